@@ -1,0 +1,98 @@
+/* The control graph: which operations run inside and after which. It holds only the shape; what an
+ * operation works on is in a side array of the kernel graph (graph.h).
+ *
+ * Handles are never reused, so a removed one stays an error and a surviving one stays valid. */
+#pragma once
+
+#include "support/arena.h"
+
+#include <stdbool.h>
+
+#define OPERATIONS(X)                \
+    X(OP_NOP, "NOP")                 \
+    X(OP_KERNEL, "Kernel")           \
+    X(OP_FOR_LOOP, "ForLoop")        \
+    X(OP_CONDITIONAL, "Conditional") \
+    X(OP_LOAD_TILED, "LoadTiled")    \
+    X(OP_STORE_TILED, "StoreTiled")  \
+    X(OP_LOAD_LDS, "LoadLDS")        \
+    X(OP_STORE_LDS, "StoreLDS")      \
+    X(OP_COPY_TO_LDS, "CopyToLDS")   \
+    X(OP_MULTIPLY, "Multiply")       \
+    X(OP_ASSIGN, "Assign")           \
+    X(OP_WAIT, "Wait")               \
+    X(OP_BARRIER, "Barrier")
+
+typedef enum {
+#define X(id, name) id,
+    OPERATIONS(X)
+#undef X
+        OP_COUNT
+} OpKind;
+
+typedef enum {
+    EDGE_SEQUENCE, /* runs after, and after the whole body */
+    EDGE_BODY,     /* runs inside */
+    EDGE_ELSE,     /* runs inside a Conditional whose condition fails */
+    EDGE_CARRIED,  /* runs after, `distance` iterations later; may close a cycle */
+    EDGE_KIND_COUNT
+} EdgeKind;
+
+/* Index 0 is none. */
+typedef struct {
+    uint32_t index;
+} NodeId;
+typedef struct {
+    uint32_t index;
+} EdgeId;
+
+typedef struct {
+    uint8_t kind; /* OpKind */
+    bool removed;
+    EdgeId first_in, first_out;
+    const char *name; /* NULL: named after its kind and index */
+} ControlNode;
+
+typedef struct {
+    uint8_t kind; /* EdgeKind */
+    bool removed;
+    uint16_t distance;
+    NodeId from, to;
+    EdgeId next_in, previous_in, next_out, previous_out;
+} ControlEdge;
+
+/* Zeroed but for the arena, it is empty. Both arrays are in creation order. */
+typedef struct {
+    Arena *arena;
+    Vec(ControlNode) nodes;
+    Vec(ControlEdge) edges;
+} ControlGraph;
+
+typedef Vec(NodeId) NodeList;
+
+NodeId control_add_node(ControlGraph *graph, OpKind kind, const char *name);
+EdgeId control_add_edge(ControlGraph *graph, EdgeKind kind, NodeId from, NodeId to);
+void control_remove_edge(ControlGraph *graph, EdgeId edge);
+/* Removes its edges too. */
+void control_remove_node(ControlGraph *graph, NodeId node);
+
+/* Live nodes, each after those it follows or lies inside; ties go to the older node. A cycle fails
+ * with HEDDLE_INVALID, naming its nodes. Carried edges are ignored. */
+NodeList control_order(const ControlGraph *graph, Arena *arena);
+
+const char *op_kind_name(OpKind kind);
+const char *edge_kind_name(EdgeKind kind);
+/* The result may be in the graph's arena. */
+const char *control_node_name(const ControlGraph *graph, NodeId node);
+
+#define EACH_NODE(id, graph)                                           \
+    for (NodeId id = {1}; id.index < (graph)->nodes.count; id.index++) \
+        if (!(graph)->nodes.at[id.index].removed)
+
+/* The current edge may be removed during the loop. */
+#define EACH_EDGE_IN(id, graph, node)                                    \
+    for (EdgeId id = (graph)->nodes.at[(node).index].first_in; id.index; \
+         id = (graph)->edges.at[id.index].next_in)
+#define EACH_EDGE_OUT(id, graph, node)                                    \
+    for (EdgeId id = (graph)->nodes.at[(node).index].first_out; id.index; \
+         id = (graph)->edges.at[id.index].next_out)

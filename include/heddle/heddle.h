@@ -1,0 +1,165 @@
+/* Heddle: GEMM kernels compiled while the program runs. This is the stable API.
+ *
+ * Structs start with their own size, so that they can grow: begin with the HEDDLE_*_INIT macro and
+ * set what you need. Zero selects the default of every field that the macro does not set. */
+#ifndef HEDDLE_HEDDLE_H
+#define HEDDLE_HEDDLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HEDDLE_API __attribute__((visibility("default")))
+
+typedef enum {
+    HEDDLE_OK,
+    HEDDLE_INVALID,     /* the request is wrong */
+    HEDDLE_UNSUPPORTED, /* the request makes sense, but Heddle or the device cannot do it */
+    HEDDLE_NO_MEMORY,
+    HEDDLE_NO_DEVICE,    /* the named device or its driver is absent */
+    HEDDLE_DEVICE_ERROR, /* the driver refused a call */
+    HEDDLE_IO_ERROR,
+    HEDDLE_NOT_COMPILED, /* the kernel is not cached, and compiling is off */
+    HEDDLE_FINDING,      /* the emulator or the schedule checker found a fault */
+    HEDDLE_INTERNAL      /* a bug in Heddle */
+} HeddleStatus;
+
+/* Why this thread's last failed call failed. Valid until its next call. */
+HEDDLE_API const char *heddle_error_message(void);
+
+typedef enum {
+    HEDDLE_TYPE_NONE,
+    HEDDLE_F64,
+    HEDDLE_F32,
+    HEDDLE_XF32, /* a compute type: f32 operands multiplied as three bf16 products */
+    HEDDLE_F16,
+    HEDDLE_BF16,
+    HEDDLE_F8,  /* OCP E4M3 */
+    HEDDLE_BF8, /* OCP E5M2 */
+    HEDDLE_F6,  /* E2M3 */
+    HEDDLE_BF6, /* E3M2 */
+    HEDDLE_F4,  /* E2M1 */
+    HEDDLE_E8M0,
+    HEDDLE_I8,
+    HEDDLE_I32,
+    HEDDLE_F8_FNUZ, /* gfx942's encodings, named so that they can be refused */
+    HEDDLE_BF8_FNUZ
+} HeddleType;
+
+typedef enum {
+    HEDDLE_SCALE_NONE,
+    HEDDLE_SCALE_SCALAR,        /* one f32 */
+    HEDDLE_SCALE_VECTOR,        /* f32: m of them for A, n for B; shared by the batch */
+    HEDDLE_SCALE_BLOCK,         /* MX: one E8M0 byte per 32 values of k; batches packed */
+    HEDDLE_SCALE_BLOCK_SWIZZLED /* the same in hipBLASLt's pre-swizzled order */
+} HeddleScale;
+
+typedef enum {
+    HEDDLE_ACTIVATION_NONE,
+    HEDDLE_RELU,
+    HEDDLE_GELU, /* the tanh form */
+    HEDDLE_SWISH,
+    HEDDLE_SIGMOID,
+    HEDDLE_CLAMP /* to [activation_arg[0], activation_arg[1]] */
+} HeddleActivation;
+
+/* An element-wise f32 expression, applied after the activation and before D's scale. Its steps
+ * are numbered in the order they were added, and the last is the result. */
+enum { HEDDLE_MAX_EPILOGUE_STEPS = 32, HEDDLE_MAX_EPILOGUE_INPUTS = 4 };
+
+typedef enum {
+    HEDDLE_STEP_RESULT, /* the element so far */
+    HEDDLE_STEP_INPUT,  /* the element of extra input number `left` */
+    HEDDLE_STEP_CONSTANT,
+    HEDDLE_STEP_ADD,
+    HEDDLE_STEP_SUBTRACT,
+    HEDDLE_STEP_MULTIPLY,
+    HEDDLE_STEP_DIVIDE,
+    HEDDLE_STEP_MIN,
+    HEDDLE_STEP_MAX,
+    HEDDLE_STEP_NEGATE, /* from here on only `left` is used */
+    HEDDLE_STEP_ABS,
+    HEDDLE_STEP_EXP,
+    HEDDLE_STEP_LOG,
+    HEDDLE_STEP_SQRT,
+    HEDDLE_STEP_TANH,
+    HEDDLE_STEP_SIGMOID
+} HeddleStepKind;
+
+typedef enum {
+    HEDDLE_INPUT_SCALAR,
+    HEDDLE_INPUT_PER_ROW,    /* m values, like the bias */
+    HEDDLE_INPUT_PER_COLUMN, /* n values */
+    HEDDLE_INPUT_MATRIX      /* m x n, like C */
+} HeddleInputShape;
+
+/* A plain value: zero it, then fill it with the heddle_epilogue_* calls. */
+typedef struct {
+    struct {
+        uint8_t kind, left, right, reserved;
+        float constant;
+    } steps[HEDDLE_MAX_EPILOGUE_STEPS];
+    struct {
+        uint8_t type, shape; /* HEDDLE_F32, HEDDLE_F16 or HEDDLE_BF16; a HeddleInputShape */
+    } inputs[HEDDLE_MAX_EPILOGUE_INPUTS];
+    uint32_t step_count, input_count;
+} HeddleEpilogue;
+
+/* As a batch stride: the matrices lie one after another. */
+#define HEDDLE_PACKED (-1)
+
+/* D = scaleD * epilogue(activation(alpha * scaleA * scaleB * op(A) op(B) + beta * scaleC * C +
+ * bias)), column-major. Leading dimensions and strides count elements. */
+typedef struct {
+    size_t struct_size;
+    int64_t m, n, k, batch;
+    int64_t lda, ldb, ldc, ldd;                     /* 0: tight */
+    int64_t stride_a, stride_b, stride_c, stride_d; /* 0 on an input: shared by the batch */
+    double alpha, beta;                             /* alpha 0 leaves A and B unread; beta 0, C */
+    HeddleType type_a, type_b, type_c, type_d;      /* B's defaults to A's, C's to D's */
+    HeddleType compute_type;                        /* default: f64 for f64, i32 for i8, else f32 */
+    HeddleType bias_type;                           /* none: no bias */
+    HeddleScale scale_a, scale_b;
+    HeddleActivation activation;
+    float activation_arg[2];
+    bool trans_a, trans_b;
+    bool scale_c, scale_d; /* one f32 each */
+    /* What the pointers of a prepared kernel are multiples of, in bytes; 0: 16. */
+    uint32_t alignment;
+    uint64_t workspace_bytes; /* what launches will offer */
+    const HeddleEpilogue *epilogue;
+    int64_t ld_input[HEDDLE_MAX_EPILOGUE_INPUTS];     /* of matrix inputs; 0: tight */
+    int64_t stride_input[HEDDLE_MAX_EPILOGUE_INPUTS]; /* 0: shared by the batch */
+} HeddleGemm;
+
+/* Device pointers. */
+typedef struct {
+    size_t struct_size;
+    const void *a, *b, *c;
+    void *d;
+    const void *bias, *scale_a, *scale_b, *scale_c, *scale_d;
+    const void *input[HEDDLE_MAX_EPILOGUE_INPUTS];
+    void *workspace; /* may be dirty; launches that may overlap need one each */
+} HeddleOperands;
+
+/* How a kernel is built. What is left zero is selected. */
+typedef struct {
+    size_t struct_size;
+    int32_t tile_m, tile_n, tile_k;
+    int32_t waves_m, waves_n;
+    int32_t mfma;     /* rows of the matrix instruction: 16 or 32 */
+    int32_t stages;   /* LDS buffers: how many K steps are loaded ahead */
+    int32_t split_k;  /* workgroups that share one tile's K; above 1 it needs workspace */
+    int32_t stream_k; /* workgroups that share all tiles' K evenly; -1: never */
+    int32_t band;     /* tiles are walked in bands of this many along m */
+} HeddleConfig;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

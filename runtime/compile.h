@@ -1,0 +1,30 @@
+/* From a kernel class to a loadable code object, with no cache. Thread-safe. */
+#pragma once
+
+#include "graph/gemm_class.h"
+
+typedef enum { EMIT_OBJECT, EMIT_ASSEMBLY, EMIT_DOT, EMIT_GRAPH } Emit;
+
+typedef struct {
+    Emit emit;
+    const char *after;           /* DOT and graph: stop after this pass; NULL: after the last */
+    const char *const *disabled; /* names of passes to skip, ending in NULL; may be NULL */
+    bool verify;                 /* run the verifier after every pass */
+} CompileOptions;
+
+enum { MAX_KERNEL_NAME = 128, MAX_PASSES = 32 };
+
+typedef struct {
+    void *bytes; /* from malloc; text is terminated */
+    size_t size;
+    char name[MAX_KERNEL_NAME]; /* the kernel's symbol */
+    uint32_t block_threads;     /* LDS is static, so a launch needs nothing else */
+    uint32_t pass_count;
+    struct {
+        const char *name;
+        double ms;
+        uint32_t nodes, edges; /* of the control graph after the pass */
+    } passes[MAX_PASSES];
+} Compiled;
+
+HeddleStatus compile_gemm(const GemmClass *kernel, const CompileOptions *options, Compiled *out);

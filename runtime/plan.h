@@ -1,0 +1,41 @@
+/* From a problem to the launches that solve it. */
+#pragma once
+
+#include "graph/gemm_class.h"
+#include "runtime/problem.h"
+
+typedef struct {
+    const Target *target;
+    int32_t cu_count;
+} Machine;
+
+enum { MAX_LAUNCHES = 3, MAX_ARGUMENT_BYTES = 512 };
+
+typedef struct {
+    GemmClass kernel;
+    uint32_t grid[3]; /* in workgroups */
+} Launch;
+
+/* The launches run in order on one stream. An empty problem has none. */
+typedef struct {
+    HeddleConfig config; /* complete */
+    uint64_t workspace_bytes;
+    uint32_t launch_count;
+    Launch launches[MAX_LAUNCHES];
+} Plan;
+
+/* Completes `wanted` by the built-in model. Allocates nothing. Fails, with the reason, when the
+ * target cannot run the problem or `wanted` cannot be honoured. */
+HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const HeddleConfig *wanted,
+                       Plan *plan);
+
+/* Writes up to `capacity` complete configurations that plan_gemm accepts, best first by the
+ * built-in model, and returns how many. */
+size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleConfig *configs,
+                       size_t capacity);
+
+/* Fills the kernel arguments of one launch and returns their size. Allocates nothing. Of
+ * `problem`, alpha, beta and activation_arg may differ from those planned for, if the same ones of
+ * alpha and beta are zero. */
+size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
+                      const HeddleOperands *operands, void *arguments);

@@ -1,0 +1,1 @@
+sources += files('arena.c', 'status.c', 'text.c', 'types.c')

@@ -1,0 +1,11 @@
+/* Names and widths of the element types. */
+#pragma once
+
+#include "heddle/heddle.h"
+
+enum { TYPE_COUNT = HEDDLE_BF8_FNUZ + 1 };
+
+/* Width in memory; 0 for HEDDLE_TYPE_NONE. */
+int type_bits(HeddleType type);
+/* hipblaslt-bench's name without its "_r". */
+const char *type_name(HeddleType type);
