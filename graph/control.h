@@ -69,12 +69,21 @@ typedef struct {
 } ControlGraph;
 
 typedef Vec(NodeId) NodeList;
+typedef Vec(EdgeId) EdgeList;
 
+/* The name, which may be NULL, is not copied. */
 NodeId control_add_node(ControlGraph *graph, OpKind kind, const char *name);
 EdgeId control_add_edge(ControlGraph *graph, EdgeKind kind, NodeId from, NodeId to);
 void control_remove_edge(ControlGraph *graph, EdgeId edge);
 /* Removes its edges too. */
 void control_remove_node(ControlGraph *graph, NodeId node);
+
+/* Copies into an empty graph, names too. Handles mean the same in both. */
+void control_copy(ControlGraph *to, const ControlGraph *from);
+
+/* For handles that come from outside: HEDDLE_INVALID unless it names a live node, or edge. */
+HeddleStatus control_check_node(const ControlGraph *graph, NodeId node);
+HeddleStatus control_check_edge(const ControlGraph *graph, EdgeId edge);
 
 /* Live nodes, each after those it follows or lies inside; ties go to the older node. A cycle fails
  * with HEDDLE_INVALID, naming its nodes. Carried edges are ignored. */
@@ -82,14 +91,18 @@ NodeList control_order(const ControlGraph *graph, Arena *arena);
 
 const char *op_kind_name(OpKind kind);
 const char *edge_kind_name(EdgeKind kind);
-/* The result may be in the graph's arena. */
+/* The result may be in the graph's arena, so this too runs inside arena_run. */
 const char *control_node_name(const ControlGraph *graph, NodeId node);
 
 #define EACH_NODE(id, graph)                                           \
     for (NodeId id = {1}; id.index < (graph)->nodes.count; id.index++) \
         if (!(graph)->nodes.at[id.index].removed)
 
-/* The current edge may be removed during the loop. */
+#define EACH_EDGE(id, graph)                                           \
+    for (EdgeId id = {1}; id.index < (graph)->edges.count; id.index++) \
+        if (!(graph)->edges.at[id.index].removed)
+
+/* Newest first. The current edge may be removed during the loop; added ones are not visited. */
 #define EACH_EDGE_IN(id, graph, node)                                    \
     for (EdgeId id = (graph)->nodes.at[(node).index].first_in; id.index; \
          id = (graph)->edges.at[id.index].next_in)

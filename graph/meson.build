@@ -1,1 +1,1 @@
-sources += files('graph.c', 'target.c')
+sources += files('control.c', 'control_order.c', 'graph.c', 'target.c')
