@@ -1,9 +1,28 @@
-criterion = dependency('criterion')
+# Each folder adds `name: files` to these, and gets one executable for each entry.
+suites = {}      # criterion; together under ten seconds
+slow_suites = {} # criterion; `meson test --suite slow`
+benchmarks = {}  # programs in bench/, with their own main; `ninja tests/bench-NAME`
+test_libraries = [core_dep, dependency('criterion')]
+test_env = environment()
+test_needs = [] # targets that tests run or load
 
-# Each folder adds `name: files` here and gets one criterion executable.
-suites = {}
+subdir('support')
+subdir('graph')
+subdir('transforms')
+subdir('codegen')
+subdir('runtime')
+subdir('cli')
+subdir('bench')
 
-foreach name, files : suites
-  test(name, executable('test-' + name, files, dependencies: [core_dep, criterion]),
-    workdir: meson.project_source_root(), timeout: 300)
+foreach speed, group : {'unit': suites, 'slow': slow_suites}
+  foreach name, files : group
+    program = executable((speed == 'unit' ? 'test-' : 'slow-') + name, files,
+      dependencies: test_libraries, build_by_default: false)
+    test(name, program, suite: speed, env: test_env, depends: test_needs, timeout: 600,
+      workdir: meson.project_source_root())
+  endforeach
+endforeach
+
+foreach name, files : benchmarks
+  executable('bench-' + name, files, dependencies: core_dep, build_by_default: false)
 endforeach
