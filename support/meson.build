@@ -1,1 +1,2 @@
 sources += files('arena.c', 'status.c', 'text.c', 'types.c')
+sources += files('llvm.c')
