@@ -1,0 +1,104 @@
+/* Tools for anyone's gfx950 kernels. Experimental: this header may change between versions. */
+#ifndef HEDDLE_TOOLS_H
+#define HEDDLE_TOOLS_H
+
+#include "heddle/heddle.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Code objects ---- */
+
+typedef struct HeddleEmuObject HeddleEmuObject;
+typedef struct HeddleEmuKernel HeddleEmuKernel;
+
+typedef struct {
+    const char *name; /* "" where the metadata has none */
+    const char *kind; /* "global_buffer", "by_value", "hidden_block_count_x", ... */
+    uint32_t offset, size;
+} HeddleEmuArgument;
+
+/* What a code object's metadata says of a kernel. */
+typedef struct {
+    const char *name;
+    const HeddleEmuArgument *arguments;
+    uint32_t argument_count;
+    uint32_t kernarg_bytes, lds_bytes, scratch_bytes, max_block_threads;
+} HeddleEmuKernelInfo;
+
+/* Reads a linked gfx950 code object, and keeps a copy. Objects are thread-safe. */
+HEDDLE_API HeddleStatus heddle_emu_load(const void *bytes, size_t size, HeddleEmuObject **out);
+HEDDLE_API void heddle_emu_unload(HeddleEmuObject *object);
+
+/* Finds and decodes a kernel, which the object owns. A NULL name asks for the only one. */
+HEDDLE_API HeddleStatus heddle_emu_kernel(HeddleEmuObject *object, const char *name,
+                                          const HeddleEmuKernel **out);
+HEDDLE_API const HeddleEmuKernelInfo *heddle_emu_kernel_info(const HeddleEmuKernel *kernel);
+
+/* ---- Device memory ---- */
+
+/* The allocations that kernels may touch. Device pointers are host pointers. Thread-safe. */
+typedef struct HeddleEmuMemory HeddleEmuMemory;
+
+HEDDLE_API HeddleStatus heddle_emu_memory_create(HeddleEmuMemory **out);
+/* Also frees what is still allocated. */
+HEDDLE_API void heddle_emu_memory_destroy(HeddleEmuMemory *memory);
+
+/* Zeroed, and aligned to 256 bytes. Pages cost nothing until they are touched. */
+HEDDLE_API HeddleStatus heddle_emu_allocate(HeddleEmuMemory *memory, size_t bytes, void **out);
+/* Makes a range that stays the caller's an allocation. It must not overlap another. */
+HEDDLE_API HeddleStatus heddle_emu_register(HeddleEmuMemory *memory, void *start, size_t bytes);
+/* An allocation with nothing behind it, for estimates: it reads as zeros and forgets stores. The
+ * host must not touch it. */
+HEDDLE_API HeddleStatus heddle_emu_reserve(HeddleEmuMemory *memory, size_t bytes, void **out);
+/* Undoes any of the three above. */
+HEDDLE_API HeddleStatus heddle_emu_release(HeddleEmuMemory *memory, void *start);
+/* Whether the range lies within one allocation. */
+HEDDLE_API bool heddle_emu_contains(HeddleEmuMemory *memory, const void *start, size_t bytes);
+
+/* ---- Emulation ---- */
+
+/* Zero selects the default of every field from lds_bytes on. */
+typedef struct {
+    const HeddleEmuKernel *kernel;
+    HeddleEmuMemory *memory;
+    uint32_t grid[3], block[3]; /* workgroups, and threads in each; none may be zero */
+    /* As under HIP, only the bytes that the metadata's arguments cover reach the kernel, and hidden
+     * arguments are filled in. Arguments past `kernarg_bytes` are zero. */
+    const void *kernarg;
+    size_t kernarg_bytes;
+    uint32_t lds_bytes;         /* dynamic, on top of the kernel's own */
+    uint32_t threads;           /* of the host; default: one for each core */
+    uint64_t instruction_limit; /* a workgroup that runs more has run away; default 2^26 */
+    bool no_preload;            /* start as firmware without kernarg preload does */
+    bool reverse_order;         /* run the last workgroup and the last wave first */
+} HeddleEmuLaunch;
+
+#define HEDDLE_NO_COUNTERPART UINT64_MAX
+
+typedef struct {
+    /* "waitcnt", "lds-race", "hazard", "unwritten", "out-of-bounds", "register-limit", "lds-limit",
+     * "global-race", "deadlock", "runaway", "illegal"; among warnings also "unconfirmed". */
+    const char *kind;
+    uint64_t address, counterpart; /* of instructions, as llvm-objdump shows them */
+    char message[640];
+} HeddleEmuFinding;
+
+/* Each fault is listed once, in order of address. */
+typedef struct {
+    HeddleEmuFinding *findings, *warnings;
+    size_t finding_count, warning_count;
+    uint64_t instructions; /* executed, over all waves */
+} HeddleEmuReport;
+
+/* Runs the grid to its end. With findings it returns HEDDLE_FINDING, and the first is the error
+ * message. Free the report whatever the status. */
+HEDDLE_API HeddleStatus heddle_emu_launch(const HeddleEmuLaunch *launch, HeddleEmuReport *report);
+HEDDLE_API void heddle_emu_report_free(HeddleEmuReport *report);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
