@@ -1,5 +1,10 @@
 #include "support/types.h"
 
+#include "support/status.h"
+
+#include <ctype.h>
+#include <string.h>
+
 static const struct {
     const char *name;
     int bits;
@@ -20,4 +25,27 @@ int type_bits(HeddleType type) {
 
 const char *type_name(HeddleType type) {
     return types[type].name;
+}
+
+HeddleStatus type_from_name(const char *name, HeddleType *type) {
+    static const char letters[] = "dsh";
+    static const HeddleType lettered[] = {HEDDLE_F64, HEDDLE_F32, HEDDLE_F16};
+    const char *letter = strlen(name) == 1 ? strchr(letters, tolower((unsigned char)*name)) : NULL;
+    if (letter) {
+        *type = lettered[letter - letters];
+        return HEDDLE_OK;
+    }
+    const char *stem = strncasecmp(name, "c_", 2) == 0 ? name + 2 : name;
+    for (int i = HEDDLE_TYPE_NONE + 1; i < TYPE_COUNT; i++) {
+        size_t length = strlen(types[i].name);
+        if (strncasecmp(stem, types[i].name, length) == 0 &&
+            (!stem[length] || strcasecmp(stem + length, "_r") == 0)) {
+            *type = (HeddleType)i;
+            return HEDDLE_OK;
+        }
+    }
+    return fail(HEDDLE_INVALID,
+                "unknown type '%.64s'; the types are f64_r, f32_r, xf32_r, f16_r, bf16_r, f8_r, "
+                "bf8_r, f6_r, bf6_r, f4_r, i8_r and i32_r",
+                name);
 }

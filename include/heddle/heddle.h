@@ -13,6 +13,8 @@
 extern "C" {
 #endif
 
+#define HEDDLE_VERSION "0.1.0"
+
 #define HEDDLE_API __attribute__((visibility("default")))
 
 typedef enum {
@@ -136,6 +138,15 @@ typedef struct {
     int64_t stride_input[HEDDLE_MAX_EPILOGUE_INPUTS]; /* 0: shared by the batch */
 } HeddleGemm;
 
+#define HEDDLE_GEMM_INIT                \
+    {.struct_size = sizeof(HeddleGemm), \
+     .batch = 1,                        \
+     .stride_a = HEDDLE_PACKED,         \
+     .stride_b = HEDDLE_PACKED,         \
+     .stride_c = HEDDLE_PACKED,         \
+     .stride_d = HEDDLE_PACKED,         \
+     .alpha = 1}
+
 /* Device pointers. */
 typedef struct {
     size_t struct_size;
@@ -145,6 +156,8 @@ typedef struct {
     const void *input[HEDDLE_MAX_EPILOGUE_INPUTS];
     void *workspace; /* may be dirty; launches that may overlap need one each */
 } HeddleOperands;
+
+#define HEDDLE_OPERANDS_INIT {.struct_size = sizeof(HeddleOperands)}
 
 /* How a kernel is built. What is left zero is selected. */
 typedef struct {
@@ -157,6 +170,8 @@ typedef struct {
     int32_t stream_k; /* workgroups that share all tiles' K evenly; -1: never */
     int32_t band;     /* tiles are walked in bands of this many along m */
 } HeddleConfig;
+
+#define HEDDLE_CONFIG_INIT {.struct_size = sizeof(HeddleConfig)}
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,80 @@
+/* KERNEL: where a problem runs, and how its kernel is chosen and built. */
+#include "cli/command.h"
+#include "cli/request.h"
+
+#include <string.h>
+
+static HeddleStatus set_tile(void *field, const char *text) {
+    HeddleConfig *config = field;
+    int32_t sizes[3] = {0};
+    TRY(parse_numbers(text, 'x', 2, 3, sizes));
+    config->tile_m = sizes[0];
+    config->tile_n = sizes[1];
+    config->tile_k = sizes[2];
+    return HEDDLE_OK;
+}
+
+static HeddleStatus set_waves(void *field, const char *text) {
+    HeddleConfig *config = field;
+    int32_t counts[2] = {0};
+    TRY(parse_numbers(text, 'x', 2, 2, counts));
+    config->waves_m = counts[0];
+    config->waves_n = counts[1];
+    return HEDDLE_OK;
+}
+
+static HeddleStatus set_stream_k(void *field, const char *text) {
+    int64_t workgroups = -1;
+    if (strcmp(text, "off") != 0)
+        TRY(parse_integer(text, -1, INT32_MAX, &workgroups));
+    *(int32_t *)field = (int32_t)workgroups;
+    return HEDDLE_OK;
+}
+
+static HeddleStatus report_solution_index(void *field, const char *text) {
+    (void)field;
+    static bool reported; /* a log may have one on every line */
+    int64_t index = 0;
+    TRY(parse_integer(text, INT64_MIN, INT64_MAX, &index));
+    if (index != 0 && index != -1 && !reported) {
+        note("--solution_index %s numbers another library's kernels, and is ignored", text);
+        reported = true;
+    }
+    return HEDDLE_OK;
+}
+
+#define AT(field) offsetof(Request, field)
+
+const Option kernel_options[] = {
+    {"device", 0, "NAME", set_string, AT(device), "auto, emu, hip, cuda or a GPU's number [auto]"},
+    {"arch", 0, "NAME", set_string, AT(arch), "architecture [the GPU's, else gfx950]"},
+    {"cu-count", 0, "N", set_count, AT(cu_count), "compute units to plan for [all]"},
+    {"workspace", 0, "BYTES", set_bytes, AT(gemm.workspace_bytes), "most that may be used [1G]"},
+    {"tile", 0, "MxNxK", set_tile, AT(config), "one workgroup's tile, such as 256x256x64"},
+    {"waves", 0, "MxN", set_waves, AT(config), "waves of a workgroup along m and n"},
+    {"mfma", 0, "16|32", set_count, AT(config.mfma), "rows of the matrix instruction"},
+    {"stages", 0, "N", set_count, AT(config.stages), "LDS buffers"},
+    {"split-k", 0, "N", set_count, AT(config.split_k), "workgroups that share one tile's K"},
+    {"stream-k", 0, "N|off", set_stream_k, AT(config.stream_k),
+     "workgroups that share all tiles' K evenly"},
+    {"band", 0, "N", set_count, AT(config.band), "walk tiles in bands of N along m"},
+    {"schedule", 0, "FILE", set_string, AT(schedule), "a custom main-loop schedule"},
+    {"disable-pass", 0, "NAME", add_word, AT(disabled_passes), "skip a pass; may be repeated"},
+    {"logic", 0, "PATH", add_word, AT(logic_paths), "Tensile logic, a file or a folder of them"},
+    {"override", 0, "FILE", add_word, AT(override_paths), "a rocBLAS or hipBLASLt override file"},
+
+    /* The rest is here so that pasted lines work. */
+    {"splitk", 0, "N", set_count, AT(config.split_k), NULL},
+    {"wgm", 0, "N", set_count, AT(config.band), NULL},
+    {"solution_index", 0, "N", report_solution_index, 0, NULL},
+    {"algo", 0, "N", set_nothing, 0, NULL},
+    {"algo_method", 0, "NAME", set_nothing, 0, NULL},
+    {"requested_solution", 0, "N", set_nothing, 0, NULL},
+    {0},
+};
+
+HeddleStatus request_machine(const Request *request, Machine *machine) {
+    TRY(target_find(request->arch ? request->arch : "gfx950", &machine->target));
+    machine->cu_count = request->cu_count ? request->cu_count : machine->target->cu_count;
+    return HEDDLE_OK;
+}

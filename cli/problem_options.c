@@ -1,0 +1,240 @@
+/* PROBLEM: the options of hipblaslt-bench and rocblas-bench. */
+#include "cli/request.h"
+#include "support/types.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { DEFAULT_SIZE = 128, DEFAULT_WORKSPACE_BYTES = 1 << 30 };
+
+static HeddleStatus set_type(void *field, const char *text) {
+    /* Logs spell a type that was not set in these ways. */
+    if (!*text || strcmp(text, "default") == 0 || strcmp(text, "invalid") == 0 ||
+        strcmp(text, "non-supported") == 0) {
+        *(HeddleType *)field = HEDDLE_TYPE_NONE;
+        return HEDDLE_OK;
+    }
+    return type_from_name(text, field);
+}
+
+static HeddleStatus set_transpose(void *field, const char *text) {
+    int choice = 0;
+    TRY(parse_choice(text, (const char *const[]){"N", "T", "C", NULL}, &choice));
+    *(bool *)field = choice != 0;
+    return HEDDLE_OK;
+}
+
+static HeddleStatus set_scale(void *field, const char *text) {
+    int choice = HEDDLE_SCALE_SCALAR;
+    if (text)
+        TRY(parse_choice(text, (const char *const[]){"0", "1", "2", "3", "1001", NULL}, &choice));
+    *(HeddleScale *)field = (HeddleScale)choice;
+    return HEDDLE_OK;
+}
+
+static HeddleStatus set_activation(void *field, const char *text) {
+    static const char *const names[] = {"none", "relu", "gelu", "swish", "sigmoid", "clamp", NULL};
+    int choice = 0;
+    TRY(parse_choice(text, names, &choice));
+    *(HeddleActivation *)field = (HeddleActivation)choice;
+    return HEDDLE_OK;
+}
+
+/* The source matters only to gradients. */
+static HeddleStatus check_bias_source(void *field, const char *text) {
+    (void)field;
+    int choice = 0;
+    return parse_choice(text, (const char *const[]){"a", "b", "d", NULL}, &choice);
+}
+
+static HeddleStatus set_function(void *field, const char *text) {
+    static const char *const names[] = {"matmul",
+                                        "gemm",
+                                        "gemm_batched",
+                                        "gemm_strided_batched",
+                                        "gemm_ex",
+                                        "gemm_batched_ex",
+                                        "gemm_strided_batched_ex",
+                                        NULL};
+    int choice = 0;
+    TRY(parse_choice(text, names, &choice));
+    *(bool *)field = choice != 0;
+    return HEDDLE_OK;
+}
+
+static HeddleStatus set_rocblas_flags(void *field, const char *text) {
+    enum { CHECK_SOLUTION_INDEX = 8 };
+    const int known =
+        ROCBLAS_CU_EFFICIENCY | ROCBLAS_FP16_ALT | ROCBLAS_FP16_ALT_ROUND | CHECK_SOLUTION_INDEX;
+    if (strcmp(text, "none") == 0)
+        return set_count(field, "0");
+    TRY(set_count(field, text));
+    if (*(int32_t *)field & ~known)
+        return fail(HEDDLE_UNSUPPORTED, "packed int8 and stochastic rounding are not supported");
+    return HEDDLE_OK;
+}
+
+/* For a feature that would change the result. Logs also name it to say that it is off. */
+static HeddleStatus refuse_if_on(void *field, const char *text) {
+    (void)field;
+    bool on = false;
+    TRY(set_flag(&on, text));
+    return on ? fail(HEDDLE_UNSUPPORTED, "not supported, and it would change the result")
+              : HEDDLE_OK;
+}
+
+static HeddleStatus refuse_yaml(void *field, const char *text) {
+    (void)field;
+    (void)text;
+    return fail(HEDDLE_UNSUPPORTED, "lists of problems are read by 'heddle bench --log FILE'");
+}
+
+#define AT(field) offsetof(Request, field)
+
+const Option problem_options[] = {
+    {"sizem", 'm', "N", set_size, AT(gemm.m), "rows of op(A), C and D [128]"},
+    {"sizen", 'n', "N", set_size, AT(gemm.n), "columns of op(B), C and D [128]"},
+    {"sizek", 'k', "N", set_size, AT(gemm.k), "length of the sum [128]"},
+    {"transA", 0, "N|T", set_transpose, AT(gemm.trans_a), "likewise --transB [N]"},
+    {"transB", 0, "N|T", set_transpose, AT(gemm.trans_b), NULL},
+    {"lda", 0, "N", set_size, AT(gemm.lda), "likewise --ldb, --ldc and --ldd [tight]"},
+    {"ldb", 0, "N", set_size, AT(gemm.ldb), NULL},
+    {"ldc", 0, "N", set_size, AT(gemm.ldc), NULL},
+    {"ldd", 0, "N", set_size, AT(gemm.ldd), NULL},
+    {"batch_count", 0, "N", set_size, AT(gemm.batch), "matrices in the batch [1]"},
+    {"stride_a", 0, "N", set_size, AT(gemm.stride_a), "likewise _b, _c and _d; 0 shares [packed]"},
+    {"stride_b", 0, "N", set_size, AT(gemm.stride_b), NULL},
+    {"stride_c", 0, "N", set_size, AT(gemm.stride_c), NULL},
+    {"stride_d", 0, "N", set_size, AT(gemm.stride_d), NULL},
+    {"alpha", 0, "X", set_double, AT(gemm.alpha), "factor of op(A) op(B) [1]"},
+    {"beta", 0, "X", set_double, AT(gemm.beta), "factor of C [0]"},
+    {"precision", 'r', "TYPE", set_type, AT(precision),
+     "f64_r f32_r f16_r bf16_r f8_r bf8_r f6_r bf6_r f4_r i8_r i32_r [f16_r]"},
+    {"a_type", 0, "TYPE", set_type, AT(gemm.type_a), "likewise b_, c_ and d_type; C follows D"},
+    {"b_type", 0, "TYPE", set_type, AT(gemm.type_b), NULL},
+    {"c_type", 0, "TYPE", set_type, AT(gemm.type_c), NULL},
+    {"d_type", 0, "TYPE", set_type, AT(gemm.type_d), NULL},
+    {"compute_type", 0, "TYPE", set_type, AT(gemm.compute_type),
+     "f32_r, xf32_r, f64_r or i32_r [by A's type]"},
+    {"scaleA", 0, "[MODE]", set_scale, AT(gemm.scale_a),
+     "1 scalar, 2 vector, 3 MX, 1001 pre-swizzled MX; likewise --scaleB"},
+    {"scaleB", 0, "[MODE]", set_scale, AT(gemm.scale_b), NULL},
+    {"scaleC", 0, "[0|1]", set_flag, AT(gemm.scale_c), "a scalar scale; likewise --scaleD"},
+    {"scaleD", 0, "[0|1]", set_flag, AT(gemm.scale_d), NULL},
+    {"bias_vector", 0, NULL, set_flag, AT(bias_vector), "add a bias to each row"},
+    {"bias_type", 0, "TYPE", set_type, AT(gemm.bias_type), "[D's type]"},
+    {"activation_type", 0, "NAME", set_activation, AT(gemm.activation),
+     "none, relu, gelu, swish, sigmoid or clamp"},
+    {"activation_arg1", 0, "X", set_float, AT(gemm.activation_arg[0]), "clamp's low end [0]"},
+    {"activation_arg2", 0, "X", set_float, AT(gemm.activation_arg[1]), "clamp's high end [inf]"},
+    {"c_equal_d", 0, NULL, set_flag, AT(c_equal_d), "C and D are the same memory"},
+    {"alignment", 0, "BYTES", set_count, AT(gemm.alignment), "of the pointers [16]"},
+    {"initialization", 0, "NAME", set_string, AT(initialization),
+     "hpl, rand_int, trig_float, norm_dist or zero [hpl]"},
+
+    /* The rest is here so that pasted lines work. */
+    {"transposeA", 0, "N|T", set_transpose, AT(gemm.trans_a), NULL},
+    {"transposeB", 0, "N|T", set_transpose, AT(gemm.trans_b), NULL},
+    {"batch", 0, "N", set_size, AT(gemm.batch), NULL},
+    {"function", 'f', "NAME", set_function, AT(rocblas), NULL},
+    {"scale_type", 0, "TYPE", set_type, AT(scale_type), NULL},
+    {"compute_input_typeA", 0, "TYPE", set_type, AT(compute_input_a), NULL},
+    {"compute_input_typeB", 0, "TYPE", set_type, AT(compute_input_b), NULL},
+    {"scaleAlpha_vector", 0, NULL, set_flag, AT(alpha_vector), NULL},
+    {"bias_source", 0, "a|b|d", check_bias_source, 0, NULL},
+    {"flags", 0, "N", set_rocblas_flags, AT(rocblas_flags), NULL},
+    {"math_mode", 0, "0|1", set_flag, AT(xf32_math), NULL},
+    {"atomics_not_allowed", 0, NULL, set_flag, AT(deterministic), NULL},
+    {"iters", 'i', "N", set_count, AT(iterations), NULL},
+    {"cold_iters", 'j', "N", set_count, AT(cold_iterations), NULL},
+    {"rotating", 0, "MIB", set_size, AT(rotating_mib), NULL},
+    {"verify", 'v', "[0|1]", set_flag, AT(verify), NULL},
+    {"yaml", 0, "FILE", refuse_yaml, 0, NULL},
+    {"use_e", 0, NULL, refuse_if_on, 0, NULL},
+    {"gradient", 0, NULL, refuse_if_on, 0, NULL},
+    {"grouped_gemm", 0, "[0|1]", refuse_if_on, 0, NULL},
+    {"scaleE", 0, "[0|1]", refuse_if_on, 0, NULL},
+    {"amaxD", 0, "[0|1]", refuse_if_on, 0, NULL},
+    {"amaxScaleA", 0, NULL, refuse_if_on, 0, NULL},
+    {"amaxScaleB", 0, NULL, refuse_if_on, 0, NULL},
+    {"swizzleA", 0, "[0|1]", refuse_if_on, 0, NULL},
+    {"swizzleB", 0, "[0|1]", refuse_if_on, 0, NULL},
+    {"lde", 0, "N", set_nothing, 0, NULL},
+    {"stride_e", 0, "N", set_nothing, 0, NULL},
+    {"aux_type", 0, "TYPE", set_nothing, 0, NULL},
+    {"any_stride", 0, NULL, set_nothing, 0, NULL},
+    {"atomics_allowed", 0, NULL, set_nothing, 0, NULL},
+    {"api_method", 0, "NAME", set_nothing, 0, NULL},
+    {"flush", 0, "[0|1]", set_nothing, 0, NULL},
+    {"use_gpu_timer", 0, NULL, set_nothing, 0, NULL},
+    {"use_user_args", 0, NULL, set_nothing, 0, NULL},
+    {"print_kernel_info", 0, NULL, set_nothing, 0, NULL},
+    {"skip_slow_solution_ratio", 0, "X", set_nothing, 0, NULL},
+    {0},
+};
+
+Request request_defaults(void) {
+    Request request = {.gemm = HEDDLE_GEMM_INIT,
+                       .config = HEDDLE_CONFIG_INIT,
+                       .iterations = 10,
+                       .cold_iterations = 2};
+    request.gemm.m = request.gemm.n = request.gemm.k = DEFAULT_SIZE;
+    request.gemm.activation_arg[1] = INFINITY;
+    request.gemm.workspace_bytes = DEFAULT_WORKSPACE_BYTES;
+    return request;
+}
+
+static HeddleType type_or(HeddleType type, HeddleType otherwise) {
+    return type != HEDDLE_TYPE_NONE ? type : otherwise;
+}
+
+static HeddleType default_bias_type(HeddleType type_d) {
+    if (type_d == HEDDLE_I32 || type_d == HEDDLE_I8)
+        return HEDDLE_F32;
+    return type_bits(type_d) < 16 ? HEDDLE_F16 : type_d;
+}
+
+static HeddleStatus settle_types(const Request *request, HeddleGemm *gemm) {
+    HeddleType all = type_or(request->precision, request->rocblas ? HEDDLE_F32 : HEDDLE_F16);
+    gemm->type_a = type_or(gemm->type_a, all);
+    gemm->type_b = type_or(gemm->type_b, all);
+    gemm->type_d = type_or(gemm->type_d, all);
+    gemm->type_c = type_or(gemm->type_c, gemm->type_d);
+    gemm->bias_type = request->bias_vector
+                          ? type_or(gemm->bias_type, default_bias_type(gemm->type_d))
+                          : HEDDLE_TYPE_NONE;
+    if (request->xf32_math && gemm->type_a == HEDDLE_F32)
+        gemm->compute_type = HEDDLE_XF32;
+
+    if (type_or(request->compute_input_a, gemm->type_a) != gemm->type_a ||
+        type_or(request->compute_input_b, gemm->type_b) != gemm->type_b)
+        return fail(HEDDLE_UNSUPPORTED,
+                    "--compute_input_type: A and B can only be multiplied as stored, as %s and %s",
+                    type_name(gemm->type_a), type_name(gemm->type_b));
+    HeddleType scale = type_or(request->scale_type, HEDDLE_F32);
+    if (scale != HEDDLE_F32 && scale != type_or(gemm->compute_type, gemm->type_d))
+        return fail(HEDDLE_UNSUPPORTED, "--scale_type %s: alpha and beta have the compute type",
+                    type_name(scale));
+    return HEDDLE_OK;
+}
+
+HeddleStatus request_gemm(const Request *request, HeddleGemm *gemm) {
+    *gemm = request->gemm;
+    TRY(settle_types(request, gemm));
+    if (request->alpha_vector) {
+        /* Both multiply row i of the product by the vector's element i. */
+        if (gemm->scale_a != HEDDLE_SCALE_NONE)
+            return fail(HEDDLE_UNSUPPORTED, "--scaleAlpha_vector cannot be joined with --scaleA");
+        gemm->scale_a = HEDDLE_SCALE_VECTOR;
+    }
+    if (request->c_equal_d) {
+        if (gemm->type_c != gemm->type_d)
+            return fail(HEDDLE_INVALID, "--c_equal_d needs one type, but C is %s and D is %s",
+                        type_name(gemm->type_c), type_name(gemm->type_d));
+        /* As in hipblaslt-bench, C's layout holds for both. */
+        gemm->ldc = gemm->ldd = gemm->ldc ? gemm->ldc : gemm->ldd;
+        gemm->stride_c = gemm->stride_d =
+            gemm->stride_c != HEDDLE_PACKED ? gemm->stride_c : gemm->stride_d;
+    }
+    return HEDDLE_OK;
+}

@@ -1,0 +1,14 @@
+/* Every subcommand, in the order of --help. NAME_command is defined in cli/NAME.c. */
+#pragma once
+
+#include "cli/command.h"
+
+/* clang-format off */
+#define SUBCOMMANDS(X) /* name, usage, summary */ \
+    X(compile, "PROBLEM KERNEL [--emit FORM] [-o FILE]", "Write a GEMM's code object, assembly or graph") \
+    /* end */
+/* clang-format on */
+
+#define DECLARE_SUBCOMMAND(name, usage, summary) Subcommand name##_command;
+SUBCOMMANDS(DECLARE_SUBCOMMAND)
+#undef DECLARE_SUBCOMMAND
