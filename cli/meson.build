@@ -9,5 +9,5 @@ subcommands = files(
   'compile.c',
 )
 
-heddle_command = executable('heddle', 'main.c', subcommands, c_args: strict,
+heddle_cli = executable('heddle', 'main.c', subcommands, c_args: strict,
   dependencies: cli_dep, install: true)
