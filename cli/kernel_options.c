@@ -26,7 +26,7 @@ static HeddleStatus set_waves(void *field, const char *text) {
 static HeddleStatus set_stream_k(void *field, const char *text) {
     int64_t workgroups = -1;
     if (strcmp(text, "off") != 0)
-        TRY(parse_integer(text, -1, INT32_MAX, &workgroups));
+        TRY(parse_bounded(text, -1, INT32_MAX, &workgroups));
     *(int32_t *)field = (int32_t)workgroups;
     return HEDDLE_OK;
 }
@@ -35,7 +35,7 @@ static HeddleStatus report_solution_index(void *field, const char *text) {
     (void)field;
     static bool reported; /* a log may have one on every line */
     int64_t index = 0;
-    TRY(parse_integer(text, INT64_MIN, INT64_MAX, &index));
+    TRY(parse_bounded(text, INT64_MIN, INT64_MAX, &index));
     if (index != 0 && index != -1 && !reported) {
         note("--solution_index %s numbers another library's kernels, and is ignored", text);
         reported = true;

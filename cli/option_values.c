@@ -1,5 +1,6 @@
 /* Reads the values of options. */
 #include "cli/options.h"
+#include "support/parse.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -8,11 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-HeddleStatus parse_integer(const char *text, int64_t least, int64_t most, int64_t *value) {
-    char *end = NULL;
-    errno = 0;
-    int64_t number = strtoll(text, &end, 10);
-    if (end == text || *end || errno || number < least || number > most)
+HeddleStatus parse_bounded(const char *text, int64_t least, int64_t most, int64_t *value) {
+    int64_t number = 0;
+    if (!parse_integer(text, &number) || number < least || number > most)
         return fail(HEDDLE_INVALID, "expected a whole number from %" PRId64 " to %" PRId64, least,
                     most);
     *value = number;
@@ -49,10 +48,10 @@ HeddleStatus parse_choice(const char *text, const char *const *names, int *posit
 }
 
 HeddleStatus set_flag(void *field, const char *text) {
-    int choice = 0;
-    if (text)
-        TRY(parse_choice(text, (const char *const[]){"true", "false", "1", "0", NULL}, &choice));
-    *(bool *)field = choice % 2 == 0;
+    if (!text)
+        *(bool *)field = true;
+    else if (!parse_flag(text, field))
+        return fail(HEDDLE_INVALID, "expected true, false, 1 or 0");
     return HEDDLE_OK;
 }
 
@@ -71,13 +70,13 @@ HeddleStatus add_word(void *field, const char *text) {
 
 HeddleStatus set_count(void *field, const char *text) {
     int64_t value = 0;
-    TRY(parse_integer(text, 0, INT32_MAX, &value));
+    TRY(parse_bounded(text, 0, INT32_MAX, &value));
     *(int32_t *)field = (int32_t)value;
     return HEDDLE_OK;
 }
 
 HeddleStatus set_size(void *field, const char *text) {
-    return parse_integer(text, 0, INT64_MAX, field);
+    return parse_bounded(text, 0, INT64_MAX, field);
 }
 
 HeddleStatus set_bytes(void *field, const char *text) {
@@ -94,9 +93,8 @@ HeddleStatus set_bytes(void *field, const char *text) {
 }
 
 HeddleStatus set_double(void *field, const char *text) {
-    char *end = NULL;
-    double value = strtod(text, &end);
-    if (end == text || *end || isnan(value))
+    double value = 0;
+    if (!parse_number(text, &value) || isnan(value))
         return fail(HEDDLE_INVALID, "expected a number");
     *(double *)field = value;
     return HEDDLE_OK;

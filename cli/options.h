@@ -59,7 +59,7 @@ OptionSetter set_float;
 OptionSetter set_nothing; /* for options that cannot change a result */
 
 /* For setters of your own. */
-HeddleStatus parse_integer(const char *text, int64_t least, int64_t most, int64_t *value);
+HeddleStatus parse_bounded(const char *text, int64_t least, int64_t most, int64_t *value);
 /* From `least` to `most` positive numbers, such as 256x256x64. */
 HeddleStatus parse_numbers(const char *text, char separator, int least, int most, int32_t *values);
 /* The position of `text` in `names`, which ends in NULL, whatever its case. */
