@@ -1,0 +1,1 @@
+sources += files('assemble.c', 'link.c', 'mc.c', 'repeats.c')
