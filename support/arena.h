@@ -57,5 +57,6 @@ void *vec_grow(Arena *arena, const void *at, uint32_t *capacity, size_t needed, 
     } while (0)
 
 /* The array must not grow during the loop. */
-#define VEC_EACH(item, vec) \
-    for (__typeof__((vec).at) item = (vec).at; (vec).count && item < (vec).at + (vec).count; item++)
+#define VEC_EACH(item, vec)                                                                    \
+    for (__typeof__(*(vec).at) *item = (vec).at; (vec).count && item < (vec).at + (vec).count; \
+         item++)
