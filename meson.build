@@ -17,7 +17,7 @@ llvm = declare_dependency(
   link_args: run_command(llvm_config, '--link-static', '--ldflags', '--libs', 'amdgpucodegen',
     'amdgpuasmparser', 'amdgpudisassembler', check: true).stdout().split()
     + ['-lstdc++', '-lz', '-lzstd'])
-add_project_link_arguments('-B' + llvm_bin, '-fuse-ld=lld', '-Wl,--gc-sections',
+add_project_link_arguments('-B' + llvm_bin, '-fuse-ld=lld',
   '-Wl,--exclude-libs,ALL', language: 'c')
 
 libraries = [
