@@ -67,14 +67,26 @@ static _Noreturn void fail_on_cycle(const ControlGraph *graph, Arena *arena,
                length > MOST_NAMED_IN_CYCLE ? "... -> " : "", control_node_name(&named, first));
 }
 
-NodeList control_order(const ControlGraph *graph, Arena *arena) {
-    uint32_t *waits = arena_new(arena, uint32_t, graph->nodes.count);
-    EACH_EDGE (edge, graph)
-        waits[graph->edges.at[edge.index].to.index] +=
-            graph->edges.at[edge.index].kind != EDGE_CARRIED;
+static bool created_in_order(const ControlGraph *graph) {
+    VEC_EACH(edge, graph->edges)
+        if (edge->from.index >= edge->to.index && !edge->removed && edge->kind != EDGE_CARRIED)
+            return false;
+    return true;
+}
 
+NodeList control_order(const ControlGraph *graph, Arena *arena) {
     NodeList order = {0}, passed_over = {0};
     vec_reserve(arena, order, graph->nodes.count);
+    if (created_in_order(graph)) {
+        EACH_NODE(node, graph)
+            vec_push(arena, order, node);
+        return order;
+    }
+
+    uint32_t *waits = arena_new(arena, uint32_t, graph->nodes.count);
+    EACH_EDGE(edge, graph)
+        waits[graph->edges.at[edge.index].to.index] +=
+            graph->edges.at[edge.index].kind != EDGE_CARRIED;
     uint32_t live = 0;
     EACH_NODE (swept, graph) {
         live++;

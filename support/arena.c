@@ -28,6 +28,26 @@ void arena_escape(Arena *arena, HeddleStatus status) {
     _longjmp(*arena->escape, (int)status);
 }
 
+typedef struct {
+    Arena *outer, scratch;
+    void (*job)(Arena *scratch, void *context);
+    void *context;
+} ScratchJob;
+
+static void run_scratch_job(void *context) {
+    ScratchJob *run = context;
+    run->scratch.escape = run->outer->escape;
+    run->job(&run->scratch, run->context);
+}
+
+void arena_with_scratch(Arena *arena, void (*job)(Arena *scratch, void *context), void *context) {
+    ScratchJob run = {.outer = arena, .job = job, .context = context};
+    HeddleStatus status = arena_run(arena, run_scratch_job, &run);
+    arena_free(&run.scratch);
+    if (status != HEDDLE_OK)
+        arena_escape(arena, status);
+}
+
 static char *add_block(Arena *arena, size_t bytes) {
     ArenaBlock *block = malloc(sizeof *block + bytes);
     if (!block)

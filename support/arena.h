@@ -26,6 +26,10 @@ HeddleStatus arena_run(Arena *arena, void (*job)(void *context), void *context);
 _Noreturn void arena_escape(Arena *arena, HeddleStatus status);
 #define arena_fail(arena, status, ...) arena_escape(arena, fail(status, __VA_ARGS__))
 
+/* Calls job with a second arena that is freed afterwards, also when either of the two fails. Only
+ * inside arena_run on `arena`, to which a failure is passed on. */
+void arena_with_scratch(Arena *arena, void (*job)(Arena *scratch, void *context), void *context);
+
 /* Zeroed and aligned for any type. Only inside arena_run. */
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 #define arena_new(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
