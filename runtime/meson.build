@@ -1,1 +1,2 @@
 sources += files('compile.c', 'plan.c')
+subdir('devices')

@@ -34,11 +34,22 @@ HeddleStatus device_load(Device *device, const void *object, size_t size, const 
 void device_unload(Device *device, DeviceModule *module);
 
 typedef struct {
+    const void *start;
+    size_t bytes;
+} DeviceSpan;
+
+enum { MAX_DEVICE_SPANS = 16 };
+
+typedef struct {
     uint32_t grid[3]; /* in workgroups */
     uint32_t block_threads;
     const void *arguments; /* the kernarg segment; copied during the call */
     size_t argument_bytes;
     void *stream;
+    /* For the emulator alone: the host memory, from any source, that the kernel may touch. Spans
+     * may overlap or be empty. With none, it may touch what device_allocate gave. */
+    const DeviceSpan *spans;
+    size_t span_count;
 } DeviceLaunch;
 
 /* On a GPU, allocates nothing and synchronises nothing. On the emulator, a kernel with findings

@@ -1,0 +1,1 @@
+sources += files('device.c', 'emulator.c', 'hip.c', 'hip_library.c', 'hip_modules.c')
