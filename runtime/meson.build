@@ -1,2 +1,3 @@
 sources += files('compile.c', 'plan.c')
 subdir('devices')
+sources += files('epilogue.c', 'operands.c', 'problem.c')

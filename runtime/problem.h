@@ -3,10 +3,13 @@
 
 #include "heddle/heddle.h"
 
+enum { FULL_ALIGNMENT = 16, SCALE_BLOCK_LENGTH = 32 };
+
 /* Equal requests have equal bytes, padding included. */
 typedef struct {
     /* `epilogue` is NULL; `alignment` is a power of two up to 16; k is 0 when alpha is; strides
-     * are 0 when the batch is 1. */
+     * are 0 when the batch is 1, and an empty batch has become m = 0. What cannot matter is zero:
+     * A's and B's scales with k, C's scale with beta, activation_arg without a clamp. */
     HeddleGemm gemm;
     HeddleEpilogue epilogue;
 } Problem;

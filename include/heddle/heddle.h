@@ -111,6 +111,16 @@ typedef struct {
     uint32_t step_count, input_count;
 } HeddleEpilogue;
 
+/* Each adds a step and returns its number. After a misuse, or with too many steps or inputs, it
+ * returns -1, and a GEMM with that epilogue is refused. Inputs are numbered as they are added. */
+HEDDLE_API int heddle_epilogue_result(HeddleEpilogue *epilogue);
+HEDDLE_API int heddle_epilogue_input(HeddleEpilogue *epilogue, HeddleType type,
+                                     HeddleInputShape shape);
+HEDDLE_API int heddle_epilogue_constant(HeddleEpilogue *epilogue, float value);
+HEDDLE_API int heddle_epilogue_unary(HeddleEpilogue *epilogue, HeddleStepKind kind, int operand);
+HEDDLE_API int heddle_epilogue_binary(HeddleEpilogue *epilogue, HeddleStepKind kind, int left,
+                                      int right);
+
 /* As a batch stride: the matrices lie one after another. */
 #define HEDDLE_PACKED (-1)
 
@@ -118,6 +128,7 @@ typedef struct {
  * bias)), column-major. Leading dimensions and strides count elements. */
 typedef struct {
     size_t struct_size;
+    const HeddleEpilogue *epilogue; /* or NULL */
     int64_t m, n, k, batch;
     int64_t lda, ldb, ldc, ldd;                     /* 0: tight */
     int64_t stride_a, stride_b, stride_c, stride_d; /* 0 on an input: shared by the batch */
@@ -130,10 +141,11 @@ typedef struct {
     float activation_arg[2];
     bool trans_a, trans_b;
     bool scale_c, scale_d; /* one f32 each */
-    /* What the pointers of a prepared kernel are multiples of, in bytes; 0: 16. */
+    /* What the pointers of a prepared kernel are multiples of, in bytes; 0: 16. Those to a single
+     * value need only suit its type. */
     uint32_t alignment;
+    uint32_t logic_flags;     /* what Tensile logic is asked for, beside the above */
     uint64_t workspace_bytes; /* what launches will offer */
-    const HeddleEpilogue *epilogue;
     int64_t ld_input[HEDDLE_MAX_EPILOGUE_INPUTS];     /* of matrix inputs; 0: tight */
     int64_t stride_input[HEDDLE_MAX_EPILOGUE_INPUTS]; /* 0: shared by the batch */
 } HeddleGemm;
@@ -154,7 +166,7 @@ typedef struct {
     void *d;
     const void *bias, *scale_a, *scale_b, *scale_c, *scale_d;
     const void *input[HEDDLE_MAX_EPILOGUE_INPUTS];
-    void *workspace; /* may be dirty; launches that may overlap need one each */
+    void *workspace; /* 16-byte aligned, maybe dirty; launches that may overlap need one each */
 } HeddleOperands;
 
 #define HEDDLE_OPERANDS_INIT {.struct_size = sizeof(HeddleOperands)}
@@ -172,6 +184,119 @@ typedef struct {
 } HeddleConfig;
 
 #define HEDDLE_CONFIG_INIT {.struct_size = sizeof(HeddleConfig)}
+
+/* ---- Contexts ---- */
+
+/* One device, with its caches, logic and overrides. Thread-safe. */
+typedef struct HeddleContext HeddleContext;
+
+typedef struct {
+    size_t struct_size;
+    const char *cache_folder; /* default: $XDG_CACHE_HOME/heddle or ~/.cache/heddle; "": none */
+    uint64_t cache_bytes;     /* bounds that folder; default 64 MiB */
+    uint32_t max_kernels;     /* kept loaded, beside those that are prepared; default 1024 */
+    uint32_t max_selections;  /* remembered; default 8192 */
+    int32_t cu_count;         /* compute units to plan for; default: all */
+} HeddleOptions;
+
+#define HEDDLE_OPTIONS_INIT {.struct_size = sizeof(HeddleOptions)}
+
+/* `device` is "hip" (the first AMD GPU), "hip:N" or "emu" (the emulator); no other is ever taken in
+ * its place. `options` may be NULL. */
+HEDDLE_API HeddleStatus heddle_context_create(const char *device, const HeddleOptions *options,
+                                              HeddleContext **context);
+/* Waits for pending launches. Release its kernels, free its memory and drop captured graphs that
+ * use it first. NULL is allowed. */
+HEDDLE_API void heddle_context_destroy(HeddleContext *context);
+
+/* Device memory, for programs that have none of their own. Only this is the emulator's. The copies
+ * are synchronous. */
+HEDDLE_API HeddleStatus heddle_allocate(HeddleContext *context, size_t bytes, void **memory);
+HEDDLE_API void heddle_free(HeddleContext *context, void *memory);
+HEDDLE_API HeddleStatus heddle_upload(HeddleContext *context, void *to_device, const void *from,
+                                      size_t bytes);
+HEDDLE_API HeddleStatus heddle_download(HeddleContext *context, void *to, const void *from_device,
+                                        size_t bytes);
+HEDDLE_API HeddleStatus heddle_synchronize(HeddleContext *context, void *stream);
+
+/* ---- A GEMM in one call ---- */
+
+/* Selects a kernel, compiles it unless it is cached, and launches it on `stream`: a hipStream_t, or
+ * NULL for the default one. The alignment is taken from the pointers, and without a workspace
+ * pointer a kernel that needs none is chosen. */
+HEDDLE_API HeddleStatus heddle_gemm(HeddleContext *context, const HeddleGemm *gemm,
+                                    const HeddleOperands *operands, void *stream);
+
+/* ---- The steps one by one ---- */
+
+typedef enum { HEDDLE_FROM_MODEL, HEDDLE_FROM_LOGIC, HEDDLE_FROM_OVERRIDE } HeddleSource;
+
+typedef struct {
+    size_t struct_size;
+    uint64_t workspace_bytes; /* what the kernel uses of the workspace on offer */
+    HeddleSource source;
+    int32_t solution; /* its position in the logic file, or -1 */
+} HeddleSelection;
+
+#define HEDDLE_SELECTION_INIT {.struct_size = sizeof(HeddleSelection)}
+
+/* Says what would run, and compiles nothing. `selection` and `config` may each be NULL. */
+HEDDLE_API HeddleStatus heddle_select(HeddleContext *context, const HeddleGemm *gemm,
+                                      HeddleSelection *selection, HeddleConfig *config);
+
+/* A GEMM that is ready to launch, from any number of threads. It keeps its code loaded. */
+typedef struct HeddleKernel HeddleKernel;
+
+/* What `config` leaves zero is selected; NULL leaves everything. */
+HEDDLE_API HeddleStatus heddle_prepare(HeddleContext *context, const HeddleGemm *gemm,
+                                       const HeddleConfig *config, HeddleKernel **kernel);
+HEDDLE_API uint64_t heddle_workspace_bytes(const HeddleKernel *kernel);
+
+/* Allocates nothing and waits for nothing, so it may be captured in a graph. */
+HEDDLE_API HeddleStatus heddle_launch(const HeddleKernel *kernel, const HeddleOperands *operands,
+                                      void *stream);
+/* The same with a new alpha and beta. Each must be zero if and only if the prepared one is. */
+HEDDLE_API HeddleStatus heddle_launch_scaled(const HeddleKernel *kernel, double alpha, double beta,
+                                             const HeddleOperands *operands, void *stream);
+/* Launches that are pending or captured stay valid. NULL is allowed. */
+HEDDLE_API void heddle_release(HeddleKernel *kernel);
+
+/* ---- Caches ---- */
+
+/* Selects, compiles and loads for every problem, on all cores. If some fail, the rest are still
+ * done, and the first failure is returned. */
+HEDDLE_API HeddleStatus heddle_warm_up(HeddleContext *context, const HeddleGemm *gemms,
+                                       size_t count);
+/* While this is off, a kernel in neither cache gives HEDDLE_NOT_COMPILED. Warm-up still compiles.
+ */
+HEDDLE_API void heddle_allow_compiling(HeddleContext *context, bool allowed);
+
+/* Counts since the context was made. */
+typedef struct {
+    size_t struct_size;
+    uint64_t selections_made; /* and not found in the cache */
+    uint64_t kernels_compiled, kernels_read_from_disk;
+    uint64_t kernels_loaded; /* now */
+} HeddleStatistics;
+
+#define HEDDLE_STATISTICS_INIT {.struct_size = sizeof(HeddleStatistics)}
+
+HEDDLE_API HeddleStatus heddle_statistics(HeddleContext *context, HeddleStatistics *statistics);
+
+/* ---- Kernels of your own ---- */
+
+/* One kernel of a code object, such as heddle/graph.h makes. */
+typedef struct HeddleModule HeddleModule;
+
+/* `object` need not outlive the call. */
+HEDDLE_API HeddleStatus heddle_module_load(HeddleContext *context, const void *object, size_t size,
+                                           const char *kernel_name, HeddleModule **module);
+/* `grid` counts workgroups. `arguments` is the kernel's argument block, copied during the call. */
+HEDDLE_API HeddleStatus heddle_module_launch(const HeddleModule *module, const uint32_t grid[3],
+                                             uint32_t block_threads, const void *arguments,
+                                             size_t argument_bytes, void *stream);
+/* Launches that are pending or captured stay valid. NULL is allowed. */
+HEDDLE_API void heddle_module_release(HeddleModule *module);
 
 #ifdef __cplusplus
 }
