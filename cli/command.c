@@ -78,6 +78,13 @@ void note(const char *format, ...) {
     va_end(arguments);
 }
 
+static void note_message(void *user, const char *message) {
+    (void)user;
+    note("%s", message);
+}
+
+const HeddleReporter note_reporter = {.note = note_message};
+
 HeddleStatus write_output(const char *path, const void *bytes, size_t size) {
     bool standard = !path || strcmp(path, "-") == 0;
     FILE *file = standard ? stdout : fopen(path, "wb");

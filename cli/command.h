@@ -32,6 +32,8 @@ json_t *json_text(const char *text);
 
 /* A line on standard error. */
 void note(const char *format, ...) PRINTF_LIKE(1);
+/* Passes what the library reports to note(). */
+extern const HeddleReporter note_reporter;
 
 /* To standard output if `path` is NULL or "-". */
 HeddleStatus write_output(const char *path, const void *bytes, size_t size);

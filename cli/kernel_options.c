@@ -1,6 +1,8 @@
 /* KERNEL: where a problem runs, and how its kernel is chosen and built. */
 #include "cli/command.h"
 #include "cli/request.h"
+#include "runtime/selection/config_name.h"
+#include "runtime/selection/query.h"
 
 #include <string.h>
 
@@ -43,6 +45,22 @@ static HeddleStatus report_solution_index(void *field, const char *text) {
     return HEDDLE_OK;
 }
 
+static HeddleStatus set_kernel_name(void *field, const char *text) {
+    return config_from_name(text, field);
+}
+
+static HeddleStatus add_logic_flag(void *field, const char *text) {
+    enum { DEFAULT_NAMES = 2 }; /* these set no flag */
+    const char *names[DEFAULT_NAMES + 32 + 1] = {"DeviceEfficiency", "Any"};
+    for (int bit = 0; bit < 32; bit++)
+        names[DEFAULT_NAMES + bit] = logic_flag_name(1U << bit);
+    int choice = 0;
+    TRY(parse_choice(text, names, &choice));
+    if (choice >= DEFAULT_NAMES)
+        *(uint32_t *)field |= 1U << (choice - DEFAULT_NAMES);
+    return HEDDLE_OK;
+}
+
 #define AT(field) offsetof(Request, field)
 
 const Option kernel_options[] = {
@@ -58,9 +76,14 @@ const Option kernel_options[] = {
     {"stream-k", 0, "N|off", set_stream_k, AT(config.stream_k),
      "workgroups that share all tiles' K evenly"},
     {"band", 0, "N", set_count, AT(config.band), "walk tiles in bands of N along m"},
+    {"kernel-name", 0, "NAME", set_kernel_name, AT(config), "all of those, as `select` prints it"},
     {"schedule", 0, "FILE", set_string, AT(schedule), "a custom main-loop schedule"},
     {"disable-pass", 0, "NAME", add_word, AT(disabled_passes), "skip a pass; may be repeated"},
     {"logic", 0, "PATH", add_word, AT(logic_paths), "Tensile logic, a file or a folder of them"},
+    {"metric", 0, "NAME", add_logic_flag, AT(gemm.logic_flags),
+     "logic's PerfMetric, such as CUEfficiency or ExperimentalDTree"},
+    {"logic-flag", 0, "NAME", add_logic_flag, AT(gemm.logic_flags),
+     "ask logic for Fp16AltImpl, Deterministic, Assembly, MFMA..."},
     {"override", 0, "FILE", add_word, AT(override_paths), "a rocBLAS or hipBLASLt override file"},
 
     /* The rest is here so that pasted lines work. */

@@ -7,6 +7,7 @@ cli_dep = declare_dependency(link_with: cli_frame, dependencies: cli_libraries)
 
 subcommands = files(
   'compile.c',
+  'logic.c',
 )
 
 heddle_cli = executable('heddle', 'main.c', subcommands, c_args: strict,

@@ -218,8 +218,17 @@ static HeddleStatus settle_types(const Request *request, HeddleGemm *gemm) {
     return HEDDLE_OK;
 }
 
+static uint32_t implied_logic_flags(const Request *request) {
+    return (request->deterministic ? HEDDLE_LOGIC_DETERMINISTIC : 0) |
+           (request->c_equal_d ? HEDDLE_LOGIC_C_EQUALS_D : 0) |
+           (request->rocblas_flags & ROCBLAS_CU_EFFICIENCY ? HEDDLE_LOGIC_CU_EFFICIENCY : 0) |
+           (request->rocblas_flags & ROCBLAS_FP16_ALT ? HEDDLE_LOGIC_FP16_ALT : 0) |
+           (request->rocblas_flags & ROCBLAS_FP16_ALT_ROUND ? HEDDLE_LOGIC_FP16_ALT_ROUND : 0);
+}
+
 HeddleStatus request_gemm(const Request *request, HeddleGemm *gemm) {
     *gemm = request->gemm;
+    gemm->logic_flags |= implied_logic_flags(request);
     TRY(settle_types(request, gemm));
     if (request->alpha_vector) {
         /* Both multiply row i of the product by the vector's element i. */

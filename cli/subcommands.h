@@ -6,6 +6,7 @@
 /* clang-format off */
 #define SUBCOMMANDS(X) /* name, usage, summary */ \
     X(compile, "PROBLEM KERNEL [--emit FORM] [-o FILE]", "Write a GEMM's code object, assembly or graph") \
+    X(logic, "PATH", "Summarise a Tensile logic or solutions file, or a folder of them") \
     /* end */
 /* clang-format on */
 

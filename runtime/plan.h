@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     HeddleConfig config; /* complete */
     uint64_t workspace_bytes;
+    double cycles; /* as the built-in model predicts them */
     uint32_t launch_count;
     Launch launches[MAX_LAUNCHES];
 } Plan;

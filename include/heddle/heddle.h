@@ -144,8 +144,8 @@ typedef struct {
     /* What the pointers of a prepared kernel are multiples of, in bytes; 0: 16. Those to a single
      * value need only suit its type. */
     uint32_t alignment;
-    uint32_t logic_flags;     /* what Tensile logic is asked for, beside the above */
-    uint64_t workspace_bytes; /* what launches will offer */
+    uint32_t logic_flags;                             /* HeddleLogicFlag */
+    uint64_t workspace_bytes;                         /* what launches will offer */
     int64_t ld_input[HEDDLE_MAX_EPILOGUE_INPUTS];     /* of matrix inputs; 0: tight */
     int64_t stride_input[HEDDLE_MAX_EPILOGUE_INPUTS]; /* 0: shared by the batch */
 } HeddleGemm;
@@ -260,6 +260,62 @@ HEDDLE_API HeddleStatus heddle_launch_scaled(const HeddleKernel *kernel, double 
                                              const HeddleOperands *operands, void *stream);
 /* Launches that are pending or captured stay valid. NULL is allowed. */
 HEDDLE_API void heddle_release(HeddleKernel *kernel);
+
+/* ---- Logic and overrides ---- */
+
+/* What Tensile's logic asks of a problem beside its sizes and types. They steer the choice among
+ * logic files and solutions, and never change what a GEMM computes. */
+typedef enum {
+    HEDDLE_LOGIC_ASSEMBLY = 1 << 0, /* kernel language; neither: any */
+    HEDDLE_LOGIC_SOURCE = 1 << 1,
+    HEDDLE_LOGIC_MFMA = 1 << 2, /* arithmetic unit; neither: any */
+    HEDDLE_LOGIC_VALU = 1 << 3,
+    HEDDLE_LOGIC_DETERMINISTIC = 1 << 4,
+    HEDDLE_LOGIC_C_EQUALS_D = 1 << 5,
+    HEDDLE_LOGIC_AUTO_METRIC = 1 << 6, /* performance metric; none of five: DeviceEfficiency */
+    HEDDLE_LOGIC_CU_EFFICIENCY = 1 << 7,
+    HEDDLE_LOGIC_EXPERIMENTAL_GRID = 1 << 8,
+    HEDDLE_LOGIC_EXPERIMENTAL_DTREE = 1 << 9,
+    HEDDLE_LOGIC_EXPERIMENTAL_STREAM_K = 1 << 10,
+    HEDDLE_LOGIC_FP16_ALT = 1 << 11,
+    HEDDLE_LOGIC_FP16_ALT_ROUND = 1 << 12,
+    HEDDLE_LOGIC_STOCHASTIC_ROUNDING = 1 << 13, /* from here on, features of a ProblemType */
+    HEDDLE_LOGIC_POINTER_ARRAYS = 1 << 14,
+    HEDDLE_LOGIC_NARROW_INPUTS = 1 << 15,
+    HEDDLE_LOGIC_AUXILIARY = 1 << 16,
+    HEDDLE_LOGIC_GRADIENT = 1 << 17,
+    HEDDLE_LOGIC_GROUPED = 1 << 18,
+    HEDDLE_LOGIC_SPARSE = 1 << 19,
+    HEDDLE_LOGIC_SWIZZLE_A = 1 << 20,
+    HEDDLE_LOGIC_SWIZZLE_B = 1 << 21,
+    HEDDLE_LOGIC_AMAX_D = 1 << 22
+} HeddleLogicFlag;
+
+/* Hears, one line at a time, of what was skipped or not applied. The text lasts for the call. */
+typedef struct {
+    void (*note)(void *user, const char *message);
+    void *user;
+} HeddleReporter;
+
+/* Loads Tensile or TensileLite logic: a file, or every one below a folder. On failure nothing has
+ * changed. A file that is loaded again replaces its earlier self. `reporter` may be NULL. */
+HEDDLE_API HeddleStatus heddle_load_logic(HeddleContext *context, const char *path,
+                                          const HeddleReporter *reporter);
+
+/* Loads a rocBLAS or hipBLASLt override file. Each row is applied, or reported with its line and
+ * the reason. `reporter` may be NULL. */
+HEDDLE_API HeddleStatus heddle_load_overrides(HeddleContext *context, const char *path,
+                                              const HeddleReporter *reporter);
+
+/* Pins a configuration, which has at least a tile, to one problem. Of two overrides the later wins.
+ * Kernels that are already prepared do not change. */
+HEDDLE_API HeddleStatus heddle_override(HeddleContext *context, const HeddleGemm *gemm,
+                                        const HeddleConfig *config);
+
+/* A configuration as the `kernel_name` of override files, and back. */
+enum { HEDDLE_MAX_NAME = 160 };
+HEDDLE_API HeddleStatus heddle_config_name(const HeddleConfig *config, char name[HEDDLE_MAX_NAME]);
+HEDDLE_API HeddleStatus heddle_config_from_name(const char *name, HeddleConfig *config);
 
 /* ---- Caches ---- */
 
