@@ -47,4 +47,5 @@ core_dep = declare_dependency(link_with: core, include_directories: includes,
   dependencies: libraries)
 
 subdir('cli')
+subdir('examples')
 subdir('tests')

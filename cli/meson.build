@@ -8,6 +8,7 @@ cli_dep = declare_dependency(link_with: cli_frame, dependencies: cli_libraries)
 subcommands = files(
   'compile.c',
   'logic.c',
+  'graph.c',
 )
 
 heddle_cli = executable('heddle', 'main.c', subcommands, c_args: strict,

@@ -7,6 +7,7 @@
 #define SUBCOMMANDS(X) /* name, usage, summary */ \
     X(compile, "PROBLEM KERNEL [--emit FORM] [-o FILE]", "Write a GEMM's code object, assembly or graph") \
     X(logic, "PATH", "Summarise a Tensile logic or solutions file, or a folder of them") \
+    X(graph, "FILE [--pass NAME] [--emit graph|dot]", "Simplify or draw a control graph in text form") \
     /* end */
 /* clang-format on */
 

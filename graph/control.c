@@ -2,27 +2,49 @@
 
 #include "support/text.h"
 
-const char *op_kind_name(OpKind kind) {
-    static const char *const names[] = {
+#include <string.h>
+
+static const char *const op_names[] = {
 #define X(id, name) name,
-        OPERATIONS(X)
+    OPERATIONS(X)
 #undef X
-    };
-    return names[kind];
+};
+
+static const char *const edge_names[] = {[EDGE_SEQUENCE] = "Sequence",
+                                         [EDGE_BODY] = "Body",
+                                         [EDGE_ELSE] = "Else",
+                                         [EDGE_CARRIED] = "Carried"};
+
+static HeddleStatus find_kind(const char *const *names, unsigned count, const char *what,
+                              const char *name, unsigned *kind) {
+    for (*kind = 0; *kind < count; ++*kind)
+        if (strcmp(name, names[*kind]) == 0)
+            return HEDDLE_OK;
+    set_error_message("'%.80s' is no kind of %s; the kinds are %s", name, what, names[0]);
+    for (unsigned i = 1; i < count; i++)
+        set_error_message("%s, %s", heddle_error_message(), names[i]);
+    return HEDDLE_INVALID;
+}
+
+HeddleStatus op_kind_from_name(const char *name, OpKind *kind) {
+    return find_kind(op_names, OP_COUNT, "node", name, kind);
+}
+
+HeddleStatus edge_kind_from_name(const char *name, EdgeKind *kind) {
+    return find_kind(edge_names, EDGE_KIND_COUNT, "edge", name, kind);
+}
+
+const char *op_kind_name(OpKind kind) {
+    return op_names[kind];
 }
 
 const char *edge_kind_name(EdgeKind kind) {
-    static const char *const names[] = {[EDGE_SEQUENCE] = "Sequence",
-                                        [EDGE_BODY] = "Body",
-                                        [EDGE_ELSE] = "Else",
-                                        [EDGE_CARRIED] = "Carried"};
-    return names[kind];
+    return edge_names[kind];
 }
 
-const char *control_node_name(const ControlGraph *graph, NodeId node) {
+const char *control_node_name(const ControlGraph *graph, NodeId node, Arena *arena) {
     const ControlNode *at = &graph->nodes.at[node.index];
-    return at->name ? at->name
-                    : arena_printf(graph->arena, "%s%u", op_kind_name(at->kind), node.index);
+    return at->name ? at->name : arena_printf(arena, "%s%u", op_kind_name(at->kind), node.index);
 }
 
 NodeId control_add_node(ControlGraph *graph, OpKind kind, const char *name) {
@@ -74,14 +96,21 @@ void control_remove_node(ControlGraph *graph, NodeId node) {
     graph->nodes.at[node.index].removed = true;
 }
 
+static const char *copy_string(Arena *arena, const char *string) {
+    return string ? arena_string(arena, string) : NULL;
+}
+
 void control_copy(ControlGraph *to, const ControlGraph *from) {
     to->nodes.at = arena_copy(to->arena, from->nodes.at, from->nodes.count, sizeof(ControlNode));
     to->nodes.count = to->nodes.capacity = from->nodes.count;
     to->edges.at = arena_copy(to->arena, from->edges.at, from->edges.count, sizeof(ControlEdge));
     to->edges.count = to->edges.capacity = from->edges.count;
     VEC_EACH (node, to->nodes)
-        if (node->name)
-            node->name = arena_string(to->arena, node->name);
+        node->name = copy_string(to->arena, node->name);
+    VEC_EACH (line, from->notes.operations)
+        vec_push(to->arena, to->notes.operations, copy_string(to->arena, *line));
+    VEC_EACH (line, from->notes.coordinates)
+        vec_push(to->arena, to->notes.coordinates, copy_string(to->arena, *line));
 }
 
 HeddleStatus control_check_node(const ControlGraph *graph, NodeId node) {

@@ -61,11 +61,18 @@ typedef struct {
     EdgeId next_in, previous_in, next_out, previous_out;
 } ControlEdge;
 
+/* Words that go with a dump, and that no pass reads. */
+typedef struct {
+    Vec(const char *) operations; /* by node index; may be short, and hold NULL */
+    Vec(const char *) coordinates;
+} ControlNotes;
+
 /* Zeroed but for the arena, it is empty. Both arrays are in creation order. */
 typedef struct {
     Arena *arena;
     Vec(ControlNode) nodes;
     Vec(ControlEdge) edges;
+    ControlNotes notes; /* of a graph read from text */
 } ControlGraph;
 
 typedef Vec(NodeId) NodeList;
@@ -78,7 +85,7 @@ void control_remove_edge(ControlGraph *graph, EdgeId edge);
 /* Removes its edges too. */
 void control_remove_node(ControlGraph *graph, NodeId node);
 
-/* Copies into an empty graph, names too. Handles mean the same in both. */
+/* Copies into an empty graph, names and notes too. Handles mean the same in both. */
 void control_copy(ControlGraph *to, const ControlGraph *from);
 
 /* For handles that come from outside: HEDDLE_INVALID unless it names a live node, or edge. */
@@ -89,10 +96,17 @@ HeddleStatus control_check_edge(const ControlGraph *graph, EdgeId edge);
  * with HEDDLE_INVALID, naming its nodes. Carried edges are ignored. */
 NodeList control_order(const ControlGraph *graph, Arena *arena);
 
+static inline const char *control_note(const ControlNotes *notes, NodeId node) {
+    return node.index < notes->operations.count ? notes->operations.at[node.index] : NULL;
+}
+
+/* HEDDLE_INVALID, listing the names, if `name` is none of them. */
+HeddleStatus op_kind_from_name(const char *name, OpKind *kind);
+HeddleStatus edge_kind_from_name(const char *name, EdgeKind *kind);
 const char *op_kind_name(OpKind kind);
 const char *edge_kind_name(EdgeKind kind);
-/* The result may be in the graph's arena, so this too runs inside arena_run. */
-const char *control_node_name(const ControlGraph *graph, NodeId node);
+/* A name that has to be made up is put in `arena`. */
+const char *control_node_name(const ControlGraph *graph, NodeId node, Arena *arena);
 
 #define EACH_NODE(id, graph)                                           \
     for (NodeId id = {1}; id.index < (graph)->nodes.count; id.index++) \

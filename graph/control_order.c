@@ -52,23 +52,22 @@ static _Noreturn void fail_on_cycle(const ControlGraph *graph, Arena *arena,
     }
     first = successor[first.index];
 
-    ControlGraph named = *graph; /* the graph's own arena may not be running */
-    named.arena = arena;
     Text path = {.arena = arena};
     uint32_t length = 0;
     NodeId node = first;
     do {
         if (++length <= MOST_NAMED_IN_CYCLE)
-            text_printf(&path, "%.60s -> ", control_node_name(&named, node));
+            text_printf(&path, "%.60s -> ", control_node_name(graph, node, arena));
         node = successor[node.index];
     } while (node.index != first.index);
     arena_fail(arena, HEDDLE_INVALID, "the graph has a cycle of %u node%s: %s%s%.60s", length,
                length == 1 ? "" : "s", text_string(&path),
-               length > MOST_NAMED_IN_CYCLE ? "... -> " : "", control_node_name(&named, first));
+               length > MOST_NAMED_IN_CYCLE ? "... -> " : "",
+               control_node_name(graph, first, arena));
 }
 
 static bool created_in_order(const ControlGraph *graph) {
-    VEC_EACH(edge, graph->edges)
+    VEC_EACH (edge, graph->edges)
         if (edge->from.index >= edge->to.index && !edge->removed && edge->kind != EDGE_CARRIED)
             return false;
     return true;
@@ -78,13 +77,13 @@ NodeList control_order(const ControlGraph *graph, Arena *arena) {
     NodeList order = {0}, passed_over = {0};
     vec_reserve(arena, order, graph->nodes.count);
     if (created_in_order(graph)) {
-        EACH_NODE(node, graph)
+        EACH_NODE (node, graph)
             vec_push(arena, order, node);
         return order;
     }
 
     uint32_t *waits = arena_new(arena, uint32_t, graph->nodes.count);
-    EACH_EDGE(edge, graph)
+    EACH_EDGE (edge, graph)
         waits[graph->edges.at[edge.index].to.index] +=
             graph->edges.at[edge.index].kind != EDGE_CARRIED;
     uint32_t live = 0;

@@ -19,3 +19,10 @@ void set_error_message(const char *format, ...) PRINTF_LIKE(1);
         if (try_status != HEDDLE_OK)      \
             return try_status;            \
     } while (0)
+
+/* Opens a public call: `REQUIRE(graph && out)`. */
+#define REQUIRE(pointers)                                                                       \
+    do {                                                                                        \
+        if (!(pointers))                                                                        \
+            return fail(HEDDLE_INVALID, "%s was given NULL: it needs %s", __func__, #pointers); \
+    } while (0)

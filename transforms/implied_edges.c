@@ -1,5 +1,6 @@
 /* Turns an EdgeRule into a plain transitive reduction. A judged edge that is not followed may only
- * begin a path, so it leaves a vertex of its own, one for each node and kind, that nothing enters. */
+ * begin a path, so it leaves a vertex of its own, one for each node and kind, that nothing enters.
+ */
 #include "transforms/simplify_passes.h"
 #include "transforms/transitive_reduction.h"
 
@@ -29,18 +30,18 @@ EdgeList find_implied_edges(const ControlGraph *graph, NodeList order, EdgeRule 
     NodeVertices *vertices = arena_new(arena, NodeVertices, graph->nodes.count);
     unsigned used = rule.judged | rule.followed;
     uint32_t vertex_count = 0, arc_count = 0;
-    VEC_EACH(edge, graph->edges) {
+    VEC_EACH (edge, graph->edges) {
         arc_count += is_among(edge, used);
         if (is_among(edge, rule.judged & ~rule.followed))
             vertices[edge->from.index].openings |= EDGE_BIT(edge->kind);
     }
-    VEC_EACH(node, order) {
+    VEC_EACH (node, order) {
         vertex_count += kinds_in(vertices[node->index].openings);
         vertices[node->index].self = vertex_count++;
     }
 
     Arc *arcs = arena_new(arena, Arc, arc_count), *next = arcs;
-    VEC_EACH(edge, graph->edges)
+    VEC_EACH (edge, graph->edges)
         if (is_among(edge, used))
             *next++ = (Arc){.from = start_vertex(vertices[edge->from.index], edge->kind),
                             .to = vertices[edge->to.index].self,

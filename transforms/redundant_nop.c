@@ -31,14 +31,14 @@ static bool find_neighbours(NopRemoval *removal, NodeId nop) {
     const ControlGraph *graph = removal->graph;
     removal->inputs.count = removal->outputs.count = 0;
     removal->search++;
-    EACH_EDGE_OUT(id, graph, nop) {
+    EACH_EDGE_OUT (id, graph, nop) {
         const ControlEdge *edge = &graph->edges.at[id.index];
         if (edge->kind != EDGE_SEQUENCE)
             return false;
         if (is_first_sight(removal, edge->to, edge->kind))
             vec_push(removal->scratch, removal->outputs, {edge->kind, edge->to});
     }
-    EACH_EDGE_IN(id, graph, nop) {
+    EACH_EDGE_IN (id, graph, nop) {
         const ControlEdge *edge = &graph->edges.at[id.index];
         if (edge->kind == EDGE_CARRIED)
             return false;
@@ -74,7 +74,7 @@ static void remove_added_repeats(NopRemoval *removal, uint32_t first_added) {
         done[from.index] = true;
         removal->search++;
         EdgeId oldest = {0};
-        EACH_EDGE_OUT(id, graph, from)
+        EACH_EDGE_OUT (id, graph, from)
             oldest = id;
         for (EdgeId id = oldest; id.index; id = graph->edges.at[id.index].previous_out) {
             const ControlEdge *edge = &graph->edges.at[id.index];
@@ -86,7 +86,7 @@ static void remove_added_repeats(NopRemoval *removal, uint32_t first_added) {
 
 bool remove_redundant_nops(ControlGraph *graph, NodeList order, Arena *scratch) {
     NodeList nops = {0};
-    VEC_EACH(node, order)
+    VEC_EACH (node, order)
         if (graph->nodes.at[node->index].kind == OP_NOP && !graph->nodes.at[node->index].removed)
             vec_push(scratch, nops, *node);
     if (nops.count == 0)
@@ -99,7 +99,7 @@ bool remove_redundant_nops(ControlGraph *graph, NodeList order, Arena *scratch) 
         removed_before = removed;
         for (uint32_t i = nops.count; i-- > 0;)
             removed += remove_if_redundant(&removal, nops.at[i], 1);
-        VEC_EACH(nop, nops)
+        VEC_EACH (nop, nops)
             removed += remove_if_redundant(&removal, *nop, UINT32_MAX);
     } while (removed > removed_before);
     remove_added_repeats(&removal, first_added);

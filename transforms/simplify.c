@@ -55,7 +55,7 @@ static void remove_nops(Arena *scratch, void *context) {
 static void remove_edges(Arena *scratch, void *context) {
     PassRun *run = context;
     EdgeList implied = find_implied_edges(run->graph, run->order, rule_of(run->pass), scratch);
-    VEC_EACH(edge, implied)
+    VEC_EACH (edge, implied)
         control_remove_edge(run->graph, *edge);
     run->changed = implied.count > 0;
 }

@@ -6,7 +6,7 @@
  * - Retiring a path settles, in a few passes over the graph, every arc that touches the path or
  *   that a detour over it implies, however long. Later work then ignores the path.
  *
- * Whenever the sweeps have cost as much as a retirement, the heaviest path is retired. So a graph
+ * Once the sweeps prove costly, they take turns with retiring the heaviest path. So a graph
  * whose long arcs run along a bounded number of paths takes linear time. The worst case is
  * vertices x arcs / 64. */
 #include "transforms/transitive_reduction.h"
@@ -15,7 +15,8 @@
 
 #include <string.h>
 
-enum { WORD_BITS = 64, PASSES_PER_RETIREMENT = 4 };
+/* Short arcs alone keep the sweeps within a few passes over the graph. */
+enum { WORD_BITS = 64, PASSES_BEFORE_RETIRING = 4 };
 
 /* An arc in its start's list. */
 typedef struct {
@@ -61,8 +62,8 @@ typedef struct {
     uint32_t last_vertex, last_depth;
 } Sweep;
 
-#define EACH_LINK(link, reduction, vertex)                                      \
-    for (Link *link = (reduction)->links + (reduction)->vertices[vertex].first, \
+#define EACH_LINK(link, reduction, vertex)                                          \
+    for (Link *link = (reduction)->links + (reduction)->vertices[vertex].first,     \
               *link##_end = (reduction)->links + (reduction)->vertices[vertex].end; \
          link < link##_end; link++)
 
@@ -84,7 +85,7 @@ static void drop_repeats_and_find_depths(Reduction *reduction) {
     for (uint32_t from = 0; from < reduction->vertex_count; from++) {
         Vertex *vertex = &reduction->vertices[from];
         uint32_t kept = vertex->first;
-        EACH_LINK(link, reduction, from) {
+        EACH_LINK (link, reduction, from) {
             if (last_start[link->to] == from + 1) {
                 reduction->implied[link->open_edge] = true;
                 continue;
@@ -104,7 +105,7 @@ static void enlist_if_open(Reduction *reduction, Sweep *sweep, uint32_t from) {
     if (vertex->end - vertex->first < 2)
         return;
     bool open = false;
-    EACH_LINK(link, reduction, from) {
+    EACH_LINK (link, reduction, from) {
         uint32_t depth = reduction->vertices[link->to].depth;
         if (link->open_edge && depth > vertex->depth + 1) {
             open = true;
@@ -122,7 +123,7 @@ static uint64_t bit_of(uint32_t index) {
 
 static void pass_on(Reduction *reduction, const Sweep *sweep, uint32_t from, Sources passed) {
     reduction->sweep_steps += 1 + reduction->vertices[from].end - reduction->vertices[from].first;
-    EACH_LINK(link, reduction, from) {
+    EACH_LINK (link, reduction, from) {
         if (link->to > sweep->last_vertex)
             continue;
         reduction->sources[link->to].by_one |= passed.by_one;
@@ -161,7 +162,7 @@ static void run_sweep(Reduction *reduction, const Sweep *sweep) {
     for (uint32_t i = 0; i < sweep->count; i++) {
         Vertex *vertex = &reduction->vertices[sweep->source[i]];
         uint32_t kept = vertex->first;
-        EACH_LINK(link, reduction, sweep->source[i]) {
+        EACH_LINK (link, reduction, sweep->source[i]) {
             bool implied = reduction->sources[link->to].by_two & bit_of(i);
             reduction->implied[link->open_edge] = implied;
             reduction->links[kept] = (Link){.to = link->to};
@@ -178,12 +179,12 @@ static void choose_path(Reduction *reduction) {
     uint32_t *weight = reduction->path_weight, *next = reduction->visited, start = 0;
     memset(weight, 0, reduction->vertex_count * sizeof *weight);
     for (uint32_t from = 0; from < reduction->vertex_count; from++)
-        EACH_LINK(link, reduction, from)
+        EACH_LINK (link, reduction, from)
             weight[from]++, weight[link->to]++;
     for (uint32_t from = reduction->vertex_count, heaviest = 0; from-- > 0;) {
         uint32_t onward = 0;
         next[from] = UINT32_MAX;
-        EACH_LINK(link, reduction, from)
+        EACH_LINK (link, reduction, from)
             if (weight[link->to] > onward)
                 onward = weight[link->to], next[from] = link->to;
         weight[from] += onward;
@@ -203,7 +204,7 @@ static void find_contacts(Reduction *reduction) {
     for (uint32_t from = 0; from < reduction->vertex_count; from++) {
         uint32_t *before = contacts[from].last_reaching;
         before[0] = MAX(before[0], before[1]);
-        EACH_LINK(link, reduction, from) {
+        EACH_LINK (link, reduction, from) {
             uint32_t *after = contacts[link->to].last_reaching;
             after[1] = MAX(after[1], before[0]);
             after[2] = MAX(after[2], before[1]);
@@ -211,7 +212,7 @@ static void find_contacts(Reduction *reduction) {
     }
     for (uint32_t from = reduction->vertex_count; from-- > 0;) {
         uint32_t *before = contacts[from].first_reached;
-        EACH_LINK(link, reduction, from) {
+        EACH_LINK (link, reduction, from) {
             const uint32_t *after = contacts[link->to].first_reached;
             before[1] = MIN(before[1], after[0]);
             before[2] = MIN(before[2], after[1]);
@@ -239,7 +240,7 @@ static void retire_heaviest_path(Reduction *reduction) {
     for (uint32_t from = 0; from < reduction->vertex_count; from++) {
         Vertex *vertex = &reduction->vertices[from];
         uint32_t kept = vertex->first;
-        EACH_LINK(link, reduction, from) {
+        EACH_LINK (link, reduction, from) {
             if (has_detour(&contacts[from], &contacts[link->to]))
                 reduction->implied[link->open_edge] = true;
             else if (contacts[from].first_reached[0] != from &&
@@ -249,7 +250,7 @@ static void retire_heaviest_path(Reduction *reduction) {
         vertex->end = kept;
         size += kept - vertex->first;
     }
-    reduction->sweep_step_budget = reduction->sweep_steps + PASSES_PER_RETIREMENT * size;
+    reduction->sweep_step_budget = reduction->sweep_steps + size;
 }
 
 void find_implied_arcs(Arena *arena, uint32_t vertex_count, const Arc *arcs, uint32_t arc_count,
@@ -257,16 +258,16 @@ void find_implied_arcs(Arena *arena, uint32_t vertex_count, const Arc *arcs, uin
     if (arc_count == 0)
         return;
     uint32_t word_count = vertex_count / WORD_BITS + 1;
-    Reduction reduction = {
-        .arena = arena,
-        .vertex_count = vertex_count,
-        .vertices = arena_new(arena, Vertex, vertex_count),
-        .links = arena_new(arena, Link, arc_count),
-        .sources = arena_new(arena, Sources, vertex_count),
-        .waiting = arena_new(arena, uint64_t, word_count),
-        .waiting_words = arena_new(arena, uint64_t, word_count / WORD_BITS + 1),
-        .visited = arena_new(arena, uint32_t, vertex_count),
-        .sweep_step_budget = PASSES_PER_RETIREMENT * ((uint64_t)vertex_count + arc_count)};
+    Reduction reduction = {.arena = arena,
+                           .vertex_count = vertex_count,
+                           .vertices = arena_new(arena, Vertex, vertex_count),
+                           .links = arena_new(arena, Link, arc_count),
+                           .sources = arena_new(arena, Sources, vertex_count),
+                           .waiting = arena_new(arena, uint64_t, word_count),
+                           .waiting_words = arena_new(arena, uint64_t, word_count / WORD_BITS + 1),
+                           .visited = arena_new(arena, uint32_t, vertex_count),
+                           .sweep_step_budget =
+                               PASSES_BEFORE_RETIRING * ((uint64_t)vertex_count + arc_count)};
     reduction.implied = implied;
     group_by_start(&reduction, arcs, arc_count);
     drop_repeats_and_find_depths(&reduction);

@@ -1,0 +1,1 @@
+benchmarks += {'simplify': files('simplify.c', '../transforms/graph_shapes.c')}

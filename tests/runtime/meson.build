@@ -1,0 +1,1 @@
+suites += {'graph-api': files('graph_api_test.c')}

@@ -1,0 +1,1 @@
+suites += {'simplify': files('graph_shapes.c', 'simplify_test.c')}
