@@ -1,8 +1,9 @@
-project('heddle', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.62',
-  default_options: ['c_std=gnu17', 'buildtype=release', 'warning_level=2', 'b_ndebug=if-release'])
+project('heddle', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
+  default_options: ['buildtype=release', 'warning_level=2', 'b_ndebug=if-release'])
 
 cc = meson.get_compiler('c')
-add_project_arguments('-D_GNU_SOURCE', language: 'c')
+# The standard is not an option, which a parent project would override.
+add_project_arguments(['-std=gnu17', '-D_GNU_SOURCE'], language: 'c')
 strict = ['-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef',
   '-Wvla', '-Wwrite-strings', '-Wpointer-arith']
 includes = include_directories('.', 'include')
@@ -12,26 +13,27 @@ includes = include_directories('.', 'include')
 llvm_config = find_program('llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config',
   version: '>=20')
 llvm_bin = run_command(llvm_config, '--bindir', check: true).stdout().strip()
-llvm = declare_dependency(
-  compile_args: '-isystem' + run_command(llvm_config, '--includedir', check: true).stdout().strip(),
-  link_args: run_command(llvm_config, '--link-static', '--ldflags', '--libs', 'amdgpucodegen',
-    'amdgpuasmparser', 'amdgpudisassembler', check: true).stdout().split()
-    + ['-lstdc++', '-lz', '-lzstd'])
-add_project_link_arguments('-B' + llvm_bin, '-fuse-ld=lld',
-  '-Wl,--exclude-libs,ALL', language: 'c')
+llvm_include = run_command(llvm_config, '--includedir', check: true).stdout().strip()
+llvm_archives = run_command(llvm_config, '--link-static', '--libfiles', 'amdgpucodegen',
+  'amdgpuasmparser', 'amdgpudisassembler', check: true).stdout().split()
+llvm = declare_dependency(compile_args: '-isystem' + llvm_include, link_args: llvm_archives)
+add_project_link_arguments('-B' + llvm_bin, '-fuse-ld=lld', language: 'c')
 
-libraries = [
-  llvm,
-  cc.find_library('m'),
+yaml = dependency('yaml-0.1')
+system_libraries = [
   cc.find_library('csv', has_headers: 'csv.h'),
-  dependency('dl'),
+  cc.find_library('dl'),
+  cc.find_library('m'),
+  cc.find_library('stdc++'),
   dependency('jansson'),
   dependency('libelf'),
   dependency('libxxhash'),
+  dependency('libzstd'),
   dependency('msgpack-c', 'msgpack'),
   dependency('threads'),
-  dependency('yaml-0.1'),
+  dependency('zlib'),
 ]
+libraries = [llvm, yaml] + system_libraries
 
 # Each folder adds its files.
 sources = []
@@ -41,11 +43,16 @@ subdir('transforms')
 subdir('codegen')
 subdir('runtime')
 
+# The command and the tests link this, and see the internal names; users get what packaging/ makes.
 core = static_library('heddle-core', sources, c_args: strict, include_directories: includes,
   dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true)
 core_dep = declare_dependency(link_with: core, include_directories: includes,
   dependencies: libraries)
 
-subdir('cli')
-subdir('examples')
-subdir('tests')
+if not meson.is_subproject()
+  subdir('cli')
+  subdir('examples')
+  if get_option('tests')
+    subdir('tests')
+  endif
+endif

@@ -2,8 +2,9 @@
 suites = {}      # criterion; together under ten seconds
 slow_suites = {} # criterion; `meson test --suite slow`
 benchmarks = {}  # programs in bench/, with their own main; `ninja tests/bench-NAME`
+threaded = []    # suites with tests named *thread*, which also run under ThreadSanitizer
 test_libraries = [core_dep, dependency('criterion')]
-test_env = environment()
+test_env = environment({'CRITERION_VERBOSITY_LEVEL': '1'}) # so that skips give their reasons
 test_needs = [] # targets that tests run or load
 
 subdir('support')
@@ -17,8 +18,10 @@ subdir('bench')
 foreach speed, group : {'unit': suites, 'slow': slow_suites}
   foreach name, files : group
     program = executable((speed == 'unit' ? 'test-' : 'slow-') + name, files,
+      name in threaded ? 'criterion_under_tsan.c' : [],
       dependencies: test_libraries, build_by_default: false)
-    test(name, program, suite: speed, env: test_env, depends: test_needs, timeout: 600,
+    test(name, program, suite: [speed] + (name in threaded ? ['threads'] : []), env: test_env,
+      depends: test_needs, timeout: 600, priority: speed == 'slow' ? 1 : 0,
       workdir: meson.project_source_root())
   endforeach
 endforeach

@@ -1,2 +1,3 @@
 test_libraries += declare_dependency(compile_args: '-DLLVM_BIN="@0@"'.format(llvm_bin))
 suites += {'assemble': files('assemble_test.c')}
+threaded += 'assemble'

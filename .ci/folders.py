@@ -1,0 +1,52 @@
+"""Checks that each C file named includes only from the folders that its own folder may use."""
+
+import re
+import sys
+from pathlib import Path
+
+BASE = ("heddle/", "support/")
+LIBRARY = (*BASE, "graph/", "transforms/", "codegen/", "runtime/")
+
+# The first folder that holds the file applies. The emulator checks the compiler, so the two must
+# share nothing.
+MAY_INCLUDE = {
+    "include/": ("heddle/",),
+    "examples/": ("heddle/", "examples/"),
+    "support/": BASE,
+    "graph/": (*BASE, "graph/"),
+    "transforms/": (*BASE, "graph/", "transforms/"),
+    "codegen/": (*BASE, "graph/", "codegen/"),
+    "runtime/emulator/": (*BASE, "runtime/emulator/"),
+    "runtime/": LIBRARY,
+    "cli/": (*LIBRARY, "cli/"),
+    "tests/": (*LIBRARY, "cli/", "tests/"),
+}
+INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
+
+
+def faults_of(path: str) -> list[str]:
+    folder = next((folder for folder in MAY_INCLUDE if path.startswith(folder)), None)
+    if folder is None:
+        return [f"{path}: no rule covers this folder"]
+    faults = []
+    for number, line in enumerate(Path(path).read_text().splitlines(), 1):
+        include = INCLUDE.match(line)
+        if not include:
+            continue
+        bracket, header = include.groups()
+        is_ours = bracket == '"' or Path(header).exists()
+        if is_ours and (".." in header or not header.startswith(MAY_INCLUDE[folder])):
+            allowed = ", ".join(MAY_INCLUDE[folder])
+            faults.append(f"{path}:{number}: includes {header}; {folder} may use only {allowed}")
+    return faults
+
+
+def main() -> int:
+    faults = [fault for path in sys.argv[1:] for fault in faults_of(path)]
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return int(bool(faults))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
