@@ -58,7 +58,10 @@ static HeddleStatus set_function(void *field, const char *text) {
                                         NULL};
     int choice = 0;
     TRY(parse_choice(text, names, &choice));
-    *(bool *)field = choice != 0;
+    Request *request = field;
+    request->rocblas = choice != 0;
+    /* Without _ex, rocBLAS writes the result over C. */
+    request->c_equal_d |= request->rocblas && !strstr(names[choice], "_ex");
     return HEDDLE_OK;
 }
 
@@ -136,7 +139,7 @@ const Option problem_options[] = {
     {"transposeA", 0, "N|T", set_transpose, AT(gemm.trans_a), NULL},
     {"transposeB", 0, "N|T", set_transpose, AT(gemm.trans_b), NULL},
     {"batch", 0, "N", set_size, AT(gemm.batch), NULL},
-    {"function", 'f', "NAME", set_function, AT(rocblas), NULL},
+    {"function", 'f', "NAME", set_function, 0, NULL},
     {"scale_type", 0, "TYPE", set_type, AT(scale_type), NULL},
     {"compute_input_typeA", 0, "TYPE", set_type, AT(compute_input_a), NULL},
     {"compute_input_typeB", 0, "TYPE", set_type, AT(compute_input_b), NULL},

@@ -2,6 +2,7 @@
 
 #include "support/parse.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -82,9 +83,13 @@ const char *yaml_text(const Yaml *yaml, const YamlNode *node, const char *what,
 
 double yaml_number(const Yaml *yaml, const YamlNode *node, const char *what, double otherwise) {
     double value = otherwise;
-    if (is_given(yaml, node, YAML_SCALAR, what, "a number") && !parse_number(node->text, &value))
+    if (!is_given(yaml, node, YAML_SCALAR, what, "a number") || parse_number(node->text, &value))
+        return value;
+    /* YAML spells them .inf, -.inf and .nan. */
+    const char *dot = node->text + strspn(node->text, "+-");
+    if (*dot != '.' || !parse_number(dot + 1, &value) || isfinite(value))
         fail_kind(yaml, node, what, "a number");
-    return value;
+    return node->text[0] == '-' ? -value : value;
 }
 
 int64_t yaml_integer(const Yaml *yaml, const YamlNode *node, const char *what, int64_t otherwise) {

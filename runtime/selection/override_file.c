@@ -1,7 +1,6 @@
 #include "runtime/selection/override_file.h"
 
 #include "runtime/selection/config_name.h"
-#include "runtime/selection/lines.h"
 #include "runtime/selection/logic.h"
 #include "support/integers.h"
 #include "support/parse.h"
@@ -234,8 +233,8 @@ static void read_lines(void *context) {
         read_line(reader, line);
 }
 
-OverrideFile override_file_read(Arena *arena, const char *path) {
-    Reader reader = {.arena = arena, .lines = lines_read(arena, path)};
+OverrideFile override_file_read(Arena *arena, Lines lines) {
+    Reader reader = {.arena = arena, .lines = lines};
     csv_init(&reader.parser, 0);
     HeddleStatus status = arena_run(arena, read_lines, &reader);
     csv_free(&reader.parser);

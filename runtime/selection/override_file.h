@@ -1,8 +1,8 @@
 /* rocBLAS's override CSV and hipBLASLt's tuning file, which may be mixed. */
 #pragma once
 
+#include "runtime/selection/lines.h"
 #include "runtime/selection/overrides.h"
-#include "support/arena.h"
 
 typedef struct {
     const char *const *at;
@@ -26,7 +26,7 @@ typedef struct {
 } OverrideFile;
 
 /* Only inside arena_run. */
-OverrideFile override_file_read(Arena *arena, const char *path);
+OverrideFile override_file_read(Arena *arena, Lines lines);
 
 /* By column name, in any letter case; NULL when the column is absent or empty. */
 const char *override_row_find(const OverrideRow *row, const char *name);

@@ -68,7 +68,7 @@ typedef struct {
 
 static void load_overrides(void *context) {
     OverrideJob *job = context;
-    OverrideFile file = override_file_read(&job->arena, job->path);
+    OverrideFile file = override_file_read(&job->arena, lines_read(&job->arena, job->path));
     bool any_readable = false;
     VEC_EACH (row, file.rows) {
         any_readable |= !row->refusal;

@@ -1,1 +1,2 @@
 suites += {'graph-api': files('graph_api_test.c')}
+subdir('selection')

@@ -1,0 +1,1 @@
+suites += {'yaml': files('yaml_test.c')}
