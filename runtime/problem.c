@@ -197,9 +197,17 @@ static void drop_what_cannot_matter(HeddleGemm *gemm) {
         gemm->scale_c = false;
 }
 
+HeddleStatus gemm_read(const HeddleGemm *given, HeddleGemm *gemm) {
+    return SIZED_READ(HeddleGemm, stride_input, gemm, given);
+}
+
+HeddleStatus config_read(const HeddleConfig *given, HeddleConfig *config) {
+    return SIZED_READ(HeddleConfig, band, config, given);
+}
+
 HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem) {
     HeddleGemm *ours = &problem->gemm;
-    TRY(SIZED_READ(HeddleGemm, stride_input, ours, gemm));
+    TRY(gemm_read(gemm, ours));
     memset(&problem->epilogue, 0, sizeof problem->epilogue);
     if (ours->epilogue)
         TRY(epilogue_copy(ours->epilogue, &problem->epilogue));

@@ -14,6 +14,10 @@ typedef struct {
     HeddleEpilogue epilogue;
 } Problem;
 
+/* These copy a struct from a caller whose header may be of another version. */
+HeddleStatus gemm_read(const HeddleGemm *given, HeddleGemm *gemm);
+HeddleStatus config_read(const HeddleConfig *given, HeddleConfig *config);
+
 /* Refuses what no target could run: bad sizes, leading dimensions or types, byte counts that
  * overflow, a zero stride_d with a batch. */
 HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem);

@@ -209,8 +209,8 @@ HEDDLE_API HeddleStatus heddle_context_create(const char *device, const HeddleOp
  * use it first. NULL is allowed. */
 HEDDLE_API void heddle_context_destroy(HeddleContext *context);
 
-/* Device memory, for programs that have none of their own. Only this is the emulator's. The copies
- * are synchronous. */
+/* Device memory, for programs that have none of their own. The copies are synchronous. A GEMM on
+ * the emulator also takes any host memory. */
 HEDDLE_API HeddleStatus heddle_allocate(HeddleContext *context, size_t bytes, void **memory);
 HEDDLE_API void heddle_free(HeddleContext *context, void *memory);
 HEDDLE_API HeddleStatus heddle_upload(HeddleContext *context, void *to_device, const void *from,

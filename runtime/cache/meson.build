@@ -1,0 +1,1 @@
+sources += files('disk.c', 'folder.c', 'kernels.c', 'selections.c', 'table.c')

@@ -1,0 +1,37 @@
+/* What a context holds. */
+#pragma once
+
+#include "runtime/cache/kernels.h"
+#include "runtime/cache/selections.h"
+#include "runtime/selection/selector.h"
+#include "support/status.h"
+
+struct HeddleContext {
+    SelectionCache selections;
+    KernelCache kernels;
+    Device *device;
+    Machine machine;
+    Selector *selector;
+    atomic_bool compiling_off;
+    atomic_uint_fast64_t selection_count;
+};
+
+/* For the arguments of public calls. */
+#define REQUIRE(pointer)                                                         \
+    do {                                                                         \
+        if (!(pointer))                                                          \
+            return fail(HEDDLE_INVALID, "%s: `%s` is NULL", __func__, #pointer); \
+    } while (0)
+
+/* Through the cache, unless `wanted` (which may be NULL) sets something. */
+HeddleStatus context_select(HeddleContext *context, const HeddleGemm *gemm,
+                            const HeddleConfig *wanted, Selection *selection);
+
+/* Call it after each change to the selector. */
+void context_forget_selections(HeddleContext *context);
+
+struct HeddleKernel {
+    Device *device;
+    Selection selection;
+    LoadedKernel *code[MAX_LAUNCHES];
+};

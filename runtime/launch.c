@@ -1,0 +1,188 @@
+/* Preparing and launching GEMMs. */
+#include "runtime/context.h"
+#include "runtime/operands.h"
+#include "support/parallel.h"
+#include "support/sized.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void release_code(HeddleKernel *kernel) {
+    for (size_t i = 0; i < MAX_LAUNCHES; i++)
+        kernels_release(kernel->code[i]);
+}
+
+/* Gets the code for the kernel's selection: all of it, or none. */
+static HeddleStatus acquire_code(HeddleContext *context, bool may_compile, HeddleKernel *kernel) {
+    const Plan *plan = &kernel->selection.plan;
+    HeddleStatus status = HEDDLE_OK;
+    kernel->device = context->device;
+    for (uint32_t i = 0; i < MAX_LAUNCHES; i++) {
+        kernel->code[i] = NULL;
+        if (i < plan->launch_count && status == HEDDLE_OK)
+            status = kernels_acquire(&context->kernels, &plan->launches[i].kernel, may_compile,
+                                     &kernel->code[i]);
+    }
+    if (status != HEDDLE_OK)
+        release_code(kernel);
+    return status;
+}
+
+HeddleStatus heddle_prepare(HeddleContext *context, const HeddleGemm *gemm,
+                            const HeddleConfig *config, HeddleKernel **kernel) {
+    REQUIRE(kernel);
+    *kernel = NULL;
+    REQUIRE(context);
+    HeddleKernel *made = malloc(sizeof *made);
+    if (!made)
+        return fail(HEDDLE_NO_MEMORY, "no memory for a prepared kernel");
+    HeddleStatus status = context_select(context, gemm, config, &made->selection);
+    if (status == HEDDLE_OK)
+        status = acquire_code(context, !context->compiling_off, made);
+    if (status == HEDDLE_OK)
+        *kernel = made;
+    else
+        free(made);
+    return status;
+}
+
+uint64_t heddle_workspace_bytes(const HeddleKernel *kernel) {
+    return kernel ? kernel->selection.plan.workspace_bytes : 0;
+}
+
+void heddle_release(HeddleKernel *kernel) {
+    if (kernel)
+        release_code(kernel);
+    free(kernel);
+}
+
+/* The operands have been checked. */
+static HeddleStatus enqueue(const HeddleKernel *kernel, const Problem *problem,
+                            const HeddleOperands *operands, void *stream) {
+    const Plan *plan = &kernel->selection.plan;
+    _Alignas(FULL_ALIGNMENT) char arguments[MAX_ARGUMENT_BYTES];
+    DeviceSpan spans[GEMM_OPERAND_COUNT + 1];
+    DeviceLaunch launch = {.arguments = arguments, .stream = stream, .spans = spans};
+    if (device_facts(kernel->device)->kind == DEVICE_EMULATOR) {
+        for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+            Storage storage = problem_storage(problem, operand);
+            spans[launch.span_count++] =
+                (DeviceSpan){gemm_operand_get(operands, operand), storage_bytes(&storage)};
+        }
+        spans[launch.span_count++] = (DeviceSpan){operands->workspace, plan->workspace_bytes};
+    }
+    for (uint32_t i = 0; i < plan->launch_count; i++) {
+        for (size_t axis = 0; axis < 3; axis++)
+            launch.grid[axis] = plan->launches[i].grid[axis];
+        launch.block_threads = kernel->code[i]->block_threads;
+        launch.argument_bytes = plan_arguments(plan, i, problem, operands, arguments);
+        TRY(device_launch(kernel->device, kernel->code[i]->module, &launch));
+    }
+    return HEDDLE_OK;
+}
+
+static HeddleStatus read_operands(const HeddleOperands *given, HeddleOperands *operands) {
+    return SIZED_READ(HeddleOperands, workspace, operands, given);
+}
+
+static HeddleStatus check_and_enqueue(const HeddleKernel *kernel, const Problem *problem,
+                                      const HeddleOperands *given, void *stream) {
+    HeddleOperands operands;
+    TRY(read_operands(given, &operands));
+    TRY(operands_check(problem, &operands, heddle_workspace_bytes(kernel)));
+    return enqueue(kernel, problem, &operands, stream);
+}
+
+HeddleStatus heddle_launch(const HeddleKernel *kernel, const HeddleOperands *operands,
+                           void *stream) {
+    REQUIRE(kernel);
+    return check_and_enqueue(kernel, &kernel->selection.problem, operands, stream);
+}
+
+HeddleStatus heddle_launch_scaled(const HeddleKernel *kernel, double alpha, double beta,
+                                  const HeddleOperands *operands, void *stream) {
+    REQUIRE(kernel);
+    Problem problem = kernel->selection.problem;
+    if ((alpha == 0) != (problem.gemm.alpha == 0) || (beta == 0) != (problem.gemm.beta == 0))
+        return fail(HEDDLE_INVALID,
+                    "alpha %g and beta %g need another kernel than the one prepared for %g and %g, "
+                    "since a zero leaves operands unread",
+                    alpha, beta, problem.gemm.alpha, problem.gemm.beta);
+    problem.gemm.alpha = alpha;
+    problem.gemm.beta = beta;
+    return check_and_enqueue(kernel, &problem, operands, stream);
+}
+
+static HeddleStatus select_for(HeddleContext *context, const HeddleGemm *gemm,
+                               const HeddleOperands *operands, Selection *selection) {
+    HeddleGemm request;
+    TRY(gemm_read(gemm, &request));
+    if (!operands->workspace)
+        request.workspace_bytes = 0;
+    /* Only the checked problem says which pointers count. */
+    request.alignment = 0;
+    TRY(context_select(context, &request, NULL, selection));
+    request.alignment = operands_alignment(&selection->problem, operands);
+    if (request.alignment < FULL_ALIGNMENT)
+        TRY(context_select(context, &request, NULL, selection));
+    return operands_check(&selection->problem, operands, selection->plan.workspace_bytes);
+}
+
+HeddleStatus heddle_gemm(HeddleContext *context, const HeddleGemm *gemm,
+                         const HeddleOperands *operands, void *stream) {
+    REQUIRE(context);
+    HeddleOperands pointers;
+    HeddleKernel kernel;
+    TRY(read_operands(operands, &pointers));
+    TRY(select_for(context, gemm, &pointers, &kernel.selection));
+    TRY(acquire_code(context, !context->compiling_off, &kernel));
+    HeddleStatus status = enqueue(&kernel, &kernel.selection.problem, &pointers, stream);
+    release_code(&kernel);
+    return status;
+}
+
+typedef struct {
+    HeddleContext *context;
+    const HeddleGemm *gemms;
+    pthread_mutex_t lock;
+    size_t first_failure;
+    HeddleStatus status;
+    char message[512];
+} WarmUp;
+
+static HeddleStatus warm_one(HeddleContext *context, const HeddleGemm *gemm) {
+    HeddleKernel kernel;
+    TRY(context_select(context, gemm, NULL, &kernel.selection));
+    TRY(acquire_code(context, true, &kernel));
+    release_code(&kernel);
+    return HEDDLE_OK;
+}
+
+static void warm_up_job(void *shared, size_t index) {
+    WarmUp *warm_up = shared;
+    /* The array's elements have the size that the caller's header gave them. */
+    const void *gemm = (const char *)warm_up->gemms + index * warm_up->gemms->struct_size;
+    HeddleStatus status = warm_one(warm_up->context, gemm);
+    pthread_mutex_lock(&warm_up->lock);
+    if (status != HEDDLE_OK && index < warm_up->first_failure) {
+        warm_up->first_failure = index;
+        warm_up->status = status;
+        (void)snprintf(warm_up->message, sizeof warm_up->message, "%s", heddle_error_message());
+    }
+    pthread_mutex_unlock(&warm_up->lock);
+}
+
+HeddleStatus heddle_warm_up(HeddleContext *context, const HeddleGemm *gemms, size_t count) {
+    REQUIRE(context);
+    HeddleGemm first;
+    if (count)
+        TRY(gemm_read(gemms, &first));
+    WarmUp warm_up = {.context = context,
+                      .gemms = gemms,
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .first_failure = count};
+    parallel_for(count, warm_up_job, &warm_up);
+    if (warm_up.status == HEDDLE_OK)
+        return HEDDLE_OK;
+    return fail(warm_up.status, "problem %zu: %s", warm_up.first_failure, warm_up.message);
+}
