@@ -14,6 +14,9 @@ subdir('codegen')
 subdir('runtime')
 subdir('cli')
 subdir('bench')
+if get_option('fuzzers')
+  subdir('fuzz')
+endif
 
 foreach speed, group : {'unit': suites, 'slow': slow_suites}
   foreach name, files : group
