@@ -17,6 +17,18 @@ extern "C" {
 
 #define HEDDLE_API __attribute__((visibility("default")))
 
+/* Zero but for struct_size. C++ compilers warn of initialisers that leave members out. */
+#ifdef __cplusplus
+#define HEDDLE_SIZED(Type)                \
+    [] {                                  \
+        Type value{};                     \
+        value.struct_size = sizeof value; \
+        return value;                     \
+    }()
+#else
+#define HEDDLE_SIZED(Type) {.struct_size = sizeof(Type)}
+#endif
+
 typedef enum {
     HEDDLE_OK,
     HEDDLE_INVALID,     /* the request is wrong */
@@ -150,6 +162,16 @@ typedef struct {
     int64_t stride_input[HEDDLE_MAX_EPILOGUE_INPUTS]; /* 0: shared by the batch */
 } HeddleGemm;
 
+#ifdef __cplusplus
+#define HEDDLE_GEMM_INIT                                                               \
+    [] {                                                                               \
+        HeddleGemm gemm = HEDDLE_SIZED(HeddleGemm);                                    \
+        gemm.batch = 1;                                                                \
+        gemm.stride_a = gemm.stride_b = gemm.stride_c = gemm.stride_d = HEDDLE_PACKED; \
+        gemm.alpha = 1;                                                                \
+        return gemm;                                                                   \
+    }()
+#else
 #define HEDDLE_GEMM_INIT                \
     {.struct_size = sizeof(HeddleGemm), \
      .batch = 1,                        \
@@ -158,6 +180,7 @@ typedef struct {
      .stride_c = HEDDLE_PACKED,         \
      .stride_d = HEDDLE_PACKED,         \
      .alpha = 1}
+#endif
 
 /* Device pointers. */
 typedef struct {
@@ -169,7 +192,7 @@ typedef struct {
     void *workspace; /* 16-byte aligned, maybe dirty; launches that may overlap need one each */
 } HeddleOperands;
 
-#define HEDDLE_OPERANDS_INIT {.struct_size = sizeof(HeddleOperands)}
+#define HEDDLE_OPERANDS_INIT HEDDLE_SIZED(HeddleOperands)
 
 /* How a kernel is built. What is left zero is selected. */
 typedef struct {
@@ -183,7 +206,7 @@ typedef struct {
     int32_t band;     /* tiles are walked in bands of this many along m */
 } HeddleConfig;
 
-#define HEDDLE_CONFIG_INIT {.struct_size = sizeof(HeddleConfig)}
+#define HEDDLE_CONFIG_INIT HEDDLE_SIZED(HeddleConfig)
 
 /* ---- Contexts ---- */
 
@@ -199,7 +222,7 @@ typedef struct {
     int32_t cu_count;         /* compute units to plan for; default: all */
 } HeddleOptions;
 
-#define HEDDLE_OPTIONS_INIT {.struct_size = sizeof(HeddleOptions)}
+#define HEDDLE_OPTIONS_INIT HEDDLE_SIZED(HeddleOptions)
 
 /* `device` is "hip" (the first AMD GPU), "hip:N" or "emu" (the emulator); no other is ever taken in
  * its place. `options` may be NULL. */
@@ -238,7 +261,7 @@ typedef struct {
     int32_t solution; /* its position in the logic file, or -1 */
 } HeddleSelection;
 
-#define HEDDLE_SELECTION_INIT {.struct_size = sizeof(HeddleSelection)}
+#define HEDDLE_SELECTION_INIT HEDDLE_SIZED(HeddleSelection)
 
 /* Says what would run, and compiles nothing. `selection` and `config` may each be NULL. */
 HEDDLE_API HeddleStatus heddle_select(HeddleContext *context, const HeddleGemm *gemm,
@@ -335,7 +358,7 @@ typedef struct {
     uint64_t kernels_loaded; /* now */
 } HeddleStatistics;
 
-#define HEDDLE_STATISTICS_INIT {.struct_size = sizeof(HeddleStatistics)}
+#define HEDDLE_STATISTICS_INIT HEDDLE_SIZED(HeddleStatistics)
 
 HEDDLE_API HeddleStatus heddle_statistics(HeddleContext *context, HeddleStatistics *statistics);
 
