@@ -9,6 +9,8 @@ subcommands = files(
   'compile.c',
   'logic.c',
   'graph.c',
+  'emulate.c',
+  'launch_options.c',
 )
 
 heddle_cli = executable('heddle', 'main.c', subcommands, c_args: strict,

@@ -8,6 +8,7 @@
     X(compile, "PROBLEM KERNEL [--emit FORM] [-o FILE]", "Write a GEMM's code object, assembly or graph") \
     X(logic, "PATH", "Summarise a Tensile logic or solutions file, or a folder of them") \
     X(graph, "FILE [--pass NAME] [--emit graph|dot]", "Simplify or draw a control graph in text form") \
+    X(emulate, "OBJECT --grid X[,Y,Z] --block X [--arg SPEC]...", "Run and check anyone's gfx950 code object") \
     /* end */
 /* clang-format on */
 

@@ -6,3 +6,4 @@ sources += files('graph_api.c')
 sources += files('context.c', 'epilogue.c', 'launch.c', 'module.c', 'operands.c', 'problem.c',
   'select.c')
 subdir('cache')
+subdir('emulator')

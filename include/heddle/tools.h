@@ -79,7 +79,8 @@ typedef struct {
 
 typedef struct {
     /* "waitcnt", "lds-race", "hazard", "unwritten", "out-of-bounds", "register-limit", "lds-limit",
-     * "global-race", "deadlock", "runaway", "illegal"; among warnings also "unconfirmed". */
+     * "null-pointer", "global-race", "deadlock", "runaway", "illegal"; among warnings also
+     * "unconfirmed". */
     const char *kind;
     uint64_t address, counterpart; /* of instructions, as llvm-objdump shows them */
     char message[640];

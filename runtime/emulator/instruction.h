@@ -57,17 +57,30 @@ typedef enum {
     IS_POLL = 1 << 17, /* a load whose value steers the wave: it reads a flag, not data */
     IS_SIGNED = 1 << 18,
     IS_D16 = 1 << 19,
-    IS_HIGH_HALF = 1 << 20
+    IS_HIGH_HALF = 1 << 20,
+    IS_BUFFER = 1 << 21,
+    IS_PACKED = 1 << 22,    /* works on two halves */
+    IS_CARRY = 1 << 23,     /* adds or subtracts with a carry out */
+    IS_OVER_LIMIT = 1 << 24 /* names a register that the descriptor does not declare */
 } EmuTrait;
 
 enum { READS = 1, WRITES = 2 };
+
+/* How an operand's bits are read: as an integer, or as the float `real`. One bit: a lane mask. */
+typedef struct {
+    uint8_t bits, real; /* a HeddleType, or 0 */
+    bool is_signed;
+} EmuType;
 
 typedef struct {
     uint16_t first; /* register */
     uint8_t count;  /* 0: a constant, or "off" */
     uint8_t access; /* READS, WRITES or both */
-    bool negate, absolute, sign_extend, is_off, is_real;
-    uint64_t constant; /* a double's bits where is_real */
+    EmuType type;
+    uint8_t shift, width; /* the part that SDWA or op_sel picks; width 0: all */
+    bool negate, absolute, sign_extend, is_off;
+    bool is_real, is_literal; /* how the constant was written */
+    uint64_t constant;
 } EmuOperand;
 
 typedef enum { MFMA_XDL, MFMA_SGEMM, MFMA_DGEMM } EmuMfmaClass;
@@ -84,8 +97,8 @@ typedef struct {
 /* What follows the operands in assembly. Lists such as op_sel:[0,1] are bit masks. */
 typedef struct {
     int32_t offset, offset0, offset1;
-    int32_t vmcnt, lgkmcnt; /* -1: not waited for */
-    int32_t offen, idxen, lds, sc0, sc1, nt;
+    int32_t vmcnt, lgkmcnt; /* of s_waitcnt; 63 and 15 where it names none */
+    int32_t offen, idxen, lds, sc0, sc1, nt, glc;
     int32_t op_sel, op_sel_hi, neg_lo, neg_hi, clamp, multiply, divide, bitop3;
     int32_t cbsz, abid, blgp;
     int32_t dst_sel, dst_unused, src_sel[2];
@@ -108,9 +121,13 @@ struct EmuInstruction {
     uint8_t named_count, operand_count;
     EmuOperand operands[MAX_OPERANDS];
     int32_t immediate;
+    EmuType type;    /* the last in the mnemonic */
+    uint32_t target; /* the index that a direct branch goes to; else UINT32_MAX */
     EmuModifiers modifiers;
     EmuMfma mfma;
     void (*execute)(EmuWave *wave, const EmuInstruction *instruction);
+    /* Where an LDS or memory instruction will go; fills the workgroup's EmuAccess. */
+    void (*locate)(EmuWave *wave, const EmuInstruction *instruction);
     const void *operation; /* its row in the table of its unit */
 };
 
@@ -119,6 +136,8 @@ struct HeddleEmuKernel {
     const char *symbol;
     const EmuInstruction *code; /* in order of address, from the entry on */
     uint32_t code_count;
+    char *image; /* the object as loaded; addresses count from here */
+    uint64_t image_bytes;
     /* From the descriptor. */
     uint32_t vector_registers; /* allocated to each lane, VGPRs and AGPRs together */
     uint32_t accum_offset, scalar_registers;
@@ -126,6 +145,9 @@ struct HeddleEmuKernel {
     bool replays;      /* the target is not xnack- */
     bool communicates; /* it has atomics or polls, so workgroups may wait for each other */
 };
+
+/* NULL if no instruction starts there. */
+const EmuInstruction *emu_instruction_at(const HeddleEmuKernel *kernel, uint64_t address);
 
 /* How many workgroups fit on a CU at once. */
 uint32_t emu_occupancy(const HeddleEmuKernel *kernel, uint32_t waves, uint32_t lds_bytes);

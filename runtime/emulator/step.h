@@ -28,6 +28,8 @@ void emu_stepper_destroy(EmuStepper *stepper);
 
 /* The workgroup with linear id x + grid[0] * (y + grid[1] * z), about to start. */
 HeddleStatus emu_group_create(EmuStepper *stepper, uint64_t id, EmuGroup **out);
+/* Makes it another workgroup, which is quicker than creating one. */
+void emu_group_restart(EmuGroup *group, uint64_t id);
 void emu_group_destroy(EmuGroup *group);
 uint32_t emu_group_waves(const EmuGroup *group);
 
@@ -36,3 +38,7 @@ const EmuInstruction *emu_peek(const EmuGroup *group, uint32_t wave);
 /* Runs it, to completion: loads land at once, and neither s_waitcnt nor s_barrier blocks. Keeping
  * waves in step at barriers, and giving up on an endless loop, is for the caller. */
 HeddleStatus emu_step(EmuGroup *group, uint32_t wave, EmuStep *out);
+/* Sets what the wave runs next. */
+void emu_jump(EmuGroup *group, uint32_t wave, const EmuInstruction *to);
+/* Where the LDS, VMEM or SMEM instruction that the wave runs next will go. Changes nothing. */
+const EmuAccess *emu_locate(EmuGroup *group, uint32_t wave);
