@@ -1,6 +1,5 @@
 sources += files('compile.c', 'plan.c')
 subdir('devices')
-sources += files('epilogue.c', 'operands.c', 'problem.c')
 subdir('selection')
 sources += files('graph_api.c')
 sources += files('context.c', 'epilogue.c', 'launch.c', 'module.c', 'operands.c', 'problem.c',
