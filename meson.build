@@ -16,6 +16,9 @@ llvm_bin = run_command(llvm_config, '--bindir', check: true).stdout().strip()
 llvm_include = run_command(llvm_config, '--includedir', check: true).stdout().strip()
 llvm_archives = run_command(llvm_config, '--link-static', '--libfiles', 'amdgpucodegen',
   'amdgpuasmparser', 'amdgpudisassembler', check: true).stdout().split()
+# Likewise the C++ library that it needs, of which a host program may want a newer one.
+llvm_archives += run_command(cc.cmd_array(), '-print-file-name=libstdc++.a',
+  check: true).stdout().strip()
 llvm = declare_dependency(compile_args: '-isystem' + llvm_include, link_args: llvm_archives)
 add_project_link_arguments('-B' + llvm_bin, '-fuse-ld=lld', language: 'c')
 
@@ -24,7 +27,6 @@ system_libraries = [
   cc.find_library('csv', has_headers: 'csv.h'),
   cc.find_library('dl'),
   cc.find_library('m'),
-  cc.find_library('stdc++'),
   dependency('jansson'),
   dependency('libelf'),
   dependency('libxxhash'),
@@ -49,8 +51,13 @@ core = static_library('heddle-core', sources, c_args: strict, include_directorie
 core_dep = declare_dependency(link_with: core, include_directories: includes,
   dependencies: libraries)
 
+subdir('packaging')
 if not meson.is_subproject()
   subdir('cli')
+  custom_target('manual', input: heddle_cli, output: 'heddle.1', capture: true,
+    command: [find_program('packaging/manual.sh'), '@INPUT@'], install: true,
+    install_dir: get_option('mandir') / 'man1')
+  alias_target('products', shared, static, heddle_cli)
   subdir('examples')
   if get_option('tests')
     subdir('tests')

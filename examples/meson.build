@@ -4,6 +4,6 @@ examples = [
 ]
 
 foreach name : examples
-  test(name, executable(name, name + '.c', c_args: strict, dependencies: core_dep,
+  test(name, executable(name, name + '.c', c_args: strict, dependencies: [heddle_dep, cc.find_library('m')],
     build_by_default: false), suite: 'unit')
 endforeach
