@@ -1,2 +1,3 @@
 suites += {'graph-api': files('graph_api_test.c')}
 subdir('selection')
+subdir('devices')

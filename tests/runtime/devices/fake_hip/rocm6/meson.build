@@ -1,0 +1,1 @@
+rocm6 = shared_library('amdhip64', fake_hip_sources, soversion: 6, kwargs: fake_hip_options)

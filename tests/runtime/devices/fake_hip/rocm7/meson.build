@@ -1,0 +1,1 @@
+rocm7 = shared_library('amdhip64', fake_hip_sources, soversion: 7, kwargs: fake_hip_options)
