@@ -84,15 +84,15 @@ static bool is_told_to_fail(const char *function) {
     if (is_told_to_fail(__func__))                                  \
     return error(INVALID_VALUE)
 
-#define REQUIRE(condition, rule)              \
+#define RULE(condition, rule)                 \
     do {                                      \
         if (!(condition))                     \
             return violation(__func__, rule); \
     } while (0)
 
-#define REQUIRE_SAFE_FOR_CAPTURE()                                      \
-    REQUIRE(!captures_under_way || capture_mode == HIP_CAPTURE_RELAXED, \
-            "during a capture this needs the relaxed mode")
+#define CAPTURE_RULE()                                               \
+    RULE(!captures_under_way || capture_mode == HIP_CAPTURE_RELAXED, \
+         "during a capture this needs the relaxed mode")
 
 /* ---- Streams ---- */
 
@@ -127,7 +127,7 @@ static HipError drain(HipStream stream) {
 }
 
 static HipError wait_for(HipStream stream) {
-    REQUIRE(!stream->is_capturing, "a capturing stream cannot be waited for");
+    RULE(!stream->is_capturing, "a capturing stream cannot be waited for");
     fake_hip.waits++;
     return drain(stream);
 }
@@ -223,14 +223,14 @@ HipError hipGetDevice(int *gpu) {
 
 HipError hipSetDevice(int gpu) {
     BEGIN_CALL();
-    REQUIRE(gpu >= 0 && gpu < fake_hip.gpu_count, "the GPU exists");
+    RULE(gpu >= 0 && gpu < fake_hip.gpu_count, "the GPU exists");
     current_gpu = gpu;
     return HIP_OK;
 }
 
 HipError hipGetDevicePropertiesR0600(struct hipDeviceProp_tR0600 *out, int gpu) {
     BEGIN_CALL();
-    REQUIRE(gpu >= 0 && gpu < fake_hip.gpu_count, "the GPU exists");
+    RULE(gpu >= 0 && gpu < fake_hip.gpu_count, "the GPU exists");
     HipProperties properties = {.name = "Fake GPU on the emulator", .cu_count = 256 >> gpu};
     snprintf(properties.arch, sizeof properties.arch, "%s", fake_hip.arch);
     memcpy(out, &properties, sizeof properties);
@@ -239,7 +239,7 @@ HipError hipGetDevicePropertiesR0600(struct hipDeviceProp_tR0600 *out, int gpu) 
 
 HipError hipMalloc(void **out, size_t bytes) {
     BEGIN_CALL();
-    REQUIRE_SAFE_FOR_CAPTURE();
+    CAPTURE_RULE();
     if (heddle_emu_allocate(memory, bytes, out) != HEDDLE_OK)
         return error(HIP_OUT_OF_MEMORY);
     fake_hip.allocations++;
@@ -249,15 +249,15 @@ HipError hipMalloc(void **out, size_t bytes) {
 HipError hipFree(void *start) {
     BEGIN_CALL();
     HipError result = wait_for_gpu();
-    REQUIRE(heddle_emu_release(memory, start) == HEDDLE_OK, "the pointer came from hipMalloc");
+    RULE(heddle_emu_release(memory, start) == HEDDLE_OK, "the pointer came from hipMalloc");
     fake_hip.allocations--;
     return result;
 }
 
 HipError hipMemcpy(void *to, const void *from, size_t bytes, unsigned direction) {
     BEGIN_CALL();
-    REQUIRE(heddle_emu_contains(memory, direction == HIP_COPY_TO_DEVICE ? to : from, bytes),
-            "the device's side lies within one allocation");
+    RULE(heddle_emu_contains(memory, direction == HIP_COPY_TO_DEVICE ? to : from, bytes),
+         "the device's side lies within one allocation");
     HipError result = wait_for(resolve(NULL));
     memcpy(to, from, bytes);
     return result;
@@ -267,12 +267,12 @@ HipError hipMemcpy(void *to, const void *from, size_t bytes, unsigned direction)
 
 HipError hipModuleLoadData(HipModule *out, const void *image) {
     BEGIN_CALL();
-    REQUIRE_SAFE_FOR_CAPTURE();
+    CAPTURE_RULE();
     size_t size;
     const char *broken = check_image(image, &size);
-    REQUIRE(!broken, broken);
+    RULE(!broken, broken);
     HeddleEmuObject *object;
-    REQUIRE(heddle_emu_load(image, size, &object) == HEDDLE_OK, heddle_error_message());
+    RULE(heddle_emu_load(image, size, &object) == HEDDLE_OK, heddle_error_message());
     *out = calloc(1, sizeof **out);
     **out = (struct ihipModule_t){.image = image, .object = object, .gpu = current_gpu};
     fake_hip.modules++;
@@ -285,7 +285,7 @@ HipError hipModuleGetFunction(HipFunction *out, HipModule module, const char *na
         return error(NOT_FOUND);
     const char *broken =
         check_kernel(module->image, heddle_emu_kernel_info(module->function.kernel));
-    REQUIRE(!broken, broken);
+    RULE(!broken, broken);
     module->function.module = module;
     *out = &module->function;
     return HIP_OK;
@@ -293,10 +293,10 @@ HipError hipModuleGetFunction(HipFunction *out, HipModule module, const char *na
 
 HipError hipModuleUnload(HipModule module) {
     BEGIN_CALL();
-    REQUIRE_SAFE_FOR_CAPTURE();
-    REQUIRE(module->pending_launches == 0, "no pending launch or graph uses the module");
+    CAPTURE_RULE();
+    RULE(module->pending_launches == 0, "no pending launch or graph uses the module");
     size_t size;
-    REQUIRE(!check_image(module->image, &size), "the image outlives the module");
+    RULE(!check_image(module->image, &size), "the image outlives the module");
     heddle_emu_unload(module->object);
     free(module);
     fake_hip.modules--;
@@ -305,13 +305,13 @@ HipError hipModuleUnload(HipModule module) {
 
 /* HIP copies what the metadata lists, whatever size the caller gives. */
 static HipError copy_arguments(Launch *launch, void **extra) {
-    REQUIRE(extra[0] == (void *)1 && extra[2] == (void *)2 && extra[4] == (void *)3,
-            "`extra` is {1, buffer, 2, &size, 3}");
+    RULE(extra[0] == (void *)1 && extra[2] == (void *)2 && extra[4] == (void *)3,
+         "`extra` is {1, buffer, 2, &size, 3}");
     const HeddleEmuKernelInfo *info = heddle_emu_kernel_info(launch->launch.kernel);
     for (uint32_t i = 0; i < info->argument_count; i++) {
         uint32_t offset = info->arguments[i].offset, size = info->arguments[i].size;
-        REQUIRE(offset + size <= MIN(*(size_t *)extra[3], sizeof launch->kernarg),
-                "the buffer holds every argument");
+        RULE(offset + size <= MIN(*(size_t *)extra[3], sizeof launch->kernarg),
+             "the buffer holds every argument");
         memcpy(launch->kernarg + offset, (char *)extra[1] + offset, size);
     }
     launch->launch.kernarg_bytes = MIN(info->kernarg_bytes, sizeof launch->kernarg);
@@ -319,9 +319,9 @@ static HipError copy_arguments(Launch *launch, void **extra) {
 }
 
 static HipError enqueue(HipStream stream, const Launch *launch) {
-    REQUIRE(stream->gpu == launch->module->gpu && current_gpu == launch->module->gpu,
-            "the module and the stream are the current GPU's");
-    REQUIRE(stream->captured_count < MAX_PENDING, "the fake's graphs are small");
+    RULE(stream->gpu == launch->module->gpu && current_gpu == launch->module->gpu,
+         "the module and the stream are the current GPU's");
+    RULE(stream->captured_count < MAX_PENDING, "the fake's graphs are small");
     HipError result = stream->pending_count == MAX_PENDING ? drain(stream) : HIP_OK;
     if (stream->is_capturing)
         stream->captured[stream->captured_count++] = *launch;
@@ -337,12 +337,12 @@ HipError hipModuleLaunchKernel(HipFunction function, unsigned grid_x, unsigned g
                                void **parameters, void **extra) {
     BEGIN_CALL();
     uint64_t threads = (uint64_t)block_x * block_y * block_z;
-    REQUIRE(grid_x && grid_y && grid_z && threads, "no dimension is zero");
-    REQUIRE(threads <= heddle_emu_kernel_info(function->kernel)->max_block_threads,
-            "the block is within .max_flat_workgroup_size");
-    REQUIRE((uint64_t)grid_x * block_x <= UINT32_MAX && grid_y <= 65536 && grid_z <= 65536,
-            "the grid is below 2^32 threads in x, and at most 65536 in y and z");
-    REQUIRE(extra && !parameters, "the arguments come in `extra` alone");
+    RULE(grid_x && grid_y && grid_z && threads, "no dimension is zero");
+    RULE(threads <= heddle_emu_kernel_info(function->kernel)->max_block_threads,
+         "the block is within .max_flat_workgroup_size");
+    RULE((uint64_t)grid_x * block_x <= UINT32_MAX && grid_y <= 65536 && grid_z <= 65536,
+         "the grid is below 2^32 threads in x, and at most 65536 in y and z");
+    RULE(extra && !parameters, "the arguments come in `extra` alone");
     Launch launch = {.module = function->module,
                      .launch = {.kernel = function->kernel,
                                 .memory = memory,
@@ -357,7 +357,7 @@ HipError hipModuleLaunchKernel(HipFunction function, unsigned grid_x, unsigned g
 
 HipError hipEventCreateWithFlags(HipEvent *out, unsigned flags) {
     BEGIN_CALL();
-    REQUIRE(flags == HIP_EVENT_TIMED || flags == HIP_EVENT_UNTIMED, "the flags are known");
+    RULE(flags == HIP_EVENT_TIMED || flags == HIP_EVENT_UNTIMED, "the flags are known");
     *out = calloc(1, sizeof **out);
     fake_hip.events++;
     return HIP_OK;
@@ -373,7 +373,7 @@ HipError hipEventDestroy(HipEvent event) {
 HipError hipEventRecord(HipEvent event, HipStream stream) {
     BEGIN_CALL();
     event->stream = resolve(stream);
-    REQUIRE(!event->stream->is_capturing, "an event in a capture marks no real time");
+    RULE(!event->stream->is_capturing, "an event in a capture marks no real time");
     event->launches_before = event->stream->launches_run + event->stream->pending_count;
     return HIP_OK;
 }
@@ -384,7 +384,7 @@ static bool has_passed(HipEvent event) {
 
 HipError hipEventQuery(HipEvent event) {
     BEGIN_CALL();
-    REQUIRE_SAFE_FOR_CAPTURE();
+    CAPTURE_RULE();
     return has_passed(event) ? HIP_OK : error(NOT_READY);
 }
 
@@ -395,7 +395,7 @@ HipError hipEventSynchronize(HipEvent event) {
 
 HipError hipEventElapsedTime(float *ms, HipEvent start, HipEvent stop) {
     BEGIN_CALL();
-    REQUIRE(start->stream && stop->stream && has_passed(stop), "both events have passed");
+    RULE(start->stream && stop->stream && has_passed(stop), "both events have passed");
     *ms = (float)(stop->launches_before - start->launches_before);
     return HIP_OK;
 }

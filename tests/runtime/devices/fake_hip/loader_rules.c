@@ -14,10 +14,10 @@ typedef struct {
     int64_t entry_distance;
 } Descriptor;
 
-#define REQUIRE(condition, rule) \
-    do {                         \
-        if (!(condition))        \
-            return rule;         \
+#define RULE(condition, rule) \
+    do {                      \
+        if (!(condition))     \
+            return rule;      \
     } while (0)
 
 static const void *at(const void *image, size_t offset) {
@@ -48,8 +48,8 @@ static const char *check_segments(const Elf64_Ehdr *elf) {
     for (int i = 0; i < elf->e_phnum; i++, segment++) {
         if (segment->p_type != PT_LOAD)
             continue;
-        REQUIRE(end ? segment->p_vaddr >= end : segment->p_vaddr == 0,
-                "PT_LOADs are sorted by address, from 0");
+        RULE(end ? segment->p_vaddr >= end : segment->p_vaddr == 0,
+             "PT_LOADs are sorted by address, from 0");
         end = segment->p_vaddr + segment->p_memsz;
     }
     return end ? NULL : "there is a PT_LOAD";
@@ -78,25 +78,25 @@ static const char *check_metadata_keys(const msgpack_object *root) {
         ".max_flat_workgroup_size",
     };
     const msgpack_object *kernels = member(root, "amdhsa.kernels");
-    REQUIRE(member(root, "amdhsa.version") && member(root, "amdhsa.target") && kernels,
-            "the metadata has a version, a target and kernels");
+    RULE(member(root, "amdhsa.version") && member(root, "amdhsa.target") && kernels,
+         "the metadata has a version, a target and kernels");
     for (uint32_t i = 0; i < kernels->via.array.size; i++) {
         const msgpack_object *kernel = &kernels->via.array.ptr[i];
         for (size_t key = 0; key < COUNT_OF(keys); key++)
-            REQUIRE(member(kernel, keys[key]), keys[key]);
-        REQUIRE(member(kernel, ".wavefront_size")->via.u64 == 64, "a wave has 64 lanes");
+            RULE(member(kernel, keys[key]), keys[key]);
+        RULE(member(kernel, ".wavefront_size")->via.u64 == 64, "a wave has 64 lanes");
     }
     return NULL;
 }
 
 static const char *check_metadata(const Elf64_Ehdr *elf) {
     const Elf64_Shdr *section = section_of_type(elf, SHT_NOTE);
-    REQUIRE(section, "there is a note section");
+    RULE(section, "there is a note section");
     const Elf64_Nhdr *note = at(elf, section->sh_offset);
     size_t data_offset = sizeof *note + round_up(note->n_namesz, 4);
-    REQUIRE(note->n_type == METADATA_NOTE && strcmp(at(note, sizeof *note), "AMDGPU") == 0 &&
-                data_offset + round_up(note->n_descsz, 4) == section->sh_size,
-            "the only note is the AMDGPU metadata");
+    RULE(note->n_type == METADATA_NOTE && strcmp(at(note, sizeof *note), "AMDGPU") == 0 &&
+             data_offset + round_up(note->n_descsz, 4) == section->sh_size,
+         "the only note is the AMDGPU metadata");
     msgpack_unpacked metadata;
     msgpack_unpacked_init(&metadata);
     const char *broken = "the metadata is MessagePack";
@@ -109,18 +109,17 @@ static const char *check_metadata(const Elf64_Ehdr *elf) {
 const char *check_image(const void *image, size_t *size) {
     const Elf64_Ehdr *elf = image;
     const unsigned char *ident = elf->e_ident;
-    REQUIRE(memcmp(ident, ELFMAG, SELFMAG) == 0 && ident[EI_CLASS] == ELFCLASS64 &&
-                ident[EI_DATA] == ELFDATA2LSB && elf->e_machine == EM_AMDGPU,
-            "the image is a 64-bit little-endian AMDGPU ELF file");
-    REQUIRE(ident[EI_OSABI] == OS_ABI_HSA &&
-                (ident[EI_ABIVERSION] == 3 || ident[EI_ABIVERSION] == 4),
-            "it is an HSA code object of version 5 or 6");
-    REQUIRE(elf->e_type == ET_DYN, "it is linked");
-    REQUIRE((elf->e_flags & 0xff) == GFX950 && (elf->e_flags >> 8 & 3) != FEATURE_ON &&
-                (elf->e_flags >> 10 & 3) != FEATURE_OFF,
-            "it suits gfx950:sramecc+:xnack-");
-    REQUIRE(section_of_type(elf, SHT_SYMTAB) && section_of_type(elf, SHT_DYNSYM),
-            "it has .symtab and .dynsym");
+    RULE(memcmp(ident, ELFMAG, SELFMAG) == 0 && ident[EI_CLASS] == ELFCLASS64 &&
+             ident[EI_DATA] == ELFDATA2LSB && elf->e_machine == EM_AMDGPU,
+         "the image is a 64-bit little-endian AMDGPU ELF file");
+    RULE(ident[EI_OSABI] == OS_ABI_HSA && (ident[EI_ABIVERSION] == 3 || ident[EI_ABIVERSION] == 4),
+         "it is an HSA code object of version 5 or 6");
+    RULE(elf->e_type == ET_DYN, "it is linked");
+    RULE((elf->e_flags & 0xff) == GFX950 && (elf->e_flags >> 8 & 3) != FEATURE_ON &&
+             (elf->e_flags >> 10 & 3) != FEATURE_OFF,
+         "it suits gfx950:sramecc+:xnack-");
+    RULE(section_of_type(elf, SHT_SYMTAB) && section_of_type(elf, SHT_DYNSYM),
+         "it has .symtab and .dynsym");
     const Elf64_Shdr *sections = at(elf, elf->e_shoff);
     *size = elf->e_shoff + elf->e_shnum * sizeof *sections;
     for (int i = 0; i < elf->e_shnum; i++)
@@ -143,17 +142,17 @@ static const Elf64_Sym *find_descriptor(const Elf64_Ehdr *elf, const char *kerne
 
 const char *check_kernel(const void *image, const HeddleEmuKernelInfo *kernel) {
     const Elf64_Sym *symbol = find_descriptor(image, kernel->name);
-    REQUIRE(symbol && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
-                ELF64_ST_BIND(symbol->st_info) != STB_LOCAL,
-            "NAME.kd is an object in .symtab, and not local");
+    RULE(symbol && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
+             ELF64_ST_BIND(symbol->st_info) != STB_LOCAL,
+         "NAME.kd is an object in .symtab, and not local");
     const Descriptor *descriptor = loaded_at(image, symbol->st_value, PF_R);
-    REQUIRE(descriptor && symbol->st_value % 64 == 0, "the descriptor is loaded and 64-aligned");
+    RULE(descriptor && symbol->st_value % 64 == 0, "the descriptor is loaded and 64-aligned");
     uint64_t entry = symbol->st_value + descriptor->entry_distance;
-    REQUIRE(entry % 256 == 0 && loaded_at(image, entry, PF_X),
-            "the entry is executable and 256-aligned");
-    REQUIRE(descriptor->lds_bytes == kernel->lds_bytes &&
-                descriptor->scratch_bytes == kernel->scratch_bytes &&
-                descriptor->kernarg_bytes == kernel->kernarg_bytes,
-            "the descriptor and the metadata give the same sizes");
+    RULE(entry % 256 == 0 && loaded_at(image, entry, PF_X),
+         "the entry is executable and 256-aligned");
+    RULE(descriptor->lds_bytes == kernel->lds_bytes &&
+             descriptor->scratch_bytes == kernel->scratch_bytes &&
+             descriptor->kernarg_bytes == kernel->kernarg_bytes,
+         "the descriptor and the metadata give the same sizes");
     return NULL;
 }
