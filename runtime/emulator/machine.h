@@ -19,7 +19,7 @@
          lanes_left &= lanes_left - 1)
 
 /* For loops over lanes and matrices. */
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(__clang__) /* which cannot flatten clones */
 #define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define VECTORIZED
