@@ -68,6 +68,13 @@ json_t *json_text(const char *text) {
     return string;
 }
 
+void json_push(json_t **array, json_t *item) {
+    if (json_array_append_new(*array, item) != 0) {
+        json_decref(*array);
+        *array = NULL;
+    }
+}
+
 void note(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

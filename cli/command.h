@@ -30,6 +30,9 @@ HeddleStatus command_answer(Command *command, json_t *object);
 /* A JSON string of any bytes; if they are not UTF-8, those beyond ASCII become '?'. */
 json_t *json_text(const char *text);
 
+/* Appends and takes `item`. After a failure the array is NULL, which fails a json_pack of it. */
+void json_push(json_t **array, json_t *item);
+
 /* A line on standard error. */
 void note(const char *format, ...) PRINTF_LIKE(1);
 /* Passes what the library reports to note(). */

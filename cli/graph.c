@@ -36,20 +36,12 @@ static json_t *json_edge(const ControlGraph *graph, uint32_t index) {
                      edge->distance);
 }
 
-/* After a failure the array is NULL, which fails the json_pack that takes it. */
-static void append(json_t **array, json_t *item) {
-    if (json_array_append_new(*array, item) != 0) {
-        json_decref(*array);
-        *array = NULL;
-    }
-}
-
 static HeddleStatus answer_graph(Command *command, const ControlGraph *graph, double pass_ms) {
     json_t *nodes = json_array(), *edges = json_array();
     EACH_NODE (node, graph)
-        append(&nodes, json_string(graph->nodes.at[node.index].name));
+        json_push(&nodes, json_string(graph->nodes.at[node.index].name));
     EACH_EDGE (edge, graph)
-        append(&edges, json_edge(graph, edge.index));
+        json_push(&edges, json_edge(graph, edge.index));
     return command_answer(
         command, json_pack("{sososf}", "nodes", nodes, "edges", edges, "pass_ms", pass_ms));
 }
@@ -60,7 +52,7 @@ static HeddleStatus list_edges(Command *command, const HeddleGraph *graph, const
     TRY(heddle_graph_redundant_edges(graph, pass, &edges, &count));
     json_t *redundant = json_array();
     for (size_t i = 0; i < count; i++)
-        append(&redundant, json_edge(&graph->control, edges[i].index));
+        json_push(&redundant, json_edge(&graph->control, edges[i].index));
     free(edges);
     if (command->json || !redundant)
         return command_answer(command, json_pack("{so}", "redundant", redundant));

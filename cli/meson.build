@@ -11,6 +11,7 @@ subcommands = files(
   'graph.c',
   'emulate.c',
   'launch_options.c',
+  'schedule.c',
 )
 
 heddle_cli = executable('heddle', 'main.c', subcommands, c_args: strict,

@@ -1,1 +1,2 @@
 subdir('amdgpu/object')
+subdir('schedule')

@@ -6,3 +6,4 @@ sources += files('context.c', 'epilogue.c', 'launch.c', 'module.c', 'operands.c'
   'select.c')
 subdir('cache')
 subdir('emulator')
+sources += files('schedule_api.c')

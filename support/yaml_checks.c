@@ -20,23 +20,22 @@ void yaml_check_version(const Yaml *yaml, const YamlNode *map, int newest) {
                   (int)version, newest);
 }
 
-static _Noreturn void fail_unknown_key(const Yaml *yaml, const YamlNode *key,
-                                       const char *const *known) {
+size_t yaml_choice(const Yaml *yaml, const YamlNode *node, const char *what,
+                   const char *const *names) {
+    const char *text = yaml_text(yaml, node, what, "");
+    for (size_t i = 0; names[i]; i++)
+        if (strcmp(names[i], text) == 0)
+            return i;
     Text list = {.arena = yaml->arena};
-    for (size_t i = 0; known[i]; i++)
-        text_printf(&list, "%s%s", i ? ", " : "", known[i]);
-    yaml_fail(yaml, key, "unknown key '%.80s'; the keys here are %s", key->text,
-              text_string(&list));
+    for (size_t i = 0; names[i]; i++)
+        text_printf(&list, "%s%s", i ? ", " : "", names[i]);
+    yaml_fail(yaml, node, "unknown %s '%.80s'; the choices are %s", what, text, text_string(&list));
 }
 
 void yaml_check_keys(const Yaml *yaml, const YamlNode *map, const char *const *known) {
     for (uint32_t pair = 0; pair < map->count; pair++) {
         const YamlNode *key = yaml_key(map, pair);
-        const char *const *match = known;
-        while (*match && strcmp(*match, key->text) != 0)
-            match++;
-        if (!*match)
-            fail_unknown_key(yaml, key, known);
+        (void)yaml_choice(yaml, key, "key", known);
         for (uint32_t earlier = 0; earlier < pair; earlier++)
             if (strcmp(yaml_key(map, earlier)->text, key->text) == 0)
                 yaml_fail(yaml, key, "'%s' is already given on line %u", key->text,

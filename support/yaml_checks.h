@@ -10,6 +10,10 @@ void yaml_try(const Yaml *yaml, const YamlNode *node, HeddleStatus status);
 /* The map's `version` is absent, or from 1 to `newest`. */
 void yaml_check_version(const Yaml *yaml, const YamlNode *map, int newest);
 
+/* The position of the node's text in `names`, which ends in NULL. `what` is a noun for one. */
+size_t yaml_choice(const Yaml *yaml, const YamlNode *node, const char *what,
+                   const char *const *names);
+
 /* Each of the map's keys is one of `known`, which ends in NULL, and none is repeated. */
 void yaml_check_keys(const Yaml *yaml, const YamlNode *map, const char *const *known);
 

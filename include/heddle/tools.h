@@ -98,6 +98,43 @@ typedef struct {
 HEDDLE_API HeddleStatus heddle_emu_launch(const HeddleEmuLaunch *launch, HeddleEmuReport *report);
 HEDDLE_API void heddle_emu_report_free(HeddleEmuReport *report);
 
+/* ---- Main-loop schedules ---- */
+
+/* One instruction of a schedule. */
+typedef struct {
+    const char *stream; /* NULL: none */
+    int32_t index, slot;
+} HeddleScheduleEntry;
+
+typedef struct {
+    /* "valid", or the first fault: "too_early", "too_late", "gap_too_small", "wrong_interleaving",
+     * "never_waited", "waited_too_late", "missing_barrier", "out_of_order", "scc_overlap". */
+    const char *verdict;
+    const char *const *notes; /* on what was not checked */
+    size_t note_count;
+
+    /* The rest is of the fault. */
+    HeddleScheduleEntry subject, other; /* what is out of place, and what it conflicts with */
+    HeddleScheduleEntry done;           /* where the earlier of the two is done, if that matters */
+    HeddleScheduleEntry wanted;         /* wrong_interleaving: what should have come next */
+    int32_t needed, passed;             /* gap_too_small: quad-cycles */
+    int32_t code_path, line;
+    const char *loop; /* the copy of the loop in which it shows */
+    /* Where the subject breaks no dependence, all else staying put. If there is no such slot,
+     * `others_must_move` is set, and these are where it is not itself at fault. In rising order. */
+    const int32_t *legal_slots;
+    size_t legal_slot_count;
+    bool others_must_move;
+    const char *message, *picture; /* one sentence; lines that show the slots around it */
+} HeddleScheduleReport;
+
+/* Each returns HEDDLE_OK for a valid schedule and HEDDLE_FINDING for an invalid one, both with a
+ * report. A file that cannot be judged gives another status, and NULL. */
+HEDDLE_API HeddleStatus heddle_schedule_check_file(const char *path, HeddleScheduleReport **out);
+HEDDLE_API HeddleStatus heddle_schedule_check_text(const char *text, size_t size,
+                                                   HeddleScheduleReport **out);
+HEDDLE_API void heddle_schedule_report_free(HeddleScheduleReport *report);
+
 #ifdef __cplusplus
 }
 #endif

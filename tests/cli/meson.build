@@ -1,4 +1,4 @@
-foreach cases : ['graphs']
+foreach cases : ['graphs', 'schedules']
   test(cases + '-cases', find_program('shared_cases.py'), args: [heddle_cli, cases], suite: 'unit',
     env: test_env, workdir: meson.project_source_root())
 endforeach

@@ -23,12 +23,17 @@ def graph_holds(heddle: str, path: Path, expected: Fields) -> bool:
     )
 
 
+def schedule_holds(heddle: str, path: Path, expected: Fields) -> bool:
+    got = answer(heddle, "schedule", "check", path)
+    return expected.items() <= got.items() and got["exit"] == int(expected["verdict"] != "valid")
+
+
 def main(heddle: str, kind: str) -> int:
     folder = Path("../shared/cases") / kind
     if not folder.is_dir():
         print(f"skipped: there is no {folder}")
         return SKIPPED
-    holds = {"graphs": graph_holds}[kind]
+    holds = {"graphs": graph_holds, "schedules": schedule_holds}[kind]
     cases = json.loads((folder / "expected.json").read_text())
     failed = [name for name, fields in cases.items() if not holds(heddle, folder / name, fields)]
     print(f"{len(cases) - len(failed)} of {len(cases)} cases hold", *failed)

@@ -1,3 +1,4 @@
 test_libraries += declare_dependency(compile_args: '-DLLVM_BIN="@0@"'.format(llvm_bin))
 suites += {'assemble': files('assemble_test.c')}
 threaded += 'assemble'
+suites += {'schedule': files('schedule_test.c')}
