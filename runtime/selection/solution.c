@@ -267,6 +267,7 @@ bool judge_accepts(Judge *judge, uint32_t solution) {
         return judge->verdicts[solution] == ACCEPTED;
     const Solution *judged = judge->solutions[solution];
     Plan plan;
+    plan.cycles = 0;
     bool accepted = solution_plan(judged, judge->query, &plan) == HEDDLE_OK;
     judge->verdicts[solution] = accepted ? ACCEPTED : REFUSED;
     if (accepted)

@@ -65,6 +65,6 @@ Test(real_logic, every_file_loads_and_its_rows_select_their_solutions) {
         arena_free(&file.arena);
     }
     globfree(&found);
-    cr_log_warn("the predicates allow %u of %u rows", asked, rows);
+    cr_log_info("the predicates allow %u of %u rows", asked, rows);
     cr_expect_gt(asked, rows * 0.95);
 }
