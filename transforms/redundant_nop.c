@@ -1,8 +1,8 @@
 /* redundant-nop: removes each NOP that has no body and no Carried edge, and gives each of its
  * inputs an edge, of the kind it had, to each of its outputs. A NOP stays if that would add edges.
  *
- * The order keeps a chain of NOPs linear. Those with one output go last first, and the others
- * first first, so an edge moves to its final place at once instead of along the chain. */
+ * The order keeps a chain of NOPs linear. Those with one output are taken backwards, and the others
+ * forwards, so an edge moves to its final place at once instead of along the chain. */
 #include "transforms/simplify_passes.h"
 
 typedef struct {
@@ -13,14 +13,23 @@ typedef struct {
 typedef Vec(Neighbour) NeighbourList;
 
 typedef struct {
+    uint32_t position;                   /* in the order */
+    uint32_t last_seen[EDGE_KIND_COUNT]; /* by which search, over an edge of that kind */
+    bool queued;
+} NodeState;
+
+typedef struct {
     ControlGraph *graph;
     Arena *scratch;
+    uint64_t detour_steps;
+    NodeState *states;
+    uint32_t search;
     NeighbourList inputs, outputs;
-    uint32_t (*last_seen)[EDGE_KIND_COUNT], search; /* by node and kind of edge */
+    NodeList queue, frontier;
 } NopRemoval;
 
 static bool is_first_sight(NopRemoval *removal, NodeId node, EdgeKind kind) {
-    uint32_t *last_seen = &removal->last_seen[node.index][kind];
+    uint32_t *last_seen = &removal->states[node.index].last_seen[kind];
     bool first = *last_seen != removal->search;
     *last_seen = removal->search;
     return first;
@@ -48,18 +57,62 @@ static bool find_neighbours(NopRemoval *removal, NodeId nop) {
     return true;
 }
 
+/* Searches backwards, nearest nodes first, and gives up after `detour_steps` edges. */
+static bool has_near_detour(NopRemoval *removal, EdgeId direct) {
+    const ControlGraph *graph = removal->graph;
+    const ControlEdge *goal = &graph->edges.at[direct.index];
+    uint32_t first_position = removal->states[goal->from.index].position;
+    uint64_t steps = 0;
+    removal->search++;
+    removal->frontier.count = 0;
+    vec_push(removal->scratch, removal->frontier, goal->to);
+    for (uint32_t i = 0; i < removal->frontier.count; i++)
+        EACH_EDGE_IN (id, graph, removal->frontier.at[i]) {
+            const ControlEdge *edge = &graph->edges.at[id.index];
+            if (++steps > removal->detour_steps)
+                return false;
+            if (edge != goal && edge->kind == goal->kind && edge->from.index == goal->from.index)
+                return true;
+            if (edge->kind == EDGE_SEQUENCE &&
+                removal->states[edge->from.index].position > first_position &&
+                is_first_sight(removal, edge->from, EDGE_SEQUENCE))
+                vec_push(removal->scratch, removal->frontier, edge->from);
+        }
+    return false;
+}
+
+static void enqueue_if_nop(NopRemoval *removal, NodeId node) {
+    if (removal->graph->nodes.at[node.index].kind != OP_NOP || removal->states[node.index].queued)
+        return;
+    removal->states[node.index].queued = true;
+    vec_push(removal->scratch, removal->queue, node);
+}
+
+static void bypass(NopRemoval *removal, NodeId nop) {
+    ControlGraph *graph = removal->graph;
+    EdgeId added = {graph->edges.count};
+    /* The lists are newest first. */
+    for (uint32_t in = removal->inputs.count; in-- > 0;)
+        for (uint32_t out = removal->outputs.count; out-- > 0;)
+            control_add_edge(graph, removal->inputs.at[in].kind, removal->inputs.at[in].node,
+                             removal->outputs.at[out].node);
+    control_remove_node(graph, nop);
+    for (; removal->detour_steps && added.index < graph->edges.count; added.index++)
+        if (has_near_detour(removal, added))
+            control_remove_edge(graph, added);
+    VEC_EACH (input, removal->inputs)
+        enqueue_if_nop(removal, input->node);
+    VEC_EACH (output, removal->outputs)
+        enqueue_if_nop(removal, output->node);
+}
+
 static bool remove_if_redundant(NopRemoval *removal, NodeId nop, uint32_t most_outputs) {
     if (removal->graph->nodes.at[nop.index].removed || !find_neighbours(removal, nop))
         return false;
     uint64_t inputs = removal->inputs.count, outputs = removal->outputs.count;
     if (outputs > most_outputs || inputs * outputs > inputs + outputs)
         return false;
-    /* The lists are newest first. */
-    for (uint64_t in = inputs; in-- > 0;)
-        for (uint64_t out = outputs; out-- > 0;)
-            control_add_edge(removal->graph, removal->inputs.at[in].kind,
-                             removal->inputs.at[in].node, removal->outputs.at[out].node);
-    control_remove_node(removal->graph, nop);
+    bypass(removal, nop);
     return true;
 }
 
@@ -84,24 +137,22 @@ static void remove_added_repeats(NopRemoval *removal, uint32_t first_added) {
     }
 }
 
-bool remove_redundant_nops(ControlGraph *graph, NodeList order, Arena *scratch) {
-    NodeList nops = {0};
-    VEC_EACH (node, order)
-        if (graph->nodes.at[node->index].kind == OP_NOP && !graph->nodes.at[node->index].removed)
-            vec_push(scratch, nops, *node);
-    if (nops.count == 0)
-        return false;
-
-    NopRemoval removal = {.graph = graph, .scratch = scratch};
-    removal.last_seen = arena_alloc(scratch, graph->nodes.count, sizeof *removal.last_seen);
-    uint32_t first_added = graph->edges.count, removed = 0, removed_before;
-    do {
-        removed_before = removed;
-        for (uint32_t i = nops.count; i-- > 0;)
-            removed += remove_if_redundant(&removal, nops.at[i], 1);
-        VEC_EACH (nop, nops)
-            removed += remove_if_redundant(&removal, *nop, UINT32_MAX);
-    } while (removed > removed_before);
+bool remove_redundant_nops(ControlGraph *graph, NodeList order, uint64_t detour_steps,
+                           Arena *scratch) {
+    NopRemoval removal = {graph, scratch, detour_steps,
+                          .states = arena_new(scratch, NodeState, graph->nodes.count)};
+    for (uint32_t i = 0; i < order.count; i++) {
+        removal.states[order.at[i].index].position = i;
+        enqueue_if_nop(&removal, order.at[i]);
+    }
+    uint32_t first_added = graph->edges.count;
+    bool changed = false;
+    for (uint32_t i = removal.queue.count; i-- > 0;)
+        changed |= remove_if_redundant(&removal, removal.queue.at[i], 1);
+    for (uint32_t i = 0; i < removal.queue.count; i++) {
+        removal.states[removal.queue.at[i].index].queued = false;
+        changed |= remove_if_redundant(&removal, removal.queue.at[i], UINT32_MAX);
+    }
     remove_added_repeats(&removal, first_added);
-    return removed > 0;
+    return changed;
 }

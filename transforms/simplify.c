@@ -24,6 +24,7 @@ typedef struct {
     ControlGraph *graph;
     const SimplifyPass *pass;
     NodeList order;
+    uint64_t detour_steps;
     bool changed;
 } PassRun;
 
@@ -49,7 +50,7 @@ static EdgeRule rule_of(const SimplifyPass *pass) {
 
 static void remove_nops(Arena *scratch, void *context) {
     PassRun *run = context;
-    run->changed = remove_redundant_nops(run->graph, run->order, scratch);
+    run->changed = remove_redundant_nops(run->graph, run->order, run->detour_steps, scratch);
 }
 
 static void remove_edges(Arena *scratch, void *context) {
@@ -61,7 +62,11 @@ static void remove_edges(Arena *scratch, void *context) {
 }
 
 /* Each step leaves nothing for itself to do, so it runs again only if the other changed something.
- * NOPs go first: the edges that they leave behind then need no second search. */
+ * NOPs go first: the edges that they leave behind then need no second search.
+ *
+ * A NOP may go only once an edge left by the one before it is found to be implied, and a row of
+ * such NOPs would take a round each. So NOP removal looks for detours itself, further in each
+ * round. */
 static void run_to_fixed_point(Arena *scratch, void *context) {
     PassRun *run = context;
     run->order = control_order(run->graph, scratch);
@@ -73,6 +78,7 @@ static void run_to_fixed_point(Arena *scratch, void *context) {
         arena_with_scratch(run->graph->arena, remove_edges, run);
         if (!run->changed || !run->pass->removes_nops)
             return;
+        run->detour_steps = MIN(4 * run->detour_steps + 64, UINT32_MAX);
         arena_with_scratch(run->graph->arena, remove_nops, run);
     } while (run->changed);
 }

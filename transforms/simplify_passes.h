@@ -17,5 +17,7 @@ extern const EdgeRule redundant_sequence_rule, redundant_body_rule, reduce_body_
 /* In creation order. All of them can be removed together. */
 EdgeList find_implied_edges(const ControlGraph *graph, NodeList order, EdgeRule rule, Arena *arena);
 
-/* Returns whether it removed any. */
-bool remove_redundant_nops(ControlGraph *graph, NodeList order, Arena *scratch);
+/* Returns whether it removed any. An edge that it would add is left out if a search of
+ * `detour_steps` edges shows it to be implied. */
+bool remove_redundant_nops(ControlGraph *graph, NodeList order, uint64_t detour_steps,
+                           Arena *scratch);

@@ -153,6 +153,18 @@ static void nop_braid(ControlGraph *graph, uint32_t size) {
         }
 }
 
+/* Found by a search over repeating patterns: each NOP can go only after the one before it has gone
+ * and the edges that it left have been reduced. */
+static void nop_cascade(ControlGraph *graph, uint32_t size) {
+    static const uint8_t edges[][2] = {{1, 13}, {5, 8},  {2, 8},  {3, 4}, {5, 15},
+                                       {1, 9},  {1, 14}, {3, 17}, {0, 10}};
+    for (uint32_t i = 0; i < size; i++)
+        add(graph, i % 7 == 1 || i % 7 == 4 ? OP_ASSIGN : OP_NOP, 1);
+    for (uint32_t base = 1; base < size; base += 7)
+        for (size_t i = 0; i < sizeof edges / sizeof *edges; i++)
+            follow(graph, base + edges[i][0], base + edges[i][1]);
+}
+
 const GraphShape graph_shapes[] = {
     {"unrolled kernel", unrolled_kernel},
     {"chain with shortcuts", chain_with_shortcuts},
@@ -164,5 +176,6 @@ const GraphShape graph_shapes[] = {
     {"deep nest", deep_nest},
     {"NOP combs", nop_combs},
     {"NOP braid", nop_braid},
+    {"NOP cascade", nop_cascade},
     {0},
 };
