@@ -13,6 +13,10 @@ struct Selector {
     Overrides overrides;
 };
 
+const char *source_name(HeddleSource source) {
+    return (const char *const[]){"model", "logic", "override"}[source];
+}
+
 Selector *selector_create(void) {
     Selector *selector = malloc(sizeof *selector);
     if (selector)
@@ -52,7 +56,7 @@ static HeddleStatus add_override(Selector *selector, OverrideScope scope, const 
 
 HeddleStatus selector_override(Selector *selector, const Gpu *gpu, const Problem *problem,
                                const HeddleConfig *config) {
-    if (!config || config->tile_m <= 0 || config->tile_n <= 0)
+    if (config->tile_m <= 0 || config->tile_n <= 0)
         return fail(HEDDLE_INVALID, "an override needs a configuration with at least a tile");
     TRY(query_check_override(problem, gpu, config));
     return add_override(selector, SCOPE_PROBLEM, problem, (Override){.config = *config});

@@ -13,6 +13,9 @@ typedef struct {
     uint32_t line;
 } Choice;
 
+/* "model", "logic" or "override". */
+const char *source_name(HeddleSource source);
+
 /* NULL without memory. */
 Selector *selector_create(void);
 void selector_destroy(Selector *selector);

@@ -136,6 +136,9 @@ Test(override, the_later_wins_and_beats_logic) {
 
 Test(override, files_as_people_save_them) {
     const char *clean = "N,N,64,64,1,64,1,0,64,64,64,f16_r,f16_r,f32_r,heddle_32x32x32\n";
+    const char *reordered =
+        "KERNEL_NAME,TRANSB,TRANSA,K,M,N,BATCH_COUNT,BETA,LDA,LDB,LDC,INPUT_TYPE,OUTPUT_TYPE,"
+        "COMPUTE_TYPE\nheddle_32x32x32,N,N,64,64,64,1,0,64,64,64,h,h,s\n";
     const char *variants[] = {
         replace_all(clean, "\n", "\r\n"),
         replace_all(clean, "\n", ""),
@@ -146,8 +149,7 @@ Test(override, files_as_people_save_them) {
         format("\"%s", replace_all(replace_all(clean, ",", "\",\""), "\n", "\"\n")),
         "n,n,64,64,1,64,1.0,0.0,64,64,64.0,F16_R,F16_R,F32_R,HEDDLE_32X32X32\n",
         format("transA,transB,M,N,batch,K,and so on\n%s", clean),
-        "KERNEL_NAME,TRANSB,TRANSA,K,M,N,BATCH_COUNT,BETA,LDA,LDB,LDC,INPUT_TYPE,OUTPUT_TYPE,"
-        "COMPUTE_TYPE\nheddle_32x32x32,N,N,64,64,64,1,0,64,64,64,h,h,s\n"};
+        reordered};
     for (size_t i = 0; i < COUNT_OF(variants); i++) {
         start_again();
         cr_expect_eq(load_overrides(variants[i]), HEDDLE_OK, "variant %zu", i);
