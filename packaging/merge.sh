@@ -9,5 +9,6 @@ roots=$("$bin/llvm-nm" --extern-only --defined-only --just-symbol-name "$core" |
 # shellcheck disable=SC2086
 "$bin/ld.lld" --relocatable --force-group-allocation --gc-sections $roots -o "$output" \
     --whole-archive "$core" --no-whole-archive "$@"
-"$bin/llvm-objcopy" --wildcard --keep-global-symbol='heddle_*' --strip-unneeded \
-    --remove-section=.llvm_addrsig "$output"
+# AddressSanitizer's marker is a common symbol, which cannot be local.
+"$bin/llvm-objcopy" --wildcard --keep-global-symbol='heddle_*' --keep-global-symbol='___asan_*' \
+    --strip-unneeded --remove-section=.llvm_addrsig "$output"
