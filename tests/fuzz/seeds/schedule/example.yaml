@@ -1,0 +1,1 @@
+../../../../examples/tensilelite_schedule.yaml
