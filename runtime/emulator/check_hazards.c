@@ -69,8 +69,7 @@ static Need read_after_mfma(const EmuInstruction *first, const EmuInstruction *s
     return firm(result_waits(&first->mfma));
 }
 
-static Need scalar_read_after_valu(const EmuInstruction *first, const EmuInstruction *second,
-                                   int operand) {
+static Need scalar_read_after_valu(const EmuInstruction *second, int operand) {
     if (second->unit == EMU_VMEM)
         return firm(operand < second->named_count ? 5 : 0);
     if (!is_valu(second))
@@ -78,7 +77,7 @@ static Need scalar_read_after_valu(const EmuInstruction *first, const EmuInstruc
     if ((second->traits & IS_LANE_ACCESS && operand == 2) ||
         (is_named(second, "v_div_fmas") && operand >= second->named_count))
         return firm(4);
-    bool carry_in = first->traits & second->traits & IS_CARRY && operand == 4;
+    bool carry_in = second->traits & IS_CARRY && operand == 4;
     return carry_in ? disputed(2) : firm(2);
 }
 
@@ -114,7 +113,7 @@ static Need read_after_write(const EmuInstruction *first, const EmuInstruction *
         return read_after_mfma(first, second, operand);
     if (first->unit == EMU_VALU)
         return is_vector_register(reg) ? vector_read_after_valu(first, second, operand)
-                                       : scalar_read_after_valu(first, second, operand);
+                                       : scalar_read_after_valu(second, operand);
     if (first->unit == EMU_SALU && reg == REG_M0 && second->traits & IS_TO_LDS &&
         operand >= second->named_count)
         return second->traits & IS_BUFFER ? disputed(1) : firm(1);
@@ -136,9 +135,9 @@ static Need write_after_read(const EmuInstruction *first, const EmuInstruction *
         return firm(second->unit == EMU_MFMA ? 0 : first->mfma.passes - 1);
     if (!is_valu(second))
         return disputed(1);
-    /* The ISA and LLVM exempt an SGPR soffset, but the chip was seen to need one wait state. */
+    /* The ISA and LLVM exempt an SGPR soffset, though the chip has been seen to need a wait. */
     bool exempt = first->traits & IS_BUFFER && first->operands[first->named_count - 1].count;
-    return (Need){exempt ? 1 : 2, 2};
+    return exempt ? disputed(2) : firm(2);
 }
 
 /* The operand that the instruction goes on reading after it has issued. */
