@@ -106,6 +106,17 @@ static void record_write(EmuWave *wave, const EmuInstruction *in, Cell *cell, Gl
     cell->write = now;
 }
 
+static void see_flag(EmuWave *wave, const EmuInstruction *in, GlobalStamp raised) {
+    const EmuRun *run = wave->group->run;
+    order_acquire(wave, raised.release);
+    if (in->traits & IS_LOAD && raised.group != wave->group->id + 1 &&
+        run->group_count > run->resident_groups)
+        emu_finding(wave, WARNING_UNCONFIRMED, in, &wave->kernel->code[raised.instruction],
+                    "the chip holds %lu of the %lu workgroups and starts them in no known order, "
+                    "yet this waits for another's flag from",
+                    run->resident_groups, run->group_count);
+}
+
 typedef struct {
     EmuWave *wave;
     const EmuInstruction *in;
@@ -126,7 +137,7 @@ static void access_piece(void *context) {
     uint32_t grain = 1U << shadow->grain_bits;
     for (uint32_t at = 0; at < piece->bytes; at += grain, cell++) {
         if (in->traits & IS_POLL && cell->write.release)
-            order_acquire(wave, cell->write.release);
+            see_flag(wave, in, cell->write);
         if (writes(in))
             record_write(wave, in, cell, now,
                          in->traits & IS_STORE &&

@@ -25,8 +25,12 @@ static bool is_before(const EmuWave *wave, Stamp earlier, Stamp now) {
     return earlier.queue == now.queue || earlier.sequence <= wave->completed[earlier.queue];
 }
 
+static bool is_read(const EmuInstruction *in) {
+    return in->unit == EMU_LDS && in->traits & IS_LOAD;
+}
+
 static const char *verb_of(const EmuInstruction *in) {
-    return in->unit == EMU_LDS && in->traits & IS_LOAD ? "read" : "written";
+    return is_read(in) ? "read" : "written";
 }
 
 static void report(const EmuWave *wave, Stamp earlier, Stamp now, uint32_t address) {
@@ -55,52 +59,47 @@ static void report(const EmuWave *wave, Stamp earlier, Stamp now, uint32_t addre
     }
 }
 
-static void check_write(const EmuWave *wave, Stamp *cell, Stamp now, uint32_t address,
-                        bool harmless) {
-    Stamp *reads = cell + 1;
-    bool races = !is_before(wave, cell[0], now);
-    if (races && harmless) {
-        /* What follows must wait for both writes, as it would for a read. */
-        reads[cell[0].wave] = cell[0];
-    } else {
-        if (races)
-            report(wave, cell[0], now, address);
-        for (uint32_t other = 0; other < wave->group->run->waves; other++)
-            if (!is_before(wave, reads[other], now))
-                report(wave, reads[other], now, address);
+/* Returns the write, if any, that this one may land before or after. */
+static const EmuInstruction *check_write(const EmuWave *wave, Stamp *cell, Stamp now,
+                                         uint32_t address) {
+    const EmuInstruction *code = wave->kernel->code, *rival = NULL;
+    for (const Stamp *earlier = cell; earlier <= cell + wave->group->run->waves; earlier++) {
+        if (is_before(wave, *earlier, now))
+            continue;
+        uint32_t first = code[earlier->instruction].traits, second = code[now.instruction].traits;
+        if (is_read(&code[earlier->instruction]) || (first ^ second) & IS_ATOMIC)
+            report(wave, *earlier, now, address);
+        else if (!rival)
+            rival = &code[earlier->instruction];
     }
+    /* What follows must wait for both writes. */
+    if (!is_before(wave, cell[0], now))
+        cell[1 + cell[0].wave] = cell[0];
     cell[0] = now;
+    return rival;
 }
 
-static bool is_atomic(const EmuWave *wave, Stamp stamp) {
-    return stamp.sequence && wave->kernel->code[stamp.instruction].traits & IS_ATOMIC;
-}
-
-void check_lds_access(EmuWave *wave, const EmuInstruction *in, uint32_t address, uint32_t bytes,
-                      const void *stored) {
+LdsRival check_lds_access(EmuWave *wave, const EmuInstruction *in, uint32_t address,
+                          uint32_t bytes) {
     EmuGroup *group = wave->group;
     Queue queue = in->unit == EMU_LDS ? QUEUE_LDS : QUEUE_VMEM;
     Stamp now = {wave->issued[queue], in->index, wave->id, queue};
+    LdsRival found = {0};
     for (uint32_t at = address, end = address + bytes; at < end;) {
         ShadowPage *page = &group->lds_pages[at / SHADOW_PAGE_BYTES];
         uint32_t offset = at % SHADOW_PAGE_BYTES;
         Stamp *cell = shadow_cells(&group->worker->arena, page, cell_bytes(group->run), offset,
                                    MIN(end - at, SHADOW_PAGE_BYTES - offset));
         uint32_t grain = 1U << page->grain_bits;
-        if (!stored) {
+        const EmuInstruction *rival;
+        if (is_read(in)) {
             if (!is_before(wave, cell[0], now))
                 report(wave, cell[0], now, at);
             cell[1 + wave->id] = now;
-        } else {
-            /* Waves may write the same value, or all use atomics, in any order. */
-            bool harmless =
-                !is_before(wave, cell[0], now) &&
-                (in->traits & IS_ATOMIC
-                     ? is_atomic(wave, cell[0])
-                     : cell[0].wave != now.wave &&
-                           !memcmp(group->lds + at, (const char *)stored + (at - address), grain));
-            check_write(wave, cell, now, at, harmless);
+        } else if ((rival = check_write(wave, cell, now, at))) {
+            found = (LdsRival){rival, found.bytes | (uint32_t)low_bits(grain) << (at - address)};
         }
         at += grain;
     }
+    return found;
 }

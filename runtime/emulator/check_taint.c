@@ -40,6 +40,13 @@ void report_taint(EmuWave *wave, const EmuInstruction *in, Origin origin, const 
         [DOUBT_PARTIAL_SWAP] = "a lane swap with lanes off in EXEC"};
     const EmuInstruction *reader = &wave->kernel->code[origin.reader - 1];
     unsigned place = origin.place;
+    if (origin.cause == RIVAL_WRITES) {
+        const EmuInstruction *rival = &wave->kernel->code[place];
+        emu_finding(wave, FINDING_LDS_RACE, MIN(reader, rival), MAX(reader, rival),
+                    "writes LDS that is used later, with no wait and barrier between it and the "
+                    "write of another value by");
+        return;
+    }
     if (origin.cause >= DOUBT_FIRST)
         emu_finding(wave, WARNING_UNCONFIRMED, in, reader,
                     "%s depends on %s, which is unconfirmed on the chip, at", role,

@@ -70,9 +70,16 @@ static inline Origin origin_at(const EmuInstruction *in, Cause cause, uint32_t p
 
 /* ---- check_lds.c ---- */
 
-/* Before an access within the allocation. `stored` is NULL for a read. */
-void check_lds_access(EmuWave *wave, const EmuInstruction *in, uint32_t address, uint32_t bytes,
-                      const void *stored);
+/* A write that another is not ordered with. That harms only if they differ and the byte is used,
+ * so it is left to taint. */
+typedef struct {
+    const EmuInstruction *write;
+    uint32_t bytes; /* a bit for each byte of the access */
+} LdsRival;
+
+/* Before an access within the allocation. */
+LdsRival check_lds_access(EmuWave *wave, const EmuInstruction *in, uint32_t address,
+                          uint32_t bytes);
 void forget_lds_accesses(EmuGroup *group);
 
 /* ---- check_global.c and global_order.c ---- */

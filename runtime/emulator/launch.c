@@ -12,7 +12,7 @@
 enum {
     DEFAULT_INSTRUCTION_LIMIT = 1 << 26,
     TURN_LOOPS = 64, /* backward branches after which a wave lets the others run */
-    CHIP_CUS = 256,
+
     MAX_THREADS = 256
 };
 
@@ -178,9 +178,7 @@ static bool resume_waiting(Runner *runner, uint32_t first, bool *any_moves) {
 static void run_groups(void *context) {
     Runner *runner = context;
     const EmuRun *run = runner->worker.run;
-    uint32_t capacity = run->kernel->communicates
-                            ? CHIP_CUS * emu_occupancy(run->kernel, run->waves, run->lds_bytes)
-                            : 1;
+    uint64_t capacity = run->kernel->communicates ? run->resident_groups : 1;
     runner->worker.findings = arena_new(&runner->worker.arena, Finding *, run->kernel->code_count);
     for (;;) {
         EmuGroup *started = runner->waiting.count < capacity ? start_group(runner) : NULL;

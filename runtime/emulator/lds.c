@@ -35,7 +35,7 @@ static void lds_read(EmuWave *wave, const EmuInstruction *in, uint32_t address, 
     memcpy(transfer->value[lane] + offset, group->lds + address, in->access_bytes);
     if (!group->run->checks)
         return;
-    check_lds_access(wave, in, address, in->access_bytes, NULL);
+    check_lds_access(wave, in, address, in->access_bytes);
     fetch_taint(group, in, address, transfer, transfer->taint[lane] + offset);
 }
 
@@ -56,8 +56,20 @@ void lds_write(EmuWave *wave, const EmuInstruction *in, uint32_t address, uint32
     if (!is_allocated(wave, in, address, bytes))
         return;
     if (group->run->checks) {
-        check_lds_access(wave, in, address, bytes, value);
-        store_taint(group, address, bytes, transfer->taint[lane] + offset, transfer->origin);
+        LdsRival rival = check_lds_access(wave, in, address, bytes);
+        uint8_t taint[MAX_ACCESS_BYTES];
+        Origin origin = transfer->origin;
+        memcpy(taint, transfer->taint[lane] + offset, bytes);
+        for (uint32_t i = 0; rival.bytes >> i; i++) {
+            uint8_t differs = group->lds[address + i] ^ value[i],
+                    doubtful = group->lds_taint[address + i];
+            if (!(rival.bytes >> i & 1) || !(differs | doubtful))
+                continue;
+            taint[i] |= differs | doubtful;
+            origin = doubtful ? lds_origin(group, in, address + i)
+                              : origin_at(in, RIVAL_WRITES, rival.write->index);
+        }
+        store_taint(group, address, bytes, taint, origin);
         group->worker->changes += memcmp(group->lds + address, value, bytes) != 0;
     }
     memcpy(group->lds + address, value, bytes);
@@ -156,7 +168,7 @@ static void execute_atomic(EmuWave *wave, const EmuInstruction *in) {
             continue;
         if (group->run->checks) {
             uint8_t *taint = transfer.taint[lane];
-            check_lds_access(wave, in, address, in->access_bytes, transfer.value[lane]);
+            check_lds_access(wave, in, address, in->access_bytes);
             fetch_taint(group, in, address, &transfer, taint);
             store_taint(group, address, in->access_bytes, taint, transfer.origin);
         }

@@ -34,7 +34,7 @@ typedef struct {
     const HeddleEmuKernel *kernel;
     bool checks, skip_data;
     uint32_t waves, lds_bytes;
-    uint64_t group_count;
+    uint64_t group_count, resident_groups; /* the second: how many the chip holds at once */
     Allocations allocations;
     uint8_t *kernarg, *kernarg_taint;
     uint32_t kernarg_bytes;
@@ -57,6 +57,7 @@ typedef enum {
     UNWRITTEN_LDS,
     UNWRITTEN_SCRATCH,
     UNWRITTEN_KERNARG,
+    RIVAL_WRITES, /* to LDS; `reader` and `place` are the two */
     DOUBT_FIRST,
     DOUBT_PARTIAL_LANE = DOUBT_FIRST,
     DOUBT_UNALIGNED_SOURCE,

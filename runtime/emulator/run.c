@@ -12,6 +12,7 @@ enum {
     MAX_USER_SGPRS = 16,
     PACKET_BYTES = 64,
     KERNARG_SLACK = 64, /* compilers widen the load of the last arguments */
+    CHIP_CUS = 256,
     SIMDS = 4,
     WAVE_SLOTS = 8,
     LDS_GRANULE = 1280,
@@ -48,7 +49,9 @@ static HeddleStatus check_shape(EmuRun *run) {
     run->waves = (uint32_t)ceil_div((int64_t)threads, LANES);
     run->group_count = (uint64_t)groups;
     run->lds_bytes = (uint32_t)lds_bytes;
-    if (!emu_occupancy(run->kernel, run->waves, run->lds_bytes))
+    run->resident_groups =
+        CHIP_CUS * (uint64_t)emu_occupancy(run->kernel, run->waves, run->lds_bytes);
+    if (!run->resident_groups)
         return fail(HEDDLE_INVALID, "%u waves of %u vector registers do not fit on a CU",
                     run->waves, run->kernel->vector_registers);
     return HEDDLE_OK;
