@@ -79,6 +79,8 @@ const Option kernel_options[] = {
     {"kernel-name", 0, "NAME", set_kernel_name, AT(config), "all of those, as `select` prints it"},
     {"schedule", 0, "FILE", set_string, AT(schedule), "a custom main-loop schedule"},
     {"disable-pass", 0, "NAME", add_word, AT(disabled_passes), "skip a pass; may be repeated"},
+    {"verify-passes", 0, NULL, set_flag, AT(verify_passes), "check the graph after every pass"},
+    {"cache-folder", 0, "PATH", set_string, AT(cache_folder), "'' for none [~/.cache/heddle]"},
     {"logic", 0, "PATH", add_word, AT(logic_paths), "Tensile logic, a file or a folder of them"},
     {"metric", 0, "NAME", add_logic_flag, AT(gemm.logic_flags),
      "logic's PerfMetric, such as CUEfficiency or ExperimentalDTree"},

@@ -1,7 +1,8 @@
 # What subcommands share, apart from them so that tests can link it.
 cli_libraries = [core_dep, dependency('jansson')]
 cli_frame = static_library('heddle-cli',
-  files('command.c', 'kernel_options.c', 'option_values.c', 'options.c', 'problem_options.c'),
+  files('command.c', 'kernel_options.c', 'option_values.c', 'options.c', 'problem_options.c',
+    'epilogue_option.c', 'open_context.c', 'session.c'),
   c_args: strict, dependencies: cli_libraries)
 cli_dep = declare_dependency(link_with: cli_frame, dependencies: cli_libraries)
 

@@ -130,10 +130,12 @@ const Option problem_options[] = {
      "none, relu, gelu, swish, sigmoid or clamp"},
     {"activation_arg1", 0, "X", set_float, AT(gemm.activation_arg[0]), "clamp's low end [0]"},
     {"activation_arg2", 0, "X", set_float, AT(gemm.activation_arg[1]), "clamp's high end [inf]"},
+    {"epilogue", 0, "WORDS", set_epilogue, 0, "in postfix, such as x,row:f16,mul,0.5,add,tanh"},
     {"c_equal_d", 0, NULL, set_flag, AT(c_equal_d), "C and D are the same memory"},
     {"alignment", 0, "BYTES", set_count, AT(gemm.alignment), "of the pointers [16]"},
     {"initialization", 0, "NAME", set_string, AT(initialization),
      "hpl, rand_int, trig_float, norm_dist or zero [hpl]"},
+    {"seed", 0, "N", set_size, AT(seed), "of random inputs [0]"},
 
     /* The rest is here so that pasted lines work. */
     {"transposeA", 0, "N|T", set_transpose, AT(gemm.trans_a), NULL},
@@ -231,6 +233,7 @@ static uint32_t implied_logic_flags(const Request *request) {
 
 HeddleStatus request_gemm(const Request *request, HeddleGemm *gemm) {
     *gemm = request->gemm;
+    gemm->epilogue = request->epilogue.step_count ? &request->epilogue : NULL;
     gemm->logic_flags |= implied_logic_flags(request);
     TRY(settle_types(request, gemm));
     if (request->alpha_vector) {

@@ -16,13 +16,6 @@ struct HeddleContext {
     atomic_uint_fast64_t selection_count;
 };
 
-/* For the arguments of public calls. */
-#define REQUIRE(pointer)                                                         \
-    do {                                                                         \
-        if (!(pointer))                                                          \
-            return fail(HEDDLE_INVALID, "%s: `%s` is NULL", __func__, #pointer); \
-    } while (0)
-
 /* Through the cache, unless `wanted` (which may be NULL) sets something. */
 HeddleStatus context_select(HeddleContext *context, const HeddleGemm *gemm,
                             const HeddleConfig *wanted, Selection *selection);

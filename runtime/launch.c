@@ -103,10 +103,11 @@ HeddleStatus heddle_launch_scaled(const HeddleKernel *kernel, double alpha, doub
                                   const HeddleOperands *operands, void *stream) {
     REQUIRE(kernel);
     Problem problem = kernel->selection.problem;
-    if ((alpha == 0) != (problem.gemm.alpha == 0) || (beta == 0) != (problem.gemm.beta == 0))
+    if ((alpha == 0) != (problem.gemm.alpha == 0) || (beta == 0) != (problem.gemm.beta == 0) ||
+        (problem.gemm.alpha == 1 && alpha != 1))
         return fail(HEDDLE_INVALID,
-                    "alpha %g and beta %g need another kernel than the one prepared for %g and %g, "
-                    "since a zero leaves operands unread",
+                    "alpha %g and beta %g need another kernel than the one prepared for %g and %g: "
+                    "zeros, and an alpha of 1, are compiled in",
                     alpha, beta, problem.gemm.alpha, problem.gemm.beta);
     problem.gemm.alpha = alpha;
     problem.gemm.beta = beta;

@@ -7,3 +7,4 @@ sources += files('context.c', 'epilogue.c', 'launch.c', 'module.c', 'operands.c'
 subdir('cache')
 subdir('emulator')
 sources += files('schedule_api.c')
+subdir('check')

@@ -278,7 +278,8 @@ HEDDLE_API uint64_t heddle_workspace_bytes(const HeddleKernel *kernel);
 /* Allocates nothing and waits for nothing, so it may be captured in a graph. */
 HEDDLE_API HeddleStatus heddle_launch(const HeddleKernel *kernel, const HeddleOperands *operands,
                                       void *stream);
-/* The same with a new alpha and beta. Each must be zero if and only if the prepared one is. */
+/* The same with a new alpha and beta. Each must be zero if and only if the prepared one is, and a
+ * prepared alpha of 1 cannot change. */
 HEDDLE_API HeddleStatus heddle_launch_scaled(const HeddleKernel *kernel, double alpha, double beta,
                                              const HeddleOperands *operands, void *stream);
 /* Launches that are pending or captured stay valid. NULL is allowed. */

@@ -1,0 +1,26 @@
+/* Judges a GEMM's result against a plain f64 reference. An element must be bit for bit right
+ * where the data make every step exact, and within a proven bound elsewhere. */
+#pragma once
+
+#include "runtime/check/range.h"
+#include "runtime/problem.h"
+
+enum { MAX_MISMATCHES = 8 };
+
+typedef struct {
+    int64_t row, column, batch;
+    double got;
+    Range expected; /* in D's type */
+} Mismatch;
+
+typedef struct {
+    int64_t elements, wrong;
+    int64_t exact;     /* had one right value */
+    int64_t undecided; /* could have had any, as after a division by what may be zero */
+    Mismatch first[MAX_MISMATCHES]; /* the first `wrong` of them are filled */
+} Comparison;
+
+/* All pointers are the host's. `operands->d` holds the result, and `operands->c` what C held
+ * before it. */
+HeddleStatus reference_compare(const Problem *problem, const HeddleOperands *operands,
+                               Comparison *comparison);
