@@ -1,12 +1,13 @@
 # What subcommands share, apart from them so that tests can link it.
 cli_libraries = [core_dep, dependency('jansson')]
 cli_frame = static_library('heddle-cli',
-  files('command.c', 'kernel_options.c', 'option_values.c', 'options.c', 'problem_options.c',
-    'epilogue_option.c', 'open_context.c', 'session.c'),
+  files('command.c', 'epilogue_option.c', 'kernel_options.c', 'open_context.c', 'option_values.c',
+    'options.c', 'problem_options.c', 'session.c'),
   c_args: strict, dependencies: cli_libraries)
 cli_dep = declare_dependency(link_with: cli_frame, dependencies: cli_libraries)
 
 subcommands = files(
+  'run.c',
   'compile.c',
   'logic.c',
   'graph.c',

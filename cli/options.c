@@ -73,8 +73,9 @@ HeddleStatus options_parse(const OptionGroup *groups, int argc, char **argv, Wor
         if (code == '?' && !optopt)
             return fail(HEDDLE_INVALID, "unknown option %s", argv[optind - 1]);
         const char letter[] = {(char)(code == '?' ? optopt : code), 0};
-        const char *name =
-            code >= FIRST_LONG_CODE ? tables.longs[code - FIRST_LONG_CODE].name : letter;
+        const char *long_name =
+            code < FIRST_LONG_CODE ? NULL : tables.longs[code - FIRST_LONG_CODE].name;
+        const char *name = long_name ? long_name : letter;
         const Option *option = options_find(groups, name, NULL);
         const char *text = optarg;
         if (option && !text && value_is_optional(option) && optind < argc &&

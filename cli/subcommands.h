@@ -5,6 +5,7 @@
 
 /* clang-format off */
 #define SUBCOMMANDS(X) /* name, usage, summary */ \
+    X(run, "PROBLEM KERNEL [--in NAME=FILE]... [--out FILE]", "Run a GEMM and check it against a reference") \
     X(compile, "PROBLEM KERNEL [--emit FORM] [-o FILE]", "Write a GEMM's code object, assembly or graph") \
     X(logic, "PATH", "Summarise a Tensile logic or solutions file, or a folder of them") \
     X(graph, "FILE [--pass NAME] [--emit graph|dot]", "Simplify or draw a control graph in text form") \

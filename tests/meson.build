@@ -3,8 +3,9 @@ suites = {}      # criterion; together under ten seconds
 slow_suites = {} # criterion; `meson test --suite slow`
 benchmarks = {}  # programs in bench/, with their own main; `ninja tests/bench-NAME`
 threaded = []    # suites with tests named *thread*, which also run under ThreadSanitizer
-test_libraries = [core_dep, dependency('criterion')]
+test_libraries = [cli_dep, dependency('criterion')]
 test_env = environment({'CRITERION_VERBOSITY_LEVEL': '1'}) # so that skips give their reasons
+test_env.set('XDG_CACHE_HOME', meson.current_build_dir() / 'cache') # never the user's own
 test_needs = [] # targets that tests run or load
 
 subdir('support')

@@ -76,6 +76,8 @@ static void prune(void *context) {
     Pruning *pruning = context;
     Arena *arena = &pruning->arena;
     int folder = dirfd(pruning->listing);
+    if (folder < 0)
+        return;
     Vec(File) files = {0};
     struct stat facts;
     for (const struct dirent *item; (item = readdir(pruning->listing));)

@@ -12,7 +12,7 @@ typedef struct {
     TableEntry link;
     char key[KEY_BYTES];
     bool has_epilogue;
-    HeddleEpilogue epilogue;
+    char epilogue[sizeof(HeddleEpilogue)];
     Selection selection;
 } Entry;
 
@@ -38,15 +38,18 @@ static inline uint64_t hash_of(const HeddleGemm *gemm) {
     return hash_words(hash, key_of(gemm), KEY_BYTES);
 }
 
+/* Constants match by their bits, so these are compared as bytes. */
+static inline bool same_epilogue(const Entry *entry, const void *epilogue) {
+    if (!epilogue)
+        return !entry->has_epilogue;
+    return entry->has_epilogue && memcmp(entry->epilogue, epilogue, sizeof entry->epilogue) == 0;
+}
+
 static inline Entry *look_up(const Table *table, const HeddleGemm *gemm, uint64_t hash) {
     for (TableEntry *link = table_chain(table, hash); link; link = link->next) {
         Entry *entry = (Entry *)link;
         if (link->hash == hash && memcmp(entry->key, key_of(gemm), KEY_BYTES) == 0 &&
-            entry->has_epilogue == (gemm->epilogue != NULL) &&
-            /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): constants match by their bits
-             */
-            (!gemm->epilogue ||
-             memcmp(&entry->epilogue, gemm->epilogue, sizeof entry->epilogue) == 0))
+            same_epilogue(entry, gemm->epilogue))
             return entry;
     }
     return NULL;
@@ -85,7 +88,7 @@ HeddleStatus selections_add(SelectionCache *cache, const HeddleGemm *gemm,
     memcpy(entry->key, key_of(gemm), KEY_BYTES);
     entry->has_epilogue = gemm->epilogue != NULL;
     if (gemm->epilogue)
-        entry->epilogue = *gemm->epilogue;
+        memcpy(entry->epilogue, gemm->epilogue, sizeof entry->epilogue);
     entry->selection = *selection;
 
     TableEntry *spare = &entry->link;
