@@ -14,6 +14,9 @@ subcommands = files(
   'emulate.c',
   'launch_options.c',
   'schedule.c',
+  'estimate.c',
+  'estimate_report.c',
+  'timeline.c',
 )
 
 heddle_cli = executable('heddle', 'main.c', subcommands, c_args: strict,

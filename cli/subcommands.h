@@ -11,6 +11,7 @@
     X(graph, "FILE [--pass NAME] [--emit graph|dot]", "Simplify or draw a control graph in text form") \
     X(emulate, "OBJECT --grid X[,Y,Z] --block X [--arg SPEC]...", "Run and check anyone's gfx950 code object") \
     X(schedule, "check FILE", "Validate a main-loop schedule, and explain what is wrong") \
+    X(estimate, "PROBLEM KERNEL, or OBJECT with the options of emulate", "Model a kernel's time, and where its cycles go") \
     /* end */
 /* clang-format on */
 

@@ -135,6 +135,93 @@ HEDDLE_API HeddleStatus heddle_schedule_check_text(const char *text, size_t size
                                                    HeddleScheduleReport **out);
 HEDDLE_API void heddle_schedule_report_free(HeddleScheduleReport *report);
 
+/* ---- The cycle model. Every figure here is modelled, not measured. ---- */
+
+/* What a wave is doing in a cycle. */
+typedef enum {
+    HEDDLE_STALL_NONE,   /* it issues */
+    HEDDLE_STALL_ISSUE,  /* another wave has the slot, or an MFMA has the registers */
+    HEDDLE_STALL_MATRIX, /* the matrix core is busy */
+    HEDDLE_STALL_LDS_QUEUE,
+    HEDDLE_STALL_LDS_WAIT,
+    HEDDLE_STALL_MEMORY_QUEUE,
+    HEDDLE_STALL_MEMORY_WAIT,
+    HEDDLE_STALL_SCALAR_WAIT,
+    HEDDLE_STALL_BARRIER,
+    HEDDLE_STALL_BRANCH,
+    HEDDLE_STALL_NOP,
+    HEDDLE_STALL_COUNT
+} HeddleStall;
+
+HEDDLE_API const char *heddle_stall_name(HeddleStall stall);
+
+/* One instruction, over the life of the average wave of a workgroup. */
+typedef struct {
+    uint64_t address;
+    const char *text; /* the kernel's object owns it */
+    double executions, cycles[HEDDLE_STALL_COUNT];
+    double lds_conflict_cycles; /* of all the workgroup's waves */
+    bool in_main_loop;
+} HeddleInstructionTime;
+
+/* One iteration of the loop with the most matrix work, in its steady state. */
+typedef struct {
+    /* From 0 to 1, over the CU's four matrix cores. Without a loop it is that of a whole workgroup,
+     * and the other fields are zero. */
+    double mfma_busy;
+    double iterations; /* that the steady state stands for */
+    double cycles, lds_conflict_cycles;
+    double instructions, mfmas, valus, nops; /* of one wave */
+} HeddleLoopTime;
+
+/* A stretch of one wave's time. Long loops show only their first and last iterations. */
+typedef struct {
+    uint64_t start_cycle;
+    uint32_t cycles;
+    uint32_t matrix_cycles; /* for which an MFMA that issues here holds the core */
+    uint16_t wave, simd;    /* in the CU */
+    HeddleStall stall;
+    uint64_t address;
+    const char *text;
+} HeddleTimelineEvent;
+
+typedef struct {
+    double cycles, microseconds; /* from launch to end, launch latency included */
+    double matrix_cycles;        /* the least it could take, with every matrix core always busy */
+    double lds_conflict_cycles;  /* on the busiest CU */
+    double l2_bytes, fabric_bytes, hbm_bytes; /* moved at each level */
+    double load_latency_cycles;               /* the mean, without time spent in queues */
+    uint64_t workgroups;                      /* without those that end at once */
+    uint32_t occupancy;                       /* workgroups that fit on a CU */
+    double rounds;
+    bool follows_null; /* the kernel loads or stores through a null pointer */
+    /* The rest describes a typical workgroup in the first round. */
+    HeddleLoopTime loop;
+    double wave_cycles[HEDDLE_STALL_COUNT]; /* the sums over `instructions` */
+    HeddleInstructionTime *instructions;    /* those that ran, in order of address */
+    HeddleTimelineEvent *events;
+    size_t instruction_count, event_count;
+} HeddleEstimate;
+
+typedef struct {
+    uint32_t cu_count; /* 0: 256 */
+    bool timeline;     /* fill in `events` */
+} HeddleEstimateOptions;
+
+/* Reads only the memory that steers the kernel, so tensors may be heddle_emu_reserve'd; their sizes
+ * should be true. `options` may be NULL. A failure leaves nothing to free. Thread-safe. */
+HEDDLE_API HeddleStatus heddle_estimate(const HeddleEmuLaunch *launch,
+                                        const HeddleEstimateOptions *options, HeddleEstimate *out);
+HEDDLE_API void heddle_estimate_free(HeddleEstimate *estimate);
+
+/* What was fitted to times measured on an MI355X. */
+typedef struct {
+    double clock_ghz, launch_cycles;
+    double fabric_bytes_per_cycle, hbm_bytes_per_cycle; /* attainable, over the whole chip */
+} HeddleModelledChip;
+
+HEDDLE_API const HeddleModelledChip *heddle_modelled_chip(void);
+
 #ifdef __cplusplus
 }
 #endif

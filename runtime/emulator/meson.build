@@ -30,3 +30,4 @@ sources += files(
   'vector_memory.c',
   'vector_operations.c',
 )
+subdir('timing')

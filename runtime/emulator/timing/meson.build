@@ -1,0 +1,10 @@
+sources += files(
+  'access.c',
+  'cu.c',
+  'estimate.c',
+  'pipes.c',
+  'survey.c',
+  'trace.c',
+  'traffic.c',
+  'walk.c',
+)
