@@ -31,5 +31,5 @@ foreach speed, group : {'unit': suites, 'slow': slow_suites}
 endforeach
 
 foreach name, files : benchmarks
-  executable('bench-' + name, files, dependencies: core_dep, build_by_default: false)
+  executable('bench-' + name, files, dependencies: cli_dep, build_by_default: false)
 endforeach

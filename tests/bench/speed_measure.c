@@ -1,0 +1,127 @@
+#include "tests/bench/speed_measure.h"
+
+#include "runtime/emulator/timing/chip.h"
+#include "runtime/operands.h"
+#include "support/integers.h"
+#include "support/types.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { MAX_CANDIDATES = 1 << 14 };
+
+HeddleStatus measure(const Speed *speed, const HeddleGemm *gemm, const HeddleConfig *config,
+                     Measure *out) {
+    TRY(problem_from_gemm(gemm, &out->problem));
+    TRY(plan_gemm(&out->problem, &speed->machine, config ?: &(HeddleConfig)HEDDLE_CONFIG_INIT,
+                  &out->plan));
+    PlanEstimate estimate;
+    TRY(estimate_plan(&out->problem, &speed->machine, &out->plan, NULL, false, &estimate));
+    out->cycles = estimate.cycles;
+    out->loop = estimate.launches[estimate.main_launch].loop;
+    out->load_latency_cycles = estimate.launches[estimate.main_launch].load_latency_cycles;
+    plan_estimate_free(&estimate);
+    return HEDDLE_OK;
+}
+
+const char *describe_config(Speed *speed, const HeddleConfig *config) {
+    Text text = {.arena = &speed->arena};
+    text_printf(&text, "%dx%dx%d w%dx%d i%d s%d b%d", config->tile_m, config->tile_n,
+                config->tile_k, config->waves_m, config->waves_n, config->mfma, config->stages,
+                config->band);
+    if (config->split_k > 1)
+        text_printf(&text, " split %d", config->split_k);
+    if (config->stream_k > 0)
+        text_printf(&text, " stream %d", config->stream_k);
+    return text_string(&text);
+}
+
+/* Of a CU, in a cycle. */
+static double multiply_adds(const HeddleGemm *gemm) {
+    switch (MAX(type_bits(gemm->type_a), type_bits(gemm->type_b))) {
+    case 64: return 64;
+    case 32: return 128;
+    case 16: return 2048;
+    case 8: return 4096;
+    default: return 8192;
+    }
+}
+
+/* With its share of a block scale. */
+static double element_bytes(HeddleType type, HeddleScale scale) {
+    return type_bits(type) / 8.0 + (scale >= HEDDLE_SCALE_BLOCK ? 1.0 / 32 : 0);
+}
+
+/* Of `rows` rows of A and `columns` columns of B, for one value of k. */
+static double slice_bytes(const HeddleGemm *gemm, double rows, double columns) {
+    return rows * element_bytes(gemm->type_a, gemm->scale_a) +
+           columns * element_bytes(gemm->type_b, gemm->scale_b);
+}
+
+static Bound larger(Bound a, Bound b) {
+    return b.value > a.value ? b : a;
+}
+
+Bound floor_of(const Speed *speed, const Problem *problem) {
+    const HeddleGemm *gemm = &problem->gemm;
+    double m = (double)gemm->m;
+    double n = (double)gemm->n;
+    double k = (double)gemm->k;
+    double outputs = m * n * (double)gemm->batch / speed->machine.cu_count;
+    double bytes = 0;
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        Storage storage = problem_storage(problem, operand);
+        bytes += (double)storage_bytes(&storage);
+    }
+    /* A CU's outputs need the fewest inputs when they are as near to a square as can be. */
+    double narrow = MIN(sqrt(outputs), MIN(m, n));
+    double wide = outputs / narrow;
+    double l1_bytes = k * slice_bytes(gemm, m < n ? narrow : wide, m < n ? wide : narrow);
+
+    Bound floor =
+        larger((Bound){outputs * k / multiply_adds(gemm), "matrix"},
+               larger((Bound){bytes / HBM_BYTES, "HBM"}, (Bound){l1_bytes / SECTOR_BYTES, "L1"}));
+    floor.value += LAUNCH_CYCLES;
+    return floor;
+}
+
+Bound tile_bound(const Measure *measure) {
+    const HeddleGemm *gemm = &measure->problem.gemm;
+    const HeddleConfig *tile = &measure->plan.config;
+    double matrix = tile->tile_m * tile->tile_n / multiply_adds(gemm);
+    double loaded = slice_bytes(gemm, tile->tile_m, tile->tile_n);
+    double read = slice_bytes(gemm, tile->tile_m * tile->waves_n, tile->tile_n * tile->waves_m);
+    Bound slowest =
+        larger(larger((Bound){matrix, "matrix"}, (Bound){(loaded + read) / LDS_BANK_BYTES, "LDS"}),
+               larger((Bound){loaded / SECTOR_BYTES, "L1"},
+                      (Bound){loaded / L1_BYTES * measure->load_latency_cycles, "in flight"}));
+    return (Bound){matrix / slowest.value, slowest.cause};
+}
+
+/* No schedule beats this, so a configuration for which it is too high need not be compiled. */
+static double least_cycles(const Speed *speed, const HeddleGemm *gemm, const HeddleConfig *config) {
+    double tiles_m = (double)ceil_div(gemm->m, config->tile_m);
+    double tiles_n = (double)ceil_div(gemm->n, config->tile_n);
+    double slices = (double)gemm->k * (double)gemm->batch / speed->machine.cu_count;
+    double loaded = slice_bytes(gemm, (double)gemm->m * tiles_n, (double)gemm->n * tiles_m);
+    double matrix = (double)gemm->m * (double)gemm->n / multiply_adds(gemm);
+    return LAUNCH_CYCLES + slices * MAX(matrix, loaded / SECTOR_BYTES);
+}
+
+Measure best_configuration(Speed *speed, const HeddleGemm *gemm, const Measure *chosen) {
+    static HeddleConfig configs[MAX_CANDIDATES];
+    size_t count = plan_candidates(&chosen->problem, &speed->machine, configs,
+                                   MIN(speed->candidates ?: MAX_CANDIDATES, MAX_CANDIDATES));
+    Measure best = *chosen;
+    for (const HeddleConfig *config = configs; config < configs + count; config++) {
+        Measure other;
+        if (least_cycles(speed, &chosen->problem.gemm, config) >= best.cycles)
+            continue;
+        if (measure(speed, gemm, config, &other) != HEDDLE_OK)
+            (void)fprintf(stderr, "%s fails: %s\n", describe_config(speed, config),
+                          heddle_error_message());
+        else if (other.cycles < best.cycles)
+            best = other;
+    }
+    return best;
+}
