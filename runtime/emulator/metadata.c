@@ -93,7 +93,9 @@ void emu_read_metadata(Arena *arena, const char *bytes, size_t size, Kernels *ke
     if (result == MSGPACK_UNPACK_SUCCESS)
         status = arena_run(arena, read_kernels, &reader);
     else if (result == MSGPACK_UNPACK_NOMEM_ERROR)
-        status = fail(HEDDLE_NO_MEMORY, "out of memory for the code object's metadata");
+        status = fail(HEDDLE_INVALID,
+                      "the code object's %zu bytes of metadata claim more items than memory holds",
+                      size);
     else
         status = fail(HEDDLE_INVALID, "the code object's metadata is not valid MessagePack");
     msgpack_unpacked_destroy(&unpacked);

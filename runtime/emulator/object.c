@@ -30,7 +30,7 @@ struct HeddleEmuObject {
     pthread_mutex_t lock;
     Arena arena;
     char *image;
-    uint64_t image_bytes;
+    uint64_t image_bytes, file_bytes;
     bool replays;
     Kernels kernels;
     Vec(Symbol) symbols;
@@ -134,6 +134,7 @@ static void load(void *context) {
         elf_memory(arena_copy(&object->arena, loader->bytes, loader->size, 1), loader->size);
     GElf_Ehdr header = read_header(loader);
     object->replays = (header.e_flags >> 8 & 3) != XNACK_OFF;
+    object->file_bytes = loader->size;
     load_image(loader, header.e_phnum);
     for (Elf_Scn *scn = NULL; (scn = elf_nextscn(loader->elf, scn));) {
         GElf_Shdr section;
@@ -222,7 +223,8 @@ static uint64_t find_code_end(HeddleEmuObject *object, uint64_t entry) {
     if (entry >= end || entry % 256)
         arena_fail(&object->arena, HEDDLE_INVALID,
                    "the kernel's entry, 0x%lx, is not a multiple of 256 within its code", entry);
-    return end;
+    /* Past that lies only the zero fill of a damaged segment, which is dear to decode. */
+    return MIN(end, entry + object->file_bytes);
 }
 
 static void read_descriptor(Arena *arena, const char *descriptor, HeddleEmuKernel *kernel) {

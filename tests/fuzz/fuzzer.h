@@ -21,6 +21,7 @@ static inline void require(bool condition, const char *claim) {
 /* Bad input may be refused, but with a reason, and never as a bug of ours. */
 static inline bool accepted(HeddleStatus status) {
     require(status != HEDDLE_INTERNAL, "no input is an internal error");
+    require(status != HEDDLE_NO_MEMORY, "a small input needs little memory");
     require(status == HEDDLE_OK || *heddle_error_message(), "a refusal has a message");
     return status == HEDDLE_OK;
 }
