@@ -2,7 +2,8 @@
 cli_libraries = [core_dep, dependency('jansson')]
 cli_frame = static_library('heddle-cli',
   files('command.c', 'epilogue_option.c', 'kernel_options.c', 'open_context.c', 'option_values.c',
-    'options.c', 'problem_options.c', 'session.c'),
+    'options.c', 'problem_options.c',
+    'workload.c', 'session.c'),
   c_args: strict, dependencies: cli_libraries)
 cli_dep = declare_dependency(link_with: cli_frame, dependencies: cli_libraries)
 
@@ -10,6 +11,11 @@ subcommands = files(
   'run.c',
   'compile.c',
   'logic.c',
+  'select.c',
+  'bench.c',
+  'tune.c',
+  'testbed.c',
+  'tuning_file.c',
   'graph.c',
   'emulate.c',
   'launch_options.c',

@@ -7,6 +7,9 @@
 #define SUBCOMMANDS(X) /* name, usage, summary */ \
     X(run, "PROBLEM KERNEL [--in NAME=FILE]... [--out FILE]", "Run a GEMM and check it against a reference") \
     X(compile, "PROBLEM KERNEL [--emit FORM] [-o FILE]", "Write a GEMM's code object, assembly or graph") \
+    X(select, "PROBLEM KERNEL", "Say which kernel would run, and why") \
+    X(bench, "PROBLEM|--log FILE KERNEL", "Time GEMMs on a GPU, or model them without one") \
+    X(tune, "PROBLEM|--log FILE KERNEL [-o FILE]", "Search for the fastest kernels, and save them") \
     X(logic, "PATH", "Summarise a Tensile logic or solutions file, or a folder of them") \
     X(graph, "FILE [--pass NAME] [--emit graph|dot]", "Simplify or draw a control graph in text form") \
     X(emulate, "OBJECT --grid X[,Y,Z] --block X [--arg SPEC]...", "Run and check anyone's gfx950 code object") \

@@ -2,3 +2,4 @@ foreach cases : ['graphs', 'schedules']
   test(cases + '-cases', find_program('shared_cases.py'), args: [heddle_cli, cases], suite: 'unit',
     env: test_env, workdir: meson.project_source_root())
 endforeach
+suites += {'workload': files('workload_test.c', '../runtime/selection/fixture.c')}

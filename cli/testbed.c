@@ -1,0 +1,228 @@
+#include "cli/testbed.h"
+
+#include "runtime/context.h"
+#include "runtime/estimate.h"
+#include "runtime/selection/config_name.h"
+#include "support/integers.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The largest problems that are checked whole: a few seconds of the emulator, or of the reference.
+ */
+static const double emulated_flops = 0x1p27, reference_flops = 0x1p34;
+
+static const Option testbed_options[] = {
+    {"log", 0, "FILE", set_string, offsetof(Testbed, log),
+     "take the problems from a bench log, a profile log or an override file"},
+    {"yaml", 0, "FILE", set_string, offsetof(Testbed, log), NULL},
+    {0},
+};
+
+HeddleStatus testbed_parse(Testbed *testbed, OptionGroup own) {
+    Command *command = testbed->command;
+    TRY(command_parse(
+        command,
+        (OptionGroup[]){
+            {"Problems", testbed_options, testbed}, REQUEST_GROUPS(&testbed->request), own, {0}},
+        0, 1));
+    const char *word = command->operands.at[0];
+    if (word && strstr(word, "rocblas-bench"))
+        testbed->request.rocblas = true;
+    else if (word && !strstr(word, "hipblaslt-bench"))
+        return fail(HEDDLE_INVALID, "unexpected word '%s'; a file of problems follows --log", word);
+    return HEDDLE_OK;
+}
+
+const char *testbed_label(const Testbed *testbed) {
+    return testbed->measures ? "measured" : "modelled";
+}
+
+static void drop_operands(Testbed *testbed) {
+    if (testbed->uploaded)
+        trial_destroy(&testbed->trial);
+    testbed->uploaded = NULL;
+}
+
+static HeddleStatus make_operands(Testbed *testbed, const Task *task, const Problem *problem) {
+    drop_operands(testbed);
+    Request request = testbed->request;
+    request.initialization = task->initialization;
+    request.c_equal_d = task->c_equal_d;
+    TrialOptions options;
+    TRY(request_trial_options(&request, &options));
+    testbed->uploaded = task;
+    return trial_create(&testbed->trial, testbed->context, problem, &options);
+}
+
+typedef struct {
+    const HeddleKernel *kernel;
+    const HeddleOperands *operands;
+    int32_t count;
+} Launches;
+
+static HeddleStatus enqueue(void *context) {
+    const Launches *launches = context;
+    for (int32_t i = 0; i < launches->count; i++)
+        TRY(heddle_launch(launches->kernel, launches->operands, NULL));
+    return HEDDLE_OK;
+}
+
+static HeddleStatus time_launches(Testbed *testbed, const Task *task, const HeddleKernel *kernel,
+                                  int rounds, double *microseconds) {
+    if (testbed->uploaded != task) {
+        HeddleStatus status = make_operands(testbed, task, &task->problem);
+        if (status != HEDDLE_OK) {
+            drop_operands(testbed);
+            return status;
+        }
+    }
+    TRY(trial_upload(&testbed->trial, heddle_workspace_bytes(kernel)));
+    Launches launches = {kernel, &testbed->trial.operands, task->cold_iterations};
+    TRY(enqueue(&launches));
+    launches.count = task->iterations;
+    *microseconds = INFINITY;
+    for (int round = 0; round < rounds; round++) {
+        double ms;
+        TRY(device_time(testbed->context->device, NULL, enqueue, &launches, &ms));
+        *microseconds = fmin(*microseconds, 1e3 * ms / task->iterations);
+    }
+    return HEDDLE_OK;
+}
+
+static HeddleStatus measure(Testbed *testbed, const Task *task, int rounds, Timing *timing) {
+    HeddleKernel *kernel;
+    TRY(heddle_prepare(testbed->context, &task->problem.gemm, &timing->config, &kernel));
+    HeddleStatus status = time_launches(testbed, task, kernel, rounds, &timing->microseconds);
+    heddle_release(kernel);
+    return status;
+}
+
+static HeddleStatus model(const Testbed *testbed, const Selection *selection, Timing *timing) {
+    const HeddleContext *context = testbed->context;
+    PlanEstimate estimate;
+    TRY(estimate_plan(&selection->problem, &context->machine, &selection->plan,
+                      &context->kernels.options, false, &estimate));
+    timing->microseconds = estimate.microseconds;
+    plan_estimate_free(&estimate);
+    return HEDDLE_OK;
+}
+
+HeddleStatus testbed_time(Testbed *testbed, const Task *task, const HeddleConfig *config,
+                          int rounds, Timing *timing) {
+    Selection selection;
+    TRY(context_select(testbed->context, &task->problem.gemm, config, &selection));
+    *timing = (Timing){.config = selection.plan.config, .source = selection.summary.source};
+    TRY(testbed->measures ? measure(testbed, task, rounds, timing)
+                          : model(testbed, &selection, timing));
+    if (timing->microseconds > 0)
+        timing->gflops = task_flops(task) / timing->microseconds / 1e3;
+    return HEDDLE_OK;
+}
+
+/* At most `tiles` whole tiles and the partial one, so that the size keeps its remainder. */
+static int64_t cut_down(int64_t size, int64_t tile, int64_t tiles) {
+    return tile > 0 ? MIN(size, tiles * tile + size % tile) : size;
+}
+
+/* Padding stays as it was, so that leading dimensions keep their alignment. */
+static HeddleGemm stand_in(const HeddleGemm *gemm, const HeddleConfig *config) {
+    HeddleGemm small = *gemm;
+    small.m = cut_down(gemm->m, config->tile_m, 2);
+    small.n = cut_down(gemm->n, config->tile_n, 1);
+    small.k = cut_down(gemm->k, config->tile_k, (int64_t)config->split_k * (config->stages + 2));
+    small.batch = MIN(gemm->batch, 2);
+    small.lda -= gemm->trans_a ? gemm->k - small.k : gemm->m - small.m;
+    small.ldb -= gemm->trans_b ? gemm->n - small.n : gemm->k - small.k;
+    small.ldc -= gemm->m - small.m;
+    small.ldd -= gemm->m - small.m;
+    small.stride_a = small.stride_b = small.stride_c = small.stride_d = HEDDLE_PACKED;
+    return small;
+}
+
+HeddleStatus testbed_check(Testbed *testbed, const Task *task, const HeddleConfig *config,
+                           const char **sizes) {
+    Problem problem = task->problem;
+    if (task_flops(task) > (testbed->measures ? reference_flops : emulated_flops)) {
+        HeddleGemm small = stand_in(&task->problem.gemm, config);
+        TRY(problem_from_gemm(&small, &problem));
+    }
+    *sizes = sizes_name(&testbed->arena, &problem.gemm);
+    HeddleKernel *kernel;
+    TRY(heddle_prepare(testbed->context, &problem.gemm, config, &kernel));
+    Verdict verdict;
+    HeddleStatus status = make_operands(testbed, task, &problem);
+    if (status == HEDDLE_OK)
+        status = trial_run(&testbed->trial, kernel, &verdict);
+    drop_operands(testbed);
+    heddle_release(kernel);
+    return status;
+}
+
+json_t *testbed_result(Testbed *testbed, const Task *task, const Timing *timing) {
+    const HeddleGemm *gemm = &task->problem.gemm;
+    char name[HEDDLE_MAX_NAME];
+    config_name(&timing->config, name);
+    return json_pack("{ss sI sI sI sI so? sI ss sf sf}", "problem",
+                     task_name(&testbed->arena, task), "m", (json_int_t)gemm->m, "n",
+                     (json_int_t)gemm->n, "k", (json_int_t)gemm->k, "batch_count",
+                     (json_int_t)gemm->batch, "line", task->line ? json_integer(task->line) : NULL,
+                     "calls", (json_int_t)task->calls, "kernel_name", name, "us",
+                     timing->microseconds, "gflops", timing->gflops);
+}
+
+/* These say nothing about one task that would not hold for the next. */
+static bool ends_the_run(HeddleStatus status) {
+    return status == HEDDLE_IO_ERROR || status == HEDDLE_DEVICE_ERROR;
+}
+
+static HeddleStatus work_through(Testbed *testbed) {
+    Workload *workload = &testbed->workload;
+    *workload = workload_read(&testbed->arena, &testbed->request, testbed->log);
+    TRY(request_context(&testbed->request, &testbed->context));
+    const DeviceFacts *device = device_facts(testbed->context->device);
+    testbed->measures = device->kind != DEVICE_EMULATOR;
+    testbed->answer = json_pack("{ss ss s[]}", "timing", testbed_label(testbed), "device",
+                                device_kind_name(device->kind), "results");
+    if (!testbed->answer)
+        return fail(HEDDLE_NO_MEMORY, "cannot build the JSON answer");
+    testbed->results = json_object_get(testbed->answer, "results");
+    if (testbed->measures)
+        note("times are measured on the %s", device->name);
+    else
+        note("there is no GPU: times are modelled for %s, not measured", device->arch);
+    TRY(testbed->start(testbed));
+    bool wrong = false;
+    for (uint32_t i = 0; i < workload->tasks.count && !testbed->stop; i++) {
+        HeddleStatus status = testbed->work(testbed, workload->tasks.at[i]);
+        if (status != HEDDLE_OK && (!testbed->log || ends_the_run(status)))
+            return status;
+        if (status != HEDDLE_OK)
+            workload_refuse(workload, workload->tasks.at[i]->line);
+        wrong |= status == HEDDLE_FINDING || status == HEDDLE_INTERNAL;
+    }
+    json_object_set_new(testbed->answer, "ok", json_boolean(workload->failures == 0));
+    json_object_set_new(testbed->answer, "failures", json_integer(workload->failures));
+    if (testbed->command->json)
+        TRY(command_answer(testbed->command, json_incref(testbed->answer)));
+    if (workload->failures)
+        return fail(wrong ? HEDDLE_FINDING : HEDDLE_INVALID, "%s: %u of its entries failed",
+                    testbed->log, workload->failures);
+    return HEDDLE_OK;
+}
+
+static void run_job(void *context) {
+    Testbed *testbed = context;
+    HeddleStatus status = work_through(testbed);
+    if (status != HEDDLE_OK)
+        arena_escape(&testbed->arena, status);
+}
+
+HeddleStatus testbed_run(Testbed *testbed) {
+    HeddleStatus status = arena_run(&testbed->arena, run_job, testbed);
+    drop_operands(testbed);
+    heddle_context_destroy(testbed->context);
+    json_decref(testbed->answer);
+    arena_free(&testbed->arena);
+    return status;
+}
