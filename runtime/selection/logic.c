@@ -149,6 +149,11 @@ static void read_hardware(const LogicReader *reader, const Pieces *pieces) {
         yaml_fail(yaml, NULL, "the architecture is missing");
     logic->architecture =
         arena_string(reader->keep, yaml_text(yaml, pieces->architecture, "the architecture", ""));
+    const char *name = logic->architecture;
+    if (!is_word(pieces->architecture, "fallback") &&
+        (strncasecmp(name, "gfx", 3) != 0 || name[3 + strspn(name + 3, "0123456789abcdefABCDEF")]))
+        report(reader->reporter, "%s:%u: '%.40s' is not an architecture such as gfx950", yaml->name,
+               (unsigned)pieces->architecture->line, name);
     const YamlNode *cus = yaml_find(pieces->hardware, "CUCount");
     int64_t cu_count = yaml_integer(yaml, cus, "CUCount", 0);
     if (cu_count < 0 || cu_count > INT32_MAX)
@@ -211,7 +216,10 @@ static void read_library(LogicReader *reader, Pieces pieces) {
     case METHOD_PREDICTION: break;
     case METHOD_DECISION_TREE: forests_read(reader, pieces.table); break;
     case METHOD_RANGE: ranges_read(reader, pieces.table); break;
-    default: table_read(reader, pieces.index_order, pieces.table);
+    default:
+        /* An unknown distance has the usual rows, but an unknown library type may have others. */
+        if (reader->logic->method != METHOD_UNKNOWN || !pieces.is_tensilelite)
+            table_read(reader, pieces.index_order, pieces.table);
     }
 }
 

@@ -84,7 +84,9 @@ static void load_overrides(void *context) {
         else if (add_override(job->selector, row->scope, &problem, override) != HEDDLE_OK)
             arena_escape(&job->arena, HEDDLE_NO_MEMORY);
     }
-    if (file.rows.count && !any_readable)
+    if (file.rows.count == 0)
+        report(job->reporter, "%s: the file has no rows", job->path);
+    else if (!any_readable)
         arena_fail(&job->arena, HEDDLE_INVALID, "%s:%u: %s; no row of the file can be read",
                    job->path, file.rows.at[0].line, file.rows.at[0].refusal);
 }
