@@ -217,7 +217,8 @@ static HeddleStatus settle_types(const Request *request, HeddleGemm *gemm) {
                     "--compute_input_type: A and B can only be multiplied as stored, as %s and %s",
                     type_name(gemm->type_a), type_name(gemm->type_b));
     HeddleType scale = type_or(request->scale_type, HEDDLE_F32);
-    if (scale != HEDDLE_F32 && scale != type_or(gemm->compute_type, gemm->type_d))
+    if (scale != HEDDLE_F32 &&
+        scale != type_or(gemm->compute_type, usual_compute_type(gemm->type_a)))
         return fail(HEDDLE_UNSUPPORTED, "--scale_type %s: alpha and beta have the compute type",
                     type_name(scale));
     return HEDDLE_OK;

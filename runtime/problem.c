@@ -42,7 +42,7 @@ static HeddleStatus settle_type(HeddleType *type, HeddleType otherwise, const ch
     return HEDDLE_OK;
 }
 
-static HeddleType usual_compute_type(HeddleType input) {
+HeddleType usual_compute_type(HeddleType input) {
     switch (input) {
     case HEDDLE_F64:
     case HEDDLE_XF32: return input;

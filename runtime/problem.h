@@ -18,6 +18,8 @@ typedef struct {
 HeddleStatus gemm_read(const HeddleGemm *given, HeddleGemm *gemm);
 HeddleStatus config_read(const HeddleConfig *given, HeddleConfig *config);
 
+HeddleType usual_compute_type(HeddleType input);
+
 /* Refuses what no target could run: bad sizes, leading dimensions or types, byte counts that
  * overflow, a zero stride_d with a batch. */
 HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem);

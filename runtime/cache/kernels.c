@@ -32,6 +32,7 @@ static void drop(TableEntry *entry) {
 
 HeddleStatus kernels_init(KernelCache *cache, Device *device, const HeddleOptions *options) {
     cache->device = device;
+    cache->compile = compile_gemm;
     cache->builds_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     cache->builds_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     disk_init(&cache->disk, options->cache_folder, options->cache_bytes);
@@ -97,7 +98,7 @@ static HeddleStatus read_or_compile(KernelCache *cache, Build *build, bool may_c
     pthread_cond_broadcast(&cache->builds_changed);
     pthread_mutex_unlock(&cache->builds_lock);
 
-    TRY(compile_gemm(build->key, &cache->options, code));
+    TRY(cache->compile(build->key, &cache->options, code));
     cache->compiled_count++;
     if (uses_disk)
         disk_write(&cache->disk, build->key, code);

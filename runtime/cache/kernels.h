@@ -24,6 +24,7 @@ struct KernelCache {
     /* For the command line and tests, which set it before first use. Kernels that were built with
      * any option stay off the disk. */
     CompileOptions options;
+    HeddleStatus (*compile)(const GemmClass *, const CompileOptions *, Compiled *);
     Table table;
     pthread_mutex_t builds_lock;
     pthread_cond_t builds_changed;

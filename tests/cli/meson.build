@@ -3,3 +3,4 @@ foreach cases : ['graphs', 'schedules']
     env: test_env, workdir: meson.project_source_root())
 endforeach
 suites += {'workload': files('workload_test.c', '../runtime/selection/fixture.c')}
+suites += {'options': files('options_test.c')}

@@ -1,0 +1,2 @@
+suites += {'cache': files('disk_test.c', 'selections_test.c')}
+threaded += 'cache'
