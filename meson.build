@@ -20,7 +20,7 @@ llvm_archives = run_command(llvm_config, '--link-static', '--libfiles', 'amdgpuc
 llvm_archives += run_command(cc.cmd_array(), '-print-file-name=libstdc++.a',
   check: true).stdout().strip()
 llvm = declare_dependency(compile_args: '-isystem' + llvm_include, link_args: llvm_archives)
-add_project_link_arguments('-B' + llvm_bin, '-fuse-ld=lld', language: 'c')
+add_project_link_arguments('-B' + llvm_bin, '-fuse-ld=lld', '-Wl,--build-id', language: 'c')
 
 yaml = dependency('yaml-0.1')
 system_libraries = [

@@ -219,7 +219,7 @@ static HeddleStatus settle_types(const Request *request, HeddleGemm *gemm) {
     HeddleType scale = type_or(request->scale_type, HEDDLE_F32);
     if (scale != HEDDLE_F32 &&
         scale != type_or(gemm->compute_type, usual_compute_type(gemm->type_a)))
-        return fail(HEDDLE_UNSUPPORTED, "--scale_type %s: alpha and beta have the compute type",
+        return fail(HEDDLE_UNSUPPORTED, "--scale_type %s_r: alpha and beta have the compute type",
                     type_name(scale));
     return HEDDLE_OK;
 }
