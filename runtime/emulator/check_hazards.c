@@ -57,7 +57,9 @@ static Need accumulator_need(const EmuInstruction *first, const EmuInstruction *
     int chained = from->mfma_class == MFMA_DGEMM ? (is_large_dgemm(from) ? 0 : 4)
                   : from->passes == 2            ? 2
                                                  : 0;
-    return memcmp(from, to, sizeof *from) ? disputed(overlapped) : firm(chained);
+    if (!memcmp(from, to, sizeof *from))
+        return firm(chained);
+    return (Need){MIN(chained, overlapped), MAX(chained, overlapped)};
 }
 
 static Need read_after_mfma(const EmuInstruction *first, const EmuInstruction *second,
@@ -86,8 +88,22 @@ static bool is_dot_accumulator(const EmuInstruction *first, const EmuInstruction
     return !strcmp(first->mnemonic, second->mnemonic) && (operand == 0 || operand == 3);
 }
 
+/* Of the next VALU to use the register. */
+static Need partial_write_need(const EmuInstruction *first) {
+    const EmuOperand *written = &first->operands[0];
+    if (first->traits & IS_PARTIAL_WRITE && (first->traits & IS_SDWA || written->shift))
+        return firm(1);
+    /* LLVM has no wait after a conversion into the low half, and the ISA none after v_pk_*_f32.
+     * LLVM's follows from the bit that op_sel_hi[0] shares with a destination's op_sel. */
+    bool narrow_convert = first->traits & IS_PARTIAL_WRITE && written->type.bits <= 8;
+    bool packed = first->traits & IS_PACKED_32 && first->modifiers.op_sel_hi & 1;
+    return disputed(narrow_convert || packed);
+}
+
 static Need vector_read_after_valu(const EmuInstruction *first, const EmuInstruction *second,
                                    int operand) {
+    if (first->traits & IS_DOT && second->unit == EMU_MFMA)
+        return disputed(3);
     if (first->traits & IS_DOT)
         return firm(is_dot_accumulator(first, second, operand) ? 0 : 3);
     if (second->unit == EMU_MFMA || second->traits & (IS_LANE_SWAP | IS_DPP))
@@ -97,14 +113,7 @@ static Need vector_read_after_valu(const EmuInstruction *first, const EmuInstruc
     if ((second->traits & IS_LANE_ACCESS && operand == 1) ||
         (first->traits & ~second->traits & IS_TRANSCENDENTAL))
         return firm(1);
-    const EmuOperand *written = &first->operands[0];
-    if (first->traits & IS_PARTIAL_WRITE && (first->traits & IS_SDWA || written->shift))
-        return firm(1);
-    /* LLVM has no wait after a conversion into the low half, and the ISA none after v_pk_*_f32.
-     * LLVM's follows from the bit that op_sel_hi[0] shares with a destination's op_sel. */
-    bool narrow_convert = first->traits & IS_PARTIAL_WRITE && written->type.bits <= 8;
-    bool packed = first->traits & IS_PACKED_32 && first->modifiers.op_sel_hi & 1;
-    return disputed(narrow_convert || packed);
+    return partial_write_need(first);
 }
 
 static Need read_after_write(const EmuInstruction *first, const EmuInstruction *second, int operand,
@@ -120,13 +129,16 @@ static Need read_after_write(const EmuInstruction *first, const EmuInstruction *
     return firm(0);
 }
 
-static Need write_after_write(const EmuInstruction *first, const EmuInstruction *second) {
+static Need write_after_write(const EmuInstruction *first, const EmuInstruction *second, int reg) {
     if (second->unit == EMU_MFMA)
         return firm(0);
     if (first->traits & IS_DOT)
         return firm(strcmp(first->mnemonic, second->mnemonic) ? 3 : 0);
+    /* LLVM alone has these two. */
+    if (first->unit == EMU_VALU && second->traits & IS_DPP && is_vector_register(reg))
+        return disputed(2);
     if (first->unit != EMU_MFMA)
-        return firm(0);
+        return disputed(is_valu(second) ? partial_write_need(first).should : 0);
     return is_large_dgemm(&first->mfma) ? (Need){11, 19} : firm(result_waits(&first->mfma));
 }
 
@@ -171,37 +183,45 @@ static void check_operand(const EmuWave *wave, const EmuInstruction *in, int ind
     for (int reg = operand->first; reg < operand->first + operand->count; reg++) {
         const RegisterState *state = &wave->registers[reg];
         const EmuInstruction *writer = recent(wave, state->written);
-        if (writer && operand->access & READS)
-            require(wave, in, state->written, read_after_write(writer, in, index, reg), "reads ",
-                    reg);
+        if (writer && operand->access & READS) {
+            Need need = read_after_write(writer, in, index, reg);
+            /* LLVM does not count it as a read when SDWA keeps the rest of its result's register.
+             */
+            if (index == 0 && in->traits & IS_SDWA && !(writer->traits & IS_PARTIAL_WRITE))
+                need.must = 0;
+            require(wave, in, state->written, need, "reads ", reg);
+        }
         if (!(operand->access & WRITES))
             continue;
         if (writer)
-            require(wave, in, state->written, write_after_write(writer, in), "overwrites ", reg);
+            require(wave, in, state->written, write_after_write(writer, in, reg), "overwrites ",
+                    reg);
         const EmuInstruction *reader = recent(wave, state->read_late);
         if (reader)
             require(wave, in, state->read_late, write_after_read(reader, in), "overwrites ", reg);
     }
 }
 
-static void require_after_valu(const EmuWave *wave, const EmuInstruction *in, int pair, int waits) {
+static void require_after_valu(const EmuWave *wave, const EmuInstruction *in, int pair, Need need) {
     for (int reg = pair; reg < pair + 2; reg++) {
         Moment written = wave->registers[reg].written;
         const EmuInstruction *writer = recent(wave, written);
         if (writer && writer->unit == EMU_VALU)
-            require(wave, in, written, firm(waits), "depends on ", reg);
+            require(wave, in, written, need, "depends on ", reg);
     }
 }
 
 static void check_masks(const EmuWave *wave, const EmuInstruction *in) {
     if (in->traits & IS_DPP)
-        require_after_valu(wave, in, REG_EXEC, 5);
+        require_after_valu(wave, in, REG_EXEC, firm(5));
+    else if (in->unit == EMU_VMEM)
+        require_after_valu(wave, in, REG_EXEC, disputed(5));
     else if (in->unit == EMU_MFMA || in->traits & (IS_LANE_ACCESS | IS_LANE_SWAP))
-        require_after_valu(wave, in, REG_EXEC, 4);
+        require_after_valu(wave, in, REG_EXEC, firm(4));
     for (int i = 0; i < in->named_count; i++) {
         int reg = in->operands[i].first;
         if (reg == REG_VCCZ || reg == REG_EXECZ)
-            require_after_valu(wave, in, reg == REG_VCCZ ? REG_VCC : REG_EXEC, 5);
+            require_after_valu(wave, in, reg == REG_VCCZ ? REG_VCC : REG_EXEC, firm(5));
     }
 }
 
@@ -243,9 +263,9 @@ static void check_replay(EmuWave *wave, const EmuInstruction *in) {
 void check_hazards(EmuWave *wave, const EmuInstruction *in) {
     for (int i = 0; i < in->operand_count; i++)
         check_operand(wave, in, i);
-    if (is_valu(in))
+    if (is_valu(in) || in->unit == EMU_VMEM)
         check_masks(wave, in);
-    else if (in->unit == EMU_SALU)
+    if (in->unit == EMU_SALU)
         check_hardware_register(wave, in);
     else if (wave->kernel->replays && (in->unit == EMU_VMEM || in->unit == EMU_SMEM))
         check_replay(wave, in);

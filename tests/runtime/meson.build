@@ -4,3 +4,4 @@ subdir('devices')
 subdir('gemm')
 subdir('cache')
 suites += {'problem': files('problem_test.c', 'reference_test.c')}
+subdir('emulator')
