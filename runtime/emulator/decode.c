@@ -112,12 +112,23 @@ static bool steers(const EmuInstruction *load) {
     return false;
 }
 
+static bool is_in_short_loop(const EmuInstruction *load) {
+    for (const EmuInstruction *in = load; in < load + POLL_LOOKAHEAD && in->unit != EMU_END; in++)
+        if (in->target <= load->index)
+            return in->index - in->target < POLL_LOOKAHEAD;
+    return false;
+}
+
 static void find_polls(HeddleEmuKernel *kernel, EmuInstruction *code) {
     for (EmuInstruction *in = code; in < code + kernel->code_count; in++) {
-        if (in->unit == EMU_VMEM && (in->traits & (IS_LOAD | IS_TO_LDS)) == IS_LOAD &&
-            in->modifiers.sc1 && in->access_bytes <= 8 && steers(in))
+        if (in->unit != EMU_VMEM && in->unit != EMU_SMEM)
+            continue;
+        bool reads_flag =
+            (in->traits & (IS_LOAD | IS_TO_LDS)) == IS_LOAD && in->access_bytes <= 8 && steers(in);
+        if (reads_flag && in->modifiers.sc1)
             in->traits |= IS_POLL;
-        if (in->unit != EMU_LDS && in->traits & (IS_POLL | IS_ATOMIC))
+        /* Spinning on a cached load is a race, but is to be found the same way in every run. */
+        if (in->traits & (IS_POLL | IS_ATOMIC) || (reads_flag && is_in_short_loop(in)))
             kernel->communicates = true;
     }
 }

@@ -29,7 +29,7 @@ typedef struct {
     int m, n, k;
     HeddleType input, output;
     int largest; /* of the elements */
- bool scaled, shuffled_scales;
+    bool scaled, shuffled_scales;
     Operand a, b;
     void *d;
 } Gemm;
@@ -142,7 +142,8 @@ static void check_triton_case(const char *path) {
                  .k = 4 * tile[2],
                  .input = triton_type(*mx ? mx : operand),
                  .output = triton_type(result),
-                 .largest = 3, .scaled = *mx};
+                 .largest = 3,
+                 .scaled = *mx};
     json_decref(facts);
     draw_gemm(&gemm, k_major ? K_MAJOR : ROW_MAJOR, k_major ? K_MAJOR : ROW_MAJOR);
     struct {
@@ -225,12 +226,13 @@ static void check_aiter_kernel(const char *path) {
     int tile_m = (int)strtol(tile, &rest, 10), tile_n = (int)strtol(rest + 1, NULL, 10);
     bool is_fp4 = name[0] == 'f', shuffled = strcasestr(name, "shuffle") && !strstr(name, "noB");
     /* Some bf16 kernels round ties away from zero, so their sums are kept too small to round. */
- Gemm gemm = {.m = 2 * tile_m,
+    Gemm gemm = {.m = 2 * tile_m,
                  .n = tile_n,
                  .k = 1024,
                  .input = is_fp4 ? HEDDLE_F4 : HEDDLE_BF16,
                  .output = HEDDLE_BF16,
-                 .largest = is_fp4 ? 3 : 1, .scaled = is_fp4,
+                 .largest = is_fp4 ? 3 : 1,
+                 .scaled = is_fp4,
                  .shuffled_scales = true};
     draw_gemm(&gemm, K_MAJOR, shuffled ? AITER_SHUFFLED : K_MAJOR);
     uint64_t slots[24][2] = {0};

@@ -37,7 +37,7 @@ __attribute__((amdgpu_flat_work_group_size(256, 256))) KERNEL gemm(const GLOBAL 
     VECTOR(float, 4) sums = 0;
     __builtin_assume(k > 0);
     for (int step = 0; step < k; step += 64) {
- synchronize();
+        synchronize();
         __builtin_amdgcn_raw_ptr_buffer_load_lds(buffer, tile_a[8 * wave], 16, 2 * (offset + step),
                                                  0, 0, 0);
         tile_b[THREAD / 8][THREAD % 8] = *(const GLOBAL Chunk *)(b + offset + step);
