@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static inline void require(bool condition, const char *claim) {
     if (!condition) {
-        fprintf(stderr, "not true: %s (last error: %s)\n", claim, heddle_error_message());
+        printf("not true: %s (last error: %s)\n", claim, heddle_error_message());
+        fflush(stdout);
         abort();
     }
 }

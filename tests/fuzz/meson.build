@@ -1,4 +1,4 @@
-fuzzers = ['graph', 'logic', 'object', 'override', 'schedule']
+fuzzers = ['graph', 'log', 'logic', 'object', 'override', 'schedule']
 
 # As tests they run briefly, from a fixed seed and with no corpus carried over.
 foreach name : fuzzers

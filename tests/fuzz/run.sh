@@ -13,4 +13,4 @@ mkdir -p "$corpus"
 # requests therefore fail instead of stopping the run; one of ours shows as HEDDLE_NO_MEMORY.
 export ASAN_OPTIONS="${ASAN_OPTIONS:-}:allocator_may_return_null=1:max_allocation_size_mb=512"
 "$fuzzer" -max_len=8192 -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
-    -artifact_prefix="$fuzzer-" "$@" "$corpus" "$seeds"
+    -close_fd_mask=2 -artifact_prefix="$fuzzer-" "$@" "$corpus" "$seeds"

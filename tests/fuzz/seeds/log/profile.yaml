@@ -1,0 +1,2 @@
+- {rocblas_function: "rocblas_sgemm", transA: 'N', transB: 'T', M: 16, N: 8, K: 4, alpha: 1.0, lda: 16, ldb: 8, beta: 0, ldc: 16, call_count: 3}
+- {function: matmul, M: 16, N: 8, K: 64, transA: T, transB: N, a_type: bf16_r, b_type: bf16_r, c_type: bf16_r, d_type: bf16_r, compute_type: c_f32_r, batch_count: 2, call_count: 7}
