@@ -5,6 +5,7 @@
 static const Driver *const drivers[DEVICE_KIND_COUNT] = {
     [DEVICE_EMULATOR] = &emulator_driver,
     [DEVICE_HIP] = &hip_driver,
+    [DEVICE_CUDA] = &cuda_driver,
 };
 
 static const Driver *driver_of(const Device *device) {
@@ -31,6 +32,11 @@ const DeviceFacts *device_facts(const Device *device) {
 
 const char *device_kind_name(DeviceKind kind) {
     return drivers[kind]->name;
+}
+
+HeddleStatus device_assemble(Device *device, void **object, size_t *size) {
+    const Driver *driver = driver_of(device);
+    return driver->assemble ? driver->assemble(device, object, size) : HEDDLE_OK;
 }
 
 HeddleStatus device_load(Device *device, const void *object, size_t size, const char *kernel_name,

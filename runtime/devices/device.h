@@ -1,11 +1,12 @@
 /* Where kernels run. Every call but device_close is thread-safe, and leaves the thread's current
- * GPU as it found it. A stream is the driver's own (hipStream_t); NULL is its default stream. The
- * emulator ignores streams, finishes each launch before it returns, and works on host memory. */
+ * GPU as it found it. A stream is the driver's own (hipStream_t, CUstream); NULL is its default
+ * stream. The emulator ignores streams, finishes each launch before it returns, and works on host
+ * memory. */
 #pragma once
 
 #include "heddle/heddle.h"
 
-typedef enum { DEVICE_EMULATOR, DEVICE_HIP, DEVICE_KIND_COUNT } DeviceKind;
+typedef enum { DEVICE_EMULATOR, DEVICE_HIP, DEVICE_CUDA, DEVICE_KIND_COUNT } DeviceKind;
 
 typedef struct Device Device;
 typedef struct DeviceModule DeviceModule; /* one kernel of a loaded code object */
@@ -23,7 +24,11 @@ HeddleStatus device_open(DeviceKind kind, int ordinal, Device **device);
 /* Waits for pending launches. The caller has unloaded its modules and freed its memory. */
 void device_close(Device *device);
 const DeviceFacts *device_facts(const Device *device);
-const char *device_kind_name(DeviceKind kind); /* "emu", "hip" */
+const char *device_kind_name(DeviceKind kind); /* "emu", "hip", "cuda" */
+
+/* Where the compiler stops at text, replaces `object`, which is from malloc, by the driver's binary
+ * for it. That loads much sooner, so it is what a cache should keep. */
+HeddleStatus device_assemble(Device *device, void **object, size_t *size);
 
 /* `object` need not outlive the call. */
 HeddleStatus device_load(Device *device, const void *object, size_t size, const char *kernel_name,
@@ -40,12 +45,30 @@ typedef struct {
 
 enum { MAX_DEVICE_SPANS = 16 };
 
+/* A batch of matrices as a copy engine needs it described. The device encodes it, in its vendor's
+ * private form, into the arguments. */
+typedef struct {
+    size_t argument_offset;
+    uint64_t pointer;
+    int element_bytes;
+    uint64_t extent[3];     /* elements of a line, lines, matrices */
+    uint64_t pitch, stride; /* in bytes */
+    uint32_t
+        box[2]; /* elements of a line and lines, that one copy moves; LDS holds them swizzled */
+} DeviceTensorMap;
+
 typedef struct {
     uint32_t grid[3]; /* in workgroups */
     uint32_t block_threads;
     const void *arguments; /* the kernarg segment; copied during the call */
     size_t argument_bytes;
     void *stream;
+    /* For CUDA alone. A kernel that waits for the stream's earlier work by itself may start early.
+     */
+    uint32_t dynamic_lds_bytes;
+    bool may_start_early;
+    const DeviceTensorMap *tensor_maps;
+    size_t tensor_map_count;
     /* For the emulator alone: the host memory, from any source, that the kernel may touch. Spans
      * may overlap or be empty. With none, it may touch what device_allocate gave. */
     const DeviceSpan *spans;

@@ -17,7 +17,8 @@ typedef struct {
     HeddleStatus (*synchronize)(Device *device, void *stream);
     HeddleStatus (*time)(Device *device, void *stream, HeddleStatus (*enqueue)(void *context),
                          void *context, double *ms);
-    /* May be NULL. */
+    /* These may be NULL. */
+    HeddleStatus (*assemble)(Device *device, void **object, size_t *size);
     void (*take_findings)(Device *device, void (*visit)(void *context, const DeviceFinding *),
                           void *context);
 } Driver;
@@ -27,4 +28,4 @@ struct Device {
     DeviceFacts facts;
 };
 
-extern const Driver emulator_driver, hip_driver;
+extern const Driver emulator_driver, hip_driver, cuda_driver;

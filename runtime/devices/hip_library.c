@@ -27,31 +27,16 @@ static HeddleStatus find_library(void **library) {
     return HEDDLE_NO_DEVICE;
 }
 
-static HeddleStatus find_function(void *library, const char *name, void **function) {
-    *function = dlsym(library, name);
-    if (!*function)
-        return fail(HEDDLE_NO_DEVICE, "the HIP runtime is older than ROCm 6: %s", dlerror());
-    return HEDDLE_OK;
-}
-
 HeddleStatus hip_library_open(HipLibrary *hip) {
+    const char *complaint = "the HIP runtime is older than ROCm 6";
     void *library;
     TRY(find_library(&library));
-#define FIND(result, name, parameters) TRY(find_function(library, #name, (void **)&hip->name));
+#define FIND(result, name, parameters) \
+    TRY(gpu_find_function(library, complaint, #name, (void *)&hip->name));
+#define FIND_SHARED(ours, theirs, cuda, parameters) \
+    hip->api.ours.name = #theirs;                   \
+    TRY(gpu_find_function(library, complaint, #theirs, (void *)&hip->api.ours.call));
     HIP_FUNCTIONS(FIND)
-#undef FIND
+    GPU_FUNCTIONS(FIND_SHARED)
     return HEDDLE_OK;
-}
-
-bool hip_succeeded(const HipLibrary *hip, HipError error) {
-    if (error != HIP_OK)
-        hip->hipGetLastError();
-    return error == HIP_OK;
-}
-
-HeddleStatus hip_status(const HipLibrary *hip, HipError error, const char *function) {
-    if (hip_succeeded(hip, error))
-        return HEDDLE_OK;
-    return fail(error == HIP_OUT_OF_MEMORY ? HEDDLE_NO_MEMORY : HEDDLE_DEVICE_ERROR,
-                "%s failed: %s (HIP error %u)", function, hip->hipGetErrorString(error), error);
 }

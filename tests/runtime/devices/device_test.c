@@ -159,7 +159,7 @@ Test(hip, names_a_missing_gpu_or_kernel) {
     device_close(device);
     fake->gpu_count = 0;
     expect_failure(device_open(DEVICE_HIP, 0, &device), HEDDLE_NO_DEVICE, "no AMD GPU");
-    cr_expect_eq(hip.hipGetLastError(), HIP_OK);
+    cr_expect_eq(hip.hipGetLastError(), GPU_OK);
     expect_nothing_left(fake);
 }
 
@@ -303,7 +303,7 @@ Test(hip, survives_the_failure_of_each_call) {
         } else if (failed && strcmp(failed, "hipEventDestroy") == 0) {
             fake->events--; /* HIP's leak, not ours */
         }
-        cr_expect_eq(hip.hipGetLastError(), HIP_OK);
+        cr_expect_eq(hip.hipGetLastError(), GPU_OK);
         if (fill.device) {
             release(&fill);
             MUST(use_everything(&fill));

@@ -10,30 +10,32 @@
 #include <string.h>
 
 #define DECLARE(result, name, parameters) HEDDLE_API result name parameters;
+#define DECLARE_SHARED(ours, hip, cuda, parameters) DECLARE(GpuError, hip, parameters)
 HIP_FUNCTIONS(DECLARE)
+GPU_FUNCTIONS(DECLARE_SHARED)
 
 enum { INVALID_VALUE = 1, NO_DEVICE = 100, NOT_FOUND = 500, NOT_READY = 600, LAUNCH_FAILURE = 719 };
 enum { GPU_COUNT = 2, MAX_STREAMS = GPU_COUNT + 32, MAX_PENDING = 64, MAX_KERNARG_BYTES = 1024 };
 
-struct ihipModuleSymbol_t {
+struct gpu_function {
     const HeddleEmuKernel *kernel;
-    HipModule module;
+    GpuModule module;
 };
 
-struct ihipModule_t {
+struct gpu_module {
     const void *image; /* the caller's, which HIP may go on reading */
     HeddleEmuObject *object;
-    struct ihipModuleSymbol_t function;
+    struct gpu_function function;
     int gpu, pending_launches;
 };
 
 typedef struct {
-    HipModule module;
+    GpuModule module;
     HeddleEmuLaunch launch;
     char kernarg[MAX_KERNARG_BYTES];
 } Launch;
 
-struct ihipStream_t {
+struct gpu_stream {
     int gpu;
     bool is_capturing;
     Launch pending[MAX_PENDING], captured[MAX_PENDING];
@@ -41,29 +43,29 @@ struct ihipStream_t {
     long launches_run;
 };
 
-struct ihipEvent_t {
-    HipStream stream;
+struct gpu_event {
+    GpuStream stream;
     long launches_before;
 };
 
 HEDDLE_API extern FakeHip fake_hip;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ihipStream_t streams[MAX_STREAMS]; /* first each GPU's default stream */
+static struct gpu_stream streams[MAX_STREAMS]; /* first each GPU's default stream */
 static int stream_count = GPU_COUNT, captures_under_way;
 static HeddleEmuMemory *memory;
 static _Thread_local int current_gpu;
 static _Thread_local unsigned capture_mode;
-static _Thread_local HipError last_error;
+static _Thread_local GpuError last_error;
 
 static void unlock(pthread_mutex_t **held) {
     pthread_mutex_unlock(*held);
 }
 
-static HipError error(HipError code) {
+static GpuError error(GpuError code) {
     return last_error = code;
 }
 
-static HipError violation(const char *function, const char *rule) {
+static GpuError violation(const char *function, const char *rule) {
     fprintf(stderr, "fake HIP: %s breaks a rule: %s\n", function, rule);
     fake_hip.violations++;
     return error(INVALID_VALUE);
@@ -91,13 +93,13 @@ static bool is_told_to_fail(const char *function) {
     } while (0)
 
 #define CAPTURE_RULE()                                               \
-    RULE(!captures_under_way || capture_mode == HIP_CAPTURE_RELAXED, \
+    RULE(!captures_under_way || capture_mode == GPU_CAPTURE_RELAXED, \
          "during a capture this needs the relaxed mode")
 
 /* ---- Streams ---- */
 
-static HipStream resolve(HipStream stream) {
-    if (stream && (uintptr_t)stream != HIP_PER_THREAD_STREAM)
+static GpuStream resolve(GpuStream stream) {
+    if (stream && (uintptr_t)stream != GPU_PER_THREAD_STREAM)
         return stream;
     streams[current_gpu].gpu = current_gpu;
     return &streams[current_gpu];
@@ -115,8 +117,8 @@ static bool run(Launch *launch) {
     return is_clean;
 }
 
-static HipError drain(HipStream stream) {
-    HipError result = HIP_OK;
+static GpuError drain(GpuStream stream) {
+    GpuError result = GPU_OK;
     for (int i = 0; i < stream->pending_count; i++, stream->launches_run++) {
         if (!run(&stream->pending[i]))
             result = error(LAUNCH_FAILURE);
@@ -126,46 +128,46 @@ static HipError drain(HipStream stream) {
     return result;
 }
 
-static HipError wait_for(HipStream stream) {
+static GpuError wait_for(GpuStream stream) {
     RULE(!stream->is_capturing, "a capturing stream cannot be waited for");
     fake_hip.waits++;
     return drain(stream);
 }
 
-static HipError wait_for_gpu(void) {
-    HipError result = wait_for(resolve(NULL));
-    for (int i = GPU_COUNT; i < stream_count && result == HIP_OK; i++)
+static GpuError wait_for_gpu(void) {
+    GpuError result = wait_for(resolve(NULL));
+    for (int i = GPU_COUNT; i < stream_count && result == GPU_OK; i++)
         if (streams[i].gpu == current_gpu)
             result = wait_for(&streams[i]);
     return result;
 }
 
-HipError hipStreamSynchronize(HipStream stream) {
+GpuError hipStreamSynchronize(GpuStream stream) {
     BEGIN_CALL();
     return wait_for(resolve(stream));
 }
 
-HipError hipDeviceSynchronize(void) {
+GpuError hipDeviceSynchronize(void) {
     BEGIN_CALL();
     /* It is called only as a device closes, after which no graph of its kernels may run. */
-    for (HipStream stream = streams; stream < streams + stream_count; stream++)
+    for (GpuStream stream = streams; stream < streams + stream_count; stream++)
         while (stream->gpu == current_gpu && stream->captured_count)
             stream->captured[--stream->captured_count].module->pending_launches--;
     return wait_for_gpu();
 }
 
-HipError hipStreamIsCapturing(HipStream stream, unsigned *status) {
+GpuError hipStreamIsCapturing(GpuStream stream, unsigned *status) {
     BEGIN_CALL();
     *status = resolve(stream)->is_capturing;
-    return HIP_OK;
+    return GPU_OK;
 }
 
-HipError hipThreadExchangeStreamCaptureMode(unsigned *mode) {
+GpuError hipThreadExchangeStreamCaptureMode(unsigned *mode) {
     BEGIN_CALL();
     unsigned previous = capture_mode;
     capture_mode = *mode;
     *mode = previous;
-    return HIP_OK;
+    return GPU_OK;
 }
 
 static void *create_stream(void) {
@@ -199,73 +201,73 @@ FakeHip fake_hip = {.gpu_count = GPU_COUNT,
 
 /* ---- Devices and memory ---- */
 
-const char *hipGetErrorString(HipError code) {
+const char *hipGetErrorString(GpuError code) {
     return code == NO_DEVICE ? "no ROCm-capable device is detected" : "an error in the fake HIP";
 }
 
-HipError hipGetLastError(void) {
-    HipError code = last_error;
-    last_error = HIP_OK;
+GpuError hipGetLastError(void) {
+    GpuError code = last_error;
+    last_error = GPU_OK;
     return code;
 }
 
-HipError hipGetDeviceCount(int *count) {
+GpuError hipGetDeviceCount(int *count) {
     BEGIN_CALL();
     *count = fake_hip.gpu_count;
-    return *count ? HIP_OK : error(NO_DEVICE);
+    return *count ? GPU_OK : error(NO_DEVICE);
 }
 
-HipError hipGetDevice(int *gpu) {
+GpuError hipGetDevice(int *gpu) {
     BEGIN_CALL();
     *gpu = current_gpu;
-    return HIP_OK;
+    return GPU_OK;
 }
 
-HipError hipSetDevice(int gpu) {
+GpuError hipSetDevice(int gpu) {
     BEGIN_CALL();
     RULE(gpu >= 0 && gpu < fake_hip.gpu_count, "the GPU exists");
     current_gpu = gpu;
-    return HIP_OK;
+    return GPU_OK;
 }
 
-HipError hipGetDevicePropertiesR0600(struct hipDeviceProp_tR0600 *out, int gpu) {
+GpuError hipGetDevicePropertiesR0600(struct hipDeviceProp_tR0600 *out, int gpu) {
     BEGIN_CALL();
     RULE(gpu >= 0 && gpu < fake_hip.gpu_count, "the GPU exists");
     HipProperties properties = {.name = "Fake GPU on the emulator", .cu_count = 256 >> gpu};
     snprintf(properties.arch, sizeof properties.arch, "%s", fake_hip.arch);
     memcpy(out, &properties, sizeof properties);
-    return HIP_OK;
+    return GPU_OK;
 }
 
-HipError hipMalloc(void **out, size_t bytes) {
+GpuError hipMalloc(void **out, size_t bytes) {
     BEGIN_CALL();
     CAPTURE_RULE();
     if (heddle_emu_allocate(memory, bytes, out) != HEDDLE_OK)
-        return error(HIP_OUT_OF_MEMORY);
+        return error(GPU_OUT_OF_MEMORY);
     fake_hip.allocations++;
-    return HIP_OK;
+    return GPU_OK;
 }
 
-HipError hipFree(void *start) {
+GpuError hipFree(void *start) {
     BEGIN_CALL();
-    HipError result = wait_for_gpu();
+    GpuError result = wait_for_gpu();
     RULE(heddle_emu_release(memory, start) == HEDDLE_OK, "the pointer came from hipMalloc");
     fake_hip.allocations--;
     return result;
 }
 
-HipError hipMemcpy(void *to, const void *from, size_t bytes, unsigned direction) {
+GpuError hipMemcpy(void *to, const void *from, size_t bytes, unsigned direction) {
     BEGIN_CALL();
     RULE(heddle_emu_contains(memory, direction == HIP_COPY_TO_DEVICE ? to : from, bytes),
          "the device's side lies within one allocation");
-    HipError result = wait_for(resolve(NULL));
+    GpuError result = wait_for(resolve(NULL));
     memcpy(to, from, bytes);
     return result;
 }
 
 /* ---- Modules and launches ---- */
 
-HipError hipModuleLoadData(HipModule *out, const void *image) {
+GpuError hipModuleLoadData(GpuModule *out, const void *image) {
     BEGIN_CALL();
     CAPTURE_RULE();
     size_t size;
@@ -274,12 +276,12 @@ HipError hipModuleLoadData(HipModule *out, const void *image) {
     HeddleEmuObject *object;
     RULE(heddle_emu_load(image, size, &object) == HEDDLE_OK, heddle_error_message());
     *out = calloc(1, sizeof **out);
-    **out = (struct ihipModule_t){.image = image, .object = object, .gpu = current_gpu};
+    **out = (struct gpu_module){.image = image, .object = object, .gpu = current_gpu};
     fake_hip.modules++;
-    return HIP_OK;
+    return GPU_OK;
 }
 
-HipError hipModuleGetFunction(HipFunction *out, HipModule module, const char *name) {
+GpuError hipModuleGetFunction(GpuFunction *out, GpuModule module, const char *name) {
     BEGIN_CALL();
     if (heddle_emu_kernel(module->object, name, &module->function.kernel) != HEDDLE_OK)
         return error(NOT_FOUND);
@@ -288,10 +290,10 @@ HipError hipModuleGetFunction(HipFunction *out, HipModule module, const char *na
     RULE(!broken, broken);
     module->function.module = module;
     *out = &module->function;
-    return HIP_OK;
+    return GPU_OK;
 }
 
-HipError hipModuleUnload(HipModule module) {
+GpuError hipModuleUnload(GpuModule module) {
     BEGIN_CALL();
     CAPTURE_RULE();
     RULE(module->pending_launches == 0, "no pending launch or graph uses the module");
@@ -300,11 +302,11 @@ HipError hipModuleUnload(HipModule module) {
     heddle_emu_unload(module->object);
     free(module);
     fake_hip.modules--;
-    return HIP_OK;
+    return GPU_OK;
 }
 
 /* HIP copies what the metadata lists, whatever size the caller gives. */
-static HipError copy_arguments(Launch *launch, void **extra) {
+static GpuError copy_arguments(Launch *launch, void **extra) {
     RULE(extra[0] == (void *)1 && extra[2] == (void *)2 && extra[4] == (void *)3,
          "`extra` is {1, buffer, 2, &size, 3}");
     const HeddleEmuKernelInfo *info = heddle_emu_kernel_info(launch->launch.kernel);
@@ -315,14 +317,14 @@ static HipError copy_arguments(Launch *launch, void **extra) {
         memcpy(launch->kernarg + offset, (char *)extra[1] + offset, size);
     }
     launch->launch.kernarg_bytes = MIN(info->kernarg_bytes, sizeof launch->kernarg);
-    return HIP_OK;
+    return GPU_OK;
 }
 
-static HipError enqueue(HipStream stream, const Launch *launch) {
+static GpuError enqueue(GpuStream stream, const Launch *launch) {
     RULE(stream->gpu == launch->module->gpu && current_gpu == launch->module->gpu,
          "the module and the stream are the current GPU's");
     RULE(stream->captured_count < MAX_PENDING, "the fake's graphs are small");
-    HipError result = stream->pending_count == MAX_PENDING ? drain(stream) : HIP_OK;
+    GpuError result = stream->pending_count == MAX_PENDING ? drain(stream) : GPU_OK;
     if (stream->is_capturing)
         stream->captured[stream->captured_count++] = *launch;
     else
@@ -331,9 +333,9 @@ static HipError enqueue(HipStream stream, const Launch *launch) {
     return result;
 }
 
-HipError hipModuleLaunchKernel(HipFunction function, unsigned grid_x, unsigned grid_y,
+GpuError hipModuleLaunchKernel(GpuFunction function, unsigned grid_x, unsigned grid_y,
                                unsigned grid_z, unsigned block_x, unsigned block_y,
-                               unsigned block_z, unsigned lds_bytes, HipStream stream,
+                               unsigned block_z, unsigned lds_bytes, GpuStream stream,
                                void **parameters, void **extra) {
     BEGIN_CALL();
     uint64_t threads = (uint64_t)block_x * block_y * block_z;
@@ -349,53 +351,53 @@ HipError hipModuleLaunchKernel(HipFunction function, unsigned grid_x, unsigned g
                                 .grid = {grid_x, grid_y, grid_z},
                                 .block = {block_x, block_y, block_z},
                                 .lds_bytes = lds_bytes}};
-    HipError result = copy_arguments(&launch, extra);
-    return result == HIP_OK ? enqueue(resolve(stream), &launch) : result;
+    GpuError result = copy_arguments(&launch, extra);
+    return result == GPU_OK ? enqueue(resolve(stream), &launch) : result;
 }
 
 /* ---- Events: each launch takes one millisecond ---- */
 
-HipError hipEventCreateWithFlags(HipEvent *out, unsigned flags) {
+GpuError hipEventCreateWithFlags(GpuEvent *out, unsigned flags) {
     BEGIN_CALL();
-    RULE(flags == HIP_EVENT_TIMED || flags == HIP_EVENT_UNTIMED, "the flags are known");
+    RULE(flags == GPU_EVENT_TIMED || flags == GPU_EVENT_UNTIMED, "the flags are known");
     *out = calloc(1, sizeof **out);
     fake_hip.events++;
-    return HIP_OK;
+    return GPU_OK;
 }
 
-HipError hipEventDestroy(HipEvent event) {
+GpuError hipEventDestroy(GpuEvent event) {
     BEGIN_CALL();
     free(event);
     fake_hip.events--;
-    return HIP_OK;
+    return GPU_OK;
 }
 
-HipError hipEventRecord(HipEvent event, HipStream stream) {
+GpuError hipEventRecord(GpuEvent event, GpuStream stream) {
     BEGIN_CALL();
     event->stream = resolve(stream);
     RULE(!event->stream->is_capturing, "an event in a capture marks no real time");
     event->launches_before = event->stream->launches_run + event->stream->pending_count;
-    return HIP_OK;
+    return GPU_OK;
 }
 
-static bool has_passed(HipEvent event) {
+static bool has_passed(GpuEvent event) {
     return !event->stream || event->stream->launches_run >= event->launches_before;
 }
 
-HipError hipEventQuery(HipEvent event) {
+GpuError hipEventQuery(GpuEvent event) {
     BEGIN_CALL();
     CAPTURE_RULE();
-    return has_passed(event) ? HIP_OK : error(NOT_READY);
+    return has_passed(event) ? GPU_OK : error(NOT_READY);
 }
 
-HipError hipEventSynchronize(HipEvent event) {
+GpuError hipEventSynchronize(GpuEvent event) {
     BEGIN_CALL();
-    return event->stream ? wait_for(event->stream) : HIP_OK;
+    return event->stream ? wait_for(event->stream) : GPU_OK;
 }
 
-HipError hipEventElapsedTime(float *ms, HipEvent start, HipEvent stop) {
+GpuError hipEventElapsedTime(float *ms, GpuEvent start, GpuEvent stop) {
     BEGIN_CALL();
     RULE(start->stream && stop->stream && has_passed(stop), "both events have passed");
     *ms = (float)(stop->launches_before - start->launches_before);
-    return HIP_OK;
+    return GPU_OK;
 }

@@ -1,4 +1,4 @@
-#include "runtime/devices/hip_modules.h"
+#include "runtime/devices/gpu_modules.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,14 +6,14 @@
 enum { MAX_STREAMS = 16 };
 
 typedef struct {
-    HipStream stream;
-    HipEvent fence;
+    GpuStream stream;
+    GpuEvent fence;
     bool is_recorded;
 } StreamUse;
 
 struct LoadedModule {
-    HipModule module;
-    HipFunction function;
+    GpuModule module;
+    GpuKernel kernel;
     StreamUse uses[MAX_STREAMS];
     int use_count;
     bool is_pinned; /* no fence can tell when its last launch is over */
@@ -21,44 +21,44 @@ struct LoadedModule {
     _Alignas(16) char object[]; /* HIP may go on reading the image that it was given */
 };
 
-void hip_modules_init(HipModules *modules, const HipLibrary *hip) {
-    *modules = (HipModules){.hip = hip};
+void gpu_modules_init(GpuModules *modules, const GpuApi *api) {
+    *modules = (GpuModules){.api = api};
     pthread_mutex_init(&modules->lock, NULL);
 }
 
-static void destroy_module(const HipLibrary *hip, LoadedModule *module) {
+static void destroy_module(const GpuApi *api, LoadedModule *module) {
     for (int i = 0; i < module->use_count; i++)
         if (module->uses[i].fence)
-            HIP_ATTEMPT(hip, hipEventDestroy, module->uses[i].fence);
+            GPU_ATTEMPT(api, destroy_event, module->uses[i].fence);
     if (module->module)
-        HIP_ATTEMPT(hip, hipModuleUnload, module->module);
+        GPU_ATTEMPT(api, unload_module, module->module);
     free(module);
 }
 
-void hip_modules_finish(HipModules *modules) {
-    hip_succeeded(modules->hip, modules->hip->hipDeviceSynchronize());
+void gpu_modules_finish(GpuModules *modules) {
+    GPU_ATTEMPT(modules->api, synchronize_device);
     while (modules->retired) {
         LoadedModule *module = modules->retired;
         modules->retired = module->next;
-        destroy_module(modules->hip, module);
+        destroy_module(modules->api, module);
     }
     pthread_mutex_destroy(&modules->lock);
 }
 
-static bool is_idle(const HipLibrary *hip, const LoadedModule *module) {
+static bool is_idle(const GpuApi *api, const LoadedModule *module) {
     for (int i = 0; i < module->use_count; i++)
-        if (!module->uses[i].is_recorded || !HIP_ATTEMPT(hip, hipEventQuery, module->uses[i].fence))
+        if (!module->uses[i].is_recorded || !GPU_ATTEMPT(api, query_event, module->uses[i].fence))
             return false;
     return !module->is_pinned;
 }
 
 /* Unloading is slow, so it happens outside the lock that launches take. */
-static void unload_idle_modules(HipModules *modules) {
+static void unload_idle_modules(GpuModules *modules) {
     LoadedModule *idle = NULL;
     pthread_mutex_lock(&modules->lock);
     for (LoadedModule **link = &modules->retired; *link;) {
         LoadedModule *module = *link;
-        if (is_idle(modules->hip, module)) {
+        if (is_idle(modules->api, module)) {
             *link = module->next;
             module->next = idle;
             idle = module;
@@ -69,50 +69,52 @@ static void unload_idle_modules(HipModules *modules) {
     pthread_mutex_unlock(&modules->lock);
     while (idle) {
         LoadedModule *next = idle->next;
-        destroy_module(modules->hip, idle);
+        destroy_module(modules->api, idle);
         idle = next;
     }
 }
 
-static HeddleStatus load(HipModules *modules, const void *object, size_t size,
+static HeddleStatus load(GpuModules *modules, const void *object, size_t size,
                          const char *kernel_name, LoadedModule **out) {
-    const HipLibrary *hip = modules->hip;
-    LoadedModule *module = calloc(1, sizeof *module + size);
+    const GpuApi *api = modules->api;
+    LoadedModule *module = calloc(1, sizeof *module + size + 1); /* text must be terminated */
     if (!module)
         return fail(HEDDLE_NO_MEMORY, "no memory to load %s", kernel_name);
     memcpy(module->object, object, size);
-    HipModule loaded;
-    HeddleStatus status = HIP_CALL(hip, hipModuleLoadData, &loaded, module->object);
+    GpuModule loaded;
+    HeddleStatus status = GPU_CALL(api, load_module, &loaded, module->object);
     if (status == HEDDLE_OK) {
         module->module = loaded;
-        status = HIP_CALL(hip, hipModuleGetFunction, &module->function, loaded, kernel_name);
+        status = GPU_CALL(api, find_function, &module->kernel.function, loaded, kernel_name);
     }
+    if (status == HEDDLE_OK && api->vendor->prepare)
+        status = api->vendor->prepare(api, &module->kernel);
     if (status == HEDDLE_OK)
         *out = module;
     else
-        destroy_module(hip, module);
+        destroy_module(api, module);
     return status;
 }
 
 /* Outside the relaxed mode, loading, unloading and querying would break a capture under way. */
-HeddleStatus hip_module_load(HipModules *modules, const void *object, size_t size,
+HeddleStatus gpu_module_load(GpuModules *modules, const void *object, size_t size,
                              const char *kernel_name, LoadedModule **out) {
-    unsigned mode = HIP_CAPTURE_RELAXED;
-    TRY(HIP_CALL(modules->hip, hipThreadExchangeStreamCaptureMode, &mode));
+    unsigned mode = GPU_CAPTURE_RELAXED;
+    TRY(GPU_CALL(modules->api, exchange_capture_mode, &mode));
     unload_idle_modules(modules);
     HeddleStatus status = load(modules, object, size, kernel_name, out);
-    HIP_ATTEMPT(modules->hip, hipThreadExchangeStreamCaptureMode, &mode);
+    GPU_ATTEMPT(modules->api, exchange_capture_mode, &mode);
     return status;
 }
 
-void hip_module_retire(HipModules *modules, LoadedModule *module) {
-    const HipLibrary *hip = modules->hip;
-    unsigned mode = HIP_CAPTURE_RELAXED;
-    bool is_relaxed = HIP_ATTEMPT(hip, hipThreadExchangeStreamCaptureMode, &mode);
+void gpu_module_retire(GpuModules *modules, LoadedModule *module) {
+    const GpuApi *api = modules->api;
+    unsigned mode = GPU_CAPTURE_RELAXED;
+    bool is_relaxed = GPU_ATTEMPT(api, exchange_capture_mode, &mode);
     size_t fences = 0;
     for (int i = 0; i < module->use_count && !module->is_pinned; i++) {
-        HipEvent fence;
-        module->is_pinned = !HIP_ATTEMPT(hip, hipEventCreateWithFlags, &fence, HIP_EVENT_UNTIMED);
+        GpuEvent fence;
+        module->is_pinned = !GPU_ATTEMPT(api, create_event, &fence, GPU_EVENT_UNTIMED);
         module->uses[i].fence = module->is_pinned ? NULL : fence;
         fences += !module->is_pinned;
     }
@@ -123,18 +125,18 @@ void hip_module_retire(HipModules *modules, LoadedModule *module) {
     pthread_mutex_unlock(&modules->lock);
     if (is_relaxed) {
         unload_idle_modules(modules);
-        HIP_ATTEMPT(hip, hipThreadExchangeStreamCaptureMode, &mode);
+        GPU_ATTEMPT(api, exchange_capture_mode, &mode);
     }
 }
 
-static StreamUse *find_use(LoadedModule *module, HipStream stream) {
+static StreamUse *find_use(LoadedModule *module, GpuStream stream) {
     for (int i = 0; i < module->use_count; i++)
         if (module->uses[i].stream == stream)
             return &module->uses[i];
     return NULL;
 }
 
-static void note_use(LoadedModule *module, HipStream stream) {
+static void note_use(LoadedModule *module, GpuStream stream) {
     if (find_use(module, stream))
         return;
     if (module->use_count == MAX_STREAMS)
@@ -143,36 +145,30 @@ static void note_use(LoadedModule *module, HipStream stream) {
         module->uses[module->use_count++].stream = stream;
 }
 
-static void record_fences(HipModules *modules, HipStream stream) {
+static void record_fences(GpuModules *modules, GpuStream stream) {
     for (LoadedModule *module = modules->retired; module && modules->unrecorded_fences;
          module = module->next) {
         StreamUse *use = find_use(module, stream);
         if (use && use->fence && !use->is_recorded) {
-            use->is_recorded = HIP_ATTEMPT(modules->hip, hipEventRecord, use->fence, stream);
+            use->is_recorded = GPU_ATTEMPT(modules->api, record_event, use->fence, stream);
             modules->unrecorded_fences -= use->is_recorded;
         }
     }
 }
 
-HeddleStatus hip_module_launch(HipModules *modules, LoadedModule *module,
+HeddleStatus gpu_module_launch(GpuModules *modules, LoadedModule *module,
                                const DeviceLaunch *launch) {
-    HipStream stream = launch->stream;
+    GpuStream stream = launch->stream;
     unsigned capture;
-    TRY(HIP_CALL(modules->hip, hipStreamIsCapturing, stream, &capture));
+    TRY(GPU_CALL(modules->api, is_capturing, stream, &capture));
     pthread_mutex_lock(&modules->lock);
     /* A graph may be launched at any time, and the per-thread handle names many streams. */
-    if (capture != HIP_NOT_CAPTURING || (uintptr_t)stream == HIP_PER_THREAD_STREAM) {
+    if (capture != GPU_NOT_CAPTURING || (uintptr_t)stream == GPU_PER_THREAD_STREAM) {
         module->is_pinned = true;
     } else {
         note_use(module, stream);
         record_fences(modules, stream);
     }
     pthread_mutex_unlock(&modules->lock);
-
-    size_t argument_bytes = launch->argument_bytes;
-    void *extra[] = {(void *)HIP_EXTRA_BUFFER, (void *)launch->arguments, (void *)HIP_EXTRA_SIZE,
-                     &argument_bytes, (void *)HIP_EXTRA_END};
-    return HIP_CALL(modules->hip, hipModuleLaunchKernel, module->function, launch->grid[0],
-                    launch->grid[1], launch->grid[2], launch->block_threads, 1, 1, 0, stream, NULL,
-                    extra);
+    return modules->api->vendor->launch(modules->api, &module->kernel, launch);
 }

@@ -1,4 +1,4 @@
-/* HIP modules, and how long they stay loaded.
+/* Modules on a GPU, and how long they stay loaded.
  *
  * Waiting for the GPU would stall the host program and break any graph capture under way, and an
  * event after every launch would slow small kernels. So a module only notes the streams that it was
@@ -9,25 +9,25 @@
 #pragma once
 
 #include "runtime/devices/device.h"
-#include "runtime/devices/hip_library.h"
+#include "runtime/devices/gpu_api.h"
 
 #include <pthread.h>
 
 typedef struct LoadedModule LoadedModule;
 
 typedef struct {
-    const HipLibrary *hip;
+    const GpuApi *api;
     pthread_mutex_t lock;
     LoadedModule *retired;
     size_t unrecorded_fences;
-} HipModules;
+} GpuModules;
 
-void hip_modules_init(HipModules *modules, const HipLibrary *hip);
+void gpu_modules_init(GpuModules *modules, const GpuApi *api);
 /* Waits for the GPU, and unloads the retired modules. */
-void hip_modules_finish(HipModules *modules);
+void gpu_modules_finish(GpuModules *modules);
 
-HeddleStatus hip_module_load(HipModules *modules, const void *object, size_t size,
+HeddleStatus gpu_module_load(GpuModules *modules, const void *object, size_t size,
                              const char *kernel_name, LoadedModule **out);
-HeddleStatus hip_module_launch(HipModules *modules, LoadedModule *module,
+HeddleStatus gpu_module_launch(GpuModules *modules, LoadedModule *module,
                                const DeviceLaunch *launch);
-void hip_module_retire(HipModules *modules, LoadedModule *module);
+void gpu_module_retire(GpuModules *modules, LoadedModule *module);

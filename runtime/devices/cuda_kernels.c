@@ -1,0 +1,91 @@
+#include "runtime/devices/cuda_kernels.h"
+
+#include "support/integers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static HeddleStatus link_text(const GpuApi *api, CudaLink link, void **object, size_t *size) {
+    void *binary;
+    size_t binary_bytes;
+    TRY(CUDA_CALL(api, cuLinkAddData_v2, link, CUDA_INPUT_PTX, *object, *size + 1, "heddle", 0,
+                  NULL, NULL));
+    TRY(CUDA_CALL(api, cuLinkComplete, link, &binary, &binary_bytes));
+    void *copy = malloc(binary_bytes);
+    if (!copy)
+        return fail(HEDDLE_NO_MEMORY, "no memory for a binary of %zu bytes", binary_bytes);
+    free(*object);
+    *object = memcpy(copy, binary, binary_bytes);
+    *size = binary_bytes;
+    return HEDDLE_OK;
+}
+
+/* Linking is the one way in which the driver hands its binary over. */
+HeddleStatus cuda_assemble(const GpuApi *api, void **object, size_t *size) {
+    char log[512] = "";
+    unsigned options[] = {CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES};
+    void *values[] = {log, (void *)sizeof log};
+    CudaLink link;
+    TRY(CUDA_CALL(api, cuLinkCreate_v2, COUNT_OF(options), options, values, &link));
+    HeddleStatus status = link_text(api, link, object, size);
+    if (status != HEDDLE_OK && *log)
+        set_error_message("%s: %s", heddle_error_message(), log);
+    cuda_of(api)->cuLinkDestroy(link);
+    return status;
+}
+
+HeddleStatus cuda_prepare(const GpuApi *api, GpuKernel *kernel) {
+    const CudaLibrary *cuda = cuda_of(api);
+    size_t offset, bytes;
+    for (size_t i = 0; cuda->cuFuncGetParamInfo(kernel->function, i, &offset, &bytes) == GPU_OK;
+         i++)
+        kernel->argument_bytes = offset + bytes;
+    if (kernel->argument_bytes > CUDA_MAX_ARGUMENT_BYTES)
+        return fail(HEDDLE_UNSUPPORTED, "the kernel takes %zu bytes of arguments; the most is %d",
+                    kernel->argument_bytes, CUDA_MAX_ARGUMENT_BYTES);
+    int static_bytes;
+    TRY(CUDA_CALL(api, cuFuncGetAttribute, &static_bytes, CUDA_FUNCTION_STATIC_SHARED_BYTES,
+                  kernel->function));
+    TRY(CUDA_CALL(api, cuFuncSetAttribute, kernel->function,
+                  CUDA_FUNCTION_MOST_DYNAMIC_SHARED_BYTES, cuda->most_shared_bytes - static_bytes));
+    /* Only kernels that divide the L1 cache alike can overlap on a multiprocessor. */
+    return CUDA_CALL(api, cuFuncSetAttribute, kernel->function, CUDA_FUNCTION_SHARED_PERCENT, 100);
+}
+
+static HeddleStatus encode_map(const GpuApi *api, const DeviceTensorMap *map, char *arguments) {
+    uint64_t strides[] = {map->pitch, map->stride};
+    uint32_t box[] = {map->box[0], map->box[1], 1}, element_steps[] = {1, 1, 1};
+    unsigned type = CUDA_MAP_UINT8 + (unsigned)log2_of(map->element_bytes);
+    unsigned swizzle =
+        CUDA_MAP_SWIZZLE_32_BYTES + (unsigned)log2_of((int64_t)box[0] * map->element_bytes / 32);
+    return CUDA_CALL(api, cuTensorMapEncodeTiled, (void *)(arguments + map->argument_offset), type,
+                     COUNT_OF(box), (void *)(uintptr_t)map->pointer, map->extent, strides, box,
+                     element_steps, 0, swizzle, CUDA_MAP_FETCH_256_BYTES, 0);
+}
+
+HeddleStatus cuda_launch(const GpuApi *api, const GpuKernel *kernel, const DeviceLaunch *launch) {
+    size_t argument_bytes = kernel->argument_bytes;
+    _Alignas(CUDA_MAP_BYTES) char arguments[CUDA_MAX_ARGUMENT_BYTES];
+    size_t given_bytes = MIN(launch->argument_bytes, argument_bytes), filled_bytes = given_bytes;
+    if (given_bytes)
+        memcpy(arguments, launch->arguments, given_bytes);
+    for (size_t i = 0; i < launch->tensor_map_count; i++) {
+        TRY(encode_map(api, &launch->tensor_maps[i], arguments));
+        filled_bytes = MAX(filled_bytes, launch->tensor_maps[i].argument_offset + CUDA_MAP_BYTES);
+    }
+    if (filled_bytes < argument_bytes)
+        return fail(HEDDLE_INVALID, "the kernel takes %zu bytes of arguments, not %zu",
+                    argument_bytes, filled_bytes);
+
+    CudaLaunchAttribute early = {.kind = CUDA_LAUNCH_MAY_START_EARLY, .value = 1};
+    CudaLaunch config = {.grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
+                         .block = {launch->block_threads, 1, 1},
+                         .shared_bytes = launch->dynamic_lds_bytes,
+                         .stream = launch->stream,
+                         .attributes = &early,
+                         .attribute_count = launch->may_start_early};
+    void *extra[] = {(void *)GPU_EXTRA_BUFFER, arguments, (void *)GPU_EXTRA_SIZE, &argument_bytes,
+                     (void *)CUDA_EXTRA_END};
+    return CUDA_CALL(api, cuLaunchKernelEx, (const void *)&config, kernel->function, NULL,
+                     argument_bytes ? extra : NULL);
+}
