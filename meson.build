@@ -8,19 +8,26 @@ strict = ['-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2
   '-Wvla', '-Wwrite-strings', '-Wpointer-arith']
 includes = include_directories('.', 'include')
 
-# LLVM is linked statically: its shared library takes 30 ms to load, and would clash with another
-# LLVM in the process. Meson's own lookup knows only the versions that were out before it.
-llvm_config = find_program('llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config',
-  version: '>=20')
-llvm_bin = run_command(llvm_config, '--bindir', check: true).stdout().strip()
-llvm_include = run_command(llvm_config, '--includedir', check: true).stdout().strip()
-llvm_archives = run_command(llvm_config, '--link-static', '--libfiles', 'amdgpucodegen',
-  'amdgpuasmparser', 'amdgpudisassembler', check: true).stdout().split()
-# Likewise the C++ library that it needs, of which a host program may want a newer one.
-llvm_archives += run_command(cc.cmd_array(), '-print-file-name=libstdc++.a',
-  check: true).stdout().strip()
-llvm = declare_dependency(compile_args: '-isystem' + llvm_include, link_args: llvm_archives)
-add_project_link_arguments('-B' + llvm_bin, '-fuse-ld=lld', '-Wl,--build-id', language: 'c')
+llvm = []
+llvm_archives = []
+binary_tools = ['nm', 'ld', 'objcopy']
+add_project_link_arguments('-Wl,--build-id', language: 'c')
+if get_option('llvm')
+  # LLVM is linked statically: its shared library takes 30 ms to load, and would clash with another
+  # LLVM in the process. Meson's own lookup knows only the versions that were out before it.
+  llvm_config = find_program('llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config',
+    version: '>=20')
+  llvm_bin = run_command(llvm_config, '--bindir', check: true).stdout().strip()
+  llvm_include = run_command(llvm_config, '--includedir', check: true).stdout().strip()
+  llvm_archives = run_command(llvm_config, '--link-static', '--libfiles', 'amdgpucodegen',
+    'amdgpuasmparser', 'amdgpudisassembler', check: true).stdout().split()
+  # Likewise the C++ library that it needs, of which a host program may want a newer one.
+  llvm_archives += run_command(cc.cmd_array(), '-print-file-name=libstdc++.a',
+    check: true).stdout().strip()
+  llvm = declare_dependency(compile_args: '-isystem' + llvm_include, link_args: llvm_archives)
+  add_project_link_arguments('-B' + llvm_bin, '-fuse-ld=lld', language: 'c')
+  binary_tools = [llvm_bin / 'llvm-nm', llvm_bin / 'ld.lld', llvm_bin / 'llvm-objcopy']
+endif
 
 yaml = dependency('yaml-0.1')
 system_libraries = [

@@ -1,7 +1,7 @@
 # One object that holds Heddle and its part of LLVM, with every name but heddle_* made local. Both
 # libraries are that object, so neither can clash with a program's own names or its own LLVM.
 merged = custom_target('merged', input: core, output: 'heddle.o',
-  command: [find_program('merge.sh'), llvm_bin, '@OUTPUT@', '@INPUT@', llvm_archives])
+  command: [find_program('merge.sh'), binary_tools, '@OUTPUT@', '@INPUT@', llvm_archives])
 needs = system_libraries + (yaml.type_name() == 'internal' ? [] : [yaml])
 
 # LLVM cannot be unloaded safely.
@@ -12,7 +12,7 @@ static = static_library('heddle', merged, dependencies: needs, link_language: 'c
 
 install_subdir('../include/heddle', install_dir: get_option('includedir'))
 import('pkgconfig').generate(shared, libraries_private: needs,
-  description: 'GEMM kernels for AMD GPUs, compiled while the program runs')
+  description: 'GEMM kernels for AMD and NVIDIA GPUs, compiled while the program runs')
 
 heddle_dep = declare_dependency(include_directories: include_directories('../include'),
   link_with: get_option('default_library') == 'static' ? static : shared)

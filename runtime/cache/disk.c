@@ -2,11 +2,11 @@
 
 #include "runtime/cache/folder.h"
 #include "support/integers.h"
+#include "support/llvm.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <link.h>
-#include <llvm-c/Core.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,8 +70,7 @@ void disk_init(DiskCache *cache, const char *folder, uint64_t limit_bytes) {
     memset(cache, 0, sizeof *cache);
     cache->limit_bytes = limit_bytes;
     cache->bytes_since_pruning = limit_bytes / PRUNINGS_PER_LIMIT; /* others may have filled it */
-    uint32_t *version = cache->compiler.llvm_version;
-    LLVMGetVersion(&version[0], &version[1], &version[2]);
+    llvm_version(cache->compiler.llvm_version);
     /* Without a build ID, another build's kernels could not be told from ours. */
     if (dl_iterate_phdr(find_build_id, &cache->compiler))
         folder_locate(folder, cache->folder);

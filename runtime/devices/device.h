@@ -63,16 +63,16 @@ typedef struct {
     const void *arguments; /* the kernarg segment; copied during the call */
     size_t argument_bytes;
     void *stream;
+    /* For the emulator alone: the host memory, from any source, that the kernel may touch. Spans
+     * may overlap or be empty. With none, it may touch what device_allocate gave. */
+    const DeviceSpan *spans;
+    size_t span_count;
     /* For CUDA alone. A kernel that waits for the stream's earlier work by itself may start early.
      */
     uint32_t dynamic_lds_bytes;
     bool may_start_early;
     const DeviceTensorMap *tensor_maps;
     size_t tensor_map_count;
-    /* For the emulator alone: the host memory, from any source, that the kernel may touch. Spans
-     * may overlap or be empty. With none, it may touch what device_allocate gave. */
-    const DeviceSpan *spans;
-    size_t span_count;
 } DeviceLaunch;
 
 /* On a GPU, allocates nothing and synchronises nothing. On the emulator, a kernel with findings

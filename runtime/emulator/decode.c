@@ -7,14 +7,12 @@
 #include "support/numbers.h"
 #include "support/text.h"
 
-#include <llvm-c/Disassembler.h>
-
 enum { MAX_INSTRUCTIONS = 1 << 22, POLL_LOOKAHEAD = 64 };
 
 typedef struct {
     Arena *arena;
     HeddleEmuKernel *kernel;
-    LLVMDisasmContextRef disassembler;
+    void *disassembler;
     uint64_t entry, end;
 } Job;
 
@@ -64,8 +62,8 @@ static EmuInstruction decode_one(const Job *job, uint64_t address) {
     uint8_t *bytes = (uint8_t *)job->kernel->image + address;
     uint32_t word = (uint32_t)packed_get(bytes, 32, 0);
     char text[256];
-    size_t size = LLVMDisasmInstruction(job->disassembler, bytes, job->end - address, address, text,
-                                        sizeof text);
+    size_t size =
+        llvm_disassemble(job->disassembler, bytes, job->end - address, address, text, sizeof text);
     EmuInstruction in = {.address = address,
                          .size_bytes = size ? (uint8_t)size : 4,
                          .immediate = (int32_t)(word & 0xFFFF)};
@@ -170,13 +168,12 @@ void emu_decode_kernel(Arena *arena, HeddleEmuKernel *kernel, uint64_t entry, ui
         arena_fail(arena, HEDDLE_UNSUPPORTED,
                    "the kernel has %lu bytes of code, and the limit is %u", end - entry,
                    4 * MAX_INSTRUCTIONS);
-    llvm_initialize();
-    Job job = {arena, kernel,
-               LLVMCreateDisasmCPU("amdgcn-amd-amdhsa", "gfx950", NULL, 0, NULL, NULL), entry, end};
-    if (!job.disassembler)
-        arena_fail(arena, HEDDLE_INTERNAL, "LLVM has no disassembler for gfx950");
-    HeddleStatus status = arena_run(arena, decode_all, &job);
-    LLVMDisasmDispose(job.disassembler);
+    Job job = {arena, kernel, NULL, entry, end};
+    HeddleStatus status = llvm_disassembler_open("gfx950", &job.disassembler);
+    if (status != HEDDLE_OK)
+        arena_escape(arena, status);
+    status = arena_run(arena, decode_all, &job);
+    llvm_disassembler_close(job.disassembler);
     if (status != HEDDLE_OK)
         arena_escape(arena, status);
 }

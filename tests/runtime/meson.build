@@ -4,4 +4,6 @@ subdir('devices')
 subdir('gemm')
 subdir('cache')
 suites += {'problem': files('problem_test.c', 'reference_test.c')}
-subdir('emulator')
+if get_option('llvm')
+  subdir('emulator')
+endif

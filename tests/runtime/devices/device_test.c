@@ -67,8 +67,9 @@ static void close_fill(Fill *fill) {
 
 static HeddleStatus launch_over(const Fill *fill, const DeviceSpan *spans, size_t span_count) {
     FillArguments arguments = {fill->out, fill->base, 0};
-    DeviceLaunch launch = {{VALUES / 64, 1, 1}, 64,    &arguments, sizeof arguments,
-                           fill->stream,        spans, span_count};
+    DeviceLaunch launch = {{VALUES / 64, 1, 1},     64,           &arguments,
+                           sizeof arguments,        fill->stream, .spans = spans,
+                           .span_count = span_count};
     return device_launch(fill->device, fill->module, &launch);
 }
 
