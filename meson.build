@@ -61,10 +61,10 @@ core_dep = declare_dependency(link_with: core, include_directories: includes,
 subdir('packaging')
 if not meson.is_subproject()
   subdir('cli')
-  custom_target('manual', input: heddle_cli, output: 'heddle.1', capture: true,
+  manual = custom_target('manual', input: heddle_cli, output: 'heddle.1', capture: true,
     command: [find_program('packaging/manual.sh'), '@INPUT@'], install: true,
     install_dir: get_option('mandir') / 'man1')
-  alias_target('products', shared, static, heddle_cli)
+  alias_target('products', shared, static, heddle_cli, manual)
   subdir('examples')
   if get_option('tests')
     subdir('tests')

@@ -49,7 +49,7 @@ static void expect_same_as_llvm_tools(char *text) {
     write_into(folder, "ours", object.bytes, object.size);
     snprintf(command, sizeof command, "tests/codegen/compare_with_lld.sh '%s' %s", LLVM_BIN,
              folder);
-    cr_expect_eq(system(command), 0); // NOLINT(bugprone-command-processor)
+    cr_expect_eq(system(command), 0);
     free(object.bytes);
     free(text);
 }
