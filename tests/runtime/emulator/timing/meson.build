@@ -1,0 +1,1 @@
+suites += {'timing': files('fixture.c', 'grid_test.c', 'issue_test.c', '../harness.c')}
