@@ -2,11 +2,13 @@
 
 #include "runtime/emulator/timing/chip.h"
 #include "runtime/operands.h"
+#include "runtime/selection/config_name.h"
 #include "support/integers.h"
 #include "support/types.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MAX_CANDIDATES = 1 << 14 };
 
@@ -25,15 +27,9 @@ HeddleStatus measure(const Speed *speed, const HeddleGemm *gemm, const HeddleCon
 }
 
 const char *describe_config(Speed *speed, const HeddleConfig *config) {
-    Text text = {.arena = &speed->arena};
-    text_printf(&text, "%dx%dx%d w%dx%d i%d s%d b%d", config->tile_m, config->tile_n,
-                config->tile_k, config->waves_m, config->waves_n, config->mfma, config->stages,
-                config->band);
-    if (config->split_k > 1)
-        text_printf(&text, " split %d", config->split_k);
-    if (config->stream_k > 0)
-        text_printf(&text, " stream %d", config->stream_k);
-    return text_string(&text);
+    char name[HEDDLE_MAX_NAME];
+    config_name(config, name);
+    return arena_string(&speed->arena, strchr(name, '_') + 1);
 }
 
 /* Of a CU, in a cycle. */

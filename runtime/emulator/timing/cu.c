@@ -22,8 +22,9 @@ typedef struct {
 } Counter;
 
 typedef struct Workgroup Workgroup;
+typedef struct Wave Wave;
 
-typedef struct {
+struct Wave {
     const WaveTrace *trace;
     const Step *next; /* NULL once it has ended */
     Workgroup *workgroup;
@@ -34,7 +35,14 @@ typedef struct {
     uint64_t age; /* lower is older */
     bool at_barrier, in_matrix_loop, has_loaded, awaits_scalar;
     Counter memory, lds;
-} Wave;
+    bool in_line;
+    Wave *behind;
+};
+
+/* The waves that wait for room in a queue, in the order in which they came. */
+typedef struct {
+    Wave *first, *last;
+} Line;
 
 struct Workgroup {
     Wave *waves;
@@ -59,6 +67,7 @@ typedef struct {
     LdsPipe lds;
     MemoryPipe memory;
     ScalarPipe scalar;
+    Line lds_lines[SIMDS / 2], memory_line;
     uint32_t started, running; /* workgroups */
     uint32_t waves_in_matrix_loops;
     int64_t last_pace;
@@ -74,6 +83,10 @@ static int64_t counter_reaches(const Counter *counter, uint32_t allowed) {
 static void counter_add(Counter *counter, int64_t done) {
     int64_t previous = counter_reaches(counter, 0);
     counter->done[counter->requests++ % COUNTER_DEPTH] = MAX(done, previous);
+}
+
+static uint32_t pair_of_simds(const Wave *wave) {
+    return wave->number % SIMDS / 2;
 }
 
 static void wake(Cu *cu, Wave *wave, int64_t cycle) {
@@ -139,9 +152,29 @@ static Hold counters_hold(const Wave *wave, int32_t vmcnt, int32_t lgkmcnt) {
                  (Hold){counter_reaches(&wave->memory, vmcnt), HEDDLE_STALL_MEMORY_WAIT});
 }
 
+/* Joins the line unless there is room at once. Returns when it is the wave's turn. */
+static int64_t stand_in_line(const Cu *cu, Line *line, Wave *wave, int64_t room) {
+    if (!wave->in_line && (line->first || room > cu->now)) {
+        *(line->first ? &line->last->behind : &line->first) = wave;
+        line->last = wave;
+        wave->behind = NULL;
+        wave->in_line = true;
+    }
+    return wave->in_line && line->first != wave ? NEVER : room;
+}
+
+static void leave_line(Cu *cu, Line *line, Wave *wave) {
+    if (!wave->in_line)
+        return;
+    wave->in_line = false;
+    line->first = wave->behind;
+    if (line->first)
+        wake(cu, line->first, cu->now + 1);
+}
+
 /* What keeps the instruction from issuing, and until when. */
-static Hold hold_on(const Cu *cu, const Simd *simd, const Wave *wave,
-                    const EmuInstruction *instruction) {
+static Hold hold_on(Cu *cu, const Simd *simd, Wave *wave, const EmuInstruction *instruction) {
+    uint32_t pair = pair_of_simds(wave);
     Hold transfer = {simd->transfer_free, HEDDLE_STALL_ISSUE};
     Hold vector = {simd->vector_free, HEDDLE_STALL_ISSUE};
     switch (instruction->unit) {
@@ -153,9 +186,12 @@ static Hold hold_on(const Cu *cu, const Simd *simd, const Wave *wave,
         return vector;
     case EMU_LDS:
         return later(transfer,
-                     (Hold){lds_room(&cu->lds, wave->number % SIMDS), HEDDLE_STALL_LDS_QUEUE});
+                     (Hold){stand_in_line(cu, &cu->lds_lines[pair], wave, lds_room(&cu->lds, pair)),
+                            HEDDLE_STALL_LDS_QUEUE});
     case EMU_VMEM:
-        return later(transfer, (Hold){memory_room(&cu->memory), HEDDLE_STALL_MEMORY_QUEUE});
+        return later(transfer,
+                     (Hold){stand_in_line(cu, &cu->memory_line, wave, memory_room(&cu->memory)),
+                            HEDDLE_STALL_MEMORY_QUEUE});
     case EMU_WAITCNT:
         return counters_hold(wave, instruction->modifiers.vmcnt, instruction->modifiers.lgkmcnt);
     case EMU_END: return counters_hold(wave, 0, 0);
@@ -234,6 +270,7 @@ static void request_memory(Cu *cu, Wave *wave, const EmuInstruction *instruction
                            const MemoryCost *cost) {
     counter_add(&wave->memory,
                 memory_request(&cu->memory, cu->now, instruction, cost, !wave->has_loaded));
+    leave_line(cu, &cu->memory_line, wave);
     wave->has_loaded |= (instruction->traits & IS_LOAD) && cost->lines;
     if (instruction->traits & IS_TO_LDS)
         lds_fill(&cu->lds, cu->now, LANES * MAX(instruction->access_bytes, 4));
@@ -253,7 +290,8 @@ static void issue(Cu *cu, Simd *simd, Wave *wave, const EmuInstruction *instruct
         break;
     case EMU_LDS:
         counter_add(&wave->lds,
-                    lds_request(&cu->lds, cu->now, wave->number % SIMDS, instruction, step->banks));
+                    lds_request(&cu->lds, cu->now, pair_of_simds(wave), instruction, step->banks));
+        leave_line(cu, &cu->lds_lines[pair_of_simds(wave)], wave);
         wave->awaits_scalar = false;
         break;
     case EMU_SMEM:

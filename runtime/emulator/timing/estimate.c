@@ -153,7 +153,8 @@ static void estimate_grid(void *context) {
         later +=
             survey.kinds[kind].share * later_rounds(model, traces[kind], &first, survey.working);
     }
-    out->cycles = LAUNCH_CYCLES + longest_round + later;
+    double least_for_traffic = MAX(traffic.fabric / FABRIC_BYTES, traffic.hbm / HBM_BYTES);
+    out->cycles = LAUNCH_CYCLES + MAX(longest_round + later, least_for_traffic);
     out->microseconds = out->cycles / (1e3 * CLOCK_GHZ);
     out->follows_null = model->follows_null;
     out->workgroups = survey.working;

@@ -1,8 +1,8 @@
 #include "runtime/emulator/timing/pipes.h"
 
-int64_t lds_request(LdsPipe *pipe, int64_t now, uint32_t simd, const EmuInstruction *instruction,
-                    BankCost cost) {
-    __typeof__(*pipe->pairs) *pair = &pipe->pairs[simd / 2];
+int64_t lds_request(LdsPipe *pipe, int64_t now, uint32_t simd_pair,
+                    const EmuInstruction *instruction, BankCost cost) {
+    __typeof__(*pipe->pairs) *pair = &pipe->pairs[simd_pair];
     uint32_t data = LANES * MAX(instruction->access_bytes, 4) << !!(instruction->traits & IS_PAIR);
     uint32_t sent = LANES * 4 + (instruction->traits & IS_LOAD ? 0 : data);
     uint32_t returned = instruction->traits & IS_STORE ? 0 : data;

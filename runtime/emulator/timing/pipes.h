@@ -15,14 +15,14 @@ typedef struct {
     int64_t banks_free;
 } LdsPipe;
 
-/* When the queue of this SIMD has room. */
-static inline int64_t lds_room(const LdsPipe *pipe, uint32_t simd) {
-    return pipe->pairs[simd / 2].entry_free[pipe->pairs[simd / 2].next_entry];
+/* When the queue of this pair of SIMDs has room. */
+static inline int64_t lds_room(const LdsPipe *pipe, uint32_t pair) {
+    return pipe->pairs[pair].entry_free[pipe->pairs[pair].next_entry];
 }
 
 /* Each of the *_request functions returns the cycle at which the wait counter falls. */
-int64_t lds_request(LdsPipe *pipe, int64_t now, uint32_t simd, const EmuInstruction *instruction,
-                    BankCost cost);
+int64_t lds_request(LdsPipe *pipe, int64_t now, uint32_t simd_pair,
+                    const EmuInstruction *instruction, BankCost cost);
 /* The data of a load to LDS take their turn at the banks. */
 void lds_fill(LdsPipe *pipe, int64_t now, uint32_t bytes);
 

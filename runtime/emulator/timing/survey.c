@@ -10,6 +10,7 @@ enum {
     MANY_SAMPLES = 48,
     SAMPLED_INSTRUCTIONS = 1 << 20,
     IDLE_SAMPLES = 1024,
+    COUNTED_TRANSFERS = 48,
 };
 
 /* Instruction counts within this ratio are of one kind. */
@@ -17,6 +18,7 @@ enum {
 
 typedef struct {
     uint64_t workgroup, instructions;
+    uint32_t lanes; /* that its first transfers had in range; a tile on an edge has fewer */
     bool works;
     bool is_fair; /* drawn without regard to its place in the grid */
 } Sample;
@@ -25,12 +27,17 @@ typedef struct {
 static Sample take_sample(Model *model, uint64_t id, bool to_end) {
     emu_group_restart(model->group, id);
     Walk walk = {.model = model};
-    bool works = false;
-    for (const EmuInstruction *next; (to_end || !works) && (next = walk_peek(&walk));) {
-        works |= next->unit == EMU_VMEM || next->unit == EMU_MFMA || next->unit == EMU_BARRIER;
+    Sample sample = {.workgroup = id};
+    uint32_t transfers = 0;
+    for (const EmuInstruction *next; (to_end || !sample.works) && (next = walk_peek(&walk));) {
+        sample.works |=
+            next->unit == EMU_VMEM || next->unit == EMU_MFMA || next->unit == EMU_BARRIER;
+        if (next->unit == EMU_VMEM && transfers++ < COUNTED_TRANSFERS)
+            sample.lanes += __builtin_popcountll(walk_locate(&walk)->memory_lanes);
         walk_pass(&walk, next);
     }
-    return (Sample){.workgroup = id, .instructions = walk.instructions, .works = works};
+    sample.instructions = walk.instructions;
+    return sample;
 }
 
 /* Visits every workgroup once, in steps of the golden ratio: any prefix is spread evenly, and
@@ -96,6 +103,15 @@ static int by_falling_share(const void *left, const void *right) {
     return (a->workgroup > b->workgroup) - (a->workgroup < b->workgroup);
 }
 
+/* Of the samples like `like`, the one that moves the most. */
+static uint64_t fullest_workgroup(const Sample *samples, uint32_t count, const Sample *like) {
+    const Sample *fullest = like;
+    for (const Sample *sample = samples; sample < samples + count; sample++)
+        if (alike(sample, like) && sample->lanes > fullest->lanes)
+            fullest = sample;
+    return fullest->workgroup;
+}
+
 /* The median, the longest and the shortest stand for the samples nearest to them. */
 static void choose_kinds(Sample *samples, uint32_t count, Survey *survey) {
     qsort(samples, count, sizeof *samples, by_instructions);
@@ -118,7 +134,7 @@ static void choose_kinds(Sample *samples, uint32_t count, Survey *survey) {
         total += votes;
     }
     for (uint32_t kind = 0; kind < survey->kind_count; kind++) {
-        survey->kinds[kind].workgroup = chosen[kind]->workgroup;
+        survey->kinds[kind].workgroup = fullest_workgroup(samples, count, chosen[kind]);
         survey->kinds[kind].share /= total;
     }
     qsort(survey->kinds, survey->kind_count, sizeof(Kind), by_falling_share);

@@ -5,11 +5,14 @@
 
 #include "runtime/emulator/timing/walk.h"
 
+#include <math.h>
+
 enum {
     MAX_SAMPLED_WORKGROUPS = 128,
     SAMPLED_LOADS = 8192, /* over all waves, within the next two */
     FEWEST_WAVE_LOADS = 24,
     MOST_WAVE_LOADS = 96,
+    LOADS_IN_FLIGHT = L1_BYTES / (16 * LANES),
 };
 
 typedef struct {
@@ -92,7 +95,7 @@ static void sample_xcd(Caches *caches, uint32_t most_loads) {
     uint64_t resident = MIN(model->workgroups, slots);
     uint32_t count = MIN(ceil_div(resident, XCDS), MAX_SAMPLED_WORKGROUPS);
     uint32_t loads = SAMPLED_LOADS / (count * model->waves);
-    loads = MIN(most_loads, MIN(MAX(loads, FEWEST_WAVE_LOADS), MOST_WAVE_LOADS));
+    loads = MIN(most_loads, MAX(loads, FEWEST_WAVE_LOADS));
     caches->l1_lines = L1_BYTES / LINE_BYTES / ceil_div(resident, model->cu_count);
 
     for (caches->workgroup = 1; caches->workgroup <= count; caches->workgroup++) {
@@ -128,22 +131,24 @@ static void set_shares(Region *region, const Counts *counts, double asked_bytes,
     double past_l1_cycles = L2_LATENCY_CYCLES +
                             from_mall * (MALL_LATENCY_CYCLES - L2_LATENCY_CYCLES) +
                             from_hbm * (HBM_LATENCY_CYCLES - MALL_LATENCY_CYCLES);
-    /* Loads return in order, so hits in L1 wait behind the misses among them. */
-    region->latency_cycles = region->past_l1 > 0 ? past_l1_cycles : L1_LATENCY_CYCLES;
+    /* Loads return in order, so a hit in L1 is as slow as any miss in flight before it. */
+    double behind_a_miss = 1 - pow(1 - region->past_l1, LOADS_IN_FLIGHT);
+    region->latency_cycles =
+        L1_LATENCY_CYCLES + behind_a_miss * (past_l1_cycles - L1_LATENCY_CYCLES);
 }
 
 Traffic measure_traffic(Model *model, const Trace *typical, uint64_t working) {
     double asked_bytes[MAX_REGIONS] = {0};
     double stored_bytes = 0;
-    uint32_t most_loads = 0;
+    double most_loads = 0;
     for (uint32_t wave = 0; wave < model->waves; wave++) {
-        uint32_t loads = 0;
+        double loads = 0;
         VEC_EACH (step, typical->waves[wave].steps) {
             const EmuInstruction *instruction = &model->code[step->index];
             double times = step->weight * (double)working;
             if (loads_memory(instruction)) {
                 asked_bytes[step->memory.region] += times * step->memory.lines * LINE_BYTES;
-                loads++;
+                loads += step->weight;
             } else if (instruction->unit == EMU_VMEM) {
                 stored_bytes += times * step->memory.bytes;
             }
@@ -151,7 +156,7 @@ Traffic measure_traffic(Model *model, const Trace *typical, uint64_t working) {
         most_loads = MAX(most_loads, loads);
     }
     Caches caches = {.model = model};
-    sample_xcd(&caches, most_loads);
+    sample_xcd(&caches, (uint32_t)MIN(most_loads, MOST_WAVE_LOADS));
 
     double rounds = (double)ceil_div(working, model->cu_count * model->occupancy);
     Traffic traffic = {stored_bytes, stored_bytes, stored_bytes, 0};

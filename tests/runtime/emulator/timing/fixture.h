@@ -7,9 +7,10 @@
 #define STRING(value) #value
 #define REPEAT(count, code) ".rept " STRING(count) "\n" code ".endr\n"
 /* Counts in s20, or in the register given. */
-#define LOOP_IN(counter, count, body)                                                      \
+#define LOOP_IN(counter, count, body)                                                           \
     "s_mov_b32 " counter ", " STRING(count) "\n.Lloop_" counter ":\n" body "s_sub_u32 " counter \
-    ", " counter ", 1\ns_cmp_lg_u32 " counter ", 0\ns_cbranch_scc1 .Lloop_" counter "\n"
+                                            ", " counter ", 1\ns_cmp_lg_u32 " counter           \
+                                            ", 0\ns_cbranch_scc1 .Lloop_" counter "\n"
 #define LOOP(count, body) LOOP_IN("s20", count, body)
 
 #define MFMA "v_mfma_f32_16x16x32_bf16 a[0:3], v[8:11], v[12:15], a[0:3]\n"
@@ -32,9 +33,9 @@ const HeddleEstimate *estimate_of(Timed timed);
 
 #define ESTIMATE(...) estimate_of((Timed){__VA_ARGS__})
 
-#define expect_near(actual, expected, fraction)                                                    \
-    do {                                                                                           \
-        double near_actual = (actual), near_expected = (expected);                                 \
-        cr_expect_float_eq(near_actual, near_expected, (fraction) * near_expected + 1e-9,          \
-                           "%s is %g, not %g", #actual, near_actual, near_expected);               \
+#define expect_near(actual, expected, fraction)                                           \
+    do {                                                                                  \
+        double near_actual = (actual), near_expected = (expected);                        \
+        cr_expect_float_eq(near_actual, near_expected, (fraction) * near_expected + 1e-9, \
+                           "%s is %g, not %g", #actual, near_actual, near_expected);      \
     } while (0)

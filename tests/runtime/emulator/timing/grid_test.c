@@ -23,7 +23,7 @@ Test(loops, cutting_a_loop_changes_nothing) {
                 ->cycles;
         expect_near(
             ESTIMATE(AT_MEGABYTE("s2") LOOP(150, STEP), .groups = groups, .cu_count = 1)->cycles,
-            whole, 0.02);
+            whole, groups == 1 ? 0.005 : 0.04); /* workgroups that share a CU drift apart */
     }
 }
 
@@ -37,9 +37,8 @@ Test(loops, a_long_loop_is_timed_as_a_short_one) {
 }
 
 Test(loops, the_main_loop_is_the_one_with_the_most_matrix_work) {
-    const HeddleEstimate *estimate =
-        ESTIMATE(LOOP_IN("s21", 900, "s_nop 7\n") LOOP_IN("s22", 50, WORK)
-                     LOOP_IN("s23", 70, MFMA "s_nop 15\n"));
+    const HeddleEstimate *estimate = ESTIMATE(LOOP_IN("s21", 900, "s_nop 7\n") LOOP_IN(
+        "s22", 50, WORK) LOOP_IN("s23", 70, MFMA "s_nop 15\n"));
     expect_near(estimate->loop.mfmas, 32, 1e-6);
     expect_near(estimate->loop.mfma_busy, 512.0 / 528, 0.001);
 }
@@ -118,8 +117,9 @@ Test(grid, workgroups_that_only_pad_it_take_no_round) {
 }
 
 Test(grid, workgroups_may_differ_in_work) {
-#define EXTRA_FROM(first) \
-    LONG_WORK "s_cmp_lt_u32 s2, " #first "\ns_cbranch_scc1 .Lend\n" LOOP_IN("s21", 400, WORK) ".Lend:\n"
+#define EXTRA_FROM(first)                \
+    LONG_WORK "s_cmp_lt_u32 s2, " #first \
+              "\ns_cbranch_scc1 .Lend\n" LOOP_IN("s21", 400, WORK) ".Lend:\n"
     /* One round lasts as long as its longest workgroup; many take the mean. */
     expect_near(kernel_cycles(ESTIMATE(EXTRA_FROM(255), .groups = 256, .lds_bytes = MOST_OF_LDS)),
                 600 * 528, 0.02);
@@ -134,8 +134,9 @@ Test(hierarchy, streams_run_at_the_bandwidth_of_hbm) {
         ESTIMATE(AT_MEGABYTE("s2") LOOP(256, LOAD("s[4:5]") NEXT), .groups = 1024);
     expect_near(estimate->hbm_bytes, bytes, 0.001);
     expect_near(kernel_cycles(estimate), bytes / HBM_BYTES, 0.02);
-    estimate = ESTIMATE(AT_MEGABYTE("s2") LOOP(256, "global_store_dwordx4 v2, v[4:7], s[4:5]\n" NEXT),
-                        .groups = 1024);
+    estimate =
+        ESTIMATE(AT_MEGABYTE("s2") LOOP(256, "global_store_dwordx4 v2, v[4:7], s[4:5]\n" NEXT),
+                 .groups = 1024);
     expect_near(kernel_cycles(estimate), bytes / HBM_BYTES, 0.02);
 }
 
@@ -159,18 +160,29 @@ Test(hierarchy, only_workgroups_of_one_xcd_share_lines) {
 
 Test(hierarchy, half_a_line_is_fetched_again_unless_l1_keeps_it) {
     /* Rows of a megabyte, 64 of them for each load, which advance by 64 bytes a step. */
-#define HALF_LINES(loads)                                                                      \
-    "v_and_b32 v3, 3, v0\nv_lshrrev_b32 v2, 2, v0\nv_lshlrev_b32 v2, 20, v2\n"                 \
-    "v_lshl_add_u32 v3, v3, 4, v2\n" LOOP(64, "v_mov_b32 v2, v3\nv_add_u32 v3, 64, v3\n" REPEAT( \
-        loads, LOAD("s[4:5]") "v_add_u32 v2, 0x4000000, v2\n"))
+#define HALF_LINES(loads)                                                      \
+    "v_and_b32 v3, 3, v0\nv_lshrrev_b32 v2, 2, v0\nv_lshlrev_b32 v2, 20, v2\n" \
+    "v_lshl_add_u32 v3, v3, 4, v2\n" LOOP(                                     \
+        64, "v_mov_b32 v2, v3\nv_add_u32 v3, 64, v3\n" REPEAT(                 \
+                loads, LOAD("s[4:5]") "v_add_u32 v2, 0x4000000, v2\n"))
     expect_near(ESTIMATE(HALF_LINES(2))->l2_bytes, 2 * 64 * 4096, 0.01);
     expect_near(ESTIMATE(HALF_LINES(8))->l2_bytes, 2 * 8 * 64 * 4096, 0.01);
 }
 
 Test(hierarchy, loads_out_of_range_move_nothing) {
-    const HeddleEstimate *estimate = ESTIMATE(
-        "v_lshlrev_b32 v2, 4, v0\n" LOOP(12, "buffer_load_dwordx4 v[4:7], v2, s[8:11], 0 offen\n" NEXT));
+    const HeddleEstimate *estimate = ESTIMATE("v_lshlrev_b32 v2, 4, v0\n" LOOP(
+        12, "buffer_load_dwordx4 v[4:7], v2, s[8:11], 0 offen\n" NEXT));
     expect_near(estimate->l2_bytes, SNIPPET_BYTES, 1e-6);
+}
+
+Test(hierarchy, a_workgroup_on_an_edge_does_not_stand_for_a_whole_one) {
+    /* All but every third workgroup have an empty buffer. */
+    const char *code = "s_mul_hi_u32 s21, s2, 0x55555556\ns_mul_i32 s21, s21, 3\n"
+                       "s_cmp_eq_u32 s21, s2\ns_cselect_b32 s10, -1, 0\n" AT_MEGABYTE("s2")
+                           LOOP(64, "buffer_load_dwordx4 v[4:7], v2, s[8:11], 0 offen\n" NEXT
+                                    "s_waitcnt vmcnt(0)\n");
+    for (uint32_t groups = 1; groups <= 6; groups++)
+        cr_expect_gt(kernel_cycles(ESTIMATE(code, .groups = groups)), 64 * HBM_LATENCY_CYCLES);
 }
 
 Test(estimate, refuses_what_cannot_be_launched) {
