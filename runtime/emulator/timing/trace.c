@@ -197,6 +197,7 @@ Trace *trace_workgroup(Model *model, uint64_t id) {
         if (at->unit == EMU_BRANCH && at->target < model->code_count)
             tracer.is_target[at->target] = true;
 
+    vec_reserve(&model->arena, tracer.path, 1);
     emu_group_restart(model->group, id);
     for (uint32_t wave = 0; wave < model->waves; wave++) {
         tracer.wave = &trace->waves[wave];
