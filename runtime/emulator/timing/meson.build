@@ -2,6 +2,7 @@ sources += files(
   'access.c',
   'cu.c',
   'estimate.c',
+  'leap.c',
   'pipes.c',
   'survey.c',
   'trace.c',

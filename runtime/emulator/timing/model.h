@@ -18,6 +18,8 @@ typedef struct {
 /* Region 0 stands for addresses outside every allocation, and for allocations past the limit. */
 enum { MAX_REGIONS = 64 };
 
+typedef struct Leap Leap;
+
 typedef struct {
     Arena arena;
     const HeddleEmuLaunch *launch;
@@ -28,6 +30,7 @@ typedef struct {
     uint32_t cu_count, occupancy;
     EmuStepper *stepper;
     EmuGroup *group; /* the workgroup being walked */
+    Leap *leap;
     bool follows_null;
     Region regions[MAX_REGIONS];
     uint32_t region_count;
@@ -37,4 +40,21 @@ typedef struct {
 static inline void model_require(Model *model, HeddleStatus status) {
     if (status != HEDDLE_OK)
         arena_escape(&model->arena, status);
+}
+
+/* Such instructions are timed, but not run. */
+static inline bool only_moves_data(const EmuInstruction *instruction) {
+    switch (instruction->unit) {
+    case EMU_MFMA:
+    case EMU_WAITCNT:
+    case EMU_NOP:
+    case EMU_BARRIER: return true;
+    case EMU_SMEM: return instruction->traits & (IS_STORE | IS_ATOMIC);
+    case EMU_LDS:
+    case EMU_VMEM:
+        /* Lane exchanges and spilled registers may hold addresses. */
+        return (instruction->traits & (IS_LOAD | IS_STORE | IS_ATOMIC)) &&
+               !(instruction->traits & (IS_POLL | IS_SCRATCH));
+    default: return false;
+    }
 }

@@ -18,7 +18,8 @@ enum {
 
 typedef struct {
     uint64_t workgroup, instructions;
-    uint32_t lanes; /* that its first transfers had in range; a tile on an edge has fewer */
+    uint64_t walked; /* of those, the ones not leapt over */
+    uint32_t lanes;  /* that its first transfers had in range; a tile on an edge has fewer */
     bool works;
     bool is_fair; /* drawn without regard to its place in the grid */
 } Sample;
@@ -26,7 +27,7 @@ typedef struct {
 /* Runs the first wave, to its end or only until it proves to be working. */
 static Sample take_sample(Model *model, uint64_t id, bool to_end) {
     emu_group_restart(model->group, id);
-    Walk walk = {.model = model};
+    Walk walk = walk_with_leaps(model, 0);
     Sample sample = {.workgroup = id};
     uint32_t transfers = 0;
     for (const EmuInstruction *next; (to_end || !sample.works) && (next = walk_peek(&walk));) {
@@ -36,7 +37,8 @@ static Sample take_sample(Model *model, uint64_t id, bool to_end) {
             sample.lanes += __builtin_popcountll(walk_locate(&walk)->memory_lanes);
         walk_pass(&walk, next);
     }
-    sample.instructions = walk.instructions;
+    sample.instructions = walk.instructions + walk.leapt_instructions;
+    sample.walked = walk.instructions;
     return sample;
 }
 
@@ -81,7 +83,7 @@ static uint32_t take_samples(Model *model, Sample *samples) {
         Sample sample = take_sample(model, scattered(model->workgroups, i), true);
         sample.is_fair = true;
         uniform &= alike(&sample, &samples[0]);
-        spent += sample.instructions;
+        spent += sample.walked;
         samples[count++] = sample;
     }
     return count;

@@ -2,6 +2,7 @@
  * them ends an iteration of a loop that starts there, and ends the loops further along the path. */
 #include "runtime/emulator/timing/trace.h"
 
+#include "runtime/emulator/timing/leap.h"
 #include "runtime/emulator/timing/walk.h"
 
 #include <string.h>
@@ -14,6 +15,9 @@ typedef struct {
 /* The window is a multiple of every likely period. The tail holds the loads that a deep pipeline
  * switches off near the end. */
 enum { WARM_UP = 6, WINDOW = 24, TAIL = 4, MOST_KEPT = WARM_UP + WINDOW + 2 * TAIL };
+/* So that a leap leaves the window whole, and all waves keep as many barriers, leaping or not. */
+_Static_assert(WARM_UP + WINDOW <= (int)FIRST_LEAP_ITERATION && LEAP_PERIOD % TAIL == 0,
+               "leaps must suit the cutting of loops");
 static const Kept inner_loop = {WARM_UP, WINDOW, TAIL};
 static const Kept outer_loop = {1, 1, 0};
 
@@ -57,7 +61,7 @@ static double weight_between(const WaveTrace *wave, uint32_t from, uint32_t to) 
 static void cut_iterations(WaveTrace *wave, Block *loop) {
     const Kept *kept = loop->is_outer ? &outer_loop : &inner_loop;
     uint32_t first = kept->warm_up + kept->window;
-    if (loop->kept <= first + 2 * kept->tail)
+    if (loop->kept < first + MAX(2 * kept->tail, 1))
         return;
     uint32_t resumed = loop->kept - kept->tail;
     uint32_t from = loop->start[first];
@@ -118,6 +122,15 @@ static void enter_block(Tracer *tracer, uint32_t index) {
     cut_iterations(tracer->wave, loop);
 }
 
+/* What was leapt over counts as cut from the innermost loop. */
+static void count_leap(Tracer *tracer, Walk *walk) {
+    Block *loop = &tracer->path.at[tracer->path.count - 1];
+    while (!loop->kept && loop > tracer->path.at)
+        loop--;
+    loop->cut_weight += (double)walk->leapt_instructions;
+    walk->leapt_instructions = 0;
+}
+
 static MemoryCost memory_cost(Model *model, const EmuInstruction *instruction,
                               const EmuAccess *access) {
     uint32_t bytes = instruction->access_bytes * __builtin_popcountll(access->memory_lanes);
@@ -166,7 +179,7 @@ static void find_main_loop(Tracer *tracer) {
 static void trace_wave(Tracer *tracer, uint32_t wave) {
     Model *model = tracer->model;
     memset(tracer->sites, 0, model->code_count * sizeof(Site));
-    Walk walk = {.model = model, .wave = wave};
+    Walk walk = walk_with_leaps(model, wave);
     bool after_branch = false;
     for (const EmuInstruction *instruction; (instruction = walk_peek(&walk));) {
         if (after_branch || tracer->is_target[instruction->index])
@@ -182,6 +195,8 @@ static void trace_wave(Tracer *tracer, uint32_t wave) {
         if (instruction->unit == EMU_SMEM)
             step.scalar_line = address / SCALAR_LINE_BYTES;
         vec_push(&model->arena, tracer->wave->steps, step);
+        if (walk.leapt_instructions)
+            count_leap(tracer, &walk);
     }
     shorten_path(tracer, 0);
     find_main_loop(tracer);

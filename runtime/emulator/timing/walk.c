@@ -1,25 +1,16 @@
 #include "runtime/emulator/timing/walk.h"
 
 #include "runtime/emulator/memory.h"
+#include "runtime/emulator/timing/leap.h"
 
 #include <inttypes.h>
 
 enum { DEFAULT_INSTRUCTION_LIMIT = 1 << 26, POLLS_OF_A_SPIN = 3 };
 
-static bool only_moves_data(const EmuInstruction *instruction) {
-    switch (instruction->unit) {
-    case EMU_MFMA:
-    case EMU_WAITCNT:
-    case EMU_NOP:
-    case EMU_BARRIER: return true;
-    case EMU_SMEM: return instruction->traits & (IS_STORE | IS_ATOMIC);
-    case EMU_LDS:
-    case EMU_VMEM:
-        /* Lane exchanges and spilled registers may hold addresses. */
-        return (instruction->traits & (IS_LOAD | IS_STORE | IS_ATOMIC)) &&
-               !(instruction->traits & (IS_POLL | IS_SCRATCH));
-    default: return false;
-    }
+Walk walk_with_leaps(Model *model, uint32_t wave) {
+    model->leap = model->leap ?: leap_new(model);
+    leap_start_wave(model->leap, wave);
+    return (Walk){.model = model, .wave = wave, .leap = model->leap};
 }
 
 static void note_poll(Walk *walk, uint64_t address) {
@@ -61,11 +52,16 @@ uint64_t walk_pass(Walk *walk, const EmuInstruction *instruction) {
         emu_jump(model->group, walk->wave, instruction + 1);
         return 0;
     }
+    if (walk->leap && instruction->traits & IS_COMPARE)
+        leap_note_comparison(walk->leap, instruction);
     EmuStep step;
     model_require(model, emu_step(model->group, walk->wave, &step));
     if (instruction->unit == EMU_BRANCH) {
         check_progress(walk, instruction);
         leave_spin(walk, instruction, step.jumped);
+        if (walk->leap && step.jumped)
+            walk->leapt_instructions +=
+                leap_after_jump(walk->leap, instruction, walk->instructions);
     }
     if (!step.access || !step.access->memory_lanes)
         return 0;

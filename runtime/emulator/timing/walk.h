@@ -9,12 +9,16 @@
 typedef struct {
     Model *model;
     uint32_t wave;
-    uint64_t instructions; /* passed so far */
+    Leap *leap;                                /* may be NULL */
+    uint64_t instructions, leapt_instructions; /* so far */
     /* To notice a wave that waits for another workgroup, which here would never answer. */
     uint64_t polled_address;
     uint32_t equal_polls;
     bool polled, jumped_after_poll;
 } Walk;
+
+/* A walk that leaps over long loops. Only one is under way at a time. */
+Walk walk_with_leaps(Model *model, uint32_t wave);
 
 /* What the wave runs next; NULL once it has ended. */
 static inline const EmuInstruction *walk_peek(const Walk *walk) {

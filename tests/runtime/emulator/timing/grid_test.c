@@ -1,6 +1,8 @@
 /* Loops, grids and the memory hierarchy. */
+#include "support/integers.h"
 #include "tests/runtime/emulator/timing/fixture.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define WORK REPEAT(32, MFMA)
@@ -14,16 +16,18 @@ static double kernel_cycles(const HeddleEstimate *estimate) {
     return estimate->cycles - LAUNCH_CYCLES;
 }
 
-Test(loops, cutting_a_loop_changes_nothing) {
+Test(loops, cutting_a_loop_changes_little) {
     /* The same instructions, with a branch to the next copy in place of the one back. */
 #define UNROLLED "s_nop 0\ns_nop 0\ns_branch 1\ns_nop 0\n"
+    /* The third workgroup is starved until the others end, which is the worst case for cutting:
+     * the kept ends of a loop are too large a share of it. */
     for (uint32_t groups = 1; groups <= 3; groups++) {
         double whole =
             ESTIMATE(AT_MEGABYTE("s2") REPEAT(150, STEP UNROLLED), .groups = groups, .cu_count = 1)
                 ->cycles;
         expect_near(
             ESTIMATE(AT_MEGABYTE("s2") LOOP(150, STEP), .groups = groups, .cu_count = 1)->cycles,
-            whole, groups == 1 ? 0.005 : 0.04); /* workgroups that share a CU drift apart */
+            whole, groups < 3 ? 0.005 : 0.07);
     }
 }
 
@@ -34,6 +38,42 @@ Test(loops, a_long_loop_is_timed_as_a_short_one) {
     estimate = ESTIMATE(LOOP(2100, WORK), .timeline = true);
     expect_near(estimate->cycles - cycles, 2000 * (512 + 16), 1e-4);
     cr_expect_leq(estimate->event_count, events * 5 / 4);
+}
+
+Test(loops, the_middle_of_a_counted_loop_is_not_run) {
+    const HeddleEstimate *estimate = ESTIMATE(LOOP(50000000, WORK), .instruction_limit = 20000);
+    expect_near(kernel_cycles(estimate), 50000000.0 * 528, 1e-5);
+}
+
+Test(loops, leaps_land_where_running_would) {
+    /* Each makes 1000 trips, and leaves 3000 in s22, the count of the loop that follows. */
+#define COUNT_BY_THREE "v_add_u32 v2, 3, v2\n"
+    static const char *const loops[] = {
+        LOOP(1000, COUNT_BY_THREE),
+        /* It ends on a borrow. */
+        "s_mov_b32 s20, 999\n.La:\n" COUNT_BY_THREE "s_sub_u32 s20, s20, 1\ns_cbranch_scc0 .La\n",
+        /* A pointer carries half way, beside a ring of three. */
+        "s_mov_b32 s20, -32000\ns_mov_b32 s21, 0\ns_mov_b32 s23, 0\n.La:\n" COUNT_BY_THREE
+        "s_add_u32 s23, s23, 1\ns_cmp_eq_u32 s23, 3\ns_cselect_b32 s23, 0, s23\n"
+        "s_add_u32 s20, s20, 64\ns_addc_u32 s21, s21, 0\ns_cmpk_lg_u32 s20, 32000\n"
+        "s_cbranch_scc1 .La\nv_mul_lo_u32 v2, v2, s21\nv_mul_lo_u32 v2, v2, s23\n",
+        /* Its step changes on the way. */
+        "s_mov_b32 s20, 0\n.La:\ns_cmpk_lt_u32 s20, 500\ns_cselect_b32 s21, 1, 5\n"
+        "v_add_u32 v2, s21, v2\ns_add_u32 s20, s20, 1\ns_cmpk_lt_u32 s20, 1000\ns_cbranch_scc1 "
+        ".La\n",
+        /* The lanes count. */
+        "v_mov_b32 v3, 3000\n.La:\n" COUNT_BY_THREE
+        "v_cmp_lt_u32 vcc, v2, v3\ns_cbranch_vccnz .La\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(loops); i++) {
+        char code[1024];
+        (void)snprintf(code, sizeof code,
+                       "v_mov_b32 v2, 0\n%sv_readfirstlane_b32 s22, v2\n.Lb:\n" MFMA
+                       "s_sub_u32 s22, s22, 1\ns_cmp_gt_i32 s22, 0\ns_cbranch_scc1 .Lb\n",
+                       loops[i]);
+        double mfmas = ESTIMATE(code, .cu_count = 1)->matrix_cycles / 16;
+        cr_expect_float_eq(mfmas, 3000, 0.01, "%g after\n%s", mfmas, loops[i]);
+    }
 }
 
 Test(loops, the_main_loop_is_the_one_with_the_most_matrix_work) {
