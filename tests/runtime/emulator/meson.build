@@ -14,3 +14,4 @@ suites += {'emulator': harness + files('clang_test.c', 'findings_test.c', 'hazar
   'instruction_test.c', 'launch_test.c')}
 slow_suites += {'emulator-outside': harness + files('outside_test.c')}
 threaded += 'emulator'
+subdir('timing')

@@ -31,7 +31,7 @@ typedef struct {
 HeddleStatus try_estimate(const Timed *timed, const HeddleEstimate **out);
 const HeddleEstimate *estimate_of(Timed timed);
 
-#define ESTIMATE(...) estimate_of((Timed){__VA_ARGS__})
+#define ESTIMATE(...) estimate_of((Timed){.code = __VA_ARGS__})
 
 #define expect_near(actual, expected, fraction)                                           \
     do {                                                                                  \

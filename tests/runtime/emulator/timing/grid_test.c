@@ -114,10 +114,10 @@ Test(loops, a_wait_for_another_workgroup_ends) {
 
 Test(loops, an_endless_one_is_reported) {
     const HeddleEstimate *estimate;
-    cr_expect_eq(
-        try_estimate(&(Timed){".Lagain:\n" MFMA "s_branch .Lagain\n", .instruction_limit = 100000},
-                     &estimate),
-        HEDDLE_FINDING);
+    cr_expect_eq(try_estimate(&(Timed){.code = ".Lagain:\n" MFMA "s_branch .Lagain\n",
+                                       .instruction_limit = 100000},
+                              &estimate),
+                 HEDDLE_FINDING);
     cr_expect(strstr(heddle_error_message(), "runaway"), "%s", heddle_error_message());
 }
 
@@ -227,9 +227,11 @@ Test(hierarchy, a_workgroup_on_an_edge_does_not_stand_for_a_whole_one) {
 
 Test(estimate, refuses_what_cannot_be_launched) {
     const HeddleEstimate *estimate;
-    cr_expect_eq(try_estimate(&(Timed){"", .lds_bytes = 1 << 20}, &estimate), HEDDLE_INVALID);
-    cr_expect_eq(try_estimate(&(Timed){"", .waves = 17}, &estimate), HEDDLE_INVALID);
-    cr_expect_eq(try_estimate(&(Timed){"", .cu_count = 1 << 30}, &estimate), HEDDLE_INVALID);
+    cr_expect_eq(try_estimate(&(Timed){.code = "", .lds_bytes = 1 << 20}, &estimate),
+                 HEDDLE_INVALID);
+    cr_expect_eq(try_estimate(&(Timed){.code = "", .waves = 17}, &estimate), HEDDLE_INVALID);
+    cr_expect_eq(try_estimate(&(Timed){.code = "", .cu_count = 1 << 30}, &estimate),
+                 HEDDLE_INVALID);
     HeddleEstimate unused;
     cr_expect_eq(heddle_estimate(NULL, NULL, &unused), HEDDLE_INVALID);
     cr_expect_eq(heddle_estimate(&(HeddleEmuLaunch){0}, NULL, &unused), HEDDLE_INVALID);
