@@ -2,6 +2,7 @@
 suites = {}      # criterion; together under ten seconds
 slow_suites = {} # criterion; `meson test --suite slow`
 benchmarks = {}  # programs in bench/, with their own main; `ninja tests/bench-NAME`
+bench_dependencies = {} # what a benchmark needs beside Heddle
 threaded = []    # suites with tests named *thread*, which also run under ThreadSanitizer
 test_libraries = [cli_dep, dependency('criterion')]
 test_env = environment({'CRITERION_VERBOSITY_LEVEL': '1'}) # so that skips give their reasons
@@ -31,5 +32,6 @@ foreach speed, group : {'unit': suites, 'slow': slow_suites}
 endforeach
 
 foreach name, files : benchmarks
-  executable('bench-' + name, files, dependencies: cli_dep, build_by_default: false)
+  executable('bench-' + name, files, dependencies: [cli_dep, bench_dependencies.get(name, [])],
+    build_by_default: false)
 endforeach

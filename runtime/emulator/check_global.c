@@ -8,10 +8,10 @@ typedef struct {
     GlobalStamp write, reads[2];
 } Cell;
 
-typedef struct {
+struct GlobalPage {
     atomic_flag busy;
     ShadowPage shadow;
-} Page;
+};
 
 /* A thread that loses the race leaves its piece unused. */
 static void *find_or_add(Arena *arena, _Atomic(void *) *entry, size_t bytes) {
@@ -22,13 +22,13 @@ static void *find_or_add(Arena *arena, _Atomic(void *) *entry, size_t bytes) {
     return atomic_compare_exchange_strong(entry, &found, added) ? added : found;
 }
 
-static Page *page_at(Arena *arena, Directory *directory, uintptr_t address) {
+static GlobalPage *page_at(Arena *arena, Directory *directory, uintptr_t address) {
     void *found = directory;
     for (int level = DIRECTORY_LEVELS - 1; level >= 0; level--) {
         size_t index =
             address >> (SHADOW_PAGE_BITS + level * DIRECTORY_BITS) & low_bits(DIRECTORY_BITS);
         found = find_or_add(arena, &((Directory *)found)->entries[index],
-                            level ? sizeof(Directory) : sizeof(Page));
+                            level ? sizeof(Directory) : sizeof(GlobalPage));
     }
     return found;
 }
@@ -82,7 +82,8 @@ static void check_against(EmuWave *wave, const EmuInstruction *in, GlobalStamp e
 }
 
 static void record_read(EmuWave *wave, const EmuInstruction *in, Cell *cell, GlobalStamp now) {
-    check_against(wave, in, cell->write);
+    if (cell->write.group)
+        check_against(wave, in, cell->write);
     /* Keep two workgroups if there are two, else two waves. */
     GlobalStamp last = cell->reads[0];
     bool has_two_groups = cell->reads[1].group && cell->reads[1].group != now.group;
@@ -117,59 +118,57 @@ static void see_flag(EmuWave *wave, const EmuInstruction *in, GlobalStamp raised
                     run->resident_groups, run->group_count);
 }
 
-typedef struct {
-    EmuWave *wave;
-    const EmuInstruction *in;
-    Page *page;
-    char *memory, *data;
-    uint32_t bytes;
-} Piece;
-
-static void access_piece(void *context) {
-    const Piece *piece = context;
-    EmuWave *wave = piece->wave;
-    const EmuInstruction *in = piece->in;
-    ShadowPage *shadow = &piece->page->shadow;
-    Cell *cell = shadow_cells(&wave->group->worker->arena, shadow, sizeof *cell,
-                              (uintptr_t)piece->memory % SHADOW_PAGE_BYTES, piece->bytes);
+/* Within one page, which the worker holds. */
+static void access_page(EmuWave *wave, const EmuInstruction *in, char *memory, uint32_t bytes,
+                        char *data) {
+    EmuWorker *worker = wave->group->worker;
+    ShadowPage *shadow = &worker->held_page->shadow;
+    Cell *cell = shadow_cells(&worker->arena, shadow, sizeof *cell,
+                              (uintptr_t)memory % SHADOW_PAGE_BYTES, bytes);
     GlobalStamp now = {(uint32_t)wave->group->id + 1, wave->issued[QUEUE_VMEM], in->index, wave->id,
                        0};
     uint32_t grain = 1U << shadow->grain_bits;
-    for (uint32_t at = 0; at < piece->bytes; at += grain, cell++) {
+    for (uint32_t at = 0; at < bytes; at += grain, cell++) {
         if (in->traits & IS_POLL && cell->write.release)
             see_flag(wave, in, cell->write);
         if (writes(in))
             record_write(wave, in, cell, now,
-                         in->traits & IS_STORE &&
-                             !memcmp(piece->memory + at, piece->data + at, grain));
+                         in->traits & IS_STORE && cell->write.group &&
+                             !memcmp(memory + at, data + at, grain));
         else
             record_read(wave, in, cell, now);
     }
     if (in->traits & IS_LOAD) {
-        memcpy(piece->data, piece->memory, piece->bytes);
-    } else if (in->traits & IS_STORE && memcmp(piece->memory, piece->data, piece->bytes) != 0) {
-        memcpy(piece->memory, piece->data, piece->bytes);
-        wave->group->worker->changes++;
+        copy_access(data, memory, bytes);
+    } else if (in->traits & IS_STORE && memcmp(memory, data, bytes) != 0) {
+        copy_access(memory, data, bytes);
+        worker->changes++;
     }
+}
+
+void end_global_accesses(EmuWorker *worker) {
+    if (worker->held_page)
+        atomic_flag_clear_explicit(&worker->held_page->busy, memory_order_release);
+    worker->held_page = NULL;
+}
+
+static void hold_page(EmuWorker *worker, uintptr_t address) {
+    if (worker->held_page && worker->held_number == address / SHADOW_PAGE_BYTES)
+        return;
+    end_global_accesses(worker);
+    GlobalPage *page = page_at(&worker->arena, &worker->run->order->pages, address);
+    while (atomic_flag_test_and_set_explicit(&page->busy, memory_order_acquire))
+        sched_yield();
+    worker->held_page = page;
+    worker->held_number = address / SHADOW_PAGE_BYTES;
 }
 
 void check_global_access(EmuWave *wave, const EmuInstruction *in, char *memory, uint32_t bytes,
                          void *data) {
-    Arena *arena = &wave->group->worker->arena;
     for (uint32_t at = 0, size; at < bytes; at += size) {
         uintptr_t address = (uintptr_t)memory + at;
         size = MIN(bytes - at, SHADOW_PAGE_BYTES - address % SHADOW_PAGE_BYTES);
-        Piece piece = {wave,
-                       in,
-                       page_at(arena, &wave->group->run->order->pages, address),
-                       memory + at,
-                       (char *)data + at,
-                       size};
-        while (atomic_flag_test_and_set_explicit(&piece.page->busy, memory_order_acquire))
-            sched_yield();
-        HeddleStatus status = arena_run(arena, access_piece, &piece);
-        atomic_flag_clear_explicit(&piece.page->busy, memory_order_release);
-        if (status != HEDDLE_OK)
-            arena_escape(arena, status);
+        hold_page(wave->group->worker, address);
+        access_page(wave, in, memory + at, size, (char *)data + at);
     }
 }

@@ -92,6 +92,8 @@ void global_order_destroy(GlobalOrder *order);
  * other threads are at it too. An atomic copies nothing. */
 void check_global_access(EmuWave *wave, const EmuInstruction *in, char *memory, uint32_t bytes,
                          void *data);
+/* After each instruction, and after a failure. */
+void end_global_accesses(EmuWorker *worker);
 void order_after_wait(EmuWave *wave);
 void order_after_barrier(EmuGroup *group);
 void order_write_back(EmuWave *wave);

@@ -58,12 +58,28 @@ static bool classify(EmuInstruction *in) {
     return false;
 }
 
+/* LLVM crashes on a reserved SDWA selector, and on a reserved format in a scaled MFMA. */
+static bool would_crash_disassembler(const uint8_t *bytes, uint64_t size) {
+    enum { SDWA = 0xF9, COMPARES = 0x3E, LOAD_SCALE = 0xD3AC, LAST_FORMAT = 4 };
+    uint32_t words[4] = {0};
+    memcpy(words, bytes, MIN(size, sizeof words));
+    if (words[0] >> 16 == LOAD_SCALE)
+        return (words[2] >> 8 & 7) > LAST_FORMAT || words[3] >> 29 > LAST_FORMAT;
+    if (words[0] >> 31 || (words[0] & 0x1FF) != SDWA)
+        return false;
+    bool bad_result = (words[1] >> 8 & 7) > SELECT_DWORD || (words[1] >> 11 & 3) > UNUSED_PRESERVE;
+    return (words[1] >> 16 & 7) > SELECT_DWORD || (words[1] >> 24 & 7) > SELECT_DWORD ||
+           (bad_result && words[0] >> 25 != COMPARES);
+}
+
 static EmuInstruction decode_one(const Job *job, uint64_t address) {
     uint8_t *bytes = (uint8_t *)job->kernel->image + address;
     uint32_t word = (uint32_t)packed_get(bytes, 32, 0);
     char text[256];
-    size_t size =
-        llvm_disassemble(job->disassembler, bytes, job->end - address, address, text, sizeof text);
+    size_t size = would_crash_disassembler(bytes, job->end - address)
+                      ? 0
+                      : llvm_disassemble(job->disassembler, bytes, job->end - address, address,
+                                         text, sizeof text);
     EmuInstruction in = {.address = address,
                          .size_bytes = size ? (uint8_t)size : 4,
                          .immediate = (int32_t)(word & 0xFFFF)};

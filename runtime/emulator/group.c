@@ -183,6 +183,8 @@ static void execute_checked(EmuWave *wave, const EmuInstruction *in) {
         execute_tracking_taint(wave, in);
     else
         in->execute(wave, in);
+    if (wave->group->worker->held_page)
+        end_global_accesses(wave->group->worker);
 }
 
 void emu_execute(EmuWave *wave) {

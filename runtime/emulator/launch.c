@@ -201,6 +201,7 @@ static void run_groups(void *context) {
 static void *work(void *context) {
     Runner *runner = context;
     runner->status = arena_run(&runner->worker.arena, run_groups, runner);
+    end_global_accesses(&runner->worker);
     if (runner->status != HEDDLE_OK) {
         (void)snprintf(runner->message, sizeof runner->message, "%s", heddle_error_message());
         end_launch(runner);

@@ -32,7 +32,7 @@ static void lds_read(EmuWave *wave, const EmuInstruction *in, uint32_t address, 
     EmuGroup *group = wave->group;
     if (!is_allocated(wave, in, address, in->access_bytes))
         return;
-    memcpy(transfer->value[lane] + offset, group->lds + address, in->access_bytes);
+    copy_access(transfer->value[lane] + offset, group->lds + address, in->access_bytes);
     if (!group->run->checks)
         return;
     check_lds_access(wave, in, address, in->access_bytes);
@@ -41,7 +41,7 @@ static void lds_read(EmuWave *wave, const EmuInstruction *in, uint32_t address, 
 
 static void store_taint(EmuGroup *group, uint32_t address, uint32_t bytes, const uint8_t *taint,
                         Origin origin) {
-    memcpy(group->lds_taint + address, taint, bytes);
+    copy_access(group->lds_taint + address, taint, bytes);
     for (uint32_t i = 0; origin.reader && i < bytes; i++)
         if (taint[i]) {
             group->lds_origin[(address + i) / 4] = origin;
@@ -59,7 +59,7 @@ void lds_write(EmuWave *wave, const EmuInstruction *in, uint32_t address, uint32
         LdsRival rival = check_lds_access(wave, in, address, bytes);
         uint8_t taint[MAX_ACCESS_BYTES];
         Origin origin = transfer->origin;
-        memcpy(taint, transfer->taint[lane] + offset, bytes);
+        copy_access(taint, transfer->taint[lane] + offset, bytes);
         for (uint32_t i = 0; rival.bytes >> i; i++) {
             uint8_t differs = group->lds[address + i] ^ value[i],
                     doubtful = group->lds_taint[address + i];
@@ -70,9 +70,10 @@ void lds_write(EmuWave *wave, const EmuInstruction *in, uint32_t address, uint32
                               : origin_at(in, RIVAL_WRITES, rival.write->index);
         }
         store_taint(group, address, bytes, taint, origin);
-        group->worker->changes += memcmp(group->lds + address, value, bytes) != 0;
+        group->worker->changes +=
+            in->traits & IS_TO_LDS || memcmp(group->lds + address, value, bytes) != 0;
     }
-    memcpy(group->lds + address, value, bytes);
+    copy_access(group->lds + address, value, bytes);
 }
 
 static const EmuOperand *address_operand(const EmuInstruction *in) {
@@ -110,8 +111,8 @@ static void execute_read(EmuWave *wave, const EmuInstruction *in) {
 
 /* Each run of 16 lanes supplies a tile of `count` rows and 16 columns, and gets back a column each.
  */
-static void transpose(int bits, int count, uint8_t (*from)[MAX_ACCESS_BYTES],
-                      uint8_t (*to)[MAX_ACCESS_BYTES]) {
+static inline void transpose(int bits, int count, uint8_t (*from)[MAX_ACCESS_BYTES],
+                             uint8_t (*to)[MAX_ACCESS_BYTES]) {
     for (int lane = 0; lane < LANES; lane++) {
         unsigned __int128 column = 0, row;
         for (int n = 0; n < count; n++) {
@@ -119,6 +120,17 @@ static void transpose(int bits, int count, uint8_t (*from)[MAX_ACCESS_BYTES],
             column |= (row >> (lane & (count - 1)) * bits & low_bits((uint64_t)bits)) << n * bits;
         }
         memcpy(to[lane], &column, sizeof column);
+    }
+}
+
+/* Constants make each width several times quicker. */
+static void transpose_any(int bits, uint8_t (*from)[MAX_ACCESS_BYTES],
+                          uint8_t (*to)[MAX_ACCESS_BYTES]) {
+    switch (bits) {
+    case 16: transpose(16, 4, from, to); break;
+    case 8: transpose(8, 8, from, to); break;
+    case 6: transpose(6, 16, from, to); break;
+    default: transpose(4, 16, from, to);
     }
 }
 
@@ -135,10 +147,10 @@ static void execute_transposed_read(EmuWave *wave, const EmuInstruction *in) {
     Transfer rows = {0};
     read_lanes(wave, in, &rows);
     Transfer columns = {.origin = rows.origin};
-    int bits = in->type.bits, count = 8 * in->access_bytes / bits;
-    transpose(bits, count, rows.value, columns.value);
+    int bits = in->type.bits;
+    transpose_any(bits, rows.value, columns.value);
     if (rows.origin.reader)
-        transpose(bits, count, rows.taint, columns.taint);
+        transpose_any(bits, rows.taint, columns.taint);
     transfer_to_registers(wave, in, &columns);
 }
 

@@ -26,6 +26,7 @@
 #endif
 
 typedef struct GlobalOrder GlobalOrder;
+typedef struct GlobalPage GlobalPage;
 typedef struct Finding Finding;
 
 /* What all workgroups of a launch share. */
@@ -46,7 +47,9 @@ typedef struct {
 typedef struct {
     const EmuRun *run;
     Arena arena;
-    Finding **findings; /* a list for each instruction */
+    Finding **findings;    /* a list for each instruction */
+    GlobalPage *held_page; /* locked, until the end of the instruction */
+    uint64_t held_number;
     uint64_t instructions;
     uint64_t changes; /* to memory and LDS; without one, a wave that repeats itself is stuck */
 } EmuWorker;
@@ -196,6 +199,16 @@ static inline uint64_t low_bits(uint64_t count) {
 
 static inline int64_t sign_extend(uint64_t value, uint64_t bits) {
     return bits ? (int64_t)(value << (64 - bits)) >> (64 - bits) : 0;
+}
+
+/* memcpy, without a call for the usual sizes of an access. */
+static inline void copy_access(void *to, const void *from, uint32_t bytes) {
+    switch (bytes) {
+    case 16: memcpy(to, from, 16); break;
+    case 8: memcpy(to, from, 8); break;
+    case 4: memcpy(to, from, 4); break;
+    default: memcpy(to, from, bytes);
+    }
 }
 
 /* A constant, or one or two scalar registers. */

@@ -261,7 +261,7 @@ static uint8_t count_passes(const EmuMfma *mfma, const EmuInstruction *in) {
 bool decode_mfma(EmuInstruction *in, const Name *name) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const char *shape = after_prefix(in->mnemonic, "v_mfma_");
-    if (!shape || !decode_types(in, name))
+    if (!shape || !strchr(shape, 'x') || !decode_types(in, name))
         return false;
     pthread_once(&once, fill_value_tables);
     EmuMfma *mfma = &in->mfma;

@@ -20,8 +20,9 @@ static inline void add_origin(Transfer *transfer, Origin origin) {
 
 /* The position of the first tainted byte, or -1. */
 static inline int first_tainted(const uint8_t *taint, uint32_t bytes) {
-    static const uint8_t clean[MAX_ACCESS_BYTES];
-    if (!memcmp(taint, clean, bytes))
+    uint64_t words[MAX_ACCESS_BYTES / 8] = {0};
+    copy_access(words, taint, bytes);
+    if (!(words[0] | words[1]))
         return -1;
     int position = 0;
     while (!taint[position])

@@ -9,6 +9,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 static double fused(EmuType type, double x, double y, double z) {
     return type.bits == 32 ? fmaf((float)x, (float)y, (float)z) : fma(x, y, z);
@@ -85,6 +86,13 @@ static int64_t dot_integers(EmuType type, int64_t a, int64_t b) {
     int64_t sum = 0;
     for (int shift = 0; shift < 32; shift += type.bits)
         sum += integer_of(type, (uint64_t)a >> shift) * integer_of(type, (uint64_t)b >> shift);
+    return sum;
+}
+
+static uint64_t sum_distances(EmuType type, uint64_t a, uint64_t b) {
+    uint64_t sum = 0;
+    for (int shift = 0; shift < 32; shift += type.bits)
+        sum += (uint64_t)labs(integer_of(type, a >> shift) - integer_of(type, b >> shift));
     return sum;
 }
 
@@ -183,6 +191,7 @@ static double fix_division(double quotient, double denominator, double numerator
     I(min3,          "TTTT",  MIN(MIN(i, j), k))                                                \
     I(max3,          "TTTT",  MAX(MAX(i, j), k))                                                \
     I(med3,          "TTTT",  MAX(MIN(i, j), MIN(MAX(i, j), k)))                                \
+    I(sad,           "uuuu",  sum_distances(type, a, b) + c)                                    \
     I(not,           "TT",    ~a)                                                               \
     I(and,           "TTT",   a & b)                                                            \
     I(or,            "TTT",   a | b)                                                            \

@@ -6,3 +6,6 @@ benchmarks += {
   'speed': files('speed.c', 'speed_compile.c', 'speed_kernels.c', 'speed_measure.c',
     'speed_sweep.c') + bench_support,
 }
+
+bench_dependencies += {'emulator': dependency('openblas', required: false, disabler: true)}
+benchmarks += {'emulator': files('emulator.c', 'bench.c')}

@@ -208,6 +208,15 @@ Test(instructions, vector) {
     check_cases(cases, COUNT_OF(cases));
 }
 
+Test(instructions, encodings_that_crash_llvm_are_unknown) {
+    static Outcome outcome;
+    run_snippet(&(Snippet){.code = ".long 0x680002f9, 0x07060600"}, &outcome);
+    cr_expect_eq(outcome.status, HEDDLE_UNSUPPORTED);
+    run_snippet(&(Snippet){.code = ".long 0xd3ac0000, 0x00020301, 0xd3ad0700, 0x04020100"},
+                &outcome);
+    cr_expect_eq(outcome.status, HEDDLE_UNSUPPORTED);
+}
+
 Test(instructions, one_that_is_unknown_is_an_error_once_it_runs) {
     static Outcome outcome;
     run_snippet(&(Snippet){.code = "s_branch 1f\nv_cubeid_f32 v2, v0, v0, v0\n1:"}, &outcome);

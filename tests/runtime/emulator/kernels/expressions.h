@@ -72,6 +72,7 @@ static inline uint64_t pair_bits(Word pair) {
     X(a.u32 ? __builtin_clz(a.u32) : -1) X(a.u64 ? __builtin_ctzll(a.u64) : -1)            \
     X(__builtin_bswap32(a.u32)) X(a.u32 << (b.u8 & 31) | a.u32 >> (-b.u8 & 31))            \
     X(a.bytes[2] * b.bytes[1] + c.i8) X(real_bits(a.bytes[3]))                             \
+    X(MOST(a.u32, b.u32) - LEAST(a.u32, b.u32) + c.u32)                                    \
     X((int32_t)(a.u32 << 9) >> 20) X((a.u32 << 2) + b.u32) X((a.u64 << 3) + b.u64)         \
     X(a.u32 + b.u32 < a.u32 ? UINT32_MAX : a.u32 + b.u32) X(a.u32 + b.u32 + c.u32)         \
     X((uint32_t)a.u16 | (uint32_t)b.u16 << 16) X(a.i16 < 0 ? -a.i16 : a.i16)               \
