@@ -6,3 +6,5 @@ suites += {'workload': files('workload_test.c', '../runtime/selection/fixture.c'
 suites += {'options': files('options_test.c')}
 test('estimate', find_program('estimate_test.py'), args: [heddle_cli, clang_kernels],
   suite: 'unit', env: test_env)
+test('emulate', find_program('emulate_test.py'), args: [heddle_cli, clang_kernels], suite: 'unit',
+  env: test_env)
