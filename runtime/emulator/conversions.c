@@ -39,7 +39,7 @@ static void convert(EmuWave *wave, const EmuInstruction *in) {
     EmuType to = result->type;
     bool two = has_two_sources(in);
     EACH_LANE (lane, exec_of(wave)) {
-        uint32_t sources[2][MAX_OPERAND_REGISTERS], words[MAX_OPERAND_REGISTERS];
+        uint32_t sources[2][MAX_OPERAND_REGISTERS], words[MAX_OPERAND_REGISTERS] = {0};
         for (int i = 0; i <= two; i++)
             read_words(wave, &in->operands[1 + i], lane, sources[i]);
         read_words(wave, result, lane, words);

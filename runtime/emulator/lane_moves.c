@@ -25,8 +25,8 @@ uint64_t dpp_sources(const EmuWave *wave, const EmuInstruction *in, uint8_t *fro
     const EmuModifiers *modifiers = &in->modifiers;
     uint64_t exec = exec_of(wave), active = 0;
     for (int lane = 0; lane < LANES; lane++) {
-        int source = dpp_source(modifiers, lane);
-        bool valid = source != NO_LANE && exec >> source & 1;
+        unsigned source = (unsigned)dpp_source(modifiers, lane);
+        bool valid = source < LANES && exec >> source & 1;
         from[lane] = (uint8_t)(valid ? source : NO_LANE);
         if ((valid || modifiers->bound_ctrl) &&
             modifiers->row_mask >> lane / ROW & modifiers->bank_mask >> lane / 4 % 4 & 1)

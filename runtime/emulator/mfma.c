@@ -177,6 +177,7 @@ static void write_result(EmuWave *wave, const EmuInstruction *in, int count, con
 }
 
 /* One row of sums. Inlined with a constant m, it keeps them in the host's registers. */
+// NOLINTBEGIN(clang-analyzer-core.*): it cannot see that the shape fills the matrices
 static inline void multiply_row(const EmuMfma *mfma, int m, const double *restrict a,
                                 const double *restrict b, double *restrict sums) {
     if (mfma->mfma_class == MFMA_XDL)
@@ -192,6 +193,7 @@ static inline void multiply_row(const EmuMfma *mfma, int m, const double *restri
             for (int j = 0; j < m; j++)
                 sums[j] = fma(a[k * m], b[k * m + j], sums[j]);
 }
+// NOLINTEND(clang-analyzer-core.*)
 
 VECTORIZED __attribute__((flatten)) static void multiply(EmuWave *wave, const EmuInstruction *in) {
     const EmuMfma *mfma = &in->mfma;

@@ -61,7 +61,7 @@ static int class_of(EmuType type, uint64_t code) {
     if (magnitude > infinity)
         return (magnitude & least_normal >> 1) != 0;
     int rank = (magnitude > 0) + (magnitude >= least_normal) + (magnitude == infinity);
-    return code >> (type.bits - 1) & 1 ? 5 - rank : 6 + rank;
+    return code & ~low_bits(type.bits - 1U) ? 5 - rank : 6 + rank;
 }
 
 static uint64_t permute_bytes(uint64_t bytes, uint64_t selectors) {

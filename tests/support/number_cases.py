@@ -31,7 +31,7 @@ for number, (dtype, bits) in FORMATS.items():
     ladder = np.unique(values[np.isfinite(values)])
     probes = ladder
     if number != E8M0:  # scales are never rounded
-        beyond = ladder[-1] + (ladder[-1] - ladder[-2]) * np.float32([0.5, 1, 9, np.inf])
+        beyond = ladder[-1] + (ladder[-1] - ladder[-2]) * np.array([0.5, 1, 9, np.inf], np.float32)
         ties = np.concatenate([ladder[:-1] / 2 + ladder[1:] / 2, beyond, -beyond])
         probes = np.concatenate([ladder, ties, np.nextafter(ties, 0), np.nextafter(ties, 2 * ties)])
     codes = probes.astype(dtype).view(storage)

@@ -11,9 +11,11 @@ static bool same(double left, double right) {
 
 /* The emulator and the reference both stand on these formats, so they are held to another's. */
 Test(numbers, agree_with_ml_dtypes) {
+    // NOLINTBEGIN(bugprone-command-processor)
     if (system("python3 -c 'import ml_dtypes' 2>/dev/null"))
         cr_skip_test("it needs Python's ml_dtypes");
     FILE *lines = popen("python3 tests/support/number_cases.py", "r");
+    // NOLINTEND(bugprone-command-processor)
     cr_assert_not_null(lines);
     char line[128];
     int count = 0;
@@ -22,7 +24,8 @@ Test(numbers, agree_with_ml_dtypes) {
         HeddleType type = (HeddleType)strtol(line + 1, &rest, 10);
         uint64_t code = strtoull(rest, &rest, 10);
         double value = strtod(rest, NULL), decoded = number_decode(type, code);
-        if (!same(decoded, line[0] == '=' ? value : number_decode(type, number_encode(type, value))))
+        if (!same(decoded,
+                  line[0] == '=' ? value : number_decode(type, number_encode(type, value))))
             cr_assert_fail("%s: %s", type_name(type), line);
     }
     cr_assert_eq(pclose(lines), 0);
@@ -41,8 +44,9 @@ Test(numbers, outputs_saturate_only_in_eight_bits) {
     const struct {
         HeddleType type;
         double value, stored;
-    } cases[] = {{HEDDLE_F8, 1e9, 448},       {HEDDLE_F8, -INFINITY, -448}, {HEDDLE_F8, NAN, NAN},
-                 {HEDDLE_BF8, 1e9, 57344},    {HEDDLE_F16, 1e9, INFINITY},  {HEDDLE_I8, -200, -128},
+    } cases[] = {{HEDDLE_F8, 1e9, 448},         {HEDDLE_F8, -INFINITY, -448},
+                 {HEDDLE_F8, NAN, NAN},         {HEDDLE_BF8, 1e9, 57344},
+                 {HEDDLE_F16, 1e9, INFINITY},   {HEDDLE_I8, -200, -128},
                  {HEDDLE_I32, 1e10, INT32_MAX}, {HEDDLE_I32, 2.5, 2}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         element_set(cases[i].type, bytes, 0, cases[i].value);

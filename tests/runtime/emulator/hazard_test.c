@@ -107,6 +107,7 @@ static char *run_llc(Arena *arena) {
     char path[] = "/tmp/heddle-hazards-XXXXXX";
     close(mkstemp(path));
     expect_ok(file_replace(path, text_string(&mir), mir.chars.count));
+    // NOLINTNEXTLINE(bugprone-command-processor)
     FILE *llc = popen(
         arena_printf(arena,
                      LLVM_BIN "/llc -x mir -mtriple=amdgcn-amd-amdhsa -mcpu=gfx950 -mattr=-xnack "

@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { S_NOP = 0xBF800000, S_WAITCNT = 0xBF8C0000, MOST_VMCNT = 63, MOST_LGKMCNT = 15 };
+#define S_NOP 0xBF800000U
+#define S_WAITCNT 0xBF8C0000U
+enum { MOST_VMCNT = 63, MOST_LGKMCNT = 15 };
 
 /* Where the instruction at `address` lies in the file. */
 static char *instruction_bytes(char *object, uint64_t address) {

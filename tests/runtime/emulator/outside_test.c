@@ -5,17 +5,23 @@
 
 #include "support/integers.h"
 #include "support/numbers.h"
+#include "tests/bench/bench.h"
 #include "tests/runtime/emulator/mutants.h"
 
 #include <glob.h>
-#include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 TestSuite(outside, .init = create_memory, .fini = destroy_memory);
+
+#define TRITON_SCRIPT "../shared/peers/triton_gemm.py"
+#define TRITON_FOLDER CLANG_KERNELS ".triton"
+
+static bool shell(const char *command) {
+    return system(command) == 0; // NOLINT(bugprone-command-processor)
+}
 
 typedef enum { K_MAJOR, ROW_MAJOR, AITER_SHUFFLED } Layout;
 
@@ -88,16 +94,14 @@ static void expect_exact(const Gemm *gemm, const char *path) {
 }
 
 /* The kernel assembled again, with each barrier first waiting for the wave's LDS reads. */
-static char *with_waits_before_barriers(const char *stem, size_t *size) {
-    char text[2 * PATH_MAX + 256];
-    (void)snprintf(
-        text, sizeof text,
+static char *with_waits_before_barriers(Arena *arena, const TritonCase *peer, size_t *size) {
+    const char *stem = arena_printf(arena, TRITON_FOLDER "/%s", peer->name);
+    cr_assert(shell(arena_printf(
+        arena,
         "sed 's/s_barrier$/s_waitcnt lgkmcnt(0)\\ns_barrier/' '%s.s' | " LLVM_BIN
         "/clang -w --target=amdgcn-amd-amdhsa -mcpu=gfx950 -x assembler - -o '%s.waiting'",
-        stem, stem);
-    cr_assert_eq(system(text), 0);
-    (void)snprintf(text, sizeof text, "%s.waiting", stem);
-    return read_whole_file(text, size);
+        stem, stem)));
+    return read_whole_file(arena_printf(arena, "%s.waiting", stem), size);
 }
 
 /* Both compilers leave waits and barriers that a later one makes redundant. */
@@ -114,46 +118,25 @@ static void check_mutants(const char *path, const char *object, size_t size,
     cr_expect(!strstr(path, ".hsaco") || reported[SHORTER_NOP] == tried[SHORTER_NOP], "%s", path);
 }
 
-static HeddleType triton_type(const char *name) {
-    static const struct {
-        const char *name;
-        HeddleType type;
-    } types[] = {{"fp32", HEDDLE_F32},   {"fp16", HEDDLE_F16}, {"bf16", HEDDLE_BF16},
-                 {"fp8e4nv", HEDDLE_F8}, {"e4m3", HEDDLE_F8},  {"e2m1", HEDDLE_F4}};
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (!strcmp(types[i].name, name))
-            return types[i].type;
-    return HEDDLE_TYPE_NONE;
-}
-
-static void check_triton_case(const char *path) {
-    char stem[PATH_MAX], facts_path[PATH_MAX + 8];
-    (void)snprintf(stem, sizeof stem, "%.*s", (int)(strlen(path) - strlen(".hsaco")), path);
-    (void)snprintf(facts_path, sizeof facts_path, "%s.json", stem);
-    json_t *facts = json_load_file(facts_path, 0, NULL);
-    const char *operand, *result, *mx;
-    int tile[3], waves, lds_bytes, k_major;
-    cr_assert_eq(json_unpack(facts, "{ss ss ss s[iii] si si sb}", "operand", &operand, "result",
-                             &result, "mx", &mx, "tile", &tile[0], &tile[1], &tile[2], "waves",
-                             &waves, "shared_bytes", &lds_bytes, "k_major", &k_major),
-                 0);
-    Gemm gemm = {.m = 2 * tile[0],
-                 .n = tile[1],
-                 .k = 4 * tile[2],
-                 .input = triton_type(*mx ? mx : operand),
-                 .output = triton_type(result),
+static void check_triton_case(Arena *arena, const TritonCase *peer) {
+    const char *path = peer->path;
+    Gemm gemm = {.m = 2 * peer->tile[0],
+                 .n = peer->tile[1],
+                 .k = 4 * peer->tile[2],
+                 .input = peer->operand,
+                 .output = peer->result,
                  .largest = 3,
-                 .scaled = *mx};
-    json_decref(facts);
-    draw_gemm(&gemm, k_major ? K_MAJOR : ROW_MAJOR, k_major ? K_MAJOR : ROW_MAJOR);
+                 .scaled = peer->block_scaled};
+    Layout layout = peer->k_major ? K_MAJOR : ROW_MAJOR;
+    draw_gemm(&gemm, layout, layout);
     struct {
         void *pointers[5];
         int sizes[4];
     } arguments = {{gemm.a.data, gemm.b.data, gemm.d, gemm.a.scales, gemm.b.scales},
                    {gemm.m, gemm.n, gemm.k}};
     HeddleEmuLaunch launch = {.grid = {2},
-                              .block = {64 * (uint32_t)waves},
-                              .lds_bytes = (uint32_t)lds_bytes,
+                              .block = {64 * (uint32_t)peer->waves},
+                              .lds_bytes = (uint32_t)peer->lds_bytes,
                               .kernarg = &arguments,
                               .kernarg_bytes = sizeof arguments};
     size_t size;
@@ -161,43 +144,38 @@ static void check_triton_case(const char *path) {
     HeddleEmuReport report;
     launch_object(object, size, NULL, launch, &report);
     expect_exact(&gemm, path);
-    if (waves == 8 && !strcmp(kinds_of(&report), "lds-race")) {
+    if (peer->waves == 8 && !strcmp(kinds_of(&report), "lds-race")) {
         /* Triton's ping-pong schedule refills a buffer that the other four waves have not finished
          * reading (docs/emulator.md). With the missing wait, nothing else remains. */
         heddle_emu_report_free(&report);
         free(object);
-        object = with_waits_before_barriers(stem, &size);
+        object = with_waits_before_barriers(arena, peer, &size);
         launch_object(object, size, NULL, launch, &report);
     }
     cr_expect_str_eq(kinds_of(&report), "", "%s: %s", path, heddle_error_message());
     heddle_emu_report_free(&report);
-    if (waves == 4)
+    if (peer->waves == 4)
         check_mutants(path, object, size, launch);
     free(object);
 }
 
-static void check_files(const char *folder, const char *pattern, size_t least,
-                        void (*check)(const char *path)) {
-    char full[PATH_MAX];
-    (void)snprintf(full, sizeof full, "%s/%s", folder, pattern);
-    glob_t found;
-    cr_assert(!glob(full, 0, NULL, &found) && found.gl_pathc >= least, "too few of %s", full);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        check(found.gl_pathv[i]);
-    globfree(&found);
+static void check_triton_cases(void *arena) {
+    TritonCases cases = read_triton_cases(arena, TRITON_FOLDER);
+    cr_assert_geq(cases.count, 10);
+    VEC_EACH (peer, cases)
+        check_triton_case(arena, peer);
 }
 
-#define TRITON_SCRIPT "../shared/peers/triton_gemm.py"
-
 Test(outside, triton) {
-    if (access(TRITON_SCRIPT, R_OK) || system("python3 -c 'import triton' 2>/dev/null"))
+    if (!shell("test -r " TRITON_SCRIPT " && python3 -c 'import triton' 2>/dev/null"))
         cr_skip_test("it needs Triton and " TRITON_SCRIPT);
     /* Compiled once for each build folder. */
-    cr_assert_eq(system("test -d " CLANG_KERNELS ".triton || (python3 " TRITON_SCRIPT
-                        " --repeat 1 " CLANG_KERNELS ".new >/dev/null && mv " CLANG_KERNELS
-                        ".new " CLANG_KERNELS ".triton)"),
-                 0);
-    check_files(CLANG_KERNELS ".triton", "*.hsaco", 10, check_triton_case);
+    cr_assert(shell("test -d " TRITON_FOLDER " || (python3 " TRITON_SCRIPT
+                    " --repeat 1 " TRITON_FOLDER ".new >/dev/null && mv " TRITON_FOLDER
+                    ".new " TRITON_FOLDER ")"));
+    Arena arena = {0};
+    expect_ok(arena_run(&arena, check_triton_cases, &arena));
+    arena_free(&arena);
 }
 
 /* Each argument has a slot of 16 bytes. */
@@ -258,6 +236,11 @@ Test(outside, aiter) {
     const char *checkout = getenv("HEDDLE_AITER");
     if (!checkout)
         cr_skip_test("HEDDLE_AITER does not name a checkout of ROCm/aiter");
-    check_files(checkout, "hsa/gfx950/bf16gemm/*.co", 1, check_aiter_kernel);
-    check_files(checkout, "hsa/gfx950/f4gemm/*.co", 1, check_aiter_kernel);
+    char pattern[PATH_MAX];
+    (void)snprintf(pattern, sizeof pattern, "%s/hsa/gfx950/{bf16,f4}gemm/*.co", checkout);
+    glob_t found;
+    cr_assert_eq(glob(pattern, GLOB_BRACE, NULL, &found), 0, "there is no %s", pattern);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        check_aiter_kernel(found.gl_pathv[i]);
+    globfree(&found);
 }
