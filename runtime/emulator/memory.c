@@ -104,7 +104,8 @@ HeddleStatus heddle_emu_register(HeddleEmuMemory *memory, void *start, size_t by
 HeddleStatus heddle_emu_reserve(HeddleEmuMemory *memory, size_t bytes, void **out) {
     pthread_mutex_lock(&memory->lock);
     const Allocation *last = allocation_below(&memory->allocations, address_limit);
-    uint64_t start = MAX(unbacked_start, last ? round_up(end_of(last), GAP_BYTES) + GAP_BYTES : 0);
+    uint64_t start =
+        MAX(unbacked_start, last ? (uint64_t)round_up(end_of(last), GAP_BYTES) + GAP_BYTES : 0);
     *out = (void *)start;
     HeddleStatus status =
         start > address_limit || bytes > address_limit - start
