@@ -94,7 +94,7 @@ static void sample_xcd(Caches *caches, uint32_t most_loads) {
     uint64_t first = model->workgroups / slots / 2 * slots;
     uint64_t resident = MIN(model->workgroups, slots);
     uint32_t count = MIN(ceil_div(resident, XCDS), MAX_SAMPLED_WORKGROUPS);
-    uint32_t loads = SAMPLED_LOADS / (count * model->waves);
+    uint32_t loads = SAMPLED_LOADS / MAX(count * model->waves, 1);
     loads = MIN(most_loads, MAX(loads, FEWEST_WAVE_LOADS));
     caches->l1_lines = L1_BYTES / LINE_BYTES / ceil_div(resident, model->cu_count);
 
