@@ -75,7 +75,7 @@ static bool is_told_before(const Timeline *timeline, const Fault *one, const Fau
 }
 
 Fault first_fault(const Timeline *timeline) {
-    Fault first = {FAULT_NONE}, span;
+    Fault first = {0}, span;
     VEC_EACH (dependence, timeline->graph->dependences)
         for (uint32_t copy = 0; copy < timeline->graph->copy_count; copy++) {
             if (!find_span(timeline, dependence, copy, &span))
