@@ -1,2 +1,2 @@
-subdir('amdgpu/object')
+subdir('amdgpu')
 subdir('schedule')

@@ -5,7 +5,82 @@
 #include "graph/target.h"
 #include "heddle/heddle.h"
 
+/* In the order of HeddleOperands. */
+typedef enum {
+    GEMM_A,
+    GEMM_B,
+    GEMM_C,
+    GEMM_D,
+    GEMM_BIAS,
+    GEMM_SCALE_A,
+    GEMM_SCALE_B,
+    GEMM_SCALE_C,
+    GEMM_SCALE_D,
+    GEMM_INPUT, /* the first of the epilogue's */
+    GEMM_OPERAND_COUNT = GEMM_INPUT + HEDDLE_MAX_EPILOGUE_INPUTS
+} GemmOperand;
+
+typedef enum {
+    PART_WHOLE,   /* each workgroup finishes one tile */
+    PART_PARTIAL, /* workgroups share the tiles' K steps, and leave their sums in the workspace */
+    PART_REDUCE   /* adds those sums in a fixed order, and finishes the tiles */
+} GemmPart;
+
+/* The first four are HeddleInputShape's. */
+typedef enum {
+    SHAPE_SCALAR,
+    SHAPE_PER_ROW,
+    SHAPE_PER_COLUMN,
+    SHAPE_MATRIX,
+    SHAPE_SWIZZLED
+} OperandShape;
+
+typedef enum {
+    PITCH_NEAR,
+    PITCH_NARROW, /* less than one wide access */
+    PITCH_FAR     /* a tile spans 2 GiB or more */
+} PitchClass;
+
 typedef struct {
-    uint8_t target; /* TargetId */
+    uint8_t type;    /* HeddleType; none: this kernel does not use the operand */
+    uint8_t shape;   /* OperandShape */
+    uint8_t pitch;   /* PitchClass */
+    uint8_t aligned; /* every line starts where a copy straight to LDS can */
+} OperandClass;
+
+enum {
+    /* Leaves room in 32 bits for a tile that hangs over the edge. */
+    MAX_GEMM_SIZE = INT32_MAX - 0xFFFF,
+    /* The tile of a kernel that multiplies nothing. */
+    FINISH_TILE_M = 64,
+    FINISH_TILE_N = 16
+};
+
+typedef struct {
+    uint16_t tile[3];     /* m, n, k */
+    uint16_t multiple[3]; /* powers of two that m, n and k are known to be multiples of */
+    uint8_t target;       /* TargetId */
+    uint8_t part;         /* GemmPart */
+    uint8_t waves[2], matrix_rows, stages;
+    uint8_t k_inner[2]; /* whether k is the contiguous axis of A, and of B */
+    uint8_t split_tf32;
+    uint8_t sum_type, finish_type; /* HeddleType of the accumulators, and of the epilogue */
+    uint8_t batched;
+    uint8_t banded; /* tiles are walked in bands; otherwise the grid is m by n by batch */
+    uint8_t scales_by_alpha;
+    uint8_t activation; /* HeddleActivation */
+    uint8_t reserved;
+    OperandClass operands[GEMM_OPERAND_COUNT];
     HeddleEpilogue epilogue;
 } GemmClass;
+
+/* Whether A or B (side 0 or 1) has block scales. */
+static inline bool gemm_has_block_scale(const GemmClass *kernel, int side) {
+    return kernel->operands[GEMM_SCALE_A + side].type == HEDDLE_E8M0;
+}
+
+/* "a", "bias", "scaleA", "input0"... */
+const char *gemm_operand_name(GemmOperand operand);
+
+/* How many lines a tile of a matrix operand has. */
+int gemm_tile_lines(const GemmClass *kernel, GemmOperand operand);

@@ -1,9 +1,172 @@
 #include "graph/graph.h"
 
+#include "support/integers.h"
+#include "support/types.h"
+
 void graph_init(Graph *graph) {
-    *graph = (Graph){.control.arena = &graph->arena};
+    *graph = (Graph){.control.arena = &graph->arena,
+                     .exprs.arena = &graph->arena,
+                     .coordinates.exprs = &graph->exprs};
 }
 
+#define COPY_VEC(arena, vec, length) \
+    ((vec).at = arena_copy(arena, (vec).at, length, sizeof *(vec).at), (vec).capacity = (length))
+
+#define COPY_NAMED(arena, vec, name)                                          \
+    do {                                                                      \
+        COPY_VEC(arena, vec, (vec).count);                                    \
+        VEC_EACH (item, vec)                                                  \
+            item->name = item->name ? arena_string(arena, item->name) : NULL; \
+    } while (0)
+
 void graph_copy(Graph *to, const Graph *from) {
-    (void)to, (void)from;
+    Graph copy = *from;
+    Arena *arena = &to->arena;
+    COPY_VEC(arena, copy.operations, copy.operations.count);
+    COPY_VEC(arena, copy.exprs.nodes, copy.exprs.nodes.capacity);
+    copy.exprs.slots =
+        arena_copy(arena, copy.exprs.slots, copy.exprs.slot_count, sizeof *copy.exprs.slots);
+    COPY_NAMED(arena, copy.coordinates.dims, name);
+    COPY_VEC(arena, copy.coordinates.edges, copy.coordinates.edges.count);
+    COPY_NAMED(arena, copy.tiles, tensor.name);
+    COPY_NAMED(arena, copy.values, name);
+    COPY_VEC(arena, copy.layouts, copy.layouts.count);
+    COPY_NAMED(arena, copy.buffers, name);
+    COPY_NAMED(arena, copy.arguments, name);
+    copy.name = copy.name ? arena_string(arena, copy.name) : NULL;
+    copy.exprs.arena = arena;
+    copy.coordinates.exprs = &to->exprs;
+    copy.control = to->control;
+    copy.arena = to->arena;
+    *to = copy;
+}
+
+void graph_start_kernel(Graph *graph, const Target *target, const char *name, int waves_0,
+                        int waves_1) {
+    static const char *const names[] = {"workgroup_x", "workgroup_y", "workgroup_z"};
+    Coordinates *coordinates = &graph->coordinates;
+    graph->target = target;
+    graph->name = arena_string(&graph->arena, name);
+    graph->waves[0] = waves_0;
+    graph->waves[1] = waves_1;
+    for (int i = 0; i < 3; i++)
+        graph->workgroup[i] = coordinates_source(coordinates, names[i], DIM_WORKGROUP_X + i,
+                                                 i ? 1 << 16 : 1 << 26, 0);
+    graph->wave = coordinates_source(coordinates, "wave", DIM_WAVE, (int64_t)waves_0 * waves_1, 0);
+    graph->lane = coordinates_source(coordinates, "lane", DIM_LANE, target->lanes, VARIES_BY_LANE);
+    vec_push(&graph->arena, graph->tiles, (Tile){0});
+    vec_push(&graph->arena, graph->values, (Value){0});
+    vec_push(&graph->arena, graph->layouts, (Layout){0});
+    vec_push(&graph->arena, graph->buffers, (Buffer){0});
+    graph->kernel = graph_add_operation(graph, OP_KERNEL, &(Operation){0});
+}
+
+NodeId graph_add_operation(Graph *graph, OpKind kind, const Operation *operation) {
+    NodeId node = control_add_node(&graph->control, kind, NULL);
+    while (graph->operations.count <= node.index)
+        vec_push(&graph->arena, graph->operations, *operation);
+    return node;
+}
+
+static uint16_t next_handle(Graph *graph, uint32_t count, uint32_t limit, const char *what) {
+    if (count > limit)
+        graph_fail(graph, HEDDLE_UNSUPPORTED, "a kernel can have at most %u %s", limit, what);
+    return (uint16_t)count;
+}
+
+TileId graph_add_tile(Graph *graph, Tile tile) {
+    TileId id = {next_handle(graph, graph->tiles.count, UINT16_MAX, "tiles")};
+    vec_push(&graph->arena, graph->tiles, tile);
+    return id;
+}
+
+ValueId graph_add_value(Graph *graph, Value value) {
+    ValueId id = {next_handle(graph, graph->values.count, UINT16_MAX, "values")};
+    vec_push(&graph->arena, graph->values, value);
+    return id;
+}
+
+LayoutId graph_add_layout(Graph *graph, Layout layout) {
+    LayoutId id = {next_handle(graph, graph->layouts.count, UINT16_MAX, "layouts")};
+    vec_push(&graph->arena, graph->layouts, layout);
+    return id;
+}
+
+BufferId graph_add_buffer(Graph *graph, Buffer buffer) {
+    BufferId id = {next_handle(graph, graph->buffers.count, MAX_BUFFERS, "LDS buffers")};
+    vec_push(&graph->arena, graph->buffers, buffer);
+    return id;
+}
+
+ExprId graph_add_argument(Graph *graph, const char *name, size_t offset, ScalarType type,
+                          Bounds bounds) {
+    ExprId expr = expr_leaf(&graph->exprs, EXPR_ARGUMENT, type, (int64_t)offset, 0, bounds);
+    vec_push(&graph->arena, graph->arguments, (Argument){name, expr});
+    graph->argument_bytes =
+        MAX(graph->argument_bytes, (uint32_t)offset + 4U * (uint32_t)scalar_dwords(type));
+    return expr;
+}
+
+Slice operation_data(const Operation *operation) {
+    return operation->result.value.index ? operation->result : operation->operands[0];
+}
+
+bool kind_writes_lds(OpKind kind) {
+    return kind == OP_STORE_LDS || kind == OP_COPY_TO_LDS;
+}
+
+bool kind_has_body(OpKind kind) {
+    return kind == OP_KERNEL || kind == OP_FOR_LOOP || kind == OP_CONDITIONAL;
+}
+
+int value_elements(const Graph *graph, ValueId value) {
+    const bool *uniform = value_at(graph, value)->uniform_along;
+    const int *count = layout_of(graph, value)->count;
+    return (uniform[0] ? 1 : count[0]) * (uniform[1] ? 1 : count[1]);
+}
+
+int value_run(const Graph *graph, ValueId value) {
+    const Layout *layout = layout_of(graph, value);
+    return value_at(graph, value)->uniform_along[layout->run_axis] ? 1 : layout->run;
+}
+
+int value_piece(const Graph *graph, ValueId value) {
+    const Layout *layout = layout_of(graph, value);
+    return value_at(graph, value)->uniform_along[layout->run_axis] ? 1 : layout->piece;
+}
+
+int value_element_bits(const Graph *graph, ValueId value) {
+    int bits = type_bits(value_at(graph, value)->type);
+    return value_run(graph, value) * bits % 32 == 0 ? bits : 32;
+}
+
+PieceIndex index_pieces(Graph *graph) {
+    PieceIndex index = {.values =
+                            arena_alloc(&graph->arena, graph->values.count, sizeof *index.values)};
+    for (ValueId value = {1}; value.index < graph->values.count; value.index++) {
+        index.values[value.index].first = index.count;
+        index.values[value.index].elements = value_piece(graph, value);
+        index.count += (uint32_t)(value_elements(graph, value) / value_piece(graph, value));
+    }
+    return index;
+}
+
+ScalarType scalar_type_of(HeddleType type) {
+    if (type == HEDDLE_I8 || type == HEDDLE_I32)
+        return SCALAR_I32;
+    return type == HEDDLE_F64 ? SCALAR_F64 : SCALAR_F32;
+}
+
+MatrixShape graph_matrix_shape(Graph *graph, HeddleType a, HeddleType b) {
+    MatrixShape shape;
+    if (!graph->target->matrix_shape(a, b, graph->matrix_rows, &shape))
+        graph_fail(graph, HEDDLE_UNSUPPORTED, "%s has no %dx%d matrix instruction for %s by %s",
+                   graph->target->name, graph->matrix_rows, graph->matrix_rows, type_name(a),
+                   type_name(b));
+    return shape;
+}
+
+MatrixShape multiply_shape(Graph *graph, const Operation *multiply) {
+    return graph_matrix_shape(graph, value_at(graph, multiply->operands[MULTIPLY_A].value)->type,
+                              value_at(graph, multiply->operands[MULTIPLY_B].value)->type);
 }

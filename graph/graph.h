@@ -1,15 +1,262 @@
-/* The kernel graph. */
+/* The kernel graph: a control graph of operations, the coordinate graph that gives their
+ * addresses, and the tensors, values and LDS buffers that they name.
+ *
+ * As built, an operation works on a whole tile for a whole workgroup. After unrolling it is one
+ * instruction's worth for one wave. Handles index the graph's arrays, where 0 is none. */
 #pragma once
 
 #include "graph/control.h"
+#include "graph/coordinates.h"
+#include "graph/target.h"
+
+typedef struct {
+    uint16_t index;
+} TileId;
+typedef struct {
+    uint16_t index;
+} ValueId;
+typedef struct {
+    uint16_t index;
+} BufferId;
+typedef struct {
+    uint16_t index;
+} LayoutId;
+
+/* A matrix in device memory: lines along axis `inner`, `pitch` bytes apart. The bounds of these
+ * expressions decide how it is accessed, so they should say all that is known. */
+typedef struct {
+    const char *name;
+    HeddleType type;
+    ExprId pointer;
+    ExprId extent[2]; /* none: the same element all along that axis */
+    int inner;
+    ExprId pitch;  /* none unless both axes have an extent */
+    bool swizzled; /* block scales: a line is 32 rows of axis 0, in hipBLASLt's order */
+} Tensor;
+
+/* The largest pitch with which offsets in a tile of this many lines fit in 31 bits. */
+static inline int64_t near_pitch_limit(int lines) {
+    return (INT32_MAX - 0xFFFF) / lines;
+}
+
+/* A rectangle of a tensor. What hangs over the tensor's edge reads as zero and is not written. */
+typedef struct {
+    Tensor tensor;
+    DimId origin[2];
+    int size[2];
+    bool first_factor; /* of a product, so that its rows are the result's */
+} Tile;
+
+/* Which elements of a tile a lane holds. Element e has the place e % count[run_axis] among the
+ * lane's along `run_axis`, and e / count[run_axis] across it. */
+typedef struct {
+    DimId axis[2]; /* in the tile, from wave, lane and element */
+    int count[2];
+    int run_axis;
+    int run;         /* elements that are neighbours in the tile */
+    int piece;       /* elements that one instruction may need in adjacent registers */
+    bool transposes; /* neighbouring lanes hold neighbouring runs across `run_axis` */
+} Layout;
+
+/* A tile in registers. */
+typedef struct {
+    const char *name;
+    HeddleType type;
+    int size[2];
+    bool uniform_along[2]; /* so a lane holds one element for all along that axis */
+    LayoutId layout;
+} Value;
+
+/* A tile in LDS, as `lines` of `line_bytes` along axis `inner`. */
+typedef struct {
+    const char *name;
+    HeddleType type;
+    int size[2];
+    int inner;
+    int lines, line_bytes;
+    bool swizzled;   /* as its tensor is */
+    int stages;      /* iteration i uses stage i % stages */
+    DimId read_line; /* the line that a lane's read falls in */
+} Buffer;
+
+/* Some of the elements that a lane holds. */
+typedef struct {
+    ValueId value;
+    uint16_t first, count;
+} Slice;
+
+/* Where an access goes. Until addresses are lowered these mention derived dimensions. */
+typedef struct {
+    /* A lane touches base + offset if `guard` holds and all its bytes are below `limit`; otherwise
+     * it reads zeros or writes nothing. A 64-bit offset has no limit. */
+    ExprId base, limit, offset, guard;
+    ExprId lds_offset; /* of a CopyToLDS, that of lane 0; the other lanes follow it */
+    ExprId active;     /* none, or the lanes that touch LDS */
+} Address;
+
+/* An Assign's operands end in one that is none. */
+enum { MAX_OPERANDS = 14, MULTIPLY_A = 0, MULTIPLY_B, MULTIPLY_SCALE_A, MULTIPLY_SCALE_B };
+
+/* Each access to a buffer yields a token: the buffer, whether it writes, and its iteration. A Wait
+ * names those of one iteration, and so of all before it. */
+typedef struct {
+    uint32_t buffers; /* a bit for each */
+    bool reads, writes;
+} Tokens;
+
+enum { MAX_BUFFERS = 8, MAX_STAGES = 8, LEAD_ALL = MAX_STAGES + 1 };
+
+typedef struct {
+    /* A Multiply adds to its result. */
+    Slice result, operands[MAX_OPERANDS];
+    /* An Assign's formula; a ForLoop's count, at least 1; a Conditional's condition, which holds
+     * for a wave when it does for any lane. */
+    ExprId expr;
+
+    /* A ForLoop's counter. On other operations, that of the loop whose iterations they may work
+     * ahead of: they belong to the one `lead` ahead (before the loop: to number `lead`). */
+    DimId counter;
+    int lead;
+    ExprId iteration; /* stands for the counter in the address */
+    ExprId stage;     /* of its buffer */
+    ExprId enabled;   /* none, or whether it touches device memory at all */
+
+    TileId tile;
+    BufferId buffer;
+    Address address;
+    int element;         /* the index that the element dimension has in the address */
+    int elements;        /* that a lane moves; of a CopyToLDS, its accesses */
+    int access_elements; /* in one access */
+    int access_bytes;
+    bool transposed;
+    /* Accesses that straddle the tensor's edge are made again, element by element: which lanes'
+     * do, and the guard of one element. */
+    ExprId straddles, element_guard;
+
+    Tokens waits_for;
+    /* A ForLoop that sums products over tiles. Its iterations may run in any order, and only the
+     * last one's tiles can hang over the edge of axis 1. */
+    bool contraction;
+    uint32_t position; /* in the order that the passes intend, once bodies are no longer chains */
+} Operation;
+
+typedef struct {
+    const char *name;
+    ExprId expr;
+} Argument;
 
 /* It points into itself, so it never moves. */
 typedef struct HeddleGraph {
     Arena arena;
     ControlGraph control;
+    Vec(Operation) operations; /* by node */
+    ExprPool exprs;
+    Coordinates coordinates;
+    Vec(Tile) tiles;
+    Vec(Value) values;
+    Vec(Layout) layouts;
+    Vec(Buffer) buffers;
+    Vec(Argument) arguments;
+
+    /* The rest is set for a kernel, and not for a bare control graph. */
+    const Target *target;
+    const char *name;
+    NodeId kernel;
+    int waves[2];    /* along each axis of a product */
+    int matrix_rows; /* of the matrix instruction */
+    int stages;      /* for the buffers that passes add */
+    bool split_tf32; /* f32 products are taken as three bf16 products */
+    DimId workgroup[3], wave, lane;
+    uint32_t argument_bytes, lds_bytes;
 } Graph;
 
-/* Makes `graph` empty; it is released by freeing its arena. */
+/* Makes `graph` empty; it is released by freeing its arena. All else runs inside arena_run. */
 void graph_init(Graph *graph);
-/* Copies all but the control graph into an empty graph. Inside arena_run on `to`'s arena. */
+/* Copies all but the control graph into an empty graph. */
 void graph_copy(Graph *to, const Graph *from);
+/* Adds the Kernel node and the hardware's dimensions. */
+void graph_start_kernel(Graph *graph, const Target *target, const char *name, int waves_0,
+                        int waves_1);
+
+#define graph_fail(graph, ...) arena_fail(&(graph)->arena, __VA_ARGS__)
+
+/* These pointers last until the next of their kind is added. */
+static inline Operation *operation_at(const Graph *graph, NodeId node) {
+    return &graph->operations.at[node.index];
+}
+static inline Tile *tile_at(const Graph *graph, TileId tile) {
+    return &graph->tiles.at[tile.index];
+}
+static inline Value *value_at(const Graph *graph, ValueId value) {
+    return &graph->values.at[value.index];
+}
+static inline Buffer *buffer_at(const Graph *graph, BufferId buffer) {
+    return &graph->buffers.at[buffer.index];
+}
+static inline Layout *layout_of(const Graph *graph, ValueId value) {
+    return &graph->layouts.at[value_at(graph, value)->layout.index];
+}
+static inline OpKind kind_of(const Graph *graph, NodeId node) {
+    return graph->control.nodes.at[node.index].kind;
+}
+static inline ExprId index_of(const Graph *graph, DimId dim) {
+    return dim_index(&graph->coordinates, dim);
+}
+static inline int graph_threads(const Graph *graph) {
+    return graph->waves[0] * graph->waves[1] * graph->target->lanes;
+}
+
+/* The operation is in no body yet. */
+NodeId graph_add_operation(Graph *graph, OpKind kind, const Operation *operation);
+TileId graph_add_tile(Graph *graph, Tile tile);
+ValueId graph_add_value(Graph *graph, Value value);
+LayoutId graph_add_layout(Graph *graph, Layout layout);
+BufferId graph_add_buffer(Graph *graph, Buffer buffer);
+/* The same offset always gives the first expression made for it. */
+ExprId graph_add_argument(Graph *graph, const char *name, size_t offset, ScalarType type,
+                          Bounds bounds);
+
+/* Until memory is ordered, each body is a chain of Sequence edges, in program order. `body` is
+ * EDGE_BODY or EDGE_ELSE. */
+NodeList graph_body(Graph *graph, NodeId parent, EdgeKind body);
+/* Operations of the old body that are not in the new one must be removed, or put in another. */
+void graph_set_body(Graph *graph, NodeId parent, EdgeKind body, NodeList operations);
+/* Once memory is ordered: the bodies of every node by index, in position order. */
+typedef struct {
+    NodeList body, otherwise;
+} Bodies;
+Bodies *graph_bodies(Graph *graph);
+
+/* The value that an operation reads or writes as its tile; none for others. */
+Slice operation_data(const Operation *operation);
+bool kind_writes_lds(OpKind kind);
+bool kind_has_body(OpKind kind);
+
+/* How many elements of a value a lane holds, and how many bits of a register each takes. */
+int value_elements(const Graph *graph, ValueId value);
+int value_element_bits(const Graph *graph, ValueId value);
+/* Elements that are neighbours in the tile, and elements in a piece. */
+int value_run(const Graph *graph, ValueId value);
+int value_piece(const Graph *graph, ValueId value);
+
+/* Numbers the pieces of all values, for side arrays. */
+typedef struct {
+    uint32_t count;
+    struct {
+        uint32_t first;
+        int elements;
+    } *values;
+} PieceIndex;
+
+PieceIndex index_pieces(Graph *graph);
+/* A slice of an unrolled operation lies within one piece. */
+static inline uint32_t piece_of(const PieceIndex *index, Slice slice) {
+    return index->values[slice.value.index].first +
+           (uint32_t)(slice.first / index->values[slice.value.index].elements);
+}
+
+/* The type in which an Assign sees elements of this type. */
+ScalarType scalar_type_of(HeddleType type);
+/* The instruction for these types, and that behind a Multiply. */
+MatrixShape graph_matrix_shape(Graph *graph, HeddleType a, HeddleType b);
+MatrixShape multiply_shape(Graph *graph, const Operation *multiply);

@@ -4,11 +4,17 @@
 
 #include <string.h>
 
-static const Target gfx950 = {.id = TARGET_GFX950, .name = "gfx950", .cu_count = 256};
+static const Target *const targets[TARGET_COUNT] = {[TARGET_GFX950] = &target_gfx950};
+
+const Target *target_by_id(TargetId id) {
+    return targets[id];
+}
 
 HeddleStatus target_find(const char *name, const Target **target) {
-    if (strcmp(name, gfx950.name) != 0)
-        return fail(HEDDLE_UNSUPPORTED, "no kernels for architecture '%s'; known: gfx950", name);
-    *target = &gfx950;
-    return HEDDLE_OK;
+    for (int id = 0; id < TARGET_COUNT; id++)
+        if (strcmp(name, targets[id]->name) == 0) {
+            *target = targets[id];
+            return HEDDLE_OK;
+        }
+    return fail(HEDDLE_UNSUPPORTED, "no kernels for architecture '%s'; known: gfx950", name);
 }

@@ -1,8 +1,144 @@
 #include "runtime/compile.h"
 
-#include "support/status.h"
+#include "codegen/amdgpu/generate.h"
+#include "codegen/amdgpu/object/assemble.h"
+#include "graph/dump.h"
+#include "graph/gemm.h"
+#include "transforms/pipeline.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+typedef struct {
+    Graph *graph;
+    const GemmClass *kernel; /* to build first; NULL when the graph is built */
+    const CompileOptions *options;
+    Compiled *out;
+    double started_ms;
+    const char *verifying;
+    Text text;
+} Compilation;
+
+static const char BUILD[] = "build";
+
+static double cpu_ms(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
+}
+
+static void record(Compilation *compilation, const char *name) {
+    const ControlGraph *control = &compilation->graph->control;
+    __auto_type entry = &compilation->out->passes[compilation->out->pass_count++];
+    double now = cpu_ms();
+    entry->name = name;
+    entry->ms = now - compilation->started_ms;
+    compilation->started_ms = now;
+    EACH_NODE (node, control)
+        entry->nodes++;
+    EACH_EDGE (edge, control)
+        entry->edges++;
+}
+
+static void check_pass_name(Graph *graph, const char *name, bool to_disable) {
+    Text known = {.arena = &graph->arena};
+    text_add(&known, to_disable ? "" : BUILD);
+    for (const Pass *pass = pipeline_passes(graph); pass->name; pass++) {
+        if (to_disable && !pass->optional)
+            continue;
+        if (strcmp(pass->name, name) == 0)
+            return;
+        text_printf(&known, "%s%s", known.chars.count ? ", " : "", pass->name);
+    }
+    if (to_disable || strcmp(name, BUILD) != 0)
+        graph_fail(graph, HEDDLE_INVALID, "'%.100s' is none of the passes%s: %s", name,
+                   to_disable ? " that can be disabled" : "", text_string(&known));
+}
+
+static bool is_disabled(const CompileOptions *options, const char *name) {
+    for (const char *const *disabled = options->disabled; disabled && *disabled; disabled++)
+        if (strcmp(*disabled, name) == 0)
+            return true;
+    return false;
+}
+
+/* Returns whether to go on. */
+static bool finish_pass(Compilation *compilation, const char *name, GraphForm form) {
+    const CompileOptions *options = compilation->options;
+    record(compilation, name);
+    if (options->verify) {
+        compilation->verifying = name;
+        graph_verify(compilation->graph, form, HEDDLE_INTERNAL);
+        compilation->verifying = NULL;
+    }
+    return options->emit < EMIT_DOT || !options->after || strcmp(options->after, name) != 0;
+}
+
+static void lower(Compilation *compilation) {
+    Graph *graph = compilation->graph;
+    const CompileOptions *options = compilation->options;
+    if (options->after)
+        check_pass_name(graph, options->after, false);
+    for (const char *const *name = options->disabled; name && *name; name++)
+        check_pass_name(graph, *name, true);
+    bool going = finish_pass(compilation, BUILD, FORM_BUILT);
+    for (const Pass *pass = pipeline_passes(graph); going && pass->name; pass++) {
+        if (!is_disabled(options, pass->name))
+            pass->run(graph);
+        going = finish_pass(compilation, pass->name, pass->result);
+    }
+}
+
+static void write_text(void *context) {
+    Compilation *compilation = context;
+    Graph *graph = compilation->graph;
+    if (compilation->kernel)
+        gemm_build(graph, compilation->kernel);
+    lower(compilation);
+    if (compilation->options->emit == EMIT_DOT) {
+        graph_write_dot(&compilation->text, graph);
+    } else if (compilation->options->emit == EMIT_GRAPH) {
+        graph_write_text(&compilation->text, graph);
+    } else {
+        amdgpu_generate(graph, &compilation->text);
+        record(compilation, "codegen");
+    }
+}
+
+static HeddleStatus compile(Graph *graph, const GemmClass *kernel, const CompileOptions *options,
+                            Compiled *out) {
+    Compilation compilation = {graph, kernel, options, out, cpu_ms(), .text.arena = &graph->arena};
+    *out = (Compiled){0};
+    HeddleStatus status = arena_run(&graph->arena, write_text, &compilation);
+    if (status != HEDDLE_OK && compilation.verifying)
+        return fail(status, "after pass %s: %s", compilation.verifying, heddle_error_message());
+    TRY(status);
+    (void)snprintf(out->name, sizeof out->name, "%s", graph->name);
+    out->block_threads = (uint32_t)graph_threads(graph);
+    const char *text = text_string(&compilation.text);
+    out->size = compilation.text.chars.count;
+    if (options->emit != EMIT_OBJECT) {
+        out->bytes = malloc(out->size + 1);
+        if (!out->bytes)
+            return fail(HEDDLE_NO_MEMORY, "out of memory for %zu bytes of text", out->size);
+        memcpy(out->bytes, text, out->size + 1);
+        return HEDDLE_OK;
+    }
+    TRY(amdgpu_assemble(graph->target->name, text, out->size, &out->bytes, &out->size));
+    record(&compilation, "assemble");
+    return HEDDLE_OK;
+}
+
+HeddleStatus compile_graph(Graph *graph, const CompileOptions *options, Compiled *out) {
+    return compile(graph, NULL, options, out);
+}
 
 HeddleStatus compile_gemm(const GemmClass *kernel, const CompileOptions *options, Compiled *out) {
-    (void)kernel, (void)options, (void)out;
-    return fail(HEDDLE_UNSUPPORTED, "the compiler cannot compile a GEMM yet");
+    Graph graph;
+    graph_init(&graph);
+    HeddleStatus status = compile(&graph, kernel, options, out);
+    arena_free(&graph.arena);
+    return status;
 }

@@ -3,6 +3,8 @@
 
 #include "graph/gemm_class.h"
 
+struct HeddleGraph;
+
 typedef enum { EMIT_OBJECT, EMIT_ASSEMBLY, EMIT_DOT, EMIT_GRAPH } Emit;
 
 typedef struct {
@@ -27,4 +29,6 @@ typedef struct {
     } passes[MAX_PASSES];
 } Compiled;
 
+/* Lowers the graph in place. */
+HeddleStatus compile_graph(struct HeddleGraph *graph, const CompileOptions *options, Compiled *out);
 HeddleStatus compile_gemm(const GemmClass *kernel, const CompileOptions *options, Compiled *out);

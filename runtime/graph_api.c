@@ -1,9 +1,8 @@
 /* The calls of heddle/graph.h that work on whole graphs and on the control graph. */
 #include "heddle/graph.h"
 
-#include "graph/control_dot.h"
 #include "graph/control_text.h"
-#include "graph/graph.h"
+#include "graph/dump.h"
 #include "transforms/simplify.h"
 
 #include <assert.h>
@@ -107,12 +106,11 @@ static HeddleStatus run_query(Query *query, void (*job)(void *context)) {
 
 static void dump(void *context) {
     Query *query = context;
-    const ControlGraph *control = &query->graph->control;
     Text text = {.arena = &query->arena};
     if (query->form == HEDDLE_GRAPH_DOT)
-        control_write_dot(&text, control);
+        graph_write_dot(&text, query->graph);
     else
-        control_write(&text, control, &control->notes);
+        graph_write_text(&text, query->graph);
     give_answer(query, text.chars.at, text.chars.count, 1);
 }
 

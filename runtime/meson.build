@@ -1,4 +1,5 @@
-sources += files('compile.c', 'plan.c')
+sources += files('compile.c')
+subdir('plan')
 subdir('devices')
 subdir('selection')
 sources += files('graph_api.c')

@@ -81,13 +81,6 @@ uint64_t storage_bytes(const Storage *storage) {
     return (uint64_t)ceil_div(end * type_bits(storage->type), 8);
 }
 
-const char *gemm_operand_name(GemmOperand operand) {
-    static const char *const names[GEMM_OPERAND_COUNT] = {
-        "a",      "b",      "c",      "d",      "bias",   "scaleA", "scaleB",
-        "scaleC", "scaleD", "input0", "input1", "input2", "input3"};
-    return names[operand];
-}
-
 _Static_assert(offsetof(HeddleOperands, workspace) ==
                    offsetof(HeddleOperands, a) + GEMM_OPERAND_COUNT * sizeof(void *),
                "the pointers lie in the order of GemmOperand");

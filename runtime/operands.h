@@ -1,22 +1,8 @@
 /* The memory that a problem reads and writes. */
 #pragma once
 
+#include "graph/gemm_class.h"
 #include "runtime/problem.h"
-
-/* In the order of HeddleOperands. */
-typedef enum {
-    GEMM_A,
-    GEMM_B,
-    GEMM_C,
-    GEMM_D,
-    GEMM_BIAS,
-    GEMM_SCALE_A,
-    GEMM_SCALE_B,
-    GEMM_SCALE_C,
-    GEMM_SCALE_D,
-    GEMM_INPUT, /* the first of the epilogue's */
-    GEMM_OPERAND_COUNT = GEMM_INPUT + HEDDLE_MAX_EPILOGUE_INPUTS
-} GemmOperand;
 
 /* An operand as it lies in memory. Pre-swizzled scales are one column, padding included. */
 typedef struct {
@@ -35,9 +21,6 @@ static inline int64_t storage_index(const Storage *storage, int64_t row, int64_t
                                     int64_t batch) {
     return row + column * storage->ld + batch * storage->stride;
 }
-
-/* "a", "bias", "scaleA", "input0"... */
-const char *gemm_operand_name(GemmOperand operand);
 
 const void *gemm_operand_get(const HeddleOperands *operands, GemmOperand operand);
 void gemm_operand_set(HeddleOperands *operands, GemmOperand operand, const void *pointer);

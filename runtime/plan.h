@@ -9,18 +9,28 @@ typedef struct {
     int32_t cu_count;
 } Machine;
 
-enum { MAX_LAUNCHES = 3, MAX_ARGUMENT_BYTES = 512 };
+enum { MAX_LAUNCHES = 3, MAX_ARGUMENT_BYTES = 1024 };
 
 typedef struct {
     GemmClass kernel;
     uint32_t grid[3]; /* in workgroups */
 } Launch;
 
+/* The first `whole_tiles` get a workgroup each. The K steps of the rest, each tile's padded to
+ * `tile_steps`, are dealt out `share` at a time to `workgroups`. */
+typedef struct {
+    int64_t tiles[2]; /* along m and n */
+    int64_t whole_tiles, split_tiles;
+    int64_t steps, tile_steps, share, workgroups;
+    bool aligned; /* no share crosses from one tile to the next */
+} WorkSplit;
+
 /* The launches run in order on one stream. An empty problem has none. */
 typedef struct {
     HeddleConfig config; /* complete */
     uint64_t workspace_bytes;
     double cycles; /* as the built-in model predicts them */
+    WorkSplit split;
     uint32_t launch_count;
     Launch launches[MAX_LAUNCHES];
 } Plan;

@@ -3,7 +3,7 @@
 
 #include "heddle/heddle.h"
 
-enum { FULL_ALIGNMENT = 16, SCALE_BLOCK_LENGTH = 32 };
+enum { FULL_ALIGNMENT = 16 };
 
 /* Equal requests have equal bytes, padding included. */
 typedef struct {

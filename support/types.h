@@ -3,7 +3,7 @@
 
 #include "heddle/heddle.h"
 
-enum { TYPE_COUNT = HEDDLE_BF8_FNUZ + 1 };
+enum { TYPE_COUNT = HEDDLE_BF8_FNUZ + 1, SCALE_BLOCK_LENGTH = 32 };
 
 /* Width in memory; 0 for HEDDLE_TYPE_NONE. */
 int type_bits(HeddleType type);

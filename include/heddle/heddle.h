@@ -203,7 +203,7 @@ typedef struct {
     int32_t stages;   /* LDS buffers: how many K steps are loaded ahead */
     int32_t split_k;  /* workgroups that share one tile's K; above 1 it needs workspace */
     int32_t stream_k; /* workgroups that share all tiles' K evenly; -1: never */
-    int32_t band;     /* tiles are walked in bands of this many along m */
+    int32_t band;     /* tiles are walked in bands of this many along m; -1: in grid order */
 } HeddleConfig;
 
 #define HEDDLE_CONFIG_INIT HEDDLE_SIZED(HeddleConfig)

@@ -1,0 +1,147 @@
+/* Registers and single instructions. A VALU instruction reads at most one SGPR or literal, and a
+ * literal only in its short encoding; a SALU instruction reads at most one literal. */
+#include "codegen/amdgpu/selector.h"
+
+#include "support/integers.h"
+
+Operand new_registers(Selector *selector, RegisterFile file, int count) {
+    Program *program = selector->program;
+    vec_push(selector->arena, program->tuples,
+             (Tuple){(uint8_t)file, (uint8_t)count, .first_cell = program->cell_count});
+    program->cell_count += (uint32_t)count;
+    return (Operand){OPERAND_REGISTERS, .count = (uint8_t)count,
+                     .value = program->tuples.count - 1};
+}
+
+Operand fixed_registers(Selector *selector, RegisterFile file, int number, int count) {
+    Operand operand = new_registers(selector, file, count);
+    selector->program->tuples.at[operand.value].fixed = true;
+    selector->program->tuples.at[operand.value].number = (uint16_t)number;
+    return operand;
+}
+
+Operand constant(uint32_t bits) {
+    return (Operand){OPERAND_CONSTANT, .value = bits};
+}
+
+Operand part_of(Operand operand, int first, int count) {
+    if (operand.kind == OPERAND_REGISTERS) {
+        operand.first = (uint8_t)(operand.first + first);
+        operand.count = (uint8_t)count;
+    }
+    return operand;
+}
+
+RegisterFile file_of(const Selector *selector, Operand operand) {
+    return operand.kind == OPERAND_REGISTERS ? selector->program->tuples.at[operand.value].file
+                                             : FILE_SGPR;
+}
+
+bool is_vector(const Selector *selector, Operand operand) {
+    return file_of(selector, operand) != FILE_SGPR;
+}
+
+uint32_t open_scope(Selector *selector) {
+    vec_push(selector->arena, selector->open_scopes, true);
+    return selector->open_scopes.count - 1;
+}
+
+void close_scope(Selector *selector, uint32_t scope) {
+    selector->open_scopes.at[scope] = false;
+}
+
+bool still_known(const Selector *selector, const Known *known) {
+    return known->low.kind && selector->open_scopes.at[known->scope];
+}
+
+Instruction *emit(Selector *selector, Opcode opcode, Operand result, Operand a, Operand b,
+                  Operand c) {
+    Block *block = &selector->program->blocks.at[selector->at.block];
+    vec_reserve(selector->arena, block->code, (size_t)block->code.count + 1);
+    Instruction *instruction = &block->code.at[block->code.count++];
+    *instruction = (Instruction){(uint16_t)opcode,    .effect = selector->effect, .vmcnt = NO_WAIT,
+                                 .lgkmcnt = NO_WAIT,  .node = selector->node,     .result = result,
+                                 .sources = {a, b, c}};
+    return instruction;
+}
+
+static bool is_literal(Operand operand) {
+    /* The inline floats are 0.5, 1, 2 and 4, of either sign. */
+    uint32_t magnitude = operand.value & INT32_MAX;
+    bool inline_float = magnitude >= 0x3F000000 && magnitude <= 0x40800000 && !(magnitude << 9);
+    return operand.kind == OPERAND_CONSTANT && operand.value + 16 > 80 && !inline_float;
+}
+
+static Operand constant_in(Selector *selector, Operand literal, Form form) {
+    return evaluate(selector, expr_constant(selector->pool, SCALAR_I32, literal.value), form);
+}
+
+Operand emit_scalar(Selector *selector, Opcode opcode, Operand result, Operand a, Operand b) {
+    if (is_literal(a) && is_literal(b))
+        a = constant_in(selector, a, AS_SGPR);
+    if (!result.kind)
+        result = new_registers(selector, FILE_SGPR, 1);
+    emit(selector, opcode, result, a, b, NO_OPERAND);
+    return result;
+}
+
+void emit_move(Selector *selector, Operand to, Operand from) {
+    RegisterFile file = file_of(selector, to);
+    bool from_agpr = file_of(selector, from) == FILE_AGPR;
+    bool pair_aligned = from.kind == OPERAND_CONSTANT ? from.value == 0 : from.first % 2 == 0;
+    for (int i = 0; i < to.count; i++) {
+        Opcode opcode = file == FILE_SGPR   ? s_mov_b32
+                        : file == FILE_AGPR ? v_accvgpr_write_b32
+                        : from_agpr         ? v_accvgpr_read_b32
+                                            : v_mov_b32;
+        int count = 1;
+        if (opcode == v_mov_b32 && pair_aligned && to.first % 2 == 0 && i + 1 < to.count) {
+            opcode = v_mov_b64;
+            count = 2;
+        }
+        emit(selector, opcode, part_of(to, i, count), part_of(from, i, count), NO_OPERAND,
+             NO_OPERAND);
+        i += count - 1;
+    }
+}
+
+Operand in_vgprs(Selector *selector, Operand operand, int count) {
+    if (file_of(selector, operand) == FILE_VGPR)
+        return operand;
+    Operand copy = new_registers(selector, FILE_VGPR, count);
+    copy.negated = operand.negated;
+    operand.negated = false;
+    emit_move(selector, (Operand){copy.kind, .count = copy.count, .value = copy.value}, operand);
+    return copy;
+}
+
+static bool same(Operand a, Operand b) {
+    return a.kind == b.kind && a.value == b.value && a.first == b.first && a.count == b.count;
+}
+
+Operand emit_vector(Selector *selector, Opcode opcode, Operand result, Operand a, Operand b,
+                    Operand c) {
+    unsigned flags = opcodes[opcode].flags;
+    bool swap = flags & COMMUTES && !is_vector(selector, b);
+    Operand sources[] = {swap ? b : a, swap ? a : b, c}, on_bus = NO_OPERAND;
+    /* From the last, since a select's mask is last and cannot move. */
+    for (int i = 2; i >= 0; i--) {
+        Operand *source = &sources[i];
+        if (is_literal(*source)) {
+            if (flags & TAKES_LITERAL && i == 0 && (!b.kind || is_vector(selector, sources[1])))
+                continue;
+            Operand scalar = on_bus.kind ? NO_OPERAND : constant_in(selector, *source, AS_SGPR);
+            *source = scalar.kind ? scalar : constant_in(selector, *source, AS_VGPR);
+        }
+        if (source->kind != OPERAND_REGISTERS)
+            continue;
+        if (!is_vector(selector, *source) && (!on_bus.kind || same(on_bus, *source)))
+            on_bus = *source;
+        else
+            *source = in_vgprs(selector, *source, source->count);
+    }
+    if (!result.kind)
+        result = new_registers(selector, FILE_VGPR, 1);
+    emit(selector, opcode, result, sources[0], sources[1], sources[2]);
+    return result;
+}

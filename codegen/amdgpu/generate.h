@@ -1,0 +1,7 @@
+/* The gfx950 back end: from an ordered kernel graph to assembly text. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* Inside arena_run on the graph's arena. */
+void amdgpu_generate(Graph *graph, Text *assembly);

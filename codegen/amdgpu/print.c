@@ -1,0 +1,162 @@
+/* Writes a finished program as assembly for LLVM MC, with its descriptor and metadata. Equal
+ * instructions are spelled alike, because the assembler encodes each distinct line once. */
+#include "codegen/amdgpu/program.h"
+
+#include "support/integers.h"
+
+enum { LONGEST_NOP = 16, FIRST_WORKGROUP_SGPR = 2 + PRELOADED_DWORDS, HIDDEN_SGPRS = 6 };
+
+static void add_field(Text *text, const char *before, int64_t value, const char *after) {
+    text_add(text, before);
+    text_add_integer(text, value);
+    text_add(text, after);
+}
+
+static void add_operand(Text *text, Operand operand, bool *first) {
+    if (!operand.kind)
+        return;
+    text_add(text, *first ? " " : ", ");
+    *first = false;
+    if (operand.kind == OPERAND_CONSTANT) {
+        if (operand.value + 16 < 1 << 20)
+            text_add_integer(text, (int32_t)operand.value);
+        else
+            text_printf(text, "0x%x", operand.value);
+        return;
+    }
+    if (operand.value == M0_NUMBER) {
+        text_add(text, "m0");
+        return;
+    }
+    uint32_t number = operand.value - (operand.value >= FIRST_AGPR   ? FIRST_AGPR
+                                       : operand.value >= FIRST_VGPR ? FIRST_VGPR
+                                                                     : 0);
+    if (operand.negated)
+        text_add(text, "-");
+    text_add(text, operand.value >= FIRST_AGPR ? "a" : operand.value >= FIRST_VGPR ? "v" : "s");
+    if (operand.count == 1) {
+        text_add_integer(text, number);
+        return;
+    }
+    add_field(text, "[", number, ":");
+    add_field(text, "", number + operand.count - 1, "]");
+}
+
+static void add_modifiers(Text *text, const Instruction *instruction) {
+    unsigned high = instruction->high;
+    if (unit_of(instruction) == UNIT_VMEM)
+        text_add(text, has_flag(instruction, FLAT_ADDRESS) ? ", off" : ", 0 offen");
+    if (is_branch(instruction))
+        add_field(text, " .L", instruction->offset, "");
+    else if (instruction->offset)
+        add_field(text, " offset:", instruction->offset, "");
+    if (instruction->to_lds)
+        text_add(text, " lds");
+    if (unit_of(instruction) != UNIT_MFMA) {
+        if (high)
+            text_add(text, " op_sel:[0,0,1]");
+        return;
+    }
+    for (unsigned bit = 0; bit < 2; bit++)
+        if (high >> bit & 5) {
+            add_field(text, bit ? " op_sel_hi:[" : " op_sel:[", high >> bit & 1, ",");
+            add_field(text, "", high >> bit >> 2 & 1, ",0]");
+        }
+    if (instruction->formats[0])
+        add_field(text, " cbsz:", instruction->formats[0], "");
+    if (instruction->formats[1])
+        add_field(text, " blgp:", instruction->formats[1], "");
+}
+
+static void add_waits(Text *text, const Instruction *instruction) {
+    if (instruction->vmcnt != NO_WAIT || instruction->lgkmcnt != NO_WAIT) {
+        text_add(text, "s_waitcnt");
+        if (instruction->vmcnt != NO_WAIT)
+            add_field(text, " vmcnt(", instruction->vmcnt, ")");
+        if (instruction->lgkmcnt != NO_WAIT)
+            add_field(text, " lgkmcnt(", instruction->lgkmcnt, ")");
+        text_add(text, "\n");
+    }
+    for (int left = instruction->nops; left > 0; left -= LONGEST_NOP)
+        add_field(text, "s_nop ", MIN(left, LONGEST_NOP) - 1, "\n");
+}
+
+static void add_instruction(Text *text, const Instruction *instruction) {
+    add_waits(text, instruction);
+    if (instruction->opcode == s_waitcnt)
+        return;
+    Operand lanes = instruction->sources[SOURCE_LANES];
+    bool first = false;
+    if (lanes.kind) {
+        text_add(text, "s_mov_b64 exec");
+        add_operand(text, lanes, &first);
+        text_add(text, "\n");
+    }
+    first = true;
+    text_add(text, opcodes[instruction->opcode].mnemonic);
+    add_operand(text, instruction->result, &first);
+    /* A buffer store names its data before its address. */
+    bool swapped = unit_of(instruction) == UNIT_VMEM && !has_flag(instruction, FLAT_ADDRESS);
+    for (int source = 0; source < SOURCE_HIDDEN; source++)
+        add_operand(text, instruction->sources[swapped && source < 2 ? !source : source], &first);
+    add_modifiers(text, instruction);
+    text_add(text, lanes.kind ? "\ns_mov_b64 exec, -1\n" : "\n");
+}
+
+/* Firmware that preloads arguments starts 256 bytes in; older firmware starts here. */
+static void add_entry(Text *text, const Graph *graph) {
+    const char *name = graph->name;
+    text_printf(text,
+                ".amdgcn_target \"amdgcn-amd-amdhsa--%s\"\n.amdhsa_code_object_version 5\n"
+                ".text\n.globl %s\n.type %s,@function\n.p2align 8\n%s:\n",
+                graph->target->name, name, name, name);
+    for (int first = 2, count = 2; first < FIRST_WORKGROUP_SGPR; first += count, count *= 2)
+        text_printf(text, "s_load_dwordx%d s[%d:%d], s[0:1], %d\n", count, first, first + count - 1,
+                    4 * (first - 2));
+    text_add(text, "s_waitcnt lgkmcnt(0)\ns_branch .L0\n.p2align 8\n");
+}
+
+static void add_descriptor(Text *text, const Program *program) {
+    const Graph *graph = program->graph;
+    const char *name = graph->name;
+    int first_agpr = (int)round_up(MAX(program->used[FILE_VGPR], 1), 4);
+    int vectors = first_agpr + program->used[FILE_AGPR];
+    int scalars = MAX(program->used[FILE_SGPR], FIRST_WORKGROUP_SGPR + 3);
+    uint32_t argument_bytes = program_argument_bytes(program);
+    text_printf(text,
+                ".Lend:\n.size %s, .Lend-%s\n.rodata\n.p2align 6\n.amdhsa_kernel %s\n"
+                ".amdhsa_group_segment_fixed_size %u\n.amdhsa_kernarg_size %u\n"
+                ".amdhsa_user_sgpr_kernarg_segment_ptr 1\n"
+                ".amdhsa_user_sgpr_kernarg_preload_length %d\n"
+                ".amdhsa_system_sgpr_workgroup_id_y 1\n.amdhsa_system_sgpr_workgroup_id_z 1\n"
+                ".amdhsa_next_free_vgpr %d\n.amdhsa_next_free_sgpr %d\n.amdhsa_accum_offset %d\n"
+                ".amdhsa_float_denorm_mode_32 3\n.end_amdhsa_kernel\n",
+                name, name, name, graph->lds_bytes, argument_bytes, PRELOADED_DWORDS, vectors,
+                scalars, first_agpr);
+    text_printf(
+        text,
+        ".amdgpu_metadata\n{amdhsa.version: [1, 2], amdhsa.target: amdgcn-amd-amdhsa--%s, "
+        "amdhsa.kernels: [{.name: !str '%s', .symbol: '%s.kd', .kernarg_segment_size: %u, "
+        ".kernarg_segment_align: 8, .group_segment_fixed_size: %u, "
+        ".private_segment_fixed_size: 0, .wavefront_size: %d, .sgpr_count: %d, "
+        ".vgpr_count: %d, .agpr_count: %d, .max_flat_workgroup_size: %d, "
+        ".args: [{.offset: 0, .size: %u, .value_kind: by_value}]}]}\n.end_amdgpu_metadata\n",
+        graph->target->name, name, name, argument_bytes, graph->lds_bytes, graph->target->lanes,
+        scalars + HIDDEN_SGPRS, vectors, program->used[FILE_AGPR], graph_threads(graph),
+        MAX(graph->argument_bytes, 4));
+}
+
+void print_program(const Program *program, Text *text) {
+    enum { BYTES_A_LINE = 48 };
+    size_t lines = 64;
+    VEC_EACH (block, program->blocks)
+        lines += block->code.count;
+    vec_reserve(text->arena, text->chars, lines * BYTES_A_LINE);
+    add_entry(text, program->graph);
+    for (uint32_t block = 0; block < program->blocks.count; block++) {
+        add_field(text, ".L", block, ":\n");
+        VEC_EACH (instruction, program->blocks.at[block].code)
+            add_instruction(text, instruction);
+    }
+    add_descriptor(text, program);
+}

@@ -1,0 +1,113 @@
+/* A kernel as gfx950 instructions, and the phases that finish it. */
+#pragma once
+
+#include "codegen/amdgpu/isa.h"
+#include "graph/graph.h"
+
+/* After allocation, registers of all files have one numbering. */
+enum {
+    SGPR_COUNT = 102,
+    M0_NUMBER = SGPR_COUNT,
+    FIRST_VGPR = 104,
+    FILE_REGISTERS = 256,
+    FIRST_AGPR = FIRST_VGPR + FILE_REGISTERS,
+    REGISTER_NUMBERS = FIRST_AGPR + FILE_REGISTERS,
+    /* s0 and s1 point at the arguments, of which this many dwords arrive in the SGPRs after. */
+    PRELOADED_DWORDS = 14
+};
+
+/* FILE_VECTOR is for what only memory and matrix instructions touch: either file will do. */
+typedef enum { FILE_SGPR, FILE_VGPR, FILE_AGPR, FILE_VECTOR } RegisterFile;
+
+/* Adjacent registers that are allocated together. Each is a cell, with a number of its own. */
+typedef struct {
+    uint8_t file, count;
+    bool fixed;
+    uint16_t number; /* of the first, once allocated or if fixed */
+    uint32_t first_cell;
+} Tuple;
+
+typedef enum { OPERAND_NONE, OPERAND_REGISTERS, OPERAND_CONSTANT } OperandKind;
+
+typedef struct {
+    uint8_t kind;
+    uint8_t first, count; /* within the tuple */
+    bool negated;
+    uint32_t value; /* a constant's bits; a tuple's index; after allocation, a register's number */
+} Operand;
+
+/* Sources come in the order they are written. Those from SOURCE_HIDDEN on are not written: the
+ * register that a partial write keeps or m0, and the lanes that take part (none: all). */
+enum { SOURCE_HIDDEN = 5, SOURCE_LANES, MAX_SOURCES };
+enum { MFMA_C = 2, MFMA_SCALE_A, MFMA_SCALE_B };
+enum { NO_WAIT = 0xFF };
+
+typedef struct {
+    uint16_t opcode;
+    bool effect;  /* it reads or writes what its operation does; the rest only find addresses */
+    bool to_lds;  /* a load that has no result register */
+    uint8_t high; /* op_sel: the result's high half; two bits for each MFMA scale's byte */
+    uint8_t passes, formats[2];
+    uint8_t vmcnt, lgkmcnt, nops; /* to put before it */
+    uint32_t offset;              /* of an address; for a branch, the block it goes to */
+    uint32_t slot;                /* in which the scheduler expects it to issue */
+    NodeId node;
+    Operand result, sources[MAX_SOURCES];
+} Instruction;
+
+/* Only the last instruction may branch. Blocks are laid out in order, and loops nest. */
+typedef struct {
+    Vec(Instruction) code;
+    NodeList nodes; /* the operations that it implements */
+} Block;
+
+typedef struct {
+    Graph *graph;
+    Arena *arena;
+    /* Give up speed for registers: recompute rather than keep, and move nothing earlier. */
+    bool frugal;
+    bool uses_agprs;
+    Vec(Block) blocks;
+    Vec(Tuple) tuples;
+    uint32_t cell_count;
+    int used[FILE_VECTOR]; /* registers of each file, after allocation */
+} Program;
+
+static inline Unit unit_of(const Instruction *instruction) {
+    return opcodes[instruction->opcode].unit;
+}
+
+static inline bool has_flag(const Instruction *instruction, unsigned flag) {
+    return opcodes[instruction->opcode].flags & flag;
+}
+
+static inline bool is_memory(const Instruction *instruction) {
+    Unit unit = unit_of(instruction);
+    return unit == UNIT_SMEM || unit == UNIT_LDS || unit == UNIT_VMEM;
+}
+
+static inline bool is_branch(const Instruction *instruction) {
+    return instruction->opcode >= s_branch && instruction->opcode <= s_cbranch_scc1;
+}
+
+/* Number -1 is the result. */
+static inline Operand *operand_at(Instruction *instruction, int number) {
+    return number < 0 ? &instruction->result : &instruction->sources[number];
+}
+
+/* Fills `next` with the blocks that can run after `block`, and returns how many. */
+int block_successors(const Program *program, uint32_t block, uint32_t next[2]);
+/* The kernel's argument block, padded so that wide scalar loads stay inside it. */
+uint32_t program_argument_bytes(const Program *program);
+
+void select_instructions(Program *program);
+void schedule_blocks(Program *program);
+/* False, with the error message set, if the registers do not suffice. */
+bool allocate_registers(Program *program);
+void insert_waits(Program *program);
+void insert_hazard_waits(Program *program);
+void print_program(const Program *program, Text *text);
+
+/* Wait states that must pass before `later` reads, as that source, what `earlier` wrote to a
+ * scalar or a vector register. */
+int read_wait_states(const Instruction *earlier, const Instruction *later, int source, bool scalar);

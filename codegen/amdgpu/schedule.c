@@ -1,0 +1,175 @@
+/* Orders each block by list scheduling, one issue slot (four cycles) at a time.
+ *
+ * An MFMA issues as soon as the matrix core is free, and the slots in its shadow go to the oldest
+ * instructions that are ready. Accesses keep to the gap that the graph's order gives them or one
+ * soon after; the instructions that find their addresses may come several gaps early. */
+#include "codegen/amdgpu/dependences.h"
+
+#include "support/integers.h"
+
+enum {
+    /* How far past the oldest instruction to look, for effects and for the rest. */
+    EFFECT_WINDOW = 24,
+    WINDOW = 64,
+    /* In MFMAs. */
+    EARLY_GAPS = 12,
+    LATE_GAPS = 3
+};
+
+enum { END = UINT32_MAX };
+
+typedef struct {
+    uint32_t ready; /* slot */
+    uint32_t gap;   /* MFMAs before it in the graph's order */
+    uint32_t next;  /* in its list: the MFMAs left, or the others */
+    bool awaits_load;
+} State;
+
+typedef struct {
+    const Program *program;
+    const Instruction *code;
+    Dependences graph;
+    Vec(State) states;
+    Vec(bool) fresh; /* by tuple: no MFMA has read it since it was written */
+    uint32_t mfmas, others;
+    uint32_t now, issued_mfmas;
+    uint32_t free_at[UNIT_CONTROL + 1];
+} Scheduler;
+
+static void release(Scheduler *scheduler, uint32_t vertex, uint32_t slot, uint32_t instructions) {
+    Dependences *graph = &scheduler->graph;
+    for (uint32_t id = graph->vertices.at[vertex].first_out; id; id = graph->edges.at[id].next) {
+        const Dependence *edge = &graph->edges.at[id];
+        State *state = &scheduler->states.at[edge->to];
+        state->ready = MAX(state->ready, slot + edge->slots);
+        if (--graph->vertices.at[edge->to].waiting_for == 0 && edge->to >= instructions)
+            release(scheduler, edge->to, state->ready, instructions);
+    }
+}
+
+static uint32_t earliest(const Scheduler *scheduler, uint32_t index) {
+    if (index == END || scheduler->graph.vertices.at[index].waiting_for)
+        return END;
+    return MAX(MAX(scheduler->now, scheduler->states.at[index].ready),
+               scheduler->free_at[unit_of(&scheduler->code[index])]);
+}
+
+/* The link that points at the other instruction that can issue first, oldest first; or NULL. */
+static uint32_t *first_other(Scheduler *scheduler, uint32_t *slot) {
+    uint32_t *best = NULL, seen = 0, window = scheduler->program->frugal ? 1 : WINDOW;
+    *slot = END;
+    for (uint32_t *link = &scheduler->others;
+         *link != END && seen < window && *slot > scheduler->now;
+         link = &scheduler->states.at[*link].next, seen++) {
+        bool effect = scheduler->code[*link].effect;
+        uint32_t gap = scheduler->states.at[*link].gap;
+        if (gap > scheduler->issued_mfmas + EARLY_GAPS)
+            break;
+        if (effect && (gap > scheduler->issued_mfmas || seen >= EFFECT_WINDOW))
+            continue;
+        if (earliest(scheduler, *link) < *slot) {
+            *slot = earliest(scheduler, *link);
+            best = link;
+        }
+    }
+    return best;
+}
+
+static uint32_t *choose_next(Scheduler *scheduler) {
+    uint32_t other_slot, mfma_slot = earliest(scheduler, scheduler->mfmas);
+    uint32_t *other = first_other(scheduler, &other_slot);
+    if (!other || mfma_slot == END)
+        return other ? other : &scheduler->mfmas;
+    if (scheduler->states.at[scheduler->others].gap + LATE_GAPS < scheduler->issued_mfmas)
+        return other;
+    /* An MFMA that first uses what was loaded may get a wait, which needs a slot too. */
+    bool fits = other_slot + scheduler->states.at[scheduler->mfmas].awaits_load < mfma_slot;
+    return fits ? other : &scheduler->mfmas;
+}
+
+/* What an MFMA holds up, as others measured on the chip. */
+static void occupy(Scheduler *scheduler, const Instruction *mfma, uint32_t slot) {
+    bool shares_valu = has_flag(mfma, WIDE_FLOAT);
+    uint32_t widest = MAX(mfma->sources[0].count, mfma->sources[1].count);
+    scheduler->free_at[UNIT_MFMA] = slot + mfma->passes;
+    scheduler->free_at[UNIT_VALU] = slot + (shares_valu ? mfma->passes + 2U : 1 + widest / 4);
+    scheduler->free_at[UNIT_LDS] = scheduler->free_at[UNIT_VMEM] = slot + (shares_valu ? 1 : 2);
+    scheduler->issued_mfmas++;
+}
+
+static bool take_fresh_operands(Scheduler *scheduler, const Instruction *mfma) {
+    bool any = false;
+    for (int source = 0; source < SOURCE_HIDDEN; source++)
+        if (source != MFMA_C && mfma->sources[source].kind == OPERAND_REGISTERS) {
+            any |= scheduler->fresh.at[mfma->sources[source].value];
+            scheduler->fresh.at[mfma->sources[source].value] = false;
+        }
+    return any;
+}
+
+static void start_block(Scheduler *scheduler, const Block *block, uint32_t count) {
+    Arena *arena = scheduler->program->arena;
+    find_dependences(scheduler->program, block, &scheduler->graph);
+    scheduler->states.count = 0;
+    vec_reserve(arena, scheduler->states, scheduler->graph.vertices.count);
+    for (uint32_t i = 0; i < scheduler->graph.vertices.count; i++)
+        scheduler->states.at[i] = (State){.next = END};
+    scheduler->code = block->code.at;
+    scheduler->mfmas = scheduler->others = END;
+    scheduler->now = scheduler->issued_mfmas = 0;
+    for (size_t unit = 0; unit < COUNT_OF(scheduler->free_at); unit++)
+        scheduler->free_at[unit] = 0;
+
+    uint32_t *tails[] = {&scheduler->others, &scheduler->mfmas}, gap = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const Instruction *instruction = &block->code.at[i];
+        State *state = &scheduler->states.at[i];
+        bool mfma = unit_of(instruction) == UNIT_MFMA;
+        state->gap = gap;
+        state->awaits_load = mfma && take_fresh_operands(scheduler, instruction);
+        if (is_memory(instruction) && instruction->result.kind)
+            scheduler->fresh.at[instruction->result.value] = true;
+        *tails[mfma] = i;
+        tails[mfma] = &state->next;
+        gap += mfma;
+    }
+    uint32_t unmarked = block->code.count;
+    Vec(uint32_t) roots = {0};
+    for (uint32_t marker = unmarked; marker < scheduler->graph.vertices.count; marker++)
+        if (!scheduler->graph.vertices.at[marker].waiting_for)
+            vec_push(arena, roots, marker);
+    VEC_EACH (root, roots)
+        release(scheduler, *root, 0, unmarked);
+}
+
+static void schedule_block(Scheduler *scheduler, Block *block) {
+    uint32_t total = block->code.count;
+    const Instruction *last = &block->code.at[total - 1];
+    uint32_t count = total - (is_branch(last) || last->opcode == s_endpgm);
+    start_block(scheduler, block, count);
+    Instruction *ordered =
+        arena_copy(scheduler->program->arena, block->code.at, total, sizeof *last);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t *link = choose_next(scheduler), index = *link, slot = earliest(scheduler, index);
+        if (slot == END)
+            arena_fail(scheduler->program->arena, HEDDLE_INTERNAL, "the scheduler is stuck");
+        *link = scheduler->states.at[index].next;
+        ordered[i] = block->code.at[index];
+        ordered[i].slot = slot;
+        if (unit_of(&ordered[i]) == UNIT_MFMA)
+            occupy(scheduler, &ordered[i], slot);
+        scheduler->now = slot + 1;
+        release(scheduler, index, slot, total);
+    }
+    block->code.at = ordered;
+    block->code.capacity = total;
+}
+
+void schedule_blocks(Program *program) {
+    Scheduler scheduler = {.program = program};
+    for (uint32_t i = 0; i < program->tuples.count; i++)
+        vec_push(program->arena, scheduler.fresh, false);
+    VEC_EACH (block, program->blocks)
+        if (block->code.count)
+            schedule_block(&scheduler, block);
+}

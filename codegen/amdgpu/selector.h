@@ -1,0 +1,92 @@
+/* What the parts of instruction selection share. */
+#pragma once
+
+#include "codegen/amdgpu/program.h"
+
+/* A result is known for as long as the scope that computed it is open. */
+typedef struct {
+    Operand low, high; /* `high` only of a 64-bit integer */
+    uint32_t scope;
+} Known;
+
+typedef enum { AS_COMPUTED, AS_VGPR, AS_SGPR, FORM_COUNT } Form;
+
+/* Where instructions go. */
+typedef struct {
+    uint32_t block, scope;
+} Position;
+
+typedef struct {
+    ExprId base, limit;
+    Known known;
+} Descriptor;
+
+enum { ARGUMENT_GROUP_DWORDS = 8, MAX_ARGUMENT_GROUPS = 128 };
+
+typedef struct {
+    Program *program;
+    Graph *graph;
+    ExprPool *pool;
+    Arena *arena;
+    Position at;
+    NodeId node;
+    bool effect;
+
+    /* In an innermost loop: what its counter varies, and where the rest is computed instead. */
+    unsigned loop_varies;
+    Position before_loop;
+
+    Vec(bool) open_scopes;
+    Vec(struct KnownForms { Known form[FORM_COUNT]; }) known; /* by expression */
+    Vec(Descriptor) descriptors;
+    Known argument_groups[MAX_ARGUMENT_GROUPS];
+    Operand argument_pointer, preloaded, thread, m0;
+    Operand *dims; /* the registers of workgroup ids and loop counters, by dimension */
+
+    PieceIndex index;
+    Operand *pieces;
+    uint8_t *piece_files;
+
+    /* In an Assign. What holds for all its elements lives in the outer of the two scopes. */
+    const Operation *assign;
+    int element;
+    uint32_t assign_scope, element_scope;
+} Selector;
+
+static const Operand NO_OPERAND = {0};
+
+/* emit.c: registers and single instructions, with their operands made legal. */
+Operand new_registers(Selector *selector, RegisterFile file, int count);
+Operand fixed_registers(Selector *selector, RegisterFile file, int number, int count);
+Operand constant(uint32_t bits);
+Operand part_of(Operand operand, int first, int count);
+bool is_vector(const Selector *selector, Operand operand);
+RegisterFile file_of(const Selector *selector, Operand operand);
+uint32_t open_scope(Selector *selector);
+void close_scope(Selector *selector, uint32_t scope);
+bool still_known(const Selector *selector, const Known *known);
+/* The pointer lasts until the next instruction. */
+Instruction *emit(Selector *selector, Opcode opcode, Operand result, Operand a, Operand b,
+                  Operand c);
+/* These return their result. Where that is none, it is one new register. */
+Operand emit_scalar(Selector *selector, Opcode opcode, Operand result, Operand a, Operand b);
+Operand emit_vector(Selector *selector, Opcode opcode, Operand result, Operand a, Operand b,
+                    Operand c);
+void emit_move(Selector *selector, Operand to, Operand from);
+Operand in_vgprs(Selector *selector, Operand operand, int count);
+
+/* select_expr.c. A condition is a mask of lanes. */
+Operand evaluate(Selector *selector, ExprId expr, Form form);
+void evaluate_into(Selector *selector, ExprId expr, Operand result);
+/* Sets SCC if the condition holds for any lane. */
+void evaluate_to_scc(Selector *selector, ExprId condition);
+
+/* select_assign.c */
+void choose_register_files(Selector *selector);
+/* The registers that hold a slice, and where in the first it starts. */
+Operand slice_registers(Selector *selector, Slice slice, int *first_bit);
+Operand read_operand_element(Selector *selector, int number);
+void select_assign(Selector *selector, const Operation *assign);
+
+/* select_memory.c */
+void select_access(Selector *selector, OpKind kind, const Operation *access);

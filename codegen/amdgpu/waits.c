@@ -1,0 +1,202 @@
+/* Finds the s_waitcnt counts: for each use or overwrite of a register that a load may not have
+ * written yet, and for each Wait on the tokens of LDS accesses.
+ *
+ * Vector memory and LDS each complete in order, so waiting for an access means allowing as many
+ * outstanding as were issued after it. Where paths meet, the smaller number holds. */
+#include "codegen/amdgpu/program.h"
+
+#include "support/integers.h"
+
+#include <string.h>
+
+enum { VM, LGKM, COUNTERS };
+
+enum {
+    LEADS = LEAD_ALL + 2, /* from -1, which stands for all earlier iterations */
+    TOKENS = (MAX_BUFFERS + 1) * 2 * LEADS,
+    ITEMS = REGISTER_NUMBERS + TOKENS,
+    DONE = 0xFF,
+    /* An LDS read this many slots old has surely finished, so a wait may as well cover it. */
+    SETTLED_SLOTS = 36
+};
+
+/* One below each counter's largest, which the chip takes as no wait. */
+static const int largest_count[COUNTERS] = {62, 14};
+
+/* For each register and token, how many accesses were issued after the one that is pending. */
+typedef struct {
+    uint8_t later[COUNTERS][ITEMS];
+    bool reached, changed;
+} Pending;
+
+/* Within a block, accesses are numbered as they issue. */
+typedef struct {
+    const Graph *graph;
+    int number[COUNTERS][ITEMS];
+    int issued[COUNTERS], done[COUNTERS];
+    bool scalar_pending[SGPR_COUNT];
+    Vec(uint32_t) lds_slots; /* of this block's LDS accesses */
+} Tracker;
+
+enum { FIRST_NUMBER = 256 };
+
+static int token_item(int buffer, bool writes, int lead) {
+    return REGISTER_NUMBERS + (buffer * 2 + writes) * LEADS + MAX(lead, -1) + 1;
+}
+
+static void need(const Tracker *tracker, int item, int counts[COUNTERS]) {
+    for (int counter = 0; counter < COUNTERS; counter++)
+        if (tracker->number[counter][item] > tracker->done[counter])
+            counts[counter] =
+                MIN(counts[counter], tracker->issued[counter] - tracker->number[counter][item]);
+}
+
+static void need_registers(const Tracker *tracker, Instruction *instruction, int counts[COUNTERS]) {
+    for (int i = -1; i < MAX_SOURCES; i++) {
+        Operand operand = *operand_at(instruction, i);
+        for (int at = 0; operand.kind == OPERAND_REGISTERS && at < operand.count; at++) {
+            int item = (int)operand.value + at;
+            /* Scalar loads finish in any order. */
+            if (item < SGPR_COUNT && tracker->scalar_pending[item])
+                counts[LGKM] = 0;
+            need(tracker, item, counts);
+        }
+    }
+}
+
+static void need_tokens(const Tracker *tracker, const Operation *wait, int counts[COUNTERS]) {
+    for (int buffer = 1; buffer <= MAX_BUFFERS; buffer++)
+        for (int lead = -1; wait->waits_for.buffers >> buffer & 1 && lead <= wait->lead; lead++) {
+            if (wait->waits_for.reads)
+                need(tracker, token_item(buffer, false, lead), counts);
+            if (wait->waits_for.writes)
+                need(tracker, token_item(buffer, true, lead), counts);
+        }
+}
+
+static int cover_settled_reads(const Tracker *tracker, int count, uint32_t slot) {
+    int own = (int)tracker->lds_slots.count;
+    while (count > 0 &&
+           (count > own ? 0 : tracker->lds_slots.at[own - count]) + SETTLED_SLOTS <= slot)
+        count--;
+    return count;
+}
+
+static void wait_before(Tracker *tracker, Instruction *instruction) {
+    int counts[COUNTERS] = {INT32_MAX, INT32_MAX};
+    need_registers(tracker, instruction, counts);
+    if (instruction->opcode == s_waitcnt)
+        need_tokens(tracker, operation_at(tracker->graph, instruction->node), counts);
+    uint8_t *fields[] = {&instruction->vmcnt, &instruction->lgkmcnt};
+    for (int counter = 0; counter < COUNTERS; counter++) {
+        *fields[counter] = NO_WAIT;
+        if (counts[counter] == INT32_MAX)
+            continue;
+        int count = MIN(counts[counter], largest_count[counter]);
+        if (counter == LGKM)
+            count = cover_settled_reads(tracker, count, instruction->slot);
+        *fields[counter] = (uint8_t)count;
+        tracker->done[counter] = MAX(tracker->done[counter], tracker->issued[counter] - count);
+    }
+    if (instruction->lgkmcnt == 0)
+        memset(tracker->scalar_pending, 0, sizeof tracker->scalar_pending);
+}
+
+static void issue(Tracker *tracker, Arena *arena, const Instruction *access) {
+    Operand result = access->result;
+    if (unit_of(access) == UNIT_SMEM) {
+        memset(&tracker->scalar_pending[result.value], true, result.count);
+        return;
+    }
+    int counter = unit_of(access) == UNIT_LDS ? LGKM : VM, number = ++tracker->issued[counter];
+    if (counter == LGKM)
+        vec_push(arena, tracker->lds_slots, access->slot);
+    for (uint32_t i = 0; i < result.count; i++)
+        tracker->number[counter][result.value + i] = number;
+    const Operation *operation = operation_at(tracker->graph, access->node);
+    if (operation->buffer.index)
+        tracker
+            ->number[counter][token_item(operation->buffer.index, !result.kind, operation->lead)] =
+            number;
+}
+
+static void enter_block(Tracker *tracker, const Pending *pending) {
+    for (int counter = 0; counter < COUNTERS; counter++) {
+        tracker->issued[counter] = FIRST_NUMBER;
+        tracker->done[counter] = FIRST_NUMBER - DONE;
+        for (int item = 0; item < ITEMS; item++)
+            tracker->number[counter][item] = FIRST_NUMBER - pending->later[counter][item];
+    }
+    for (int item = 0; item < SGPR_COUNT; item++) {
+        tracker->scalar_pending[item] = pending->later[LGKM][item] != DONE;
+        tracker->number[LGKM][item] = 0;
+    }
+    tracker->lds_slots.count = 0;
+}
+
+static void leave_block(const Tracker *tracker, Pending *pending) {
+    for (int counter = 0; counter < COUNTERS; counter++)
+        for (int item = 0; item < ITEMS; item++) {
+            int number = tracker->number[counter][item];
+            pending->later[counter][item] =
+                number > tracker->done[counter]
+                    ? (uint8_t)MIN(tracker->issued[counter] - number, largest_count[counter])
+                    : DONE;
+        }
+    for (int item = 0; item < SGPR_COUNT; item++)
+        pending->later[LGKM][item] = tracker->scalar_pending[item] ? 0 : DONE;
+}
+
+/* Going round a loop, what was d iterations ahead is d - 1 ahead. */
+static void next_iteration(Pending *pending) {
+    for (int counter = 0; counter < COUNTERS; counter++)
+        for (int item = REGISTER_NUMBERS; item < ITEMS; item += LEADS) {
+            uint8_t *leads = &pending->later[counter][item];
+            leads[1] = MIN(leads[0], leads[1]);
+            memmove(leads, leads + 1, LEADS - 1);
+            leads[LEADS - 1] = DONE;
+        }
+}
+
+static void merge(Pending *into, const Pending *from) {
+    uint8_t lowered = 0;
+    for (int counter = 0; counter < COUNTERS; counter++)
+        for (int item = 0; item < ITEMS; item++) {
+            uint8_t old = into->reached ? into->later[counter][item] : DONE;
+            into->later[counter][item] = MIN(old, from->later[counter][item]);
+            lowered |= old ^ into->later[counter][item];
+        }
+    into->changed |= lowered || !into->reached;
+    into->reached = true;
+}
+
+void insert_waits(Program *program) {
+    Pending *entries = arena_new(program->arena, Pending, program->blocks.count), exit;
+    Tracker *tracker = arena_new(program->arena, Tracker, 1);
+    tracker->graph = program->graph;
+    memset(exit.later, DONE, sizeof exit.later);
+    merge(&entries[0], &exit);
+    for (uint32_t block = 0; block < program->blocks.count;) {
+        if (!entries[block].changed) {
+            block++;
+            continue;
+        }
+        entries[block].changed = false;
+        enter_block(tracker, &entries[block]);
+        VEC_EACH (instruction, program->blocks.at[block].code) {
+            wait_before(tracker, instruction);
+            if (is_memory(instruction))
+                issue(tracker, program->arena, instruction);
+        }
+        leave_block(tracker, &exit);
+        uint32_t next[2], resume = block;
+        /* A branch comes first in the list, so a loop's exit is served before its leads move. */
+        for (int i = block_successors(program, block, next); i-- > 0;) {
+            if (next[i] <= block)
+                next_iteration(&exit);
+            merge(&entries[next[i]], &exit);
+            resume = MIN(resume, next[i]);
+        }
+        block = resume;
+    }
+}

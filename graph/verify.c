@@ -1,0 +1,255 @@
+#include "graph/verify.h"
+
+#include "support/integers.h"
+
+typedef struct {
+    Graph *graph;
+    GraphForm form;
+    HeddleStatus status;
+    NodeId node;
+    const Bodies *bodies; /* once ordered */
+    uint32_t visited;
+    unsigned open_loops; /* as VARIES_BY_LOOP bits */
+    uint32_t written_buffers;
+    /* By value, or by piece once unrolled. */
+    PieceIndex pieces;
+    struct Use {
+        NodeId writer;
+        NodeList readers;
+    } *uses;
+    uint32_t *seen, search; /* by node: the last search that reached it */
+    const NodeList **home;  /* by node */
+} Verifier;
+
+static void require(const Verifier *verifier, bool holds, const char *rule) {
+    Graph *graph = verifier->graph;
+    if (!holds)
+        graph_fail(graph, verifier->status, "node %s breaks the rule that %s",
+                   control_node_name(&graph->control, verifier->node, &graph->arena), rule);
+}
+
+static bool has_path(Verifier *verifier, NodeId from, NodeId to) {
+    Graph *graph = verifier->graph;
+    NodeList stack = {0};
+    vec_push(&graph->arena, stack, from);
+    for (verifier->search++; stack.count;) {
+        NodeId node = stack.at[--stack.count];
+        EACH_EDGE_OUT (id, &graph->control, node) {
+            const ControlEdge *edge = &graph->control.edges.at[id.index];
+            if (edge->kind != EDGE_SEQUENCE || verifier->seen[edge->to.index] == verifier->search ||
+                operation_at(graph, edge->to)->position > operation_at(graph, to)->position)
+                continue;
+            if (edge->to.index == to.index)
+                return true;
+            verifier->seen[edge->to.index] = verifier->search;
+            vec_push(&graph->arena, stack, edge->to);
+        }
+    }
+    return false;
+}
+
+static void require_after(Verifier *verifier, NodeId earlier) {
+    NodeId node = verifier->node;
+    if (verifier->form == FORM_ORDERED && earlier.index && earlier.index != node.index &&
+        verifier->home[earlier.index] == verifier->home[node.index])
+        require(verifier, has_path(verifier, earlier, node),
+                "it follows the other users of its values");
+}
+
+static void check_slice(Verifier *verifier, Slice slice, bool writes) {
+    Graph *graph = verifier->graph;
+    require(verifier, slice.value.index < graph->values.count, "its values exist");
+    require(verifier, verifier->form < FORM_TILED || value_at(graph, slice.value)->layout.index,
+            "its values have layouts");
+    struct Use *use = &verifier->uses[slice.value.index];
+    if (verifier->form >= FORM_UNROLLED) {
+        int piece = value_piece(graph, slice.value);
+        require(verifier,
+                slice.count && slice.first % piece + slice.count <= piece &&
+                    slice.first < value_elements(graph, slice.value),
+                "a slice lies in one piece of its value");
+        use = &verifier->uses[piece_of(&verifier->pieces, slice)];
+    }
+    require(verifier, writes || use->writer.index, "a value is written before it is read");
+    require_after(verifier, use->writer);
+    if (!writes) {
+        vec_push(&graph->arena, use->readers, verifier->node);
+        return;
+    }
+    VEC_EACH (reader, use->readers)
+        require_after(verifier, *reader);
+    *use = (struct Use){.writer = verifier->node};
+}
+
+static bool same_size(const int a[2], const int b[2]) {
+    return a[0] == b[0] && a[1] == b[1];
+}
+
+static void check_assign(const Verifier *verifier, const Operation *assign) {
+    const Value *result = value_at(verifier->graph, assign->result.value);
+    require(verifier, assign->result.value.index && assign->expr.index,
+            "an Assign has a formula and a result");
+    for (const Slice *operand = assign->operands; operand->value.index; operand++) {
+        const Value *value = value_at(verifier->graph, operand->value);
+        require(verifier, same_size(value->size, result->size), "an Assign's values have one size");
+        require(verifier, value->layout.index == result->layout.index,
+                "an Assign's values have one layout");
+    }
+}
+
+static void check_multiply(const Verifier *verifier, const Operation *multiply) {
+    const Graph *graph = verifier->graph;
+    const int *a = value_at(graph, multiply->operands[MULTIPLY_A].value)->size;
+    const int *b = value_at(graph, multiply->operands[MULTIPLY_B].value)->size;
+    require(verifier,
+            a[1] && a[1] == b[1] &&
+                same_size(value_at(graph, multiply->result.value)->size, (int[]){a[0], b[0]}),
+            "a product's sizes agree");
+}
+
+static bool mentions_derived(const Graph *graph, ExprId expr) {
+    const Expr *node = expr_at(&graph->exprs, expr);
+    for (int i = 0; i < expr_operand_count(node->op); i++)
+        if (mentions_derived(graph, node->operand[i]))
+            return true;
+    return node->op == EXPR_INDEX && graph->coordinates.dims.at[node->value].kind == DIM_DERIVED;
+}
+
+static void check_expr(const Verifier *verifier, ExprId expr) {
+    unsigned varies = expr_at(&verifier->graph->exprs, expr)->varies;
+    if (verifier->form < FORM_ADDRESSED && verifier->form != FORM_BUILT)
+        return;
+    require(verifier, !(varies & VARIES_BY_ANY_LOOP & ~verifier->open_loops),
+            "a counter is used only inside its loop");
+    if (verifier->form >= FORM_ADDRESSED)
+        require(verifier, !(varies & VARIES_BY_ELEMENT) && !mentions_derived(verifier->graph, expr),
+                "addresses are in the hardware's indices");
+}
+
+static void check_access(Verifier *verifier, OpKind kind, const Operation *access) {
+    const Graph *graph = verifier->graph;
+    const Address *address = &access->address;
+    bool in_memory = kind == OP_LOAD_TILED || kind == OP_STORE_TILED || kind == OP_COPY_TO_LDS;
+    bool in_lds = kind == OP_LOAD_LDS || kind_writes_lds(kind);
+    require(verifier,
+            in_memory == (access->tile.index != 0) && in_lds == (access->buffer.index != 0),
+            "an access names its tile or buffer");
+    require(verifier, kind != OP_LOAD_LDS || verifier->written_buffers >> access->buffer.index & 1,
+            "a buffer is written before it is read");
+    verifier->written_buffers |= 1U << access->buffer.index;
+    if (kind == OP_STORE_TILED) {
+        const Value *value = value_at(graph, access->operands[0].value);
+        const Tile *tile = tile_at(graph, access->tile);
+        require(verifier, value->type == tile->tensor.type && same_size(value->size, tile->size),
+                "a stored value has its tile's type and size");
+    }
+    if (verifier->form < FORM_TIED)
+        return;
+    require(verifier,
+            access->access_bytes &&
+                (!in_memory || (address->base.index && address->offset.index)) &&
+                (!in_lds || address->lds_offset.index),
+            "an access has an address");
+    const ExprId parts[] = {address->base,  address->limit,      address->offset,
+                            address->guard, address->lds_offset, address->active};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        check_expr(verifier, parts[i]);
+    Bounds reach = expr_at(&graph->exprs, address->lds_offset)->bounds;
+    require(verifier, verifier->form < FORM_ADDRESSED || !in_lds || reach.min < graph->lds_bytes,
+            "an LDS address is inside the allocation");
+}
+
+static void check_body(Verifier *verifier, NodeId parent, EdgeKind kind);
+
+static void check_operation(Verifier *verifier, NodeId node) {
+    Graph *graph = verifier->graph;
+    const Operation *operation = operation_at(graph, node);
+    OpKind kind = kind_of(graph, node);
+    for (int i = 0; i < MAX_OPERANDS; i++)
+        if (operation->operands[i].value.index)
+            check_slice(verifier, operation->operands[i], false);
+    if (operation->result.value.index) {
+        if (kind == OP_MULTIPLY)
+            check_slice(verifier, operation->result, false);
+        check_slice(verifier, operation->result, true);
+    }
+    if (kind == OP_ASSIGN) {
+        check_assign(verifier, operation);
+    } else if (kind == OP_MULTIPLY) {
+        check_multiply(verifier, operation);
+    } else if (kind == OP_FOR_LOOP || kind == OP_CONDITIONAL) {
+        const Expr *expr = expr_at(&graph->exprs, operation->expr);
+        unsigned outer = verifier->open_loops;
+        require(verifier, operation->expr.index,
+                "a loop has a count, and a Conditional a condition");
+        check_expr(verifier, operation->expr);
+        if (kind == OP_FOR_LOOP) {
+            require(verifier, expr->bounds.min >= 1 && !(expr->varies & VARIES_BY_LANE),
+                    "all lanes run a loop at least once");
+            verifier->open_loops |=
+                expr_at(&graph->exprs, index_of(graph, operation->counter))->varies;
+        }
+        check_body(verifier, node, EDGE_BODY);
+        check_body(verifier, node, EDGE_ELSE);
+        verifier->open_loops = outer;
+    } else if (kind != OP_NOP && kind != OP_WAIT && kind != OP_BARRIER) {
+        check_access(verifier, kind, operation);
+    }
+}
+
+static void check_edges_into(const Verifier *verifier, NodeId node) {
+    const Graph *graph = verifier->graph;
+    int count = 0;
+    EACH_EDGE_IN (id, &graph->control, node) {
+        const ControlEdge *edge = &graph->control.edges.at[id.index];
+        count++;
+        if (verifier->form == FORM_ORDERED && edge->kind != EDGE_CARRIED)
+            require(verifier,
+                    operation_at(graph, edge->from)->position < operation_at(graph, node)->position,
+                    "positions follow the edges");
+        if (edge->kind == EDGE_SEQUENCE)
+            require(verifier, verifier->home[edge->from.index] == verifier->home[node.index],
+                    "a Sequence edge stays in one body");
+        require(verifier, (edge->kind == EDGE_CARRIED) == (edge->distance > 0),
+                "just the Carried edges have a distance");
+    }
+    require(verifier, verifier->form == FORM_ORDERED || count == 1, "a body is a chain");
+}
+
+static void check_body(Verifier *verifier, NodeId parent, EdgeKind kind) {
+    Graph *graph = verifier->graph;
+    NodeList *body = arena_new(&graph->arena, NodeList, 1);
+    if (verifier->bodies)
+        *body = kind == EDGE_BODY ? verifier->bodies[parent.index].body
+                                  : verifier->bodies[parent.index].otherwise;
+    else
+        *body = graph_body(graph, parent, kind);
+    VEC_EACH (node, *body) {
+        verifier->node = *node;
+        verifier->visited++;
+        verifier->home[node->index] = body;
+        require(verifier, node->index < graph->operations.count, "every node has an operation");
+        check_edges_into(verifier, *node);
+        check_operation(verifier, *node);
+    }
+}
+
+void graph_verify(Graph *graph, GraphForm form, HeddleStatus status) {
+    Arena *arena = &graph->arena;
+    uint32_t nodes = graph->control.nodes.count;
+    Verifier verifier = {graph, form, status, graph->kernel, .visited = 1};
+    uint32_t live = control_order(&graph->control, arena).count;
+    if (form >= FORM_UNROLLED)
+        verifier.pieces = index_pieces(graph);
+    if (form == FORM_ORDERED)
+        verifier.bodies = graph_bodies(graph);
+    verifier.uses = arena_new(arena, struct Use, MAX(verifier.pieces.count, graph->values.count));
+    verifier.seen = arena_new(arena, uint32_t, nodes);
+    verifier.home = arena_new(arena, const NodeList *, nodes);
+    check_body(&verifier, graph->kernel, EDGE_BODY);
+    EACH_NODE (node, &graph->control)
+        if (verifier.visited != live && node.index != graph->kernel.index) {
+            verifier.node = node;
+            require(&verifier, verifier.home[node.index], "every operation is inside the kernel");
+        }
+}

@@ -1,0 +1,17 @@
+/* Checks that a kernel graph keeps the rules of its form. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* Each form keeps the rules of those before it. */
+typedef enum {
+    FORM_BUILT,     /* bodies are chains; sizes agree; values are written before they are read */
+    FORM_TILED,     /* every value has a layout, and an Assign's values share one */
+    FORM_TIED,      /* every access has an address */
+    FORM_UNROLLED,  /* every slice lies in one piece */
+    FORM_ADDRESSED, /* no address mentions a derived dimension, or can leave LDS */
+    FORM_ORDERED    /* bodies are no longer chains, but every value's dependences have paths */
+} GraphForm;
+
+/* Inside arena_run. Fails with `status`, naming the node and the rule. */
+void graph_verify(Graph *graph, GraphForm form, HeddleStatus status);

@@ -1,0 +1,63 @@
+/* What the parts of planning share. */
+#pragma once
+
+#include "runtime/plan.h"
+
+/* A or B, as a kernel meets it. */
+typedef struct {
+    HeddleType type;
+    int bits;
+    int64_t rows; /* m or n */
+    bool k_inner;
+    HeddleScale block_scale; /* or none */
+    /* Of the factor and of its block scales. */
+    struct Lines {
+        int64_t pitch;
+        bool aligned;
+    } lines[2];
+} Factor;
+
+/* What planning needs of a problem, worked out once. */
+typedef struct {
+    const Problem *problem;
+    const HeddleGemm *gemm;
+    const Machine *machine;
+    const Target *target;
+    Factor factors[2];
+    bool split_tf32;
+    HeddleType sum_type;
+    MatrixShape shapes[2]; /* with 16 rows and with 32; rows is 0 if there is none */
+} Planner;
+
+/* support.c: refuses, with the reason, what the target cannot do. */
+HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine);
+/* Bytes between lines, and between the matrices of a batch. */
+void operand_steps(const Problem *problem, GemmOperand operand, int64_t *pitch, int64_t *stride);
+
+static inline const MatrixShape *planner_shape(const Planner *planner, int rows) {
+    return &planner->shapes[rows == 32];
+}
+
+/* fit.c: what one workgroup takes. */
+typedef struct {
+    int stage_bytes; /* of LDS */
+    int registers;   /* of a lane, at most */
+    int vgprs;       /* of those, what cannot be in AGPRs */
+    int copies;      /* instructions of a wave in a K step */
+    int reads;       /* likewise */
+    int read_bytes;  /* from LDS, by a lane in a K step */
+} Footprint;
+
+/* False if the configuration cannot be built; with `explain`, the error message says why. */
+bool config_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out);
+
+/* launches.c */
+WorkSplit split_work(const Planner *planner, const HeddleConfig *config);
+uint64_t split_workspace_bytes(const Planner *planner, const HeddleConfig *config,
+                               const WorkSplit *split);
+/* For the plan's configuration. */
+HeddleStatus plan_launches(const Planner *planner, Plan *plan);
+
+/* cost.c */
+double predict_cycles(const Planner *planner, const HeddleConfig *config,
+                      const Footprint *footprint, const WorkSplit *split);

@@ -1,0 +1,86 @@
+/* Places the buffers in LDS, and walks the coordinate graph for every address, leaving expressions
+ * of the arguments and the hardware's indices alone. */
+#include "transforms/passes.h"
+
+#include "support/integers.h"
+
+typedef struct {
+    int base[MAX_BUFFERS + 1];
+    int stage_bytes;
+} LdsPlan;
+
+/* The buffers of one stage lie together, so that one scalar moves them all. */
+static LdsPlan place_buffers(Graph *graph) {
+    LdsPlan plan = {0};
+    int64_t end = 0;
+    for (int staged = 1; staged >= 0; staged--) {
+        for (uint32_t i = 1; i < graph->buffers.count; i++) {
+            const Buffer *buffer = &graph->buffers.at[i];
+            if ((buffer->stages > 1) != staged)
+                continue;
+            plan.base[i] = (int)end;
+            end += round_up((int64_t)buffer->lines * buffer->line_bytes, 16);
+        }
+        if (staged) {
+            plan.stage_bytes = (int)end;
+            end *= graph->stages;
+        }
+    }
+    if (end > graph->target->lds_bytes)
+        graph_fail(graph, HEDDLE_UNSUPPORTED, "the kernel needs %lld bytes of LDS, and %s has %d",
+                   (long long)end, graph->target->name, graph->target->lds_bytes);
+    graph->lds_bytes = (uint32_t)end;
+    return plan;
+}
+
+/* A condition that always holds becomes none. */
+static ExprId resolve_condition(Walk *walk, ExprId condition) {
+    int64_t holds;
+    condition = walk_resolve(walk, condition);
+    return expr_is_constant(walk->graph->exprs, condition, &holds) && holds ? (ExprId){0}
+                                                                            : condition;
+}
+
+static void lower_access(Graph *graph, Walk *walk, const LdsPlan *plan, Operation *access) {
+    ExprPool *pool = &graph->exprs;
+    Address *address = &access->address;
+    address->base = walk_resolve(walk, address->base);
+    address->limit = walk_resolve(walk, address->limit);
+    address->offset = walk_resolve(walk, address->offset);
+    address->guard = walk_resolve(walk, address->guard);
+    address->active = resolve_condition(walk, address->active);
+    if (access->enabled.index && address->limit.index)
+        address->limit = expr_select(pool, access->enabled, address->limit, expr_int(pool, 0));
+    else
+        address->guard = expr_both(pool, address->guard, access->enabled);
+    if (access->buffer.index) {
+        address->lds_offset = expr_plus(pool, walk_resolve(walk, address->lds_offset),
+                                        plan->base[access->buffer.index]);
+        if (access->stage.index)
+            address->lds_offset = expr_add(pool, address->lds_offset,
+                                           expr_times(pool, access->stage, plan->stage_bytes));
+    }
+    access->iteration = access->stage = access->enabled = (ExprId){0};
+}
+
+void lower_addresses(Graph *graph) {
+    LdsPlan plan = place_buffers(graph);
+    Walk walk = {.graph = &graph->coordinates};
+    /* Iterations and loop counts are walked first, unbound, since binding puts them in as they are.
+     */
+    Walk unbound = walk;
+    EACH_NODE (node, &graph->control) {
+        Operation *operation = operation_at(graph, node);
+        OpKind kind = kind_of(graph, node);
+        if (!operation->access_bytes && !kind_has_body(kind))
+            continue;
+        operation->enabled = resolve_condition(&unbound, operation->enabled);
+        walk_bind(&walk, expr_int(&graph->exprs, operation->element),
+                  index_of(graph, operation->counter),
+                  walk_resolve(&unbound, operation->iteration));
+        if (kind_has_body(kind))
+            operation->expr = walk_resolve(&walk, operation->expr);
+        else
+            lower_access(graph, &walk, &plan, operation);
+    }
+}

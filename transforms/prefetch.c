@@ -1,0 +1,168 @@
+/* Software-pipelines each contraction. Every operation of a K step gets a time (step_times.c); one
+ * whose time is d periods early runs d iterations ahead, and the steps that have no iteration to
+ * run in make up a prologue. The loop has no tail: copies for steps past the last are switched off.
+ *
+ * It expects the body that staging and synchronising leave: free the buffers, copy (with care if
+ * this is the first iteration), publish, compute. */
+#include "transforms/passes.h"
+#include "transforms/step_times.h"
+
+#include "support/integers.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    NodeId node;
+    int lead, time, rank; /* the time is within one period */
+    int first_step;       /* it is left out of earlier ones */
+} Slot;
+
+typedef struct {
+    Graph *graph;
+    Operation loop;
+    NodeList careful;
+    Vec(Slot) slots;
+    NodeId publish;
+} Pipeline;
+
+static void add_slot(Pipeline *pipeline, Timed timed, int period, int first_step) {
+    int lead = (int)ceil_div(MAX(-timed.time, 0), period);
+    vec_push(&pipeline->graph->arena, pipeline->slots,
+             (Slot){timed.node, lead, timed.time + lead * period, timed.rank, first_step});
+}
+
+/* At equal times the older step goes first. */
+static int by_time(const void *left, const void *right) {
+    const Slot *a = left, *b = right;
+    if (a->time != b->time)
+        return a->time - b->time;
+    return a->lead != b->lead ? a->lead - b->lead : a->rank - b->rank;
+}
+
+static void plan_slots(Pipeline *pipeline, NodeList body) {
+    Graph *graph = pipeline->graph;
+    StepTimes step = {0};
+    TimedList frees = {0}, publishes = {0};
+    int rank = 0;
+    VEC_EACH (node, body) {
+        OpKind kind = kind_of(graph, *node);
+        if (kind == OP_CONDITIONAL) {
+            NodeList fast = graph_body(graph, *node, EDGE_ELSE);
+            pipeline->careful = graph_body(graph, *node, EDGE_BODY);
+            VEC_EACH (copy, fast)
+                vec_push(&graph->arena, step.copies, (Timed){*copy, .rank = rank++});
+            control_remove_node(&graph->control, *node);
+            continue;
+        }
+        TimedList *list = kind != OP_WAIT && kind != OP_BARRIER ? &step.compute
+                          : step.copies.count                   ? &publishes
+                                                                : &frees;
+        vec_push(&graph->arena, *list, (Timed){*node, .rank = rank++});
+    }
+    time_step(graph, &step);
+
+    VEC_EACH (timed, frees) {
+        timed->time = step.free_time - step.one_barrier;
+        if (step.one_barrier && kind_of(graph, timed->node) == OP_BARRIER)
+            control_remove_node(&graph->control, timed->node);
+        else
+            add_slot(pipeline, *timed, step.period, graph->stages);
+    }
+    VEC_EACH (timed, step.copies)
+        add_slot(pipeline, *timed, step.period, 1);
+    pipeline->publish = publishes.at[0].node;
+    VEC_EACH (timed, publishes)
+        add_slot(pipeline, (Timed){timed->node, step.publish_time, timed->rank}, step.period, 0);
+    VEC_EACH (timed, step.compute)
+        add_slot(pipeline, *timed, step.period, 0);
+    qsort(pipeline->slots.at, pipeline->slots.count, sizeof(Slot), by_time);
+}
+
+/* Makes an operation work on the step `lead` after `base`. */
+static void advance(const Pipeline *pipeline, Operation *operation, ExprId base, int lead) {
+    Graph *graph = pipeline->graph;
+    ExprPool *pool = &graph->exprs;
+    operation->lead = operation->waits_for.reads ? lead - graph->stages : lead;
+    if (!operation->buffer.index && !operation->tile.index)
+        return;
+    ExprId step = expr_plus(pool, base, lead);
+    if (operation->buffer.index) {
+        buffer_at(graph, operation->buffer)->stages = graph->stages;
+        operation->stage = expr_modulo(pool, step, graph->stages);
+    }
+    if (operation->tile.index) {
+        operation->iteration =
+            expr_replace(pool, operation->iteration, index_of(graph, pipeline->loop.counter), step);
+        operation->enabled = expr_less(pool, step, pipeline->loop.expr);
+    }
+}
+
+static bool only_loads(const Graph *graph, NodeId node) {
+    return kind_of(graph, node) == OP_COPY_TO_LDS || kind_of(graph, node) == OP_LOAD_TILED;
+}
+
+static bool sets_constants(const Graph *graph, NodeId node) {
+    return kind_of(graph, node) == OP_ASSIGN && !operation_at(graph, node)->operands[0].value.index;
+}
+
+/* All loads go out first. What must wait for them, and the clearing of the accumulators, which can
+ * hide behind them, come just before the first step is published. */
+static void add_prologue(Pipeline *pipeline, Rewrite *outer) {
+    Graph *graph = pipeline->graph;
+    ExprId zero = expr_int(&graph->exprs, 0);
+    NodeList later = {0};
+    uint32_t kept = outer->new.count;
+    while (kept && sets_constants(graph, outer->new.at[kept - 1]))
+        kept--;
+    for (uint32_t i = kept; i < outer->new.count; i++)
+        vec_push(&graph->arena, later, outer->new.at[i]);
+    outer->new.count = kept;
+    /* An enclosing loop comes back here with the last steps' accesses still under way. */
+    if (kind_of(graph, outer->parent) != OP_KERNEL) {
+        Tokens all = operation_at(graph, pipeline->publish)->waits_for;
+        rewrite_add_sync(outer, (Tokens){all.buffers, true, true}, LEAD_ALL);
+    }
+    VEC_EACH (node, pipeline->careful) {
+        advance(pipeline, operation_at(graph, *node), zero, 0);
+        vec_push(&graph->arena, *(only_loads(graph, *node) ? &outer->new : &later), *node);
+    }
+    for (int iteration = -LEAD_ALL; iteration < 0; iteration++)
+        VEC_EACH (slot, pipeline->slots) {
+            int step = iteration + slot->lead;
+            if (step < slot->first_step)
+                continue;
+            if (slot->node.index == pipeline->publish.index && step == 0) {
+                VEC_EACH (node, later)
+                    rewrite_keep(outer, *node);
+                later.count = 0;
+            }
+            Operation early = *operation_at(graph, slot->node);
+            advance(pipeline, &early, zero, step);
+            rewrite_add(outer, kind_of(graph, slot->node), &early);
+        }
+    VEC_EACH (node, later)
+        rewrite_keep(outer, *node);
+}
+
+static void pipeline_loops(Rewrite *outer) {
+    Graph *graph = outer->graph;
+    VEC_EACH (node, outer->old) {
+        Pipeline pipeline = {graph, .loop = *operation_at(graph, *node)};
+        if (pipeline.loop.contraction) {
+            Rewrite inner = {.graph = graph};
+            plan_slots(&pipeline, graph_body(graph, *node, EDGE_BODY));
+            add_prologue(&pipeline, outer);
+            VEC_EACH (slot, pipeline.slots) {
+                advance(&pipeline, operation_at(graph, slot->node),
+                        index_of(graph, pipeline.loop.counter), slot->lead);
+                rewrite_keep(&inner, slot->node);
+            }
+            graph_set_body(graph, *node, EDGE_BODY, inner.new);
+        }
+        rewrite_keep(outer, *node);
+    }
+}
+
+void prefetch(Graph *graph) {
+    rewrite_bodies(graph, pipeline_loops);
+}

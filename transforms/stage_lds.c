@@ -1,0 +1,294 @@
+/* Sends the tiles of a contraction through LDS: each LoadTiled becomes a copy by the whole
+ * workgroup, and a LoadLDS in the layout that the Multiply wants.
+ *
+ * Only the last K step can hang over the tensor's edge, and steps may run in any order, so the
+ * first iteration takes the last step and copies it with care. The other iterations need no mask
+ * along K, and may read a little past a line's end, since another line always follows. */
+#include "transforms/passes.h"
+#include "transforms/storage.h"
+
+#include "support/integers.h"
+#include "support/types.h"
+
+/* Up to this many accesses a lane, a ragged tile is simply copied element by element. */
+enum { MAX_SINGLE_ACCESSES = 8 };
+
+/* All loads of a step go first, so that their latencies overlap. */
+typedef struct {
+    NodeList loads, stores, patches;
+} Copies;
+
+typedef struct {
+    Graph *graph;
+    TileId tile;
+    BufferId buffer;
+    DimId counter;
+    ExprId iteration;
+    bool last_step;
+    Copies *copies;
+} Staging;
+
+/* What one lane moves at a time, and the room it takes in LDS. */
+typedef struct {
+    int bytes, slot_bytes;
+} Chunk;
+
+static Chunk single_element(const Buffer *buffer) {
+    int bytes = MIN(MAX(type_bits(buffer->type) / 8, 1), 4);
+    return (Chunk){bytes, bytes};
+}
+
+static bool is_narrow(const Graph *graph, const Tensor *tensor) {
+    return tensor->inner == 0 &&
+           expr_at(&graph->exprs, tensor->pitch)->bounds.max < graph->target->access_bytes;
+}
+
+static Chunk widest_chunk(const Staging *staging) {
+    const Graph *graph = staging->graph;
+    const Buffer *buffer = buffer_at(graph, staging->buffer);
+    if (is_narrow(graph, &tile_at(graph, staging->tile)->tensor))
+        return single_element(buffer);
+    if (type_bits(buffer->type) == 6)
+        return (Chunk){12, 16};
+    int bytes = buffer->swizzled && buffer->size[1] == 4 ? 2 : buffer_panel(buffer).column_bytes;
+    /* A wide copy that most lanes sit out costs as much as a full one. */
+    if (bytes == 8 || buffer->lines * buffer->line_bytes <= 4 * graph_threads(graph))
+        bytes = MIN(bytes, 4);
+    return (Chunk){bytes, bytes};
+}
+
+/* Whether the tensor's edge can fall inside a chunk. */
+static bool is_ragged(const Staging *staging, Chunk chunk) {
+    Graph *graph = staging->graph;
+    const Buffer *buffer = buffer_at(graph, staging->buffer);
+    int64_t multiple =
+        expr_alignment(&graph->exprs, tile_room(graph, staging->tile, buffer->inner), 1 << 10);
+    if (buffer->swizzled)
+        return chunk.bytes > 2 && multiple < 8;
+    return multiple * type_bits(buffer->type) % (chunk.bytes * 8) != 0;
+}
+
+static ExprId room_in_bytes(const Staging *staging) {
+    Graph *graph = staging->graph;
+    ExprPool *pool = &graph->exprs;
+    const Buffer *buffer = buffer_at(graph, staging->buffer);
+    ExprId room = expr_at_most(pool, tile_room(graph, staging->tile, buffer->inner),
+                               buffer->size[buffer->inner]);
+    ExprId bits = expr_times(pool, expr_at_least(pool, room, 1), type_bits(buffer->type));
+    return expr_over(pool, expr_plus(pool, bits, 7), 8);
+}
+
+/* `spare` more bytes than the first must lie inside the tensor. */
+static Address source_address(const Staging *staging, Place place, int spare) {
+    Graph *graph = staging->graph;
+    ExprPool *pool = &graph->exprs;
+    bool along_k = buffer_at(graph, staging->buffer)->inner == 1;
+    DimId block = {0}, byte = memory_byte_of(graph, staging->buffer, place.byte, &block);
+    Address address =
+        memory_address(graph, staging->tile, place.line, byte, !along_k && !staging->last_step);
+    if (along_k && !staging->last_step)
+        return address;
+    ExprId inside =
+        block.index ? expr_less(pool, index_of(graph, block), tile_room(graph, staging->tile, 1))
+                    : expr_less(pool, index_of(graph, byte),
+                                expr_plus(pool, room_in_bytes(staging), -spare));
+    address.guard = expr_both(pool, address.guard, inside);
+    return address;
+}
+
+/* The workgroup's lanes take `count` chunks in order, in as many rounds as that needs. */
+typedef struct {
+    int rounds;
+    DimId round, chunk;
+    ExprId active;
+} Turns;
+
+static int registers_in(Chunk chunk) {
+    return (int)ceil_div(chunk.bytes, 4);
+}
+
+static Turns take_turns(Graph *graph, int count, int elements_per_round) {
+    Coordinates *coordinates = &graph->coordinates;
+    Turns turns = {.rounds = (int)ceil_div(count, graph_threads(graph))};
+    DimId digits[2];
+    coordinates_flatten(coordinates,
+                        coordinates_source(coordinates, "element", DIM_ELEMENT,
+                                           turns.rounds * elements_per_round, VARIES_BY_ELEMENT),
+                        SIZES(elements_per_round), digits);
+    turns.round = digits[0];
+    turns.chunk =
+        coordinates_tile(coordinates, "chunk", DIMS(turns.round, graph->wave, graph->lane));
+    if (count % graph_threads(graph))
+        turns.active =
+            expr_less(&graph->exprs, index_of(graph, turns.chunk), expr_int(&graph->exprs, count));
+    return turns;
+}
+
+static void add_access(const Staging *staging, NodeList *list, OpKind kind, Operation access) {
+    access.counter = staging->counter;
+    access.iteration = staging->iteration;
+    vec_push(&staging->graph->arena, *list, graph_add_operation(staging->graph, kind, &access));
+}
+
+static void copy_through_registers(const Staging *staging, NodeList *stores, Chunk chunk,
+                                   const Turns *turns, Address source, DimId lds_offset) {
+    Graph *graph = staging->graph;
+    int registers = registers_in(chunk), elements = turns->rounds * registers;
+    Value carrier = {.name = arena_printf(&graph->arena, "%s_in_transit",
+                                          buffer_at(graph, staging->buffer)->name),
+                     .type = chunk.bytes >= 4   ? HEDDLE_I32
+                             : chunk.bytes == 2 ? HEDDLE_BF16
+                                                : HEDDLE_E8M0};
+    carrier.layout = graph_add_layout(
+        graph, (Layout){.count = {elements, 1}, .run = registers, .piece = registers});
+    Operation load = {
+        .elements = elements, .access_elements = registers, .access_bytes = chunk.bytes};
+    Operation store = load;
+    load.result.value = store.operands[0].value = graph_add_value(graph, carrier);
+    load.tile = staging->tile;
+    load.address = source;
+    load.address.guard = expr_both(&graph->exprs, source.guard, turns->active);
+    store.buffer = staging->buffer;
+    store.address = (Address){.lds_offset = index_of(graph, lds_offset), .active = turns->active};
+    add_access(staging, &staging->copies->loads, OP_LOAD_TILED, load);
+    add_access(staging, stores, OP_STORE_LDS, store);
+}
+
+static bool can_copy_straight(const Staging *staging, Chunk chunk) {
+    const Graph *graph = staging->graph;
+    const Tensor *tensor = &tile_at(graph, staging->tile)->tensor;
+    int needed = graph->target->copy_alignment;
+    return chunk.bytes >= needed && !tile_is_far(graph, staging->tile) &&
+           expr_alignment(&graph->exprs, tensor->pointer, needed) == needed &&
+           expr_alignment(&graph->exprs, tensor->pitch, needed) == needed;
+}
+
+/* LDS is written in lane order, so the swizzle is applied to the source. */
+static void copy_tile(const Staging *staging, Chunk chunk, int spare) {
+    Graph *graph = staging->graph;
+    Coordinates *coordinates = &graph->coordinates;
+    const Buffer *buffer = buffer_at(graph, staging->buffer);
+    bool straight = can_copy_straight(staging, chunk);
+    Turns turns = take_turns(graph, buffer->lines * buffer->line_bytes / chunk.slot_bytes,
+                             straight ? 1 : registers_in(chunk));
+    DimId offset = coordinates_join_constant(coordinates, "lds_offset", DIMS(turns.chunk),
+                                             SIZES(chunk.slot_bytes));
+    Address source =
+        source_address(staging, place_at_lds_offset(graph, staging->buffer, offset), spare);
+    if (!straight) {
+        copy_through_registers(staging, &staging->copies->stores, chunk, &turns, source, offset);
+        return;
+    }
+    source.active = turns.active;
+    source.lds_offset = index_of(
+        graph, coordinates_join_constant(coordinates, "lds_offset", DIMS(turns.round, graph->wave),
+                                         SIZES(graph_threads(graph) * chunk.slot_bytes,
+                                               graph->target->lanes * chunk.slot_bytes)));
+    add_access(staging, &staging->copies->loads, OP_COPY_TO_LDS,
+               (Operation){.tile = staging->tile,
+                           .buffer = staging->buffer,
+                           .address = source,
+                           .elements = turns.rounds,
+                           .access_elements = 1,
+                           .access_bytes = chunk.bytes});
+}
+
+/* Copies, element by element, the chunk of each line in which the tensor ends. */
+static void patch_edge(const Staging *staging, Chunk chunk) {
+    Graph *graph = staging->graph;
+    Coordinates *coordinates = &graph->coordinates;
+    const Buffer *buffer = buffer_at(graph, staging->buffer);
+    Chunk single = single_element(buffer);
+    int per_line = chunk.slot_bytes / single.bytes;
+    Turns turns = take_turns(graph, buffer->lines * per_line, 1);
+    DimId digits[2];
+    coordinates_flatten(coordinates, turns.chunk, SIZES(per_line), digits);
+    DimId edge = coordinates_split(coordinates, "edge_chunk",
+                                   expr_over(&graph->exprs,
+                                             expr_plus(&graph->exprs, room_in_bytes(staging), -1),
+                                             chunk.bytes));
+    Place place = {digits[0], coordinates_join_constant(coordinates, "byte", DIMS(edge, digits[1]),
+                                                        SIZES(chunk.slot_bytes, single.bytes))};
+    copy_through_registers(staging, &staging->copies->patches, single, &turns,
+                           source_address(staging, place, 0),
+                           lds_offset_of(graph, staging->buffer, place));
+}
+
+static void copy_last_step(const Staging *staging, Chunk chunk) {
+    const Buffer *buffer = buffer_at(staging->graph, staging->buffer);
+    Chunk single = single_element(buffer);
+    if (chunk.bytes == single.bytes || !is_ragged(staging, chunk)) {
+        copy_tile(staging, chunk, 0);
+    } else if (buffer->swizzled || buffer->lines * buffer->line_bytes / single.bytes <=
+                                       MAX_SINGLE_ACCESSES * graph_threads(staging->graph)) {
+        copy_tile(staging, single, 0);
+    } else {
+        copy_tile(staging, chunk, chunk.bytes - 1);
+        patch_edge(staging, chunk);
+    }
+}
+
+static BufferId add_buffer(Graph *graph, TileId id) {
+    const Tile *tile = tile_at(graph, id);
+    Buffer buffer = {tile->tensor.name,
+                     tile->tensor.type,
+                     {tile->size[0], tile->size[1]},
+                     .inner = tile->tensor.inner,
+                     .swizzled = tile->tensor.swizzled,
+                     .stages = 1};
+    buffer_shape(&buffer);
+    if (is_narrow(graph, &tile->tensor))
+        buffer.line_bytes = MIN(buffer.line_bytes, graph->target->access_bytes);
+    return graph_add_buffer(graph, buffer);
+}
+
+static NodeList in_order(Graph *graph, Copies *copies) {
+    VEC_EACH (node, copies->stores)
+        vec_push(&graph->arena, copies->loads, *node);
+    VEC_EACH (node, copies->patches)
+        vec_push(&graph->arena, copies->loads, *node);
+    return copies->loads;
+}
+
+static void stage_loop(Rewrite *body) {
+    Graph *graph = body->graph;
+    ExprPool *pool = &graph->exprs;
+    Operation loop = *operation_at(graph, body->parent);
+    if (!loop.contraction) {
+        body->new = body->old;
+        return;
+    }
+    ExprId counter = index_of(graph, loop.counter);
+    NodeId first = rewrite_add(body, OP_CONDITIONAL,
+                               &(Operation){.expr = expr_less(pool, counter, expr_int(pool, 1))});
+    Copies careful = {0}, fast = {0};
+    VEC_EACH (node, body->old) {
+        Operation load = *operation_at(graph, *node);
+        if (kind_of(graph, *node) != OP_LOAD_TILED) {
+            rewrite_keep(body, *node);
+            continue;
+        }
+        Staging staging = {graph,
+                           load.tile,
+                           add_buffer(graph, load.tile),
+                           loop.counter,
+                           expr_plus(pool, loop.expr, -1),
+                           true,
+                           &careful};
+        Chunk chunk = widest_chunk(&staging);
+        copy_last_step(&staging, chunk);
+        staging.iteration = expr_plus(pool, counter, -1);
+        staging.last_step = false;
+        staging.copies = &fast;
+        copy_tile(&staging, chunk, 0);
+        rewrite_add(body, OP_LOAD_LDS,
+                    &(Operation){.result = load.result, .buffer = staging.buffer});
+        control_remove_node(&graph->control, *node);
+    }
+    graph_set_body(graph, first, EDGE_BODY, in_order(graph, &careful));
+    graph_set_body(graph, first, EDGE_ELSE, in_order(graph, &fast));
+}
+
+void stage_through_lds(Graph *graph) {
+    rewrite_bodies(graph, stage_loop);
+}

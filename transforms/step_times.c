@@ -1,0 +1,170 @@
+/* The Multiplies run back to back and set the period. Everything else is fitted around them:
+ *
+ * - A fragment is read after the last use of its registers in the step before, and a latency ahead
+ *   of its first use.
+ * - A stage is busy from its first read to its last. What is left of `stages` periods is the time
+ *   in which its copies issue and land, so reads are packed together only as far as that needs.
+ * - Copies are spread evenly, because a burst overflows the memory queue and stalls the wave. */
+#include "transforms/step_times.h"
+
+#include "support/integers.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+typedef struct {
+    int first, last;
+} Uses;
+
+typedef struct {
+    Timed *timed;
+    Uses uses;
+    int latest;
+} Producer;
+
+typedef struct {
+    Graph *graph;
+    StepTimes *step;
+    PieceIndex pieces;
+    Uses *uses; /* by piece */
+} Timing;
+
+static Uses *uses_of(const Timing *timing, Slice slice) {
+    return &timing->uses[piece_of(&timing->pieces, slice)];
+}
+
+static void forget_uses(Timing *timing) {
+    for (uint32_t i = 0; i < timing->pieces.count; i++)
+        timing->uses[i] = (Uses){INT_MAX, INT_MIN};
+}
+
+static void note_uses(Timing *timing, NodeId node, int time) {
+    const Slice *operands = operation_at(timing->graph, node)->operands;
+    for (int i = 0; i < MAX_OPERANDS; i++)
+        if (operands[i].value.index) {
+            Uses *uses = uses_of(timing, operands[i]);
+            *uses = (Uses){MIN(uses->first, time), MAX(uses->last, time)};
+        }
+}
+
+static int by_first_use(const void *left, const void *right) {
+    const Producer *a = left, *b = right;
+    return a->uses.first != b->uses.first ? a->uses.first - b->uses.first
+                                          : a->timed->rank - b->timed->rank;
+}
+
+/* Times the operations of one kind, `gap` apart where their uses allow, and returns their span. */
+static Uses place_producers(Timing *timing, OpKind kind, int span, int latency) {
+    Graph *graph = timing->graph;
+    int period = timing->step->period, count = 0;
+    Producer *producers = arena_new(&graph->arena, Producer, timing->step->compute.count);
+    VEC_EACH (timed, timing->step->compute)
+        if (kind_of(graph, timed->node) == kind)
+            producers[count++] = (Producer){
+                timed, .uses = *uses_of(timing, operation_at(graph, timed->node)->result)};
+    qsort(producers, (size_t)count, sizeof *producers, by_first_use);
+    int gap = count ? span / count : 0, time = INT_MAX;
+    for (int i = count - 1; i >= 0; i--)
+        time = producers[i].latest = MIN(time - gap, producers[i].uses.first - latency);
+    /* The loop's prologue holds at most one step's worth. */
+    time = MAX(time, 1 - period);
+    for (int i = 0; i < count; i++) {
+        const Producer *producer = &producers[i];
+        if (i > 0)
+            time = MAX(time, MIN(time + gap, producer->latest));
+        time = MIN(MAX(time, producer->uses.last - period), producer->uses.first);
+        producer->timed->time = time;
+    }
+    return count ? (Uses){producers[0].timed->time, time} : (Uses){0};
+}
+
+static void time_multiplies(Timing *timing) {
+    Graph *graph = timing->graph;
+    int cycles = 0;
+    VEC_EACH (timed, timing->step->compute) {
+        if (kind_of(graph, timed->node) != OP_MULTIPLY)
+            continue;
+        if (!cycles)
+            cycles = multiply_shape(graph, operation_at(graph, timed->node)).cycles;
+        timed->time = timing->step->period;
+        timing->step->period += cycles;
+    }
+}
+
+/* An Assign not yet timed counts as using its operands when its own result is first used. */
+static void collect_uses(Timing *timing, bool assigns_timed) {
+    Graph *graph = timing->graph;
+    forget_uses(timing);
+    for (uint32_t i = timing->step->compute.count; i-- > 0;) {
+        const Timed *timed = &timing->step->compute.at[i];
+        bool known = assigns_timed || kind_of(graph, timed->node) != OP_ASSIGN;
+        note_uses(timing, timed->node,
+                  known ? timed->time
+                        : uses_of(timing, operation_at(graph, timed->node)->result)->first);
+    }
+}
+
+/* The cycles for which all waves' operations of one kind keep a unit busy. */
+static int busy_cycles(const Graph *graph, TimedList list, OpKind kind, int bytes_per_cycle) {
+    int bytes = 0;
+    VEC_EACH (timed, list)
+        if (kind_of(graph, timed->node) == kind)
+            bytes += MAX(operation_at(graph, timed->node)->access_bytes, 4) * graph_threads(graph);
+    return bytes / bytes_per_cycle;
+}
+
+static void spread(Timing *timing, OpKind kind, int from, int span) {
+    int count = 0, seen = 0;
+    VEC_EACH (timed, timing->step->copies)
+        count += kind_of(timing->graph, timed->node) == kind;
+    VEC_EACH (timed, timing->step->copies)
+        if (kind_of(timing->graph, timed->node) == kind)
+            timed->time = from + seen++ * span / count;
+}
+
+static void time_copies(Timing *timing, int issue_cycles) {
+    Graph *graph = timing->graph;
+    StepTimes *step = timing->step;
+    const Target *target = graph->target;
+    int window = step->publish_time - step->free_time;
+    int span = MAX(window - target->memory_latency_cycles, issue_cycles);
+    spread(timing, OP_COPY_TO_LDS, step->free_time, MIN(MIN(span, step->period), window));
+
+    /* Through registers, a load has a whole period to land, and its store comes late. */
+    window = MIN(window, step->period);
+    spread(timing, OP_STORE_LDS, step->publish_time - window,
+           MAX(window - target->lds_latency_cycles, window / 2));
+    forget_uses(timing);
+    VEC_EACH (timed, step->copies)
+        note_uses(timing, timed->node, timed->time);
+    VEC_EACH (timed, step->copies)
+        if (kind_of(graph, timed->node) == OP_LOAD_TILED)
+            timed->time =
+                uses_of(timing, operation_at(graph, timed->node)->result)->first - step->period;
+}
+
+void time_step(Graph *graph, StepTimes *step) {
+    const Target *target = graph->target;
+    Timing timing = {graph, step, .pieces = index_pieces(graph)};
+    timing.uses = arena_new(&graph->arena, Uses, timing.pieces.count);
+    time_multiplies(&timing);
+    int period = step->period, latency = target->lds_latency_cycles;
+    collect_uses(&timing, false);
+    place_producers(&timing, OP_ASSIGN, period * 7 / 8, latency);
+    collect_uses(&timing, true);
+
+    int issue = busy_cycles(graph, step->copies, OP_COPY_TO_LDS, target->l1_bytes_per_cycle);
+    int service = busy_cycles(graph, step->compute, OP_LOAD_LDS, target->lds_bytes_per_cycle);
+    int behind = (graph->stages - 1) * period;
+    step->one_barrier = graph->stages > 2 || behind >= target->memory_latency_cycles + 2 * issue;
+    int span = step->one_barrier ? period : behind - target->memory_latency_cycles;
+    span = MIN(MAX(span, service * 3 / 2), MAX(period - 2 * latency, period / 2));
+    Uses reads = place_producers(&timing, OP_LOAD_LDS, span, latency);
+
+    step->publish_time = reads.first;
+    step->one_barrier &= reads.last - reads.first < period;
+    step->free_time = step->one_barrier
+                          ? step->publish_time - behind
+                          : MIN(reads.last + latency - behind - period, step->publish_time - 1);
+    time_copies(&timing, issue);
+}

@@ -1,0 +1,39 @@
+/* Where the elements of a tile lie, in LDS and in device memory, as coordinate edges. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* A line of a tile, and a byte of that line as LDS holds it. */
+typedef struct {
+    DimId line, byte;
+} Place;
+
+/* LDS holds a buffer as panels side by side, each with a few columns of every line. Swizzling
+ * permutes the columns of a line within a panel. */
+typedef struct {
+    int column_bytes, columns;
+} Panel;
+
+/* Sets the buffer's lines from its type, size and inner axis. */
+void buffer_shape(Buffer *buffer);
+Panel buffer_panel(const Buffer *buffer);
+/* Six-bit elements come 16 to a 16-byte slot, as transposed reads need them. */
+int lds_bits(HeddleType type);
+
+Place place_of_element(Graph *graph, BufferId buffer, const DimId axis[2]);
+/* These two undo each other. */
+DimId lds_offset_of(Graph *graph, BufferId buffer, Place place);
+Place place_at_lds_offset(Graph *graph, BufferId buffer, DimId offset);
+
+/* Of a place in a staged tile: the byte of the line in device memory. For pre-swizzled scales,
+ * `block` gets the index along axis 1. */
+DimId memory_byte_of(Graph *graph, BufferId buffer, DimId byte, DimId *block);
+
+/* Elements from the tile's origin to the tensor's edge. */
+ExprId tile_room(Graph *graph, TileId tile, int axis);
+/* Whether offsets within the tile may need more than 31 bits. */
+bool tile_is_far(const Graph *graph, TileId tile);
+
+/* The address of a byte of one of the tile's lines; either may be none. Lines past the tensor's
+ * edge are masked unless `all_lines_exist`. Masking within a line is the caller's. */
+Address memory_address(Graph *graph, TileId tile, DimId line, DimId byte, bool all_lines_exist);

@@ -1,0 +1,100 @@
+/* Ties each access of a laid-out value to coordinates, from the value's layout to the bytes of its
+ * tensor or buffer, and makes it as wide as the layout allows. */
+#include "transforms/passes.h"
+#include "transforms/storage.h"
+
+#include "support/integers.h"
+#include "support/types.h"
+
+static void set_width(const Graph *graph, Operation *access, int elements) {
+    ValueId value = operation_data(access).value;
+    access->elements = value_elements(graph, value);
+    access->access_elements = elements;
+    access->access_bytes = elements * type_bits(value_at(graph, value)->type) / 8;
+}
+
+/* The longest part of a run that is one access to lines along `inner`. */
+static int run_elements(const Graph *graph, ValueId value, int inner) {
+    if (layout_of(graph, value)->run_axis != inner)
+        return 1;
+    return MIN(value_run(graph, value),
+               graph->target->access_bytes * 8 / lds_bits(value_at(graph, value)->type));
+}
+
+static void tie_to_memory(Graph *graph, Operation *access) {
+    ExprPool *pool = &graph->exprs;
+    ValueId value = operation_data(access).value;
+    const Layout *layout = layout_of(graph, value);
+    const Tensor *tensor = &tile_at(graph, access->tile)->tensor;
+    set_width(graph, access, run_elements(graph, value, tensor->inner));
+    if (!tensor->extent[tensor->inner].index) {
+        access->address = memory_address(graph, access->tile, (DimId){0}, (DimId){0}, true);
+        return;
+    }
+    DimId along = layout->axis[tensor->inner];
+    DimId byte = coordinates_join_constant(&graph->coordinates, "byte", DIMS(along),
+                                           SIZES(type_bits(tensor->type) / 8));
+    DimId line = tensor->pitch.index ? layout->axis[!tensor->inner] : (DimId){0};
+    access->address = memory_address(graph, access->tile, line, byte, false);
+
+    int width = access->access_elements;
+    ExprId room = tile_room(graph, access->tile, tensor->inner), index = index_of(graph, along);
+    ExprId inside = expr_both(pool, access->address.guard, expr_less(pool, index, room));
+    if (expr_alignment(pool, room, width) == width) {
+        access->address.guard = inside;
+        return;
+    }
+    ExprId last = expr_plus(pool, index, width - 1);
+    access->address.guard = expr_both(pool, access->address.guard, expr_less(pool, last, room));
+    access->straddles = expr_both(pool, expr_less(pool, index, room),
+                                  expr_less(pool, expr_plus(pool, room, -1), last));
+    access->element_guard = inside;
+}
+
+/* A group of lanes fetches a block of `elements` lines, each lane a stretch of one line, and the
+ * read hands every lane its own element of each line. */
+static void transpose_coordinates(Graph *graph, DimId axis[2], int inner, int elements) {
+    Coordinates *coordinates = &graph->coordinates;
+    int lanes = graph->target->transpose_lanes;
+    DimId lane[3], block[2];
+    coordinates_flatten(coordinates, graph->lane, SIZES(elements, lanes / elements), lane);
+    coordinates_flatten(coordinates, axis[inner], SIZES(lanes), block);
+    axis[inner] = coordinates_join_constant(coordinates, "fetched", DIMS(block[0], lane[2]),
+                                            SIZES(lanes, elements));
+    axis[!inner] =
+        coordinates_join_constant(coordinates, "line", DIMS(axis[!inner], lane[1]), SIZES(1, 1));
+}
+
+static void tie_to_lds(Graph *graph, Operation *access, bool reads) {
+    ValueId value = operation_data(access).value;
+    const Layout *layout = layout_of(graph, value);
+    Buffer *buffer = buffer_at(graph, access->buffer);
+    if (!buffer->lines) {
+        buffer->inner = layout->run_axis;
+        buffer_shape(buffer);
+    }
+    DimId axis[] = {layout->axis[0], layout->axis[1]};
+    int transposed = graph->target->transposed_elements(type_bits(buffer->type));
+    access->transposed = reads && layout->run_axis != buffer->inner && layout->transposes &&
+                         transposed && layout->run % transposed == 0;
+    if (access->transposed)
+        transpose_coordinates(graph, axis, buffer->inner, transposed);
+    set_width(graph, access,
+              access->transposed ? transposed : run_elements(graph, value, buffer->inner));
+    Place place = place_of_element(graph, access->buffer, axis);
+    access->address.lds_offset = index_of(graph, lds_offset_of(graph, access->buffer, place));
+    if (reads && !buffer->read_line.index)
+        buffer->read_line = place.line;
+}
+
+void tie_accesses(Graph *graph) {
+    EACH_NODE (node, &graph->control) {
+        Operation *operation = operation_at(graph, node);
+        if (operation->access_bytes)
+            continue;
+        if (operation->tile.index)
+            tie_to_memory(graph, operation);
+        else if (operation->buffer.index)
+            tie_to_lds(graph, operation, kind_of(graph, node) == OP_LOAD_LDS);
+    }
+}
