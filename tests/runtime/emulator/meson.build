@@ -11,7 +11,7 @@ test_libraries += declare_dependency(
 
 harness = files('harness.c', 'mutants.c')
 suites += {'emulator': harness + files('clang_test.c', 'findings_test.c', 'hazard_test.c',
-  'instruction_test.c', 'launch_test.c')}
+  'instruction_test.c', 'launch_test.c', 'own_test.c')}
 slow_suites += {'emulator-outside': harness + files('outside_test.c', '../../bench/bench.c',
   '../../bench/peers.c')}
 threaded += 'emulator'
