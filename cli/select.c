@@ -2,6 +2,7 @@
 #include "cli/session.h"
 #include "cli/subcommands.h"
 #include "runtime/selection/config_name.h"
+#include "support/integers.h"
 
 enum { MOST_REASONS_PRINTED = 20 };
 
@@ -59,7 +60,7 @@ static json_t *describe(const Answer *answer, const char *name) {
         "line", choice->file ? json_integer(choice->line) : NULL, "arch",
         json_text(answer->gpu.architecture), "waves", config->waves_m, config->waves_n, "mfma",
         config->mfma, "stages", config->stages, "split_k", config->split_k, "stream_k",
-        config->stream_k > 0 ? config->stream_k : 0, "band", config->band, "workspace_bytes",
+        MAX(config->stream_k, 0), "band", MAX(config->band, 0), "workspace_bytes",
         planned ? json_integer((json_int_t)answer->plan.workspace_bytes) : NULL, "passed_over",
         answer->reasons);
 }

@@ -4,9 +4,9 @@
 #include "cli/tuning_file.h"
 #include "runtime/context.h"
 #include "runtime/selection/config_name.h"
+#include "support/integers.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -47,58 +47,76 @@ static HeddleStatus start(Testbed *testbed) {
     return tuning_file_add(&tuner->file, &testbed->workload, NULL);
 }
 
-static bool is_among(const HeddleConfig *config, const HeddleConfig *list, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (memcmp(config, &list[i], sizeof *config) == 0)
+/* The search for one problem's kernel. */
+typedef struct {
+    Testbed *testbed;
+    const Task *task;
+    size_t budget, count;
+    HeddleConfig timed[MOST_CANDIDATES];
+    Timing best;
+} Search;
+
+static bool was_timed(const Search *search, const HeddleConfig *config) {
+    for (size_t i = 0; i < search->count; i++)
+        if (memcmp(config, &search->timed[i], sizeof *config) == 0)
             return true;
     return false;
 }
 
-/* `untuned`, then the built-in model's best, each with what the user fixed laid over it. */
-static size_t list_candidates(const Testbed *testbed, const Task *task, const HeddleConfig *untuned,
-                              HeddleConfig *list) {
-    const Tuner *tuner = testbed->user;
-    HeddleConfig offered[MOST_CANDIDATES];
-    size_t offers =
-        plan_candidates(&task->problem, &testbed->context->machine, offered, MOST_CANDIDATES);
-    Query query = query_make(&task->problem, &tuner->file.gpu, &task->config, NULL);
-    size_t count = 0;
-    list[count++] = *untuned;
-    for (size_t i = 0; i < offers && count < (size_t)tuner->candidates; i++) {
-        Plan plan;
-        if (query_plan(&query, &offered[i], &plan) == HEDDLE_OK &&
-            !is_among(&plan.config, list, count))
-            list[count++] = plan.config;
-    }
-    return count;
-}
-
-static int compare_times(const void *left_timing, const void *right_timing) {
-    const Timing *left = left_timing, *right = right_timing;
-    return (left->microseconds > right->microseconds) - (left->microseconds < right->microseconds);
-}
-
-static void show_progress(size_t done, size_t count) {
+/* With what the user fixed laid over it; one that cannot be built, or is not new, costs nothing. */
+static HeddleStatus try_config(Search *search, const HeddleConfig *config) {
+    const Tuner *tuner = search->testbed->user;
+    Query query = query_make(&search->task->problem, &tuner->file.gpu, &search->task->config, NULL);
+    Plan plan;
+    if (interruption || search->count >= search->budget ||
+        query_plan(&query, config, &plan) != HEDDLE_OK || was_timed(search, &plan.config))
+        return HEDDLE_OK;
+    search->timed[search->count++] = plan.config;
     if (isatty(STDERR_FILENO))
-        (void)fprintf(stderr, done < count ? "  %zu of %zu\r" : "\033[K", done, count);
+        (void)fprintf(stderr, "  %zu of %zu\r", search->count, search->budget);
+    Timing timing;
+    HeddleStatus status = testbed_time(search->testbed, search->task, &plan.config, ROUNDS, &timing);
+    if (status == HEDDLE_OK && timing.microseconds < search->best.microseconds)
+        search->best = timing;
+    return status == HEDDLE_UNSUPPORTED ? HEDDLE_OK : status;
 }
 
-/* `timings` holds the untuned one, and ends up with `*timed` of them, fastest first. */
-static HeddleStatus time_candidates(Testbed *testbed, const Task *task, Timing *timings,
-                                    size_t *timed) {
-    HeddleConfig list[MOST_CANDIDATES];
-    size_t count = list_candidates(testbed, task, &timings[0].config, list);
-    *timed = 1;
-    for (size_t i = 1; i < count && !interruption; i++) {
-        show_progress(i, count);
-        HeddleStatus status = testbed_time(testbed, task, &list[i], ROUNDS, &timings[*timed]);
-        if (status == HEDDLE_OK)
-            ++*timed;
-        else if (status != HEDDLE_UNSUPPORTED)
-            return status;
+/* One step from the best so far, along what the built-in model settles by rules of thumb. */
+static HeddleStatus try_neighbours(Search *search) {
+    enum { NEIGHBOURS = 10 };
+    HeddleConfig near[NEIGHBOURS];
+    for (int i = 0; i < NEIGHBOURS; i++)
+        near[i] = search->best.config;
+    near[0].stages++;
+    near[1].stages--;
+    near[2].waves_m *= 2;
+    near[3].waves_n *= 2;
+    near[4].mfma = near[4].mfma == 16 ? 32 : 16;
+    near[5].split_k *= 2;
+    near[6].split_k = (near[6].split_k + 1) / 2;
+    near[7].band = MAX(near[7].band, 2) * 2;
+    near[8].band /= 2;
+    near[9].tile_k *= 2;
+    for (int i = 0; i < NEIGHBOURS; i++)
+        TRY(try_config(search, &near[i]));
+    return HEDDLE_OK;
+}
+
+/* Half of the budget goes to the built-in model's favourites, then as much as helps to the best
+ * one's neighbours, and the rest to the favourites again. */
+static HeddleStatus run_search(Search *search) {
+    HeddleConfig offered[MOST_CANDIDATES];
+    size_t offers = plan_candidates(&search->task->problem, &search->testbed->context->machine,
+                                    offered, MOST_CANDIDATES);
+    size_t next = 0;
+    while (next < offers && 2 * search->count < search->budget)
+        TRY(try_config(search, &offered[next++]));
+    for (size_t before = 0; before < search->count;) {
+        before = search->count;
+        TRY(try_neighbours(search));
     }
-    show_progress(count, count);
-    qsort(timings, *timed, sizeof *timings, compare_times);
+    while (next < offers)
+        TRY(try_config(search, &offered[next++]));
     return HEDDLE_OK;
 }
 
@@ -122,17 +140,17 @@ static HeddleStatus search_and_save(Testbed *testbed, const Task *task) {
     Tuner *tuner = testbed->user;
     if (task_flops(task) == 0)
         return fail(HEDDLE_INVALID, "the problem multiplies nothing, so there is nothing to tune");
-    Timing timings[MOST_CANDIDATES];
-    TRY(testbed_time(testbed, task, &task->config, ROUNDS, timings));
-    double untuned_us = timings[0].microseconds;
-    size_t timed;
-    TRY(time_candidates(testbed, task, timings, &timed));
+    Search search = {.testbed = testbed, .task = task, .budget = (size_t)tuner->candidates};
+    TRY(testbed_time(testbed, task, &task->config, ROUNDS, &search.best));
+    search.timed[search.count++] = search.best.config;
+    double untuned_us = search.best.microseconds;
+    TRY(run_search(&search));
     const char *checked;
-    TRY(testbed_check(testbed, task, &timings[0].config, &checked));
+    TRY(testbed_check(testbed, task, &search.best.config, &checked));
     TRY(tuning_file_add(&tuner->file, &testbed->workload,
-                        &(Winner){task, timings[0].config, timings[0].gflops}));
+                        &(Winner){task, search.best.config, search.best.gflops}));
     tuner->saved++;
-    report_winner(testbed, task, timings, untuned_us, timed, checked);
+    report_winner(testbed, task, &search.best, untuned_us, search.count, checked);
     return HEDDLE_OK;
 }
 

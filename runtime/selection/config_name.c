@@ -10,11 +10,24 @@
 
 static const char prefix[] = "heddle_";
 
+/* A part that is left to be selected is left out, and -1, which switches one off, is written 0. */
+static void put(char *name, const char *label, int32_t value) {
+    size_t length = strlen(name);
+    if (value)
+        (void)snprintf(name + length, HEDDLE_MAX_NAME - length, "%s%d", label, MAX(value, 0));
+}
+
 void config_name(const HeddleConfig *config, char name[HEDDLE_MAX_NAME]) {
-    (void)snprintf(
-        name, HEDDLE_MAX_NAME, "%s%dx%dx%d_w%dx%d_mfma%d_stages%d_split%d_stream%d_band%d", prefix,
-        config->tile_m, config->tile_n, config->tile_k, config->waves_m, config->waves_n,
-        config->mfma, config->stages, config->split_k, MAX(config->stream_k, 0), config->band);
+    int length = snprintf(name, HEDDLE_MAX_NAME, "%s%dx%dx%d", prefix, config->tile_m,
+                          config->tile_n, config->tile_k);
+    if (config->waves_m || config->waves_n)
+        (void)snprintf(name + length, HEDDLE_MAX_NAME - (size_t)length, "_w%dx%d", config->waves_m,
+                       config->waves_n);
+    put(name, "_mfma", config->mfma);
+    put(name, "_stages", config->stages);
+    put(name, "_split", config->split_k);
+    put(name, "_stream", config->stream_k);
+    put(name, "_band", config->band);
 }
 
 bool is_config_name(const char *name) {
@@ -47,7 +60,8 @@ HeddleStatus config_from_name(const char *name, HeddleConfig *config) {
     take(&rest, "_split", &config->split_k);
     if (take(&rest, "_stream", &config->stream_k) && config->stream_k == 0)
         config->stream_k = -1;
-    take(&rest, "_band", &config->band);
+    if (take(&rest, "_band", &config->band) && config->band == 0)
+        config->band = -1;
     if (!has_tile || *rest)
         return fail(HEDDLE_INVALID,
                     "'%.120s' is not a kernel name that this version of Heddle knows; "

@@ -8,3 +8,5 @@ test('estimate', find_program('estimate_test.py'), args: [heddle_cli, clang_kern
   suite: 'unit', env: test_env)
 test('emulate', find_program('emulate_test.py'), args: [heddle_cli, clang_kernels], suite: 'unit',
   env: test_env)
+test('selection-commands', find_program('selection_test.py'), args: heddle_cli, suite: 'slow',
+  env: test_env, timeout: 300)

@@ -169,6 +169,11 @@ Test(override, names_are_stable_and_read_back) {
     cr_expect_str_eq(name, "heddle_256x128x64_w4x2_mfma16_stages3_split5_stream0_band8");
     cr_assert_eq(config_from_name(name, &back), HEDDLE_OK);
     cr_expect_arr_eq(&back, &config, sizeof config);
+    config = (HeddleConfig){sizeof config, 64, 32, .band = -1};
+    config_name(&config, name);
+    cr_expect_str_eq(name, "heddle_64x32x0_band0");
+    cr_assert_eq(config_from_name(name, &back), HEDDLE_OK);
+    cr_expect_arr_eq(&back, &config, sizeof config);
     cr_expect_eq(config_from_name("heddle_256x128", &back), HEDDLE_INVALID);
     cr_expect_eq(config_from_name("heddle_99999999999x1x1", &back), HEDDLE_INVALID);
 }

@@ -1,8 +1,10 @@
 /* AMD's own logic files. */
 #include "runtime/selection/solution.h"
+#include "tests/runtime/gemm/check.h"
 #include "tests/runtime/selection/fixture.h"
 
 #include <glob.h>
+#include <stdlib.h>
 
 FIXTURE_SUITE(real_logic);
 
@@ -67,4 +69,70 @@ Test(real_logic, every_file_loads_and_its_rows_select_their_solutions) {
     globfree(&found);
     cr_log_info("the predicates allow %u of %u rows", asked, rows);
     cr_expect_gt(asked, rows * 0.95);
+}
+
+/* Two tiles each way, one of them partial, and a few K steps for each split. */
+static void expect_correct(HeddleContext *context, HeddleGemm gemm, const HeddleConfig *config) {
+    Request request = request_defaults();
+    request.gemm = gemm;
+    request.gemm.m = config->tile_m + 8;
+    request.gemm.n = config->tile_n + 3;
+    request.gemm.k = (config->split_k + 2) * config->tile_k + 8;
+    request.gemm.batch = 1;
+    request.config = *config;
+    Verdict verdict;
+    char name[HEDDLE_MAX_NAME];
+    heddle_config_name(config, name);
+    cr_expect_eq(check_request(context, &request, NULL, &verdict), HEDDLE_OK, "%s: %s", name,
+                 heddle_error_message());
+}
+
+/* Asks for each solution at the size of its first row, and runs the kernel of every `stride`th. */
+static uint32_t count_honoured(HeddleContext *context, const Logic *logic, uint32_t stride) {
+    static const Row any_size = {.key = {1024, 1024, 1, 1024}};
+    Gpu gpu = gfx950();
+    gpu.cu_count = logic->cu_count ? logic->cu_count : gpu.cu_count;
+    uint32_t honoured = 0;
+    for (uint32_t position = 0; position < logic->solution_count; position++) {
+        const Row *row = &any_size;
+        for (uint32_t i = logic->row_count; i-- > 0;)
+            row = logic->rows[i].solution == position ? &logic->rows[i] : row;
+        HeddleGemm gemm = gemm_for(logic, row->key);
+        Plan plan;
+        if (choose_on(&gpu, gemm, &plan).solution != (int32_t)position) {
+            expect_text(notes(), format("solution %u passed over: ", position));
+            cr_log_info("%s", notes());
+            continue;
+        }
+        const HeddleConfig *stated = &logic->solutions[position].config;
+        cr_expect(plan.config.tile_m == stated->tile_m && plan.config.tile_n == stated->tile_n &&
+                  plan.config.tile_k == stated->tile_k && plan.config.waves_m == stated->waves_m &&
+                  plan.config.mfma == stated->mfma && plan.config.split_k == stated->split_k);
+        if (honoured++ % stride == 0)
+            expect_correct(context, gemm, &plan.config);
+    }
+    return honoured;
+}
+
+/* With --verbose it prints the share, and why each of the others was passed over. */
+Test(real_logic, gfx942_bf16_files_retargeted_to_gfx950) {
+    skip_without_shared();
+    glob_t found;
+    cr_assert_eq(glob(SHARED_LOGIC "tensile*/gfx942*_bf16*.yaml", 0, NULL, &found), 0);
+    HeddleContext *context;
+    cr_assert_eq(checking_context("emu", &context), HEDDLE_OK);
+    uint32_t solutions = 0, honoured = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        start_again();
+        const char *path = load(replace_all(contents(found.gl_pathv[i]), "gfx942", "gfx950"));
+        LogicFile file;
+        cr_assert_eq(logic_read(path, NULL, &file), HEDDLE_OK);
+        solutions += file.parts->solution_count;
+        honoured += count_honoured(context, file.parts, getenv("HEDDLE_TEST_ALL") ? 1 : 8);
+        arena_free(&file.arena);
+    }
+    heddle_context_destroy(context);
+    globfree(&found);
+    cr_log_info("%u of %u solutions are honoured", honoured, solutions);
+    cr_expect_gt(honoured, solutions / 2);
 }
