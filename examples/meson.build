@@ -1,10 +1,23 @@
 # Each is a whole program that uses only the public headers, and runs as a test.
 examples = [
   'logic_and_overrides',
+  'first_gemm',
+  'mxfp4',
+  'hot_loop',
+  'custom_epilogue',
   'simplify_graph',
 ]
+
+example_env = {'XDG_CACHE_HOME': meson.current_build_dir() / 'cache'} # never the user's own
 
 foreach name : examples
   test(name, executable(name, name + '.c', c_args: strict, dependencies: [heddle_dep, cc.find_library('m')],
     build_by_default: false), suite: 'unit', workdir: meson.current_source_dir())
+    build_by_default: false), suite: 'unit', env: example_env)
 endforeach
+
+# Python cannot load a library that was built with a sanitizer.
+if get_option('buildtype') == 'release'
+  test('torch_linear', find_program('torch_linear.py'), args: shared, suite: 'unit',
+    env: example_env)
+endif

@@ -9,3 +9,8 @@ benchmarks += {
 
 bench_dependencies += {'emulator': dependency('openblas', required: false, disabler: true)}
 benchmarks += {'emulator': files('emulator.c', 'bench.c')}
+# Instructions, unlike time, can be held to a limit, but only in the optimised build.
+# Valgrind cannot read the debug information in LLVM's archives.
+selection_bench = executable('bench-selection', 'selection.c', dependencies: core_dep,
+  link_args: '-Wl,--strip-debug',
+  build_by_default: false)

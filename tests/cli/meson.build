@@ -10,3 +10,4 @@ test('emulate', find_program('emulate_test.py'), args: [heddle_cli, clang_kernel
   env: test_env)
 test('selection-commands', find_program('selection_test.py'), args: heddle_cli, suite: 'slow',
   env: test_env, timeout: 300)
+test('run-and-compile', find_program('run_test.py'), args: heddle_cli, suite: 'unit', env: test_env)

@@ -7,3 +7,6 @@ suites += {'problem': files('problem_test.c', 'reference_test.c')}
 if get_option('llvm')
   subdir('emulator')
 endif
+suites += {'api': files('api_test.c')}
+slow_suites += {'serving': files('serving_test.c')}
+threaded += 'serving'

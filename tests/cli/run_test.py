@@ -1,0 +1,122 @@
+#!/usr/bin/env python3
+"""Usage: run_test.py HEDDLE. `run` and `compile` as a user calls them. The numbers here are worked
+out apart from Heddle's own reference."""
+
+import json
+import random
+import struct
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+FP4 = [0, 0.5, 1, 1.5, 2, 3, 4, 6]
+SMALL = "-m 64 -n 64 -k 128 -r bf16_r --tile 64x64x64"
+
+
+class Commands(unittest.TestCase):
+    heddle = ""
+
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.random = random.Random(1)
+
+    def call(self, line: str, status: int = 0) -> subprocess.CompletedProcess[bytes]:
+        command = [self.heddle, *line.split(), "--cache-folder", ""]
+        run = subprocess.run(command, capture_output=True, cwd=self.folder, check=False)
+        self.assertEqual(run.returncode, status, run.stderr)
+        return run
+
+    def answer(self, line: str, status: int = 0) -> dict[str, Any]:
+        return dict(json.loads(self.call(line + " --json", status).stdout))
+
+    def run_on(self, line: str, **inputs: bytes) -> list[float]:
+        for name, image in inputs.items():
+            (self.folder / name).write_bytes(image)
+            line += f" --in {name}={name}"
+        answer = self.answer(f"run {line} --d_type f32_r --device emu --out d")
+        self.assertEqual((answer["ok"], answer["device"], answer["findings"]), (True, "emu", []))
+        return [value for (value,) in struct.iter_unpack("<f", (self.folder / "d").read_bytes())]
+
+    def integers(self, count: int) -> list[int]:
+        return [self.random.randint(-4, 4) for _ in range(count)]
+
+    def test_padded_images_with_beta_and_bias(self) -> None:
+        m, n, k, lda, ldd = 5, 3, 7, 6, 8
+        a, b, c, bias = map(self.integers, (lda * k, n * k, m * n, m))
+        d = self.run_on(
+            f"-m {m} -n {n} -k {k} --transB T --lda {lda} --ldd {ldd} --alpha 2 --beta 3 --bias_vector",
+            a=struct.pack(f"<{len(a)}e", *a),
+            b=struct.pack(f"<{len(b)}e", *b),
+            c=struct.pack(f"<{len(c)}f", *c),
+            bias=struct.pack(f"<{m}f", *bias),
+        )
+        self.assertEqual(len(d), ldd * n)
+        for i in range(m):
+            for j in range(n):
+                product = sum(a[i + x * lda] * b[j + x * n] for x in range(k))
+                self.assertEqual(d[i + j * ldd], 2 * product + 3 * c[i + j * m] + bias[i])
+
+    def test_mxfp4_with_plain_and_swizzled_scales(self) -> None:
+        m, n, k, blocks, padded_blocks = 40, 3, 320, 10, 16
+        a, b = self.random.randbytes(m * k // 2), self.random.randbytes(n * k // 2)
+        scale_a, scale_b = (bytes(127 + e // 2 for e in self.integers(x * blocks)) for x in (m, n))
+        swizzled = bytearray(64 * padded_blocks)
+        for row in range(m):
+            for q in range(blocks):
+                tile = row // 32 * padded_blocks // 8 + q // 8
+                within = 64 * (q % 4) + 4 * (row % 16) + 2 * (q % 8 // 4) + row % 32 // 16
+                swizzled[tile * 256 + within] = scale_a[row * blocks + q]
+
+        def value(image: bytes, scales: bytes, at: int) -> float:
+            code = image[at // 2] >> at % 2 * 4
+            return FP4[code & 7] * (-1 if code & 8 else 1) * 2.0 ** (scales[at // 32] - 127)
+
+        expected = [
+            sum(value(a, scale_a, i * k + x) * value(b, scale_b, j * k + x) for x in range(k))
+            for j in range(n)
+            for i in range(m)
+        ]
+        for mode, image in ((3, scale_a), (1001, bytes(swizzled))):
+            line = f"-m {m} -n {n} -k {k} --transA T -r f4_r --scaleA {mode} --scaleB 3"
+            self.assertEqual(self.run_on(line, a=a, b=b, scaleA=image, scaleB=scale_b), expected)
+
+    def test_bad_input_exits_with_2_and_the_cause(self) -> None:
+        (self.folder / "short").write_bytes(bytes(100))
+        for line, cause in {
+            f"run {SMALL} --in a=short": "100 bytes, but a (bf16, 64 x 128",
+            "run -m 2 -n 2 -k 2 --in a=short": "more than 8 bytes",
+            f"run {SMALL} --in a=absent": "cannot read absent",
+            f"run {SMALL} --in bias=short": "needs --bias_vector",
+            f"run {SMALL} --device hip:4096": "HIP",
+            f"run {SMALL} --arch gfx1": "gfx1",
+            f"run {SMALL} --disable-pass polish": "polish",
+            "run -m 500000 -n 500000 -k 8": "no room",
+            f"compile {SMALL} --emit dot --after polish": "polish",
+            f"compile {SMALL} -o absent/kernel": "cannot write absent/kernel",
+            "compile -m 0": "no kernel",
+        }.items():
+            with self.subTest(line):
+                self.assertIn(cause, self.answer(line, 2)["error"])
+
+    def test_compile_writes_objects_assembly_and_graphs(self) -> None:
+        answer = self.answer(f"compile {SMALL} --repeat 3 -o kernel")
+        self.assertGreater(answer["compile_ms"], 0)
+        self.assertIn("simplify", [each["name"] for each in answer["passes"]])
+        written = (self.folder / "kernel").read_bytes()
+        self.assertEqual(written[:4], b"\x7fELF")
+        self.assertEqual(written, self.call(f"compile {SMALL}").stdout)
+        self.assertIn(b"v_mfma", self.call(f"compile {SMALL} --emit asm").stdout)
+        first = answer["passes"][0]["name"]
+        early = self.call(f"compile {SMALL} --emit dot --after {first}").stdout
+        self.assertIn(b"digraph", early)
+        self.assertLess(len(early), len(self.call(f"compile {SMALL} --emit dot").stdout))
+
+
+if __name__ == "__main__":
+    Commands.heddle = str(Path(sys.argv.pop(1)).resolve())
+    unittest.main()

@@ -1,0 +1,54 @@
+/* Real workloads' shapes compile with no tuning option, and a sweep of sizes needs few kernels. */
+#include "runtime/context.h"
+#include "tests/runtime/gemm/expect.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void expect_prepared(HeddleContext *context, const Request *request, const char *name) {
+    HeddleGemm gemm;
+    HeddleKernel *kernel;
+    cr_assert_eq(request_gemm(request, &gemm), HEDDLE_OK);
+    cr_expect_eq(heddle_prepare(context, &gemm, NULL, &kernel), HEDDLE_OK, "%s: %s", name,
+                 heddle_error_message());
+    heddle_release(kernel);
+}
+
+/* The file says "mxfp4" where the options say f4 with scale mode 3. */
+static void type_options(const char *type, char operand, char *options, size_t size) {
+    bool scaled = strncmp(type, "mx", 2) == 0;
+    const char *element = scaled ? type + 2 : type;
+    (void)snprintf(options, size, "--%c_type f%s --scale%c %d", operand,
+                   element + 1 + (element[1] == 'p'), operand - 'a' + 'A', scaled ? 3 : 0);
+    if (element[0] != 'f')
+        (void)snprintf(options, size, "--%c_type %s", operand, element);
+}
+
+Test(shapes, every_workload_shape_compiles) {
+    FILE *file = fopen("../shared/data/shapes.csv", "r");
+    if (!file)
+        cr_skip_test("../shared/data/shapes.csv is absent");
+    HeddleContext *context;
+    cr_assert_eq(checking_context("emu", &context), HEDDLE_OK);
+    char row[256];
+    int rows = 0;
+    cr_assert(fgets(row, sizeof row, file));
+    for (; fgets(row, sizeof row, file); rows++) {
+        enum { NAME, M, N, K, BATCH, TRANS_A, TRANS_B, TYPE_A, TYPE_B, TYPE_D, COLUMNS };
+        char *cell[COLUMNS], *rest = row, a[64], b[64];
+        for (int i = 0; i < COLUMNS; i++)
+            cr_assert(cell[i] = strsep(&rest, ",\r\n"));
+        type_options(cell[TYPE_A], 'a', a, sizeof a);
+        type_options(cell[TYPE_B], 'b', b, sizeof b);
+        expect_prepared(
+            context,
+            request_of(
+                "-m %s -n %s -k %s --batch_count %s --transA %s --transB %s %s %s --d_type %s",
+                cell[M], cell[N], cell[K], cell[BATCH], cell[TRANS_A], cell[TRANS_B], a, b,
+                cell[TYPE_D]),
+            cell[NAME]);
+    }
+    cr_expect_geq(rows, 60);
+    (void)fclose(file);
+    heddle_context_destroy(context);
+}
