@@ -1,7 +1,8 @@
 suites += {'graph-api': files('graph_api_test.c')}
 subdir('selection')
-subdir('devices')
 subdir('gemm')
+subdir('devices')
+subdir('faults')
 subdir('cache')
 suites += {'problem': files('problem_test.c', 'reference_test.c')}
 if get_option('llvm')
