@@ -4,6 +4,8 @@ project('heddle', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61'
 cc = meson.get_compiler('c')
 # The standard is not an option, which a parent project would override.
 add_project_arguments(['-std=gnu17', '-D_GNU_SOURCE'], language: 'c')
+# Members that an initialiser leaves out are zero, which is the default throughout.
+add_project_arguments('-Wno-missing-field-initializers', language: 'c')
 strict = ['-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef',
   '-Wvla', '-Wwrite-strings', '-Wpointer-arith']
 includes = include_directories('.', 'include')
