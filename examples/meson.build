@@ -12,8 +12,7 @@ example_env = {'XDG_CACHE_HOME': meson.current_build_dir() / 'cache'} # never th
 
 foreach name : examples
   test(name, executable(name, name + '.c', c_args: strict, dependencies: [heddle_dep, cc.find_library('m')],
-    build_by_default: false), suite: 'unit', workdir: meson.current_source_dir())
-    build_by_default: false), suite: 'unit', env: example_env)
+    build_by_default: false), suite: 'unit', env: example_env, workdir: meson.current_source_dir())
 endforeach
 
 # Python cannot load a library that was built with a sanitizer.
