@@ -75,7 +75,8 @@ static HeddleStatus try_config(Search *search, const HeddleConfig *config) {
     if (isatty(STDERR_FILENO))
         (void)fprintf(stderr, "  %zu of %zu\r", search->count, search->budget);
     Timing timing;
-    HeddleStatus status = testbed_time(search->testbed, search->task, &plan.config, ROUNDS, &timing);
+    HeddleStatus status =
+        testbed_time(search->testbed, search->task, &plan.config, ROUNDS, &timing);
     if (status == HEDDLE_OK && timing.microseconds < search->best.microseconds)
         search->best = timing;
     return status == HEDDLE_UNSUPPORTED ? HEDDLE_OK : status;

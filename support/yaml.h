@@ -9,6 +9,7 @@
 enum {
     YAML_MAX_BYTES = 256 << 20,
     YAML_MAX_DEPTH = 64,
+    YAML_MAX_TAG_DIRECTIVES = 100,
     /* Aliases may stand for this many nodes, plus YAML_ALIAS_FACTOR for each one written out. */
     YAML_ALIAS_NODES = 100000,
     YAML_ALIAS_FACTOR = 100

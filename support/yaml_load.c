@@ -9,7 +9,7 @@
 #include <string.h>
 #include <yaml.h>
 
-enum { TEXT_BLOCK_BYTES = 4096 };
+enum { TEXT_BLOCK_BYTES = 4096, TEXT_BYTES_PER_NODE = 64 };
 
 /* What a node amounts to once its aliases are written out. */
 typedef struct {
@@ -159,8 +159,9 @@ static YamlNode read_node(Loader *loader, uint32_t depth, Extent *extent) {
     const yaml_event_t *event = &loader->event;
     if (event->type == YAML_ALIAS_EVENT)
         return read_alias(loader, depth, extent);
-    loader->written_nodes++;
-    *extent = (Extent){.nodes = 1};
+    size_t length = event->type == YAML_SCALAR_EVENT ? event->data.scalar.length : 0;
+    *extent = (Extent){.nodes = 1 + length / TEXT_BYTES_PER_NODE};
+    loader->written_nodes += extent->nodes;
     /* The three kinds of event all start with their anchor. */
     const char *anchor = (const char *)event->data.scalar.anchor;
     if (anchor)
@@ -193,10 +194,20 @@ static void leave_to_the_arena(void *anchor) {
     (void)anchor;
 }
 
+/* libyaml compares each with all before it, and gives no event until it has read the last. */
+static void limit_tag_directives(Arena *arena, const char *name, const char *text, size_t size) {
+    int count = 0;
+    for (const char *at = text; (at = memmem(at, size - (size_t)(at - text), "%TAG", 4)); at++)
+        if (++count > YAML_MAX_TAG_DIRECTIVES)
+            arena_fail(arena, HEDDLE_INVALID, "%s: more %%TAG directives than the limit of %d",
+                       name, YAML_MAX_TAG_DIRECTIVES);
+}
+
 Yaml yaml_documents(Arena *arena, const char *name, const char *text, size_t size) {
     if (size > YAML_MAX_BYTES)
         arena_fail(arena, HEDDLE_INVALID, "%s: larger than the limit of %d bytes", name,
                    YAML_MAX_BYTES);
+    limit_tag_directives(arena, name, text, size);
     Loader loader = {.yaml = {.arena = arena, .name = name}, .text = text};
     if (!yaml_parser_initialize(&loader.parser))
         arena_fail(arena, HEDDLE_NO_MEMORY, "out of memory reading %s", name);

@@ -13,7 +13,6 @@ typedef struct Logic Logic;
 typedef struct {
     const Logic *logic;
     uint32_t position, line;
-    const char *name;    /* upstream's; may be empty */
     HeddleConfig config; /* what it becomes; its stream_k is set when it is planned */
     bool wants_stream_k;
     const char *obstacle; /* why no configuration of ours stands for it; or NULL */

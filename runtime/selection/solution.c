@@ -9,6 +9,8 @@
 
 /* Keeps every product of a solution's numbers within 64 bits. */
 enum { LARGEST_NUMBER = 1 << 14 };
+/* Every solution looks through them all. */
+enum { MOST_DEFAULT_KEYS = 1024 };
 
 typedef struct {
     LogicReader *reader;
@@ -121,8 +123,8 @@ static void read_indexed_bounds(const Keys *keys, const char *key, Quantity firs
     for (uint32_t pair = 0; yaml_kind(map) == YAML_MAP && pair < map->count; pair++) {
         int64_t index = yaml_integer(keys->yaml, yaml_key(map, pair), key, -1);
         int64_t bound = yaml_integer(keys->yaml, yaml_value(map, pair), key, -1);
-        if (index < 0 || index >= count)
-            yaml_fail(keys->yaml, map, "%s has index %lld; a GEMM has 0 to %d", key,
+        if (index < 0 || index >= count || pair >= (uint32_t)count)
+            yaml_fail(keys->yaml, map, "%s has index %lld; a GEMM has 0 to %d, once each", key,
                       (long long)index, count - 1);
         if (bound != -1)
             add_condition(keys->reader, key, first + index, relation, (double)bound);
@@ -218,12 +220,14 @@ static void read_solution(const Keys *keys) {
         read_implied_limits(keys);
     }
     read_assertions(keys);
-    keys->solution->name = arena_string(keys->reader->keep, text(keys, "SolutionNameMin", ""));
 }
 
 void solutions_read(LogicReader *reader, const YamlNode *list, const YamlNode *defaults,
                     const YamlNode *problem_type) {
     const Yaml *yaml = &reader->yaml;
+    if (yaml_map(yaml, defaults, "DefaultSolution")->count > MOST_DEFAULT_KEYS)
+        yaml_fail(yaml, defaults, "DefaultSolution has more keys than the limit of %d",
+                  MOST_DEFAULT_KEYS);
     bool takes_beta = yaml_flag(yaml, yaml_find(problem_type, "UseBeta"), "UseBeta", true);
     Solution *solutions = arena_new(reader->keep, Solution, list->count);
     for (uint32_t i = 0; i < list->count; i++) {

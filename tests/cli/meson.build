@@ -8,6 +8,7 @@ test('estimate', find_program('estimate_test.py'), args: [heddle_cli, clang_kern
   suite: 'unit', env: test_env)
 test('emulate', find_program('emulate_test.py'), args: [heddle_cli, clang_kernels], suite: 'unit',
   env: test_env)
-test('selection-commands', find_program('selection_test.py'), args: heddle_cli, suite: 'slow',
-  env: test_env, timeout: 300)
 test('run-and-compile', find_program('run_test.py'), args: heddle_cli, suite: 'unit', env: test_env)
+test('selection-commands', find_program('selection_test.py'), suite: 'slow', timeout: 300,
+  args: [heddle_cli, meson.project_build_root() / 'tests/runtime/devices/fake_hip/rocm7'],
+  env: test_env, depends: test_needs)

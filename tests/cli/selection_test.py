@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Usage: selection_test.py HEDDLE [CLASS]. Tests logic, select, bench and tune as commands."""
+"""Usage: selection_test.py HEDDLE FAKE_HIP_FOLDER. Tests logic, select, bench and tune."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 HEDDLE = str(Path(sys.argv.pop(1)).resolve())
+FAKE_HIP = str(Path(sys.argv.pop(1)).resolve())
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 LAYER = "-m 4096 -k 4096 --transA T -r bf16_r"
 SMALL = "-m 96 -n 80 -k 256 --transA T -r bf16_r"
@@ -109,6 +110,14 @@ class BenchAndTune(CommandTest):
         self.assertAlmostEqual(answer["total_us"], 3 * result["us"], places=4)
         pasted = self.ask(f"bench ./hipblaslt-bench {SMALL} --device emu")
         self.assertEqual(pasted["results"][0]["us"], result["us"])
+
+    def test_on_a_gpu_times_are_measured(self) -> None:
+        """The fake driver's clock says that every launch takes a millisecond."""
+        self.environment["LD_LIBRARY_PATH"] = FAKE_HIP
+        answer = self.ask("bench -m 32 -n 32 -k 64 -i 3 -j 1")
+        self.assertEqual((answer["timing"], answer["results"][0]["us"]), ("measured", 1000))
+        self.ask("tune -m 32 -n 32 -k 64 -i 1 -j 0 --candidates 2 -o out")
+        self.assertEqual(self.ask("logic out")["libraries"][0]["timing"], "measured")
 
     def test_tuned_logic_loads_and_keeps_earlier_rows(self) -> None:
         problems = [SMALL, f"{SMALL} --bias_vector --activation_type relu", f"{LAYER} -n 24"]

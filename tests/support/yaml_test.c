@@ -80,3 +80,10 @@ Test(yaml, aliases_are_limited_in_size_and_depth) {
     expect_refused(wide, "file:11: aliases expand past the limit");
     expect_refused(deep, "file:64: nesting is deeper");
 }
+
+Test(yaml, tag_directives_are_limited) {
+    char text[4096] = "";
+    for (int i = 0; i <= YAML_MAX_TAG_DIRECTIVES; i++)
+        (void)sprintf(strchr(text, '\0'), "%%TAG !t%d! x\n", i);
+    expect_refused(text, "file: more %TAG directives");
+}

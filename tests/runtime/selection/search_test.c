@@ -2,6 +2,7 @@
 #include "tests/runtime/selection/fixture.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 FIXTURE_SUITE(search);
@@ -330,5 +331,33 @@ Test(search, tables_merge_and_load_order_changes_nothing) {
         cr_expect_str_eq(chosen_file(&gfx942, gemm_of(8, 8, 8)), paths[1]);
         cr_expect_str_eq(chosen_file(&gfx942, gemm_of(900, 900, 900)), paths[2]);
         cr_expect_eq(choose(gemm_of(900, 900, 900)), 1);
+    }
+}
+
+/* Returns its argument if anything failed. */
+static void *load_and_select(void *path) {
+    Problem problem;
+    HeddleGemm gemm = asking(0);
+    bool ok = problem_from_gemm(&gemm, &problem) == HEDDLE_OK;
+    for (int round = 0; round < 20 && ok; round++) {
+        Choice choice;
+        Plan plan;
+        ok = selector_load_logic(selector, path, NULL) == HEDDLE_OK &&
+             selector_inspect(selector, &problem, &gfx942, &(HeddleConfig){0}, NULL, &choice,
+                              &plan) == HEDDLE_OK &&
+             choice.solution == 0 && strcmp(choice.file, path) == 0;
+    }
+    return ok ? NULL : path;
+}
+
+Test(search, threads_select_while_the_file_is_replaced) {
+    const char *path = write_file("shared.yaml", list_form((ListForm){.table = any_size}));
+    pthread_t threads[8];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        cr_assert_eq(pthread_create(&threads[i], NULL, load_and_select, (void *)path), 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        void *failed;
+        pthread_join(threads[i], &failed);
+        cr_expect_null(failed);
     }
 }
