@@ -139,7 +139,6 @@ ValueId build_product(Builder *builder, const Product *product) {
         multiply.operands[MULTIPLY_A + side].value =
             load_step(builder, &product->factor[side], product->origin[side], product->size[side],
                       step, product->step);
-    graph->tiles.at[graph->tiles.count - 2].first_factor = true;
     append(builder, OP_MULTIPLY, &multiply);
     build_end_loop(builder);
     return multiply.result.value;

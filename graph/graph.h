@@ -44,7 +44,6 @@ typedef struct {
     Tensor tensor;
     DimId origin[2];
     int size[2];
-    bool first_factor; /* of a product, so that its rows are the result's */
 } Tile;
 
 /* Which elements of a tile a lane holds. Element e has the place e % count[run_axis] among the
@@ -56,6 +55,11 @@ typedef struct {
     int run;         /* elements that are neighbours in the tile */
     int piece;       /* elements that one instruction may need in adjacent registers */
     bool transposes; /* neighbouring lanes hold neighbouring runs across `run_axis` */
+    /* Of scales: two fragments' for one k are neighbours, and `count` gives only their number. */
+    bool pairs_rows;
+    /* Of a product: the layout in which lanes have traded runs, to hold ones twice as long. An
+     * Assign can write that one from operands in this one, which is its `before_trade`. */
+    LayoutId traded, before_trade;
 } Layout;
 
 /* A tile in registers. */
@@ -195,6 +199,11 @@ static inline Buffer *buffer_at(const Graph *graph, BufferId buffer) {
 }
 static inline Layout *layout_of(const Graph *graph, ValueId value) {
     return &graph->layouts.at[value_at(graph, value)->layout.index];
+}
+/* The layout in which an Assign computes the value. */
+static inline LayoutId computed_layout(const Graph *graph, ValueId value) {
+    LayoutId before = layout_of(graph, value)->before_trade;
+    return before.index ? before : value_at(graph, value)->layout;
 }
 static inline OpKind kind_of(const Graph *graph, NodeId node) {
     return graph->control.nodes.at[node.index].kind;

@@ -44,6 +44,8 @@ typedef struct {
      * rows, each lane fetching as many elements; 0 when the type has none. */
     int (*transposed_elements)(int bits);
     int transpose_lanes;
+    /* Neighbouring lane groups of a product can swap one's odd runs for the other's even ones. */
+    bool trades_runs;
     BankRule (*bank_rule)(int bytes);
 } Target;
 

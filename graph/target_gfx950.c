@@ -67,5 +67,6 @@ const Target target_gfx950 = {
     .matrix_shape = matrix_shape,
     .transposed_elements = transposed_elements,
     .transpose_lanes = 16,
+    .trades_runs = true,
     .bank_rule = bank_rule,
 };

@@ -92,7 +92,8 @@ static void check_assign(const Verifier *verifier, const Operation *assign) {
     for (const Slice *operand = assign->operands; operand->value.index; operand++) {
         const Value *value = value_at(verifier->graph, operand->value);
         require(verifier, same_size(value->size, result->size), "an Assign's values have one size");
-        require(verifier, value->layout.index == result->layout.index,
+        require(verifier,
+                value->layout.index == computed_layout(verifier->graph, assign->result.value).index,
                 "an Assign's values have one layout");
     }
 }

@@ -26,10 +26,13 @@ static void add_fragment_pair(Rewrite *body, const Products *products, const int
             if (!operand->value.index)
                 continue;
             const Layout *layout = layout_of(graph, operand->value);
-            operand->count = (uint16_t)(layout->piece / products->shape.steps);
+            int row = fragment[number % 2];
+            operand->count =
+                (uint16_t)(layout->pairs_rows ? 1 : layout->piece / products->shape.steps);
             operand->first =
-                (uint16_t)(fragment[number % 2] * layout->count[1] + k * layout->piece +
-                           i % products->shape.steps * operand->count);
+                (uint16_t)(layout->pairs_rows ? (row / 2 * layout->count[1] + k) * 2 + row % 2
+                                              : row * layout->count[1] + k * layout->piece +
+                                                    i % products->shape.steps * operand->count);
         }
         rewrite_add(body, OP_MULTIPLY, &multiply);
     }
@@ -41,10 +44,12 @@ static void add_instructions(Rewrite *body, const Products *products) {
     Layout a = *layout_of(graph, first->operands[MULTIPLY_A].value);
     int columns = layout_of(graph, first->operands[MULTIPLY_B].value)->count[0];
     int depth = a.count[1] / a.piece;
-    /* With one fragment along K, rows are taken in two halves instead. */
-    int band = depth == 1 ? (a.count[0] + 1) / 2 : a.count[0];
-    for (int k = 0; k < depth; k++)
-        for (int top = 0; top < a.count[0]; top += band)
+    /* Where one register serves all of K, rows are taken in two halves instead. */
+    bool halves =
+        depth == 1 || layout_of(graph, first->operands[MULTIPLY_SCALE_A].value)->pairs_rows;
+    int band = halves ? (a.count[0] + 1) / 2 : a.count[0];
+    for (int top = 0; top < a.count[0]; top += band)
+        for (int k = 0; k < depth; k++)
             for (int column = 0; column < columns; column++)
                 for (int row = top; row < top + band && row < a.count[0]; row++)
                     add_fragment_pair(body, products, (int[]){row, column}, k);

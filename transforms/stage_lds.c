@@ -68,13 +68,24 @@ static bool is_ragged(const Staging *staging, Chunk chunk) {
     return multiple * type_bits(buffer->type) % (chunk.bytes * 8) != 0;
 }
 
+static ExprId elements_inside(const Staging *staging, int axis) {
+    Graph *graph = staging->graph;
+    ExprId room = expr_at_most(&graph->exprs, tile_room(graph, staging->tile, axis),
+                               tile_at(graph, staging->tile)->size[axis]);
+    return expr_at_least(&graph->exprs, room, 1);
+}
+
+/* Of a tile whose lines run along rows. */
+static ExprId last_line(const Staging *staging) {
+    return expr_plus(&staging->graph->exprs, elements_inside(staging, 1), -1);
+}
+
 static ExprId room_in_bytes(const Staging *staging) {
     Graph *graph = staging->graph;
     ExprPool *pool = &graph->exprs;
     const Buffer *buffer = buffer_at(graph, staging->buffer);
-    ExprId room = expr_at_most(pool, tile_room(graph, staging->tile, buffer->inner),
-                               buffer->size[buffer->inner]);
-    ExprId bits = expr_times(pool, expr_at_least(pool, room, 1), type_bits(buffer->type));
+    ExprId bits =
+        expr_times(pool, elements_inside(staging, buffer->inner), type_bits(buffer->type));
     return expr_over(pool, expr_plus(pool, bits, 7), 8);
 }
 
@@ -88,10 +99,14 @@ static Address source_address(const Staging *staging, Place place, int spare) {
         memory_address(graph, staging->tile, place.line, byte, !along_k && !staging->last_step);
     if (along_k && !staging->last_step)
         return address;
+    ExprId room = room_in_bytes(staging), needed = expr_plus(pool, room, -spare);
+    /* Along rows, what follows a line's end only reaches results that are not stored. */
+    if (!along_k && spare)
+        needed = expr_select(pool, expr_less(pool, index_of(graph, place.line), last_line(staging)),
+                             room, needed);
     ExprId inside =
         block.index ? expr_less(pool, index_of(graph, block), tile_room(graph, staging->tile, 1))
-                    : expr_less(pool, index_of(graph, byte),
-                                expr_plus(pool, room_in_bytes(staging), -spare));
+                    : expr_less(pool, index_of(graph, byte), needed);
     address.guard = expr_both(pool, address.guard, inside);
     return address;
 }
@@ -193,16 +208,19 @@ static void copy_tile(const Staging *staging, Chunk chunk, int spare) {
                            .access_bytes = chunk.bytes});
 }
 
-/* Copies, element by element, the chunk of each line in which the tensor ends. */
+/* Copies, element by element, the chunk in which the tensor ends: of each line that runs along
+ * k, or of the last that runs along rows. */
 static void patch_edge(const Staging *staging, Chunk chunk) {
     Graph *graph = staging->graph;
     Coordinates *coordinates = &graph->coordinates;
     const Buffer *buffer = buffer_at(graph, staging->buffer);
     Chunk single = single_element(buffer);
     int per_line = chunk.slot_bytes / single.bytes;
-    Turns turns = take_turns(graph, buffer->lines * per_line, 1);
+    Turns turns = take_turns(graph, (buffer->inner ? buffer->lines : 1) * per_line, 1);
     DimId digits[2];
     coordinates_flatten(coordinates, turns.chunk, SIZES(per_line), digits);
+    if (!buffer->inner)
+        digits[0] = coordinates_split(coordinates, "line", last_line(staging));
     DimId edge = coordinates_split(coordinates, "edge_chunk",
                                    expr_over(&graph->exprs,
                                              expr_plus(&graph->exprs, room_in_bytes(staging), -1),

@@ -159,7 +159,10 @@ void time_step(Graph *graph, StepTimes *step) {
     step->one_barrier = graph->stages > 2 || behind >= target->memory_latency_cycles + 2 * issue;
     int span = step->one_barrier ? period : behind - target->memory_latency_cycles;
     span = MIN(MAX(span, service * 3 / 2), MAX(period - 2 * latency, period / 2));
-    Uses reads = place_producers(&timing, OP_LOAD_LDS, span, latency);
+    /* A long step reads further ahead: one wait then covers several reads, and the gaps at the top
+     * of the loop are left to the address arithmetic, which cannot cross the branch. */
+    Uses reads =
+        place_producers(&timing, OP_LOAD_LDS, span, MAX(latency, MIN(period / 8, 2 * latency)));
 
     step->publish_time = reads.first;
     step->one_barrier &= reads.last - reads.first < period;

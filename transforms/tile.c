@@ -13,7 +13,7 @@ typedef struct {
     MatrixShape shape;
     DimId wave[2], lane_row, lane_group;
     int groups;
-    int interleave; /* fragments whose result rows a lane holds as one run */
+
 } Division;
 
 static DimId element_dim(Graph *graph, int count) {
@@ -34,34 +34,32 @@ static int fragments(const Division *division, ValueId value, int axis, int side
 static LayoutId result_layout(const Division *division, ValueId value) {
     Graph *graph = division->graph;
     Coordinates *coordinates = &graph->coordinates;
-    int per_fragment = division->shape.rows / division->groups;
-    int run = division->shape.result_run * division->interleave;
+    int per_fragment = division->shape.rows / division->groups, run = division->shape.result_run;
     Layout layout = {.count = {fragments(division, value, 0, 0) * per_fragment,
                                fragments(division, value, 1, 1)},
                      .run = run,
-                     .piece = MAX(run, per_fragment)};
-    DimId digits[3];
-    coordinates_flatten(coordinates, element_dim(graph, layout.count[0] * layout.count[1]),
-                        SIZES(layout.count[0] / run, run), digits);
+                     .piece = per_fragment};
+    DimId element = element_dim(graph, layout.count[0] * layout.count[1]), digits[3], group[2];
+    coordinates_flatten(coordinates, element, SIZES(layout.count[0] / run, run), digits);
     layout.axis[0] = coordinates_tile(
         coordinates, "row", DIMS(division->wave[0], digits[1], division->lane_group, digits[2]));
     layout.axis[1] = coordinates_tile(coordinates, "column",
                                       DIMS(division->wave[1], digits[0], division->lane_row));
-    return graph_add_layout(graph, layout);
-}
+    if (!graph->target->trades_runs || run == 1 || layout.count[0] % (2 * run))
+        return graph_add_layout(graph, layout);
 
-/* Which of the tile's rows a lane supplies for a fragment. The result's rows follow these, so
- * dealing them out across fragments gives each lane a longer run of results. */
-static DimId factor_row(const Division *division, int side, DimId fragment) {
-    Coordinates *coordinates = &division->graph->coordinates;
-    if (side == 1 || division->interleave == 1)
-        return coordinates_tile(coordinates, "row",
-                                DIMS(division->wave[side], fragment, division->lane_row));
-    DimId fragments[2], rows[2];
-    coordinates_flatten(coordinates, fragment, SIZES(division->interleave), fragments);
-    coordinates_flatten(coordinates, division->lane_row, SIZES(division->shape.result_run), rows);
-    return coordinates_tile(coordinates, "row",
-                            DIMS(division->wave[0], fragments[0], rows[0], fragments[1], rows[1]));
+    layout.piece = MAX(per_fragment, 2 * run);
+    Layout traded = layout;
+    traded.run = 2 * run;
+    traded.before_trade = graph_add_layout(graph, layout);
+    coordinates_flatten(coordinates, element, SIZES(layout.count[0] / traded.run, traded.run),
+                        digits);
+    coordinates_flatten(coordinates, division->lane_group, SIZES(2), group);
+    traded.axis[0] = coordinates_tile(
+        coordinates, "row", DIMS(division->wave[0], digits[1], group[1], group[0], digits[2]));
+    LayoutId id = graph_add_layout(graph, traded);
+    graph->layouts.at[traded.before_trade.index].traded = id;
+    return traded.before_trade;
 }
 
 /* Of a factor or its scales, of which a lane holds `per_fragment` for each fragment. */
@@ -76,36 +74,44 @@ static LayoutId factor_layout(const Division *division, ValueId value, int side,
                      .run_axis = 1,
                      .run = run,
                      .piece = per_fragment,
-                     .transposes = side == 1 || division->interleave == 1};
+                     .transposes = true};
     DimId digits[3];
     coordinates_flatten(&graph->coordinates, element_dim(graph, layout.count[0] * layout.count[1]),
                         SIZES(layout.count[1] / run, run), digits);
-    layout.axis[0] = factor_row(division, side, digits[0]);
+    layout.axis[0] = coordinates_tile(&graph->coordinates, "row",
+                                      DIMS(division->wave[side], digits[0], division->lane_row));
     layout.axis[1] = coordinates_tile(&graph->coordinates, "k",
                                       DIMS(digits[1], division->lane_group, digits[2]));
     return graph_add_layout(graph, layout);
 }
 
-/* Enough to make the narrowest store a whole access. Transposed reads need a fragment's rows side
- * by side, so they allow none. */
-static int choose_interleave(const Division *division, ValueId result) {
+static bool is_loaded_swizzled(const Graph *graph, ValueId value) {
+    EACH_NODE (node, &graph->control)
+        if (operation_at(graph, node)->result.value.index == value.index)
+            return tile_at(graph, operation_at(graph, node)->tile)->tensor.swizzled;
+    return false;
+}
+
+/* Pre-swizzling puts a lane's scales for two fragments and two steps of k in one register. */
+static LayoutId scale_layout(const Division *division, ValueId value, int side) {
     Graph *graph = division->graph;
-    int bits = 32;
-    EACH_NODE (node, &graph->control) {
-        const Operation *operation = operation_at(graph, node);
-        if (!operation->tile.index)
-            continue;
-        const Tile *tile = tile_at(graph, operation->tile);
-        if (kind_of(graph, node) == OP_STORE_TILED)
-            bits = MIN(bits, type_bits(tile->tensor.type));
-        else if (tile->first_factor && tile->tensor.inner == 0 &&
-                 graph->target->transposed_elements(type_bits(tile->tensor.type)))
-            return 1;
-    }
-    if (division->shape.rows != division->groups * division->shape.result_run ||
-        division->shape.result_run == 1)
-        return 1;
-    return (int)alignment_of(fragments(division, result, 0, 0), 32 / bits);
+    Coordinates *coordinates = &graph->coordinates;
+    Layout layout = {.count = {fragments(division, value, 0, side),
+                               value_at(graph, value)->size[1] / division->groups},
+                     .run_axis = 1,
+                     .run = 4,
+                     .piece = 4,
+                     .pairs_rows = true};
+    if (division->groups != 4 || layout.count[0] % 2 || layout.count[1] % 2 ||
+        !is_loaded_swizzled(graph, value))
+        return factor_layout(division, value, side, 1, 1);
+    DimId digits[3];
+    coordinates_flatten(coordinates, element_dim(graph, layout.count[0] * layout.count[1]),
+                        SIZES(layout.count[1], 2), digits);
+    layout.axis[0] = coordinates_tile(
+        coordinates, "row", DIMS(division->wave[side], digits[0], digits[2], division->lane_row));
+    layout.axis[1] = coordinates_tile(coordinates, "k", DIMS(digits[1], division->lane_group));
+    return graph_add_layout(graph, layout);
 }
 
 static void tile_multiply(Graph *graph, const Operation *multiply, LayoutId *last_result) {
@@ -119,12 +125,11 @@ static void tile_multiply(Graph *graph, const Operation *multiply, LayoutId *las
     division.lane_group = lanes[0];
     division.lane_row = lanes[1];
     division.groups = graph->target->lanes / division.shape.rows;
-    division.interleave = choose_interleave(&division, multiply->result.value);
 
     /* Products of one size share a layout, so that an Assign can combine them. */
     ValueId result = multiply->result.value;
     const Layout *last = &graph->layouts.at[last_result->index];
-    if (!last_result->index || last->run != division.shape.result_run * division.interleave ||
+    if (!last_result->index || last->run != division.shape.result_run ||
         dim_at(coordinates, last->axis[0])->size != value_at(graph, result)->size[0] ||
         dim_at(coordinates, last->axis[1])->size != value_at(graph, result)->size[1])
         *last_result = result_layout(&division, result);
@@ -136,7 +141,7 @@ static void tile_multiply(Graph *graph, const Operation *multiply, LayoutId *las
         value_at(graph, factor)->layout = factor_layout(
             &division, factor, side, division.shape.run[side], division.shape.k / division.groups);
         if (scale.index)
-            value_at(graph, scale)->layout = factor_layout(&division, scale, side, 1, 1);
+            value_at(graph, scale)->layout = scale_layout(&division, scale, side);
     }
 }
 
@@ -209,6 +214,28 @@ static void tile_the_rest(Graph *graph, bool matrices_only) {
     }
 }
 
+static bool is_only_stored(const Graph *graph, ValueId value) {
+    EACH_NODE (node, &graph->control) {
+        const Operation *operation = operation_at(graph, node);
+        if (operation->result.value.index == value.index && kind_of(graph, node) != OP_ASSIGN)
+            return false;
+        for (int i = 0; i < MAX_OPERANDS; i++)
+            if (operation->operands[i].value.index == value.index && !operation->tile.index)
+                return false;
+    }
+    return true;
+}
+
+/* A run of narrow results is less than a whole access, and fills only part of a memory sector. */
+static void widen_stores(Graph *graph) {
+    for (ValueId id = {1}; id.index < graph->values.count; id.index++) {
+        Value *value = value_at(graph, id);
+        if (layout_of(graph, id)->traded.index && type_bits(value->type) < 32 &&
+            !value->uniform_along[0] && !value->uniform_along[1] && is_only_stored(graph, id))
+            value->layout = layout_of(graph, id)->traded;
+    }
+}
+
 void tile_values(Graph *graph) {
     LayoutId last_result = {0};
     EACH_NODE (node, &graph->control) {
@@ -220,4 +247,5 @@ void tile_values(Graph *graph) {
     spread_layouts(graph);
     tile_the_rest(graph, true);
     tile_the_rest(graph, false);
+    widen_stores(graph);
 }

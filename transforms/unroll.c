@@ -101,7 +101,7 @@ static void unroll_together(Rewrite *body, const NodeId *nodes, int count) {
 /* 0 for an operation that has no layout to unroll over. */
 static int layout_number(const Graph *graph, NodeId node) {
     ValueId value = operation_data(operation_at(graph, node)).value;
-    return kind_of(graph, node) == OP_MULTIPLY ? 0 : value_at(graph, value)->layout.index;
+    return kind_of(graph, node) == OP_MULTIPLY ? 0 : computed_layout(graph, value).index;
 }
 
 static void unroll_body(Rewrite *body) {

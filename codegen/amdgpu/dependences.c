@@ -1,7 +1,7 @@
 #include "codegen/amdgpu/dependences.h"
 
 /* Slots that results take, roughly: enough for the scheduler to put other work in between. */
-enum { LDS_SLOTS = 20, MEMORY_SLOTS = 160, TRANSCENDENTAL_SLOTS = 4 };
+enum { LDS_SLOTS = 20, MEMORY_SLOTS = 300, TRANSCENDENTAL_SLOTS = 4 };
 
 struct Reader {
     uint32_t instruction, next;
@@ -105,6 +105,10 @@ static void follow_registers(const Search *search, uint32_t index) {
     Operand result = instruction->result;
     for (uint32_t i = 0; i < result.count; i++)
         write_cell(search, program->tuples.at[result.value].first_cell + result.first + i, index);
+    if (has_flag(instruction, SWAPS))
+        write_cell(search,
+                   program->tuples.at[result.value].first_cell + instruction->sources[0].first,
+                   index);
 }
 
 static uint32_t add_marker(const Search *search) {

@@ -29,7 +29,7 @@ int read_wait_states(const Instruction *earlier, const Instruction *later, int s
         return 0;
     if (scalar)
         return to == UNIT_VMEM && source != SOURCE_LANES ? 5 : to == UNIT_VALU ? 2 : 0;
-    if (to == UNIT_MFMA)
+    if (to == UNIT_MFMA || has_flag(later, SWAPS))
         return 2;
     return to == UNIT_VALU &&
            (has_flag(later, READS_ONE_LANE) || has_flag(earlier, TRANSCENDENTAL | WRITES_PART));
@@ -40,10 +40,15 @@ static bool overlap(Operand a, Operand b) {
            a.value < b.value + b.count && b.value < a.value + a.count;
 }
 
+static bool writes(const Instruction *instruction, Operand registers) {
+    return overlap(instruction->result, registers) ||
+           (has_flag(instruction, SWAPS) && overlap(instruction->sources[0], registers));
+}
+
 static int wait_states(const Instruction *earlier, const Instruction *later) {
     int needed = 0;
     for (int source = 0; earlier->result.kind && source < MAX_SOURCES; source++)
-        if (overlap(earlier->result, later->sources[source]))
+        if (writes(earlier, later->sources[source]))
             needed = MAX(needed, read_wait_states(earlier, later, source,
                                                   earlier->result.value < FIRST_VGPR));
     if (unit_of(earlier) == UNIT_MFMA && unit_of(later) != UNIT_MFMA &&
@@ -53,7 +58,7 @@ static int wait_states(const Instruction *earlier, const Instruction *later) {
     if (has_flag(later, WRITES_PART) && overlap(earlier->result, later->result))
         needed = MAX(needed, read_wait_states(earlier, later, 0, false));
     if (unit_of(earlier) == UNIT_VMEM && earlier->sources[1].count > 2 &&
-        overlap(earlier->sources[1], later->result))
+        writes(later, earlier->sources[1]))
         needed = MAX(needed, 2);
     return needed;
 }

@@ -22,6 +22,7 @@ enum {
     WRITES_PART = 32, /* of its result register */
     READS_ONE_LANE = 64,
     FLAT_ADDRESS = 128,
+    SWAPS = 512,      /* its result and its first source, which are both read and written */
     WIDE_FLOAT = 256, /* an MFMA that shares the VALU: f32 or f64 */
     SIMPLE = COMMUTES | TAKES_LITERAL
 };
@@ -61,6 +62,8 @@ enum {
     X(v_accvgpr_read_b32, VALU, 0)                      \
     X(v_accvgpr_write_b32, VALU, 0)                     \
     X(v_readfirstlane_b32, VALU, READS_ONE_LANE)        \
+    X(v_permlane16_swap_b32, VALU, SWAPS)               \
+    X(v_permlane32_swap_b32, VALU, SWAPS)               \
     X(v_add_u32, VALU, SIMPLE)                          \
     X(v_sub_u32, VALU, TAKES_LITERAL)                   \
     X(v_mul_u32_u24, VALU, SIMPLE)                      \

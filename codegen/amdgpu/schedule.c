@@ -13,7 +13,7 @@ enum {
     WINDOW = 64,
     /* In MFMAs. */
     EARLY_GAPS = 12,
-    LATE_GAPS = 3
+    LATE_GAPS = 8
 };
 
 enum { END = UINT32_MAX };
@@ -161,6 +161,8 @@ static void schedule_block(Scheduler *scheduler, Block *block) {
         scheduler->now = slot + 1;
         release(scheduler, index, slot, total);
     }
+    if (count < total)
+        ordered[count].slot = scheduler->now;
     block->code.at = ordered;
     block->code.capacity = total;
 }

@@ -165,6 +165,19 @@ static void pack(Selector *selector, HeddleType type, Operand result, const Oper
     }
 }
 
+/* Swaps the registers of each odd run with those of the even run before it, across lane groups. */
+static void trade_runs(Selector *selector, Slice slice) {
+    const Graph *graph = selector->graph;
+    Operand registers = slice_registers(selector, slice, NULL);
+    int half = value_run(graph, slice.value) * value_element_bits(graph, slice.value) / 64;
+    Opcode opcode = graph->matrix_rows == 16 ? v_permlane16_swap_b32 : v_permlane32_swap_b32;
+    for (int i = 0; i < registers.count; i += i % half == half - 1 ? half + 1 : 1) {
+        Operand even = part_of(registers, i, 1);
+        emit(selector, opcode, even, part_of(registers, i + half, 1), NO_OPERAND, NO_OPERAND)
+            ->sources[SOURCE_HIDDEN] = even;
+    }
+}
+
 void select_assign(Selector *selector, const Operation *assign) {
     HeddleType type = value_at(selector->graph, assign->result.value)->type;
     const Expr *formula = expr_at(selector->pool, assign->expr);
@@ -192,6 +205,8 @@ void select_assign(Selector *selector, const Operation *assign) {
         if (type_bits(type) < 32)
             pack(selector, type, result, parts, together);
     }
+    if (layout_of(selector->graph, assign->result.value)->before_trade.index)
+        trade_runs(selector, assign->result);
     close_scope(selector, selector->element_scope);
     close_scope(selector, selector->assign_scope);
 }

@@ -35,7 +35,7 @@ typedef struct {
     int number[COUNTERS][ITEMS];
     int issued[COUNTERS], done[COUNTERS];
     bool scalar_pending[SGPR_COUNT];
-    Vec(uint32_t) lds_slots; /* of this block's LDS accesses */
+    Vec(int) lds_slots; /* when the latest LDS accesses issued */
 } Tracker;
 
 enum { FIRST_NUMBER = 256 };
@@ -74,12 +74,25 @@ static void need_tokens(const Tracker *tracker, const Operation *wait, int count
         }
 }
 
-static int cover_settled_reads(const Tracker *tracker, int count, uint32_t slot) {
-    int own = (int)tracker->lds_slots.count;
+static int cover_settled_reads(const Tracker *tracker, int count, int slot) {
+    int known = (int)tracker->lds_slots.count;
     while (count > 0 &&
-           (count > own ? 0 : tracker->lds_slots.at[own - count]) + SETTLED_SLOTS <= slot)
+           (count > known ? 0 : tracker->lds_slots.at[known - count]) + SETTLED_SLOTS <= slot)
         count--;
     return count;
+}
+
+/* A block that loops to itself mostly follows its own last pass. */
+static void recall_last_pass(Tracker *tracker, const Program *program, uint32_t index) {
+    const Block *block = &program->blocks.at[index];
+    uint32_t next[2];
+    tracker->lds_slots.count = 0;
+    if (!block_successors(program, index, next) || next[0] != index)
+        return;
+    int length = (int)block->code.at[block->code.count - 1].slot;
+    VEC_EACH (instruction, block->code)
+        if (unit_of(instruction) == UNIT_LDS)
+            vec_push(program->arena, tracker->lds_slots, (int)instruction->slot - length);
 }
 
 static void wait_before(Tracker *tracker, Instruction *instruction) {
@@ -94,7 +107,7 @@ static void wait_before(Tracker *tracker, Instruction *instruction) {
             continue;
         int count = MIN(counts[counter], largest_count[counter]);
         if (counter == LGKM)
-            count = cover_settled_reads(tracker, count, instruction->slot);
+            count = cover_settled_reads(tracker, count, (int)instruction->slot);
         *fields[counter] = (uint8_t)count;
         tracker->done[counter] = MAX(tracker->done[counter], tracker->issued[counter] - count);
     }
@@ -110,7 +123,7 @@ static void issue(Tracker *tracker, Arena *arena, const Instruction *access) {
     }
     int counter = unit_of(access) == UNIT_LDS ? LGKM : VM, number = ++tracker->issued[counter];
     if (counter == LGKM)
-        vec_push(arena, tracker->lds_slots, access->slot);
+        vec_push(arena, tracker->lds_slots, (int)access->slot);
     for (uint32_t i = 0; i < result.count; i++)
         tracker->number[counter][result.value + i] = number;
     const Operation *operation = operation_at(tracker->graph, access->node);
@@ -131,7 +144,6 @@ static void enter_block(Tracker *tracker, const Pending *pending) {
         tracker->scalar_pending[item] = pending->later[LGKM][item] != DONE;
         tracker->number[LGKM][item] = 0;
     }
-    tracker->lds_slots.count = 0;
 }
 
 static void leave_block(const Tracker *tracker, Pending *pending) {
@@ -183,6 +195,7 @@ void insert_waits(Program *program) {
         }
         entries[block].changed = false;
         enter_block(tracker, &entries[block]);
+        recall_last_pass(tracker, program, block);
         VEC_EACH (instruction, program->blocks.at[block].code) {
             wait_before(tracker, instruction);
             if (is_memory(instruction))
