@@ -1,9 +1,8 @@
 project('heddle', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
-  default_options: ['buildtype=release', 'warning_level=2', 'b_ndebug=if-release'])
+  default_options: ['c_std=gnu17', 'buildtype=release', 'warning_level=2', 'b_ndebug=if-release'])
 
 cc = meson.get_compiler('c')
-# The standard is not an option, which a parent project would override.
-add_project_arguments(['-std=gnu17', '-D_GNU_SOURCE'], language: 'c')
+add_project_arguments('-D_GNU_SOURCE', language: 'c')
 # Members that an initialiser leaves out are zero, which is the default throughout.
 add_project_arguments('-Wno-missing-field-initializers', language: 'c')
 strict = ['-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef',
@@ -56,7 +55,8 @@ subdir('runtime')
 
 # The command and the tests link this, and see the internal names; users get what packaging/ makes.
 core = static_library('heddle-core', sources, c_args: strict, include_directories: includes,
-  dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true)
+  dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true,
+  override_options: ['c_std=gnu17']) # whatever a parent project's is
 core_dep = declare_dependency(link_with: core, include_directories: includes,
   dependencies: libraries)
 
