@@ -6,8 +6,13 @@ cd "$1"
 umask 022
 rm -rf debian
 root=$PWD/debian/heddle
-meson install --quiet --destdir "$root"
-install -D -m 644 "$licence" "$root/usr/share/doc/heddle/copyright"
+meson install --quiet --destdir "$root" >&2
+mkdir -p "$root/DEBIAN" "$root/usr/share/doc/heddle"
+cat "$licence" - >"$root/usr/share/doc/heddle/copyright" <<END
+
+The binaries include parts of LLVM (Apache-2.0 with LLVM's exceptions) and of libstdc++ (GPL-3.0 with
+the GCC Runtime Library Exception).
+END
 library=$(find "$root" -type f -name 'libheddle.so.*')
 strip --strip-unneeded "$library" "$root/usr/bin/heddle"
 find "$root" -name '*.[1-9]' -path '*/man/*' -exec gzip -9n {} +
@@ -16,7 +21,6 @@ version=$(sed -n 's/^Version: //p' meson-private/heddle.pc)
 architecture=$(dpkg --print-architecture)
 touch debian/control # dpkg-shlibdeps wants one
 depends=$(dpkg-shlibdeps -O "$library" "$root/usr/bin/heddle" | sed 's/^shlibs:Depends=//')
-mkdir "$root/DEBIAN"
 echo 'activate-noawait ldconfig' >"$root/DEBIAN/triggers"
 # pkg-config reads the private requirements' files even for a shared link, hence the -dev packages.
 cat >"$root/DEBIAN/control" <<END
@@ -27,9 +31,8 @@ Maintainer: The Heddle authors
 Section: libdevel
 Priority: optional
 Installed-Size: $(du -sk "$root/usr" | cut -f1)
-Depends: $depends, libelf-dev, libjansson-dev, libmsgpack-c-dev | libmsgpack-dev,
+Depends: $depends, libcsv-dev, libelf-dev, libjansson-dev, libmsgpack-c-dev | libmsgpack-dev,
  libxxhash-dev, libyaml-dev, libzstd-dev, zlib1g-dev
-Suggests: libcsv-dev
 Description: GEMM kernels for AMD GPUs, compiled while the program runs
  The shared and static library, its headers and the heddle command.
 END
