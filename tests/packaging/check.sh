@@ -74,10 +74,11 @@ END
     else
         echo "subprojects/packagecache holds no libyaml, so the system's is used"
     fi
-    meson setup --buildtype=plain --force-fallback-for="$fallbacks" parent/build parent >log ||
+    meson setup --buildtype=plain --force-fallback-for="$fallbacks" parent/build parent &>log ||
         { cat log && false; }
     ninja -C parent/build user >log || { cat log && false; }
     LD_LIBRARY_PATH='' parent/build/user
+    [[ $fallbacks != *libyaml || $(LD_LIBRARY_PATH='' ldd parent/build/user) != *libyaml* ]]
 }
 
 for check in has_the_command_and_its_manual has_a_soname exports_just_what_the_headers_declare \
