@@ -171,6 +171,7 @@ void gemm_build(Graph *graph, const GemmClass *kernel) {
     graph->matrix_rows = kernel->matrix_rows;
     graph->stages = kernel->stages;
     graph->split_tf32 = kernel->split_tf32;
+    graph->groups_scales = kernel->groups_scales;
     Gemm gemm = {builder_start(graph), graph, &graph->exprs, .kernel = kernel};
     gemm_early_arguments(kernel, gemm.early);
     for (int axis = 0; axis < 3; axis++) {

@@ -69,7 +69,7 @@ typedef struct {
     uint8_t banded; /* tiles are walked in bands; otherwise the grid is m by n by batch */
     uint8_t scales_by_alpha;
     uint8_t activation; /* HeddleActivation */
-    uint8_t reserved;
+    uint8_t groups_scales;
     OperandClass operands[GEMM_OPERAND_COUNT];
     HeddleEpilogue epilogue;
 } GemmClass;

@@ -78,8 +78,12 @@ typedef struct {
     int size[2];
     int inner;
     int lines, line_bytes;
-    bool swizzled;   /* as its tensor is */
-    int stages;      /* iteration i uses stage i % stages */
+    bool swizzled; /* as its tensor is */
+    int stages;    /* iteration i uses stage i % stages */
+    /* Of scales that are copied for several K steps at once: how many, and which of those that
+     * a line holds the iteration reads. Such a buffer is a ring by itself, with one stage. */
+    int group_steps;
+    DimId ring_position;
     DimId read_line; /* the line that a lane's read falls in */
 } Buffer;
 
@@ -166,10 +170,11 @@ typedef struct HeddleGraph {
     const Target *target;
     const char *name;
     NodeId kernel;
-    int waves[2];    /* along each axis of a product */
-    int matrix_rows; /* of the matrix instruction */
-    int stages;      /* for the buffers that passes add */
-    bool split_tf32; /* f32 products are taken as three bf16 products */
+    int waves[2];       /* along each axis of a product */
+    int matrix_rows;    /* of the matrix instruction */
+    int stages;         /* for the buffers that passes add */
+    bool groups_scales; /* there is room in LDS to copy scales for several K steps at once */
+    bool split_tf32;    /* f32 products are taken as three bf16 products */
     DimId workgroup[3], wave, lane;
     uint32_t argument_bytes, lds_bytes;
 } Graph;

@@ -86,15 +86,15 @@ static void advance(const Pipeline *pipeline, Operation *operation, ExprId base,
     if (!operation->buffer.index && !operation->tile.index)
         return;
     ExprId step = expr_plus(pool, base, lead);
-    if (operation->buffer.index) {
-        buffer_at(graph, operation->buffer)->stages = graph->stages;
+    Buffer *buffer = buffer_at(graph, operation->buffer);
+    if (operation->buffer.index && !buffer->group_steps) {
+        buffer->stages = graph->stages;
         operation->stage = expr_modulo(pool, step, graph->stages);
     }
-    if (operation->tile.index) {
-        operation->iteration =
-            expr_replace(pool, operation->iteration, index_of(graph, pipeline->loop.counter), step);
+    operation->iteration =
+        expr_replace(pool, operation->iteration, index_of(graph, pipeline->loop.counter), step);
+    if (operation->tile.index)
         operation->enabled = expr_less(pool, step, pipeline->loop.expr);
-    }
 }
 
 static bool only_loads(const Graph *graph, NodeId node) {

@@ -5,246 +5,9 @@
  * first iteration takes the last step and copies it with care. The other iterations need no mask
  * along K, and may read a little past a line's end, since another line always follows. */
 #include "transforms/passes.h"
-#include "transforms/storage.h"
+#include "transforms/staging.h"
 
 #include "support/integers.h"
-#include "support/types.h"
-
-/* Up to this many accesses a lane, a ragged tile is simply copied element by element. */
-enum { MAX_SINGLE_ACCESSES = 8 };
-
-/* All loads of a step go first, so that their latencies overlap. */
-typedef struct {
-    NodeList loads, stores, patches;
-} Copies;
-
-typedef struct {
-    Graph *graph;
-    TileId tile;
-    BufferId buffer;
-    DimId counter;
-    ExprId iteration;
-    bool last_step;
-    Copies *copies;
-} Staging;
-
-/* What one lane moves at a time, and the room it takes in LDS. */
-typedef struct {
-    int bytes, slot_bytes;
-} Chunk;
-
-static Chunk single_element(const Buffer *buffer) {
-    int bytes = MIN(MAX(type_bits(buffer->type) / 8, 1), 4);
-    return (Chunk){bytes, bytes};
-}
-
-static bool is_narrow(const Graph *graph, const Tensor *tensor) {
-    return tensor->inner == 0 &&
-           expr_at(&graph->exprs, tensor->pitch)->bounds.max < graph->target->access_bytes;
-}
-
-static Chunk widest_chunk(const Staging *staging) {
-    const Graph *graph = staging->graph;
-    const Buffer *buffer = buffer_at(graph, staging->buffer);
-    if (is_narrow(graph, &tile_at(graph, staging->tile)->tensor))
-        return single_element(buffer);
-    if (type_bits(buffer->type) == 6)
-        return (Chunk){12, 16};
-    int bytes = buffer->swizzled && buffer->size[1] == 4 ? 2 : buffer_panel(buffer).column_bytes;
-    /* A wide copy that most lanes sit out costs as much as a full one. */
-    if (bytes == 8 || buffer->lines * buffer->line_bytes <= 4 * graph_threads(graph))
-        bytes = MIN(bytes, 4);
-    return (Chunk){bytes, bytes};
-}
-
-/* Whether the tensor's edge can fall inside a chunk. */
-static bool is_ragged(const Staging *staging, Chunk chunk) {
-    Graph *graph = staging->graph;
-    const Buffer *buffer = buffer_at(graph, staging->buffer);
-    int64_t multiple =
-        expr_alignment(&graph->exprs, tile_room(graph, staging->tile, buffer->inner), 1 << 10);
-    if (buffer->swizzled)
-        return chunk.bytes > 2 && multiple < 8;
-    return multiple * type_bits(buffer->type) % (chunk.bytes * 8) != 0;
-}
-
-static ExprId elements_inside(const Staging *staging, int axis) {
-    Graph *graph = staging->graph;
-    ExprId room = expr_at_most(&graph->exprs, tile_room(graph, staging->tile, axis),
-                               tile_at(graph, staging->tile)->size[axis]);
-    return expr_at_least(&graph->exprs, room, 1);
-}
-
-/* Of a tile whose lines run along rows. */
-static ExprId last_line(const Staging *staging) {
-    return expr_plus(&staging->graph->exprs, elements_inside(staging, 1), -1);
-}
-
-static ExprId room_in_bytes(const Staging *staging) {
-    Graph *graph = staging->graph;
-    ExprPool *pool = &graph->exprs;
-    const Buffer *buffer = buffer_at(graph, staging->buffer);
-    ExprId bits =
-        expr_times(pool, elements_inside(staging, buffer->inner), type_bits(buffer->type));
-    return expr_over(pool, expr_plus(pool, bits, 7), 8);
-}
-
-/* `spare` more bytes than the first must lie inside the tensor. */
-static Address source_address(const Staging *staging, Place place, int spare) {
-    Graph *graph = staging->graph;
-    ExprPool *pool = &graph->exprs;
-    bool along_k = buffer_at(graph, staging->buffer)->inner == 1;
-    DimId block = {0}, byte = memory_byte_of(graph, staging->buffer, place.byte, &block);
-    Address address =
-        memory_address(graph, staging->tile, place.line, byte, !along_k && !staging->last_step);
-    if (along_k && !staging->last_step)
-        return address;
-    ExprId room = room_in_bytes(staging), needed = expr_plus(pool, room, -spare);
-    /* Along rows, what follows a line's end only reaches results that are not stored. */
-    if (!along_k && spare)
-        needed = expr_select(pool, expr_less(pool, index_of(graph, place.line), last_line(staging)),
-                             room, needed);
-    ExprId inside =
-        block.index ? expr_less(pool, index_of(graph, block), tile_room(graph, staging->tile, 1))
-                    : expr_less(pool, index_of(graph, byte), needed);
-    address.guard = expr_both(pool, address.guard, inside);
-    return address;
-}
-
-/* The workgroup's lanes take `count` chunks in order, in as many rounds as that needs. */
-typedef struct {
-    int rounds;
-    DimId round, chunk;
-    ExprId active;
-} Turns;
-
-static int registers_in(Chunk chunk) {
-    return (int)ceil_div(chunk.bytes, 4);
-}
-
-static Turns take_turns(Graph *graph, int count, int elements_per_round) {
-    Coordinates *coordinates = &graph->coordinates;
-    Turns turns = {.rounds = (int)ceil_div(count, graph_threads(graph))};
-    DimId digits[2];
-    coordinates_flatten(coordinates,
-                        coordinates_source(coordinates, "element", DIM_ELEMENT,
-                                           turns.rounds * elements_per_round, VARIES_BY_ELEMENT),
-                        SIZES(elements_per_round), digits);
-    turns.round = digits[0];
-    turns.chunk =
-        coordinates_tile(coordinates, "chunk", DIMS(turns.round, graph->wave, graph->lane));
-    if (count % graph_threads(graph))
-        turns.active =
-            expr_less(&graph->exprs, index_of(graph, turns.chunk), expr_int(&graph->exprs, count));
-    return turns;
-}
-
-static void add_access(const Staging *staging, NodeList *list, OpKind kind, Operation access) {
-    access.counter = staging->counter;
-    access.iteration = staging->iteration;
-    vec_push(&staging->graph->arena, *list, graph_add_operation(staging->graph, kind, &access));
-}
-
-static void copy_through_registers(const Staging *staging, NodeList *stores, Chunk chunk,
-                                   const Turns *turns, Address source, DimId lds_offset) {
-    Graph *graph = staging->graph;
-    int registers = registers_in(chunk), elements = turns->rounds * registers;
-    Value carrier = {.name = arena_printf(&graph->arena, "%s_in_transit",
-                                          buffer_at(graph, staging->buffer)->name),
-                     .type = chunk.bytes >= 4   ? HEDDLE_I32
-                             : chunk.bytes == 2 ? HEDDLE_BF16
-                                                : HEDDLE_E8M0};
-    carrier.layout = graph_add_layout(
-        graph, (Layout){.count = {elements, 1}, .run = registers, .piece = registers});
-    Operation load = {
-        .elements = elements, .access_elements = registers, .access_bytes = chunk.bytes};
-    Operation store = load;
-    load.result.value = store.operands[0].value = graph_add_value(graph, carrier);
-    load.tile = staging->tile;
-    load.address = source;
-    load.address.guard = expr_both(&graph->exprs, source.guard, turns->active);
-    store.buffer = staging->buffer;
-    store.address = (Address){.lds_offset = index_of(graph, lds_offset), .active = turns->active};
-    add_access(staging, &staging->copies->loads, OP_LOAD_TILED, load);
-    add_access(staging, stores, OP_STORE_LDS, store);
-}
-
-static bool can_copy_straight(const Staging *staging, Chunk chunk) {
-    const Graph *graph = staging->graph;
-    const Tensor *tensor = &tile_at(graph, staging->tile)->tensor;
-    int needed = graph->target->copy_alignment;
-    return chunk.bytes >= needed && !tile_is_far(graph, staging->tile) &&
-           expr_alignment(&graph->exprs, tensor->pointer, needed) == needed &&
-           expr_alignment(&graph->exprs, tensor->pitch, needed) == needed;
-}
-
-/* LDS is written in lane order, so the swizzle is applied to the source. */
-static void copy_tile(const Staging *staging, Chunk chunk, int spare) {
-    Graph *graph = staging->graph;
-    Coordinates *coordinates = &graph->coordinates;
-    const Buffer *buffer = buffer_at(graph, staging->buffer);
-    bool straight = can_copy_straight(staging, chunk);
-    Turns turns = take_turns(graph, buffer->lines * buffer->line_bytes / chunk.slot_bytes,
-                             straight ? 1 : registers_in(chunk));
-    DimId offset = coordinates_join_constant(coordinates, "lds_offset", DIMS(turns.chunk),
-                                             SIZES(chunk.slot_bytes));
-    Address source =
-        source_address(staging, place_at_lds_offset(graph, staging->buffer, offset), spare);
-    if (!straight) {
-        copy_through_registers(staging, &staging->copies->stores, chunk, &turns, source, offset);
-        return;
-    }
-    source.active = turns.active;
-    source.lds_offset = index_of(
-        graph, coordinates_join_constant(coordinates, "lds_offset", DIMS(turns.round, graph->wave),
-                                         SIZES(graph_threads(graph) * chunk.slot_bytes,
-                                               graph->target->lanes * chunk.slot_bytes)));
-    add_access(staging, &staging->copies->loads, OP_COPY_TO_LDS,
-               (Operation){.tile = staging->tile,
-                           .buffer = staging->buffer,
-                           .address = source,
-                           .elements = turns.rounds,
-                           .access_elements = 1,
-                           .access_bytes = chunk.bytes});
-}
-
-/* Copies, element by element, the chunk in which the tensor ends: of each line that runs along
- * k, or of the last that runs along rows. */
-static void patch_edge(const Staging *staging, Chunk chunk) {
-    Graph *graph = staging->graph;
-    Coordinates *coordinates = &graph->coordinates;
-    const Buffer *buffer = buffer_at(graph, staging->buffer);
-    Chunk single = single_element(buffer);
-    int per_line = chunk.slot_bytes / single.bytes;
-    Turns turns = take_turns(graph, (buffer->inner ? buffer->lines : 1) * per_line, 1);
-    DimId digits[2];
-    coordinates_flatten(coordinates, turns.chunk, SIZES(per_line), digits);
-    if (!buffer->inner)
-        digits[0] = coordinates_split(coordinates, "line", last_line(staging));
-    DimId edge = coordinates_split(coordinates, "edge_chunk",
-                                   expr_over(&graph->exprs,
-                                             expr_plus(&graph->exprs, room_in_bytes(staging), -1),
-                                             chunk.bytes));
-    Place place = {digits[0], coordinates_join_constant(coordinates, "byte", DIMS(edge, digits[1]),
-                                                        SIZES(chunk.slot_bytes, single.bytes))};
-    copy_through_registers(staging, &staging->copies->patches, single, &turns,
-                           source_address(staging, place, 0),
-                           lds_offset_of(graph, staging->buffer, place));
-}
-
-static void copy_last_step(const Staging *staging, Chunk chunk) {
-    const Buffer *buffer = buffer_at(staging->graph, staging->buffer);
-    Chunk single = single_element(buffer);
-    if (chunk.bytes == single.bytes || !is_ragged(staging, chunk)) {
-        copy_tile(staging, chunk, 0);
-    } else if (buffer->swizzled || buffer->lines * buffer->line_bytes / single.bytes <=
-                                       MAX_SINGLE_ACCESSES * graph_threads(staging->graph)) {
-        copy_tile(staging, single, 0);
-    } else {
-        copy_tile(staging, chunk, chunk.bytes - 1);
-        patch_edge(staging, chunk);
-    }
-}
 
 static BufferId add_buffer(Graph *graph, TileId id) {
     const Tile *tile = tile_at(graph, id);
@@ -286,21 +49,20 @@ static void stage_loop(Rewrite *body) {
             rewrite_keep(body, *node);
             continue;
         }
-        Staging staging = {graph,
-                           load.tile,
-                           add_buffer(graph, load.tile),
-                           loop.counter,
-                           expr_plus(pool, loop.expr, -1),
-                           true,
-                           &careful};
-        Chunk chunk = widest_chunk(&staging);
-        copy_last_step(&staging, chunk);
-        staging.iteration = expr_plus(pool, counter, -1);
-        staging.last_step = false;
-        staging.copies = &fast;
-        copy_tile(&staging, chunk, 0);
+        BufferId buffer = add_buffer(graph, load.tile);
+        Staging last = {graph, load.tile, buffer, loop.counter, expr_plus(pool, loop.expr, -1),
+                        true,  &careful};
+        Staging others = {graph, load.tile, buffer, loop.counter, expr_plus(pool, counter, -1),
+                          false, &fast};
+        if (!copy_scales_in_groups(&last, &others)) {
+            copy_last_step(&last, widest_chunk(&last));
+            copy_tile(&others, widest_chunk(&others), 0);
+        }
         rewrite_add(body, OP_LOAD_LDS,
-                    &(Operation){.result = load.result, .buffer = staging.buffer});
+                    &(Operation){.result = load.result,
+                                 .buffer = buffer,
+                                 .counter = loop.counter,
+                                 .iteration = counter});
         control_remove_node(&graph->control, *node);
     }
     graph_set_body(graph, first, EDGE_BODY, in_order(graph, &careful));

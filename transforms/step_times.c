@@ -27,6 +27,7 @@ typedef struct {
     StepTimes *step;
     PieceIndex pieces;
     Uses *uses; /* by piece */
+    int multiply_cycles;
 } Timing;
 
 static Uses *uses_of(const Timing *timing, Slice slice) {
@@ -72,7 +73,8 @@ static Uses place_producers(Timing *timing, OpKind kind, int span, int latency) 
         const Producer *producer = &producers[i];
         if (i > 0)
             time = MAX(time, MIN(time + gap, producer->latest));
-        time = MIN(MAX(time, producer->uses.last - period), producer->uses.first);
+        time = MIN(MAX(time, producer->uses.last - period + timing->multiply_cycles),
+                   producer->uses.first);
         producer->timed->time = time;
     }
     return count ? (Uses){producers[0].timed->time, time} : (Uses){0};
@@ -80,14 +82,15 @@ static Uses place_producers(Timing *timing, OpKind kind, int span, int latency) 
 
 static void time_multiplies(Timing *timing) {
     Graph *graph = timing->graph;
-    int cycles = 0;
+
     VEC_EACH (timed, timing->step->compute) {
         if (kind_of(graph, timed->node) != OP_MULTIPLY)
             continue;
-        if (!cycles)
-            cycles = multiply_shape(graph, operation_at(graph, timed->node)).cycles;
+        if (!timing->multiply_cycles)
+            timing->multiply_cycles =
+                multiply_shape(graph, operation_at(graph, timed->node)).cycles;
         timed->time = timing->step->period;
-        timing->step->period += cycles;
+        timing->step->period += timing->multiply_cycles;
     }
 }
 

@@ -19,6 +19,8 @@ void buffer_shape(Buffer *buffer) {
 }
 
 Panel buffer_panel(const Buffer *buffer) {
+    if (buffer->group_steps)
+        return (Panel){4, buffer->group_steps * buffer->size[1] / 4};
     int column_bytes = (int)alignment_of(buffer->line_bytes, 16);
     int columns = buffer->line_bytes / column_bytes;
     /* A panel of 128 bytes is one cache line, and few swizzled addresses serve all reads. Reads of
@@ -55,6 +57,10 @@ Place place_of_element(Graph *graph, BufferId id, const DimId axis[2]) {
     const Buffer *buffer = buffer_at(graph, id);
     if (buffer->swizzled)
         return place_of_swizzled(graph, buffer, axis);
+    if (buffer->group_steps)
+        return (Place){axis[0], coordinates_join_constant(&graph->coordinates, "byte",
+                                                          DIMS(buffer->ring_position, axis[1]),
+                                                          SIZES(buffer->size[1], 1))};
     int bits = lds_bits(buffer->type), held = buffer->line_bytes * 8 / bits;
     DimId digits[2] = {{0}, axis[buffer->inner]};
     /* A line cut short repeats: what lies past it is past the tensor's edge too. */

@@ -14,6 +14,13 @@ typedef struct {
     int column_bytes, columns;
 } Panel;
 
+/* How many K steps of scales are copied together, and how many LDS holds; 0 if it does not pay. */
+typedef struct {
+    int group_steps, steps;
+} ScaleRing;
+
+ScaleRing scale_ring(int rows, int step_bytes, int matrix_rows, int stages);
+
 /* Sets the buffer's lines from its type, size and inner axis. */
 void buffer_shape(Buffer *buffer);
 Panel buffer_panel(const Buffer *buffer);

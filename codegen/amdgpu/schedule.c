@@ -13,7 +13,8 @@ enum {
     WINDOW = 64,
     /* In MFMAs. */
     EARLY_GAPS = 12,
-    LATE_GAPS = 8
+    LATE_GAPS = 8,
+    LAST_GAPS = 3
 };
 
 enum { END = UINT32_MAX };
@@ -45,6 +46,10 @@ static void release(Scheduler *scheduler, uint32_t vertex, uint32_t slot, uint32
         if (--graph->vertices.at[edge->to].waiting_for == 0 && edge->to >= instructions)
             release(scheduler, edge->to, state->ready, instructions);
     }
+}
+
+static uint32_t issue_slots(const Instruction *instruction) {
+    return instruction->opcode == s_barrier ? 2 : 1;
 }
 
 static uint32_t earliest(const Scheduler *scheduler, uint32_t index) {
@@ -83,8 +88,10 @@ static uint32_t *choose_next(Scheduler *scheduler) {
     if (scheduler->states.at[scheduler->others].gap + LATE_GAPS < scheduler->issued_mfmas)
         return other;
     /* An MFMA that first uses what was loaded may get a wait, which needs a slot too. */
-    bool fits = other_slot + scheduler->states.at[scheduler->mfmas].awaits_load < mfma_slot;
-    return fits ? other : &scheduler->mfmas;
+    const State *mfma = &scheduler->states.at[scheduler->mfmas];
+    bool fits = other_slot + issue_slots(&scheduler->code[*other]) + mfma->awaits_load <= mfma_slot;
+    /* The last one's shadow is for the branch. */
+    return fits || mfma->next == END ? other : &scheduler->mfmas;
 }
 
 /* What an MFMA holds up, as others measured on the chip. */
@@ -133,6 +140,9 @@ static void start_block(Scheduler *scheduler, const Block *block, uint32_t count
         tails[mfma] = &state->next;
         gap += mfma;
     }
+    /* Nothing is due in the last gaps, so that nothing is left over when the branch comes. */
+    for (uint32_t i = 0; i < count && gap > LAST_GAPS; i++)
+        scheduler->states.at[i].gap = MIN(scheduler->states.at[i].gap, gap - LAST_GAPS);
     uint32_t unmarked = block->code.count;
     Vec(uint32_t) roots = {0};
     for (uint32_t marker = unmarked; marker < scheduler->graph.vertices.count; marker++)
@@ -158,7 +168,7 @@ static void schedule_block(Scheduler *scheduler, Block *block) {
         ordered[i].slot = slot;
         if (unit_of(&ordered[i]) == UNIT_MFMA)
             occupy(scheduler, &ordered[i], slot);
-        scheduler->now = slot + 1;
+        scheduler->now = slot + issue_slots(&ordered[i]);
         release(scheduler, index, slot, total);
     }
     if (count < total)

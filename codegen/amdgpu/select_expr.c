@@ -12,10 +12,10 @@ static const struct {
 } plain[EXPR_OP_COUNT] = {
     [EXPR_ADD] = {s_add_i32, v_add_u32, v_add_f32, v_add_f64},
     [EXPR_SUBTRACT] = {s_sub_i32, v_sub_u32, v_sub_f32, v_add_f64},
-    [EXPR_DISTANCE] = {s_sub_i32, v_sub_u32},
+    [EXPR_DISTANCE] = {.scalar = s_sub_i32, v_sub_u32},
     [EXPR_MULTIPLY] = {s_mul_i32, v_mul_lo_u32, v_mul_f32, v_mul_f64},
-    [EXPR_AND] = {s_and_b32, v_and_b32},
-    [EXPR_XOR] = {s_xor_b32, v_xor_b32},
+    [EXPR_AND] = {.scalar = s_and_b32, v_and_b32},
+    [EXPR_XOR] = {.scalar = s_xor_b32, v_xor_b32},
     [EXPR_MIN] = {s_min_i32, v_min_i32, v_minimum3_f32, v_min_f64},
     [EXPR_MAX] = {s_max_i32, v_max_i32, v_maximum3_f32, v_max_f64},
     [EXPR_FMA] = {.f32 = v_fma_f32, v_fma_f64},

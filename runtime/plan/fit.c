@@ -2,9 +2,9 @@
  * high side, so that what passes here also passes the allocator. */
 #include "runtime/plan/planner.h"
 
-#include "graph/graph.h"
 #include "support/integers.h"
 #include "support/types.h"
+#include "transforms/storage.h"
 
 enum { MAX_TILE_SIDE = 1024, MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 16 };
 
@@ -61,6 +61,14 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
     int copies = (int)ceil_div(bytes, (int64_t)chunk * threads);
     bool far = lines->pitch > near_pitch_limit(line_count);
     int carried = lines->aligned && chunk >= 4 && !far ? 0 : copies * (int)ceil_div(chunk, 4);
+    if (part && factor->k_inner && !swizzled && !carried) {
+        ScaleRing ring = scale_ring(rows, length, config->mfma, config->stages);
+        out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
+    }
+    if (planner->gemm->k * bits / (part ? SCALE_BLOCK_LENGTH : 1) % 128 || !factor->k_inner)
+        out->patches +=
+            MAX(8, factor->k_inner ? (int)ceil_div(rows * 16 / MAX(bits / 8, 1), threads) : 0);
+    out->carried += carried;
     out->copies += copies;
     out->registers += copies + carried;
     out->vgprs += copies + (far || chunk < 4 ? carried : 0);
@@ -81,7 +89,7 @@ static void add_fragments(const Planner *planner, const HeddleConfig *config, in
     out->read_bytes += 4 * (registers + scales);
     out->reads += scales + registers / (factor->k_inner ? 4 : factor->bits == 32 ? 1 : 2);
     if (planner->split_tf32)
-        own += registers + MAX(registers / 2, 16);
+        own += registers + MAX(registers * 3 / 4, 16);
     out->registers += own + (planner->split_tf32 ? 0 : registers);
     out->vgprs += own;
 }
@@ -105,6 +113,12 @@ bool config_fits(const Planner *planner, const HeddleConfig *config, bool explai
         return REFUSE("a %dx%dx%d tile cannot fit: %d stages need %d bytes of LDS, and %s has %d",
                       config->tile_m, config->tile_n, config->tile_k, config->stages,
                       out->stage_bytes * config->stages, target->name, target->lds_bytes);
+    if (out->stage_bytes * config->stages + out->ring_bytes > target->lds_bytes)
+        out->ring_bytes = 0;
+    /* Before the loop, two steps' copies are in registers at once, but no fragment is. */
+    int early = WORKING_REGISTERS + out->copies + out->patches;
+    out->registers = MAX(out->registers, sums + early + 2 * out->carried);
+    out->vgprs = MAX(out->vgprs, MAX(sums - FILE_REGISTERS, 0) + early);
     int available = target->lane_registers / (int)ceil_div(waves, target->simds) / 8 * 8;
     if (out->registers > available || out->vgprs > FILE_REGISTERS)
         return REFUSE("a %dx%dx%d tile cannot fit: each of %d waves needs %d registers, %d of them "

@@ -92,6 +92,8 @@ static void classify_product(const Planner *planner, const HeddleConfig *config,
     kernel->matrix_rows = (uint8_t)config->mfma;
     kernel->stages = (uint8_t)config->stages;
     kernel->split_tf32 = planner->split_tf32;
+    Footprint footprint;
+    kernel->groups_scales = config_fits(planner, config, false, &footprint) && footprint.ring_bytes;
     classify_factor(planner, 0, kernel);
     classify_factor(planner, 1, kernel);
 }

@@ -41,8 +41,12 @@ static inline const MatrixShape *planner_shape(const Planner *planner, int rows)
 /* fit.c: what one workgroup takes. */
 typedef struct {
     int stage_bytes; /* of LDS */
+    int ring_bytes;  /* of LDS beyond the stages, for scales copied in groups; 0 if there is no room
+                      */
+    int patches;     /* registers for the ragged edge of the last K step */
     int registers;   /* of a lane, at most */
     int vgprs;       /* of those, what cannot be in AGPRs */
+    int carried;     /* registers that copies pass through */
     int copies;      /* instructions of a wave in a K step */
     int reads;       /* likewise */
     int read_bytes;  /* from LDS, by a lane in a K step */

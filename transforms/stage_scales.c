@@ -1,0 +1,106 @@
+/* Block scales that run along k have only a few bytes of each row for a K step, yet each row costs
+ * a cache line. So an iteration copies a group of steps, for just that fraction of the rows.
+ *
+ * Piece j is part j % G of the rows, for the steps of group j / G. It is copied with step
+ * j - (G - 1), so a group is complete with its first step. LDS holds a ring of groups, and the last
+ * step, which runs first, lies where step -1 would. */
+#include "transforms/staging.h"
+
+#include "support/integers.h"
+
+static const Chunk DWORD = {4, 4};
+
+ScaleRing scale_ring(int rows, int step_bytes, int matrix_rows, int stages) {
+    enum { MAX_STEPS = 4, ENOUGH_BYTES = 32 };
+    /* A part is whole fragments, so that every part is swizzled alike. */
+    int group = (int)alignment_of(rows / matrix_rows, MIN(MAX_STEPS, ENOUGH_BYTES / step_bytes));
+    if (group < 2 || (step_bytes != 4 && step_bytes != 8))
+        return (ScaleRing){0};
+    /* A group's first piece may overwrite only steps that the pipeline has freed. */
+    return (ScaleRing){group, group * (2 + (int)ceil_div(stages - 2, group))};
+}
+
+static void copy_last_step_into_ring(const Staging *staging, ScaleRing ring) {
+    Graph *graph = staging->graph;
+    Coordinates *coordinates = &graph->coordinates;
+    const int *size = buffer_at(graph, staging->buffer)->size;
+    Turns turns = take_turns(graph, size[0] * size[1] / DWORD.bytes, 1);
+    DimId digits[2];
+    coordinates_flatten(coordinates, turns.chunk, SIZES(size[1] / DWORD.bytes), digits);
+    Place place = {digits[0], coordinates_join_constant(coordinates, "byte", DIMS(digits[1]),
+                                                        SIZES(DWORD.bytes))};
+    Address source = source_address(staging, place, 0);
+    place.byte = coordinates_split(
+        coordinates, "byte",
+        expr_plus(&graph->exprs, index_of(graph, place.byte), (ring.steps - 1) * size[1]));
+    copy_through_registers(staging, &staging->copies->stores, DWORD, &turns, source,
+                           lds_offset_of(graph, staging->buffer, place));
+}
+
+/* The tile of piece number `counter`. */
+static TileId piece_tile(const Staging *staging, ScaleRing ring) {
+    Graph *graph = staging->graph;
+    ExprPool *pool = &graph->exprs;
+    Tile piece = *tile_at(graph, staging->tile);
+    ExprId part = expr_modulo(pool, index_of(graph, staging->counter), ring.group_steps);
+    piece.size[0] /= ring.group_steps;
+    piece.origin[0] = coordinates_split(
+        &graph->coordinates, "origin",
+        expr_add(pool, index_of(graph, piece.origin[0]), expr_times(pool, part, piece.size[0])));
+    piece.origin[1] =
+        coordinates_split(&graph->coordinates, "origin",
+                          expr_binary(pool, EXPR_DISTANCE, index_of(graph, piece.origin[1]),
+                                      expr_times(pool, part, piece.size[1])));
+    piece.size[1] *= ring.group_steps;
+    return graph_add_tile(graph, piece);
+}
+
+static void copy_pieces(const Staging *last, const Staging *others, ScaleRing ring) {
+    Graph *graph = last->graph;
+    ExprPool *pool = &graph->exprs;
+    Coordinates *coordinates = &graph->coordinates;
+    Staging staging = *others;
+    staging.tile = piece_tile(others, ring);
+    const Tile *piece = tile_at(graph, staging.tile);
+    int bytes = piece->size[0] * piece->size[1];
+    Turns turns = take_turns(graph, bytes / DWORD.bytes, 1);
+    DimId digits[2];
+    coordinates_flatten(coordinates, turns.chunk, SIZES(piece->size[1] / DWORD.bytes), digits);
+    DimId column = coordinates_swizzle(coordinates, digits[1], digits[0], staging.buffer.index);
+    Address source = memory_address(
+        graph, staging.tile, digits[0],
+        coordinates_join_constant(coordinates, "byte", DIMS(column), SIZES(DWORD.bytes)), false);
+    /* A group may run past the end of its lines, which only matters on the last. */
+    ExprId short_by = expr_subtract(pool, piece->tensor.pitch, tile_room(graph, staging.tile, 1));
+    source.limit = expr_at_least(pool, expr_subtract(pool, source.limit, short_by), 0);
+    ExprId start =
+        expr_times(pool, expr_modulo(pool, index_of(graph, staging.counter), ring.steps), bytes);
+
+    staging.iteration = expr_plus(pool, others->iteration, ring.group_steps - 1);
+    copy_straight(&staging, DWORD, &turns, source, start);
+    staging.copies = last->copies;
+    for (int early = 0; early < ring.group_steps - 1; early++) {
+        staging.iteration = expr_int(pool, early);
+        copy_straight(&staging, DWORD, &turns, source, start);
+    }
+}
+
+bool copy_scales_in_groups(const Staging *last, const Staging *others) {
+    Graph *graph = last->graph;
+    Buffer *buffer = buffer_at(graph, last->buffer);
+    if (!graph->groups_scales || buffer->type != HEDDLE_E8M0 || buffer->swizzled ||
+        buffer->inner != 1 || !can_copy_straight(last, DWORD) || is_ragged(last, DWORD))
+        return false;
+    ScaleRing ring =
+        scale_ring(buffer->size[0], buffer->size[1], graph->matrix_rows, graph->stages);
+    if (!ring.steps)
+        return false;
+    buffer->group_steps = ring.group_steps;
+    buffer->line_bytes *= ring.steps;
+    ExprId step = expr_plus(&graph->exprs, others->iteration, ring.steps);
+    buffer->ring_position = coordinates_split(&graph->coordinates, "ring_position",
+                                              expr_modulo(&graph->exprs, step, ring.steps));
+    copy_last_step_into_ring(last, ring);
+    copy_pieces(last, others, ring);
+    return true;
+}
