@@ -173,6 +173,9 @@ static HeddleStatus run_trial(Command *command, const Request *request, const Fi
     if (files->output)
         TRY(write_result(files->output, &trial->result));
     TRY(report_run(command, kernel, &verdict, status == HEDDLE_OK));
+    const Comparison *comparison = &verdict.comparison;
+    if (reference_needs_integers(&trial->problem) && comparison->exact < comparison->elements / 2)
+        note("at this k the error bound is wide; small integers as inputs make the check exact");
     return status;
 }
 
@@ -188,6 +191,8 @@ HeddleStatus run_command(Command *command) {
     TRY(request_gemm(&request, &gemm));
     TRY(problem_from_gemm(&gemm, &problem));
     TRY(request_trial_options(&request, &how));
+    if (!request.initialization && reference_needs_integers(&problem))
+        how.initialization = INIT_INTEGERS;
     TRY(request_context(&request, &context));
 
     HeddleKernel *kernel;

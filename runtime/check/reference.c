@@ -230,6 +230,13 @@ static HeddleStatus compare_batches(Reference *reference, Comparison *comparison
     return HEDDLE_OK;
 }
 
+bool reference_needs_integers(const Problem *problem) {
+    /* Here the bound on data from -0.5 to 0.5 reaches the size of an average term. */
+    enum { DEEPEST_FOR_FRACTIONS = 4096 };
+    HeddleType sums = problem->gemm.compute_type;
+    return problem->gemm.k > DEEPEST_FOR_FRACTIONS && sums != HEDDLE_F64 && sums != HEDDLE_I32;
+}
+
 HeddleStatus reference_compare(const Problem *problem, const HeddleOperands *operands,
                                Comparison *comparison) {
     *comparison = (Comparison){0};

@@ -7,6 +7,10 @@
 
 enum { MAX_MISMATCHES = 8 };
 
+/* The proven bound grows with k squared, and a sum only with its root. So in a deep problem an f32
+ * sum of fractions could lose a term unnoticed, and only integers make a strict check. */
+bool reference_needs_integers(const Problem *problem);
+
 typedef struct {
     int64_t row, column, batch;
     double got;

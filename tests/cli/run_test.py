@@ -85,6 +85,9 @@ class Commands(unittest.TestCase):
             line = f"-m {m} -n {n} -k {k} --transA T -r f4_r --scaleA {mode} --scaleB 3"
             self.assertEqual(self.run_on(line, a=a, b=b, scaleA=image, scaleB=scale_b), expected)
 
+    def test_a_long_sum_is_checked_exactly(self) -> None:
+        self.assertEqual(self.answer("run -m 4 -n 4 -k 20000 -r f32_r --device emu")["exact"], 16)
+
     def test_bad_input_exits_with_2_and_the_cause(self) -> None:
         (self.folder / "short").write_bytes(bytes(100))
         for line, cause in {
