@@ -110,6 +110,10 @@ static bool place_in(Allocator *allocator, uint32_t index, RegisterFile file, bo
     int first = file == FILE_SGPR ? 0 : file == FILE_VGPR ? FIRST_VGPR : FIRST_AGPR;
     int end = first + (file == FILE_SGPR ? SGPR_COUNT : allocator->vector_limit);
     int step = MIN(tuple->count, file == FILE_SGPR && tuple->count >= 4 ? 4 : 2);
+    /* LLVM's disassembler first takes a narrow MFMA operand for 8 registers, and gives up if those
+     * would leave the file. */
+    if (tuple->count >= 4 && tuple->count < 8 && file != FILE_SGPR && tuple->file != FILE_AGPR)
+        end = MIN(end, first + FILE_REGISTERS - 8 + tuple->count);
     for (int number = first; number + tuple->count <= end; number += step)
         if (fits_at(allocator, tuple, allocator->starts[index], number)) {
             occupy(allocator, index, file, number, hold);
