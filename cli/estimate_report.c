@@ -10,16 +10,11 @@ enum { COSTLIEST_LINES = 10 };
 
 typedef const HeddleInstructionTime *Line;
 
-static double sum_of(const double *cycles, HeddleStall from) {
+static double sum_of(const double *cycles) {
     double sum = 0;
-    for (HeddleStall stall = from; stall < HEDDLE_STALL_COUNT; stall++)
+    for (HeddleStall stall = 0; stall < HEDDLE_STALL_COUNT; stall++)
         sum += cycles[stall];
     return sum;
-}
-
-/* Waiting for a busy matrix core is what a good GEMM does, so it is no loss. */
-static double lost_cycles(Line line) {
-    return sum_of(line->cycles, HEDDLE_STALL_NONE + 1) - line->cycles[HEDDLE_STALL_MATRIX];
 }
 
 /* Fills `top`, costliest first, and returns how many there are. */
@@ -27,10 +22,10 @@ static size_t costliest(const HeddleEstimate *launch, Line top[COSTLIEST_LINES +
     size_t count = 0;
     for (Line line = launch->instructions; line < launch->instructions + launch->instruction_count;
          line++) {
-        if (lost_cycles(line) < 1)
+        if (line->idle_cycles < 1)
             continue;
         size_t at = count;
-        for (; at && lost_cycles(top[at - 1]) < lost_cycles(line); at--)
+        for (; at && top[at - 1]->idle_cycles < line->idle_cycles; at--)
             top[at] = top[at - 1];
         top[at] = line;
         count = MIN(count + 1, COSTLIEST_LINES);
@@ -44,22 +39,22 @@ static void print_line(Line line) {
         if (line->cycles[stall] > line->cycles[worst])
             worst = stall;
     printf("  %c %6" PRIx64 " %8.1f %9.0f %9.0f %9.0f  %-12s  %s\n", line->in_main_loop ? '*' : ' ',
-           line->address, line->executions, sum_of(line->cycles, HEDDLE_STALL_NONE),
-           lost_cycles(line), line->lds_conflict_cycles,
-           line->cycles[worst] > 0 ? heddle_stall_name(worst) : "", line->text);
+           line->address, line->executions, sum_of(line->cycles), line->idle_cycles,
+           line->lds_conflict_cycles, line->cycles[worst] > 0 ? heddle_stall_name(worst) : "",
+           line->text);
 }
 
 static void print_account(const HeddleEstimate *launch, bool every_instruction) {
-    double total = sum_of(launch->wave_cycles, HEDDLE_STALL_NONE);
+    double total = sum_of(launch->wave_cycles);
     printf("\n  Modelled cycles of a wave\n");
     for (HeddleStall stall = 0; stall < HEDDLE_STALL_COUNT; stall++)
         if (launch->wave_cycles[stall] >= 0.5)
             printf("    %-13s %11.0f %5.1f%%\n", heddle_stall_name(stall),
                    launch->wave_cycles[stall], 100 * launch->wave_cycles[stall] / total);
 
-    printf("\n  %s (* is in the main loop)\n   address     runs    cycles      lost conflicts  "
+    printf("\n  %s (* is in the main loop)\n   address     runs    cycles core idle conflicts  "
            "%-12s  instruction\n",
-           every_instruction ? "By instruction" : "Where most are lost", "waits for");
+           every_instruction ? "By instruction" : "Where the matrix core idles most", "waits for");
     Line top[COSTLIEST_LINES + 1];
     size_t count = every_instruction ? launch->instruction_count : costliest(launch, top);
     for (size_t i = 0; i < count; i++)
@@ -125,10 +120,11 @@ static json_t *account_json(const HeddleEstimate *launch, bool every_instruction
     for (size_t i = 0; i < count; i++) {
         Line line = every_instruction ? &launch->instructions[i] : top[i];
         array = with(array, NULL,
-                     json_pack("{sI so sf so sf sb}", "address", (json_int_t)line->address, "text",
-                               json_text(line->text), "executions", line->executions, "cycles",
-                               stalls_json(line->cycles), "lds_conflict_cycles",
-                               line->lds_conflict_cycles, "in_main_loop", line->in_main_loop));
+                     json_pack("{sI so sf so sf sf sb}", "address", (json_int_t)line->address,
+                               "text", json_text(line->text), "executions", line->executions,
+                               "cycles", stalls_json(line->cycles), "idle_cycles",
+                               line->idle_cycles, "lds_conflict_cycles", line->lds_conflict_cycles,
+                               "in_main_loop", line->in_main_loop));
     }
     return array;
 }

@@ -160,6 +160,7 @@ typedef struct {
     uint64_t address;
     const char *text; /* the kernel's object owns it */
     double executions, cycles[HEDDLE_STALL_COUNT];
+    double idle_cycles;         /* those of them in which its SIMD's matrix core had no work */
     double lds_conflict_cycles; /* of all the workgroup's waves */
     bool in_main_loop;
 } HeddleInstructionTime;

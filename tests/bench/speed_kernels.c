@@ -188,6 +188,7 @@ void time_shapes(Speed *speed) {
         Measure ours;
         if (!try_case(speed, name, &gemm, NULL, &ours))
             continue;
+        (void)fprintf(stderr, "searching %s, %u of %u\n", name, row + 1, csv.rows);
         Bound floor = floor_of(speed, &ours.problem);
         Measure best = best_configuration(speed, &gemm, &ours);
         double over_floor = ours.cycles / floor.value;

@@ -96,12 +96,20 @@ Bound tile_bound(const Measure *measure) {
 
 /* No schedule beats this, so a configuration for which it is too high need not be compiled. */
 static double least_cycles(const Speed *speed, const HeddleGemm *gemm, const HeddleConfig *config) {
-    double tiles_m = (double)ceil_div(gemm->m, config->tile_m);
-    double tiles_n = (double)ceil_div(gemm->n, config->tile_n);
-    double slices = (double)gemm->k * (double)gemm->batch / speed->machine.cu_count;
-    double loaded = slice_bytes(gemm, (double)gemm->m * tiles_n, (double)gemm->n * tiles_m);
-    double matrix = (double)gemm->m * (double)gemm->n / multiply_adds(gemm);
-    return LAUNCH_CYCLES + slices * MAX(matrix, loaded / SECTOR_BYTES);
+    int64_t tiles =
+        ceil_div(gemm->m, config->tile_m) * ceil_div(gemm->n, config->tile_n) * gemm->batch;
+    int64_t parts = MAX(config->split_k, 1);
+    int64_t cus = speed->machine.cu_count;
+    double tiles_on_a_cu = config->stream_k > 0
+                               ? (double)tiles / (double)cus
+                               : (double)ceil_div(tiles * parts, cus) / (double)parts;
+    double loaded = slice_bytes(gemm, (double)MIN(config->tile_m, gemm->m),
+                                (double)MIN(config->tile_n, gemm->n));
+    int simds = MIN(config->waves_m * config->waves_n * ceil_div(tiles * parts, cus), SIMDS);
+    double matrix = config->tile_m * config->tile_n / multiply_adds(gemm) * SIMDS / simds;
+    double each_launch = LAUNCH_CYCLES + HBM_LATENCY_CYCLES + L2_LATENCY_CYCLES;
+    return each_launch * (parts > 1 ? 2 : 1) +
+           tiles_on_a_cu * (double)gemm->k * MAX(matrix, loaded / SECTOR_BYTES);
 }
 
 Measure best_configuration(Speed *speed, const HeddleGemm *gemm, const Measure *chosen) {
@@ -111,7 +119,7 @@ Measure best_configuration(Speed *speed, const HeddleGemm *gemm, const Measure *
     Measure best = *chosen;
     for (const HeddleConfig *config = configs; config < configs + count; config++) {
         Measure other;
-        if (least_cycles(speed, &chosen->problem.gemm, config) >= best.cycles)
+        if (least_cycles(speed, &chosen->problem.gemm, config) >= 0.99 * best.cycles)
             continue;
         if (measure(speed, gemm, config, &other) != HEDDLE_OK)
             (void)fprintf(stderr, "%s fails: %s\n", describe_config(speed, config),

@@ -14,7 +14,7 @@ typedef struct {
 HeddleStatus measure(const Speed *speed, const HeddleGemm *gemm, const HeddleConfig *config,
                      Measure *out);
 
-/* The fastest of all legal configurations, which is at worst `chosen`. */
+/* The fastest of all legal configurations, to within 1%; at worst `chosen`. */
 Measure best_configuration(Speed *speed, const HeddleGemm *gemm, const Measure *chosen);
 
 const char *describe_config(Speed *speed, const HeddleConfig *config);

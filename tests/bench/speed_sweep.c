@@ -1,6 +1,7 @@
 /* A layer served at every token count: few kernels must do, each near the best for its count. */
 #include "tests/bench/speed_measure.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { SIZE = 4096, MOST_KERNELS = 16 };
@@ -56,6 +57,7 @@ void time_token_sweep(Speed *speed) {
         add_kernels(speed, &kernels, &ours.plan);
         if (!is_searched(speed, tokens))
             continue;
+        (void)fprintf(stderr, "searching n = %ld\n", tokens);
         Measure best = best_configuration(speed, &gemm, &ours);
         searched++;
         missed += ours.cycles > 1.15 * best.cycles;

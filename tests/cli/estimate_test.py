@@ -51,6 +51,17 @@ class Estimate(unittest.TestCase):
         relay = [KERNELS, "--kernel", "relay", "--grid", "8", "--block", "64"]
         self.assertLess(self.answer(*relay, *TENSORS, "--arg", "i32:8")["cycles"], 20000)
 
+    def test_a_problem_is_the_sum_of_its_launches(self) -> None:
+        problem = ["-m", "1024", "-n", "1024", "-k", "8192", "--transA", "T", "-r", "bf16_r"]
+        answer = self.answer(*problem, "--tile", "256x256x64", "--split-k", "4")
+        product, reduction = answer["launches"]
+        self.assertAlmostEqual(answer["cycles"], product["cycles"] + reduction["cycles"], delta=1)
+        self.assertEqual(product["matrix_cycles"], 1024 * 1024 * 8192 // (256 * 2048))
+        self.assertEqual(answer["loop_mfma_busy"], product["loop"]["mfma_busy"])
+
+    def test_an_empty_problem_takes_no_time(self) -> None:
+        self.assertEqual(self.answer("-m", "0")["cycles"], 0)
+
     def test_refuses_bad_input(self) -> None:
         for words, cause in [
             (TRANSPOSE, "--arg is missing"),

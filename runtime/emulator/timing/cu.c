@@ -30,6 +30,7 @@ struct Wave {
     Workgroup *workgroup;
     int64_t ready;        /* it is not looked at before this cycle */
     int64_t accounted_to; /* its time from here on has yet to be charged */
+    int64_t matrix_busy;  /* its SIMD's, at that cycle */
     HeddleStall stall;    /* why it is not issuing */
     uint32_t number, priority;
     uint64_t age; /* lower is older */
@@ -56,6 +57,7 @@ typedef struct {
     int64_t ready;
     /* The cycles from which it can issue each of these again. */
     int64_t matrix_free, vector_free, plain_free, packed_free, transfer_free;
+    int64_t matrix_cycles; /* of all MFMAs issued so far */
 } Simd;
 
 typedef struct {
@@ -95,6 +97,11 @@ static void wake(Cu *cu, Wave *wave, int64_t cycle) {
     simd->ready = MIN(simd->ready, cycle);
 }
 
+/* For how long the core has worked by this cycle, which is not before its latest MFMA. */
+static int64_t matrix_busy(const Simd *simd, int64_t cycle) {
+    return simd->matrix_cycles - MAX(simd->matrix_free - cycle, 0);
+}
+
 static void start_workgroup(Cu *cu, Workgroup *workgroup, int64_t cycle) {
     workgroup->running = cu->model->waves;
     for (uint32_t i = 0; i < cu->model->waves; i++) {
@@ -106,6 +113,7 @@ static void start_workgroup(Cu *cu, Workgroup *workgroup, int64_t cycle) {
                        .accounted_to = cycle + (SLOT_CYCLES + wave->number - cycle % SIMDS) % SIMDS,
                        .number = wave->number,
                        .age = (uint64_t)cu->started * MAX_WAVES + i};
+        wave->matrix_busy = matrix_busy(&cu->simds[wave->number % SIMDS], cycle);
         cu->simds[wave->number % SIMDS].is_sorted = false;
         wake(cu, wave, cycle);
     }
@@ -224,9 +232,14 @@ static void charge(Cu *cu, Wave *wave, int64_t cycle, HeddleStall stall) {
     bool follows =
         stall == HEDDLE_STALL_BARRIER || stall == HEDDLE_STALL_BRANCH || stall == HEDDLE_STALL_NOP;
     const Step *step = wave->next - follows;
-    if (cu->job->account)
-        cu->job->account[step->index].cycles[stall] +=
-            step->weight * (double)(cycle - wave->accounted_to);
+    if (cu->job->account) {
+        HeddleInstructionTime *line = &cu->job->account[step->index];
+        int64_t cycles = cycle - wave->accounted_to;
+        int64_t busy = matrix_busy(&cu->simds[wave->number % SIMDS], cycle);
+        line->cycles[stall] += step->weight * (double)cycles;
+        line->idle_cycles += step->weight * (double)MAX(cycles - (busy - wave->matrix_busy), 0);
+        wave->matrix_busy = busy;
+    }
     if (cu->job->record_events)
         add_event(cu, wave, step, wave->accounted_to, cycle, stall);
     wave->accounted_to = cycle;
@@ -260,6 +273,7 @@ static int64_t start_mfma(Simd *simd, int64_t now, const EmuInstruction *instruc
     bool is_xdl = mfma->mfma_class == MFMA_XDL;
     int64_t start = now + (mfma->scaled && now > simd->matrix_free ? SLOT_CYCLES : 0);
     simd->matrix_free = start + SLOT_CYCLES * mfma->passes;
+    simd->matrix_cycles += SLOT_CYCLES * mfma->passes;
     simd->transfer_free = start + SLOT_CYCLES * (is_xdl && mfma->gfx950_only ? 2 : 1);
     simd->plain_free = start + SLOT_CYCLES * (is_xdl ? 1 + widest / 4 : mfma->passes + 2U);
     simd->packed_free = start + SLOT_CYCLES * (mfma->passes + 2 + (is_xdl && a_registers >= 4));
@@ -278,12 +292,13 @@ static void request_memory(Cu *cu, Wave *wave, const EmuInstruction *instruction
 
 static void issue(Cu *cu, Simd *simd, Wave *wave, const EmuInstruction *instruction) {
     keep_pace(cu, wave, instruction);
+    int64_t start =
+        instruction->unit == EMU_MFMA ? start_mfma(simd, cu->now, instruction) : cu->now;
     charge(cu, wave, cu->now + SLOT_CYCLES, HEDDLE_STALL_NONE);
     const Step *step = wave->next++;
-    wave->ready = cu->now + SLOT_CYCLES;
+    wave->ready = start + SLOT_CYCLES;
     wave->stall = HEDDLE_STALL_ISSUE;
     switch (instruction->unit) {
-    case EMU_MFMA: wave->ready = start_mfma(simd, cu->now, instruction) + SLOT_CYCLES; break;
     case EMU_VALU:
         if (instruction->traits & IS_TRANSCENDENTAL)
             simd->vector_free = cu->now + SLOT_CYCLES * TRANSCENDENTAL_SLOTS;

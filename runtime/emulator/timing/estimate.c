@@ -106,6 +106,7 @@ static void keep_account(Model *model, HeddleInstructionTime *account, uint32_t 
             line.cycles[stall] /= resident * model->waves;
             out->wave_cycles[stall] += line.cycles[stall];
         }
+        line.idle_cycles /= resident * model->waves;
         out->lds_conflict_cycles += line.lds_conflict_cycles;
         account[count++] = line;
     }

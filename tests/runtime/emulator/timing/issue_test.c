@@ -185,6 +185,22 @@ Test(account, covers_every_cycle_and_names_the_costliest_instruction) {
     cr_expect(estimate->loop.mfmas == 1 && estimate->loop.valus == 1 && estimate->loop.nops == 1);
 }
 
+Test(account, blames_only_what_leaves_the_matrix_core_idle) {
+    const HeddleEstimate *estimate = ESTIMATE(LOOP(100, MFMA READ MFMA "s_nop 7\n" MFMA MFMA));
+    double idle = 0;
+    for (size_t i = 0; i < estimate->instruction_count; i++) {
+        const HeddleInstructionTime *line = &estimate->instructions[i];
+        if (!line->in_main_loop)
+            continue;
+        idle += line->idle_cycles;
+        if (strstr(line->text, "s_nop"))
+            expect_near(line->idle_cycles, 100 * 20, 1e-5);
+        else if (!strstr(line->text, "s_cbranch"))
+            cr_expect_eq(line->idle_cycles, 0, "%s", line->text);
+    }
+    expect_near(idle, 100 * (estimate->loop.cycles - 4 * 16), 0.01);
+}
+
 Test(account, the_timeline_of_each_wave_has_no_gap_and_no_overlap) {
     cr_expect_eq(ESTIMATE(MIXED_LOOP)->event_count, 0);
     const HeddleEstimate *estimate = ESTIMATE(MIXED_LOOP, .timeline = true);
