@@ -301,8 +301,6 @@ Test(hip, survives_the_failure_of_each_call) {
             cr_assert(failed && strstr(heddle_error_message(), failed), "%s",
                       heddle_error_message());
             failures++;
-        } else if (failed && strcmp(failed, "hipEventDestroy") == 0) {
-            fake->events--; /* HIP's leak, not ours */
         }
         cr_expect_eq(hip.hipGetLastError(), GPU_OK);
         if (fill.device) {

@@ -365,10 +365,13 @@ GpuError hipEventCreateWithFlags(GpuEvent *out, unsigned flags) {
     return GPU_OK;
 }
 
+/* Even a failure destroys the event, since the caller can do no more about it. */
 GpuError hipEventDestroy(GpuEvent event) {
-    BEGIN_CALL();
     free(event);
+    pthread_mutex_lock(&lock);
     fake_hip.events--;
+    pthread_mutex_unlock(&lock);
+    BEGIN_CALL();
     return GPU_OK;
 }
 
