@@ -14,3 +14,11 @@ benchmarks += {'emulator': files('emulator.c', 'bench.c')}
 selection_bench = executable('bench-selection', 'selection.c', dependencies: core_dep,
   link_args: '-Wl,--strip-debug',
   build_by_default: false)
+
+# Only this benchmark needs a CUDA toolkit.
+cuda_toolkit = dependency('cuda', modules: ['cudart', 'cublasLt'], include_type: 'system',
+  required: false)
+if cuda_toolkit.found()
+  executable('bench-cublaslt', 'cublaslt/main.c', 'cublaslt/rival.c', 'cublaslt/timing.c', 'bench.c',
+    dependencies: [cli_dep, cuda_toolkit], build_by_default: false)
+endif

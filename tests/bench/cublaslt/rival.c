@@ -1,0 +1,88 @@
+/* cuBLASLt, with its default accumulation: fp8 sums are promoted. */
+#include "support/types.h"
+#include "tests/bench/cublaslt/duel.h"
+
+#include <cublasLt.h>
+
+typedef struct {
+    cublasLtMatmulDesc_t operation;
+    cublasLtMatrixLayout_t a, b, d;
+    cublasLtMatmulPreference_t preference;
+    cublasLtMatmulHeuristicResult_t choice;
+} Matmul;
+
+static HeddleStatus status_of(cublasStatus_t status) {
+    return status == CUBLAS_STATUS_SUCCESS
+               ? HEDDLE_OK
+               : fail(HEDDLE_DEVICE_ERROR, "cuBLASLt: %s", cublasLtGetStatusString(status));
+}
+
+#define CHECK(call) require(&duel->arena, status_of(call))
+
+void rival_open(Duel *duel) {
+    cublasLtHandle_t handle;
+    CHECK(cublasLtCreate(&handle));
+    duel->library = handle;
+}
+
+static cublasLtMatrixLayout_t layout(Duel *duel, HeddleType type, int64_t rows, int64_t columns,
+                                     bool transposed, int32_t batch) {
+    static const cudaDataType_t types[TYPE_COUNT] = {[HEDDLE_F32] = CUDA_R_32F,
+                                                     [HEDDLE_F16] = CUDA_R_16F,
+                                                     [HEDDLE_BF16] = CUDA_R_16BF,
+                                                     [HEDDLE_F8] = CUDA_R_8F_E4M3};
+    int64_t stride = rows * columns, ld = transposed ? columns : rows;
+    cublasLtMatrixLayout_t made;
+    CHECK(cublasLtMatrixLayoutCreate(&made, types[type], ld, stride / ld, ld));
+    CHECK(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch,
+                                           sizeof batch));
+    CHECK(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                           &stride, sizeof stride));
+    return made;
+}
+
+static HeddleStatus choose(Duel *duel, Matmul *matmul) {
+    int found = 0;
+    TRY(status_of(cublasLtMatmulAlgoGetHeuristic(duel->library, matmul->operation, matmul->a,
+                                                 matmul->b, matmul->d, matmul->d,
+                                                 matmul->preference, 1, &matmul->choice, &found)));
+    return found ? HEDDLE_OK : fail(HEDDLE_UNSUPPORTED, "cuBLASLt has no kernel for the problem");
+}
+
+static HeddleStatus launch(Duel *duel, void *prepared, const HeddleOperands *operands) {
+    const Matmul *matmul = prepared;
+    const float alpha = 1, beta = 0;
+    return status_of(cublasLtMatmul(duel->library, matmul->operation, &alpha, operands->a,
+                                    matmul->a, operands->b, matmul->b, &beta, operands->d,
+                                    matmul->d, operands->d, matmul->d, &matmul->choice.algo,
+                                    operands->workspace, WORKSPACE_BYTES, duel->stream));
+}
+
+HeddleStatus rival_choose_and_launch(Duel *duel, void *prepared, const HeddleOperands *operands) {
+    TRY(choose(duel, prepared));
+    return launch(duel, prepared, operands);
+}
+
+#define SET(attribute, Type, value)                                                           \
+    CHECK(cublasLtMatmulDescSetAttribute(matmul->operation, CUBLASLT_MATMUL_DESC_##attribute, \
+                                         (const void *)&(Type){value}, sizeof(Type)))
+
+Contender rival_prepare(Duel *duel, const HeddleGemm *gemm) {
+    Matmul *matmul = arena_new(&duel->arena, Matmul, 1);
+    CHECK(cublasLtMatmulDescCreate(&matmul->operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+    SET(TRANSA, cublasOperation_t, gemm->trans_a ? CUBLAS_OP_T : CUBLAS_OP_N);
+    SET(TRANSB, cublasOperation_t, gemm->trans_b ? CUBLAS_OP_T : CUBLAS_OP_N);
+    if (gemm->scale_a) {
+        SET(A_SCALE_POINTER, float *, duel->one);
+        SET(B_SCALE_POINTER, float *, duel->one);
+    }
+    matmul->a = layout(duel, gemm->type_a, gemm->m, gemm->k, gemm->trans_a, gemm->batch);
+    matmul->b = layout(duel, gemm->type_a, gemm->k, gemm->n, gemm->trans_b, gemm->batch);
+    matmul->d = layout(duel, gemm->type_d, gemm->m, gemm->n, false, gemm->batch);
+    CHECK(cublasLtMatmulPreferenceCreate(&matmul->preference));
+    CHECK(cublasLtMatmulPreferenceSetAttribute(matmul->preference,
+                                               CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                               &(uint64_t){WORKSPACE_BYTES}, sizeof(uint64_t)));
+    require(&duel->arena, choose(duel, matmul));
+    return (Contender){launch, matmul};
+}
