@@ -1,2 +1,3 @@
 subdir('amdgpu')
+subdir('ptx')
 subdir('schedule')

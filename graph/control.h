@@ -8,19 +8,22 @@
 
 #include <stdbool.h>
 
-#define OPERATIONS(X)                \
-    X(OP_NOP, "NOP")                 \
-    X(OP_KERNEL, "Kernel")           \
-    X(OP_FOR_LOOP, "ForLoop")        \
-    X(OP_CONDITIONAL, "Conditional") \
-    X(OP_LOAD_TILED, "LoadTiled")    \
-    X(OP_STORE_TILED, "StoreTiled")  \
-    X(OP_LOAD_LDS, "LoadLDS")        \
-    X(OP_STORE_LDS, "StoreLDS")      \
-    X(OP_COPY_TO_LDS, "CopyToLDS")   \
-    X(OP_MULTIPLY, "Multiply")       \
-    X(OP_ASSIGN, "Assign")           \
-    X(OP_WAIT, "Wait")               \
+#define OPERATIONS(X)                  \
+    X(OP_NOP, "NOP")                   \
+    X(OP_KERNEL, "Kernel")             \
+    X(OP_FOR_LOOP, "ForLoop")          \
+    X(OP_CONDITIONAL, "Conditional")   \
+    X(OP_LOAD_TILED, "LoadTiled")      \
+    X(OP_STORE_TILED, "StoreTiled")    \
+    X(OP_LOAD_LDS, "LoadLDS")          \
+    X(OP_STORE_LDS, "StoreLDS")        \
+    X(OP_COPY_TO_LDS, "CopyToLDS")     \
+    X(OP_COPY_FROM_LDS, "CopyFromLDS") \
+    X(OP_PREFETCH, "Prefetch")         \
+    X(OP_MULTIPLY, "Multiply")         \
+    X(OP_ASSIGN, "Assign")             \
+    X(OP_WAIT, "Wait")                 \
+    X(OP_SIGNAL, "Signal")             \
     X(OP_BARRIER, "Barrier")
 
 typedef enum {

@@ -81,6 +81,8 @@ static void add_access(const Printer *printer, Text *text, const Operation *acce
         text_printf(text, " memory %s", tile_at(printer->graph, access->tile)->tensor.name);
     if (access->buffer.index)
         text_printf(text, " LDS %s", buffer_at(printer->graph, access->buffer)->name);
+    if (access->other_buffer.index)
+        text_printf(text, " and %s", buffer_at(printer->graph, access->other_buffer)->name);
     if (access->access_bytes)
         text_printf(text, ", %d bytes%s", access->access_bytes,
                     access->transposed ? " transposed" : "");
@@ -91,7 +93,13 @@ static void add_access(const Printer *printer, Text *text, const Operation *acce
     add_labelled(printer, text, ", limit ", address->limit);
     add_labelled(printer, text, ", if ", address->guard);
     add_labelled(printer, text, ", LDS offset ", address->lds_offset);
+    add_labelled(printer, text, " and ", address->other_lds_offset);
+    for (int i = 0; i < 3; i++)
+        add_labelled(printer, text, i ? ", " : ", box at ", address->corner[i]);
 }
+
+static const char *const sync_names[] = {"workgroup", "group",      "cluster",    "reset",  "phase",
+                                         "bytes",     "multiplies", "copies out", "kernels"};
 
 static const char *describe_operation(const Printer *printer, NodeId node) {
     const Graph *graph = printer->graph;
@@ -104,7 +112,7 @@ static const char *describe_operation(const Printer *printer, NodeId node) {
         text_printf(&text, "%s below", dim_name(printer, operation->counter));
     if (operation->result.value.index) {
         add_slice(printer, &text, operation->result);
-        text_add(&text, kind == OP_MULTIPLY ? " +=" : " =");
+        text_add(&text, kind == OP_MULTIPLY && !operation->overwrites ? " +=" : " =");
     }
     add_labelled(printer, &text, " ", operation->expr);
     for (int i = 0, shown = 0; i < MAX_OPERANDS; i++)
@@ -114,7 +122,9 @@ static const char *describe_operation(const Printer *printer, NodeId node) {
         }
     if (operation->tile.index || operation->buffer.index)
         add_access(printer, &text, operation);
-    if (kind == OP_WAIT)
+    if (operation->sync)
+        text_printf(&text, " (%s)", sync_names[operation->sync]);
+    else if (kind == OP_WAIT)
         text_printf(&text, "for LDS%s%s", operation->waits_for.reads ? " reads" : "",
                     operation->waits_for.writes ? " writes" : "");
     if (operation->lead && kind != OP_BARRIER)

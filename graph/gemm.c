@@ -35,7 +35,9 @@ static void locate_own_tile(Gemm *gemm, ExprId number) {
 }
 
 static void build_whole(Gemm *gemm) {
-    if (gemm->kernel->banded) {
+    if (gemm->kernel->boxed) {
+        gemm_loop_over_tiles(gemm);
+    } else if (gemm->kernel->banded) {
         locate_own_tile(gemm, gemm_workgroup(gemm));
     } else {
         for (int axis = 0; axis < 2; axis++)
@@ -156,6 +158,8 @@ static const char *kernel_name(Graph *graph, const GemmClass *kernel) {
     const OperandClass *operands = kernel->operands;
     const char *result =
         kernel->part == PART_PARTIAL ? "partial" : type_name(operands[GEMM_D].type);
+    if (kernel->part == PART_REPACK)
+        return arena_printf(&graph->arena, "heddle_repack_%s", result);
     if (!operands[GEMM_A].type)
         return arena_printf(&graph->arena, "heddle_%s_%s",
                             kernel->part == PART_REDUCE ? "reduce" : "finish", result);
@@ -170,6 +174,8 @@ void gemm_build(Graph *graph, const GemmClass *kernel) {
                        kernel->waves[0], kernel->waves[1]);
     graph->matrix_rows = kernel->matrix_rows;
     graph->stages = kernel->stages;
+    graph->cluster = 1 << (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
+    graph->resident = MAX(kernel->resident, 1);
     graph->split_tf32 = kernel->split_tf32;
     graph->groups_scales = kernel->groups_scales;
     Gemm gemm = {builder_start(graph), graph, &graph->exprs, .kernel = kernel};
@@ -186,6 +192,8 @@ void gemm_build(Graph *graph, const GemmClass *kernel) {
         build_whole(&gemm);
     else if (kernel->part == PART_PARTIAL)
         build_partial(&gemm);
-    else
+    else if (kernel->part == PART_REDUCE)
         build_reduce(&gemm);
+    else
+        gemm_repack(&gemm);
 }

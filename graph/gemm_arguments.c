@@ -1,6 +1,7 @@
 /* A GEMM's arguments as expressions, and its operands as tensors. */
 #include "graph/gemm_parts.h"
 
+#include "support/integers.h"
 #include "support/types.h"
 
 #include <string.h>
@@ -64,6 +65,8 @@ const char *gemm_operand_name(GemmOperand operand) {
 
 int gemm_tile_lines(const GemmClass *kernel, GemmOperand operand) {
     bool scale = operand == GEMM_SCALE_A || operand == GEMM_SCALE_B;
+    if (kernel->part == PART_REPACK)
+        return MAX(kernel->tile[0], kernel->tile[1]);
     if (operand > GEMM_B && !scale)
         return kernel->tile[1];
     int side = operand == GEMM_B || operand == GEMM_SCALE_B;
@@ -71,6 +74,19 @@ int gemm_tile_lines(const GemmClass *kernel, GemmOperand operand) {
         return kernel->tile[side] / SCALE_BLOCK_LENGTH;
     return kernel->k_inner[side] ? kernel->tile[side]
                                  : kernel->tile[2] / (scale ? SCALE_BLOCK_LENGTH : 1);
+}
+
+int gemm_result_box_lines(int group_columns) {
+    return (int)alignment_of(group_columns, 64);
+}
+
+void gemm_box(const GemmClass *kernel, GemmOperand operand, int box[2]) {
+    int inner = operand != GEMM_D && kernel->k_inner[operand];
+    box[inner] = target_by_id(kernel->target)->box_line_bytes * 8 /
+                 type_bits(kernel->operands[operand].type);
+    box[!inner] = operand == GEMM_D
+                      ? gemm_result_box_lines(kernel->tile[1] / kernel->waves[1])
+                      : gemm_tile_lines(kernel, operand) >> kernel->cluster_log2[operand == GEMM_A];
 }
 
 static ExprId operand_argument(Gemm *gemm, GemmOperand operand, const char *field, size_t offset,
@@ -116,6 +132,11 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand, ExprId extent_0, ExprId exte
     else
         tensor.pitch =
             operand_argument(gemm, operand, ".pitch", offsetof(OperandArgument, pitch), pitch);
+    if (gemm_is_boxed(gemm->kernel, operand)) {
+        tensor.map_offset = gemm_map_offset(operand);
+        tensor.layer = gemm->kernel->batched ? gemm->batch : expr_int(gemm->pool, 0);
+        gemm_box(gemm->kernel, operand, tensor.box);
+    }
     if (gemm->kernel->batched) {
         ExprId stride =
             operand_argument(gemm, operand, ".stride", offsetof(OperandArgument, stride), anywhere);

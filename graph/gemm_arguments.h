@@ -46,7 +46,18 @@ typedef struct {
 
     NumberArgument alpha, beta, clamp[2];
     OperandArgument operands[GEMM_OPERAND_COUNT];
+
+    /* Where workgroups take many tiles, cluster c takes c, c + clusters, and so on. */
+    int32_t tile_count;
+    DivisorArgument clusters;
 } GemmArguments;
+
+/* The copy engine's description of A, B or D follows the other arguments. */
+static inline int gemm_map_offset(GemmOperand operand) {
+    enum { FIRST = 640, BYTES = 128 };
+    _Static_assert(sizeof(GemmArguments) <= FIRST, "the maps overlap the other arguments");
+    return FIRST + BYTES * (operand == GEMM_D ? 2 : (int)operand);
+}
 
 /* Which dword of the arguments each early one copies; 0 where it is unused. */
 void gemm_early_arguments(const GemmClass *kernel, uint8_t dwords[EARLY_DWORDS]);

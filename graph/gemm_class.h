@@ -23,7 +23,8 @@ typedef enum {
 typedef enum {
     PART_WHOLE,   /* each workgroup finishes one tile */
     PART_PARTIAL, /* workgroups share the tiles' K steps, and leave their sums in the workspace */
-    PART_REDUCE   /* adds those sums in a fixed order, and finishes the tiles */
+    PART_REDUCE,  /* adds those sums in a fixed order, and finishes the tiles */
+    PART_REPACK   /* copies a factor to the workspace, for a copy engine to read */
 } GemmPart;
 
 /* The first four are HeddleInputShape's. */
@@ -70,6 +71,10 @@ typedef struct {
     uint8_t scales_by_alpha;
     uint8_t activation; /* HeddleActivation */
     uint8_t groups_scales;
+    /* For a target with a copy engine. */
+    uint8_t boxed; /* a bit for each operand that it moves; with A's, workgroups take many tiles */
+    uint8_t cluster_log2[2]; /* of the workgroups along m and n that share their factors */
+    uint8_t resident;        /* workgroups on a CU; 0 means 1 */
     OperandClass operands[GEMM_OPERAND_COUNT];
     HeddleEpilogue epilogue;
 } GemmClass;
@@ -81,6 +86,14 @@ static inline bool gemm_has_block_scale(const GemmClass *kernel, int side) {
 
 /* "a", "bias", "scaleA", "input0"... */
 const char *gemm_operand_name(GemmOperand operand);
+
+static inline bool gemm_is_boxed(const GemmClass *kernel, GemmOperand operand) {
+    return kernel->boxed >> operand & 1;
+}
+
+/* Of A, B or D: the elements along each axis that the copy engine moves at a time. */
+void gemm_box(const GemmClass *kernel, GemmOperand operand, int box[2]);
+int gemm_result_box_lines(int group_columns);
 
 /* How many lines a tile of a matrix operand has. */
 int gemm_tile_lines(const GemmClass *kernel, GemmOperand operand);

@@ -48,3 +48,26 @@ void gemm_locate_tile(Gemm *gemm, ExprId number, const ExprId tile_size[2]) {
     gemm->origin[0] = expr_multiply(pool, row, tile_size[0]);
     gemm->origin[1] = expr_multiply(pool, column, tile_size[1]);
 }
+
+/* Tiles are numbered for whole clusters, and each workgroup of one takes its part. */
+void gemm_loop_over_tiles(Gemm *gemm) {
+    ExprPool *pool = gemm->pool;
+    const GemmClass *kernel = gemm->kernel;
+    DimId digits[3];
+    coordinates_flatten(&gemm->graph->coordinates, gemm->graph->workgroup[0],
+                        SIZES(1 << kernel->cluster_log2[0], 1 << kernel->cluster_log2[1]), digits);
+    RuntimeDivisor clusters = GEMM_DIVISOR(gemm, clusters);
+    ExprId first = index_of(gemm->graph, digits[0]);
+    ExprId later =
+        expr_binary(pool, EXPR_DISTANCE,
+                    expr_plus(pool, GEMM_ARGUMENT(gemm, tile_count, 1, INT32_MAX, 1), -1), first);
+    ExprId round = build_loop(&gemm->builder, "tile",
+                              expr_plus(pool, gemm_quotient(gemm, later, clusters), 1));
+    gemm_locate_tile(gemm, expr_add(pool, first, expr_multiply(pool, round, clusters.value)),
+                     (ExprId[]){expr_int(pool, kernel->tile[0] << kernel->cluster_log2[0]),
+                                expr_int(pool, kernel->tile[1] << kernel->cluster_log2[1])});
+    for (int axis = 0; axis < 2; axis++)
+        gemm->origin[axis] =
+            expr_add(pool, gemm->origin[axis],
+                     expr_times(pool, index_of(gemm->graph, digits[1 + axis]), kernel->tile[axis]));
+}

@@ -36,8 +36,14 @@ ExprId gemm_workgroup(Gemm *gemm);
 /* Sets the batch and the origin to those of tile `number` of this launch. */
 void gemm_locate_tile(Gemm *gemm, ExprId number, const ExprId tile_size[2]);
 
+/* Opens a loop over the tiles that this workgroup takes in turn, and locates each. */
+void gemm_loop_over_tiles(Gemm *gemm);
+
 /* An operand of the current batch, with these extents; those it does not vary along are ignored. */
 Tensor gemm_tensor(Gemm *gemm, GemmOperand operand, ExprId extent_0, ExprId extent_1, int inner);
 
 /* Applies the epilogue to the sum, which is none when there is no product, and stores D. */
 void gemm_finish(Gemm *gemm, ValueId sum);
+
+/* Builds a whole PART_REPACK kernel. */
+void gemm_repack(Gemm *gemm);

@@ -49,6 +49,7 @@ void graph_start_kernel(Graph *graph, const Target *target, const char *name, in
     graph->name = arena_string(&graph->arena, name);
     graph->waves[0] = waves_0;
     graph->waves[1] = waves_1;
+    graph->cluster = graph->resident = 1;
     for (int i = 0; i < 3; i++)
         graph->workgroup[i] = coordinates_source(coordinates, names[i], DIM_WORKGROUP_X + i,
                                                  i ? 1 << 16 : 1 << 26, 0);
@@ -167,6 +168,9 @@ MatrixShape graph_matrix_shape(Graph *graph, HeddleType a, HeddleType b) {
 }
 
 MatrixShape multiply_shape(Graph *graph, const Operation *multiply) {
+    if (multiply->other_buffer.index)
+        return graph_matrix_shape(graph, buffer_at(graph, multiply->buffer)->type,
+                                  buffer_at(graph, multiply->other_buffer)->type);
     return graph_matrix_shape(graph, value_at(graph, multiply->operands[MULTIPLY_A].value)->type,
                               value_at(graph, multiply->operands[MULTIPLY_B].value)->type);
 }

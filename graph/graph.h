@@ -32,7 +32,14 @@ typedef struct {
     int inner;
     ExprId pitch;  /* none unless both axes have an extent */
     bool swizzled; /* block scales: a line is 32 rows of axis 0, in hipBLASLt's order */
+    /* Unless 0, the argument at this byte describes the tensor to a copy engine, as matrix number
+     * `layer` of a batch, to be moved a `box` at a time. */
+    int map_offset;
+    ExprId layer;
+    int box[2];
 } Tensor;
+
+enum { TENSOR_MAP_BYTES = 128 };
 
 /* The largest pitch with which offsets in a tile of this many lines fit in 31 bits. */
 static inline int64_t near_pitch_limit(int lines) {
@@ -45,6 +52,11 @@ typedef struct {
     DimId origin[2];
     int size[2];
 } Tile;
+
+/* Where a box has fewer lines than its tile, this many workgroups of a cluster share the tile. */
+static inline int tile_sharers(const Tile *tile) {
+    return tile->size[!tile->tensor.inner] / tile->tensor.box[!tile->tensor.inner];
+}
 
 /* Which elements of a tile a lane holds. Element e has the place e % count[run_axis] among the
  * lane's along `run_axis`, and e / count[run_axis] across it. */
@@ -69,6 +81,7 @@ typedef struct {
     int size[2];
     bool uniform_along[2]; /* so a lane holds one element for all along that axis */
     LayoutId layout;
+    bool is_window; /* it holds one part of the tile after another, laid out as that part is */
 } Value;
 
 /* A tile in LDS, as `lines` of `line_bytes` along axis `inner`. */
@@ -85,6 +98,7 @@ typedef struct {
     int group_steps;
     DimId ring_position;
     DimId read_line; /* the line that a lane's read falls in */
+    int alignment;   /* in bytes, where the hardware swizzles by the address; else 0 */
 } Buffer;
 
 /* Some of the elements that a lane holds. */
@@ -100,7 +114,25 @@ typedef struct {
     ExprId base, limit, offset, guard;
     ExprId lds_offset; /* of a CopyToLDS, that of lane 0; the other lanes follow it */
     ExprId active;     /* none, or the lanes that touch LDS */
+    ExprId other_lds_offset;
+    ExprId corner[3]; /* of a box: its place along a line, its line and its layer */
 } Address;
+
+/* What a Wait waits for, a Signal announces, or a Barrier holds together. */
+typedef enum {
+    SYNC_WORKGROUP, /* Wait: its tokens. Barrier: all waves but those that only copy */
+    SYNC_GROUP,     /* Barrier: the waves of one matrix instruction */
+    SYNC_CLUSTER,   /* Barrier: all waves of the cluster */
+    /* A counter in LDS ends a phase when a number of Signals, and the bytes they announce, have
+     * arrived. */
+    SYNC_RESET, /* Signal: sets that number to `expr` */
+    SYNC_PHASE, /* Wait: for the end of phase `expr`. Signal: lane i arrives in workgroup i of the
+                   cluster */
+    SYNC_BYTES, /* Signal: the wave arrives, and announces `expr` bytes */
+    SYNC_MULTIPLIES, /* Wait: until at most `lead` unbroken runs of Multiplies are pending */
+    SYNC_COPIES_OUT, /* Wait: until at most `lead` copies have yet to read LDS */
+    SYNC_KERNELS     /* Wait: for the stream's earlier kernels. Signal: the next may start */
+} Sync;
 
 /* An Assign's operands end in one that is none. */
 enum { MAX_OPERANDS = 14, MULTIPLY_A = 0, MULTIPLY_B, MULTIPLY_SCALE_A, MULTIPLY_SCALE_B };
@@ -131,6 +163,8 @@ typedef struct {
 
     TileId tile;
     BufferId buffer;
+    /* A Multiply that reads LDS has its second factor here; a copy of a box, its counter. */
+    BufferId other_buffer;
     Address address;
     int element;         /* the index that the element dimension has in the address */
     int elements;        /* that a lane moves; of a CopyToLDS, its accesses */
@@ -142,6 +176,12 @@ typedef struct {
     ExprId straddles, element_guard;
 
     Tokens waits_for;
+    uint8_t sync;    /* Sync */
+    ValueId scratch; /* none, or where a Multiply sums a few instructions at a time */
+    bool overwrites; /* a Multiply that does not add to its result */
+    /* Of a ForLoop: an index that advances with the counter, but wraps at its size and keeps its
+     * place from one run of the loop to the next. */
+    DimId turn;
     /* A ForLoop that sums products over tiles. Its iterations may run in any order, and only the
      * last one's tiles can hang over the edge of axis 1. */
     bool contraction;
@@ -175,6 +215,9 @@ typedef struct HeddleGraph {
     int stages;         /* for the buffers that passes add */
     bool groups_scales; /* there is room in LDS to copy scales for several K steps at once */
     bool split_tf32;    /* f32 products are taken as three bf16 products */
+    int copy_waves;     /* beyond `waves` */
+    int cluster;        /* neighbouring workgroups that run together, and reach each other's LDS */
+    int resident;       /* workgroups that must fit on a CU together */
     DimId workgroup[3], wave, lane;
     uint32_t argument_bytes, lds_bytes;
 } Graph;
@@ -218,6 +261,10 @@ static inline ExprId index_of(const Graph *graph, DimId dim) {
 }
 static inline int graph_threads(const Graph *graph) {
     return graph->waves[0] * graph->waves[1] * graph->target->lanes;
+}
+
+static inline int graph_block_threads(const Graph *graph) {
+    return graph_threads(graph) + graph->copy_waves * graph->target->lanes;
 }
 
 /* The operation is in no body yet. */

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-static const Target *const targets[TARGET_COUNT] = {[TARGET_GFX950] = &target_gfx950};
+static const Target *const targets[TARGET_COUNT] = {[TARGET_GFX950] = &target_gfx950,
+                                                    [TARGET_SM90A] = &target_sm90a};
 
 const Target *target_by_id(TargetId id) {
     return targets[id];
@@ -16,5 +17,6 @@ HeddleStatus target_find(const char *name, const Target **target) {
             *target = targets[id];
             return HEDDLE_OK;
         }
-    return fail(HEDDLE_UNSUPPORTED, "no kernels for architecture '%s'; known: gfx950", name);
+    return fail(HEDDLE_UNSUPPORTED, "no kernels for architecture '%s'; known: gfx950, sm_90a",
+                name);
 }

@@ -3,7 +3,7 @@
 
 #include "heddle/heddle.h"
 
-typedef enum { TARGET_GFX950, TARGET_COUNT } TargetId;
+typedef enum { TARGET_GFX950, TARGET_SM90A, TARGET_COUNT } TargetId;
 
 /* One matrix instruction's square result, and the fragments of its operands.
  *
@@ -18,7 +18,13 @@ typedef struct {
     int run[2]; /* for the first operand and the second */
     int result_run;
     HeddleType result;
+    bool needs_k_inner; /* of factors that it reads from LDS */
+    bool short_sums;    /* see below */
 } MatrixShape;
+
+/* An instruction with short sums keeps only this many bits after the leading one. Kernels add up
+ * this many products so, and then promote that sum to the result's type. */
+enum { SHORT_SUM_BITS = 13, SHORT_SUM_TERMS = 128 };
 
 /* How LDS serves a read: each group of lanes takes a cycle, or more when they collide in a bank. */
 typedef struct {
@@ -38,6 +44,7 @@ typedef struct {
     int copy_alignment; /* that a copy straight to LDS needs */
     int lds_latency_cycles, lds_bytes_per_cycle, l1_bytes_per_cycle;
     int memory_latency_cycles; /* to allow for under load */
+    int matrix_rows;           /* of the smallest matrix instruction */
     /* False when there is no instruction for these types and rows. */
     bool (*matrix_shape)(HeddleType a, HeddleType b, int rows, MatrixShape *shape);
     /* A transposed read gives each of `transpose_lanes` lanes one column of a block with this many
@@ -47,10 +54,26 @@ typedef struct {
     /* Neighbouring lane groups of a product can swap one's odd runs for the other's even ones. */
     bool trades_runs;
     BankRule (*bank_rule)(int bytes);
+    /* Unless 0, a matrix instruction spans a group of this many waves, has any multiple of 8
+     * columns, and reads its factors from LDS. */
+    int group_waves;
+    /* Unless 0, a copy engine moves boxes with lines this long between tensors and LDS. */
+    int box_line_bytes;
 } Target;
+
+/* What each of `resident` workgroups on a CU has for its tiles. The driver takes 1 KiB for every
+ * workgroup after the first, and counters need a little. */
+static inline int lds_share_bytes(const Target *target, int resident) {
+    return (target->lds_bytes + 1024) / resident - 1024 - 512;
+}
+
+/* How many of a group's columns sum in a scratch value at a time, when sums are promoted. */
+static inline int promoted_columns(int columns) {
+    return columns > 128 ? columns / 2 : columns;
+}
 
 const Target *target_by_id(TargetId id);
 /* By architecture name; fails with the names that are known. */
 HeddleStatus target_find(const char *name, const Target **target);
 
-extern const Target target_gfx950;
+extern const Target target_gfx950, target_sm90a;

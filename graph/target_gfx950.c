@@ -64,6 +64,7 @@ const Target target_gfx950 = {
     .lds_bytes_per_cycle = 256,
     .l1_bytes_per_cycle = 64,
     .memory_latency_cycles = 1200,
+    .matrix_rows = 16,
     .matrix_shape = matrix_shape,
     .transposed_elements = transposed_elements,
     .transpose_lanes = 16,

@@ -93,15 +93,20 @@ static void check_assign(const Verifier *verifier, const Operation *assign) {
         const Value *value = value_at(verifier->graph, operand->value);
         require(verifier, same_size(value->size, result->size), "an Assign's values have one size");
         require(verifier,
-                value->layout.index == computed_layout(verifier->graph, assign->result.value).index,
+                value->is_window ||
+                    value->layout.index ==
+                        computed_layout(verifier->graph, assign->result.value).index,
                 "an Assign's values have one layout");
     }
 }
 
 static void check_multiply(const Verifier *verifier, const Operation *multiply) {
     const Graph *graph = verifier->graph;
-    const int *a = value_at(graph, multiply->operands[MULTIPLY_A].value)->size;
-    const int *b = value_at(graph, multiply->operands[MULTIPLY_B].value)->size;
+    bool reads_lds = multiply->buffer.index;
+    const int *a = reads_lds ? buffer_at(graph, multiply->buffer)->size
+                             : value_at(graph, multiply->operands[MULTIPLY_A].value)->size;
+    const int *b = reads_lds ? buffer_at(graph, multiply->other_buffer)->size
+                             : value_at(graph, multiply->operands[MULTIPLY_B].value)->size;
     require(verifier,
             a[1] && a[1] == b[1] &&
                 same_size(value_at(graph, multiply->result.value)->size, (int[]){a[0], b[0]}),
@@ -160,6 +165,14 @@ static void check_access(Verifier *verifier, OpKind kind, const Operation *acces
             "an LDS address is inside the allocation");
 }
 
+static void check_box(const Verifier *verifier, OpKind kind, const Operation *copy) {
+    require(verifier, tile_at(verifier->graph, copy->tile)->tensor.map_offset,
+            "a box is of a tensor that the copy engine knows");
+    require(verifier,
+            (kind == OP_PREFETCH) == !(copy->buffer.index && copy->address.lds_offset.index),
+            "a copied box has its place in LDS");
+}
+
 static void check_body(Verifier *verifier, NodeId parent, EdgeKind kind);
 
 static void check_operation(Verifier *verifier, NodeId node) {
@@ -170,7 +183,7 @@ static void check_operation(Verifier *verifier, NodeId node) {
         if (operation->operands[i].value.index)
             check_slice(verifier, operation->operands[i], false);
     if (operation->result.value.index) {
-        if (kind == OP_MULTIPLY)
+        if (kind == OP_MULTIPLY && !operation->overwrites)
             check_slice(verifier, operation->result, false);
         check_slice(verifier, operation->result, true);
     }
@@ -193,7 +206,9 @@ static void check_operation(Verifier *verifier, NodeId node) {
         check_body(verifier, node, EDGE_BODY);
         check_body(verifier, node, EDGE_ELSE);
         verifier->open_loops = outer;
-    } else if (kind != OP_NOP && kind != OP_WAIT && kind != OP_BARRIER) {
+    } else if (operation->address.corner[0].index) {
+        check_box(verifier, kind, operation);
+    } else if (kind != OP_NOP && kind != OP_WAIT && kind != OP_SIGNAL && kind != OP_BARRIER) {
         check_access(verifier, kind, operation);
     }
 }

@@ -18,6 +18,7 @@ static LdsPlan place_buffers(Graph *graph) {
             const Buffer *buffer = &graph->buffers.at[i];
             if ((buffer->stages > 1) != staged)
                 continue;
+            end = round_up(end, MAX(buffer->alignment, 1));
             plan.base[i] = (int)end;
             end += round_up((int64_t)buffer->lines * buffer->line_bytes, 16);
         }
@@ -41,6 +42,15 @@ static ExprId resolve_condition(Walk *walk, ExprId condition) {
                                                                             : condition;
 }
 
+static ExprId place_offset(Graph *graph, const LdsPlan *plan, BufferId buffer, ExprId offset,
+                           ExprId stage) {
+    ExprPool *pool = &graph->exprs;
+    offset = expr_plus(pool, offset, plan->base[buffer.index]);
+    if (!stage.index || buffer_at(graph, buffer)->stages == 1)
+        return offset;
+    return expr_add(pool, offset, expr_times(pool, stage, plan->stage_bytes));
+}
+
 static void lower_access(Graph *graph, Walk *walk, const LdsPlan *plan, Operation *access) {
     ExprPool *pool = &graph->exprs;
     Address *address = &access->address;
@@ -53,13 +63,15 @@ static void lower_access(Graph *graph, Walk *walk, const LdsPlan *plan, Operatio
         address->limit = expr_select(pool, access->enabled, address->limit, expr_int(pool, 0));
     else
         address->guard = expr_both(pool, address->guard, access->enabled);
-    if (access->buffer.index) {
-        address->lds_offset = expr_plus(pool, walk_resolve(walk, address->lds_offset),
-                                        plan->base[access->buffer.index]);
-        if (access->stage.index)
-            address->lds_offset = expr_add(pool, address->lds_offset,
-                                           expr_times(pool, access->stage, plan->stage_bytes));
-    }
+    if (access->buffer.index)
+        address->lds_offset = place_offset(graph, plan, access->buffer,
+                                           walk_resolve(walk, address->lds_offset), access->stage);
+    if (access->other_buffer.index)
+        address->other_lds_offset =
+            place_offset(graph, plan, access->other_buffer,
+                         walk_resolve(walk, address->other_lds_offset), access->stage);
+    for (int i = 0; i < 3 && address->corner[i].index; i++)
+        address->corner[i] = walk_resolve(walk, address->corner[i]);
     access->iteration = access->stage = access->enabled = (ExprId){0};
 }
 

@@ -4,3 +4,4 @@ sources += files('lower_addresses.c', 'lower_contraction.c', 'order_memory.c', '
   'prefetch.c', 'rewrite.c', 'split_tf32.c', 'stage_copies.c', 'stage_lds.c',
   'stage_scales.c', 'step_times.c', 'storage.c',
   'swizzle.c', 'synchronise.c', 'tie.c', 'tile.c', 'unroll.c')
+subdir('groups')

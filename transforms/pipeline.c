@@ -1,5 +1,6 @@
 #include "transforms/pipeline.h"
 
+#include "transforms/groups/passes.h"
 #include "transforms/passes.h"
 #include "transforms/simplify.h"
 
@@ -23,7 +24,24 @@ static const Pass passes[] = {
     {0},
 };
 
+/* Bodies stay chains: the back end's assembler finds the freedom in them by itself. */
+static const Pass group_passes[] = {
+    {"synchronise", synchronise, FORM_BUILT, false},
+    {"stage-factors", stage_factors, FORM_BUILT, false},
+    {"tile", tile_products, FORM_TILED, false},
+    {"tie", tie_accesses, FORM_TIED, false},
+    {"unroll", unroll, FORM_TIED, false},
+    {"promote-sums", promote_sums, FORM_TIED, true},
+    {"lower-products", lower_products, FORM_TIED, false},
+    {"stage-stores", stage_stores, FORM_TIED, true},
+    {"specialise-waves", specialise_waves, FORM_TIED, false},
+    {"overlap-launches", overlap_launches, FORM_TIED, false},
+    {"prefetch", prefetch_boxes, FORM_TIED, true},
+    {"swizzle-boxes", swizzle_boxes, FORM_TIED, false},
+    {"lower-addresses", lower_addresses, FORM_TIED, false},
+    {0},
+};
+
 const Pass *pipeline_passes(const Graph *graph) {
-    (void)graph;
-    return passes;
+    return graph->target->group_waves ? group_passes : passes;
 }

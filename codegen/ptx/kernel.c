@@ -1,0 +1,130 @@
+/* A kernel's frame and its control flow. */
+#include "codegen/ptx/printer.h"
+#include "codegen/ptx/ptx.h"
+
+#include "support/integers.h"
+
+static void print_body(Printer *printer, NodeId parent, EdgeKind kind);
+
+static void print_loop(Printer *printer, NodeId node) {
+    Operation loop = *operation_at(printer->graph, node);
+    const char *count = ptx_expr(printer, loop.expr);
+    uint32_t label = printer->labels++, counter = loop.counter.index, turn = loop.turn.index;
+    ptx_emit(printer, "mov.b32 %%index%u, 0", counter);
+    text_printf(&printer->text, "$loop%u:\n\t.pragma \"nounroll\";\n", label);
+    print_body(printer, node, EDGE_BODY);
+    if (turn) {
+        const char *next = ptx_compute(printer, REGISTER_32, "add.s32", "%%index%u, 1", turn);
+        const char *wraps = ptx_compute(printer, REGISTER_PREDICATE, "setp.eq.s32", "%s, %d", next,
+                                        (int)dim_at(&printer->graph->coordinates, loop.turn)->size);
+        ptx_emit(printer, "selp.b32 %%index%u, 0, %s, %s", turn, next, wraps);
+    }
+    ptx_emit(printer, "add.s32 %%index%u, %%index%u, 1", counter, counter);
+    ptx_emit(
+        printer, "@%s bra.uni $loop%u",
+        ptx_compute(printer, REGISTER_PREDICATE, "setp.lt.s32", "%%index%u, %s", counter, count),
+        label);
+}
+
+/* Lanes branch one by one, which a body that guards its own accesses cannot tell. */
+static void print_conditional(Printer *printer, NodeId node) {
+    ExprId condition = operation_at(printer->graph, node)->expr;
+    const char *branch =
+        expr_at(printer->pool, condition)->varies & VARIES_BY_LANE ? "bra" : "bra.uni";
+    uint32_t label = printer->labels++;
+    ptx_emit(printer, "@!%s %s $else%u", ptx_expr(printer, condition), branch, label);
+    print_body(printer, node, EDGE_BODY);
+    ptx_emit(printer, "%s $end%u", branch, label);
+    text_printf(&printer->text, "$else%u:\n", label);
+    print_body(printer, node, EDGE_ELSE);
+    text_printf(&printer->text, "$end%u:\n", label);
+}
+
+static void print_operation(Printer *printer, NodeId node) {
+    const Operation *operation = operation_at(printer->graph, node);
+    OpKind kind = kind_of(printer->graph, node);
+    if (kind != OP_MULTIPLY)
+        ptx_end_multiplies(printer);
+    switch (kind) {
+    case OP_FOR_LOOP: print_loop(printer, node); break;
+    case OP_CONDITIONAL: print_conditional(printer, node); break;
+    case OP_LOAD_TILED:
+    case OP_STORE_TILED: ptx_access_memory(printer, operation); break;
+    case OP_LOAD_LDS:
+    case OP_STORE_LDS: ptx_access_lds(printer, operation); break;
+    case OP_COPY_TO_LDS:
+    case OP_COPY_FROM_LDS:
+    case OP_PREFETCH: ptx_copy_box(printer, kind, operation); break;
+    case OP_MULTIPLY: ptx_multiply(printer, operation); break;
+    case OP_ASSIGN: ptx_assign(printer, operation); break;
+    case OP_WAIT: ptx_wait(printer, operation); break;
+    case OP_SIGNAL: ptx_signal(printer, operation); break;
+    case OP_BARRIER: ptx_barrier(printer, operation); break;
+    default: break;
+    }
+}
+
+static void print_body(Printer *printer, NodeId parent, EdgeKind kind) {
+    uint32_t outer = printer->scope;
+    printer->scope = ptx_open_scope(printer);
+    NodeList body = graph_body(printer->graph, parent, kind);
+    VEC_EACH (node, body)
+        print_operation(printer, *node);
+    printer->open_scopes.at[printer->scope] = false;
+    printer->scope = outer;
+}
+
+/* The shuffle tells the assembler that all lanes have one wave index. LDS addresses of a cluster
+ * hold the workgroup's rank in their high bits, which descriptors leave out. */
+static void print_prologue(Printer *printer) {
+    Graph *graph = printer->graph;
+    text_add(&printer->text,
+             "\t.reg .b32 %wave, %lane, %lds, %lds_units;\n\t.reg .b64 %arguments;\n");
+    const char *thread = ptx_compute(printer, REGISTER_32, "mov.u32", "%%tid.x");
+    ptx_emit(printer, "and.b32 %%lane, %s, 31", thread);
+    ptx_emit(printer, "shfl.sync.idx.b32 %%wave, %s, 0, 31, -1",
+             ptx_compute(printer, REGISTER_32, "shr.u32", "%s, 5", thread));
+    ptx_emit(printer, "mov.u32 %%lds, lds");
+    ptx_emit(printer, "bfe.u32 %%lds_units, %%lds, 4, 14");
+    ptx_emit(printer, "cvta.param.u64 %%arguments, arguments");
+    for (uint32_t i = 1; i < graph->coordinates.dims.count; i++) {
+        if (graph->coordinates.dims.at[i].kind != DIM_LOOP)
+            continue;
+        ptx_emit(printer, ".reg .b32 %%index%u", i);
+        ptx_emit(printer, "mov.b32 %%index%u, 0", i);
+    }
+    const char *first = ptx_compute(printer, REGISTER_PREDICATE, "setp.eq.s32", "%%wave, 1");
+    VEC_EACH (tile, graph->tiles)
+        if (tile->tensor.map_offset)
+            ptx_emit(printer, "@%s prefetch.tensormap [%%arguments+%d]", first,
+                     tile->tensor.map_offset);
+}
+
+static void print_signature(const Graph *graph, Text *text) {
+    int argument_bytes = MAX((int)graph->argument_bytes, 4);
+    VEC_EACH (tile, graph->tiles)
+        if (tile->tensor.map_offset)
+            argument_bytes = MAX(argument_bytes, tile->tensor.map_offset + TENSOR_MAP_BYTES);
+    text_printf(text, ".version 8.0\n.target %s\n.address_size 64\n\n", graph->target->name);
+    text_printf(text, ".extern .shared .align 1024 .b8 lds[]; // %u bytes\n\n", graph->lds_bytes);
+    text_printf(text, ".visible .entry %s(.param .align 64 .b8 arguments[%d])\n", graph->name,
+                argument_bytes);
+    text_printf(text, ".reqntid %d\n.minnctapersm %d\n", graph_block_threads(graph),
+                graph->resident);
+    if (graph->cluster > 1)
+        text_printf(text, ".reqnctapercluster %d\n", graph->cluster);
+}
+
+void ptx_generate(Graph *graph, Text *text) {
+    Printer printer = {graph, &graph->exprs, .text.arena = &graph->arena};
+    print_prologue(&printer);
+    print_body(&printer, graph->kernel, EDGE_BODY);
+    ptx_emit(&printer, "ret");
+
+    print_signature(graph, text);
+    text_add(text, "{\n");
+    ptx_declare_registers(&printer, text);
+    ptx_declare_values(graph, text);
+    text_append(text, printer.text.chars.at, printer.text.chars.count);
+    text_add(text, "}\n");
+}

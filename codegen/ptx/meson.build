@@ -1,0 +1,1 @@
+sources += files('asynchronous.c', 'expressions.c', 'kernel.c', 'memory.c', 'printer.c', 'values.c')

@@ -1,0 +1,77 @@
+/* What the files that print PTX share. An operand is its text. */
+#pragma once
+
+#include "graph/graph.h"
+
+typedef enum {
+    REGISTER_PREDICATE,
+    REGISTER_16,
+    REGISTER_32,
+    REGISTER_64,
+    REGISTER_KINDS
+} RegisterKind;
+
+/* Where an expression's value is, for as long as the scope that computed it is open. */
+typedef struct {
+    const char *operand;
+    uint32_t scope;
+} Computed;
+
+typedef struct {
+    Graph *graph;
+    ExprPool *pool;
+    Text text;
+    uint32_t registers[REGISTER_KINDS], labels;
+
+    Vec(Computed) computed; /* by expression */
+    Vec(bool) open_scopes;
+    uint32_t scope, element_scope;
+    const char *operands[MAX_OPERANDS]; /* of the Assign's element at hand */
+
+    bool multiplying;                   /* the last operation was a Multiply */
+    bool stored_to_lds, reset_counters; /* since the last Barrier */
+} Printer;
+
+/* ---- printer.c ---- */
+
+void ptx_emit(Printer *printer, const char *format, ...) PRINTF_LIKE(2);
+#define ptx_text(printer, ...) arena_printf(&(printer)->graph->arena, __VA_ARGS__)
+const char *ptx_register(Printer *printer, RegisterKind kind);
+/* Prints `opcode result, operands` with a new register as the result, and returns that. */
+const char *ptx_compute(Printer *printer, RegisterKind kind, const char *opcode,
+                        const char *operands, ...) PRINTF_LIKE(4);
+void ptx_declare_registers(const Printer *printer, Text *header);
+uint32_t ptx_open_scope(Printer *printer);
+
+/* ---- expressions.c ---- */
+
+/* A register or a constant. Nothing is computed twice where the first result still stands. */
+const char *ptx_expr(Printer *printer, ExprId id);
+/* What goes before an instruction that runs only if the condition holds; none always does. */
+const char *ptx_guard(Printer *printer, ExprId condition);
+/* "register+constant", for the inside of brackets. */
+const char *ptx_lds_address(Printer *printer, ExprId offset);
+
+/* ---- values.c: each element has a register, of 16 bits if it is that wide and else of 32 ---- */
+
+const char *ptx_element(Printer *printer, Slice slice, int number);
+void ptx_declare_values(const Graph *graph, Text *header);
+/* Between a 32-bit register and the elements from `first` that fill it. */
+const char *ptx_pack(Printer *printer, Slice slice, int first);
+void ptx_unpack(Printer *printer, Slice slice, int first, const char *word);
+void ptx_assign(Printer *printer, const Operation *assign);
+
+/* ---- memory.c: loads and stores by lanes ---- */
+
+void ptx_access_memory(Printer *printer, const Operation *access);
+void ptx_access_lds(Printer *printer, const Operation *access);
+
+/* ---- asynchronous.c ---- */
+
+void ptx_copy_box(Printer *printer, OpKind kind, const Operation *copy);
+void ptx_multiply(Printer *printer, const Operation *multiply);
+/* Before any other operation: the Multiplies since the last call become one batch. */
+void ptx_end_multiplies(Printer *printer);
+void ptx_wait(Printer *printer, const Operation *wait);
+void ptx_signal(Printer *printer, const Operation *signal);
+void ptx_barrier(Printer *printer, const Operation *barrier);

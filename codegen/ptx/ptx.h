@@ -1,0 +1,8 @@
+/* Prints a kernel graph as PTX. The driver's assembler schedules it and assigns its registers, so
+ * bodies are printed in their order, with a new register for every result. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* Inside arena_run, once addresses are lowered. LDS is dynamic: a launch gives graph->lds_bytes. */
+void ptx_generate(Graph *graph, Text *text);

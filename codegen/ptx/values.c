@@ -1,0 +1,118 @@
+/* Tiles in registers, and arithmetic on their elements. */
+#include "codegen/ptx/printer.h"
+
+#include "support/types.h"
+
+static HeddleType type_of(const Printer *printer, Slice slice) {
+    return value_at(printer->graph, slice.value)->type;
+}
+
+const char *ptx_element(Printer *printer, Slice slice, int number) {
+    return ptx_text(printer, "%%v%d_%d", slice.value.index, slice.first + number);
+}
+
+void ptx_declare_values(const Graph *graph, Text *header) {
+    for (uint32_t i = 1; i < graph->values.count; i++) {
+        ValueId id = {(uint16_t)i};
+        const Value *value = value_at(graph, id);
+        if (value->layout.index)
+            text_printf(header, "\t.reg .b%d %%v%d_<%d>; // %s\n",
+                        type_bits(value->type) == 16 ? 16 : 32, id.index, value_elements(graph, id),
+                        value->name);
+    }
+}
+
+const char *ptx_pack(Printer *printer, Slice slice, int first) {
+    int bits = type_bits(type_of(printer, slice));
+    const char *word = ptx_element(printer, slice, first);
+    if (bits == 16)
+        return ptx_compute(printer, REGISTER_32, "mov.b32", "{%s, %s}", word,
+                           ptx_element(printer, slice, first + 1));
+    for (int i = 1; i < 32 / bits; i++)
+        word = ptx_compute(printer, REGISTER_32, "bfi.b32", "%s, %s, %d, %d",
+                           ptx_element(printer, slice, first + i), word, i * bits, bits);
+    return word;
+}
+
+void ptx_unpack(Printer *printer, Slice slice, int first, const char *word) {
+    int bits = type_bits(type_of(printer, slice));
+    if (bits == 16)
+        ptx_emit(printer, "mov.b32 {%s, %s}, %s", ptx_element(printer, slice, first),
+                 ptx_element(printer, slice, first + 1), word);
+    else if (bits == 32)
+        ptx_emit(printer, "mov.b32 %s, %s", ptx_element(printer, slice, first), word);
+    else
+        for (int i = 0; i < 32 / bits; i++)
+            ptx_emit(printer, "bfe.u32 %s, %s, %d, %d", ptx_element(printer, slice, first + i),
+                     word, i * bits, bits);
+}
+
+static _Noreturn void refuse(Printer *printer, HeddleType type) {
+    graph_fail(printer->graph, HEDDLE_UNSUPPORTED, "Heddle has no arithmetic on %s for %s",
+               type_name(type), printer->graph->target->name);
+}
+
+static const char *fp8_name(HeddleType type) {
+    return type == HEDDLE_F8 ? "e4m3x2" : "e5m2x2";
+}
+
+/* To the type in which an Assign sees it. */
+static const char *widen(Printer *printer, HeddleType type, const char *element) {
+    switch (type) {
+    case HEDDLE_F32:
+    case HEDDLE_I32: return element;
+    case HEDDLE_BF16: return ptx_compute(printer, REGISTER_32, "cvt.f32.bf16", "%s", element);
+    case HEDDLE_F16: return ptx_compute(printer, REGISTER_32, "cvt.f32.f16", "%s", element);
+    case HEDDLE_F8:
+    case HEDDLE_BF8:
+        element = ptx_compute(printer, REGISTER_16, "cvt.u16.u32", "%s", element);
+        element = ptx_compute(printer, REGISTER_32,
+                              ptx_text(printer, "cvt.rn.f16x2.%s", fp8_name(type)), "%s", element);
+        return widen(printer, HEDDLE_F16,
+                     ptx_compute(printer, REGISTER_16, "cvt.u16.u32", "%s", element));
+    default: refuse(printer, type);
+    }
+}
+
+static void narrow(Printer *printer, HeddleType type, const char *element, const char *value) {
+    if (type == HEDDLE_F32 || type == HEDDLE_I32) {
+        ptx_emit(printer, "mov.b32 %s, %s", element, value);
+    } else if (type_bits(type) == 16) {
+        ptx_emit(printer, "cvt.rn.%s.f32 %s, %s", type_name(type), element, value);
+    } else if (type == HEDDLE_F8 || type == HEDDLE_BF8) {
+        const char *opcode = ptx_text(printer, "cvt.rn.satfinite.%s.f32", fp8_name(type));
+        ptx_emit(printer, "cvt.u32.u16 %s, %s", element,
+                 ptx_compute(printer, REGISTER_16, opcode, "0f00000000, %s", value));
+    } else {
+        refuse(printer, type);
+    }
+}
+
+static const char *evaluate(Printer *printer, const Operation *assign, int number) {
+    printer->element_scope = ptx_open_scope(printer);
+    for (int i = 0; assign->operands[i].value.index; i++) {
+        Slice operand = assign->operands[i];
+        printer->operands[i] =
+            widen(printer, type_of(printer, operand),
+                  ptx_element(printer, operand, operand.count == 1 ? 0 : number));
+    }
+    const char *value = ptx_expr(printer, assign->expr);
+    printer->open_scopes.at[printer->element_scope] = false;
+    return value;
+}
+
+void ptx_assign(Printer *printer, const Operation *assign) {
+    Slice result = assign->result;
+    HeddleType type = type_of(printer, result);
+    for (int i = 0; i < result.count; i++) {
+        const char *value = evaluate(printer, assign, i);
+        if (type_bits(type) != 16 || i + 1 == result.count) {
+            narrow(printer, type, ptx_element(printer, result, i), value);
+            continue;
+        }
+        const char *next = evaluate(printer, assign, i + 1);
+        const char *opcode = ptx_text(printer, "cvt.rn.%sx2.f32", type_name(type));
+        ptx_unpack(printer, result, i++,
+                   ptx_compute(printer, REGISTER_32, opcode, "%s, %s", next, value));
+    }
+}

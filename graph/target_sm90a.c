@@ -1,0 +1,45 @@
+/* NVIDIA Hopper, from the PTX ISA's chapters on wgmma and tensor copies. In its words a wave is a
+ * warp, a workgroup a CTA, a group a warpgroup, a CU an SM, and LDS shared memory. */
+#include "graph/target.h"
+
+#include "support/types.h"
+
+static bool is_fp8(HeddleType type) {
+    return type == HEDDLE_F8 || type == HEDDLE_BF8;
+}
+
+static bool matrix_shape(HeddleType a, HeddleType b, int rows, MatrixShape *shape) {
+    bool narrow = is_fp8(a) && is_fp8(b);
+    *shape = (MatrixShape){.rows = rows,
+                           .k = narrow ? 32 : 16,
+                           .steps = 1,
+                           .result_run = 2,
+                           .result = HEDDLE_F32,
+                           .needs_k_inner = narrow,
+                           .short_sums = narrow};
+    return rows == 64 && (narrow || (a == b && (a == HEDDLE_F16 || a == HEDDLE_BF16)));
+}
+
+static int transposed_elements(int bits) {
+    (void)bits;
+    return 0;
+}
+
+const Target target_sm90a = {
+    .id = TARGET_SM90A,
+    .name = "sm_90a",
+    .cu_count = 132,
+    .cache_count = 1,
+    .lanes = 32,
+    .max_waves = 32,
+    .simds = 4,
+    .lane_registers = 512,
+    .lds_bytes = 227 << 10,
+    .access_bytes = 16,
+    .copy_alignment = 16,
+    .matrix_rows = 64,
+    .matrix_shape = matrix_shape,
+    .transposed_elements = transposed_elements,
+    .group_waves = 4,
+    .box_line_bytes = 128,
+};

@@ -1,0 +1,38 @@
+/* How boxes lie in LDS: in panels as wide as a box's line, whose 16-byte columns are XORed with
+ * the line's number. The hardware fixes that pattern, and takes it from the address's bits. */
+#include "transforms/groups/passes.h"
+#include "transforms/storage.h"
+
+enum { SWIZZLED_LINES = 8 };
+
+BufferId add_box_buffer(Graph *graph, Buffer buffer) {
+    int line_bytes = graph->target->box_line_bytes;
+    buffer.alignment = SWIZZLED_LINES * line_bytes;
+    buffer_shape(&buffer);
+    if (buffer.line_bytes % line_bytes || buffer.lines % SWIZZLED_LINES)
+        graph_fail(graph, HEDDLE_UNSUPPORTED,
+                   "the tile of %s has %d lines of %d bytes; %s needs multiples of %d and %d",
+                   buffer.name, buffer.lines, buffer.line_bytes, graph->target->name,
+                   SWIZZLED_LINES, line_bytes);
+    return graph_add_buffer(graph, buffer);
+}
+
+ExprId box_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId column) {
+    DimId axis[] = {coordinates_split(&graph->coordinates, "row", row),
+                    coordinates_split(&graph->coordinates, "column", column)};
+    return index_of(graph, lds_offset_of(graph, buffer, place_of_element(graph, buffer, axis)));
+}
+
+void set_box_corner(Graph *graph, Operation *copy, const ExprId place[2]) {
+    const Tile *tile = tile_at(graph, copy->tile);
+    for (int axis = 0; axis < 2; axis++)
+        copy->address.corner[axis != tile->tensor.inner] =
+            expr_add(&graph->exprs, index_of(graph, tile->origin[axis]), place[axis]);
+    copy->address.corner[2] = tile->tensor.layer;
+}
+
+void swizzle_boxes(Graph *graph) {
+    for (uint32_t i = 1; i < graph->buffers.count; i++)
+        if (graph->buffers.at[i].alignment)
+            coordinates_set_swizzle(&graph->coordinates, i, &(SwizzlePattern){{1, 2, 4}});
+}

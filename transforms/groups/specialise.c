@@ -1,0 +1,189 @@
+/* Moves the copies of boxes to a wave of their own, which runs ahead of those that multiply, from
+ * one tile into the next.
+ *
+ * A contraction's buffers become a ring of stages, with two counters in LDS for each. `full` ends a
+ * phase when the stage's bytes have arrived; `empty`, when every wave that multiplies has read
+ * them, in all the workgroups that the copies write to. Both roles count their turns round the ring
+ * twice over, which gives the stage and the phase. */
+#include "transforms/groups/passes.h"
+
+enum { COUNTER_BYTES = 8 };
+
+typedef struct {
+    Graph *graph;
+    BufferId full, empty;
+    ExprId stage, first_lap; /* which is a condition */
+} Ring;
+
+static Operation on_counter(const Ring *ring, BufferId counters, ExprId stage, Sync sync,
+                            ExprId expr) {
+    return (Operation){.sync = sync,
+                       .expr = expr,
+                       .buffer = counters,
+                       .access_bytes = COUNTER_BYTES,
+                       .address.lds_offset = expr_times(&ring->graph->exprs, stage, COUNTER_BYTES)};
+}
+
+static BufferId add_counters(Ring *ring, Rewrite *resets, const char *name, int arrivals) {
+    Graph *graph = ring->graph;
+    ExprPool *pool = &graph->exprs;
+    BufferId counters =
+        graph_add_buffer(graph, (Buffer){name,
+                                         HEDDLE_F64,
+                                         {graph->stages, 1},
+                                         .lines = 1,
+                                         .line_bytes = graph->stages * COUNTER_BYTES,
+                                         .stages = 1});
+    for (int stage = 0; stage < graph->stages; stage++) {
+        Operation reset =
+            on_counter(ring, counters, expr_int(pool, stage), SYNC_RESET, expr_int(pool, arrivals));
+        rewrite_add(resets, OP_SIGNAL, &reset);
+    }
+    return counters;
+}
+
+static Ring add_ring(Graph *graph, Rewrite *resets, NodeId loop) {
+    ExprPool *pool = &graph->exprs;
+    unsigned varies = expr_at(pool, index_of(graph, operation_at(graph, loop)->counter))->varies;
+    DimId turn =
+        coordinates_source(&graph->coordinates, "turn", DIM_LOOP, 2 * graph->stages, varies);
+    operation_at(graph, loop)->turn = turn;
+    ExprId stages = expr_int(pool, graph->stages);
+    Ring ring = {graph, .first_lap = expr_less(pool, index_of(graph, turn), stages)};
+    ring.stage = expr_binary(pool, EXPR_DISTANCE, index_of(graph, turn),
+                             expr_select(pool, ring.first_lap, expr_int(pool, 0), stages));
+    ring.full = add_counters(&ring, resets, "full", 1);
+    ring.empty =
+        add_counters(&ring, resets, "empty", graph->waves[0] * graph->waves[1] * graph->cluster);
+    return ring;
+}
+
+static void add_phase_wait(const Ring *ring, Rewrite *body, BufferId counters, int first_phase) {
+    ExprPool *pool = &ring->graph->exprs;
+    ExprId phase = expr_select(pool, ring->first_lap, expr_int(pool, first_phase),
+                               expr_int(pool, !first_phase));
+    Operation wait = on_counter(ring, counters, ring->stage, SYNC_PHASE, phase);
+    rewrite_add(body, OP_WAIT, &wait);
+}
+
+static void add_release(const Ring *ring, Rewrite *body, ExprId stage, ExprId condition) {
+    Graph *graph = ring->graph;
+    ExprPool *pool = &graph->exprs;
+    Operation signal = on_counter(ring, ring->empty, stage, SYNC_PHASE, (ExprId){0});
+    signal.address.active =
+        expr_both(pool, condition,
+                  expr_less(pool, index_of(graph, graph->lane), expr_int(pool, graph->cluster)));
+    rewrite_add(body, OP_SIGNAL, &signal);
+}
+
+static void write_copier(const Ring *ring, NodeList old, Rewrite *copier) {
+    Graph *graph = ring->graph;
+    ExprPool *pool = &graph->exprs;
+    int bytes = 0;
+    VEC_EACH (node, old) {
+        Operation *copy = operation_at(graph, *node);
+        if (kind_of(graph, *node) != OP_COPY_TO_LDS)
+            continue;
+        bytes += copy->access_bytes * tile_sharers(tile_at(graph, copy->tile));
+        buffer_at(graph, copy->buffer)->stages = graph->stages;
+        copy->stage = ring->stage;
+        copy->other_buffer = ring->full;
+        copy->address.other_lds_offset = expr_times(pool, ring->stage, COUNTER_BYTES);
+    }
+    /* A new counter has just left phase 1, so the first lap does not wait. */
+    add_phase_wait(ring, copier, ring->empty, 1);
+    Operation expect = on_counter(ring, ring->full, ring->stage, SYNC_BYTES, expr_int(pool, bytes));
+    rewrite_add(copier, OP_SIGNAL, &expect);
+    VEC_EACH (node, old)
+        if (kind_of(graph, *node) == OP_COPY_TO_LDS)
+            rewrite_keep(copier, *node);
+}
+
+/* A stage is released after the last Wait for its Multiplies. If nothing follows that, they are
+ * left running into the next iteration, and `after` the loop the last are waited for. */
+static void write_multiplier(const Ring *ring, Rewrite *loop, Rewrite *after) {
+    Graph *graph = ring->graph;
+    ExprPool *pool = &graph->exprs;
+    const NodeId *last_wait = loop->old.at + loop->old.count - 1;
+    bool trails = kind_of(graph, *last_wait) == OP_WAIT;
+    while (kind_of(graph, *last_wait) != OP_WAIT)
+        last_wait--;
+    add_phase_wait(ring, loop, ring->full, 0);
+    VEC_EACH (node, loop->old) {
+        if (kind_of(graph, *node) == OP_MULTIPLY)
+            operation_at(graph, *node)->stage = ring->stage;
+        if (kind_of(graph, *node) != OP_COPY_TO_LDS)
+            rewrite_keep(loop, *node);
+        if (node == last_wait && !trails)
+            add_release(ring, loop, ring->stage, (ExprId){0});
+    }
+    if (!trails)
+        return;
+    ExprId zero = expr_int(pool, 0),
+           counter = index_of(graph, operation_at(graph, loop->parent)->counter);
+    ExprId previous = expr_plus(pool,
+                                expr_select(pool, expr_less(pool, zero, ring->stage), ring->stage,
+                                            expr_int(pool, graph->stages)),
+                                -1);
+    operation_at(graph, *last_wait)->lead = 1;
+    add_release(ring, loop, previous, expr_less(pool, zero, counter));
+    add_sync(after, OP_WAIT, SYNC_MULTIPLIES, 0);
+    add_release(ring, after, previous, (ExprId){0});
+}
+
+static bool copies_boxes(const Graph *graph, NodeList body) {
+    VEC_EACH (node, body)
+        if (kind_of(graph, *node) == OP_COPY_TO_LDS)
+            return true;
+    return false;
+}
+
+/* Deals a body out to the two roles. A loop that holds copies is repeated in both. */
+static void divide_body(Rewrite *resets, Rewrite *multiplier, Rewrite *copier) {
+    Graph *graph = resets->graph;
+    VEC_EACH (node, multiplier->old) {
+        rewrite_keep(multiplier, *node);
+        if (kind_of(graph, *node) != OP_FOR_LOOP)
+            continue;
+        Rewrite loop = {graph, *node, .old = graph_body(graph, *node, EDGE_BODY)},
+                copies = {.graph = graph};
+        if (copies_boxes(graph, loop.old)) {
+            Ring ring = add_ring(graph, resets, *node);
+            write_copier(&ring, loop.old, &copies);
+            write_multiplier(&ring, &loop, multiplier);
+        } else {
+            divide_body(resets, &loop, &copies);
+        }
+        Operation repeated = *operation_at(graph, *node);
+        if (copies.new.count)
+            graph_set_body(graph, rewrite_add(copier, OP_FOR_LOOP, &repeated), EDGE_BODY,
+                           copies.new);
+        graph_set_body(graph, *node, EDGE_BODY, loop.new);
+    }
+}
+
+void specialise_waves(Graph *graph) {
+    ExprPool *pool = &graph->exprs;
+    Rewrite kernel = {.graph = graph}, resets = kernel, copier = kernel;
+    Rewrite multiplier = {graph, .old = graph_body(graph, graph->kernel, EDGE_BODY)};
+    divide_body(&resets, &multiplier, &copier);
+    if (!copier.new.count)
+        return;
+    int waves = graph->waves[0] * graph->waves[1];
+    graph->copy_waves = 1;
+    DimId any_wave =
+        coordinates_source(&graph->coordinates, "any_wave", DIM_WAVE, waves + graph->copy_waves, 0);
+    ExprId is_first = expr_less(pool, index_of(graph, any_wave), expr_int(pool, 1));
+    graph_set_body(graph, rewrite_add(&kernel, OP_CONDITIONAL, &(Operation){.expr = is_first}),
+                   EDGE_BODY, resets.new);
+    add_sync(&kernel, OP_BARRIER, SYNC_CLUSTER, 0);
+    NodeId roles = rewrite_add(
+        &kernel, OP_CONDITIONAL,
+        &(Operation){.expr = expr_less(pool, index_of(graph, any_wave), expr_int(pool, waves))});
+    /* No workgroup may end while another can still signal to it. */
+    if (graph->cluster > 1)
+        add_sync(&kernel, OP_BARRIER, SYNC_CLUSTER, 0);
+    graph_set_body(graph, roles, EDGE_BODY, multiplier.new);
+    graph_set_body(graph, roles, EDGE_ELSE, copier.new);
+    graph_set_body(graph, graph->kernel, EDGE_BODY, kernel.new);
+}

@@ -1,0 +1,136 @@
+/* Sends a product's 16-bit results through LDS, where the copy engine can write their tensor.
+ *
+ * A lane's elements lie across the tensor's lines, so each would be a store of its own. Instead a
+ * group writes a box to a slot in LDS, transposing it, and a CopyFromLDS drains the slot while the
+ * group goes on. There are as many slots as the rest of LDS holds. */
+#include "transforms/groups/passes.h"
+
+#include "support/integers.h"
+
+enum {
+    STORE_SIDE = 16, /* a wave transposes this many rows and columns at once */
+    STORE_ELEMENTS = STORE_SIDE / FRAGMENT_LANE_COLUMNS, /* a lane's, of each of its rows */
+};
+
+typedef struct {
+    Rewrite *body;
+    TileId tile;
+    ValueId value;
+    Layout layout;
+    int box[2], slots;
+    BufferId buffer;
+    GroupPlace wave;
+    ExprId first_line; /* of the group's slots */
+} Drain;
+
+static int free_lds_bytes(const Graph *graph) {
+    int bytes = lds_share_bytes(graph->target, graph->resident);
+    for (uint32_t i = 1; i < graph->buffers.count; i++)
+        bytes -= graph->buffers.at[i].lines * graph->buffers.at[i].line_bytes * graph->stages;
+    return bytes;
+}
+
+static void fill_slot(const Drain *drain, ExprId slot_line, int fragment, int first_column) {
+    Graph *graph = drain->body->graph;
+    ExprPool *pool = &graph->exprs;
+    Coordinates *coordinates = &graph->coordinates;
+    /* Each lane names where the eight elements of one column go. */
+    DimId lane[2];
+    coordinates_flatten(coordinates, graph->lane, SIZES(STORE_SIDE), lane);
+    DimId row = coordinates_join_constant(coordinates, "row", DIMS(drain->wave.member, lane[0]),
+                                          SIZES(STORE_SIDE, STORE_SIDE / FRAGMENT_LANE_ROWS));
+    Operation store = {
+        .buffer = drain->buffer, .transposed = true, .access_bytes = graph->target->access_bytes};
+    for (int column = 0; column < drain->box[1]; column += STORE_SIDE) {
+        for (int i = 0; i < FRAGMENT_LANE_ROWS; i++)
+            store.operands[i] =
+                (Slice){drain->value,
+                        (fragment * FRAGMENT_LANE_ROWS + i) * drain->layout.count[1] +
+                            (first_column + column) / FRAGMENT_LANE_COLUMNS,
+                        STORE_ELEMENTS};
+        ExprId line = expr_plus(pool, expr_add(pool, slot_line, index_of(graph, lane[1])), column);
+        store.address.lds_offset = box_lds_offset(graph, drain->buffer, index_of(graph, row), line);
+        rewrite_add(drain->body, OP_STORE_LDS, &store);
+    }
+}
+
+static void drain_box(const Drain *drain, int number, int fragment, int column) {
+    Graph *graph = drain->body->graph;
+    ExprPool *pool = &graph->exprs;
+    /* The slots may still hold the last tile, and then the earlier boxes of this one. */
+    if (number == 0 || number >= drain->slots) {
+        add_sync(drain->body, OP_WAIT, SYNC_COPIES_OUT, number ? drain->slots - 1 : 0);
+        add_sync(drain->body, OP_BARRIER, SYNC_GROUP, 0);
+    }
+    ExprId line = expr_plus(pool, drain->first_line, number % drain->slots * drain->box[1]);
+    fill_slot(drain, line, fragment, column);
+    add_sync(drain->body, OP_BARRIER, SYNC_GROUP, 0);
+
+    int group_size[] = {drain->layout.count[0] / FRAGMENT_LANE_ROWS * drain->box[0],
+                        drain->layout.count[1] * FRAGMENT_LANE_COLUMNS};
+    ExprId place[2];
+    for (int axis = 0; axis < 2; axis++)
+        place[axis] = expr_plus(
+            pool, expr_times(pool, index_of(graph, drain->wave.group[axis]), group_size[axis]),
+            axis ? column : fragment * drain->box[0]);
+    Operation copy = {.tile = drain->tile,
+                      .buffer = drain->buffer,
+                      .access_bytes = drain->box[1] * graph->target->box_line_bytes};
+    set_box_corner(graph, &copy, place);
+    copy.address.lds_offset = box_lds_offset(graph, drain->buffer, expr_int(pool, 0), line);
+    copy.address.active = expr_less(pool, index_of(graph, drain->wave.member), expr_int(pool, 1));
+    rewrite_add(drain->body, OP_COPY_FROM_LDS, &copy);
+}
+
+static void drain_tile(Rewrite *body, TileId tile, ValueId value) {
+    Graph *graph = body->graph;
+    Tensor tensor = tile_at(graph, tile)->tensor;
+    Drain drain = {body,
+                   tile,
+                   value,
+                   *layout_of(graph, value),
+                   {tensor.box[0], tensor.box[1]},
+                   .wave = group_place(graph)};
+    int members = graph->target->group_waves, groups = graph->waves[0] * graph->waves[1] / members;
+    int across = drain.layout.count[1] * FRAGMENT_LANE_COLUMNS / drain.box[1];
+    int boxes = drain.layout.count[0] / FRAGMENT_LANE_ROWS * across;
+    int room = free_lds_bytes(graph) / (groups * drain.box[1] * graph->target->box_line_bytes);
+    drain.slots = MAX(MIN(boxes, room), 1);
+    drain.buffer =
+        add_box_buffer(graph, (Buffer){tensor.name,
+                                       tensor.type,
+                                       {drain.box[0], groups * drain.slots * drain.box[1]},
+                                       .stages = 1});
+    drain.first_line =
+        expr_times(&graph->exprs, expr_over(&graph->exprs, index_of(graph, graph->wave), members),
+                   drain.slots * drain.box[1]);
+    for (int number = 0; number < boxes; number++)
+        drain_box(&drain, number, number / across, number % across * drain.box[1]);
+}
+
+static void stage_body(Rewrite *body) {
+    Graph *graph = body->graph;
+    VEC_EACH (node, body->old) {
+        Operation store = *operation_at(graph, *node);
+        if (kind_of(graph, *node) != OP_STORE_TILED ||
+            !tile_at(graph, store.tile)->tensor.map_offset) {
+            rewrite_keep(body, *node);
+            continue;
+        }
+        Slice data = store.operands[0];
+        control_remove_node(&graph->control, *node);
+        if (data.first + data.count == value_elements(graph, data.value))
+            drain_tile(body, store.tile, data.value);
+    }
+}
+
+void stage_stores(Graph *graph) {
+    uint32_t buffers = graph->buffers.count;
+    rewrite_bodies(graph, stage_body);
+    if (graph->buffers.count == buffers)
+        return;
+    /* LDS must outlast the copies. */
+    Rewrite kernel = {graph, graph->kernel, .new = graph_body(graph, graph->kernel, EDGE_BODY)};
+    add_sync(&kernel, OP_WAIT, SYNC_COPIES_OUT, 0);
+    graph_set_body(graph, graph->kernel, EDGE_BODY, kernel.new);
+}
