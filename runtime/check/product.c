@@ -1,5 +1,6 @@
 #include "runtime/check/product.h"
 
+#include "graph/target.h"
 #include "runtime/operands.h"
 #include "support/integers.h"
 #include "support/numbers.h"
@@ -38,6 +39,7 @@ static void note_element(LineFacts *facts, double value) {
         uint64_t without_lowest = bits & (bits - 1);
         memcpy(&rest, &without_lowest, sizeof rest);
     }
+    facts->peak = MAX(facts->peak, magnitude);
     double lowest_bit = magnitude - rest;
     facts->quantum = MIN(facts->quantum, lowest_bit);
     facts->fits_bf16 &= magnitude < 256 * lowest_bit && magnitude >= FLT_MIN;
@@ -105,7 +107,7 @@ void product_panel(const Factor *a, const Factor *b, int64_t row, int64_t column
 }
 
 Range product_range(double sum, const LineFacts *row, const LineFacts *column, int64_t k,
-                    HeddleType compute_type) {
+                    HeddleType compute_type, bool short_sums) {
     if (compute_type == HEDDLE_I32)
         return range_of((int32_t)(uint32_t)(int64_t)sum);
     bool wide = compute_type == HEDDLE_F64;
@@ -118,12 +120,18 @@ Range product_range(double sum, const LineFacts *row, const LineFacts *column, i
         return range_anything();
     double roundoff = unit_roundoff(wide ? IN_F64 : IN_F32);
     double quantum = row->quantum * column->quantum, tiniest = wide ? DBL_TRUE_MIN : FLT_TRUE_MIN;
-    if (!split && largest * roundoff <= quantum && quantum >= tiniest)
+    /* Every term of a short sum is cut off at a fixed place below the largest so far. */
+    double cut = short_sums ? ldexp(1, -SHORT_SUM_BITS) : 0;
+    double largest_short = MIN(largest, SHORT_SUM_TERMS * row->peak * column->peak);
+    bool is_cut = largest_short * cut > quantum;
+    if (!split && !is_cut && largest * roundoff <= quantum && quantum >= tiniest)
         return range_of(sum);
 
     /* Each term costs one roundoff of a partial sum; in f64, ours do too. Splitting into two bf16
      * makes three terms of each, and loses three parts in 2^16. */
     double terms = (double)k * (wide ? 2 : 1) * (split ? 3 : 1) + 8;
     double relative = expm1(terms * roundoff) + (split ? 0x1p-14 : 0);
+    if (is_cut)
+        relative += ((double)MIN(k, SHORT_SUM_TERMS) + 8) * cut;
     return range_around(sum, relative * largest + terms * tiniest);
 }

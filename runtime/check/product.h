@@ -8,7 +8,7 @@ enum { PANEL = 4 };
 
 /* What the bound needs to know of a row of op(A) or a column of op(B). */
 typedef struct {
-    double norm;
+    double norm, peak; /* the largest magnitude */
     double quantum; /* a power of two that divides every element */
     bool fits_bf16;
 } LineFacts;
@@ -32,6 +32,7 @@ void factor_fill(Factor *factor, bool is_b, const Problem *problem, const Heddle
 void product_panel(const Factor *a, const Factor *b, int64_t row, int64_t column,
                    double sums[PANEL][PANEL]);
 
-/* What adding the products up in any order, in `compute_type`, can give. */
+/* What adding the products up in any order, in `compute_type`, can give. With
+ * `short_sums`, runs of them are first summed with fewer bits, as MatrixShape describes. */
 Range product_range(double sum, const LineFacts *row, const LineFacts *column, int64_t k,
-                    HeddleType compute_type);
+                    HeddleType compute_type, bool short_sums);

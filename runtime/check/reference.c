@@ -18,6 +18,7 @@ typedef struct {
     const HeddleOperands *operands;
     Storage storage[GEMM_OPERAND_COUNT];
     Precision precision;
+    bool short_sums;
     Factor a, b;
     int64_t batch;
     Comparison *jobs;
@@ -171,8 +172,9 @@ static void add_mismatch(Comparison *comparison, Mismatch mismatch) {
 
 static void judge(const Reference *reference, double sum, Place place, Comparison *comparison) {
     const HeddleGemm *gemm = &reference->problem->gemm;
-    Range sums = product_range(sum, &reference->a.lines[place.row],
-                               &reference->b.lines[place.column], gemm->k, gemm->compute_type);
+    Range sums =
+        product_range(sum, &reference->a.lines[place.row], &reference->b.lines[place.column],
+                      gemm->k, gemm->compute_type, reference->short_sums);
     Range x = finish(reference, sums, place);
     comparison->elements++;
     if (range_is_anything(x)) {
@@ -237,13 +239,14 @@ bool reference_needs_integers(const Problem *problem) {
     return problem->gemm.k > DEEPEST_FOR_FRACTIONS && sums != HEDDLE_F64 && sums != HEDDLE_I32;
 }
 
-HeddleStatus reference_compare(const Problem *problem, const HeddleOperands *operands,
-                               Comparison *comparison) {
+HeddleStatus reference_compare(const Problem *problem, bool short_sums,
+                               const HeddleOperands *operands, Comparison *comparison) {
     *comparison = (Comparison){0};
     if (problem->gemm.m == 0 || problem->gemm.n == 0)
         return HEDDLE_OK;
     Reference reference = {.problem = problem,
                            .operands = operands,
+                           .short_sums = short_sums,
                            .precision = problem->gemm.compute_type == HEDDLE_F64 ? IN_F64 : IN_F32};
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         reference.storage[operand] = problem_storage(problem, operand);

@@ -25,6 +25,6 @@ typedef struct {
 } Comparison;
 
 /* All pointers are the host's. `operands->d` holds the result, and `operands->c` what C held
- * before it. */
-HeddleStatus reference_compare(const Problem *problem, const HeddleOperands *operands,
-                               Comparison *comparison);
+ * before it. `short_sums` is that of the matrix instruction. */
+HeddleStatus reference_compare(const Problem *problem, bool short_sums,
+                               const HeddleOperands *operands, Comparison *comparison);

@@ -1,5 +1,6 @@
 #include "runtime/check/trial.h"
 
+#include "runtime/context.h"
 #include "support/integers.h"
 #include "support/status.h"
 
@@ -106,6 +107,14 @@ static HeddleStatus pronounce(const Verdict *verdict) {
     return HEDDLE_OK;
 }
 
+static bool has_short_sums(const Trial *trial) {
+    const Target *target = trial->context->machine.target;
+    const HeddleGemm *gemm = &trial->problem.gemm;
+    MatrixShape shape;
+    return target->matrix_shape(gemm->type_a, gemm->type_b, target->matrix_rows, &shape) &&
+           shape.short_sums;
+}
+
 HeddleStatus trial_check(Trial *trial, Verdict *verdict) {
     *verdict = (Verdict){0};
     TRY(heddle_synchronize(trial->context, NULL));
@@ -124,7 +133,7 @@ HeddleStatus trial_check(Trial *trial, Verdict *verdict) {
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         gemm_operand_set(&host, operand, image_elements(&trial->images[operand]));
     host.d = image_elements(result);
-    TRY(reference_compare(&trial->problem, &host, &verdict->comparison));
+    TRY(reference_compare(&trial->problem, has_short_sums(trial), &host, &verdict->comparison));
     return pronounce(verdict);
 }
 

@@ -107,7 +107,7 @@ static void expect_only(const HeddleGemm *gemm, HeddleOperands *operands, float 
     for (int error = 0; error < 2; error++) {
         float d = right + (float)error / 1024;
         operands->d = &d;
-        assert_ok(reference_compare(&problem, operands, &comparison));
+        assert_ok(reference_compare(&problem, false, operands, &comparison));
         cr_expect_eq(comparison.wrong, error);
     }
 }
