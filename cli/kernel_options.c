@@ -25,6 +25,15 @@ static HeddleStatus set_waves(void *field, const char *text) {
     return HEDDLE_OK;
 }
 
+static HeddleStatus set_cluster(void *field, const char *text) {
+    HeddleConfig *config = field;
+    int32_t counts[2] = {0};
+    TRY(parse_numbers(text, 'x', 2, 2, counts));
+    config->cluster_m = counts[0];
+    config->cluster_n = counts[1];
+    return HEDDLE_OK;
+}
+
 static HeddleStatus set_stream_k(void *field, const char *text) {
     int64_t workgroups = -1;
     if (strcmp(text, "off") != 0)
@@ -70,12 +79,13 @@ const Option kernel_options[] = {
     {"workspace", 0, "BYTES", set_bytes, AT(gemm.workspace_bytes), "most that may be used [1G]"},
     {"tile", 0, "MxNxK", set_tile, AT(config), "one workgroup's tile, such as 256x256x64"},
     {"waves", 0, "MxN", set_waves, AT(config), "waves of a workgroup along m and n"},
-    {"mfma", 0, "16|32", set_count, AT(config.mfma), "rows of the matrix instruction"},
+    {"mfma", 0, "16|32|64", set_count, AT(config.mfma), "rows of the matrix instruction"},
     {"stages", 0, "N", set_count, AT(config.stages), "LDS buffers"},
     {"split-k", 0, "N", set_count, AT(config.split_k), "workgroups that share one tile's K"},
     {"stream-k", 0, "N|off", set_stream_k, AT(config.stream_k),
      "workgroups that share all tiles' K evenly"},
     {"band", 0, "N", set_count, AT(config.band), "walk tiles in bands of N along m"},
+    {"cluster", 0, "MxN", set_cluster, AT(config), "sm_90a: workgroups that share a factor"},
     {"kernel-name", 0, "NAME", set_kernel_name, AT(config), "all of those, as `select` prints it"},
     {"schedule", 0, "FILE", set_string, AT(schedule), "a custom main-loop schedule"},
     {"disable-pass", 0, "NAME", add_word, AT(disabled_passes), "skip a pass; may be repeated"},

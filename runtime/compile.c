@@ -2,6 +2,7 @@
 
 #include "codegen/amdgpu/generate.h"
 #include "codegen/amdgpu/object/assemble.h"
+#include "codegen/ptx/ptx.h"
 #include "graph/dump.h"
 #include "graph/gemm.h"
 #include "transforms/pipeline.h"
@@ -91,6 +92,11 @@ static void lower(Compilation *compilation) {
     }
 }
 
+/* Then the text is the object too: the driver assembles it. */
+static bool prints_ptx(const Graph *graph) {
+    return graph->target->id == TARGET_SM90A;
+}
+
 static void write_text(void *context) {
     Compilation *compilation = context;
     Graph *graph = compilation->graph;
@@ -102,7 +108,7 @@ static void write_text(void *context) {
     } else if (compilation->options->emit == EMIT_GRAPH) {
         graph_write_text(&compilation->text, graph);
     } else {
-        amdgpu_generate(graph, &compilation->text);
+        (prints_ptx(graph) ? ptx_generate : amdgpu_generate)(graph, &compilation->text);
         record(compilation, "codegen");
     }
 }
@@ -116,10 +122,11 @@ static HeddleStatus compile(Graph *graph, const GemmClass *kernel, const Compile
         return fail(status, "after pass %s: %s", compilation.verifying, heddle_error_message());
     TRY(status);
     (void)snprintf(out->name, sizeof out->name, "%s", graph->name);
-    out->block_threads = (uint32_t)graph_threads(graph);
+    out->block_threads = (uint32_t)graph_block_threads(graph);
+    out->dynamic_lds_bytes = prints_ptx(graph) ? graph->lds_bytes : 0;
     const char *text = text_string(&compilation.text);
     out->size = compilation.text.chars.count;
-    if (options->emit != EMIT_OBJECT) {
+    if (options->emit != EMIT_OBJECT || prints_ptx(graph)) {
         out->bytes = malloc(out->size + 1);
         if (!out->bytes)
             return fail(HEDDLE_NO_MEMORY, "out of memory for %zu bytes of text", out->size);

@@ -20,7 +20,8 @@ typedef struct {
     void *bytes; /* from malloc; text is terminated */
     size_t size;
     char name[MAX_KERNEL_NAME]; /* the kernel's symbol */
-    uint32_t block_threads;     /* LDS is static, so a launch needs nothing else */
+    uint32_t block_threads;
+    uint32_t dynamic_lds_bytes; /* that a launch must ask for; 0 where the code object says */
     uint32_t pass_count;
     struct {
         const char *name;

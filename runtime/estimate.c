@@ -71,6 +71,9 @@ static HeddleStatus estimate_launches(Job *job, PlanEstimate *out) {
 HeddleStatus estimate_plan(const Problem *problem, const Machine *machine, const Plan *plan,
                            const CompileOptions *options, bool timeline, PlanEstimate *out) {
     *out = (PlanEstimate){0};
+    if (machine->target->id != TARGET_GFX950)
+        return fail(HEDDLE_UNSUPPORTED, "the cycle model is of gfx950, not of %s",
+                    machine->target->name);
     Job job = {.problem = problem,
                .plan = plan,
                .compile = options ? *options : (CompileOptions){0},

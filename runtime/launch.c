@@ -62,7 +62,12 @@ static HeddleStatus enqueue(const HeddleKernel *kernel, const Problem *problem,
     const Plan *plan = &kernel->selection.plan;
     _Alignas(FULL_ALIGNMENT) char arguments[MAX_ARGUMENT_BYTES];
     DeviceSpan spans[GEMM_OPERAND_COUNT + 1];
-    DeviceLaunch launch = {.arguments = arguments, .stream = stream, .spans = spans};
+    DeviceTensorMap maps[MAX_TENSOR_MAPS];
+    DeviceLaunch launch = {.arguments = arguments,
+                           .stream = stream,
+                           .spans = spans,
+                           .may_start_early = true,
+                           .tensor_maps = maps};
     if (device_facts(kernel->device)->kind == DEVICE_EMULATOR) {
         for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
             Storage storage = problem_storage(problem, operand);
@@ -76,6 +81,8 @@ static HeddleStatus enqueue(const HeddleKernel *kernel, const Problem *problem,
             launch.grid[axis] = plan->launches[i].grid[axis];
         launch.block_threads = kernel->code[i]->block_threads;
         launch.argument_bytes = plan_arguments(plan, i, problem, operands, arguments);
+        launch.dynamic_lds_bytes = kernel->code[i]->dynamic_lds_bytes;
+        launch.tensor_map_count = plan_tensor_maps(plan, i, problem, arguments, maps);
         TRY(device_launch(kernel->device, kernel->code[i]->module, &launch));
     }
     return HEDDLE_OK;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/gemm_class.h"
+#include "runtime/devices/device.h"
 #include "runtime/problem.h"
 
 typedef struct {
@@ -9,12 +10,19 @@ typedef struct {
     int32_t cu_count;
 } Machine;
 
-enum { MAX_LAUNCHES = 3, MAX_ARGUMENT_BYTES = 1024 };
+enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 3, MAX_ARGUMENT_BYTES = 1024 };
 
 typedef struct {
     GemmClass kernel;
     uint32_t grid[3]; /* in workgroups */
+    int side;         /* of the factor, if it repacks one */
 } Launch;
+
+/* A copy of a factor in the workspace, in bytes. Without one, the pitch is 0. */
+typedef struct {
+    uint64_t offset;
+    int64_t pitch, stride;
+} Repacked;
 
 /* The first `whole_tiles` get a workgroup each. The K steps of the rest, each tile's padded to
  * `tile_steps`, are dealt out `share` at a time to `workgroups`. */
@@ -31,6 +39,7 @@ typedef struct {
     uint64_t workspace_bytes;
     double cycles; /* as the built-in model predicts them */
     WorkSplit split;
+    Repacked repacked[2];
     uint32_t launch_count;
     Launch launches[MAX_LAUNCHES];
 } Plan;
@@ -50,3 +59,7 @@ size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleCon
  * alpha and beta are zero. */
 size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
                       const HeddleOperands *operands, void *arguments);
+
+/* The tensors that the launch's copy engine moves, from its filled arguments. Returns how many. */
+size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const Problem *problem,
+                        const void *arguments, DeviceTensorMap maps[MAX_TENSOR_MAPS]);

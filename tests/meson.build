@@ -9,6 +9,13 @@ test_env = environment({'CRITERION_VERBOSITY_LEVEL': '1'}) # so that skips give 
 test_env.set('XDG_CACHE_HOME', meson.current_build_dir() / 'cache') # never the user's own
 test_needs = [] # targets that tests run or load
 
+# Nearly every suite runs the emulator. Without it, there are the programs that take a GPU.
+if not get_option('llvm')
+  subdir('runtime/gemm')
+  subdir('bench')
+  subdir_done()
+endif
+
 subdir('support')
 subdir('graph')
 subdir('transforms')

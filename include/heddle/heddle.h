@@ -199,11 +199,12 @@ typedef struct {
     size_t struct_size;
     int32_t tile_m, tile_n, tile_k;
     int32_t waves_m, waves_n;
-    int32_t mfma;     /* rows of the matrix instruction: 16 or 32 */
+    int32_t mfma;     /* rows of the matrix instruction: 16 or 32; on sm_90a, 64 */
     int32_t stages;   /* LDS buffers: how many K steps are loaded ahead */
     int32_t split_k;  /* workgroups that share one tile's K; above 1 it needs workspace */
     int32_t stream_k; /* workgroups that share all tiles' K evenly; -1: never */
     int32_t band;     /* tiles are walked in bands of this many along m; -1: in grid order */
+    int32_t cluster_m, cluster_n; /* sm_90a: workgroups that fetch their common factor together */
 } HeddleConfig;
 
 #define HEDDLE_CONFIG_INIT HEDDLE_SIZED(HeddleConfig)

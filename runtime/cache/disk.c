@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     uint64_t checksum; /* of all that comes after it */
     uint64_t object_bytes;
-    uint32_t block_threads;
+    uint32_t block_threads, dynamic_lds_bytes;
     char name[MAX_KERNEL_NAME];
     Key key;
 } Header;
@@ -103,8 +103,10 @@ static bool read_entry(int file, const Key *key, Compiled *code) {
         free(object);
         return false;
     }
-    *code = (Compiled){
-        .bytes = object, .size = header.object_bytes, .block_threads = header.block_threads};
+    *code = (Compiled){.bytes = object,
+                       .size = header.object_bytes,
+                       .block_threads = header.block_threads,
+                       .dynamic_lds_bytes = header.dynamic_lds_bytes};
     memcpy(code->name, header.name, sizeof code->name - 1);
     return true;
 }
@@ -148,6 +150,7 @@ void disk_write(DiskCache *cache, const GemmClass *kernel, const Compiled *code)
     make_key(cache, kernel, &header.key, path);
     header.object_bytes = code->size;
     header.block_threads = code->block_threads;
+    header.dynamic_lds_bytes = code->dynamic_lds_bytes;
     memcpy(header.name, code->name, strlen(code->name));
     header.checksum = checksum_of(&header, code->bytes);
     write_entry(path, &header, code->bytes);

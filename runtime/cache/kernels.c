@@ -69,7 +69,8 @@ static HeddleStatus load_and_add(KernelCache *cache, const GemmClass *key, uint6
                              .cache = cache,
                              .holders = 2, /* the cache and the caller */
                              .module = module,
-                             .block_threads = code->block_threads};
+                             .block_threads = code->block_threads,
+                             .dynamic_lds_bytes = code->dynamic_lds_bytes};
     memcpy(&kernel->key, key, sizeof *key);
     cache->loaded_count++;
     pthread_rwlock_wrlock(&cache->table.lock);
@@ -99,6 +100,7 @@ static HeddleStatus read_or_compile(KernelCache *cache, Build *build, bool may_c
     pthread_mutex_unlock(&cache->builds_lock);
 
     TRY(cache->compile(build->key, &cache->options, code));
+    TRY(device_assemble(cache->device, &code->bytes, &code->size));
     cache->compiled_count++;
     if (uses_disk)
         disk_write(&cache->disk, build->key, code);

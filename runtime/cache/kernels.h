@@ -14,7 +14,7 @@ typedef struct {
     KernelCache *cache;
     atomic_size_t holders;
     DeviceModule *module;
-    uint32_t block_threads;
+    uint32_t block_threads, dynamic_lds_bytes;
     GemmClass key;
 } LoadedKernel;
 

@@ -38,9 +38,12 @@ HeddleStatus cuda_prepare(const GpuApi *api, GpuKernel *kernel) {
     const CudaLibrary *cuda = cuda_of(api);
     size_t offset, bytes;
     for (size_t i = 0; cuda->cuFuncGetParamInfo(kernel->function, i, &offset, &bytes) == GPU_OK;
-         i++)
-        kernel->argument_bytes = offset + bytes;
-    if (kernel->argument_bytes > CUDA_MAX_ARGUMENT_BYTES)
+         i++) {
+        if (i == 0)
+            kernel->padding_bytes = offset;
+        kernel->argument_bytes = offset + bytes - kernel->padding_bytes;
+    }
+    if (kernel->argument_bytes > CUDA_MAX_ARGUMENT_BYTES || kernel->padding_bytes > CUDA_MAP_BYTES)
         return fail(HEDDLE_UNSUPPORTED, "the kernel takes %zu bytes of arguments; the most is %d",
                     kernel->argument_bytes, CUDA_MAX_ARGUMENT_BYTES);
     int static_bytes;
@@ -65,7 +68,8 @@ static HeddleStatus encode_map(const GpuApi *api, const DeviceTensorMap *map, ch
 
 HeddleStatus cuda_launch(const GpuApi *api, const GpuKernel *kernel, const DeviceLaunch *launch) {
     size_t argument_bytes = kernel->argument_bytes;
-    _Alignas(CUDA_MAP_BYTES) char arguments[CUDA_MAX_ARGUMENT_BYTES];
+    _Alignas(CUDA_MAP_BYTES) char buffer[CUDA_MAP_BYTES + CUDA_MAX_ARGUMENT_BYTES];
+    char *arguments = buffer + CUDA_MAP_BYTES;
     size_t given_bytes = MIN(launch->argument_bytes, argument_bytes), filled_bytes = given_bytes;
     if (given_bytes)
         memcpy(arguments, launch->arguments, given_bytes);
@@ -84,8 +88,9 @@ HeddleStatus cuda_launch(const GpuApi *api, const GpuKernel *kernel, const Devic
                          .stream = launch->stream,
                          .attributes = &early,
                          .attribute_count = launch->may_start_early};
-    void *extra[] = {(void *)GPU_EXTRA_BUFFER, arguments, (void *)GPU_EXTRA_SIZE, &argument_bytes,
-                     (void *)CUDA_EXTRA_END};
+    argument_bytes += kernel->padding_bytes;
+    void *extra[] = {(void *)GPU_EXTRA_BUFFER, arguments - kernel->padding_bytes,
+                     (void *)GPU_EXTRA_SIZE, &argument_bytes, (void *)CUDA_EXTRA_END};
     return CUDA_CALL(api, cuLaunchKernelEx, (const void *)&config, kernel->function, NULL,
                      argument_bytes ? extra : NULL);
 }

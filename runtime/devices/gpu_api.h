@@ -44,7 +44,8 @@ enum {
 /* A loaded kernel. */
 typedef struct {
     GpuFunction function;
-    size_t argument_bytes; /* that it declares, where the vendor's launch wants no more */
+    /* CUDA's launch wants just the bytes that the kernel declares, after any that align them. */
+    size_t argument_bytes, padding_bytes;
 } GpuKernel;
 
 typedef struct GpuApi GpuApi;

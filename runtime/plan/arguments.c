@@ -1,5 +1,5 @@
 /* The argument block of one launch. */
-#include "runtime/plan/planner.h"
+#include "runtime/plan/groups.h"
 
 #include "graph/gemm_arguments.h"
 #include "runtime/operands.h"
@@ -10,7 +10,7 @@
 
 static_assert(sizeof(GemmArguments) <= MAX_ARGUMENT_BYTES, "launches have room for the arguments");
 
-static DivisorArgument divisor_argument(int64_t value) {
+DivisorArgument divisor_argument(int64_t value) {
     value = MIN(MAX(value, 1), INT32_MAX);
     return (DivisorArgument){(int32_t)value, divisor_of((uint32_t)value)};
 }
@@ -26,17 +26,16 @@ static NumberArgument number_argument(HeddleType type, double value) {
     return number;
 }
 
-static void fill_order(GemmArguments *out, const Plan *plan, const Launch *launch) {
-    const WorkSplit *split = &plan->split;
+void fill_order(GemmArguments *out, const Launch *launch, const int64_t tiles[2], int64_t band) {
     uint32_t caches = (uint32_t)target_by_id(launch->kernel.target)->cache_count;
-    int64_t band = MIN(plan->config.band, split->tiles[0]);
+    band = MIN(band, tiles[0]);
     out->per_cache = (int32_t)(launch->grid[0] / caches);
     out->extra_workgroups = (int32_t)(launch->grid[0] % caches);
-    out->full_bands = (int32_t)(split->tiles[0] / band);
-    out->band_tiles = divisor_argument(band * split->tiles[1]);
+    out->full_bands = (int32_t)(tiles[0] / band);
+    out->band_tiles = divisor_argument(band * tiles[1]);
     out->band_rows = divisor_argument(band);
-    out->last_band_rows = divisor_argument(split->tiles[0] % band);
-    out->batch_tiles = divisor_argument(split->tiles[0] * split->tiles[1]);
+    out->last_band_rows = divisor_argument(tiles[0] % band);
+    out->batch_tiles = divisor_argument(tiles[0] * tiles[1]);
 }
 
 static void fill_split(GemmArguments *out, const Plan *plan) {
@@ -61,7 +60,7 @@ size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
     for (int i = 0; i < 2; i++)
         out.clamp[i] = number_argument(kernel->finish_type, gemm->activation_arg[i]);
     if (kernel->banded)
-        fill_order(&out, plan, &plan->launches[launch]);
+        fill_order(&out, &plan->launches[launch], plan->split.tiles, plan->config.band);
     if (kernel->part != PART_WHOLE)
         fill_split(&out, plan);
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
@@ -71,6 +70,8 @@ size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
         argument->pointer = (uintptr_t)gemm_operand_get(operands, operand);
         operand_steps(problem, operand, &argument->pitch, &argument->stride);
     }
+    if (target_by_id(kernel->target)->group_waves)
+        groups_fill_arguments(plan, &plan->launches[launch], problem, operands, &out);
     uint8_t early[EARLY_DWORDS];
     gemm_early_arguments(kernel, early);
     for (int i = 0; i < EARLY_DWORDS; i++)

@@ -8,11 +8,11 @@
 
 enum { MAX_TILE_SIDE = 1024, MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 16 };
 
-#define REFUSE(...) (explain ? set_error_message(__VA_ARGS__) : (void)0, false)
-
 static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
     const MatrixShape *shape = planner_shape(planner, config->mfma);
+    if (MAX(config->cluster_m, config->cluster_n) > 1)
+        return REFUSE("%s has no clusters", target->name);
     if (shape->rows != config->mfma)
         return REFUSE("%s has no %dx%d matrix instruction for %s", target->name, config->mfma,
                       config->mfma, type_name(planner->gemm->type_a));

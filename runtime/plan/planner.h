@@ -1,7 +1,9 @@
 /* What the parts of planning share. */
 #pragma once
 
+#include "graph/gemm_arguments.h"
 #include "runtime/plan.h"
+#include "support/status.h"
 
 /* A or B, as a kernel meets it. */
 typedef struct {
@@ -52,6 +54,9 @@ typedef struct {
     int read_bytes;  /* from LDS, by a lane in a K step */
 } Footprint;
 
+/* For checks that take `explain` and return a bool. */
+#define REFUSE(...) (explain ? set_error_message(__VA_ARGS__) : (void)0, false)
+
 /* False if the configuration cannot be built; with `explain`, the error message says why. */
 bool config_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out);
 
@@ -61,6 +66,14 @@ uint64_t split_workspace_bytes(const Planner *planner, const HeddleConfig *confi
                                const WorkSplit *split);
 /* For the plan's configuration. */
 HeddleStatus plan_launches(const Planner *planner, Plan *plan);
+
+/* arguments.c */
+DivisorArgument divisor_argument(int64_t value);
+void fill_order(GemmArguments *out, const Launch *launch, const int64_t tiles[2], int64_t band);
+
+/* search.c: keeps the configuration if it is among the best so far. */
+typedef struct Search Search;
+void search_keep(Search *search, const HeddleConfig *config, double cycles);
 
 /* cost.c */
 double predict_cycles(const Planner *planner, const HeddleConfig *config,

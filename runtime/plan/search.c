@@ -1,6 +1,6 @@
 /* Completes a configuration: tries the tiles and splits that the caller left open, and keeps those
  * that the cost model likes best. */
-#include "runtime/plan/planner.h"
+#include "runtime/plan/groups.h"
 
 #include "graph/graph.h"
 #include "support/integers.h"
@@ -10,7 +10,7 @@
 
 static const int tile_sides[] = {16, 32, 64, 96, 128, 160, 192, 224, 256};
 
-typedef struct {
+struct Search {
     const Planner *planner;
     const HeddleConfig *wanted;
     bool thorough; /* also vary what rules of thumb would settle */
@@ -20,17 +20,9 @@ typedef struct {
     size_t capacity, count;
     HeddleConfig refused; /* the last that did not fit */
     uint64_t workspace_needed;
-} Search;
+};
 
-static void offer(Search *search, const HeddleConfig *config, const Footprint *footprint) {
-    const Planner *planner = search->planner;
-    WorkSplit split = split_work(planner, config);
-    uint64_t workspace = split_workspace_bytes(planner, config, &split);
-    if (workspace > planner->gemm->workspace_bytes) {
-        search->workspace_needed = MIN(search->workspace_needed, workspace);
-        return;
-    }
-    double cycles = predict_cycles(planner, config, footprint, &split);
+void search_keep(Search *search, const HeddleConfig *config, double cycles) {
     size_t place = search->count;
     for (; place > 0 && cycles < search->cycles[place - 1]; place--)
         if (place < search->capacity) {
@@ -42,6 +34,17 @@ static void offer(Search *search, const HeddleConfig *config, const Footprint *f
     search->configs[place] = *config;
     search->cycles[place] = cycles;
     search->count = MIN(search->count + 1, search->capacity);
+}
+
+static void offer(Search *search, const HeddleConfig *config, const Footprint *footprint) {
+    const Planner *planner = search->planner;
+    WorkSplit split = split_work(planner, config);
+    uint64_t workspace = split_workspace_bytes(planner, config, &split);
+    if (workspace > planner->gemm->workspace_bytes) {
+        search->workspace_needed = MIN(search->workspace_needed, workspace);
+        return;
+    }
+    search_keep(search, config, predict_cycles(planner, config, footprint, &split));
 }
 
 static int64_t tile_count(const HeddleGemm *gemm, const HeddleConfig *config) {
@@ -204,21 +207,15 @@ static HeddleStatus check_wanted(const HeddleConfig *wanted) {
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (fields[i] < 0 || (i < 7 && fields[i] > 1 << 13))
             return fail(HEDDLE_INVALID, "%s cannot be %d", names[i], fields[i]);
+    if (MIN(wanted->cluster_m, wanted->cluster_n) < 0 ||
+        MAX(wanted->cluster_m, wanted->cluster_n) > 1 << 13)
+        return fail(HEDDLE_INVALID, "a cluster cannot be %dx%d", wanted->cluster_m,
+                    wanted->cluster_n);
     if (wanted->split_k > 1 && wanted->stream_k > 0)
         return fail(HEDDLE_INVALID,
                     "split_k is %d and stream_k is %d, but a kernel can use only one",
                     wanted->split_k, wanted->stream_k);
     return HEDDLE_OK;
-}
-
-static void run_search(Search *search) {
-    search->workspace_needed = UINT64_MAX;
-    try_tiles(search, false);
-    if (!search->count)
-        try_tiles(search, true);
-    for (size_t i = 0; i < search->count; i++)
-        if (!search->configs[i].band)
-            search->configs[i].band = choose_band(search->planner, &search->configs[i]);
 }
 
 static HeddleStatus explain_failure(const Search *search) {
@@ -231,6 +228,19 @@ static HeddleStatus explain_failure(const Search *search) {
     return HEDDLE_UNSUPPORTED;
 }
 
+static HeddleStatus run_search(Search *search) {
+    if (search->planner->target->group_waves)
+        return groups_search(search->planner, search->wanted, search->thorough, search);
+    search->workspace_needed = UINT64_MAX;
+    try_tiles(search, false);
+    if (!search->count)
+        try_tiles(search, true);
+    for (size_t i = 0; i < search->count; i++)
+        if (!search->configs[i].band)
+            search->configs[i].band = choose_band(search->planner, &search->configs[i]);
+    return search->count ? HEDDLE_OK : explain_failure(search);
+}
+
 HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const HeddleConfig *wanted,
                        Plan *plan) {
     const HeddleGemm *gemm = &problem->gemm;
@@ -239,9 +249,7 @@ HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const Hed
     TRY(check_wanted(wanted));
     Search search = {&planner, wanted, .configs = &plan->config, &plan->cycles, 1};
     if (gemm->m && gemm->n && gemm->k) {
-        run_search(&search);
-        if (!search.count)
-            return explain_failure(&search);
+        TRY(run_search(&search));
     } else {
         /* With nothing to multiply, there is nothing to choose. */
         plan->config = (HeddleConfig){sizeof plan->config,
@@ -257,6 +265,8 @@ HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const Hed
                                       -1};
         plan->cycles = 0;
     }
+    if (machine->target->group_waves)
+        return groups_plan_launches(&planner, plan);
     plan->split = split_work(&planner, &plan->config);
     plan->workspace_bytes = split_workspace_bytes(&planner, &plan->config, &plan->split);
     return plan_launches(&planner, plan);
@@ -272,6 +282,5 @@ size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleCon
         return 0;
     Search search = {&planner, &(HeddleConfig)HEDDLE_CONFIG_INIT,        true, configs,
                      cycles,   .capacity = MIN(capacity, MAX_CANDIDATES)};
-    run_search(&search);
-    return search.count;
+    return run_search(&search) == HEDDLE_OK ? search.count : 0;
 }

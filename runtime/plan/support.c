@@ -1,5 +1,5 @@
 /* Which problems a target can run, and their operands as a kernel meets them. */
-#include "runtime/plan/planner.h"
+#include "runtime/plan/groups.h"
 
 #include "runtime/operands.h"
 #include "support/integers.h"
@@ -52,7 +52,7 @@ static HeddleStatus check_product(Planner *planner) {
     bool emulated = planner->split_tf32 && gemm->type_a == HEDDLE_F32 && gemm->type_b == HEDDLE_F32;
     for (int i = 0; i < 2; i++)
         if (!target->matrix_shape(emulated ? HEDDLE_BF16 : gemm->type_a,
-                                  emulated ? HEDDLE_BF16 : gemm->type_b, 16 << i,
+                                  emulated ? HEDDLE_BF16 : gemm->type_b, target->matrix_rows << i,
                                   &planner->shapes[i]))
             planner->shapes[i].rows = 0;
     if (!planner->shapes[0].rows)
@@ -93,6 +93,8 @@ HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machi
                     MAX_GEMM_SIZE, largest);
     TRY(check_types(planner));
     TRY(check_product(planner));
+    if (planner->target->group_waves)
+        TRY(groups_check_problem(planner));
     TRY(describe_factor(planner, 0));
     return describe_factor(planner, 1);
 }

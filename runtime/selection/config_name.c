@@ -28,6 +28,8 @@ void config_name(const HeddleConfig *config, char name[HEDDLE_MAX_NAME]) {
     put(name, "_split", config->split_k);
     put(name, "_stream", config->stream_k);
     put(name, "_band", config->band);
+    put(name, "_cluster", config->cluster_m);
+    put(name, config->cluster_m ? "x" : "_cluster0x", config->cluster_n);
 }
 
 bool is_config_name(const char *name) {
@@ -62,6 +64,8 @@ HeddleStatus config_from_name(const char *name, HeddleConfig *config) {
         config->stream_k = -1;
     if (take(&rest, "_band", &config->band) && config->band == 0)
         config->band = -1;
+    if (take(&rest, "_cluster", &config->cluster_m))
+        take(&rest, "x", &config->cluster_n);
     if (!has_tile || *rest)
         return fail(HEDDLE_INVALID,
                     "'%.120s' is not a kernel name that this version of Heddle knows; "

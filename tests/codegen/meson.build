@@ -1,6 +1,6 @@
-if get_option('llvm')
-  test_libraries += declare_dependency(compile_args: '-DLLVM_BIN="@0@"'.format(llvm_bin))
-  suites += {'assemble': files('assemble_test.c')}
-  threaded += 'assemble'
-endif
+test_libraries += declare_dependency(compile_args: '-DLLVM_BIN="@0@"'.format(llvm_bin))
+suites += {'assemble': files('assemble_test.c')}
+threaded += 'assemble'
 suites += {'schedule': files('schedule_test.c')}
+suites += {'ptx': files('ptx_test.c')}
+slow_suites += {'ptxas': files('ptxas_test.c', '../runtime/gemm/draw.c')}

@@ -5,9 +5,7 @@ subdir('devices')
 subdir('faults')
 subdir('cache')
 suites += {'problem': files('problem_test.c', 'reference_test.c')}
-if get_option('llvm')
-  subdir('emulator')
-endif
+subdir('emulator')
 suites += {'api': files('api_test.c')}
 slow_suites += {'serving': files('serving_test.c')}
 threaded += 'serving'

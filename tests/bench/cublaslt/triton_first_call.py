@@ -12,7 +12,9 @@ SIZE = 4096
 
 
 @triton.jit  # type: ignore[misc, untyped-decorator, unused-ignore]
-def gemm(a, b, d, m, n, k):  # type: ignore[no-untyped-def]
+def gemm(
+    a: tl.tensor, b: tl.tensor, d: tl.tensor, m: tl.tensor, n: tl.tensor, k: tl.tensor
+) -> None:
     rows = tl.program_id(0) * 128 + tl.arange(0, 128)[:, None]
     columns = tl.program_id(1) * 256 + tl.arange(0, 256)[None, :]
     sums = tl.zeros((128, 256), tl.float32)

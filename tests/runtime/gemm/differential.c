@@ -12,7 +12,7 @@ enum { EXIT_SKIPPED = 77 }; /* to meson */
 
 typedef struct {
     int64_t count, seed;
-    int32_t jobs;
+    int32_t jobs, cu_count;
     const char *device;
     uint64_t without;
     bool verbose;
@@ -45,6 +45,8 @@ static const Option options[] = {
     {"seed", 0, "N", set_size, offsetof(Run, seed), "of the first; the rest count up from it [0]"},
     {"device", 0, "NAME", set_string, offsetof(Run, device), "as for a context [emu]"},
     {"jobs", 0, "N", set_count, offsetof(Run, jobs), "cases at a time [one for each core]"},
+    {"cu-count", 0, "N", set_count, offsetof(Run, cu_count),
+     "plan for so few that workgroups take many tiles [all]"},
     {"only", 0, "A,B...", keep_only, offsetof(Run, without), "features to keep"},
     {"without", 0, "A,B...", leave_out, offsetof(Run, without),
      "features to leave out:" FEATURES(SPACED)},
@@ -66,8 +68,8 @@ static void run_case(Run *run, HeddleContext *context, int64_t seed) {
     if (status == HEDDLE_OK)
         return;
     run->failures++;
-    printf("seed %" PRId64 ": %s\n  heddle run --device %s --verify-passes%s\n", seed,
-           heddle_error_message(), run->device, drawn.line);
+    printf("seed %" PRId64 ": %s\n  heddle run --device %s --cu-count %d --verify-passes%s\n", seed,
+           heddle_error_message(), run->device, context->machine.cu_count, drawn.line);
     (void)fflush(stdout);
 }
 
@@ -81,6 +83,8 @@ static void work(void *shared, size_t job) {
         run->failures++;
         return;
     }
+    if (run->cu_count)
+        context->machine.cu_count = run->cu_count;
     for (int64_t i; (i = run->next++) < run->count;)
         run_case(run, context, run->seed + i);
     heddle_context_destroy(context);

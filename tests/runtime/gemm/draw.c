@@ -280,9 +280,27 @@ static void draw_tuning(Draw *draw) {
         set_number(draw, "band", between(draw, 1, 9));
 }
 
-static void draw_configuration(Draw *draw) {
+static void draw_group_tuning(Draw *draw) {
+    int m = PICK(int, 64, 64, 128, 128, 192, 256);
+    int n = chance(draw, 60) ? PICK(int, 16, 32, 64, 128, 256) : 16 * (int)between(draw, 1, 16);
+    if (chance(draw, 40))
+        set(draw, "tile", "%dx%dx%d", m, n, 64 << between(draw, 0, 2));
+    else
+        set(draw, "tile", "%dx%d", m, n);
+    int waves_m = 4 * (int)between(draw, 1, 4), waves_n = (int)between(draw, 1, 2);
+    if (chance(draw, 30))
+        set(draw, "waves", "%dx%d", waves_m, waves_n);
+    if (chance(draw, 60))
+        set_number(draw, "stages", between(draw, 1, 6));
+    if (chance(draw, 40))
+        set_text(draw, "cluster", PICK(String, "2x1", "1x2"));
+    if (chance(draw, 30))
+        set_number(draw, "band", between(draw, 1, 9));
+}
+
+static void draw_configuration(Draw *draw, const Target *target) {
     if (SOMETIMES(tuning, 75))
-        draw_tuning(draw);
+        (target->group_waves ? draw_group_tuning : draw_tuning)(draw);
     if (SOMETIMES(split_k, 20))
         set_number(draw, "split-k", between(draw, 2, 7));
     else if (SOMETIMES(stream_k, 20))
@@ -291,9 +309,17 @@ static void draw_configuration(Draw *draw) {
         set_text(draw, "workspace", "0");
 }
 
+static uint64_t features_lacking(const Target *target) {
+    if (!target->group_waves)
+        return 0;
+    return 1 << FEATURE_f64 | 1 << FEATURE_f32 | 1 << FEATURE_xf32 | 1 << FEATURE_i8 |
+           1 << FEATURE_fp6 | 1 << FEATURE_fp4 | 1 << FEATURE_mx;
+}
+
 HeddleStatus draw_case(uint64_t seed, uint64_t without, const Machine *machine, Case *drawn) {
     enum { CONFIGURATION_TRIES = 12 };
     const uint64_t input_features = (1 << (FEATURE_fp4 + 1)) - 1;
+    without |= features_lacking(machine->target);
     if ((without & input_features) == input_features)
         return fail(HEDDLE_INVALID, "no input type is left");
     Draw draw = {.random = {seed}, .without = without, .made = {request_defaults(), ""}};
@@ -311,7 +337,7 @@ HeddleStatus draw_case(uint64_t seed, uint64_t without, const Machine *machine, 
         Problem problem;
         Plan plan;
         draw.made = *drawn;
-        draw_configuration(&draw);
+        draw_configuration(&draw, machine->target);
         TRY(draw.status);
         TRY(request_problem(&draw.made.request, &problem));
         if (plan_gemm(&problem, machine, &draw.made.request.config, &plan) == HEDDLE_OK) {

@@ -1,0 +1,100 @@
+/* What is planned and printed for NVIDIA Hopper. No GPU is needed. */
+#include "runtime/compile.h"
+#include "runtime/plan.h"
+
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <string.h>
+
+static HeddleGemm gemm_of(int64_t m, int64_t n, int64_t k, HeddleType type) {
+    HeddleGemm gemm = HEDDLE_GEMM_INIT;
+    gemm.m = m;
+    gemm.n = n;
+    gemm.k = k;
+    gemm.trans_a = true;
+    gemm.type_a = type;
+    gemm.type_d = HEDDLE_BF16;
+    gemm.workspace_bytes = 1 << 30;
+    return gemm;
+}
+
+static HeddleStatus plan_with(const HeddleGemm *gemm, HeddleConfig config, Plan *plan) {
+    Problem problem;
+    cr_assert_eq(problem_from_gemm(gemm, &problem), HEDDLE_OK, "%s", heddle_error_message());
+    return plan_gemm(&problem, &(Machine){&target_sm90a, 132}, &config, plan);
+}
+
+static Plan plan_of(const HeddleGemm *gemm) {
+    Plan plan;
+    cr_assert_eq(plan_with(gemm, (HeddleConfig){0}, &plan), HEDDLE_OK, "%s",
+                 heddle_error_message());
+    return plan;
+}
+
+/* How often the PTX of the plan's last kernel has `text`. */
+static int occurrences(const Plan *plan, const char *disabled, const char *text) {
+    CompileOptions options = {EMIT_ASSEMBLY, .disabled = (const char *[]){disabled, NULL},
+                              .verify = true};
+    Compiled code;
+    cr_assert_eq(compile_gemm(&plan->launches[plan->launch_count - 1].kernel, &options, &code),
+                 HEDDLE_OK, "%s", heddle_error_message());
+    int count = 0;
+    for (const char *at = code.bytes; (at = strstr(at, text)); at++)
+        count++;
+    free(code.bytes);
+    return count;
+}
+
+static void expect_refusal(const HeddleGemm *gemm, HeddleConfig config, const char *reason) {
+    Plan plan;
+    cr_expect_eq(plan_with(gemm, config, &plan), HEDDLE_UNSUPPORTED);
+    cr_expect(strstr(heddle_error_message(), reason), "%s", heddle_error_message());
+}
+
+Test(hopper, a_large_product_moves_nothing_by_lanes) {
+    HeddleGemm gemm = gemm_of(8192, 8192, 8192, HEDDLE_BF16);
+    Plan plan = plan_of(&gemm);
+    cr_expect_eq(plan.launch_count, 1);
+    cr_expect_eq(plan.launches[0].grid[0], 132);
+    cr_expect_gt(occurrences(&plan, NULL, "wgmma.mma_async"), 0);
+    cr_expect_gt(occurrences(&plan, NULL, "multicast::cluster"), 0);
+    cr_expect_eq(occurrences(&plan, NULL, "ld.global") + occurrences(&plan, NULL, "st.global"), 0);
+    cr_expect_gt(occurrences(&plan, "stage-stores", "st.global"), 0);
+}
+
+Test(hopper, fp8_sums_are_promoted_unless_that_is_disabled) {
+    HeddleGemm gemm = gemm_of(1024, 1024, 1024, HEDDLE_F8);
+    Plan plan = plan_of(&gemm);
+    cr_expect_gt(occurrences(&plan, NULL, "add.rn.f32"), 0);
+    cr_expect_eq(occurrences(&plan, "promote-sums", "add.rn.f32"), 0);
+}
+
+Test(hopper, unaligned_factors_are_repacked_only_into_a_workspace) {
+    HeddleGemm gemm = gemm_of(4097, 4095, 4093, HEDDLE_BF16);
+    Plan plan = plan_of(&gemm);
+    cr_expect_eq(plan.launches[0].kernel.part, PART_REPACK);
+    cr_expect_eq(plan.launches[1].kernel.part, PART_REPACK);
+    cr_expect_eq(plan.repacked[1].offset - plan.repacked[0].offset, 4097 * 8192);
+    cr_expect_eq(plan.workspace_bytes - plan.repacked[1].offset, 4095 * 8192);
+
+    gemm.workspace_bytes = 0;
+    plan = plan_of(&gemm);
+    cr_expect_eq(plan.launch_count, 1);
+    cr_expect_eq(plan.workspace_bytes, 0);
+    cr_expect_eq(occurrences(&plan, NULL, "cp.async.bulk"), 0);
+    expect_refusal(&gemm, (HeddleConfig){.stages = 4}, "bytes of workspace, and there are 0");
+}
+
+Test(hopper, refuses_by_name_what_it_cannot_do) {
+    HeddleGemm gemm = gemm_of(256, 256, 256, HEDDLE_F32);
+    expect_refusal(&gemm, (HeddleConfig){0}, "sm_90a has no matrix instruction for f32 by f32");
+    gemm.type_a = HEDDLE_F4;
+    expect_refusal(&gemm, (HeddleConfig){0}, "f4 by f4");
+    gemm.type_a = HEDDLE_F8;
+    gemm.scale_a = HEDDLE_SCALE_BLOCK;
+    expect_refusal(&gemm, (HeddleConfig){0}, "no MX block scales");
+    gemm = gemm_of(256, 256, 256, HEDDLE_F16);
+    expect_refusal(&gemm, (HeddleConfig){.tile_m = 256, .tile_n = 256}, "registers");
+    expect_refusal(&gemm, (HeddleConfig){.tile_m = 32, .tile_n = 32}, "a multiple of 64x16");
+    expect_refusal(&gemm, (HeddleConfig){.cluster_m = 2, .cluster_n = 2}, "a cluster can have 2");
+}

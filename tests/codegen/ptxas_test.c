@@ -1,0 +1,74 @@
+/* Passes the kernels of random GEMMs through NVIDIA's assembler, which needs no GPU. */
+#include "cli/session.h"
+#include "runtime/compile.h"
+#include "support/parallel.h"
+#include "tests/runtime/gemm/draw.h"
+
+#include <criterion/criterion.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DRAWS = 48 };
+
+/* As the driver does when it links: for a unit that others could call. Warnings of lost speed, such
+ * as that matrix instructions were serialised, count as failures. */
+static const char assemble[] = "out=$(ptxas --compile-only -arch=sm_90a -o /dev/null /dev/stdin "
+                               "2>&1) && [ -z \"$out\" ] || { echo \"$out\" >&2; exit 1; }";
+
+typedef struct {
+    bool assembles;
+    atomic_int kernels, failures;
+} Run;
+
+static HeddleStatus check_kernel(Run *run, const GemmClass *kernel) {
+    Compiled code;
+    TRY(compile_gemm(kernel, &(CompileOptions){.verify = true}, &code));
+    run->kernels++;
+    FILE *assembler = run->assembles ? popen(assemble, "we") : NULL;
+    bool written = assembler && fwrite(code.bytes, code.size, 1, assembler) == 1;
+    free(code.bytes);
+    bool accepted = assembler && pclose(assembler) == 0 && written;
+    return accepted || !run->assembles ? HEDDLE_OK
+                                       : fail(HEDDLE_FINDING, "ptxas objects to %s", code.name);
+}
+
+static HeddleStatus check_draw(Run *run, uint64_t seed, Case *drawn) {
+    Machine machine = {&target_sm90a, target_sm90a.cu_count};
+    Problem problem;
+    Plan plan;
+    TRY(draw_case(seed, 0, &machine, drawn));
+    TRY(request_problem(&drawn->request, &problem));
+    TRY(plan_gemm(&problem, &machine, &drawn->request.config, &plan));
+    for (uint32_t i = 0; i < plan.launch_count; i++)
+        TRY(check_kernel(run, &plan.launches[i].kernel));
+    return HEDDLE_OK;
+}
+
+static void job(void *context, size_t seed) {
+    Run *run = context;
+    Case drawn = {0};
+    if (check_draw(run, seed, &drawn) == HEDDLE_OK)
+        return;
+    run->failures++;
+    (void)fprintf(stderr, "%s\n  heddle compile --arch sm_90a --verify-passes%s\n",
+                  heddle_error_message(), drawn.line);
+}
+
+static void check_draws(bool assembles, int count) {
+    Run run = {.assembles = assembles};
+    parallel_for(count, job, &run);
+    cr_expect_eq(run.failures, 0);
+    cr_expect_gt(run.kernels, count);
+}
+
+Test(ptx, random_problems_compile_and_pass_the_verifier) {
+    check_draws(false, 5 * DRAWS);
+}
+
+Test(ptx, ptxas_accepts_random_kernels) {
+    if (system("command -v ptxas >/dev/null") != 0)
+        cr_skip_test("ptxas is not on the PATH, so no PTX was assembled");
+    check_draws(true, DRAWS);
+}
