@@ -98,6 +98,15 @@ class Select(CommandTest):
             self.assertEqual(answer["solution"], 1)
             self.assertRegex(answer["passed_over"][0], f"solution 0 passed over: .*{reason}")
 
+    def test_prediction_ranks_by_the_model_and_stream_k_needs_workspace(self) -> None:
+        logic = self.read("logic.yaml").replace("LibraryType: GridBased", "LibraryType: Prediction")
+        self.write("new.yaml", logic.replace("DepthU: 64", "DepthU: 64, StreamK: 3"))
+        line = f"select {LAYER} --logic new.yaml"
+        self.assertEqual(self.ask(f"{line} -n 16")["solution"], 0)
+        for workspace, workgroups in (("1G", 256), ("0", 0)):
+            answer = self.ask(f"{line} -n 9000 --workspace {workspace}")
+            self.assertEqual((answer["solution"], answer["stream_k"]), (1, workgroups))
+
 
 class BenchAndTune(CommandTest):
     def test_bench_says_that_it_models(self) -> None:
