@@ -36,8 +36,8 @@ typedef struct {
 /* `name` is for messages. The root is the text's only document; a null node when there is none. */
 Yaml yaml_from_text(Arena *arena, const char *name, const char *text, size_t size);
 Yaml yaml_from_file(Arena *arena, const char *path);
-/* The root is a list of the text's documents, without the empty ones. */
-Yaml yaml_documents(Arena *arena, const char *name, const char *text, size_t size);
+/* The root is a list of the file's documents, without the empty ones. */
+Yaml yaml_documents(Arena *arena, const char *path);
 
 /* The message gets the file and `node`'s line before it. */
 _Noreturn void yaml_fail(const Yaml *yaml, const YamlNode *node, const char *format, ...)

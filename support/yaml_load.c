@@ -1,15 +1,18 @@
 /* Builds the tree from libyaml's events. Its own loader takes ten times the memory and has no
- * limits. */
+ * limits. The text is never held whole. */
 #include "support/yaml.h"
 
-#include "support/file.h"
 #include "support/integers.h"
 
+#include <errno.h>
 #include <search.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <xxhash.h>
 #include <yaml.h>
 
-enum { TEXT_BLOCK_BYTES = 4096, TEXT_BYTES_PER_NODE = 64 };
+enum { TEXT_BLOCK_BYTES = 4096, TEXT_BYTES_PER_NODE = 64, RECENT_TEXTS = 4096 };
 
 /* What a node amounts to once its aliases are written out. */
 typedef struct {
@@ -25,29 +28,70 @@ typedef struct {
 
 typedef struct {
     Yaml yaml;
-    const char *text;
+    FILE *file;
+    size_t bytes_read;
+    uint32_t lines_read, tag_directives;
+    HeddleStatus input_status;
     yaml_parser_t parser;
     yaml_event_t event;
     Vec(YamlNode) open_items; /* of all the collections that are not yet closed */
     void *anchors;            /* a tsearch tree */
     uint64_t written_nodes, aliased_nodes;
+    const char **recent_texts; /* by hash */
     char *text_block;
     size_t text_room;
 } Loader;
+
+static uint32_t count_in(const void *bytes, size_t size, const char *word) {
+    uint32_t count = 0;
+    const char *end = (const char *)bytes + size;
+    for (const char *at = bytes; (at = memmem(at, (size_t)(end - at), word, strlen(word))); at++)
+        count++;
+    return count;
+}
+
+static HeddleStatus check_input(const Loader *loader, size_t size) {
+    const char *name = loader->yaml.name;
+    if (ferror(loader->file))
+        return fail(HEDDLE_IO_ERROR, "cannot read %s: %s", name, strerror(errno));
+    if (size > YAML_MAX_BYTES)
+        return fail(HEDDLE_INVALID, "%s: larger than the limit of %d bytes", name, YAML_MAX_BYTES);
+    /* libyaml compares each with all before it, and gives no event until it has read the last. */
+    if (loader->tag_directives > YAML_MAX_TAG_DIRECTIVES)
+        return fail(HEDDLE_INVALID, "%s: more %%TAG directives than the limit of %d", name,
+                    YAML_MAX_TAG_DIRECTIVES);
+    return HEDDLE_OK;
+}
+
+static int read_input(void *context, unsigned char *buffer, size_t room, size_t *got) {
+    Loader *loader = context;
+    *got = fread(buffer, 1, room, loader->file);
+    loader->bytes_read += *got;
+    loader->lines_read += count_in(buffer, *got, "\n");
+    loader->tag_directives += count_in(buffer, *got, "%TAG");
+    loader->input_status = check_input(loader, loader->bytes_read);
+    return loader->input_status == HEDDLE_OK;
+}
 
 static YamlNode node_here(const Loader *loader, YamlKind kind) {
     return (YamlNode){.kind = kind, .line = (uint32_t)loader->event.start_mark.line + 1};
 }
 
+static _Noreturn void fail_no_memory(const Loader *loader) {
+    arena_fail(loader->yaml.arena, HEDDLE_NO_MEMORY, "out of memory reading %s", loader->yaml.name);
+}
+
 static _Noreturn void fail_syntax(const Loader *loader) {
     const yaml_parser_t *parser = &loader->parser;
+    if (loader->input_status != HEDDLE_OK)
+        arena_escape(loader->yaml.arena, loader->input_status);
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
-        arena_fail(loader->yaml.arena, HEDDLE_NO_MEMORY, "out of memory reading %s",
-                   loader->yaml.name);
+        fail_no_memory(loader);
     YamlNode place = {.line = (uint32_t)parser->problem_mark.line + 1};
     if (parser->error == YAML_READER_ERROR) {
-        for (size_t i = 0; i < parser->problem_offset; i++)
-            place.line += loader->text[i] == '\n';
+        const unsigned char *undecoded = parser->raw_buffer.pointer;
+        place.line = 1 + loader->lines_read -
+                     count_in(undecoded, (size_t)(parser->raw_buffer.last - undecoded), "\n");
         yaml_fail(&loader->yaml, &place, "not UTF-8 text: %s", parser->problem);
     }
     bool at_tab = parser->buffer.pointer < parser->buffer.last && *parser->buffer.pointer == '\t';
@@ -62,16 +106,20 @@ static yaml_event_type_t next_event(Loader *loader) {
     return loader->event.type;
 }
 
-/* Most scalars are a few bytes long, and the arena would pad each to sixteen. */
+/* Most scalars are a few bytes long, which the arena would pad to sixteen, and most have been
+ * seen before. */
 static const char *keep_text(Loader *loader, const char *text, size_t length) {
     if (length >= TEXT_BLOCK_BYTES / 8)
         return arena_string(loader->yaml.arena, text);
+    const char **recent = &loader->recent_texts[XXH3_64bits(text, length) % RECENT_TEXTS];
+    if (*recent && strcmp(*recent, text) == 0)
+        return *recent;
     if (length >= loader->text_room) {
         loader->text_block = arena_new(loader->yaml.arena, char, TEXT_BLOCK_BYTES);
         loader->text_room = TEXT_BLOCK_BYTES;
     }
     loader->text_room -= length + 1;
-    return memcpy(loader->text_block + loader->text_room, text, length + 1);
+    return *recent = memcpy(loader->text_block + loader->text_room, text, length + 1);
 }
 
 static YamlNode read_scalar(Loader *loader) {
@@ -96,8 +144,7 @@ static void define_anchor(Loader *loader, Anchor anchor) {
     Anchor *kept = arena_copy(loader->yaml.arena, &anchor, 1, sizeof anchor);
     Anchor **slot = (Anchor **)tsearch(kept, &loader->anchors, compare_anchors);
     if (!slot)
-        arena_fail(loader->yaml.arena, HEDDLE_NO_MEMORY, "out of memory reading %s",
-                   loader->yaml.name);
+        fail_no_memory(loader);
     *slot = kept;
 }
 
@@ -176,6 +223,14 @@ static YamlNode read_node(Loader *loader, uint32_t depth, Extent *extent) {
 
 static void read_stream(void *context) {
     Loader *loader = context;
+    struct stat facts;
+    if (fstat(fileno(loader->file), &facts) == 0 &&
+        check_input(loader, (size_t)facts.st_size) != HEDDLE_OK)
+        arena_escape(loader->yaml.arena, HEDDLE_INVALID);
+    if (!yaml_parser_initialize(&loader->parser))
+        fail_no_memory(loader);
+    yaml_parser_set_input(&loader->parser, read_input, loader);
+    loader->recent_texts = arena_new(loader->yaml.arena, const char *, RECENT_TEXTS);
     YamlNode documents = node_here(loader, YAML_LIST);
     while (next_event(loader) != YAML_STREAM_END_EVENT) {
         if (loader->event.type != YAML_DOCUMENT_START_EVENT)
@@ -194,44 +249,39 @@ static void leave_to_the_arena(void *anchor) {
     (void)anchor;
 }
 
-/* libyaml compares each with all before it, and gives no event until it has read the last. */
-static void limit_tag_directives(Arena *arena, const char *name, const char *text, size_t size) {
-    int count = 0;
-    for (const char *at = text; (at = memmem(at, size - (size_t)(at - text), "%TAG", 4)); at++)
-        if (++count > YAML_MAX_TAG_DIRECTIVES)
-            arena_fail(arena, HEDDLE_INVALID, "%s: more %%TAG directives than the limit of %d",
-                       name, YAML_MAX_TAG_DIRECTIVES);
-}
-
-Yaml yaml_documents(Arena *arena, const char *name, const char *text, size_t size) {
-    if (size > YAML_MAX_BYTES)
-        arena_fail(arena, HEDDLE_INVALID, "%s: larger than the limit of %d bytes", name,
-                   YAML_MAX_BYTES);
-    limit_tag_directives(arena, name, text, size);
-    Loader loader = {.yaml = {.arena = arena, .name = name}, .text = text};
-    if (!yaml_parser_initialize(&loader.parser))
-        arena_fail(arena, HEDDLE_NO_MEMORY, "out of memory reading %s", name);
-    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, size);
+/* Closes `file`, which is NULL if it could not be opened. */
+static Yaml read_documents(Arena *arena, const char *name, FILE *file) {
+    if (!file)
+        arena_fail(arena, errno == ENOMEM ? HEDDLE_NO_MEMORY : HEDDLE_IO_ERROR,
+                   "cannot read %s: %s", name, strerror(errno));
+    Loader loader = {.yaml = {.arena = arena, .name = name}, .file = file};
     HeddleStatus status = arena_run(arena, read_stream, &loader);
     tdestroy(loader.anchors, leave_to_the_arena);
     yaml_event_delete(&loader.event);
     yaml_parser_delete(&loader.parser);
+    (void)fclose(file);
     if (status != HEDDLE_OK)
         arena_escape(arena, status);
     return loader.yaml;
 }
 
-Yaml yaml_from_text(Arena *arena, const char *name, const char *text, size_t size) {
+static Yaml only_document(Yaml yaml) {
     static const YamlNode nothing = {.kind = YAML_NULL, .line = 1, .text = ""};
-    Yaml yaml = yaml_documents(arena, name, text, size);
     if (yaml.root->count > 1)
         yaml_fail(&yaml, &yaml.root->items[1], "a second document starts here; one is expected");
     yaml.root = yaml.root->count ? yaml.root->items : &nothing;
     return yaml;
 }
 
+Yaml yaml_documents(Arena *arena, const char *path) {
+    return read_documents(arena, path, fopen(path, "re"));
+}
+
 Yaml yaml_from_file(Arena *arena, const char *path) {
-    size_t size;
-    const char *text = file_read(arena, path, YAML_MAX_BYTES, &size);
-    return yaml_from_text(arena, path, text, size);
+    return only_document(yaml_documents(arena, path));
+}
+
+Yaml yaml_from_text(Arena *arena, const char *name, const char *text, size_t size) {
+    return only_document(
+        read_documents(arena, name, fmemopen((char *)(size ? text : ""), size, "r")));
 }

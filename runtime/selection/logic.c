@@ -4,7 +4,6 @@
 #include "runtime/selection/forest.h"
 #include "runtime/selection/solution.h"
 #include "runtime/selection/table.h"
-#include "support/file.h"
 #include "support/integers.h"
 #include "support/text.h"
 
@@ -273,9 +272,7 @@ static void read_documents(void *context) {
     Job *job = context;
     LogicReader reader = {.keep = &job->file->arena, .reporter = job->reporter};
     reader.keep->escape = job->scratch.escape; /* both arenas fail to the same place */
-    size_t size;
-    const char *text = file_read(&job->scratch, job->name, YAML_MAX_BYTES, &size);
-    reader.yaml = yaml_documents(&job->scratch, job->name, text, size);
+    reader.yaml = yaml_documents(&job->scratch, job->name);
     const YamlNode *documents = reader.yaml.root;
     if (!is_logic(yaml_item(documents, 0)))
         return;
