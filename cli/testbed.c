@@ -44,10 +44,11 @@ static void drop_operands(Testbed *testbed) {
     testbed->uploaded = NULL;
 }
 
-static HeddleStatus make_operands(Testbed *testbed, const Task *task, const Problem *problem) {
+static HeddleStatus make_operands(Testbed *testbed, const Task *task, const Problem *problem,
+                                  const char *initialization) {
     drop_operands(testbed);
     Request request = testbed->request;
-    request.initialization = task->initialization;
+    request.initialization = initialization;
     request.c_equal_d = task->c_equal_d;
     TrialOptions options;
     TRY(request_trial_options(&request, &options));
@@ -71,7 +72,7 @@ static HeddleStatus enqueue(void *context) {
 static HeddleStatus time_launches(Testbed *testbed, const Task *task, const HeddleKernel *kernel,
                                   int rounds, double *microseconds) {
     if (testbed->uploaded != task) {
-        HeddleStatus status = make_operands(testbed, task, &task->problem);
+        HeddleStatus status = make_operands(testbed, task, &task->problem, task->initialization);
         if (status != HEDDLE_OK) {
             drop_operands(testbed);
             return status;
@@ -151,7 +152,9 @@ HeddleStatus testbed_check(Testbed *testbed, const Task *task, const HeddleConfi
     HeddleKernel *kernel;
     TRY(heddle_prepare(testbed->context, &problem.gemm, config, &kernel));
     Verdict verdict;
-    HeddleStatus status = make_operands(testbed, task, &problem);
+    /* Not the task's own data, which are chosen for timing and may be all zero. */
+    Initialization data = reference_needs_integers(&problem) ? INIT_INTEGERS : INIT_UNIFORM;
+    HeddleStatus status = make_operands(testbed, task, &problem, initialization_names[data]);
     if (status == HEDDLE_OK)
         status = trial_run(&testbed->trial, kernel, &verdict);
     drop_operands(testbed);
