@@ -1,6 +1,6 @@
 sources += files('arena.c', 'numbers.c', 'status.c', 'text.c', 'types.c')
 sources += files(get_option('llvm') ? 'llvm.c' : 'llvm_absent.c')
-sources += files('file.c', 'parse.c', 'yaml.c', 'yaml_load.c')
+sources += files('file.c', 'folder.c', 'parse.c', 'yaml.c', 'yaml_load.c')
 libraries += dependency('yaml-0.1')
 sources += files('yaml_checks.c')
 sources += files('parallel.c', 'sized.c')

@@ -1,11 +1,10 @@
 #include "runtime/selection/library.h"
 
-#include <errno.h>
-#include <fts.h>
+#include "support/folder.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* It outlives its replacement, emptied, because selections point at its name. */
 struct LoadedFile {
@@ -28,51 +27,31 @@ static HeddleStatus read_file(Library *read, const char *name, const HeddleRepor
     return logic_read(file->name, reporter, &file->logic);
 }
 
-static bool is_yaml_name(const char *name) {
-    const char *suffix = strrchr(name, '.');
-    return suffix && (strcasecmp(suffix, ".yaml") == 0 || strcasecmp(suffix, ".yml") == 0);
+typedef struct {
+    Library *read;
+    const HeddleReporter *reporter;
+    bool found;
+} FolderReader;
+
+static HeddleStatus read_entry(const char *path, void *context) {
+    FolderReader *reader = context;
+    TRY(read_file(reader->read, path, reader->reporter));
+    reader->found |= reader->read->files->logic.count > 0;
+    if (reader->read->files->logic.count == 0)
+        report(reader->reporter, "%s: skipped: not library logic", path);
+    return HEDDLE_OK;
 }
 
-static int compare_entries(const FTSENT **left, const FTSENT **right) {
-    return strcmp((*left)->fts_name, (*right)->fts_name);
-}
-
-static HeddleStatus read_entries(Library *read, FTS *walk, const char *folder,
-                                 const HeddleReporter *reporter) {
-    bool found = false;
-    for (FTSENT *entry; (errno = 0, entry = fts_read(walk));) {
-        if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
-            fts_set(walk, entry, FTS_SKIP);
-        } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
-            return fail(HEDDLE_IO_ERROR, "cannot read %s: %s", entry->fts_path,
-                        strerror(entry->fts_errno));
-        } else if (entry->fts_info == FTS_F && is_yaml_name(entry->fts_name)) {
-            TRY(read_file(read, entry->fts_path, reporter));
-            found |= read->files->logic.count > 0;
-            if (read->files->logic.count == 0)
-                report(reporter, "%s: skipped: not library logic", entry->fts_path);
-        }
-    }
-    if (errno)
-        return fail(HEDDLE_IO_ERROR, "cannot read %s: %s", folder, strerror(errno));
-    return found
+static HeddleStatus read_folder(Library *read, const char *folder, const HeddleReporter *reporter) {
+    FolderReader reader = {read, reporter, false};
+    TRY(visit_yaml_files(folder, read_entry, &reader));
+    return reader.found
                ? HEDDLE_OK
                : fail(HEDDLE_INVALID, "%s: no .yaml file in this folder is library logic", folder);
 }
 
-static HeddleStatus read_folder(Library *read, const char *path, const HeddleReporter *reporter) {
-    FTS *walk =
-        fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
-    if (!walk)
-        return fail(HEDDLE_IO_ERROR, "cannot read %s: %s", path, strerror(errno));
-    HeddleStatus status = read_entries(read, walk, path, reporter);
-    fts_close(walk);
-    return status;
-}
-
 HeddleStatus library_read(Library *read, const char *path, const HeddleReporter *reporter) {
-    struct stat facts;
-    if (stat(path, &facts) == 0 && S_ISDIR(facts.st_mode))
+    if (is_folder(path))
         return read_folder(read, path, reporter);
     TRY(read_file(read, path, reporter));
     if (read->files->logic.count == 0)
