@@ -13,7 +13,7 @@ static uint32_t first_intruder(const Timeline *timeline, const Fault *span) {
 
 static FaultKind judge_order(const Timeline *timeline, const Fault *span) {
     const Dependence *dependence = span->dependence;
-    uint32_t done = timeline->events.at[span->from].done;
+    uint32_t done = span_done_event(timeline, span);
     if (done > span->to && dependence->kind == PREREQUISITE)
         return FAULT_TOO_EARLY;
     if (done > span->to)
@@ -70,7 +70,7 @@ static bool is_told_before(const Timeline *timeline, const Fault *one, const Fau
     if (one->kind != two->kind)
         return one->kind < two->kind;
     if (one->kind == FAULT_TOO_EARLY)
-        return timeline->events.at[one->other].done > timeline->events.at[two->other].done;
+        return span_done_event(timeline, one) > span_done_event(timeline, two);
     return one->other < two->other;
 }
 

@@ -40,11 +40,15 @@ typedef enum {
 
 Placement judge_placement(const Timeline *timeline, uint32_t op);
 
+static inline uint32_t span_done_event(const Timeline *timeline, const Fault *span) {
+    return span->dependence->issue_suffices ? span->from : timeline->events.at[span->from].done;
+}
+
 /* Where the earlier op is done, if the fault turns on that; else NO_EVENT. */
 static inline uint32_t fault_done_event(const Timeline *timeline, const Fault *fault) {
     bool matters = fault->kind == FAULT_TOO_EARLY || fault->kind == FAULT_WAITED_TOO_LATE ||
                    fault->kind == FAULT_MISSING_BARRIER;
-    return matters ? timeline->events.at[fault->from].done : NO_EVENT;
+    return matters ? span_done_event(timeline, fault) : NO_EVENT;
 }
 
 /* The quad-cycles between two events. */

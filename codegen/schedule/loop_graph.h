@@ -2,19 +2,19 @@
  * tensilelite.h, describes each op of a Schedule and what must come before what.
  *
  * The checker lays several copies of the loop end to end, so that dependences between iterations
- * show, and so do the last iterations, which leave some ops out. Where waits and hazard gaps are
- * inserted after scheduling, a source simply gives no counters and no gaps. */
+ * show, and so do the last iterations, which leave some ops out. Where hazard gaps are inserted
+ * after scheduling, a source simply gives none. */
 #pragma once
 
 #include "support/arena.h"
 
 typedef enum { COUNTER_NONE, COUNTER_LDS, COUNTER_GLOBAL, COUNTER_COUNT } Counter;
 
-enum { MAX_LOOP_COPIES = 8, ALL_COPIES = (1 << MAX_LOOP_COPIES) - 1 };
+enum { MAX_LOOP_COPIES = 16, ALL_COPIES = (1 << MAX_LOOP_COPIES) - 1 };
 
 typedef struct {
     const char *label; /* in pictures; NULL: its stream and index */
-    uint8_t copies;    /* a bit for each copy of the loop that has it */
+    uint16_t copies;   /* a bit for each copy of the loop that has it */
     bool is_barrier;
     /* With a counter, an op is done at the first wait that completes it; else where it issues. */
     Counter counter;
@@ -48,12 +48,14 @@ typedef enum {
 typedef struct {
     DependenceKind kind;
     uint32_t from, to;
-    uint32_t distance;     /* `to` is this many copies later */
-    uint8_t exempt_copies; /* those where the op in question is free of it */
-    uint8_t stage;         /* a fault of an earlier stage is reported first, wherever it lies */
-    bool needs_barrier;    /* between `from` being done and `to` */
-    uint32_t gap;          /* of a DEADLINE: quad-cycles that must pass between the two */
+    uint32_t distance;      /* `to` is this many copies later */
+    uint16_t exempt_copies; /* those where the op in question is free of it */
+    uint8_t stage;          /* a fault of an earlier stage is reported first, wherever it lies */
+    bool needs_barrier;     /* between `from` being done and `to` */
+    uint32_t gap;           /* of a DEADLINE: quad-cycles that must pass between the two */
     uint32_t held;
+    bool issue_suffices; /* `from` need not be done */
+    const char *reason;  /* NULL, or a sentence to add to the verdict */
 } Dependence;
 
 typedef struct {

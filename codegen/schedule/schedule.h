@@ -24,6 +24,12 @@ typedef struct {
     const YamlNode *key, *lists[MAX_CODE_PATHS]; /* for messages; NULL where the file has none */
 } Stream;
 
+/* Overrides the streams' order within one slot, while that holds just as many ops of each. */
+typedef struct {
+    const YamlNode *key;
+    Vec(uint8_t) streams; /* for each op in turn, its stream's number */
+} SlotOrder;
+
 typedef struct {
     const Yaml *yaml;
     uint32_t mfma_count, op_count, path_count;
@@ -31,6 +37,7 @@ typedef struct {
     /* The first is "MFMA", in the original order: op n is MFMA n, and its slot is its position. */
     Vec(Stream) streams;
     int32_t *slots[MAX_CODE_PATHS]; /* by op */
+    SlotOrder *slot_orders;         /* by slot + 1; NULL without any */
 } Schedule;
 
 /* Reads numCodePaths, numMfma, mfmaReorder and optSchedule. */

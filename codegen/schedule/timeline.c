@@ -1,5 +1,6 @@
 #include "codegen/schedule/timeline.h"
 
+#include "codegen/schedule/slot_order.h"
 #include "support/integers.h"
 
 /* A counting sort, which is stable. */
@@ -61,7 +62,9 @@ static void run_clock(Timeline *timeline) {
 Timeline timeline_lay_out(Arena *arena, const Schedule *schedule, const LoopGraph *graph,
                           const int32_t *slots) {
     uint32_t op_count = schedule->op_count;
-    const uint32_t *order = ops_in_time_order(arena, schedule, slots, 0, op_count);
+    uint32_t *order = ops_in_time_order(arena, schedule, slots, 0, op_count);
+    if (schedule->slot_orders)
+        apply_slot_orders(arena, schedule, slots, order);
     Timeline timeline = {schedule, graph,
                          .event_of = arena_new(arena, uint32_t, graph->copy_count *op_count)};
     vec_reserve(arena, timeline.events, graph->copy_count * op_count);

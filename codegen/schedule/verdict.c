@@ -155,6 +155,8 @@ static void describe(const Timeline *timeline, const Fault *fault, HeddleSchedul
     const Stream *stream = schedule_stream_of(timeline->schedule, subject->op);
     const YamlNode *list = stream->lists[report->code_path];
     report->line = (list ? &list->items[report->subject.index] : stream->key)->line;
+    if (!list && timeline->schedule->reorders_mfmas)
+        report->line = stream->key->items[subject->slot].line;
 }
 
 bool schedule_judge_path(const Schedule *schedule, uint32_t path, const LoopGraph *graph,
@@ -175,6 +177,8 @@ bool schedule_judge_path(const Schedule *schedule, uint32_t path, const LoopGrap
     if (graph->copies[subject->copy].named_in_messages)
         text_printf(&message, "Loop %s: ", report->loop);
     add_sentence(&message, &timeline, &fault, report);
+    if (fault.dependence->reason)
+        text_printf(&message, " %s", fault.dependence->reason);
     report->message = text_string(&message);
     add_legal_slots(&picture, report);
     draw_fault(&picture, &timeline, &fault, report);

@@ -1,5 +1,6 @@
 #include "codegen/schedule/tensilelite/loop.h"
 
+#include "codegen/schedule/syncs.h"
 #include "codegen/schedule/timeline.h"
 #include "support/integers.h"
 #include "support/text.h"
@@ -101,60 +102,6 @@ static void describe(TensileLoop *loop, const Stream *stream, uint32_t first, ui
         loop->graph.ops[stream->first_op + i] = like;
 }
 
-/* The codes of the SYNC or the SNOP stream, one for each entry. */
-static const YamlNode *codes_of(const TensileLoop *loop, const char *name, const char *key) {
-    const Yaml *yaml = loop->schedule->yaml;
-    const Stream *stream = schedule_stream(loop->schedule, name);
-    const YamlNode *codes = yaml_list(yaml, yaml_find(yaml->root, key), key);
-    if (codes->count != stream->count && !stream->key)
-        yaml_fail(yaml, codes, "%s is given, but optSchedule has no %s", key, name);
-    if (codes->count != stream->count)
-        schedule_fail_length(loop->schedule, stream,
-                             arena_printf(loop->arena, "%s has %u", key, codes->count));
-    return codes;
-}
-
-static LoopOp read_sync(const Yaml *yaml, const YamlNode *code) {
-    static const char *const keys[] = {"dscnt", "vlcnt", "vscnt", NULL};
-    static const Counter counters[] = {COUNTER_LDS, COUNTER_GLOBAL, COUNTER_NONE};
-    LoopOp op = {.label = "barrier", .copies = ALL_COPIES, .issue_time = 1};
-    op.is_barrier = code->kind == YAML_SCALAR && strcmp(code->text, "barrier") == 0;
-    if (op.is_barrier)
-        return op;
-    if (code->kind != YAML_MAP || code->count != 1 || strcmp(yaml_key(code, 0)->text, "wait") != 0)
-        yaml_fail(yaml, code,
-                  "an entry of syncCode must be 'barrier', or like '{wait: {dscnt: 0}}'");
-    const YamlNode *counts = yaml_map(yaml, yaml_value(code, 0), "'wait'");
-    yaml_check_keys(yaml, counts, keys);
-    Text set = {.arena = yaml->arena};
-    for (size_t i = 0; keys[i]; i++) {
-        int32_t left = (int32_t)number(yaml, counts, keys[i], -1, MAX_WAIT_COUNT, (uint32_t)-1);
-        if (left < 0)
-            continue;
-        op.waits[counters[i]].set = true;
-        op.waits[counters[i]].left = (uint32_t)left;
-        text_printf(&set, "%s%s=%d", set.chars.count ? "," : "", keys[i], left);
-    }
-    op.label = arena_printf(yaml->arena, "wait(%s)", text_string(&set));
-    return op;
-}
-
-static void describe_syncs_and_nops(TensileLoop *loop) {
-    const Yaml *yaml = loop->schedule->yaml;
-    const YamlNode *syncs = codes_of(loop, "SYNC", "syncCode"),
-                   *nops = codes_of(loop, "SNOP", "snopCode");
-    LoopOp *sync_ops = loop->graph.ops + schedule_stream(loop->schedule, "SYNC")->first_op;
-    LoopOp *nop_ops = loop->graph.ops + schedule_stream(loop->schedule, "SNOP")->first_op;
-    for (uint32_t i = 0; i < syncs->count; i++)
-        sync_ops[i] = read_sync(yaml, &syncs->items[i]);
-    for (uint32_t i = 0; i < nops->count; i++) {
-        uint32_t states =
-            yaml_integer_in(yaml, &nops->items[i], "an entry of snopCode", 0, MAX_WAIT_COUNT);
-        nop_ops[i] = (LoopOp){arena_printf(loop->arena, "nop(%u)", states), ALL_COPIES,
-                              .issue_time = 1 + states};
-    }
-}
-
 static void describe_side(TensileLoop *loop, Side side) {
     const uint32_t scc = SCC_OF_INC_A | SCC_OF_INC_B;
     const Stream *loads = tensile_stream(loop, "GR", side, -1);
@@ -207,7 +154,7 @@ void tensile_describe_ops(TensileLoop *loop) {
         describe(loop, stream, 0, 1, (LoopOp){.copies = MAIN_COPIES});
     describe(loop, schedule->streams.at, 0, 1,
              (LoopOp){.copies = ALL_COPIES, .issue_time = 1, .matrix_unit_time = MFMA_UNIT_TIME});
-    describe_syncs_and_nops(loop);
+    describe_syncs_and_nops(schedule, loop->graph.ops);
     describe_side(loop, SIDE_A);
     describe_side(loop, SIDE_B);
     describe_copies(loop);

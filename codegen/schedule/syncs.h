@@ -1,0 +1,8 @@
+/* The streams whose instructions a schedule's file spells out itself. */
+#pragma once
+
+#include "codegen/schedule/loop_graph.h"
+#include "codegen/schedule/schedule.h"
+
+/* Fills in the ops of SYNC from syncCode, and those of SNOP from snopCode. */
+void describe_syncs_and_nops(const Schedule *schedule, LoopOp *ops);
