@@ -1,6 +1,6 @@
 #include "codegen/amdgpu/generate.h"
 
-#include "codegen/amdgpu/program.h"
+#include "codegen/amdgpu/custom/custom.h"
 #include "support/integers.h"
 
 int block_successors(const Program *program, uint32_t block, uint32_t next[2]) {
@@ -18,18 +18,57 @@ uint32_t program_argument_bytes(const Program *program) {
     return (uint32_t)round_up(MAX(program->graph->argument_bytes, 4 * PRELOADED_DWORDS), 32);
 }
 
-static bool fit_in_registers(Program *program, Graph *graph, bool frugal) {
+Program program_copy(const Program *program) {
+    Program copy = *program;
+    copy.tuples.at = arena_copy(copy.arena, copy.tuples.at, copy.tuples.count, sizeof(Tuple));
+    copy.tuples.capacity = copy.tuples.count;
+    copy.blocks.at = arena_copy(copy.arena, copy.blocks.at, copy.blocks.count, sizeof(Block));
+    copy.blocks.capacity = copy.blocks.count;
+    VEC_EACH (block, copy.blocks) {
+        block->code.at =
+            arena_copy(copy.arena, block->code.at, block->code.count, sizeof(Instruction));
+        block->code.capacity = block->code.count;
+    }
+    return copy;
+}
+
+static bool fit_in_registers(Program *program, Graph *graph, bool frugal, Program *unallocated) {
     *program = (Program){graph, &graph->arena, .frugal = frugal};
     select_instructions(program);
     schedule_blocks(program);
+    if (unallocated)
+        *unallocated = program_copy(program);
     return allocate_registers(program);
 }
 
-void amdgpu_generate(Graph *graph, Text *assembly) {
+/* `unallocated`, unless NULL, gets the program as it was on virtual registers. */
+static Program own_program(Graph *graph, Program *unallocated) {
     Program program;
-    if (!fit_in_registers(&program, graph, false) && !fit_in_registers(&program, graph, true))
+    if (!fit_in_registers(&program, graph, false, unallocated) &&
+        !fit_in_registers(&program, graph, true, unallocated))
         arena_escape(&graph->arena, HEDDLE_UNSUPPORTED);
     insert_waits(&program);
+    return program;
+}
+
+static void finish(Program program, Text *assembly) {
     insert_hazard_waits(&program);
     print_program(&program, assembly);
+}
+
+void amdgpu_generate(Graph *graph, Text *assembly) {
+    finish(own_program(graph, NULL), assembly);
+}
+
+void amdgpu_generate_scheduled(Graph *graph, const Yaml *schedule, HeddleScheduleReport *report,
+                               Text *assembly) {
+    OwnProgram own;
+    own.finished = own_program(graph, &own.unallocated);
+    finish(custom_apply(&own, schedule, report), assembly);
+}
+
+void amdgpu_dump_schedule(Graph *graph, Text *schedule) {
+    OwnProgram own;
+    own.finished = own_program(graph, &own.unallocated);
+    custom_dump(&own, schedule);
 }

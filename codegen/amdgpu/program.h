@@ -95,6 +95,8 @@ static inline Operand *operand_at(Instruction *instruction, int number) {
     return number < 0 ? &instruction->result : &instruction->sources[number];
 }
 
+/* One whose instructions and tuples can change without the original's. */
+Program program_copy(const Program *program);
 /* Fills `next` with the blocks that can run after `block`, and returns how many. */
 int block_successors(const Program *program, uint32_t block, uint32_t next[2]);
 /* The kernel's argument block, padded so that wide scalar loads stay inside it. */
@@ -104,6 +106,7 @@ void select_instructions(Program *program);
 void schedule_blocks(Program *program);
 /* False, with the error message set, if the registers do not suffice. */
 bool allocate_registers(Program *program);
+/* An s_waitcnt of no operation keeps the counts that it has. */
 void insert_waits(Program *program);
 void insert_hazard_waits(Program *program);
 void print_program(const Program *program, Text *text);

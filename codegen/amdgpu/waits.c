@@ -98,15 +98,18 @@ static void recall_last_pass(Tracker *tracker, const Program *program, uint32_t 
 static void wait_before(Tracker *tracker, Instruction *instruction) {
     int counts[COUNTERS] = {INT32_MAX, INT32_MAX};
     need_registers(tracker, instruction, counts);
+    bool is_given = instruction->opcode == s_waitcnt && !instruction->node.index;
     if (instruction->opcode == s_waitcnt)
         need_tokens(tracker, operation_at(tracker->graph, instruction->node), counts);
     uint8_t *fields[] = {&instruction->vmcnt, &instruction->lgkmcnt};
     for (int counter = 0; counter < COUNTERS; counter++) {
+        if (is_given && *fields[counter] != NO_WAIT)
+            counts[counter] = *fields[counter];
         *fields[counter] = NO_WAIT;
         if (counts[counter] == INT32_MAX)
             continue;
         int count = MIN(counts[counter], largest_count[counter]);
-        if (counter == LGKM)
+        if (counter == LGKM && !is_given)
             count = cover_settled_reads(tracker, count, (int)instruction->slot);
         *fields[counter] = (uint8_t)count;
         tracker->done[counter] = MAX(tracker->done[counter], tracker->issued[counter] - count);
