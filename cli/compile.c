@@ -43,14 +43,16 @@ static int by_value(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Each time starts from the description, with the selection of what `config` leaves open. */
+/* Each time starts from the description. What files have chosen stays; the model chooses anew. */
 static HeddleStatus compile_timed(const Request *request, const Machine *machine,
-                                  const HeddleConfig *config, const Settings *settings,
-                                  Compiled *code, double *median_ms) {
+                                  const Plan *chosen, const Settings *settings, Compiled *code,
+                                  double *median_ms) {
     CompileOptions how;
     TRY(request_compile_options(request, &how));
     how.emit = settings->emit;
     how.after = settings->after;
+    bool by_files =
+        request->logic_paths.count || request->override_paths.count || request->schedule;
     static double times_ms[MAX_REPEATS];
     size_t count = (size_t)settings->repeats;
     for (size_t i = 0; i < count; i++) {
@@ -60,8 +62,9 @@ static HeddleStatus compile_timed(const Request *request, const Machine *machine
         Plan plan;
         double start_ms = cpu_ms();
         TRY(request_problem(request, &problem));
-        TRY(plan_gemm(&problem, machine, config, &plan));
-        TRY(compile_gemm(&plan.launches[settings->launch].kernel, &how, code));
+        TRY(plan_gemm(&problem, machine, by_files ? &chosen->config : &request->config, &plan));
+        TRY(compile_gemm(&(by_files ? chosen : &plan)->launches[settings->launch].kernel, &how,
+                         code));
         times_ms[i] = cpu_ms() - start_ms;
     }
     qsort(times_ms, count, sizeof *times_ms, by_value);
@@ -134,12 +137,9 @@ HeddleStatus compile_command(Command *command) {
                     "the problem takes %u launches, so there is no kernel %d to write",
                     plan.launch_count, settings.launch);
 
-    bool chosen_by_files = request.logic_paths.count || request.override_paths.count;
     Compiled code = {0};
     double compile_ms = 0;
-    HeddleStatus status =
-        compile_timed(&request, &machine, chosen_by_files ? &plan.config : &request.config,
-                      &settings, &code, &compile_ms);
+    HeddleStatus status = compile_timed(&request, &machine, &plan, &settings, &code, &compile_ms);
     if (status == HEDDLE_OK)
         status = deliver(command, &settings, &plan, &code, compile_ms);
     free(code.bytes);

@@ -47,7 +47,9 @@ static HeddleStatus set_up_context(const Request *request, HeddleContext **conte
         return fail(HEDDLE_UNSUPPORTED, "--arch is %s, but the device is the %s", request->arch,
                     device_facts((*context)->device)->name);
     }
-    TRY(request_compile_options(request, &(*context)->kernels.options));
+    (*context)->kernels.options = request_pass_options(request);
+    (*context)->kernels.options.schedules = (*context)->schedules;
+    TRY(request_load_schedules(request, (*context)->schedules));
     Gpu gpu = gpu_of(&(*context)->machine);
     return request_load(request, &gpu, (*context)->selector);
 }

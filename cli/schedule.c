@@ -1,7 +1,9 @@
 /* heddle schedule */
+#include "cli/session.h"
 #include "cli/subcommands.h"
-#include "heddle/tools.h"
+#include "runtime/schedules/file.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* After a failure the object is NULL, which command_answer reports. */
@@ -66,11 +68,39 @@ static HeddleStatus check_file(Command *command, const char *path) {
     return verdict == HEDDLE_OK ? HEDDLE_OK : fail(verdict, "the schedule is invalid");
 }
 
+static HeddleStatus dump(Command *command, const Request *request, const char *output) {
+    Problem problem;
+    Machine machine;
+    Plan plan;
+    CompileOptions how;
+    char *text;
+    TRY(request_problem(request, &problem));
+    TRY(request_machine(request, &machine));
+    TRY(request_plan(request, &machine, &problem, &plan));
+    TRY(request_compile_options(request, &how));
+    if (command->json && output && strcmp(output, "-") == 0)
+        return fail(HEDDLE_INVALID, "--json and -o - both want standard output");
+    TRY(schedule_dump(machine.target, &problem, &plan, &how, &text));
+    HeddleStatus status =
+        output || !command->json ? write_output(output, text, strlen(text)) : HEDDLE_OK;
+    if (status == HEDDLE_OK && command->json)
+        status = command_answer(command, json_pack("{sbss}", "ok", true, "text", text));
+    free(text);
+    return status;
+}
+
 HeddleStatus schedule_command(Command *command) {
-    TRY(command_parse(command, (OptionGroup[]){{0}}, 2, 2));
-    const char *action = command->operands.at[0];
-    if (strcmp(action, "check") != 0)
-        return fail(HEDDLE_INVALID, "unknown action '%s'; try 'heddle schedule check FILE'",
-                    action);
-    return check_file(command, command->operands.at[1]);
+    static const Option options[] = {
+        {"output", 'o', "FILE", set_string, 0, "for the dump [standard output]"}, {0}};
+    const char *output = NULL;
+    Request request = request_defaults();
+    OptionGroup groups[] = {{"Options", options, (void *)&output}, REQUEST_GROUPS(&request), {0}};
+    TRY(command_parse(command, groups, 1, 2));
+    const char *action = command->operands.at[0], *path = command->operands.at[1];
+    if (strcmp(action, "dump") == 0 && !path)
+        return dump(command, &request, output);
+    if (strcmp(action, "check") == 0 && path)
+        return check_file(command, path);
+    return fail(HEDDLE_INVALID,
+                "expected 'heddle schedule check FILE' or 'heddle schedule dump PROBLEM KERNEL'");
 }

@@ -53,7 +53,7 @@ static json_t *describe(const Answer *answer, const char *name) {
     const HeddleConfig *config = &answer->plan.config;
     bool planned = answer->gpu.target;
     return json_pack(
-        "{ss so? so? ss? so? so? so s[ii] si si si si si so? sO}", "source",
+        "{ss so? so? ss? so? so? so s[ii] si si si si si so? so? sO}", "source",
         source_name(choice->source), "solution",
         choice->solution >= 0 ? json_integer(choice->solution) : NULL, "tile", tile_of(config),
         "kernel_name", planned ? name : NULL, "file", choice->file ? json_text(choice->file) : NULL,
@@ -61,8 +61,8 @@ static json_t *describe(const Answer *answer, const char *name) {
         json_text(answer->gpu.architecture), "waves", config->waves_m, config->waves_n, "mfma",
         config->mfma, "stages", config->stages, "split_k", config->split_k, "stream_k",
         MAX(config->stream_k, 0), "band", MAX(config->band, 0), "workspace_bytes",
-        planned ? json_integer((json_int_t)answer->plan.workspace_bytes) : NULL, "passed_over",
-        answer->reasons);
+        planned ? json_integer((json_int_t)answer->plan.workspace_bytes) : NULL, "schedule",
+        choice->schedule ? json_text(choice->schedule) : NULL, "passed_over", answer->reasons);
 }
 
 static void print_answer(const Answer *answer, const char *name) {
@@ -76,6 +76,8 @@ static void print_answer(const Answer *answer, const char *name) {
     printf("\n");
     if (config->tile_m)
         printf("tile         %dx%dx%d\n", config->tile_m, config->tile_n, config->tile_k);
+    if (choice->schedule)
+        printf("schedule     %s\n", choice->schedule);
     if (answer->gpu.target)
         printf("kernel_name  %s\nworkspace    %llu bytes\n", name,
                (unsigned long long)answer->plan.workspace_bytes);
@@ -91,14 +93,26 @@ static void print_reasons(const json_t *reasons) {
         printf("and %zu more, which --json lists\n", count - MOST_REASONS_PRINTED);
 }
 
+static HeddleStatus choose(const Request *request, Selector *selector, const Problem *problem,
+                           Answer *answer) {
+    HeddleReporter why = {add_reason, answer->reasons};
+    if (!request->schedule)
+        return selector_inspect(selector, problem, &answer->gpu, &request->config, &why,
+                                &answer->choice, &answer->plan);
+    Machine machine;
+    Schedules *schedules = NULL;
+    TRY(request_machine(request, &machine));
+    TRY(request_schedules(request, &schedules));
+    KernelQuestion question = {selector, problem, &machine, &request->config, .why = &why};
+    return schedules_choose(schedules, &question, &answer->choice, &answer->plan);
+}
+
 static HeddleStatus explain(Command *command, const Request *request, Selector *selector,
                             Answer *answer) {
     Problem problem;
     TRY(request_problem(request, &problem));
     TRY(request_load(request, &answer->gpu, selector));
-    TRY(selector_inspect(selector, &problem, &answer->gpu, &request->config,
-                         &(HeddleReporter){add_reason, answer->reasons}, &answer->choice,
-                         &answer->plan));
+    TRY(choose(request, selector, &problem, answer));
     char name[HEDDLE_MAX_NAME];
     config_name(&answer->plan.config, name);
     if (command->json)

@@ -16,27 +16,52 @@ HeddleStatus request_load(const Request *request, const Gpu *gpu, Selector *sele
     return HEDDLE_OK;
 }
 
+HeddleStatus request_load_schedules(const Request *request, Schedules *set) {
+    HeddleStatus status =
+        request->schedule ? schedules_load_or_demand(set, request->schedule) : HEDDLE_OK;
+    if (status == HEDDLE_FINDING)
+        return fail(status, "%s `heddle schedule check` draws it.", heddle_error_message());
+    return status;
+}
+
+/* A command has one --schedule, and it is read once. */
+HeddleStatus request_schedules(const Request *request, Schedules **set) {
+    static Schedules *loaded;
+    if (request->schedule && !loaded) {
+        if (!(loaded = schedules_create()))
+            return fail(HEDDLE_NO_MEMORY, "no memory for schedules");
+        TRY(request_load_schedules(request, loaded));
+    }
+    *set = loaded;
+    return HEDDLE_OK;
+}
+
 HeddleStatus request_plan(const Request *request, const Machine *machine, const Problem *problem,
                           Plan *plan) {
+    Schedules *schedules = NULL;
+    TRY(request_schedules(request, &schedules));
     Selector *selector = selector_create();
     if (!selector)
         return fail(HEDDLE_NO_MEMORY, "no memory to select a kernel");
     Gpu gpu = gpu_of(machine);
     Choice choice;
     HeddleStatus status = request_load(request, &gpu, selector);
+    KernelQuestion question = {selector, problem, machine, .wanted = &request->config};
     if (status == HEDDLE_OK)
-        status = selector_choose(selector, problem, machine, &request->config, NULL, &choice, plan);
+        status = schedules_choose(schedules, &question, &choice, plan);
     selector_destroy(selector);
     return status;
 }
 
+CompileOptions request_pass_options(const Request *request) {
+    return (CompileOptions){.disabled =
+                                request->disabled_passes.count ? request->disabled_passes.at : NULL,
+                            .verify = request->verify_passes};
+}
+
 HeddleStatus request_compile_options(const Request *request, CompileOptions *options) {
-    if (request->schedule)
-        return fail(HEDDLE_UNSUPPORTED, "--schedule: custom schedules cannot be applied");
-    *options = (CompileOptions){
-        .disabled = request->disabled_passes.count ? request->disabled_passes.at : NULL,
-        .verify = request->verify_passes};
-    return HEDDLE_OK;
+    *options = request_pass_options(request);
+    return request_schedules(request, &options->schedules);
 }
 
 HeddleStatus request_trial_options(const Request *request, TrialOptions *options) {

@@ -4,7 +4,7 @@
 #include "cli/request.h"
 #include "runtime/check/trial.h"
 #include "runtime/compile.h"
-#include "runtime/selection/selector.h"
+#include "runtime/schedules/set.h"
 
 /* request_gemm, then problem_from_gemm. */
 HeddleStatus request_problem(const Request *request, Problem *problem);
@@ -12,11 +12,17 @@ HeddleStatus request_problem(const Request *request, Problem *problem);
 /* Loads --logic and --override. */
 HeddleStatus request_load(const Request *request, const Gpu *gpu, Selector *selector);
 
+/* Loads --schedule into a context's set; or, for work without a context, into one that lasts as
+ * long as the process. That is NULL without the option. */
+HeddleStatus request_load_schedules(const Request *request, Schedules *set);
+HeddleStatus request_schedules(const Request *request, Schedules **set);
+
 /* What would run on `machine`, without opening a device. */
 HeddleStatus request_plan(const Request *request, const Machine *machine, const Problem *problem,
                           Plan *plan);
 
-/* The options point into `request`. */
+/* The options point into `request`. The second adds the schedules that request_plan chose from. */
+CompileOptions request_pass_options(const Request *request);
 HeddleStatus request_compile_options(const Request *request, CompileOptions *options);
 
 /* On --device, with the logic and overrides loaded. `request` outlives the context. */

@@ -54,7 +54,8 @@ enum {
     MAX_GEMM_SIZE = INT32_MAX - 0xFFFF,
     /* The tile of a kernel that multiplies nothing. */
     FINISH_TILE_M = 64,
-    FINISH_TILE_N = 16
+    FINISH_TILE_N = 16,
+    SCHEDULE_ID_BYTES = 16
 };
 
 typedef struct {
@@ -75,6 +76,7 @@ typedef struct {
     uint8_t boxed; /* a bit for each operand that it moves; with A's, workgroups take many tiles */
     uint8_t cluster_log2[2]; /* of the workgroups along m and n that share their factors */
     uint8_t resident;        /* workgroups on a CU; 0 means 1 */
+    uint8_t schedule[SCHEDULE_ID_BYTES]; /* the hash of a custom schedule's file, or zeros */
     OperandClass operands[GEMM_OPERAND_COUNT];
     HeddleEpilogue epilogue;
 } GemmClass;

@@ -5,6 +5,7 @@
 #include "codegen/ptx/ptx.h"
 #include "graph/dump.h"
 #include "graph/gemm.h"
+#include "runtime/schedules/set.h"
 #include "transforms/pipeline.h"
 
 #include <stdio.h>
@@ -97,6 +98,23 @@ static bool prints_ptx(const Graph *graph) {
     return graph->target->id == TARGET_SM90A;
 }
 
+static void write_with_schedule(Compilation *compilation) {
+    Graph *graph = compilation->graph;
+    const CompileOptions *options = compilation->options;
+    if (prints_ptx(graph))
+        graph_fail(graph, HEDDLE_UNSUPPORTED, "%s has no custom schedules", graph->target->name);
+    if (options->emit == EMIT_SCHEDULE) {
+        amdgpu_dump_schedule(graph, &compilation->text);
+        return;
+    }
+    const ScheduleText *file = options->schedule;
+    Yaml yaml = yaml_from_text(&graph->arena, file->name, file->text, file->size);
+    HeddleScheduleReport unheard = {0};
+    amdgpu_generate_scheduled(graph, &yaml, options->report ? options->report : &unheard,
+                              &compilation->text);
+    record(compilation, "codegen");
+}
+
 static void write_text(void *context) {
     Compilation *compilation = context;
     Graph *graph = compilation->graph;
@@ -107,6 +125,8 @@ static void write_text(void *context) {
         graph_write_dot(&compilation->text, graph);
     } else if (compilation->options->emit == EMIT_GRAPH) {
         graph_write_text(&compilation->text, graph);
+    } else if (compilation->options->emit == EMIT_SCHEDULE || compilation->options->schedule) {
+        write_with_schedule(compilation);
     } else {
         (prints_ptx(graph) ? ptx_generate : amdgpu_generate)(graph, &compilation->text);
         record(compilation, "codegen");
@@ -143,9 +163,11 @@ HeddleStatus compile_graph(Graph *graph, const CompileOptions *options, Compiled
 }
 
 HeddleStatus compile_gemm(const GemmClass *kernel, const CompileOptions *options, Compiled *out) {
+    CompileOptions how = *options;
+    TRY(schedules_find(options->schedules, kernel, &how.schedule));
     Graph graph;
     graph_init(&graph);
-    HeddleStatus status = compile(&graph, kernel, options, out);
+    HeddleStatus status = compile(&graph, kernel, &how, out);
     arena_free(&graph.arena);
     return status;
 }

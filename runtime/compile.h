@@ -2,16 +2,28 @@
 #pragma once
 
 #include "graph/gemm_class.h"
+#include "heddle/tools.h"
 
 struct HeddleGraph;
 
-typedef enum { EMIT_OBJECT, EMIT_ASSEMBLY, EMIT_DOT, EMIT_GRAPH } Emit;
+typedef enum { EMIT_OBJECT, EMIT_ASSEMBLY, EMIT_DOT, EMIT_GRAPH, EMIT_SCHEDULE } Emit;
+
+typedef struct Schedules Schedules;
+
+typedef struct {
+    const char *name, *text;
+    size_t size;
+} ScheduleText;
 
 typedef struct {
     Emit emit;
     const char *after;           /* DOT and graph: stop after this pass; NULL: after the last */
     const char *const *disabled; /* names of passes to skip, ending in NULL; may be NULL */
     bool verify;                 /* run the verifier after every pass */
+    Schedules *schedules;        /* has the one that a class names, if it names one */
+    /* For compile_graph: NULL, or a custom schedule; and where its verdict goes, if anywhere. */
+    const ScheduleText *schedule;
+    HeddleScheduleReport *report;
 } CompileOptions;
 
 enum { MAX_KERNEL_NAME = 128, MAX_PASSES = 32 };

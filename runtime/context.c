@@ -50,7 +50,10 @@ static HeddleStatus fill_context(HeddleContext *context, const char *device,
     TRY(selections_init(&context->selections, options->max_selections));
     TRY(kernels_init(&context->kernels, context->device, options));
     context->selector = selector_create();
-    return context->selector ? HEDDLE_OK : fail(HEDDLE_NO_MEMORY, "no memory for a context");
+    context->schedules = context->kernels.options.schedules = schedules_create();
+    return context->selector && context->schedules
+               ? HEDDLE_OK
+               : fail(HEDDLE_NO_MEMORY, "no memory for a context");
 }
 
 HeddleStatus heddle_context_create(const char *device, const HeddleOptions *options,
@@ -77,6 +80,7 @@ void heddle_context_destroy(HeddleContext *context) {
     if (context->selector)
         selector_destroy(context->selector);
     kernels_destroy(&context->kernels);
+    schedules_destroy(context->schedules);
     selections_destroy(&context->selections);
     device_close(context->device);
     free(context);

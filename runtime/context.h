@@ -3,7 +3,7 @@
 
 #include "runtime/cache/kernels.h"
 #include "runtime/cache/selections.h"
-#include "runtime/selection/selector.h"
+#include "runtime/schedules/set.h"
 #include "support/status.h"
 
 struct HeddleContext {
@@ -12,6 +12,7 @@ struct HeddleContext {
     Device *device;
     Machine machine;
     Selector *selector;
+    Schedules *schedules;
     atomic_bool compiling_off;
     atomic_uint_fast64_t selection_count;
 };
@@ -20,7 +21,12 @@ struct HeddleContext {
 HeddleStatus context_select(HeddleContext *context, const HeddleGemm *gemm,
                             const HeddleConfig *wanted, Selection *selection);
 
-/* Call it after each change to the selector. */
+/* The same, for the kernel that the schedule is meant for. */
+HeddleStatus context_select_scheduled(HeddleContext *context, const HeddleGemm *gemm,
+                                      const HeddleConfig *wanted, const char *schedule_path,
+                                      Selection *selection);
+
+/* Call it after each change to the selector or the schedules. */
 void context_forget_selections(HeddleContext *context);
 
 struct HeddleKernel {

@@ -28,15 +28,18 @@ static HeddleStatus acquire_code(HeddleContext *context, bool may_compile, Heddl
     return status;
 }
 
-HeddleStatus heddle_prepare(HeddleContext *context, const HeddleGemm *gemm,
-                            const HeddleConfig *config, HeddleKernel **kernel) {
+HeddleStatus heddle_prepare_scheduled(HeddleContext *context, const HeddleGemm *gemm,
+                                      const HeddleConfig *config, const char *schedule_path,
+                                      HeddleKernel **kernel) {
     REQUIRE(kernel);
     *kernel = NULL;
     REQUIRE(context);
     HeddleKernel *made = malloc(sizeof *made);
     if (!made)
         return fail(HEDDLE_NO_MEMORY, "no memory for a prepared kernel");
-    HeddleStatus status = context_select(context, gemm, config, &made->selection);
+    HeddleStatus status = schedule_path ? context_select_scheduled(context, gemm, config,
+                                                                   schedule_path, &made->selection)
+                                        : context_select(context, gemm, config, &made->selection);
     if (status == HEDDLE_OK)
         status = acquire_code(context, !context->compiling_off, made);
     if (status == HEDDLE_OK)
@@ -44,6 +47,11 @@ HeddleStatus heddle_prepare(HeddleContext *context, const HeddleGemm *gemm,
     else
         free(made);
     return status;
+}
+
+HeddleStatus heddle_prepare(HeddleContext *context, const HeddleGemm *gemm,
+                            const HeddleConfig *config, HeddleKernel **kernel) {
+    return heddle_prepare_scheduled(context, gemm, config, NULL, kernel);
 }
 
 uint64_t heddle_workspace_bytes(const HeddleKernel *kernel) {

@@ -7,6 +7,6 @@ sources += files('context.c', 'epilogue.c', 'launch.c', 'module.c', 'operands.c'
   'select.c')
 subdir('cache')
 subdir('emulator')
-sources += files('schedule_api.c')
+subdir('schedules')
 subdir('check')
 sources += files('estimate.c')

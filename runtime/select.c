@@ -8,16 +8,18 @@ static const HeddleConfig nothing_wanted = HEDDLE_CONFIG_INIT;
 
 /* Fills in the rest of `selection` for its problem. */
 static HeddleStatus choose(HeddleContext *context, const HeddleConfig *wanted,
-                           Selection *selection) {
+                           const LoadedSchedule *demanded, Selection *selection) {
     Choice choice;
     context->selection_count++;
-    TRY(selector_choose(context->selector, &selection->problem, &context->machine, wanted, NULL,
-                        &choice, &selection->plan));
+    KernelQuestion question = {context->selector, &selection->problem, &context->machine, wanted,
+                               .demanded = demanded};
+    TRY(schedules_choose(context->schedules, &question, &choice, &selection->plan));
     selection->plan.config.struct_size = sizeof(HeddleConfig);
     selection->summary = (HeddleSelection){.struct_size = sizeof(HeddleSelection),
                                            .workspace_bytes = selection->plan.workspace_bytes,
                                            .source = choice.source,
-                                           .solution = choice.solution};
+                                           .solution = choice.solution,
+                                           .schedule = choice.schedule};
     return HEDDLE_OK;
 }
 
@@ -39,7 +41,7 @@ static HeddleStatus select_and_keep(HeddleContext *context, const HeddleGemm *ge
     HeddleGemm checked = selection->problem.gemm;
     checked.epilogue = selection->problem.epilogue.step_count ? &selection->problem.epilogue : NULL;
     if (!recall(context, &checked, selection)) {
-        TRY(choose(context, &nothing_wanted, selection));
+        TRY(choose(context, &nothing_wanted, NULL, selection));
         TRY(selections_add(&context->selections, &checked, selection, generation));
     }
     return selections_add(&context->selections, gemm, selection, generation);
@@ -54,11 +56,23 @@ HeddleStatus context_select(HeddleContext *context, const HeddleGemm *gemm,
         TRY(config_read(wanted, &config));
     if (memcmp(&config, &nothing_wanted, sizeof config) != 0) {
         TRY(problem_from_gemm(&request, &selection->problem));
-        return choose(context, &config, selection);
+        return choose(context, &config, NULL, selection);
     }
     if (recall(context, &request, selection))
         return HEDDLE_OK;
     return select_and_keep(context, &request, selection);
+}
+
+HeddleStatus context_select_scheduled(HeddleContext *context, const HeddleGemm *gemm,
+                                      const HeddleConfig *wanted, const char *schedule_path,
+                                      Selection *selection) {
+    HeddleConfig config = nothing_wanted;
+    const LoadedSchedule *schedule = NULL;
+    TRY(problem_from_gemm(gemm, &selection->problem));
+    if (wanted)
+        TRY(config_read(wanted, &config));
+    TRY(schedules_read(context->schedules, schedule_path, &schedule));
+    return choose(context, &config, schedule, selection);
 }
 
 void context_forget_selections(HeddleContext *context) {

@@ -259,7 +259,8 @@ typedef struct {
     size_t struct_size;
     uint64_t workspace_bytes; /* what the kernel uses of the workspace on offer */
     HeddleSource source;
-    int32_t solution; /* its position in the logic file, or -1 */
+    int32_t solution;     /* its position in the logic file, or -1 */
+    const char *schedule; /* NULL, or a custom schedule's file; it lasts as long as the context */
 } HeddleSelection;
 
 #define HEDDLE_SELECTION_INIT HEDDLE_SIZED(HeddleSelection)
@@ -341,6 +342,19 @@ HEDDLE_API HeddleStatus heddle_override(HeddleContext *context, const HeddleGemm
 enum { HEDDLE_MAX_NAME = 160 };
 HEDDLE_API HeddleStatus heddle_config_name(const HeddleConfig *config, char name[HEDDLE_MAX_NAME]);
 HEDDLE_API HeddleStatus heddle_config_from_name(const char *name, HeddleConfig *config);
+
+/* ---- Custom main-loop schedules; heddle/tools.h dumps and checks them ---- */
+
+/* Loads a file, or every one below a folder. From then on, a kernel that is selected with a file's
+ * tile, types and transposes is compiled with that schedule; of two, with the later loaded. An
+ * invalid one gives HEDDLE_FINDING, and on failure nothing has changed. */
+HEDDLE_API HeddleStatus heddle_load_schedules(HeddleContext *context, const char *path);
+
+/* As heddle_prepare, with this file's schedule and so with its tile, waves and stages. It fails if
+ * the schedule is invalid or meant for another kernel. A NULL path demands none. */
+HEDDLE_API HeddleStatus heddle_prepare_scheduled(HeddleContext *context, const HeddleGemm *gemm,
+                                                 const HeddleConfig *config,
+                                                 const char *schedule_path, HeddleKernel **kernel);
 
 /* ---- Caches ---- */
 

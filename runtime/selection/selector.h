@@ -11,6 +11,7 @@ typedef struct {
     int32_t solution; /* position in its logic file, or -1 */
     const char *file; /* lives as long as the selector; NULL for the model and the API */
     uint32_t line;
+    const char *schedule; /* NULL, or the file that schedules_choose gave the kernel */
 } Choice;
 
 /* "model", "logic" or "override". */

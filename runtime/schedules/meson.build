@@ -1,0 +1,1 @@
+sources += files('api.c', 'file.c', 'kernel.c', 'set.c')
