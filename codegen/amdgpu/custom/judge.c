@@ -122,7 +122,9 @@ static const Operation *lds_access(const Binding *binding, uint32_t op, bool wri
  * before the write of the next step to use that stage. */
 static void add_lds_dependences(Binding *binding, uint32_t write_op, const Operation *write) {
     const Graph *graph = binding->loop->program->graph;
-    int stages = MAX(buffer_at(graph, write->buffer)->stages, 1);
+    const Buffer *buffer = buffer_at(graph, write->buffer);
+    /* A ring is at least as deep as the other buffers. */
+    int stages = buffer->group_steps ? graph->stages : MAX(buffer->stages, 1);
     bool is_shared = graph_threads(graph) > graph->target->lanes;
     for (uint32_t op = 0; op < binding->schedule.op_count; op++) {
         const Operation *read = lds_access(binding, op, false);
