@@ -34,11 +34,11 @@ static HeddleStatus set_cluster(void *field, const char *text) {
     return HEDDLE_OK;
 }
 
-static HeddleStatus set_stream_k(void *field, const char *text) {
-    int64_t workgroups = -1;
+static HeddleStatus set_count_or_off(void *field, const char *text) {
+    int64_t count = -1;
     if (strcmp(text, "off") != 0)
-        TRY(parse_bounded(text, -1, INT32_MAX, &workgroups));
-    *(int32_t *)field = (int32_t)workgroups;
+        TRY(parse_bounded(text, -1, INT32_MAX, &count));
+    *(int32_t *)field = (int32_t)count;
     return HEDDLE_OK;
 }
 
@@ -82,9 +82,9 @@ const Option kernel_options[] = {
     {"mfma", 0, "16|32|64", set_count, AT(config.mfma), "rows of the matrix instruction"},
     {"stages", 0, "N", set_count, AT(config.stages), "LDS buffers"},
     {"split-k", 0, "N", set_count, AT(config.split_k), "workgroups that share one tile's K"},
-    {"stream-k", 0, "N|off", set_stream_k, AT(config.stream_k),
+    {"stream-k", 0, "N|off", set_count_or_off, AT(config.stream_k),
      "workgroups that share all tiles' K evenly"},
-    {"band", 0, "N", set_count, AT(config.band), "walk tiles in bands of N along m"},
+    {"band", 0, "N|off", set_count_or_off, AT(config.band), "walk tiles in bands of N along m"},
     {"cluster", 0, "MxN", set_cluster, AT(config), "sm_90a: workgroups that share a factor"},
     {"kernel-name", 0, "NAME", set_kernel_name, AT(config), "all of those, as `select` prints it"},
     {"schedule", 0, "PATH", set_string, AT(schedule),

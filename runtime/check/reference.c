@@ -145,7 +145,7 @@ static Range finish(const Reference *reference, Range sum, Place place) {
         return finish_integer(reference, sum.low, place);
     Range x = scaled(reference, constant(gemm->alpha, precision), GEMM_SCALE_A, place.row);
     x = scaled(reference, x, GEMM_SCALE_B, place.column);
-    x = range_multiply(x, range_rounded(sum, precision), precision);
+    x = gemm->k ? range_multiply(x, range_rounded(sum, precision), precision) : range_of(0);
     if (gemm->beta != 0) {
         Range c = range_rounded(element(reference, GEMM_C, place.row, place.column), precision);
         Range factor = scaled(reference, constant(gemm->beta, precision), GEMM_SCALE_C, 0);

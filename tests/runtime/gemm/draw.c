@@ -85,7 +85,9 @@ static bool is_narrow_float(HeddleType type) {
 }
 
 static HeddleType draw_output_type(Draw *draw, HeddleType input) {
-    if (input == HEDDLE_F64)
+    if (SOMETIMES(odd_out, 5))
+        return PICK(HeddleType, HEDDLE_F64, HEDDLE_I32, HEDDLE_I8);
+    if (input == HEDDLE_F64 && !SOMETIMES(odd_out, 15))
         return HEDDLE_F64;
     if (input == HEDDLE_I8 && chance(draw, 70))
         return HEDDLE_I32;
@@ -150,11 +152,11 @@ static void draw_sizes(Draw *draw) {
         group_k = SCALE_BLOCK_LENGTH;
     int64_t k_step =
         512 / alignment_of(type_bits(gemm->type_a) == 6 ? 4 : type_bits(gemm->type_a), 64);
-    set_number(draw, "m", round_up(draw_size(draw, 32, 300), gemm->trans_a ? 1 : group_a));
-    set_number(draw, "n", round_up(draw_size(draw, 32, 300), gemm->trans_b ? group_b : 1));
+    set_number(draw, "m", draw_size(draw, 32, 300));
+    set_number(draw, "n", draw_size(draw, 32, 300));
     set_number(draw, "k", round_up(draw_size(draw, k_step, 14 * k_step), group_k));
     if (SOMETIMES(batch, 20))
-        set_number(draw, "batch_count", between(draw, 2, 3));
+        set_number(draw, "batch_count", between(draw, 2, gemm->m * gemm->n < 1000 ? 20 : 3));
 }
 
 static int64_t draw_ld(Draw *draw, int64_t rows, int64_t columns, HeddleType type) {
@@ -277,7 +279,7 @@ static void draw_tuning(Draw *draw) {
     if (chance(draw, 30))
         set_number(draw, "stages", between(draw, 1, 4));
     if (chance(draw, 30))
-        set_number(draw, "band", between(draw, 1, 9));
+        set_number(draw, "band", between(draw, -1, 9));
 }
 
 static void draw_group_tuning(Draw *draw) {

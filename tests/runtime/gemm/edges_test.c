@@ -96,6 +96,7 @@ Test(edges, what_is_multiplied_by_zero_is_not_read) {
     }
     expect_exact(request_of("-m 33 -n 17 -k 40 --alpha 0 --beta 1")); /* A and B are NULL */
     expect_exact(request_of("-m 33 -n 17 -k 0 --beta 2"));
+    expect_exact(request_of("-m 33 -n 17 -k 0 --beta 2 --alpha inf"));
     expect_exact(request_of("-m 33 -n 17 -k 0 --bias_vector --activation_type relu"));
 }
 
