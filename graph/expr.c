@@ -77,7 +77,7 @@ static Bounds operation_bounds(ExprOp op, ScalarType type, Bounds a, Bounds b, B
     case EXPR_DIVIDE: return bounds_of(low / b.min, high / b.min, 1);
     case EXPR_REMAINDER: return bounds_of(0, b.min - 1, 1);
     case EXPR_SHIFT_RIGHT: return clamped(type, low >> b.min, high >> b.min, a.ones >> b.min);
-    case EXPR_AND: return clamped(type, 0, MIN(high, MAX(b.max, 0)), a.ones & b.ones);
+    case EXPR_AND: return clamped(type, 0, MIN(a.min < 0 ? b.max : a.max, b.max), a.ones & b.ones);
     case EXPR_XOR: return clamped(type, 0, INT64_MAX, either);
     case EXPR_LESS: return bounds_of(a.max < b.min, a.min < b.max, 1);
     case EXPR_QUOTIENT: return bounds_of(0, high, 1);

@@ -1,7 +1,8 @@
 /* Expressions: hash-consed, folded as they are built, and carrying what is known of their value.
  *
  * Index arithmetic is taken not to overflow, as in C; sums and products of data may wrap, since
- * nothing is known of data. Quotients, remainders, shifts and masks are of non-negative values. */
+ * nothing is known of data. Quotients, remainders and shifts are of non-negative values, and a
+ * mask is not negative. */
 #pragma once
 
 #include "support/text.h"
