@@ -175,13 +175,16 @@ static Operand compute_float(Selector *selector, const Expr *node, Operand resul
         b = constant(INT32_MAX);
     if (wide && node->op == EXPR_SUBTRACT && b.kind == OPERAND_REGISTERS)
         b.negated = true;
+    /* The f64 instructions prefer a number to a NaN. This comes first, since the result may take an
+     * operand's place. */
+    Operand either_nan = NO_OPERAND;
+    if (extreme && wide)
+        either_nan = emit_vector(selector, v_cmp_u_f64, new_registers(selector, FILE_SGPR, 2), a, b,
+                                 NO_OPERAND);
     result =
         emit_vector(selector, wide ? plain[node->op].f64 : plain[node->op].f32,
                     or_new_vgprs(selector, result, node->type), a, b, extreme && !wide ? b : c);
     if (extreme && wide) {
-        /* The f64 instructions prefer a number to a NaN. */
-        Operand either_nan = emit_vector(selector, v_cmp_u_f64,
-                                         new_registers(selector, FILE_SGPR, 2), a, b, NO_OPERAND);
         Operand high = part_of(result, 1, 1);
         emit_vector(selector, v_cndmask_b32, high, high, constant(UINT32_MAX), either_nan);
     }
