@@ -54,8 +54,10 @@ static int wait_states(const Instruction *earlier, const Instruction *later) {
     if (unit_of(earlier) == UNIT_MFMA && unit_of(later) != UNIT_MFMA &&
         overlap(earlier->result, later->result))
         needed = mfma_result_wait_states(earlier);
-    /* A partial write keeps the rest of its register, and so reads it. */
-    if (has_flag(later, WRITES_PART) && overlap(earlier->result, later->result))
+    /* A partial write keeps the rest of its register, and so reads it. LLVM also counts a write
+     * after one as a read. */
+    if ((has_flag(later, WRITES_PART) || has_flag(earlier, WRITES_PART)) &&
+        overlap(earlier->result, later->result))
         needed = MAX(needed, read_wait_states(earlier, later, 0, false));
     if (unit_of(earlier) == UNIT_VMEM && earlier->sources[1].count > 2 &&
         writes(later, earlier->sources[1]))
