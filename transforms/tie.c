@@ -15,7 +15,8 @@ static void set_width(const Graph *graph, Operation *access, int elements) {
 
 /* The longest part of a run that is one access to lines along `inner`. */
 static int run_elements(const Graph *graph, ValueId value, int inner) {
-    if (layout_of(graph, value)->run_axis != inner)
+    bool packed = value_element_bits(graph, value) == type_bits(value_at(graph, value)->type);
+    if (layout_of(graph, value)->run_axis != inner || !packed)
         return 1;
     return MIN(value_run(graph, value),
                graph->target->access_bytes * 8 / lds_bits(value_at(graph, value)->type));
