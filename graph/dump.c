@@ -77,8 +77,11 @@ static void add_slice(const Printer *printer, Text *text, Slice slice) {
 
 static void add_access(const Printer *printer, Text *text, const Operation *access) {
     const Address *address = &access->address;
+    const Tile *tile = tile_at(printer->graph, access->tile);
     if (access->tile.index)
-        text_printf(text, " memory %s", tile_at(printer->graph, access->tile)->tensor.name);
+        text_printf(text, " memory %s", tile->tensor.name);
+    if (access->operands[0].value.index && access->tile.index && !access->access_bytes)
+        text_printf(text, "<%dx%d %s>", tile->size[0], tile->size[1], type_name(tile->tensor.type));
     if (access->buffer.index)
         text_printf(text, " LDS %s", buffer_at(printer->graph, access->buffer)->name);
     if (access->other_buffer.index)
@@ -130,6 +133,10 @@ static const char *describe_operation(const Printer *printer, NodeId node) {
     if (operation->lead && kind != OP_BARRIER)
         text_printf(&text, ", step %+d", operation->lead);
     return text.chars.count ? text.chars.at + (text.chars.at[0] == ' ') : NULL;
+}
+
+const char *graph_describe(const Graph *graph, NodeId node, Arena *arena) {
+    return describe_operation(&(Printer){graph, arena, DOT_DEPTH}, node);
 }
 
 static const char *const edge_kinds[] = {"Tile",  "Flatten",     "Join",

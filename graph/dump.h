@@ -4,5 +4,8 @@
 
 #include "graph/graph.h"
 
+/* What a kernel's node does, in a line; NULL if its kind says all. */
+const char *graph_describe(const Graph *graph, NodeId node, Arena *arena);
+
 void graph_write_text(Text *text, const Graph *graph);
 void graph_write_dot(Text *text, const Graph *graph);

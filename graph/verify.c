@@ -1,5 +1,6 @@
 #include "graph/verify.h"
 
+#include "graph/dump.h"
 #include "support/integers.h"
 
 typedef struct {
@@ -8,8 +9,7 @@ typedef struct {
     HeddleStatus status;
     NodeId node;
     const Bodies *bodies; /* once ordered */
-    uint32_t visited;
-    unsigned open_loops; /* as VARIES_BY_LOOP bits */
+    unsigned open_loops;  /* as VARIES_BY_LOOP bits */
     uint32_t written_buffers;
     /* By value, or by piece once unrolled. */
     PieceIndex pieces;
@@ -21,11 +21,30 @@ typedef struct {
     const NodeList **home;  /* by node */
 } Verifier;
 
+static bool names_what_exists(const Graph *graph, NodeId node) {
+    if (node.index >= graph->operations.count)
+        return false;
+    const Operation *operation = operation_at(graph, node);
+    bool exists = operation->result.value.index < graph->values.count &&
+                  operation->tile.index < graph->tiles.count &&
+                  operation->buffer.index < graph->buffers.count;
+    for (int i = 0; i < MAX_OPERANDS; i++)
+        exists &= operation->operands[i].value.index < graph->values.count;
+    return exists;
+}
+
+void graph_require(Graph *graph, NodeId node, bool holds, HeddleStatus status, const char *rule) {
+    if (holds)
+        return;
+    Arena *arena = &graph->arena;
+    const char *line = names_what_exists(graph, node) ? graph_describe(graph, node, arena) : NULL;
+    graph_fail(graph, status, "node %s breaks the rule that %s%s%s",
+               control_node_name(&graph->control, node, arena), rule, line ? ": " : "",
+               line ? line : "");
+}
+
 static void require(const Verifier *verifier, bool holds, const char *rule) {
-    Graph *graph = verifier->graph;
-    if (!holds)
-        graph_fail(graph, verifier->status, "node %s breaks the rule that %s",
-                   control_node_name(&graph->control, verifier->node, &graph->arena), rule);
+    graph_require(verifier->graph, verifier->node, holds, verifier->status, rule);
 }
 
 static bool has_path(Verifier *verifier, NodeId from, NodeId to) {
@@ -58,7 +77,6 @@ static void require_after(Verifier *verifier, NodeId earlier) {
 
 static void check_slice(Verifier *verifier, Slice slice, bool writes) {
     Graph *graph = verifier->graph;
-    require(verifier, slice.value.index < graph->values.count, "its values exist");
     require(verifier, verifier->form < FORM_TILED || value_at(graph, slice.value)->layout.index,
             "its values have layouts");
     struct Use *use = &verifier->uses[slice.value.index];
@@ -92,6 +110,9 @@ static void check_assign(const Verifier *verifier, const Operation *assign) {
     for (const Slice *operand = assign->operands; operand->value.index; operand++) {
         const Value *value = value_at(verifier->graph, operand->value);
         require(verifier, same_size(value->size, result->size), "an Assign's values have one size");
+        for (int axis = 0; axis < 2; axis++)
+            require(verifier, value->uniform_along[axis] || !result->uniform_along[axis],
+                    "a broadcast value is written only from ones like it");
         require(verifier,
                 value->is_window ||
                     value->layout.index ==
@@ -123,13 +144,46 @@ static bool mentions_derived(const Graph *graph, ExprId expr) {
 
 static void check_expr(const Verifier *verifier, ExprId expr) {
     unsigned varies = expr_at(&verifier->graph->exprs, expr)->varies;
-    if (verifier->form < FORM_ADDRESSED && verifier->form != FORM_BUILT)
+    if (verifier->form < FORM_ADDRESSED)
         return;
     require(verifier, !(varies & VARIES_BY_ANY_LOOP & ~verifier->open_loops),
             "a counter is used only inside its loop");
-    if (verifier->form >= FORM_ADDRESSED)
-        require(verifier, !(varies & VARIES_BY_ELEMENT) && !mentions_derived(verifier->graph, expr),
-                "addresses are in the hardware's indices");
+    require(verifier, !(varies & VARIES_BY_ELEMENT) && !mentions_derived(verifier->graph, expr),
+            "addresses are in the hardware's indices");
+}
+
+typedef struct {
+    const Graph *graph;
+    int thread;
+} Sample;
+
+static int64_t least_but_for_thread(const Expr *leaf, void *context) {
+    const Sample *sample = context;
+    const Graph *graph = sample->graph;
+    if (leaf->op == EXPR_INDEX && leaf->value == graph->lane.index)
+        return sample->thread % graph->target->lanes;
+    if (leaf->op == EXPR_INDEX && leaf->value == graph->wave.index)
+        return sample->thread / graph->target->lanes;
+    return leaf->bounds.min;
+}
+
+/* Bounds can be loose. Where they leave a doubt, each lane's first such access is worked out. */
+static bool stays_in_lds(const Graph *graph, const Operation *access) {
+    const ExprPool *pool = &graph->exprs;
+    const Address *address = &access->address;
+    int64_t last = (int64_t)graph->lds_bytes - access->access_bytes;
+    Bounds reach = expr_at(pool, address->lds_offset)->bounds;
+    if (reach.min >= 0 && reach.max <= last)
+        return true;
+    for (Sample sample = {graph, 0}; sample.thread < graph_threads(graph); sample.thread++) {
+        if (address->active.index &&
+            !expr_evaluate(pool, address->active, least_but_for_thread, &sample))
+            continue;
+        int64_t offset = expr_evaluate(pool, address->lds_offset, least_but_for_thread, &sample);
+        if (offset < 0 || offset > last)
+            return false;
+    }
+    return true;
 }
 
 static void check_access(Verifier *verifier, OpKind kind, const Operation *access) {
@@ -160,8 +214,7 @@ static void check_access(Verifier *verifier, OpKind kind, const Operation *acces
                             address->guard, address->lds_offset, address->active};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         check_expr(verifier, parts[i]);
-    Bounds reach = expr_at(&graph->exprs, address->lds_offset)->bounds;
-    require(verifier, verifier->form < FORM_ADDRESSED || !in_lds || reach.min < graph->lds_bytes,
+    require(verifier, verifier->form < FORM_ADDRESSED || !in_lds || stays_in_lds(graph, access),
             "an LDS address is inside the allocation");
 }
 
@@ -204,7 +257,8 @@ static void check_operation(Verifier *verifier, NodeId node) {
                 expr_at(&graph->exprs, index_of(graph, operation->counter))->varies;
         }
         check_body(verifier, node, EDGE_BODY);
-        check_body(verifier, node, EDGE_ELSE);
+        if (kind == OP_CONDITIONAL)
+            check_body(verifier, node, EDGE_ELSE);
         verifier->open_loops = outer;
     } else if (operation->address.corner[0].index) {
         check_box(verifier, kind, operation);
@@ -242,19 +296,38 @@ static void check_body(Verifier *verifier, NodeId parent, EdgeKind kind) {
         *body = graph_body(graph, parent, kind);
     VEC_EACH (node, *body) {
         verifier->node = *node;
-        verifier->visited++;
         verifier->home[node->index] = body;
-        require(verifier, node->index < graph->operations.count, "every node has an operation");
         check_edges_into(verifier, *node);
         check_operation(verifier, *node);
+    }
+}
+
+/* What must hold before the bodies can be listed. */
+static void check_nodes(Verifier *verifier) {
+    Graph *graph = verifier->graph;
+    const ControlNode *root = &graph->control.nodes.at[graph->kernel.index];
+    require(verifier, !root->removed && !root->first_in.index, "the Kernel is there, and first");
+    bool *taken = arena_new(&graph->arena, bool, graph->control.nodes.count);
+    EACH_NODE (node, &graph->control) {
+        verifier->node = node;
+        require(verifier, names_what_exists(graph, node), "its operation names only what exists");
+        require(verifier, kind_of(graph, node) != OP_KERNEL || node.index == graph->kernel.index,
+                "there is one Kernel");
+        if (verifier->form < FORM_ORDERED)
+            continue;
+        uint32_t position = operation_at(graph, node)->position;
+        require(verifier, position < graph->control.nodes.count && !taken[position],
+                "each node has a position of its own");
+        taken[position] = true;
     }
 }
 
 void graph_verify(Graph *graph, GraphForm form, HeddleStatus status) {
     Arena *arena = &graph->arena;
     uint32_t nodes = graph->control.nodes.count;
-    Verifier verifier = {graph, form, status, graph->kernel, .visited = 1};
-    uint32_t live = control_order(&graph->control, arena).count;
+    Verifier verifier = {graph, form, status, .node = graph->kernel};
+    (void)control_order(&graph->control, arena); /* which refuses a cycle */
+    check_nodes(&verifier);
     if (form >= FORM_UNROLLED)
         verifier.pieces = index_pieces(graph);
     if (form == FORM_ORDERED)
@@ -264,7 +337,7 @@ void graph_verify(Graph *graph, GraphForm form, HeddleStatus status) {
     verifier.home = arena_new(arena, const NodeList *, nodes);
     check_body(&verifier, graph->kernel, EDGE_BODY);
     EACH_NODE (node, &graph->control)
-        if (verifier.visited != live && node.index != graph->kernel.index) {
+        if (node.index != graph->kernel.index) {
             verifier.node = node;
             require(&verifier, verifier.home[node.index], "every operation is inside the kernel");
         }

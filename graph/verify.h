@@ -15,3 +15,8 @@ typedef enum {
 
 /* Inside arena_run. Fails with `status`, naming the node and the rule. */
 void graph_verify(Graph *graph, GraphForm form, HeddleStatus status);
+/* For a caller's graph, before any pass: FORM_BUILT and more. Fails with HEDDLE_INVALID. */
+void graph_verify_program(Graph *graph);
+
+/* For both of them. */
+void graph_require(Graph *graph, NodeId node, bool holds, HeddleStatus status, const char *rule);
