@@ -6,6 +6,7 @@ examples = [
   'hot_loop',
   'custom_epilogue',
   'simplify_graph',
+  'transpose',
 ]
 
 example_env = {'XDG_CACHE_HOME': meson.current_build_dir() / 'cache'} # never the user's own

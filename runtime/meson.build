@@ -3,6 +3,7 @@ subdir('plan')
 subdir('devices')
 subdir('selection')
 sources += files('graph_api.c')
+subdir('builder')
 sources += files('context.c', 'epilogue.c', 'launch.c', 'module.c', 'operands.c', 'problem.c',
   'select.c')
 subdir('cache')

@@ -90,6 +90,138 @@ HEDDLE_API HeddleStatus heddle_graph_run_pass(HeddleGraph *graph, const char *pa
 HEDDLE_API HeddleStatus heddle_graph_redundant_edges(const HeddleGraph *graph, const char *pass,
                                                      HeddleEdge **edges, size_t *count);
 
+/* ---- Building a kernel ----
+ *
+ * A kernel is a program on tiles, written in order, that each workgroup runs. After a misuse or a
+ * lack of memory every call does nothing, and heddle_builder_finish reports the first failure. */
+
+typedef struct HeddleBuilder HeddleBuilder;
+
+/* Zero selects the default of every field but the name. */
+typedef struct {
+    size_t struct_size;
+    const char *name; /* the kernel's symbol: a C identifier */
+    const char *arch; /* default "gfx950" */
+    int32_t waves[2]; /* a workgroup has waves[0] * waves[1]; default 2 by 2 */
+    int32_t mfma;     /* rows of the matrix instruction: 16 (default) or 32 */
+    int32_t stages;   /* LDS buffers for each factor of a product; default 2 */
+} HeddleBuilderOptions;
+
+#define HEDDLE_BUILDER_OPTIONS_INIT HEDDLE_SIZED(HeddleBuilderOptions)
+
+HEDDLE_API HeddleStatus heddle_builder_create(const HeddleBuilderOptions *options,
+                                              HeddleBuilder **out);
+/* Checks the kernel and hands over its graph. It destroys the builder, whatever it returns. */
+HEDDLE_API HeddleStatus heddle_builder_finish(HeddleBuilder *builder, HeddleGraph **out);
+
+/* Handles mean something only to the builder that made them. Index 0 is none. */
+typedef struct {
+    uint32_t index;
+} HeddleExpr; /* a number or a pointer */
+typedef struct {
+    uint32_t index;
+} HeddleValue; /* a tile in registers */
+typedef struct {
+    uint32_t index;
+} HeddleBuffer; /* a tile in LDS */
+
+/* The kernel's arguments lie as the members of a C struct do, in the order of these calls: a
+ * pointer, an int32_t, and a float or a double. The kernel relies on what is promised of them. */
+HEDDLE_API HeddleExpr heddle_build_pointer_argument(HeddleBuilder *builder, const char *name,
+                                                    int32_t alignment);
+HEDDLE_API HeddleExpr heddle_build_integer_argument(HeddleBuilder *builder, const char *name,
+                                                    int32_t min, int32_t max, int32_t multiple);
+HEDDLE_API HeddleExpr heddle_build_float_argument(HeddleBuilder *builder, const char *name,
+                                                  HeddleType type);
+
+HEDDLE_API HeddleExpr heddle_build_integer(HeddleBuilder *builder, int32_t value);
+/* `type` is HEDDLE_F32 or HEDDLE_F64. */
+HEDDLE_API HeddleExpr heddle_build_float(HeddleBuilder *builder, HeddleType type, double value);
+/* The workgroup's place along axis 0, 1 or 2 of the grid. */
+HEDDLE_API HeddleExpr heddle_build_workgroup(HeddleBuilder *builder, int axis);
+/* In a formula, each of the value's elements in turn, as an int32_t, a float or a double. */
+HEDDLE_API HeddleExpr heddle_build_element(HeddleBuilder *builder, HeddleValue value);
+
+/* Mixed operands are converted as in C. Integers must not overflow; they are divided only by a
+ * positive constant, and only when they are known not to be negative. */
+HEDDLE_API HeddleExpr heddle_build_unary(HeddleBuilder *builder, HeddleStepKind kind,
+                                         HeddleExpr operand);
+HEDDLE_API HeddleExpr heddle_build_binary(HeddleBuilder *builder, HeddleStepKind kind,
+                                          HeddleExpr left, HeddleExpr right);
+/* pointer + count * stride_bytes, worked out in 64 bits. */
+HEDDLE_API HeddleExpr heddle_build_offset(HeddleBuilder *builder, HeddleExpr pointer,
+                                          HeddleExpr count, HeddleExpr stride_bytes);
+
+/* A matrix in device memory. Without an extent, an axis repeats one element: a broadcast. */
+typedef struct {
+    HeddleType type;
+    HeddleExpr pointer;
+    HeddleExpr extent[2];
+    int32_t inner; /* the contiguous axis */
+    HeddleExpr ld; /* elements from one line to the next, at least extent[inner]; none: tight */
+} HeddleTensor;
+
+/* What hangs over a tensor's far edges reads as zero and is not written. */
+typedef struct {
+    HeddleExpr origin[2]; /* none: 0 */
+    int32_t size[2];
+} HeddleTile;
+
+/* Loads and stores are not ordered among themselves. A kernel may touch an element twice only by
+ * loading it, or to store what it has computed from that element without going through LDS. */
+HEDDLE_API HeddleValue heddle_build_load(HeddleBuilder *builder, const HeddleTensor *tensor,
+                                         const HeddleTile *tile);
+HEDDLE_API void heddle_build_store(HeddleBuilder *builder, const HeddleTensor *tensor,
+                                   const HeddleTile *tile, HeddleValue value);
+
+/* Through LDS a tile changes hands: each load deals it out to the lanes anew. */
+HEDDLE_API HeddleBuffer heddle_build_store_lds(HeddleBuilder *builder, HeddleValue value);
+HEDDLE_API HeddleValue heddle_build_load_lds(HeddleBuilder *builder, HeddleBuffer buffer);
+
+/* Each evaluates a formula for every element and rounds to the value's type. The first makes a
+ * value of the size of those in the formula, the second one of any size, and the third overwrites
+ * one: that is how a loop accumulates. */
+HEDDLE_API HeddleValue heddle_build_assign(HeddleBuilder *builder, HeddleType type,
+                                           HeddleExpr formula);
+HEDDLE_API HeddleValue heddle_build_fill(HeddleBuilder *builder, HeddleType type,
+                                         const int32_t size[2], HeddleExpr formula);
+HEDDLE_API void heddle_build_update(HeddleBuilder *builder, HeddleValue value, HeddleExpr formula);
+
+/* Opens a loop and returns its counter, from 0. The count must be known to be at least 1. What is
+ * made inside a loop ends with it. */
+HEDDLE_API HeddleExpr heddle_build_loop(HeddleBuilder *builder, HeddleExpr count);
+HEDDLE_API void heddle_build_end_loop(HeddleBuilder *builder);
+
+/* A tile of the sums over k of factor[0](i, k) * factor[1](j, k), in f32, or in f64 for f64 and in
+ * i32 for i8. Sums for rows past a factor's edge are unspecified. */
+typedef struct {
+    HeddleTensor factor[2]; /* with the same extent[1] */
+    HeddleTensor scale[2];  /* without a pointer: none; else E8M0, one for every 32 along k */
+    HeddleTile tile;
+    int32_t step; /* of k, in one iteration of the pipelined loop */
+} HeddleProduct;
+
+HEDDLE_API HeddleValue heddle_build_product(HeddleBuilder *builder, const HeddleProduct *product);
+
+/* ---- Compiling a kernel ----
+ *
+ * These work on a copy, and leave the graph as it is. */
+
+/* For heddle_module_load and heddle_module_launch. */
+typedef struct {
+    void *object; /* the caller releases it with free() */
+    size_t size;
+    uint32_t block_threads, argument_bytes;
+} HeddleCode;
+
+HEDDLE_API HeddleStatus heddle_graph_compile(const HeddleGraph *graph, HeddleCode *out);
+
+/* The assembly, and the graph as a pass leaves it (NULL: the last). The caller releases *text with
+ * free(). */
+HEDDLE_API HeddleStatus heddle_graph_assembly(const HeddleGraph *graph, char **text);
+HEDDLE_API HeddleStatus heddle_graph_dump_after(const HeddleGraph *graph, const char *pass,
+                                                HeddleGraphForm form, char **text);
+
 #ifdef __cplusplus
 }
 #endif

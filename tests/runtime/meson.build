@@ -3,6 +3,7 @@ subdir('selection')
 subdir('gemm')
 subdir('devices')
 subdir('faults')
+subdir('builder')
 subdir('cache')
 suites += {'problem': files('problem_test.c', 'reference_test.c')}
 subdir('emulator')

@@ -148,3 +148,25 @@ Test(allocation_faults, graphs) {
     HeddleGraph *graph = NULL;
     fail_each_allocation((Job){simplify_and_draw, reset_graph, &graph}, 5);
 }
+
+static HeddleStatus build_and_compile(void *state) {
+    enum { VALUES = 300 }; /* enough for the builder's memory to grow */
+    HeddleGraph **graph = state;
+    HeddleBuilder *builder;
+    HeddleCode code;
+    TRY(heddle_builder_create(&(HeddleBuilderOptions){sizeof(HeddleBuilderOptions), .name = "k"},
+                              &builder));
+    for (int i = 0; i < VALUES; i++)
+        heddle_build_fill(builder, HEDDLE_F32, (int32_t[]){16, 16},
+                          heddle_build_integer(builder, i));
+    reset_graph(graph);
+    TRY(heddle_builder_finish(builder, graph));
+    TRY(heddle_graph_compile(*graph, &code));
+    free(code.object);
+    return HEDDLE_OK;
+}
+
+Test(allocation_faults, building_a_kernel) {
+    HeddleGraph *graph = NULL;
+    fail_each_allocation((Job){build_and_compile, reset_graph, &graph}, 10);
+}

@@ -1,0 +1,56 @@
+/* What the heddle_build_* calls share. They check what a caller gives them and pass it on to
+ * graph/builder.h; how the operations fit together is left to the verifier. */
+#pragma once
+
+#include "graph/builder.h"
+#include "heddle/graph.h"
+
+struct HeddleBuilder {
+    Graph *graph;
+    Builder program;
+    HeddleStatus status;
+    char message[512];
+    const char *call; /* the one under way */
+    jmp_buf escape;
+    Vec(ExprId) numbers;      /* by handle, less 1 */
+    Vec(uint32_t) weights;    /* by expression */
+    Vec(const char *) stored; /* the names of tensors */
+};
+
+bool builder_enter(HeddleBuilder *builder, const char *call);
+void builder_remember_failure(HeddleBuilder *builder, HeddleStatus status);
+
+/* Opens a call as arena_run would, were the rest of it a job: a failure, now or earlier, returns
+ * what follows `builder`. */
+#define BUILD_OR_RETURN(builder, ...)                                 \
+    do {                                                              \
+        if (!builder_enter(builder, __func__))                        \
+            return __VA_ARGS__;                                       \
+        int escaped = _setjmp((builder)->escape);                     \
+        if (escaped) {                                                \
+            builder_remember_failure(builder, (HeddleStatus)escaped); \
+            return __VA_ARGS__;                                       \
+        }                                                             \
+    } while (0)
+
+#define misuse(builder, ...) graph_fail((builder)->graph, HEDDLE_INVALID, __VA_ARGS__)
+#define unsupported(builder, ...) graph_fail((builder)->graph, HEDDLE_UNSUPPORTED, __VA_ARGS__)
+
+/* Each of these checks a handle; `what` names it in messages. A number may mention the elements of
+ * values, as operands numbered by value. An index does not, and is an integer of at least `min`. */
+ValueId value_of_handle(HeddleBuilder *builder, HeddleValue value);
+/* A broadcast is first spread over a new value. */
+ValueId whole_value_of_handle(HeddleBuilder *builder, HeddleValue handle);
+ExprId number_of_handle(HeddleBuilder *builder, HeddleExpr expr, const char *what);
+ExprId index_of_handle(HeddleBuilder *builder, HeddleExpr expr, const char *what, int64_t min);
+ExprId pointer_of_handle(HeddleBuilder *builder, HeddleExpr expr);
+
+/* Fails if the expression has grown too large. */
+HeddleExpr number_handle(HeddleBuilder *builder, ExprId expr);
+/* The name of the argument that a pointer comes from. */
+const char *pointer_name(const HeddleBuilder *builder, ExprId pointer);
+
+HeddleStatus check_identifier(const char *name);
+/* A type whose single elements a kernel can load, compute with and store. */
+void check_value_type(HeddleBuilder *builder, HeddleType type);
+void check_tile_size(HeddleBuilder *builder, const int32_t size[2]);

@@ -1,0 +1,1 @@
+sources += files('builder.c', 'compile.c', 'numbers.c', 'tensors.c', 'values.c')

@@ -1,0 +1,182 @@
+/* Tiles of device memory: loads, stores and products. */
+#include "runtime/builder/builder.h"
+
+#include "support/integers.h"
+#include "support/types.h"
+
+#include <inttypes.h>
+
+static Bounds known(const HeddleBuilder *builder, ExprId expr) {
+    return expr_at(&builder->graph->exprs, expr)->bounds;
+}
+
+static bool is_multiple(const HeddleBuilder *builder, ExprId expr, int64_t power_of_two) {
+    return expr_alignment(&builder->graph->exprs, expr, power_of_two) == power_of_two;
+}
+
+static ExprId read_pitch(HeddleBuilder *builder, const HeddleTensor *given, const Tensor *tensor) {
+    ExprPool *pool = &builder->graph->exprs;
+    ExprId length = tensor->extent[tensor->inner];
+    ExprId ld = given->ld.index ? index_of_handle(builder, given->ld, "ld", 0) : length;
+    if (known(builder, ld).max < known(builder, length).min)
+        misuse(builder, "ld of %s is at most %" PRId64 ", and its lines at least %" PRId64 " long",
+               tensor->name, known(builder, ld).max, known(builder, length).min);
+    int bits = type_bits(tensor->type), group = 8 / (int)alignment_of(bits, 8);
+    if (!is_multiple(builder, ld, group))
+        unsupported(builder, "ld of %s must be known to be a multiple of %d, to fill whole bytes",
+                    tensor->name, group);
+    ExprId groups = expr_over(pool, ld, group);
+    int group_bytes = group * bits / 8;
+    if (known(builder, groups).max > INT32_MAX / group_bytes)
+        groups = expr_convert(pool, SCALAR_I64, groups);
+    return expr_times(pool, groups, group_bytes);
+}
+
+/* The type has been checked. */
+static Tensor read_tensor(HeddleBuilder *builder, const HeddleTensor *given) {
+    Tensor tensor = {.type = given->type, .inner = given->inner};
+    tensor.pointer = pointer_of_handle(builder, given->pointer);
+    tensor.name = pointer_name(builder, tensor.pointer);
+    if (given->inner != 0 && given->inner != 1)
+        misuse(builder, "the inner axis of %s is %d, and not 0 or 1", tensor.name, given->inner);
+    for (int axis = 0; axis < 2; axis++)
+        if (given->extent[axis].index)
+            tensor.extent[axis] = index_of_handle(builder, given->extent[axis], "an extent", 0);
+    if (tensor.extent[0].index && tensor.extent[1].index)
+        tensor.pitch = read_pitch(builder, given, &tensor);
+    else if (given->ld.index)
+        misuse(builder, "%s has an ld, which needs both extents", tensor.name);
+    else
+        tensor.inner = tensor.extent[1].index != 0;
+    return tensor;
+}
+
+static Tensor read_matrix(HeddleBuilder *builder, const HeddleTensor *given) {
+    Tensor tensor = read_tensor(builder, given);
+    if (!tensor.pitch.index)
+        misuse(builder, "%s needs both extents: only a load can broadcast", tensor.name);
+    return tensor;
+}
+
+static void read_origin(HeddleBuilder *builder, const HeddleTile *tile, ExprId origin[2]) {
+    check_tile_size(builder, tile->size);
+    for (int axis = 0; axis < 2; axis++)
+        origin[axis] = tile->origin[axis].index
+                           ? index_of_handle(builder, tile->origin[axis], "an origin", 0)
+                           : expr_int(&builder->graph->exprs, 0);
+}
+
+static void check_not_stored(HeddleBuilder *builder, const Tensor *tensor) {
+    VEC_EACH (name, builder->stored)
+        if (*name == tensor->name)
+            unsupported(builder, "%s is loaded after a store to it, and nothing orders the two",
+                        tensor->name);
+}
+
+static TileId add_tile(HeddleBuilder *builder, const HeddleTensor *given, const HeddleTile *tile,
+                       bool stores) {
+    if (!given || !tile)
+        misuse(builder, "the %s is NULL", tile ? "tensor" : "tile");
+    check_value_type(builder, given->type);
+    Tensor tensor = stores ? read_matrix(builder, given) : read_tensor(builder, given);
+    if (stores)
+        vec_push(&builder->graph->arena, builder->stored, tensor.name);
+    else
+        check_not_stored(builder, &tensor);
+    ExprId origin[2];
+    read_origin(builder, tile, origin);
+    return build_tile(&builder->program, &tensor, origin, tile->size);
+}
+
+HeddleValue heddle_build_load(HeddleBuilder *builder, const HeddleTensor *tensor,
+                              const HeddleTile *tile) {
+    BUILD_OR_RETURN(builder, (HeddleValue){0});
+    return (HeddleValue){
+        build_load(&builder->program, add_tile(builder, tensor, tile, false)).index};
+}
+
+void heddle_build_store(HeddleBuilder *builder, const HeddleTensor *tensor, const HeddleTile *tile,
+                        HeddleValue value) {
+    BUILD_OR_RETURN(builder);
+    TileId to = add_tile(builder, tensor, tile, true);
+    build_store(&builder->program, to, whole_value_of_handle(builder, value));
+}
+
+/* All K steps but the last read whole accesses across a ragged edge, into the next line. */
+static void check_lines(HeddleBuilder *builder, const Tensor *tensor, ExprId origin) {
+    int access_bytes = builder->graph->target->access_bytes, bits = type_bits(tensor->type);
+    int whole = bits < 8 ? SCALE_BLOCK_LENGTH : access_bytes * 8 / bits;
+    bool ragged = !is_multiple(builder, tensor->extent[tensor->inner], whole) ||
+                  (tensor->inner == 0 && !is_multiple(builder, origin, whole));
+    Bounds pitch = known(builder, tensor->pitch);
+    if (ragged && bits < 8)
+        unsupported(builder,
+                    "%s is %s, so its extent and origin along the inner axis must be known to be "
+                    "multiples of %d",
+                    tensor->name, type_name(tensor->type), whole);
+    if (ragged && tensor->inner == 0 && pitch.min < access_bytes && pitch.max >= access_bytes)
+        unsupported(builder,
+                    "the lines of %s may be less than %d bytes apart, or more; narrow the range of "
+                    "its ld, or make its extent and origin along axis 0 multiples of %d",
+                    tensor->name, access_bytes, whole);
+}
+
+static Tensor read_product_operand(HeddleBuilder *builder, const HeddleTensor *given,
+                                   ExprId origin) {
+    Tensor tensor = read_matrix(builder, given);
+    check_not_stored(builder, &tensor);
+    check_lines(builder, &tensor, origin);
+    return tensor;
+}
+
+static bool is_small_float(HeddleType type) {
+    return type >= HEDDLE_F8 && type <= HEDDLE_F4;
+}
+
+static void read_scale(HeddleBuilder *builder, const HeddleProduct *given, int side,
+                       Product *product) {
+    const Tensor *factor = &product->factor[side];
+    if (given->scale[side].type != HEDDLE_E8M0 || !is_small_float(factor->type))
+        unsupported(builder, "scales must be e8m0, and their factor a float of at most 8 bits");
+    Tensor scale = read_product_operand(builder, &given->scale[side], product->origin[side]);
+    ExprId blocks = expr_over(&builder->graph->exprs, factor->extent[1], SCALE_BLOCK_LENGTH);
+    if (!is_multiple(builder, factor->extent[1], SCALE_BLOCK_LENGTH) ||
+        scale.extent[0].index != factor->extent[0].index || scale.extent[1].index != blocks.index)
+        misuse(builder, "%s needs the rows of %s, and its k (a known multiple of %d) divided by %d",
+               scale.name, factor->name, SCALE_BLOCK_LENGTH, SCALE_BLOCK_LENGTH);
+    product->scale[side] = scale;
+}
+
+static Product read_product(HeddleBuilder *builder, const HeddleProduct *given) {
+    ExprPool *pool = &builder->graph->exprs;
+    Product product = {.size = {given->tile.size[0], given->tile.size[1]}, .step = given->step};
+    read_origin(builder, &given->tile, product.origin);
+    for (int side = 0; side < 2; side++) {
+        if (!is_small_float(given->factor[side].type))
+            check_value_type(builder, given->factor[side].type);
+        check_tile_size(builder, (int32_t[]){product.size[side], product.step});
+        /* A tile wholly past the edge works on the first rows instead. */
+        ExprId rows = index_of_handle(builder, given->factor[side].extent[0], "a factor's rows", 1);
+        product.origin[side] = expr_select(pool, expr_less(pool, product.origin[side], rows),
+                                           product.origin[side], expr_int(pool, 0));
+        product.factor[side] =
+            read_product_operand(builder, &given->factor[side], product.origin[side]);
+        if (given->scale[side].pointer.index)
+            read_scale(builder, given, side, &product);
+    }
+    ExprId k = index_of_handle(builder, given->factor[0].extent[1], "k", 1);
+    if (k.index != product.factor[1].extent[1].index)
+        misuse(builder, "%s and %s must have one expression as their extent along axis 1",
+               product.factor[0].name, product.factor[1].name);
+    product.first_step = expr_int(pool, 0);
+    product.step_count = expr_plus(pool, expr_over(pool, expr_plus(pool, k, -1), product.step), 1);
+    return product;
+}
+
+HeddleValue heddle_build_product(HeddleBuilder *builder, const HeddleProduct *product) {
+    BUILD_OR_RETURN(builder, (HeddleValue){0});
+    if (!product)
+        misuse(builder, "the product is NULL");
+    Product checked = read_product(builder, product);
+    return (HeddleValue){build_product(&builder->program, &checked).index};
+}

@@ -1,0 +1,131 @@
+/* Values: formulas, and the way through LDS. */
+#include "runtime/builder/builder.h"
+
+#include "support/types.h"
+
+enum { MAX_LANE_ELEMENTS = 1024 };
+
+ValueId value_of_handle(HeddleBuilder *builder, HeddleValue value) {
+    uint32_t count = builder->graph->values.count;
+    if (!value.index || value.index >= count)
+        misuse(builder, "there is no value %u; the builder has made %u", value.index, count - 1);
+    return (ValueId){(uint16_t)value.index};
+}
+
+void check_value_type(HeddleBuilder *builder, HeddleType type) {
+    if (type <= HEDDLE_TYPE_NONE || (int)type >= TYPE_COUNT)
+        misuse(builder, "%d is no HeddleType", (int)type);
+    if (type_bits(type) < 8 || type == HEDDLE_E8M0)
+        unsupported(builder, "%s can only be a factor or a scale of a product", type_name(type));
+    if (type == HEDDLE_XF32 || type == HEDDLE_F8_FNUZ || type == HEDDLE_BF8_FNUZ)
+        unsupported(builder, "%s has no elements of type %s", builder->graph->target->name,
+                    type_name(type));
+}
+
+void check_tile_size(HeddleBuilder *builder, const int32_t size[2]) {
+    int threads = graph_threads(builder->graph);
+    if (size[0] < 1 || size[1] < 1 || (int64_t)size[0] * size[1] > threads * MAX_LANE_ELEMENTS)
+        misuse(builder, "a tile is %dx%d, and %d lanes can take 1 to %d elements", size[0], size[1],
+               threads, threads * MAX_LANE_ELEMENTS);
+}
+
+typedef struct {
+    ExprId from, to;
+} Renumbered;
+
+/* Lists the values that a number mentions, and numbers its operands by that list. */
+typedef struct {
+    Graph *graph;
+    Formula formula;
+    Vec(Renumbered) done;
+} Renumbering;
+
+static ExprId renumber(Renumbering *work, ExprId expr) {
+    Graph *graph = work->graph;
+    Expr node = *expr_at(&graph->exprs, expr);
+    if (!(node.varies & VARIES_BY_OPERAND))
+        return expr;
+    if (node.op == EXPR_OPERAND)
+        return formula_element(graph, &work->formula, (ValueId){(uint16_t)node.value});
+    VEC_EACH (known, work->done)
+        if (known->from.index == expr.index)
+            return known->to;
+    for (int i = 0; i < expr_operand_count(node.op); i++)
+        node.operand[i] = renumber(work, node.operand[i]);
+    ExprId result = expr_rebuild(&graph->exprs, expr, node.operand);
+    vec_push(&graph->arena, work->done, (Renumbered){expr, result});
+    return result;
+}
+
+static ExprId read_formula(HeddleBuilder *builder, HeddleExpr expr, Formula *formula) {
+    Renumbering work = {.graph = builder->graph};
+    ExprId result = renumber(&work, number_of_handle(builder, expr, "the formula"));
+    *formula = work.formula;
+    return result;
+}
+
+static ValueId add_value(HeddleBuilder *builder, HeddleType type, const int32_t size[2]) {
+    check_value_type(builder, type);
+    check_tile_size(builder, size);
+    return graph_add_value(builder->graph, (Value){"value", type, .size = {size[0], size[1]}});
+}
+
+/* Without a size, it takes that of the formula's values. */
+static HeddleValue assign(HeddleBuilder *builder, HeddleType type, const int32_t *size,
+                          HeddleExpr handle) {
+    Formula formula;
+    ExprId expr = read_formula(builder, handle, &formula);
+    if (!size && !formula.count)
+        misuse(builder, "the formula reads no value, so it has no size; use heddle_build_fill");
+    ValueId value =
+        add_value(builder, type, size ? size : value_at(builder->graph, formula.operands[0])->size);
+    build_update(&builder->program, value, &formula, expr);
+    return (HeddleValue){value.index};
+}
+
+HeddleValue heddle_build_assign(HeddleBuilder *builder, HeddleType type, HeddleExpr formula) {
+    BUILD_OR_RETURN(builder, (HeddleValue){0});
+    return assign(builder, type, NULL, formula);
+}
+
+HeddleValue heddle_build_fill(HeddleBuilder *builder, HeddleType type, const int32_t size[2],
+                              HeddleExpr formula) {
+    BUILD_OR_RETURN(builder, (HeddleValue){0});
+    if (!size)
+        misuse(builder, "the size is NULL");
+    return assign(builder, type, size, formula);
+}
+
+void heddle_build_update(HeddleBuilder *builder, HeddleValue value, HeddleExpr formula) {
+    BUILD_OR_RETURN(builder);
+    Formula operands;
+    ExprId expr = read_formula(builder, formula, &operands);
+    build_update(&builder->program, value_of_handle(builder, value), &operands, expr);
+}
+
+ValueId whole_value_of_handle(HeddleBuilder *builder, HeddleValue handle) {
+    ValueId id = value_of_handle(builder, handle);
+    Value value = *value_at(builder->graph, id);
+    if (!value.uniform_along[0] && !value.uniform_along[1])
+        return id;
+    Formula formula = {0};
+    ExprId element = formula_element(builder->graph, &formula, id);
+    ValueId whole = add_value(builder, value.type, value.size);
+    build_update(&builder->program, whole, &formula, element);
+    return whole;
+}
+
+HeddleBuffer heddle_build_store_lds(HeddleBuilder *builder, HeddleValue value) {
+    BUILD_OR_RETURN(builder, (HeddleBuffer){0});
+    return (HeddleBuffer){
+        build_store_lds(&builder->program, whole_value_of_handle(builder, value)).index};
+}
+
+HeddleValue heddle_build_load_lds(HeddleBuilder *builder, HeddleBuffer buffer) {
+    BUILD_OR_RETURN(builder, (HeddleValue){0});
+    uint32_t count = builder->graph->buffers.count;
+    if (!buffer.index || buffer.index >= count)
+        misuse(builder, "there is no buffer %u; the builder has made %u", buffer.index, count - 1);
+    return (HeddleValue){
+        build_load_lds(&builder->program, (BufferId){(uint16_t)buffer.index}).index};
+}

@@ -1,0 +1,175 @@
+/* Particular kernels built through the public API. */
+#include "heddle/tools.h"
+#include "support/integers.h"
+#include "support/numbers.h"
+#include "tests/runtime/builder/sketch.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { SIDE = 64, ELEMENTS = SIDE * SIDE };
+
+static double from[ELEMENTS], to[ELEMENTS]; /* room for any type */
+
+static HeddleCode compile(const Sketch *sketch) {
+    HeddleGraph *graph = sketch_finish(sketch);
+    HeddleCode code;
+    assert_ok(heddle_graph_compile(graph, &code));
+    heddle_graph_destroy(graph);
+    return code;
+}
+
+/* Runs one workgroup from `from` to `to`, and returns its modelled LDS bank conflicts. */
+static double run(const Sketch *sketch, const char *name) {
+    HeddleCode code = compile(sketch);
+    HeddleEmuObject *object;
+    HeddleEmuReport report;
+    HeddleEstimate estimate;
+    HeddleEmuLaunch launch = {.grid = {1, 1, 1},
+                              .block = {code.block_threads, 1, 1},
+                              .kernarg = &(SketchArguments){from, to, SIDE},
+                              .kernarg_bytes = code.argument_bytes};
+    assert_ok(heddle_emu_load(code.object, code.size, &object));
+    assert_ok(heddle_emu_kernel(object, name, &launch.kernel));
+    assert_ok(heddle_emu_memory_create(&launch.memory));
+    assert_ok(heddle_emu_register(launch.memory, from, sizeof from));
+    assert_ok(heddle_emu_register(launch.memory, to, sizeof to));
+    assert_ok(heddle_estimate(&launch, NULL, &estimate));
+    assert_ok(heddle_emu_launch(&launch, &report));
+    cr_expect_eq(report.warning_count, 0);
+    double conflicts = estimate.lds_conflict_cycles;
+    heddle_estimate_free(&estimate);
+    heddle_emu_report_free(&report);
+    heddle_emu_memory_destroy(launch.memory);
+    heddle_emu_unload(object);
+    free(code.object);
+    return conflicts;
+}
+
+static double input_at(int i) {
+    return 0.25 + i / 512.0;
+}
+
+static void set_inputs(HeddleType type) {
+    for (int i = 0; i < ELEMENTS; i++)
+        element_set(type, from, i, input_at(i));
+}
+
+static double sigmoid(double x) {
+    return 1 / (1 + exp(-x));
+}
+
+static double three_over(double x) {
+    return 3 / x;
+}
+
+Test(kernels, functions_agree_with_libm) {
+    static const struct {
+        HeddleStepKind kind;
+        HeddleType type;
+        double (*function)(double);
+    } cases[] = {
+        {HEDDLE_STEP_EXP, HEDDLE_F32, exp},           {HEDDLE_STEP_EXP, HEDDLE_F64, exp},
+        {HEDDLE_STEP_SIGMOID, HEDDLE_F32, sigmoid},   {HEDDLE_STEP_SIGMOID, HEDDLE_F64, sigmoid},
+        {HEDDLE_STEP_DIVIDE, HEDDLE_F32, three_over}, {HEDDLE_STEP_DIVIDE, HEDDLE_F64, three_over},
+        {HEDDLE_STEP_LOG, HEDDLE_F32, log},           {HEDDLE_STEP_SQRT, HEDDLE_F32, sqrt},
+        {HEDDLE_STEP_TANH, HEDDLE_F32, tanh}};
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        Sketch s = sketch_start(cases[c].type, cases[c].type);
+        HeddleExpr x = sketch_element(&s), three = heddle_build_integer(s.builder, 3);
+        sketch_store_formula(&s, cases[c].kind == HEDDLE_STEP_DIVIDE
+                                     ? heddle_build_binary(s.builder, cases[c].kind, three, x)
+                                     : heddle_build_unary(s.builder, cases[c].kind, x));
+        set_inputs(cases[c].type);
+        run(&s, "sketch");
+        double worst = 0;
+        for (int i = 0; i < ELEMENTS; i++) {
+            double wanted = cases[c].function(input_at(i));
+            double error = fabs(element_get(cases[c].type, to, i) - wanted) / fmax(wanted, 1);
+            worst = error <= worst ? worst : error;
+        }
+        cr_expect_lt(worst, cases[c].type == HEDDLE_F64 ? 1e-14 : 1e-6, "case %zu: %g", c, worst);
+    }
+}
+
+Test(kernels, an_update_in_place_keeps_nan) {
+    Sketch s = sketch_start(HEDDLE_F64, HEDDLE_F64);
+    s.from.pointer = s.to.pointer;
+    HeddleValue x = sketch_load(&s);
+    heddle_build_update(s.builder, x,
+                        heddle_build_binary(s.builder, HEDDLE_STEP_MIN,
+                                            heddle_build_element(s.builder, x),
+                                            heddle_build_integer(s.builder, 2)));
+    sketch_store(&s, x);
+    to[0] = NAN, to[1] = 1, to[2] = 3;
+    run(&s, "sketch");
+    cr_expect(isnan(to[0]) && to[1] == 1 && to[2] == 2, "%g %g %g", to[0], to[1], to[2]);
+}
+
+Test(kernels, a_negative_bound_survives_narrowing) {
+    Sketch s = sketch_start(HEDDLE_I32, HEDDLE_I8);
+    sketch_store_formula(&s, heddle_build_binary(s.builder, HEDDLE_STEP_MIN, sketch_element(&s),
+                                                 heddle_build_integer(s.builder, -2)));
+    element_set(HEDDLE_I32, from, 0, 5), element_set(HEDDLE_I32, from, 1, -500);
+    run(&s, "sketch");
+    cr_expect(element_get(HEDDLE_I8, to, 0) == -2 && element_get(HEDDLE_I8, to, 1) == -128);
+}
+
+static Sketch transposing(const char *name, HeddleType wide, HeddleType narrow, int multiple) {
+    Sketch s = sketch_named(name, wide, narrow, multiple);
+    s.to.inner = 1;
+    HeddleValue value = heddle_build_assign(s.builder, narrow, sketch_element(&s));
+    sketch_store(&s, heddle_build_load_lds(s.builder, heddle_build_store_lds(s.builder, value)));
+    return s;
+}
+
+Test(kernels, transposing_has_no_bank_conflicts) {
+    static const HeddleType types[][2] = {{HEDDLE_F32, HEDDLE_BF16},
+                                          {HEDDLE_F32, HEDDLE_F32},
+                                          {HEDDLE_F16, HEDDLE_F16},
+                                          {HEDDLE_F16, HEDDLE_F8},
+                                          {HEDDLE_F8, HEDDLE_F8}};
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        Sketch s = transposing("sketch", types[t][0], types[t][1], 32);
+        set_inputs(types[t][0]);
+        double conflicts = run(&s, "sketch");
+        cr_expect_eq(conflicts, 0, "%g cycles for types %zu", conflicts, t);
+    }
+}
+
+Test(kernels, names_that_mean_something_to_the_assembler) {
+    const char *names[] = {"v0", "exec", "s_endpgm", "true", "null", "_", "e10", "text", "max"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        Sketch s = transposing(names[i], HEDDLE_F32, HEDDLE_F32, 32);
+        set_inputs(HEDDLE_F32);
+        memset(to, 0, sizeof to);
+        run(&s, names[i]);
+        cr_expect_eq(element_get(HEDDLE_F32, to, 1), input_at(SIDE), "%s", names[i]);
+    }
+}
+
+Test(kernels, compiling_and_dumping_leave_the_graph_alone) {
+    Sketch s = transposing("sketch", HEDDLE_F32, HEDDLE_BF16, 1);
+    HeddleGraph *graph = sketch_finish(&s), *copy, *read;
+    char *before, *after, *lowered, *assembly;
+    HeddleCode codes[2];
+    assert_ok(heddle_graph_dump(graph, HEDDLE_GRAPH_TEXT, &before));
+    assert_ok(heddle_graph_compile(graph, &codes[0]));
+    assert_ok(heddle_graph_assembly(graph, &assembly));
+    assert_ok(heddle_graph_dump_after(graph, "synchronise", HEDDLE_GRAPH_TEXT, &lowered));
+    expect_failure(heddle_graph_dump_after(graph, "fold", HEDDLE_GRAPH_DOT, &after), "unroll");
+    assert_ok(heddle_graph_dump(graph, HEDDLE_GRAPH_TEXT, &after));
+    cr_expect_str_eq(before, after);
+    cr_expect(strstr(lowered, "Barrier") && !strstr(before, "Barrier"));
+    cr_expect(strstr(assembly, "s_barrier"));
+    assert_ok(heddle_graph_read_text(lowered, strlen(lowered), &read));
+
+    assert_ok(heddle_graph_copy(graph, &copy));
+    heddle_graph_destroy(graph);
+    assert_ok(heddle_graph_compile(copy, &codes[1]));
+    cr_expect(codes[0].size == codes[1].size &&
+              !memcmp(codes[0].object, codes[1].object, codes[0].size));
+    free(before), free(after), free(lowered), free(assembly);
+    free(codes[0].object), free(codes[1].object);
+    heddle_graph_destroy(copy), heddle_graph_destroy(read);
+}
