@@ -2,6 +2,11 @@
  * removed its nodes, and the passes rely on all of these. */
 #include "graph/verify.h"
 
+enum {
+    PROGRAM_KINDS = 1 << OP_NOP | 1 << OP_FOR_LOOP | 1 << OP_LOAD_TILED | 1 << OP_STORE_TILED |
+                    1 << OP_LOAD_LDS | 1 << OP_STORE_LDS | 1 << OP_MULTIPLY | 1 << OP_ASSIGN
+};
+
 typedef struct {
     Graph *graph;
     NodeId node;
@@ -95,7 +100,7 @@ static void check_body(Reader *reader, NodeId parent) {
     VEC_EACH (node, body) {
         OpKind kind = kind_of(graph, *node);
         reader->node = *node;
-        require(reader, kind != OP_WAIT && kind != OP_BARRIER, "only passes synchronise");
+        require(reader, PROGRAM_KINDS >> kind & 1, "only passes add operations of its kind");
         check_scopes(reader, operation_at(graph, *node), parent);
         if (kind == OP_FOR_LOOP)
             check_loop(reader, *node);

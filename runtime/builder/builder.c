@@ -23,6 +23,9 @@ HeddleStatus check_identifier(const char *name) {
 static HeddleStatus complete_options(HeddleBuilderOptions *options, const Target **target) {
     TRY(check_identifier(options->name));
     TRY(target_find(options->arch ? options->arch : target_gfx950.name, target));
+    if (*target != &target_gfx950)
+        return fail(HEDDLE_UNSUPPORTED, "only GEMMs compile for %s; the builder targets %s",
+                    (*target)->name, target_gfx950.name);
     int32_t *waves = options->waves;
     if (!waves[0] && !waves[1])
         waves[0] = waves[1] = 2;

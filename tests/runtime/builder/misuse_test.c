@@ -51,6 +51,7 @@ Test(misuse, options) {
     for (size_t i = 0; i < COUNT_OF(names); i++)
         expect_failure(create((HeddleBuilderOptions){.name = names[i]}), "no C identifier");
     expect_failure(create((HeddleBuilderOptions){.name = "k", .arch = "gfx1"}), "'gfx1'");
+    expect_failure(create((HeddleBuilderOptions){.name = "k", .arch = "sm_90a"}), "only GEMMs");
     expect_failure(create((HeddleBuilderOptions){.name = "k", .waves = {5, 4}}), "not 5x4");
     expect_failure(create((HeddleBuilderOptions){.name = "k", .waves = {-1, -1}}), "not -1x-1");
     expect_failure(create((HeddleBuilderOptions){.name = "k", .stages = 9}), "stages, not 9");
@@ -232,7 +233,8 @@ Test(misuse, edits_of_the_control_graph) {
     EDIT_REFUSED("written before it is read", heddle_graph_remove_node(g, (HeddleNode){2}),
                  join(g, HEDDLE_EDGE_BODY, 1, 3));
     EDIT_REFUSED("one Kernel", append(g, "Kernel"));
-    EDIT_REFUSED("only passes synchronise", append(g, "Barrier"));
+    EDIT_REFUSED("only passes add", append(g, "Barrier"));
+    EDIT_REFUSED("only passes add", append(g, "Prefetch"));
     EDIT_REFUSED("has a formula", append(g, "Assign"));
     EDIT_REFUSED("has a count", append(g, "ForLoop"));
     EDIT_REFUSED("names its tile", append(g, "CopyToLDS"));
