@@ -145,16 +145,20 @@ static HeddleStatus report_run(Command *command, const HeddleKernel *kernel, con
     config_name(&kernel->selection.plan.config, name);
     if (!command->json)
         printf("device: %s (%s)\nkernel: %s\n", device_kind_name(facts->kind), facts->name, name);
+    const char *schedule = kernel->selection.summary.schedule;
+    if (schedule && !command->json)
+        printf("schedule: %s\n", schedule);
     Findings all = {command->json, json_array(), json_array()};
     device_take_findings(kernel->device, add_finding, &all);
     json_t *answer = json_pack(
-        "{sb ss so ss so so sI sI sI sI so sb so*}", "ok", passed, "device",
+        "{sb ss so ss so so sI sI sI sI so sb so* so*}", "ok", passed, "device",
         device_kind_name(facts->kind), "device_name", json_text(facts->name), "kernel_name", name,
         "findings", all.findings, "warnings", all.warnings, "elements",
         (json_int_t)comparison->elements, "exact", (json_int_t)comparison->exact, "undecided",
         (json_int_t)comparison->undecided, "wrong", (json_int_t)comparison->wrong, "mismatches",
         list_mismatches(comparison, !command->json), "padding_changed", verdict->padding_changed,
-        "error", passed ? NULL : json_text(heddle_error_message()));
+        "schedule", schedule ? json_text(schedule) : NULL, "error",
+        passed ? NULL : json_text(heddle_error_message()));
     if (command->json)
         return command_answer(command, answer);
     json_decref(answer);
@@ -165,6 +169,7 @@ static HeddleStatus report_run(Command *command, const HeddleKernel *kernel, con
 
 static HeddleStatus run_trial(Command *command, const Request *request, const Files *files,
                               Trial *trial, const HeddleKernel *kernel) {
+    note_unmatched_schedules(request, kernel->selection.summary.schedule);
     TRY(read_inputs(request, files, trial));
     Verdict verdict;
     HeddleStatus status = trial_run(trial, kernel, &verdict);

@@ -99,8 +99,12 @@ HeddleStatus schedule_command(Command *command) {
     const char *action = command->operands.at[0], *path = command->operands.at[1];
     if (strcmp(action, "dump") == 0 && !path)
         return dump(command, &request, output);
-    if (strcmp(action, "check") == 0 && path)
+    if (strcmp(action, "check") == 0 && path) {
+        if (request.config.tile_m || request.gemm.m != request_defaults().gemm.m)
+            note("check judges the file on the kernel that it names, whatever the options; "
+                 "`heddle compile --schedule` judges it on another");
         return check_file(command, path);
+    }
     return fail(HEDDLE_INVALID,
                 "expected 'heddle schedule check FILE' or 'heddle schedule dump PROBLEM KERNEL'");
 }

@@ -2,6 +2,9 @@
 
 #include "cli/command.h"
 
+#include <string.h>
+#include <sys/stat.h>
+
 HeddleStatus request_problem(const Request *request, Problem *problem) {
     HeddleGemm gemm;
     TRY(request_gemm(request, &gemm));
@@ -16,12 +19,30 @@ HeddleStatus request_load(const Request *request, const Gpu *gpu, Selector *sele
     return HEDDLE_OK;
 }
 
+/* An error's message has room for the verdict, but not for its picture. */
+static void draw_fault_of(const char *path) {
+    HeddleScheduleReport *report;
+    if (heddle_schedule_check_file(path, &report) == HEDDLE_FINDING) {
+        (void)fputs(strchr(report->picture, '\n') + 1, stderr);
+        for (size_t i = 0; i < report->note_count; i++)
+            note("%s", report->notes[i]);
+    }
+    heddle_schedule_report_free(report);
+}
+
 HeddleStatus request_load_schedules(const Request *request, Schedules *set) {
+    struct stat facts;
     HeddleStatus status =
         request->schedule ? schedules_load_or_demand(set, request->schedule) : HEDDLE_OK;
-    if (status == HEDDLE_FINDING)
-        return fail(status, "%s `heddle schedule check` draws it.", heddle_error_message());
+    if (status == HEDDLE_FINDING && stat(request->schedule, &facts) == 0 && S_ISREG(facts.st_mode))
+        draw_fault_of(request->schedule);
     return status;
+}
+
+void note_unmatched_schedules(const Request *request, const char *chosen) {
+    if (request->schedule && !chosen)
+        note("no schedule of %s is for this kernel; `heddle select` says what was passed over",
+             request->schedule);
 }
 
 /* A command has one --schedule, and it is read once. */
@@ -44,11 +65,13 @@ HeddleStatus request_plan(const Request *request, const Machine *machine, const 
     if (!selector)
         return fail(HEDDLE_NO_MEMORY, "no memory to select a kernel");
     Gpu gpu = gpu_of(machine);
-    Choice choice;
+    Choice choice = {0};
     HeddleStatus status = request_load(request, &gpu, selector);
     KernelQuestion question = {selector, problem, machine, .wanted = &request->config};
     if (status == HEDDLE_OK)
         status = schedules_choose(schedules, &question, &choice, plan);
+    if (status == HEDDLE_OK)
+        note_unmatched_schedules(request, choice.schedule);
     selector_destroy(selector);
     return status;
 }

@@ -16,6 +16,8 @@ HeddleStatus request_load(const Request *request, const Gpu *gpu, Selector *sele
  * long as the process. That is NULL without the option. */
 HeddleStatus request_load_schedules(const Request *request, Schedules *set);
 HeddleStatus request_schedules(const Request *request, Schedules **set);
+/* Says so if --schedule was given and `chosen`, a file, is NULL. */
+void note_unmatched_schedules(const Request *request, const char *chosen);
 
 /* What would run on `machine`, without opening a device. */
 HeddleStatus request_plan(const Request *request, const Machine *machine, const Problem *problem,

@@ -53,6 +53,7 @@ enum {
     X(s_load_dwordx8, SMEM, 0)                          \
     X(s_waitcnt, CONTROL, 0)                            \
     X(s_barrier, CONTROL, 0)                            \
+    X(s_setprio, CONTROL, 0)                            \
     X(s_branch, CONTROL, 0)                             \
     X(s_cbranch_scc0, CONTROL, USES_SCC)                \
     X(s_cbranch_scc1, CONTROL, USES_SCC)                \

@@ -106,5 +106,5 @@ Placement judge_placement(const Timeline *timeline, uint32_t op) {
                 placement = PLACE_ALONE;
         }
     }
-    return placement;
+    return placement == PLACE_GOOD && !first_fault(timeline).kind ? PLACE_VALID : placement;
 }

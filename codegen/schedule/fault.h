@@ -35,7 +35,8 @@ Fault first_fault(const Timeline *timeline);
 typedef enum {
     PLACE_BAD,   /* the op is the subject of a fault, or splits a pair */
     PLACE_ALONE, /* it is not, but another op is, in a dependence with it */
-    PLACE_GOOD
+    PLACE_GOOD,  /* it is in no fault, though others may be, as when a wait counts differently */
+    PLACE_VALID  /* there is no fault at all */
 } Placement;
 
 Placement judge_placement(const Timeline *timeline, uint32_t op);

@@ -24,7 +24,7 @@ typedef struct {
     const YamlNode *key, *lists[MAX_CODE_PATHS]; /* for messages; NULL where the file has none */
 } Stream;
 
-/* Overrides the streams' order within one slot, while that holds just as many ops of each. */
+/* Overrides the streams' order within one slot, while that holds no op beyond those named. */
 typedef struct {
     const YamlNode *key;
     Vec(uint8_t) streams; /* for each op in turn, its stream's number */

@@ -49,10 +49,11 @@ static uint32_t stream_number(const Schedule *schedule, uint32_t op) {
     return (uint32_t)(schedule_stream_of(schedule, op) - schedule->streams.at);
 }
 
-/* `ops` are one slot's, by number. Writes them to `out` in the order given, if that names them. */
+/* `ops` are one slot's, by number. Writes them to `out` in the order given, if that names them all.
+ */
 static bool interleave(const Schedule *schedule, const SlotOrder *order, const uint32_t *ops,
                        uint32_t count, uint32_t *out) {
-    if (!order->key || order->streams.count != count)
+    if (order->streams.count < count)
         return false;
     uint32_t next[MAX_STREAMS + 1] = {0}, end[MAX_STREAMS + 1] = {0};
     for (uint32_t i = 0; i < count; i++) {
@@ -61,12 +62,11 @@ static bool interleave(const Schedule *schedule, const SlotOrder *order, const u
             next[stream] = i;
         end[stream] = i + 1;
     }
-    VEC_EACH (stream, order->streams) {
-        if (next[*stream] == end[*stream])
-            return false;
-        *out++ = ops[next[*stream]++];
-    }
-    return true;
+    uint32_t named = 0;
+    VEC_EACH (stream, order->streams)
+        if (next[*stream] < end[*stream])
+            out[named++] = ops[next[*stream]++];
+    return named == count;
 }
 
 bool slot_order_applies(const Schedule *schedule, const int32_t *slots, int32_t slot) {

@@ -5,7 +5,7 @@
 
 void read_slot_orders(Schedule *schedule);
 
-/* Whether the slot has an order, and holds the ops that it names. */
+/* Whether the slot's order names all the ops that it holds. */
 bool slot_order_applies(const Schedule *schedule, const int32_t *slots, int32_t slot);
 
 /* `ops` is all of them, by slot and then by number. */

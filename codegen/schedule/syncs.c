@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-/* The codes of the SYNC or the SNOP stream, one for each entry. */
-static const YamlNode *codes_of(const Schedule *schedule, const char *name, const char *key) {
+const YamlNode *schedule_codes(const Schedule *schedule, const char *name, const char *key) {
     const Yaml *yaml = schedule->yaml;
     const Stream *stream = schedule_stream(schedule, name);
     const YamlNode *codes = yaml_list(yaml, yaml_find(yaml->root, key), key);
@@ -47,8 +46,8 @@ static LoopOp read_sync(const Yaml *yaml, const YamlNode *code) {
 
 void describe_syncs_and_nops(const Schedule *schedule, LoopOp *ops) {
     const Yaml *yaml = schedule->yaml;
-    const YamlNode *syncs = codes_of(schedule, "SYNC", "syncCode"),
-                   *nops = codes_of(schedule, "SNOP", "snopCode");
+    const YamlNode *syncs = schedule_codes(schedule, "SYNC", "syncCode"),
+                   *nops = schedule_codes(schedule, "SNOP", "snopCode");
     LoopOp *sync_ops = ops + schedule_stream(schedule, "SYNC")->first_op;
     LoopOp *nop_ops = ops + schedule_stream(schedule, "SNOP")->first_op;
     for (uint32_t i = 0; i < syncs->count; i++)

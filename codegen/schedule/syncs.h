@@ -4,5 +4,8 @@
 #include "codegen/schedule/loop_graph.h"
 #include "codegen/schedule/schedule.h"
 
+/* The list under `key`, which has a code for each entry of the stream. */
+const YamlNode *schedule_codes(const Schedule *schedule, const char *name, const char *key);
+
 /* Fills in the ops of SYNC from syncCode, and those of SNOP from snopCode. */
 void describe_syncs_and_nops(const Schedule *schedule, LoopOp *ops);

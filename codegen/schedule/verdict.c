@@ -112,7 +112,7 @@ static void find_legal_slots(Arena *arena, const Timeline *timeline, uint32_t op
         if (move.placement == best)
             legal[report->legal_slot_count++] = slot;
     }
-    report->others_must_move = best != PLACE_GOOD;
+    report->others_must_move = best < PLACE_GOOD;
     report->legal_slots = legal;
 }
 

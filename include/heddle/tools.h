@@ -120,8 +120,9 @@ typedef struct {
     int32_t needed, passed;             /* gap_too_small: quad-cycles */
     int32_t code_path, line;
     const char *loop; /* the copy of the loop in which it shows */
-    /* Where the subject breaks no dependence, all else staying put. If there is no such slot,
-     * `others_must_move` is set, and these are where it is not itself at fault. In rising order. */
+    /* Where the subject would make its path valid, all else staying put; failing that, where it
+     * breaks no dependence. If there is no such slot either, `others_must_move` is set, and these
+     * are where it is not itself at fault. In rising order. */
     const int32_t *legal_slots;
     size_t legal_slot_count;
     bool others_must_move;

@@ -11,9 +11,9 @@
 
 /* Ours is judged by compiling with it, which also shows whether the registers suffice. */
 static void judge_ours(ScheduleReview *review, const Yaml *yaml) {
-    static const char *const keys[] = {"format",       "version",  "kernel",      "problem",
-                                       "numCodePaths", "numMfma",  "mfmaReorder", "optSchedule",
-                                       "syncCode",     "snopCode", "slotOrder",   NULL};
+    static const char *const keys[] = {
+        "format",      "version",  "kernel",   "problem",  "numCodePaths", "numMfma", "mfmaReorder",
+        "optSchedule", "syncCode", "snopCode", "prioCode", "slotOrder",    NULL};
     yaml_check_keys(yaml, yaml->root, keys);
     schedule_kernel_read(yaml, &review->kernel);
     gemm_build(&review->graph, &review->kernel.plan.launches[0].kernel);
@@ -35,6 +35,8 @@ static void judge(void *context) {
     Yaml yaml = yaml_from_text(arena, file->name, file->text, file->size);
     const YamlNode *format = yaml_find(yaml_map(&yaml, yaml.root, "a schedule file"), "format");
     yaml_check_version(&yaml, yaml.root, SCHEDULE_VERSION);
+    if (!format && yaml_find(yaml_find(yaml.root, "kernel"), "a_type"))
+        yaml_fail(&yaml, yaml.root, "'format: heddle' is missing");
     review->is_ours = format && yaml_choice(&yaml, format, "format", formats) == 0;
     if (review->is_ours)
         judge_ours(review, &yaml);

@@ -5,6 +5,7 @@ subdir('devices')
 subdir('faults')
 subdir('builder')
 subdir('cache')
+subdir('schedules')
 suites += {'problem': files('problem_test.c', 'reference_test.c')}
 subdir('emulator')
 suites += {'api': files('api_test.c')}

@@ -17,7 +17,7 @@ static void note_unused_orders(const Schedule *schedule, HeddleScheduleReport *r
         if (!applies)
             vec_push(arena, notes,
                      arena_printf(arena,
-                                  "slot %d does not hold what slotOrder names on line %u, so its "
+                                  "slot %d holds more than slotOrder names on line %u, so its "
                                   "streams issue in the order of optSchedule",
                                   slot, (unsigned)key->line));
     }
@@ -27,7 +27,7 @@ static void note_unused_orders(const Schedule *schedule, HeddleScheduleReport *r
 
 /* An entry, where it stands in a pass. */
 typedef struct {
-    uint32_t item; /* NO_ITEM for one of SYNC or SNOP */
+    uint32_t item; /* NO_ITEM for one that a file spells out */
     Instruction instruction;
 } Step;
 
@@ -48,8 +48,7 @@ static Steps given_steps(const Binding *binding, const Timeline *timeline) {
     Steps steps = {0};
     for (uint32_t position = 0; position < binding->schedule.op_count; position++) {
         uint32_t op = timeline->events.at[position].op;
-        vec_push(binding->loop->arena, steps,
-                 {binding->item_of[op], bound_instruction(binding, op)});
+        vec_push(binding->loop->arena, steps, {binding->item_of[op], binding->instructions[op]});
     }
     return steps;
 }

@@ -108,7 +108,7 @@ Block arrange_pass(const Binding *binding, const Timeline *timeline) {
         uint32_t op = position < op_count ? timeline->events.at[position].op : NO_ITEM;
         uint32_t index = position < op_count ? binding->item_of[op] : branch;
         if (index == NO_ITEM)
-            vec_push(arena, arranger.pass.code, bound_instruction(binding, op));
+            vec_push(arena, arranger.pass.code, binding->instructions[op]);
         else
             issue(&arranger, index);
     }

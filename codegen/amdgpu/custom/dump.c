@@ -65,9 +65,8 @@ static bool is_in_stream_order(Runs runs) {
 
 static void add_slot_orders(Text *text, const MainLoop *loop) {
     const Runs *slots = find_runs(loop);
-    const char *heading =
-        "# Slots whose streams do not issue in the order above. A line holds only "
-        "while its slot\n# has just these entries.\nslotOrder:\n";
+    const char *heading = "# Slots whose streams do not issue in the order above. A line is void "
+                          "once its slot\n# holds an entry that it does not name.\nslotOrder:\n";
     for (int32_t slot = -1; slot < (int32_t)loop->streams.at[0].items.count; slot++) {
         if (is_in_stream_order(slots[slot + 1]))
             continue;

@@ -4,10 +4,11 @@
 #include "codegen/schedule/slot_order.h"
 #include "codegen/schedule/syncs.h"
 #include "support/integers.h"
+#include "support/yaml_checks.h"
 
 #include <string.h>
 
-enum { HOLDS_M0 = 1, MAX_VMCNT = 62, MAX_LGKMCNT = 14, MAX_NOP_STATES = 15 };
+enum { HOLDS_M0 = 1, MAX_VMCNT = 62, MAX_LGKMCNT = 14, MAX_NOP_STATES = 15, MAX_PRIORITY = 3 };
 /* A fault of order is told before the wrong wait counts that it causes. */
 enum { STAGE_SYNC_ORDER, STAGE_ISSUE, STAGE_DONE };
 
@@ -15,7 +16,8 @@ static const char ADVICE[] =
     "; if the file is meant for this kernel and this release, compare `heddle schedule dump`";
 
 static bool is_spelled_out(const char *stream) {
-    return strcmp(stream, "SYNC") == 0 || strcmp(stream, "SNOP") == 0;
+    return strcmp(stream, "SYNC") == 0 || strcmp(stream, "SNOP") == 0 ||
+           strcmp(stream, "PRIO") == 0;
 }
 
 static void bind_stream(Binding *binding, const LoopStream *ours) {
@@ -61,24 +63,55 @@ static void depend(Binding *binding, Dependence dependence) {
     vec_push(binding->loop->arena, graph->dependences, dependence);
 }
 
+/* A count that the counter cannot hold becomes the largest that it can, which waits for more. */
+static Instruction sync_instruction(const LoopOp *sync) {
+    Instruction instruction = plain_instruction(sync->is_barrier ? s_barrier : s_waitcnt);
+    if (sync->waits[COUNTER_GLOBAL].set)
+        instruction.vmcnt = (uint8_t)MIN(sync->waits[COUNTER_GLOBAL].left, MAX_VMCNT);
+    if (sync->waits[COUNTER_LDS].set)
+        instruction.lgkmcnt = (uint8_t)MIN(sync->waits[COUNTER_LDS].left, MAX_LGKMCNT);
+    return instruction;
+}
+
+static uint32_t read_code(const Schedule *schedule, const Stream *stream, uint32_t index,
+                          const char *key, int most) {
+    const YamlNode *code = &schedule_codes(schedule, stream->name, key)->items[index];
+    return (uint32_t)yaml_integer_in(schedule->yaml, code, key, 0, most);
+}
+
+static Instruction spelled_instruction(const Binding *binding, uint32_t op) {
+    const Schedule *schedule = &binding->schedule;
+    const Stream *stream = schedule_stream_of(schedule, op);
+    uint32_t index = op - stream->first_op;
+    Instruction instruction = sync_instruction(&binding->graph.ops[op]);
+    if (strcmp(stream->name, "SNOP") == 0)
+        instruction.nops =
+            (uint8_t)(1 + read_code(schedule, stream, index, "snopCode", MAX_NOP_STATES));
+    if (strcmp(stream->name, "PRIO") == 0) {
+        instruction.opcode = s_setprio;
+        instruction.sources[0] =
+            immediate(read_code(schedule, stream, index, "prioCode", MAX_PRIORITY));
+    }
+    return instruction;
+}
+
 static void describe_ops(Binding *binding) {
     const MainLoop *loop = binding->loop;
     const Schedule *schedule = &binding->schedule;
     LoopOp *ops = binding->graph.ops = arena_new(loop->arena, LoopOp, schedule->op_count);
+    binding->instructions = arena_new(loop->arena, Instruction, schedule->op_count);
     describe_syncs_and_nops(schedule, ops);
+    (void)schedule_codes(schedule, "PRIO", "prioCode");
     for (uint32_t op = 0; op < schedule->op_count; op++) {
-        if (binding->item_of[op] == NO_ITEM) {
-            if (ops[op].issue_time > 1 + MAX_NOP_STATES)
-                yaml_fail(schedule->yaml, yaml_find(schedule->yaml->root, "snopCode"),
-                          "s_nop takes at most %d, not %u", MAX_NOP_STATES, ops[op].issue_time - 1);
-            continue;
-        }
-        const Instruction *instruction = &loop->items.at[binding->item_of[op]].instruction;
-        ops[op] = (LoopOp){.copies = ALL_COPIES,
-                           .counter = unit_of(instruction) == UNIT_LDS    ? COUNTER_LDS
-                                      : unit_of(instruction) == UNIT_VMEM ? COUNTER_GLOBAL
-                                                                          : COUNTER_NONE,
-                           .clobbers = writes_m0(loop->program, instruction) ? HOLDS_M0 : 0};
+        uint32_t item = binding->item_of[op];
+        Instruction *instruction = &binding->instructions[op];
+        *instruction =
+            item == NO_ITEM ? spelled_instruction(binding, op) : loop->items.at[item].instruction;
+        ops[op].copies = ALL_COPIES;
+        ops[op].counter = unit_of(instruction) == UNIT_LDS    ? COUNTER_LDS
+                          : unit_of(instruction) == UNIT_VMEM ? COUNTER_GLOBAL
+                                                              : COUNTER_NONE;
+        ops[op].clobbers = writes_m0(loop->program, instruction) ? HOLDS_M0 : 0;
     }
 }
 
@@ -112,7 +145,7 @@ static const Operation *lds_access(const Binding *binding, uint32_t op, bool wri
     if (!binding->graph.ops[op].counter)
         return NULL;
     const Graph *graph = binding->loop->program->graph;
-    NodeId node = binding->loop->items.at[binding->item_of[op]].instruction.node;
+    NodeId node = binding->instructions[op].node;
     const Operation *operation = operation_at(graph, node);
     return operation->buffer.index && kind_writes_lds(kind_of(graph, node)) == writes ? operation
                                                                                       : NULL;
@@ -173,21 +206,4 @@ void bind_schedule(Binding *binding, const MainLoop *loop, const Yaml *file) {
     bind_streams(binding);
     describe_ops(binding);
     add_dependences(binding);
-}
-
-/* A count that the counter cannot hold becomes the largest that it can, which waits for more. */
-Instruction bound_instruction(const Binding *binding, uint32_t op) {
-    const LoopOp *spelled = &binding->graph.ops[op];
-    if (binding->item_of[op] != NO_ITEM)
-        return binding->loop->items.at[binding->item_of[op]].instruction;
-    if (spelled->is_barrier)
-        return plain_instruction(s_barrier);
-    Instruction wait = wait_instruction(NO_WAIT, NO_WAIT);
-    if (spelled->waits[COUNTER_GLOBAL].set)
-        wait.vmcnt = (uint8_t)MIN(spelled->waits[COUNTER_GLOBAL].left, MAX_VMCNT);
-    if (spelled->waits[COUNTER_LDS].set)
-        wait.lgkmcnt = (uint8_t)MIN(spelled->waits[COUNTER_LDS].left, MAX_LGKMCNT);
-    if (strcmp(schedule_stream_of(&binding->schedule, op)->name, "SNOP") == 0)
-        wait.nops = (uint8_t)spelled->issue_time;
-    return wait;
 }

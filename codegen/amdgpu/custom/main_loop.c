@@ -9,7 +9,7 @@
 /* In the order of a dump. */
 #define FAMILIES(X)                                           \
     X(FAMILY_MFMA, "MFMA", "")                                \
-    X(FAMILY_ADVANCE, "GRInc", "descriptors, each complete")  \
+    X(FAMILY_ADVANCE, "GRInc", "pointer advances")            \
     X(FAMILY_PACK, "Pack", "packs")                           \
     X(FAMILY_STORE_PACK, "LWPack", "packs on the way to LDS") \
     X(FAMILY_STORE, "LW", "LDS writes")                       \
@@ -151,18 +151,27 @@ static void add_instruction(Finder *finder, const Instruction *instruction) {
     }
 }
 
-/* For each instruction, a buffer access whose descriptor it is the last to write, or NULL. */
-static const Instruction **find_completions(const Program *program, const Block *block) {
+/* For each instruction, NULL or an access whose descriptor it is the last to write. Only the first
+ * access to an operand's step counts: short of registers, each has a descriptor of its own. */
+static const Instruction **find_completions(Finder *finder, const Block *block) {
+    const Program *program = finder->loop.program;
     const Instruction **completed =
         arena_new(program->arena, const Instruction *, block->code.count);
     uint32_t *last_writers = arena_new(program->arena, uint32_t, program->tuples.count);
+    uint32_t leads_seen[MAX_OPERANDS + 1] = {0};
     for (uint32_t i = 0; i < block->code.count; i++)
         if (block->code.at[i].result.kind)
             last_writers[block->code.at[i].result.value] = i + 1;
-    VEC_EACH (access, block->code)
-        if (unit_of(access) == UNIT_VMEM && access->sources[2].kind &&
-            last_writers[access->sources[2].value])
-            completed[last_writers[access->sources[2].value] - 1] = access;
+    VEC_EACH (access, block->code) {
+        Operand descriptor = access->sources[2];
+        if (unit_of(access) != UNIT_VMEM || !descriptor.kind || !last_writers[descriptor.value])
+            continue;
+        const Operation *operation = operation_at(program->graph, access->node);
+        uint32_t *seen = &leads_seen[*fed_by_result(&finder->feeds, operation)];
+        if (!(*seen >> operation->lead & 1))
+            completed[last_writers[descriptor.value] - 1] = access;
+        *seen |= 1U << operation->lead;
+    }
     return completed;
 }
 
@@ -176,7 +185,7 @@ MainLoop main_loop_find(const OwnProgram *own) {
     const Block *block = &program->blocks.at[finder.loop.block];
     finder.feeds.of_value = arena_new(program->arena, uint8_t, program->graph->values.count);
     trace_feeds(&finder.feeds, program->graph, block->nodes);
-    const Instruction **completed = find_completions(program, block);
+    const Instruction **completed = find_completions(&finder, block);
     for (uint32_t i = 0; i < block->code.count; i++) {
         const Instruction *waited = &own->finished.blocks.at[finder.loop.block].code.at[i];
         if (waited->vmcnt != NO_WAIT || waited->lgkmcnt != NO_WAIT)

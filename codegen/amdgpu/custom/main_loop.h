@@ -70,6 +70,10 @@ static inline Instruction wait_instruction(uint8_t vmcnt, uint8_t lgkmcnt) {
     return (Instruction){s_waitcnt, .vmcnt = vmcnt, .lgkmcnt = lgkmcnt};
 }
 
+static inline Operand immediate(uint32_t value) {
+    return (Operand){OPERAND_CONSTANT, .value = value};
+}
+
 static inline Instruction plain_instruction(Opcode opcode) {
     return (Instruction){(uint16_t)opcode, .vmcnt = NO_WAIT, .lgkmcnt = NO_WAIT};
 }
@@ -82,15 +86,13 @@ typedef struct {
     const MainLoop *loop;
     Schedule schedule;
     LoopGraph graph;
-    uint32_t *item_of; /* by op; NO_ITEM for those of SYNC and SNOP */
-    uint32_t *op_of;   /* by item */
+    Instruction *instructions; /* by op */
+    uint32_t *item_of;         /* by op; NO_ITEM for those that the file spells out */
+    uint32_t *op_of;           /* by item */
 } Binding;
 
 /* Fails, with the file and line, if the streams differ. */
 void bind_schedule(Binding *binding, const MainLoop *loop, const Yaml *file);
-
-/* The instruction behind an op. */
-Instruction bound_instruction(const Binding *binding, uint32_t op);
 
 /* One pass on a valid code path, whose ops issue as the first copy of `timeline` has them. */
 Block arrange_pass(const Binding *binding, const Timeline *timeline);

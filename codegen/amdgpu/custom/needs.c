@@ -19,9 +19,8 @@ typedef struct {
 
 static void add_need(MainLoop *loop, uint32_t index, Need need) {
     Item *item = &loop->items.at[index];
-    const Need *last = item->needs.count ? &item->needs.at[item->needs.count - 1] : NULL;
-    bool repeats =
-        last && last->item == need.item && last->kind == need.kind && last->carried == need.carried;
+    Need last = item->needs.count ? item->needs.at[item->needs.count - 1] : (Need){.item = NO_ITEM};
+    bool repeats = last.item == need.item && last.kind == need.kind && last.carried == need.carried;
     if (!repeats && (need.item != index || need.carried))
         vec_push(loop->arena, item->needs, need);
 }

@@ -10,6 +10,7 @@ typedef struct {
     Program program;
     const MainLoop *loop;
     uint32_t path_count;
+    Operand simd_bit;
     bool *is_shared; /* by tuple of the original: code outside the loop names it too */
 } Splicer;
 
@@ -18,10 +19,6 @@ static Operand add_tuple(Program *program, Tuple tuple) {
     program->cell_count += tuple.count;
     vec_push(program->arena, program->tuples, tuple);
     return (Operand){OPERAND_REGISTERS, .count = tuple.count, .value = program->tuples.count - 1};
-}
-
-static Operand immediate(uint32_t value) {
-    return (Operand){OPERAND_CONSTANT, .value = value};
 }
 
 static Operand add_scalar(Program *program, Block *block, Opcode opcode, Operand a, Operand b) {
@@ -103,11 +100,11 @@ static void add_loops(Splicer *splicer, const Block *passes, bool fenced) {
     Program *program = &splicer->program;
     uint32_t count = splicer->path_count;
     uint32_t first_loop = program->blocks.count + count, end = first_loop + 2 * count - 1;
-    Operand simd_bit = count > 1 ? add_simd_bit(program) : (Operand){0};
     vec_push(program->arena, program->blocks, settling_block(program, fenced));
     for (uint32_t path = 1; path < count; path++) {
         Block test = {0};
-        add_scalar(program, &test, s_and_b32, simd_bit, immediate(simds_of_path(splicer, path)));
+        add_scalar(program, &test, s_and_b32, splicer->simd_bit,
+                   immediate(simds_of_path(splicer, path)));
         add_branch(program, &test, s_cbranch_scc1, first_loop + 2 * path);
         vec_push(program->arena, program->blocks, test);
     }
@@ -126,7 +123,8 @@ static void add_loops(Splicer *splicer, const Block *passes, bool fenced) {
 
 Program splice_passes(const MainLoop *loop, const Block *passes, uint32_t count, bool fenced) {
     Program original = program_copy(loop->program);
-    Splicer splicer = {original, loop, .path_count = count};
+    Operand simd_bit = count > 1 ? add_simd_bit(&original) : (Operand){0};
+    Splicer splicer = {original, loop, count, .simd_bit = simd_bit};
     Program *program = &splicer.program;
     program->blocks = (__typeof__(program->blocks)){0};
     uint32_t added_blocks = 3 * count - 1;

@@ -1,6 +1,7 @@
 /* Fails each of the library's allocations in turn. Its calls, and not LLVM's, are redirected here
  * when it is linked. LeakSanitizer finds what a failure leaks. */
 #include "heddle/graph.h"
+#include "heddle/tools.h"
 #include "support/status.h"
 #include "tests/runtime/faults/small_gemm.h"
 
@@ -125,6 +126,25 @@ static HeddleStatus load_logic_and_overrides(void *state) {
 Test(allocation_faults, loading_logic_and_overrides) {
     SmallGemm gemm = new_gemm("", 1);
     fail_each_allocation((Job){load_logic_and_overrides, reset_gemm, &gemm}, 10);
+}
+
+static HeddleStatus load_and_dump_schedules(void *state) {
+    SmallGemm *small = state;
+    HeddleGemm gemm = HEDDLE_GEMM_INIT;
+    char *text;
+    gemm.m = gemm.n = gemm.k = 64;
+    gemm.type_a = gemm.type_d = HEDDLE_F16;
+    if (!small->context)
+        TRY(heddle_context_create(small->device, &small->options, &small->context));
+    TRY(heddle_load_schedules(small->context, "examples/schedules"));
+    TRY(heddle_schedule_dump(small->context, &gemm, NULL, &text));
+    free(text);
+    return HEDDLE_OK;
+}
+
+Test(allocation_faults, schedules) {
+    SmallGemm gemm = new_gemm("", 1);
+    fail_each_allocation((Job){load_and_dump_schedules, reset_gemm, &gemm}, 10);
 }
 
 static HeddleStatus simplify_and_draw(void *state) {

@@ -27,7 +27,7 @@ HeddleStatus check_request(HeddleContext *context, const Request *request, Trial
     *verdict = (Verdict){0};
     TRY(request_gemm(request, &gemm));
     TRY(request_trial_options(request, &options));
-    TRY(heddle_prepare(context, &gemm, &request->config, &kernel));
+    TRY(heddle_prepare_scheduled(context, &gemm, &request->config, request->schedule, &kernel));
     Trial trial;
     HeddleStatus status = trial_create(&trial, context, &kernel->selection.problem, &options);
     if (status == HEDDLE_OK && set_up)
