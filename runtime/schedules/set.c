@@ -43,7 +43,7 @@ void schedules_destroy(Schedules *set) {
     free(set);
 }
 
-static HeddleStatus keep(const ScheduleReview *review, LoadedSchedule **list) {
+static HeddleStatus keep(const ScheduleReview *review, LoadedSchedule **out) {
     const ScheduleText *file = &review->file;
     const ScheduleKernel *kernel = &review->kernel;
     LoadedSchedule *kept = calloc(1, sizeof *kept + strlen(file->name) + 1 + file->size);
@@ -57,12 +57,13 @@ static HeddleStatus keep(const ScheduleReview *review, LoadedSchedule **list) {
     product_name(kernel->machine.target, &kernel->problem.gemm, kept->product);
     kept->config = kernel->plan.config;
     kept->example = kernel->plan.launches[0].kernel;
-    kept->next = *list;
-    *list = kept;
+    *out = kept;
     return HEDDLE_OK;
 }
 
-static HeddleStatus read_file(const char *path, LoadedSchedule **list) {
+/* NULL after a failure. */
+static HeddleStatus read_file(const char *path, LoadedSchedule **out) {
+    *out = NULL;
     ScheduleReview *review;
     HeddleStatus status = schedule_review((ScheduleText){.name = path}, &review);
     if (review && !review->is_ours)
@@ -71,7 +72,7 @@ static HeddleStatus read_file(const char *path, LoadedSchedule **list) {
                       "`heddle schedule dump`, which writes `format: heddle`",
                       path);
     else if (review && status == HEDDLE_OK)
-        status = keep(review, list);
+        status = keep(review, out);
     schedule_review_free(review);
     return status;
 }
@@ -132,9 +133,13 @@ static bool copies_alike(const GemmClass *left, const GemmClass *right) {
 
 static HeddleStatus add_to_list(const char *path, void *context) {
     LoadedSchedule **list = context;
-    TRY(read_file(path, list));
-    LoadedSchedule *added = *list;
+    LoadedSchedule *added;
+    HeddleStatus status = read_file(path, &added);
+    if (!added)
+        return status;
     added->is_matched = true;
+    added->next = *list;
+    *list = added;
     for (const LoadedSchedule *other = added->next; other; other = other->next)
         if (strcmp(other->product, added->product) == 0 &&
             first_conflict(other, &added->config) == NO_FIELD &&
@@ -166,7 +171,7 @@ static const LoadedSchedule *find(Schedules *set, const uint8_t id[SCHEDULE_ID_B
 }
 
 HeddleStatus schedules_read(Schedules *set, const char *path, const LoadedSchedule **schedule) {
-    LoadedSchedule *read = NULL;
+    LoadedSchedule *read;
     HeddleStatus status = read_file(path, &read);
     if (!read)
         return status;

@@ -146,6 +146,16 @@ Test(custom, a_loose_count_names_the_read) {
     cr_expect(!kernel && strstr(heddle_error_message(), "draft.yaml:"));
 }
 
+/* The first pass has no earlier one, whose last wait would complete the prologue's loads. */
+Test(custom, a_wait_may_move_to_the_pass_before) {
+    const Request *request = request_of(BF16 " --tile 128x128x64 --mfma 16 --stages 3");
+    Draft *draft = draft_dump(request);
+    for (int i = 0; i < draft_stream(draft, "SYNC")->count; i++)
+        draft->syncs[i].vlcnt = NO_COUNT;
+    draft_add_sync(draft, draft->mfma_count - 1, (DraftSync){.dscnt = 0, .vlcnt = 0});
+    assert_ok(run_scheduled(request, saved(draft)));
+}
+
 Test(custom, the_legal_slots_are_those_that_are_valid) {
     Draft *draft = draft_dump(request_of(SMALL));
     int *slot = &draft_stream(draft, "LRA1")->slots[0][0];
