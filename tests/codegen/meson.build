@@ -4,3 +4,5 @@ threaded += 'assemble'
 suites += {'schedule': files('paths_test.c', 'schedule_test.c', 'slot_order_test.c')}
 suites += {'ptx': files('ptx_test.c')}
 slow_suites += {'ptxas': files('ptxas_test.c', '../runtime/gemm/draw.c')}
+suites += {'amdgpu': files('amdgpu_test.c')}
+threaded += 'amdgpu'

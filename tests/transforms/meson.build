@@ -1,1 +1,2 @@
 suites += {'simplify': files('graph_shapes.c', 'simplify_test.c')}
+suites += {'lowering': files('layouts_test.c', 'pipeline_test.c')}
