@@ -2,6 +2,8 @@
 
 #include "graph/quoting.h"
 
+#include <string.h>
+
 /* Body 2n is node n's, 2n + 1 its else body, and 0 the outside. */
 typedef struct {
     NodeId first_member;
@@ -59,18 +61,29 @@ static const char *node_style(OpKind kind) {
     }
 }
 
+/* Wide boxes make a wide picture, so a long note is broken after its commas. */
+static void add_note(Text *text, const char *note) {
+    enum { SHORTEST_LINE = 12 };
+    for (char *line = arena_string(text->arena, note), *comma; line;
+         line = comma ? comma + 2 : NULL) {
+        comma = strstr(line + strnlen(line, SHORTEST_LINE), ", ");
+        if (comma)
+            comma[1] = '\0';
+        text_add(text, "\\n");
+        text_add_dot(text, line);
+    }
+}
+
 static void draw_node(const Drawing *drawing, NodeId node) {
     Text *text = drawing->text;
     const ControlNode *at = &drawing->graph->nodes.at[node.index];
     text_printf(text, "  n%u [shape=box, style=\"rounded,filled\", %s, label=\"", node.index,
                 node_style(at->kind));
     text_add_dot(text, control_node_name(drawing->graph, node, text->arena));
-    if (at->name)
+    if (at->name && !strstr(at->name, op_kind_name(at->kind)))
         text_printf(text, ": %s", op_kind_name(at->kind));
-    if (control_note(drawing->notes, node)) {
-        text_add(text, "\\n");
-        text_add_dot(text, control_note(drawing->notes, node));
-    }
+    if (control_note(drawing->notes, node))
+        add_note(text, control_note(drawing->notes, node));
     text_add(text, "\"];\n");
 }
 

@@ -1,31 +1,36 @@
+/* A kernel graph in words: a line for each operation and each coordinate edge. */
 #include "graph/dump.h"
 
-#include "graph/control_dot.h"
 #include "graph/control_text.h"
-#include "graph/quoting.h"
 #include "support/types.h"
 
 /* Deeper parts of an expression are elided, so that a label stays a line. */
-enum { TEXT_DEPTH = 8, DOT_DEPTH = 2 };
+enum { FULL_DEPTH = 8, SHORT_DEPTH = 2 };
 
 typedef struct {
     const Graph *graph;
     Arena *arena;
-    int depth;
+    Detail detail;
+    const Operation *operation; /* whose operands an expression may mention */
 } Printer;
 
-static const char *dim_name(const Printer *printer, DimId id) {
-    const Dim *dim = dim_at(&printer->graph->coordinates, id);
+const char *graph_dim_name(const Graph *graph, DimId id, Arena *arena) {
+    const Dim *dim = dim_at(&graph->coordinates, id);
     bool unique = dim->kind != DIM_DERIVED && dim->kind != DIM_ELEMENT;
-    return unique ? dim->name : arena_printf(printer->arena, "%s%u", dim->name, id.index);
+    return unique ? dim->name : arena_printf(arena, "%s%u", dim->name, id.index);
+}
+
+static void add_value(const Printer *printer, Text *text, ValueId value) {
+    text_printf(text, "%s%d", value_at(printer->graph, value)->name, value.index);
 }
 
 static void add_leaf(const Printer *printer, Text *text, ExprId id) {
     const Expr *leaf = expr_at(&printer->graph->exprs, id);
     if (leaf->op == EXPR_INDEX)
-        text_add(text, dim_name(printer, (DimId){(uint32_t)leaf->value}));
+        text_add(text,
+                 graph_dim_name(printer->graph, (DimId){(uint32_t)leaf->value}, printer->arena));
     else if (leaf->op == EXPR_OPERAND)
-        text_printf(text, "$%d", (int)leaf->value);
+        add_value(printer, text, printer->operation->operands[leaf->value].value);
     else if (leaf->op == EXPR_CONSTANT && scalar_is_float(leaf->type))
         text_printf(text, "%g", expr_float_value(leaf));
     else if (leaf->op == EXPR_CONSTANT)
@@ -45,7 +50,7 @@ static void add_expr(const Printer *printer, Text *text, ExprId id, int depth) {
         add_leaf(printer, text, id);
     } else if (node->op == EXPR_CONVERT) {
         add_expr(printer, text, node->operand[0], depth);
-    } else if (depth == printer->depth) {
+    } else if (depth == (printer->detail == DETAIL_FULL ? FULL_DEPTH : SHORT_DEPTH)) {
         text_add(text, "...");
     } else {
         bool infix = node->op <= EXPR_LESS, bare = infix && depth == 0;
@@ -68,35 +73,72 @@ static void add_labelled(const Printer *printer, Text *text, const char *label, 
 
 static void add_slice(const Printer *printer, Text *text, Slice slice) {
     const Value *value = value_at(printer->graph, slice.value);
-    text_printf(text, "%s%d", value->name, slice.value.index);
+    add_value(printer, text, slice.value);
     if (slice.count)
         text_printf(text, "[%d:%d]", slice.first, slice.first + slice.count);
     else
         text_printf(text, "<%dx%d %s>", value->size[0], value->size[1], type_name(value->type));
 }
 
-static void add_access(const Printer *printer, Text *text, const Operation *access) {
-    const Address *address = &access->address;
+static void add_memory(const Printer *printer, Text *text, const Operation *access) {
     const Tile *tile = tile_at(printer->graph, access->tile);
-    if (access->tile.index)
-        text_printf(text, " memory %s", tile->tensor.name);
-    if (access->operands[0].value.index && access->tile.index && !access->access_bytes)
+    text_printf(text, "memory %s", tile->tensor.name);
+    if (access->operands[0].value.index && !access->access_bytes)
         text_printf(text, "<%dx%d %s>", tile->size[0], tile->size[1], type_name(tile->tensor.type));
-    if (access->buffer.index)
-        text_printf(text, " LDS %s", buffer_at(printer->graph, access->buffer)->name);
-    if (access->other_buffer.index)
-        text_printf(text, " and %s", buffer_at(printer->graph, access->other_buffer)->name);
-    if (access->access_bytes)
-        text_printf(text, ", %d bytes%s", access->access_bytes,
-                    access->transposed ? " transposed" : "");
-    if (printer->depth == DOT_DEPTH)
+}
+
+/* What is written, as in an assignment. */
+static void add_destination(const Printer *printer, Text *text, OpKind kind,
+                            const Operation *operation) {
+    if (operation->result.value.index)
+        add_slice(printer, text, operation->result);
+    else if (kind_writes_lds(kind) && operation->buffer.index)
+        text_printf(text, "LDS %s", buffer_at(printer->graph, operation->buffer)->name);
+    else if (kind != OP_PREFETCH && operation->tile.index)
+        add_memory(printer, text, operation);
+    else
         return;
+    text_add(text, kind == OP_MULTIPLY && !operation->overwrites ? " +=" : " =");
+}
+
+static void add_sources(const Printer *printer, Text *text, OpKind kind,
+                        const Operation *operation) {
+    const Graph *graph = printer->graph;
+    bool listed = kind != OP_ASSIGN || printer->detail != DETAIL_BRIEF;
+    for (int i = 0, shown = 0; listed && i < MAX_OPERANDS; i++)
+        if (operation->operands[i].value.index) {
+            const char *between = kind == OP_MULTIPLY && i == MULTIPLY_B ? " * " : ", ";
+            text_add(text, shown++ ? between : kind == OP_ASSIGN ? ", of " : " ");
+            add_slice(printer, text, operation->operands[i]);
+        }
+    if (operation->tile.index &&
+        (kind == OP_LOAD_TILED || kind == OP_COPY_TO_LDS || kind == OP_PREFETCH)) {
+        text_add(text, " ");
+        add_memory(printer, text, operation);
+    }
+    if (operation->buffer.index && !kind_writes_lds(kind))
+        text_printf(text, " LDS %s", buffer_at(graph, operation->buffer)->name);
+    if (operation->other_buffer.index)
+        text_printf(text, kind == OP_MULTIPLY ? " * LDS %s" : ", counted in %s",
+                    buffer_at(graph, operation->other_buffer)->name);
+}
+
+/* Briefly: only the dimensions that the access is tied to. */
+static void add_address(const Printer *printer, Text *text, const Address *address) {
+    const ExprId tied[] = {address->offset, address->lds_offset};
+    if (printer->detail != DETAIL_FULL) {
+        for (int i = 0, shown = 0; i < 2; i++)
+            if (expr_at(&printer->graph->exprs, tied[i])->op == EXPR_INDEX)
+                add_labelled(printer, text, shown++ ? " and " : ", at ", tied[i]);
+        return;
+    }
     add_labelled(printer, text, ", base ", address->base);
     add_labelled(printer, text, ", offset ", address->offset);
     add_labelled(printer, text, ", limit ", address->limit);
     add_labelled(printer, text, ", if ", address->guard);
     add_labelled(printer, text, ", LDS offset ", address->lds_offset);
     add_labelled(printer, text, " and ", address->other_lds_offset);
+    add_labelled(printer, text, ", in lanes with ", address->active);
     for (int i = 0; i < 3; i++)
         add_labelled(printer, text, i ? ", " : ", box at ", address->corner[i]);
 }
@@ -104,27 +146,21 @@ static void add_access(const Printer *printer, Text *text, const Operation *acce
 static const char *const sync_names[] = {"workgroup", "group",      "cluster",    "reset",  "phase",
                                          "bytes",     "multiplies", "copies out", "kernels"};
 
-static const char *describe_operation(const Printer *printer, NodeId node) {
-    const Graph *graph = printer->graph;
+const char *graph_describe(const Graph *graph, NodeId node, Detail detail, Arena *arena) {
     const Operation *operation = operation_at(graph, node);
+    const Printer *printer = &(Printer){graph, arena, detail, operation};
     OpKind kind = kind_of(graph, node);
-    Text text = {.arena = printer->arena};
+    Text text = {.arena = arena};
     if (kind == OP_KERNEL)
         text_printf(&text, "%s, %d waves", graph->name, graph->waves[0] * graph->waves[1]);
-    if (kind == OP_FOR_LOOP)
-        text_printf(&text, "%s below", dim_name(printer, operation->counter));
-    if (operation->result.value.index) {
-        add_slice(printer, &text, operation->result);
-        text_add(&text, kind == OP_MULTIPLY && !operation->overwrites ? " +=" : " =");
-    }
+    if (kind == OP_FOR_LOOP && operation->counter.index)
+        text_printf(&text, "%s below", graph_dim_name(graph, operation->counter, arena));
+    add_destination(printer, &text, kind, operation);
     add_labelled(printer, &text, " ", operation->expr);
-    for (int i = 0, shown = 0; i < MAX_OPERANDS; i++)
-        if (operation->operands[i].value.index) {
-            text_add(&text, shown++ ? ", " : kind == OP_ASSIGN ? " of " : " ");
-            add_slice(printer, &text, operation->operands[i]);
-        }
-    if (operation->tile.index || operation->buffer.index)
-        add_access(printer, &text, operation);
+    add_sources(printer, &text, kind, operation);
+    if (operation->access_bytes)
+        text_printf(&text, ", %d bytes%s", operation->access_bytes,
+                    operation->transposed ? " transposed" : "");
     if (operation->sync)
         text_printf(&text, " (%s)", sync_names[operation->sync]);
     else if (kind == OP_WAIT)
@@ -132,21 +168,22 @@ static const char *describe_operation(const Printer *printer, NodeId node) {
                     operation->waits_for.writes ? " writes" : "");
     if (operation->lead && kind != OP_BARRIER)
         text_printf(&text, ", step %+d", operation->lead);
+    add_address(printer, &text, &operation->address);
     return text.chars.count ? text.chars.at + (text.chars.at[0] == ' ') : NULL;
 }
 
-const char *graph_describe(const Graph *graph, NodeId node, Arena *arena) {
-    return describe_operation(&(Printer){graph, arena, DOT_DEPTH}, node);
+const char *coordinate_edge_name(CoordinateEdgeKind kind) {
+    static const char *const names[] = {"Tile",  "Flatten",     "Join",
+                                        "Split", "PassThrough", "Swizzle"};
+    return names[kind];
 }
-
-static const char *const edge_kinds[] = {"Tile",  "Flatten",     "Join",
-                                         "Split", "PassThrough", "Swizzle"};
 
 static const char *describe_edge(const Printer *printer, const CoordinateEdge *edge) {
     Text text = {.arena = printer->arena};
-    text_printf(&text, "%s:", edge_kinds[edge->kind]);
+    text_printf(&text, "%s:", coordinate_edge_name(edge->kind));
     for (int i = 0; i < MAX_EDGE_DIMS && edge->outputs[i].index; i++) {
-        text_printf(&text, "%s %s = ", i ? "," : "", dim_name(printer, edge->outputs[i]));
+        text_printf(&text, "%s %s = ", i ? "," : "",
+                    graph_dim_name(printer->graph, edge->outputs[i], printer->arena));
         add_expr(printer, &text, dim_at(&printer->graph->coordinates, edge->outputs[i])->definition,
                  0);
     }
@@ -158,7 +195,8 @@ static ControlNotes take_notes(const Printer *printer) {
     ControlNotes notes = {0};
     for (NodeId node = {0}; node.index < graph->operations.count; node.index++) {
         bool live = node.index && !graph->control.nodes.at[node.index].removed;
-        vec_push(printer->arena, notes.operations, live ? describe_operation(printer, node) : NULL);
+        vec_push(printer->arena, notes.operations,
+                 live ? graph_describe(graph, node, DETAIL_FULL, printer->arena) : NULL);
     }
     VEC_EACH (edge, graph->coordinates.edges)
         vec_push(printer->arena, notes.coordinates, describe_edge(printer, edge));
@@ -167,59 +205,7 @@ static ControlNotes take_notes(const Printer *printer) {
 
 void graph_write_text(Text *text, const Graph *graph) {
     ControlNotes notes = graph->kernel.index
-                             ? take_notes(&(Printer){graph, text->arena, TEXT_DEPTH})
+                             ? take_notes(&(Printer){graph, text->arena, .detail = DETAIL_FULL})
                              : graph->control.notes;
     control_write(text, &graph->control, &notes);
-}
-
-/* A dimension whose index is always 0 would only clutter the picture. */
-static bool is_drawn(const Graph *graph, DimId dim) {
-    return dim.index && expr_at(&graph->exprs, index_of(graph, dim))->op != EXPR_CONSTANT;
-}
-
-static void add_coordinates_dot(const Printer *printer, Text *text) {
-    static const char *const colours[] = {"lightblue", "khaki",  "palegreen",
-                                          "plum",      "gray90", "salmon"};
-    const Coordinates *coordinates = &printer->graph->coordinates;
-    for (DimId id = {1}; id.index < coordinates->dims.count; id.index++) {
-        const Dim *dim = dim_at(coordinates, id);
-        if (!is_drawn(printer->graph, id))
-            continue;
-        text_printf(text, "d%u [shape=ellipse, style=\"%s\", label=\"", id.index,
-                    dim->kind == DIM_DERIVED ? "solid" : "bold,filled");
-        text_add_dot(text, dim_name(printer, id));
-        if (dim->size && dim->size <= UINT16_MAX)
-            text_printf(text, "\\n%lld", (long long)dim->size);
-        text_add(text, "\"];\n");
-    }
-    for (uint32_t e = 0; e < coordinates->edges.count; e++) {
-        const CoordinateEdge *edge = &coordinates->edges.at[e];
-        bool drawn = false;
-        for (int i = 0; i < MAX_EDGE_DIMS; i++)
-            if (is_drawn(printer->graph, edge->outputs[i])) {
-                text_printf(text, "e%u -> d%u;\n", e, edge->outputs[i].index);
-                drawn = true;
-            }
-        for (int i = 0; drawn && i < MAX_EDGE_DIMS; i++)
-            if (is_drawn(printer->graph, edge->inputs[i]))
-                text_printf(text, "d%u -> e%u [arrowhead=none];\n", edge->inputs[i].index, e);
-        if (drawn)
-            text_printf(text,
-                        "e%u [shape=box, style=filled, height=0.2, fillcolor=%s, label=%s];\n", e,
-                        colours[edge->kind], edge_kinds[edge->kind]);
-    }
-}
-
-void graph_write_dot(Text *text, const Graph *graph) {
-    if (!graph->kernel.index) {
-        control_write_dot(text, &graph->control);
-        return;
-    }
-    Printer printer = {graph, text->arena, DOT_DEPTH};
-    ControlNotes notes = take_notes(&printer);
-    text_add(text, "digraph kernel {\nsubgraph cluster_control {\nlabel=\"Control graph\";\n");
-    control_add_dot(text, &graph->control, &notes);
-    text_add(text, "}\nsubgraph cluster_coordinates {\nlabel=\"Coordinate graph\";\n");
-    add_coordinates_dot(&printer, text);
-    text_add(text, "}\n}\n");
 }

@@ -37,7 +37,8 @@ void graph_require(Graph *graph, NodeId node, bool holds, HeddleStatus status, c
     if (holds)
         return;
     Arena *arena = &graph->arena;
-    const char *line = names_what_exists(graph, node) ? graph_describe(graph, node, arena) : NULL;
+    const char *line =
+        names_what_exists(graph, node) ? graph_describe(graph, node, DETAIL_OPERANDS, arena) : NULL;
     graph_fail(graph, status, "node %s breaks the rule that %s%s%s",
                control_node_name(&graph->control, node, arena), rule, line ? ": " : "",
                line ? line : "");

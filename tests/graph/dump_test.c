@@ -1,1 +1,68 @@
-#include <stdio.h>
+/* Kernel graphs as text and as DOT, after every pass. */
+#include "graph/outline.h"
+#include "heddle/graph.h"
+#include "tests/graph/lowered.h"
+
+#include <stdlib.h>
+
+/* Its ragged edges give it a Conditional for each store. */
+static GemmClass busy_class(const Target *target) {
+    HeddleGemm gemm = plain_gemm(1001, 1000, 1000);
+    gemm.lda = gemm.ldc = gemm.ldd = 1008;
+    gemm.beta = 1, gemm.bias_type = HEDDLE_F32, gemm.activation = HEDDLE_GELU;
+    return class_for(target, gemm, (HeddleConfig){.tile_m = 128, .tile_n = 128, .tile_k = 64});
+}
+
+static void after_each_pass(void (*check)(Graph *graph, const char *pass)) {
+    for (TargetId id = 0; id < TARGET_COUNT; id++) {
+        GemmClass kernel = busy_class(target_by_id(id));
+        Graph graph;
+        lower_through(&graph, &kernel, "build");
+        check(&graph, "build");
+        for (const Pass *pass = pipeline_passes(&graph); pass->name; pass++) {
+            pass->run(&graph);
+            check(&graph, pass->name);
+        }
+        arena_free(&graph.arena);
+    }
+}
+
+static void check_text(Graph *graph, const char *pass) {
+    char *first, *second;
+    HeddleGraph *read;
+    assert_ok(heddle_graph_dump(graph, HEDDLE_GRAPH_TEXT, &first));
+    assert_ok(heddle_graph_read_text(first, strlen(first), &read));
+    assert_ok(heddle_graph_dump(read, HEDDLE_GRAPH_TEXT, &second));
+    cr_expect(strcmp(first, second) == 0, "after %s", pass);
+    free(first), free(second);
+    heddle_graph_destroy(read);
+}
+
+Test(dump, text_reads_back_to_the_same_text) {
+    after_each_pass(check_text);
+}
+
+static void check_outline(Graph *graph, const char *pass) {
+    Outline outline = graph_outline(graph, &graph->arena);
+    int counts[OP_COUNT] = {0};
+    EACH_NODE (node, &outline.control) {
+        const ControlNode *box = &outline.control.nodes.at[node.index];
+        counts[box->kind] += strstr(box->name, " like ") ? (int)strtol(box->name, NULL, 10) : 1;
+    }
+    for (OpKind kind = 0; kind < OP_COUNT; kind++)
+        cr_expect_eq(counts[kind], count_of_kind(graph, kind), "%s after %s", op_kind_name(kind),
+                     pass);
+    cr_expect_lt(outline.control.nodes.count, 150, "%u after %s", outline.control.nodes.count,
+                 pass);
+
+    char *dot;
+    assert_ok(heddle_graph_dump(graph, HEDDLE_GRAPH_DOT, &dot));
+    cr_expect(strstr(dot, "cluster_control") && strstr(dot, "cluster_coordinates") &&
+                  strstr(dot, "body of ForLoop"),
+              "after %s", pass);
+    free(dot);
+}
+
+Test(dump, a_picture_counts_every_operation_and_stays_small) {
+    after_each_pass(check_outline);
+}

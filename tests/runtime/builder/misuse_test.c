@@ -130,9 +130,9 @@ Test(misuse, tensors_and_tiles) {
 Test(misuse, values) {
     HeddleValue v;
     HeddleExpr x;
-    REFUSED("<64x64 f32> memory to<64x64 f16>", s.to.type = HEDDLE_F16,
+    REFUSED("to<64x64 f16> = from1<64x64 f32>", s.to.type = HEDDLE_F16,
             sketch_store(&s, sketch_load(&s)));
-    REFUSED("<64x64 f32> memory to<32x64 f32>", v = sketch_load(&s), s.tile.size[0] = 32,
+    REFUSED("to<32x64 f32> = from1<64x64 f32>", v = sketch_load(&s), s.tile.size[0] = 32,
             sketch_store(&s, v));
     REFUSED("values have one size", x = sketch_element(&s), s.tile.size[0] = 32,
             sketch_store_formula(&s, sum(b, x, sketch_element(&s))));
