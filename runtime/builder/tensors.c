@@ -27,7 +27,7 @@ static ExprId read_pitch(HeddleBuilder *builder, const HeddleTensor *given, cons
                     tensor->name, group);
     ExprId groups = expr_over(pool, ld, group);
     int group_bytes = group * bits / 8;
-    if (known(builder, groups).max > INT32_MAX / group_bytes)
+    if (known(builder, groups).max * group_bytes > INT32_MAX)
         groups = expr_convert(pool, SCALAR_I64, groups);
     return expr_times(pool, groups, group_bytes);
 }

@@ -104,7 +104,7 @@ Test(layouts, of_plain_tiles_hold_each_element_once) {
 
 /* An offset that comes back from its place shows that no two places share one. */
 static void check_buffers(Graph *graph) {
-    for (BufferId id = {1}; id.index < graph->buffers.count; id.index++) {
+    for (BufferId id = {1}; id.index < (uint16_t)graph->buffers.count; id.index++) {
         Buffer buffer = *buffer_at(graph, id);
         int bytes = buffer.lines * buffer.line_bytes;
         DimId offset = coordinates_source(&graph->coordinates, "offset", DIM_ELEMENT, bytes,

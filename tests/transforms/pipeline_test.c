@@ -47,8 +47,8 @@ Test(pipeline, the_software_pipeline_is_in_the_graph) {
     lower_through(&graph, &kernel, "simplify");
     cr_expect_gt(carried_edges(&graph, OP_COPY_TO_LDS, OP_WAIT), 0);
     cr_expect_gt(carried_edges(&graph, OP_LOAD_LDS, OP_MULTIPLY), 0);
-    for (BufferId id = {1}; id.index < graph.buffers.count; id.index++)
-        cr_expect_geq(buffer_at(&graph, id)->stages, 2);
+    for (uint32_t i = 1; i < graph.buffers.count; i++)
+        cr_expect_geq(graph.buffers.at[i].stages, 2);
     arena_free(&graph.arena);
 }
 
