@@ -44,6 +44,7 @@ typedef struct {
     int copy_alignment; /* that a copy straight to LDS needs */
     int lds_latency_cycles, lds_bytes_per_cycle, l1_bytes_per_cycle;
     int memory_latency_cycles; /* to allow for under load */
+    int bytes_in_flight;       /* of one CU */
     int matrix_rows;           /* of the smallest matrix instruction */
     /* False when there is no instruction for these types and rows. */
     bool (*matrix_shape)(HeddleType a, HeddleType b, int rows, MatrixShape *shape);

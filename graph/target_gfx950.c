@@ -65,6 +65,7 @@ const Target target_gfx950 = {
     .l1_bytes_per_cycle = 64,
     .memory_latency_cycles = 1200,
     .matrix_rows = 16,
+    .bytes_in_flight = 32 << 10,
     .matrix_shape = matrix_shape,
     .transposed_elements = transposed_elements,
     .transpose_lanes = 16,

@@ -16,6 +16,11 @@ void prefetch(Graph *graph);
 void lower_addresses(Graph *graph);
 void order_memory(Graph *graph);
 
+/* How many registers prefetch may fill with later loads, beside so many sums in each lane. */
+static inline int hoisted_load_registers(int sums) {
+    return sums <= 64 ? 24 : 4;
+}
+
 /* A body being written anew. */
 typedef struct {
     Graph *graph;

@@ -21,6 +21,7 @@ typedef struct {
     Graph *graph;
     Operation loop;
     NodeList careful;
+    NodeList hoisted; /* from after the loop */
     Vec(Slot) slots;
     NodeId publish;
 } Pipeline;
@@ -122,6 +123,8 @@ static void add_prologue(Pipeline *pipeline, Rewrite *outer) {
         Tokens all = operation_at(graph, pipeline->publish)->waits_for;
         rewrite_add_sync(outer, (Tokens){all.buffers, true, true}, LEAD_ALL);
     }
+    VEC_EACH (node, pipeline->hoisted)
+        vec_push(&graph->arena, later, *node);
     VEC_EACH (node, pipeline->careful) {
         advance(pipeline, operation_at(graph, *node), zero, 0);
         vec_push(&graph->arena, *(only_loads(graph, *node) ? &outer->new : &later), *node);
@@ -144,13 +147,33 @@ static void add_prologue(Pipeline *pipeline, Rewrite *outer) {
         rewrite_keep(outer, *node);
 }
 
+/* The first loads after the loop can hide behind it, as far as registers allow. */
+static void hoist_later_loads(Pipeline *pipeline, NodeId *after, const NodeId *end) {
+    Graph *graph = pipeline->graph;
+    ValueId sum = {0};
+    VEC_EACH (slot, pipeline->slots)
+        if (kind_of(graph, slot->node) == OP_MULTIPLY)
+            sum = operation_at(graph, slot->node)->result.value;
+    int registers = hoisted_load_registers(value_elements(graph, sum));
+    for (; after < end && kind_of(graph, *after) == OP_LOAD_TILED; after++) {
+        const Operation *load = operation_at(graph, *after);
+        int piece = value_piece(graph, load->result.value);
+        if (load->result.first % piece == 0)
+            registers -= piece * value_element_bits(graph, load->result.value) / 32;
+        if (registers < 0)
+            return;
+        vec_push(&graph->arena, pipeline->hoisted, *after);
+    }
+}
+
 static void pipeline_loops(Rewrite *outer) {
     Graph *graph = outer->graph;
-    VEC_EACH (node, outer->old) {
+    for (NodeId *node = outer->old.at, *end = node + outer->old.count; node < end; node++) {
         Pipeline pipeline = {graph, .loop = *operation_at(graph, *node)};
         if (pipeline.loop.contraction) {
             Rewrite inner = {.graph = graph};
             plan_slots(&pipeline, graph_body(graph, *node, EDGE_BODY));
+            hoist_later_loads(&pipeline, node + 1, end);
             add_prologue(&pipeline, outer);
             VEC_EACH (slot, pipeline.slots) {
                 advance(&pipeline, operation_at(graph, slot->node),
@@ -160,6 +183,7 @@ static void pipeline_loops(Rewrite *outer) {
             graph_set_body(graph, *node, EDGE_BODY, inner.new);
         }
         rewrite_keep(outer, *node);
+        node += pipeline.hoisted.count;
     }
 }
 

@@ -130,7 +130,11 @@ static void time_copies(Timing *timing, int issue_cycles) {
     StepTimes *step = timing->step;
     const Target *target = graph->target;
     int window = step->publish_time - step->free_time;
-    int span = MAX(window - target->memory_latency_cycles, issue_cycles);
+    /* Where the latency cannot be covered, a copy still to be issued when the step before is
+     * published would wait behind that step's latency too. But a burst must fit in flight. */
+    bool small = issue_cycles * target->l1_bytes_per_cycle <= target->bytes_in_flight;
+    int before_next = small && window > step->period ? window - step->period : window;
+    int span = MAX(window - target->memory_latency_cycles, MIN(issue_cycles, before_next));
     spread(timing, OP_COPY_TO_LDS, step->free_time, MIN(MIN(span, step->period), window));
 
     /* Through registers, a load has a whole period to land, and its store comes late. */

@@ -4,9 +4,10 @@
 
 #include "support/integers.h"
 #include "support/types.h"
+#include "transforms/passes.h"
 #include "transforms/storage.h"
 
-enum { MAX_TILE_SIDE = 1024, MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 16 };
+enum { MAX_TILE_SIDE = 1024, MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 12 };
 
 static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
@@ -64,6 +65,7 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
     if (part && factor->k_inner && !swizzled && !carried) {
         ScaleRing ring = scale_ring(rows, length, config->mfma, config->stages);
         out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
+        out->group_steps[side] = ring.group_steps;
     }
     if (planner->gemm->k * bits / (part ? SCALE_BLOCK_LENGTH : 1) % 128 || !factor->k_inner)
         out->patches +=
@@ -101,8 +103,10 @@ bool config_fits(const Planner *planner, const HeddleConfig *config, bool explai
     int waves = config->waves_m * config->waves_n;
     int sums = config->tile_m * config->tile_n / (waves * target->lanes) *
                type_bits(planner->sum_type) / 32;
-    *out = (Footprint){.registers = sums + WORKING_REGISTERS,
-                       .vgprs = MAX(sums - FILE_REGISTERS, 0) + WORKING_REGISTERS};
+    int working =
+        WORKING_REGISTERS + hoisted_load_registers(sums * 32 / type_bits(planner->sum_type));
+    *out =
+        (Footprint){.registers = sums + working, .vgprs = MAX(sums - FILE_REGISTERS, 0) + working};
     for (int side = 0; side < 2; side++) {
         add_copies(planner, config, side, 0, out);
         if (planner->factors[side].block_scale)
@@ -114,9 +118,9 @@ bool config_fits(const Planner *planner, const HeddleConfig *config, bool explai
                       config->tile_m, config->tile_n, config->tile_k, config->stages,
                       out->stage_bytes * config->stages, target->name, target->lds_bytes);
     if (out->stage_bytes * config->stages + out->ring_bytes > target->lds_bytes)
-        out->ring_bytes = 0;
+        out->ring_bytes = out->group_steps[0] = out->group_steps[1] = 0;
     /* Before the loop, two steps' copies are in registers at once, but no fragment is. */
-    int early = WORKING_REGISTERS + out->copies + out->patches;
+    int early = working + out->copies + out->patches;
     out->registers = MAX(out->registers, sums + early + 2 * out->carried);
     out->vgprs = MAX(out->vgprs, MAX(sums - FILE_REGISTERS, 0) + early);
     int available = target->lane_registers / (int)ceil_div(waves, target->simds) / 8 * 8;
@@ -126,4 +130,10 @@ bool config_fits(const Planner *planner, const HeddleConfig *config, bool explai
                       config->tile_m, config->tile_n, config->tile_k, waves, out->registers,
                       out->vgprs, available, MIN(available, FILE_REGISTERS));
     return true;
+}
+
+bool config_deepens(const Planner *planner, const HeddleConfig *config, Footprint *footprint) {
+    if (planner->factors[0].block_scale || planner->factors[1].block_scale)
+        return config_fits(planner, config, false, footprint);
+    return footprint->stage_bytes * config->stages <= planner->target->lds_bytes;
 }

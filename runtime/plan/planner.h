@@ -28,7 +28,8 @@ typedef struct {
     Factor factors[2];
     bool split_tf32;
     HeddleType sum_type;
-    MatrixShape shapes[2]; /* with 16 rows and with 32; rows is 0 if there is none */
+    int sum_bytes, result_bytes; /* of one result: in the workspace, and in C and D */
+    MatrixShape shapes[2];       /* with 16 rows and with 32; rows is 0 if there is none */
 } Planner;
 
 /* support.c: refuses, with the reason, what the target cannot do. */
@@ -45,13 +46,14 @@ typedef struct {
     int stage_bytes; /* of LDS */
     int ring_bytes;  /* of LDS beyond the stages, for scales copied in groups; 0 if there is no room
                       */
-    int patches;     /* registers for the ragged edge of the last K step */
-    int registers;   /* of a lane, at most */
-    int vgprs;       /* of those, what cannot be in AGPRs */
-    int carried;     /* registers that copies pass through */
-    int copies;      /* instructions of a wave in a K step */
-    int reads;       /* likewise */
-    int read_bytes;  /* from LDS, by a lane in a K step */
+    int group_steps[2]; /* of those scales */
+    int patches;        /* registers for the ragged edge of the last K step */
+    int registers;      /* of a lane, at most */
+    int vgprs;          /* of those, what cannot be in AGPRs */
+    int carried;        /* registers that copies pass through */
+    int copies;         /* instructions of a wave in a K step */
+    int reads;          /* likewise */
+    int read_bytes;     /* from LDS, by a lane in a K step */
 } Footprint;
 
 /* For checks that take `explain` and return a bool. */
@@ -59,6 +61,9 @@ typedef struct {
 
 /* False if the configuration cannot be built; with `explain`, the error message says why. */
 bool config_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out);
+
+/* Turns the footprint for two stages into that for the configuration's, if LDS holds them. */
+bool config_deepens(const Planner *planner, const HeddleConfig *config, Footprint *footprint);
 
 /* launches.c */
 WorkSplit split_work(const Planner *planner, const HeddleConfig *config);
@@ -75,6 +80,20 @@ void fill_order(GemmArguments *out, const Launch *launch, const int64_t tiles[2]
 typedef struct Search Search;
 void search_keep(Search *search, const HeddleConfig *config, double cycles);
 
+/* candidates.c. Fails, with the reason, if there is none. */
+HeddleStatus offer_candidates(const Planner *planner, const HeddleConfig *wanted, bool thorough,
+                              Search *search);
+
 /* cost.c */
 double predict_cycles(const Planner *planner, const HeddleConfig *config,
                       const Footprint *footprint, const WorkSplit *split);
+
+/* One side of a tile: its rows, how many such cover the problem, and their bits for one k. */
+typedef struct {
+    float size, tiles, bits;
+} RoughSide;
+
+/* For one side along m with each along n. Much quicker than a prediction, and good only for telling
+ * which tiles are worth one. */
+void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,
+                  float *cycles);

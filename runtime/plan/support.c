@@ -59,6 +59,9 @@ static HeddleStatus check_product(Planner *planner) {
         return fail(HEDDLE_UNSUPPORTED, "%s has no matrix instruction for %s by %s", target->name,
                     type_name(gemm->type_a), type_name(gemm->type_b));
     planner->sum_type = planner->shapes[0].result;
+    planner->sum_bytes = type_bits(planner->sum_type) / 8;
+    planner->result_bytes =
+        (type_bits(gemm->type_d) + (gemm->beta != 0 ? type_bits(gemm->type_c) : 0)) / 8;
     if (gemm->compute_type != planner->sum_type && !emulated)
         return fail(HEDDLE_UNSUPPORTED, "%s sums products of %s in %s, not in %s", target->name,
                     type_name(gemm->type_a), type_name(planner->sum_type),
