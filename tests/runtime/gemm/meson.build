@@ -4,3 +4,7 @@ differential = executable('differential', 'check.c', 'differential.c', 'draw.c',
 slow_suites += {
   'gemm': files('check.c', 'edges_test.c', 'expect.c', 'main_job_test.c', 'shapes_test.c'),
 }
+
+# The second skips itself without an AMD GPU.
+test('differential', differential, suite: 'slow', timeout: 600)
+test('differential-on-hip', differential, args: ['--device', 'hip'], suite: 'slow', timeout: 600)
