@@ -11,6 +11,7 @@ typedef struct {
     Recipe *recipe;
     Random random;
     int depth, layers[MAX_NESTING + 1], buffers;
+    bool doubles; /* products of f64 lie otherwise across the lanes, and mix with no others */
     int home[MAX_ACTIONS]; /* the depth of what is still in scope, or -1 */
 } Drawing;
 
@@ -141,8 +142,12 @@ static void draw_product(Drawing *drawing) {
     Recipe *recipe = drawing->recipe;
     HeddleType type = PICK(drawing, HEDDLE_BF16, HEDDLE_BF16, HEDDLE_F16, HEDDLE_F32, HEDDLE_I8,
                            HEDDLE_F8, HEDDLE_F6, HEDDLE_F4);
+    type = drawing->doubles ? HEDDLE_F64 : type;
     bool small = type >= HEDDLE_F8 && type <= HEDDLE_F4;
-    Action action = {DO_PRODUCT, type == HEDDLE_I8 ? HEDDLE_I32 : HEDDLE_F32,
+    Action action = {DO_PRODUCT,
+                     type == HEDDLE_I8  ? HEDDLE_I32
+                     : drawing->doubles ? type
+                                        : HEDDLE_F32,
                      .matrix = recipe->matrix_count, .scaled = small && one_in(drawing, 2)};
     if ((drawing->buffers += action.scaled ? 4 : 2) > 8)
         return;
@@ -184,16 +189,18 @@ static void draw_shape(Drawing *drawing, bool multiplies) {
     HeddleBuilderOptions *options = &recipe->options;
     *options = (HeddleBuilderOptions){sizeof *options, .name = "drawn"};
     options->mfma = PICK(drawing, 16, 16, 32);
+    drawing->doubles = options->mfma == 16 && one_in(drawing, 6);
     options->stages = PICK(drawing, 2, 2, 3);
     recipe->multiple = PICK(drawing, 1, 1, 2, 16);
     recipe->spare_workgroups = one_in(drawing, 4);
     int lanes_along = multiplies ? 8 : PICK(drawing, 1, 2, 8, 8, 16, 64);
     for (int axis = 0; axis < 2; axis++) {
-        options->waves[axis] = PICK(drawing, 1, 1, 2, 2, 2, 3);
+        options->waves[axis] = PICK(drawing, 1, 1, 1, 2, 2, 2, 2, 3, 4);
+        recipe->first[axis] = PICK(drawing, 0, 0, 0, 1, 6);
         int unit = multiplies ? options->mfma : axis ? 64 / lanes_along : lanes_along;
         recipe->tile[axis] =
             options->waves[axis] * unit *
-            (multiplies ? between(drawing, 1, 32 / unit) : PICK(drawing, 1, 2, 3, 4, 4));
+            (multiplies ? PICK(drawing, 1, 1, 2, 32 / unit + 1) : PICK(drawing, 1, 2, 3, 4, 4));
         recipe->size[axis] =
             (int)round_up(between(drawing, 1, recipe->tile[axis] * 7 / 4), recipe->multiple);
     }
@@ -206,7 +213,7 @@ void recipe_draw(Recipe *recipe, uint64_t seed) {
     draw_shape(&drawing, multiplies);
     draw_load(&drawing);
     for (int left = between(&drawing, 1, 12); left > 0; left--)
-        switch (between(&drawing, 0, multiplies ? 11 : 9)) {
+        switch (between(&drawing, 0, multiplies ? 13 : 9)) {
         case 0:
         case 1: draw_load(&drawing); break;
         case 2: draw_store(&drawing, pick_made(&drawing, false)); break;

@@ -2,6 +2,7 @@
 #include "heddle/tools.h"
 #include "support/integers.h"
 #include "support/numbers.h"
+#include "support/random.h"
 #include "tests/runtime/builder/sketch.h"
 
 #include <math.h>
@@ -172,4 +173,57 @@ Test(kernels, compiling_and_dumping_leave_the_graph_alone) {
     free(before), free(after), free(lowered), free(assembly);
     free(codes[0].object), free(codes[1].object);
     heddle_graph_destroy(copy), heddle_graph_destroy(read);
+}
+
+enum { TERMS = 14 };
+
+typedef struct {
+    HeddleExpr expr;
+    int64_t value[2]; /* for the first two elements */
+} Term;
+
+/* A dividend is made non-negative, and a factor small, so that nothing overflows. */
+static Term combine(HeddleBuilder *b, Random *random, Term x, Term y) {
+    HeddleStepKind kind = random_between(random, HEDDLE_STEP_ADD, HEDDLE_STEP_ABS);
+    int constant = (int)random_between(random, kind == HEDDLE_STEP_DIVIDE ? 1 : -3, 12);
+    if (kind == HEDDLE_STEP_DIVIDE || random_between(random, 0, 2) == 0 ||
+        (kind == HEDDLE_STEP_MULTIPLY && MAX(llabs(y.value[0]), llabs(y.value[1])) > 12))
+        y = (Term){heddle_build_integer(b, constant), {constant, constant}};
+    if (kind == HEDDLE_STEP_DIVIDE)
+        x.expr = heddle_build_binary(b, HEDDLE_STEP_MAX, x.expr, heddle_build_integer(b, 0));
+    Term result = {.expr = kind >= HEDDLE_STEP_NEGATE
+                               ? heddle_build_unary(b, kind, x.expr)
+                               : heddle_build_binary(b, kind, x.expr, y.expr)};
+    for (int i = 0; i < 2; i++) {
+        int64_t p = x.value[i], q = y.value[i];
+        const int64_t outcomes[] = {p + q,     p - q,     p * q, q ? MAX(p, 0) / q : 0,
+                                    MIN(p, q), MAX(p, q), -p,    llabs(p)};
+        result.value[i] = outcomes[kind - HEDDLE_STEP_ADD];
+    }
+    return result;
+}
+
+Test(kernels, seeded_integer_formulas) {
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        Random random = {seed};
+        Sketch s = sketch_start(HEDDLE_I32, seed % 2 ? HEDDLE_I32 : HEDDLE_I8);
+        HeddleBuilder *b = s.builder;
+        s.tile.size[1] = 4;
+        Term terms[TERMS] = {{sketch_element(&s), {-7, 9}}, {s.from.extent[0], {SIDE, SIDE}}};
+        terms[2] = (Term){heddle_build_loop(b, heddle_build_integer(b, 3)), {2, 2}};
+        terms[3] = (Term){.expr = heddle_build_workgroup(b, 1)};
+        for (int i = 4; i < TERMS; i++)
+            terms[i] = combine(b, &random, terms[i - 1], terms[random_between(&random, 0, i - 1)]);
+        sketch_store(&s, heddle_build_fill(b, s.to.type, s.tile.size, terms[TERMS - 1].expr));
+        heddle_build_end_loop(b);
+        memset(from, 0, sizeof from);
+        for (int i = 0; i < 2; i++)
+            element_set(HEDDLE_I32, from, i, (double)terms[0].value[i]);
+        run(&s, "sketch");
+        for (int i = 0; i < 2; i++) {
+            int64_t wanted = terms[TERMS - 1].value[i];
+            wanted = s.to.type == HEDDLE_I8 ? MIN(MAX(wanted, INT8_MIN), INT8_MAX) : wanted;
+            cr_expect_eq(element_get(s.to.type, to, i), (double)wanted, "seed %lu", seed);
+        }
+    }
 }

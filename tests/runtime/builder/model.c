@@ -104,7 +104,7 @@ void recipe_work_out(Recipe *recipe) {
         memcpy(matrix->expected, matrix->memory, matrix->bytes);
     }
     Element element = {.recipe = recipe};
-    for (element.row = 0; element.row < recipe->size[0]; element.row++)
-        for (element.column = 0; element.column < recipe->size[1]; element.column++)
+    for (element.row = recipe->first[0]; element.row < recipe->size[0]; element.row++)
+        for (element.column = recipe->first[1]; element.column < recipe->size[1]; element.column++)
             run_body(&element, 0, 0);
 }

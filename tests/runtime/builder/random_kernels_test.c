@@ -147,6 +147,10 @@ static HeddleGraph *build(Kernel *kernel, uint64_t seed) {
         kernel->tile.origin[axis] =
             with_integer(kernel, HEDDLE_STEP_MULTIPLY,
                          heddle_build_workgroup(kernel->builder, axis), recipe->tile[axis]);
+        if (recipe->first[axis])
+            kernel->tile.origin[axis] =
+                heddle_build_binary(kernel->builder, HEDDLE_STEP_ADD, kernel->tile.origin[axis],
+                                    integer_argument(kernel, recipe->first[axis], 0, MAX_SIDE, 1));
     }
     for (int i = 0; i < recipe->action_count; i++)
         build_action(kernel, i);

@@ -48,6 +48,7 @@ typedef struct {
 typedef struct {
     HeddleBuilderOptions options;
     int size[2], multiple, tile[2];
+    int first[2];         /* the origin of the first tile */
     int spare_workgroups; /* along each axis, wholly past the edge */
     Action actions[MAX_ACTIONS];
     Matrix matrices[MAX_MATRICES];
