@@ -136,9 +136,13 @@ void copy_through_registers(const Staging *staging, NodeList *stores, Chunk chun
 
 bool can_copy_straight(const Staging *staging, Chunk chunk) {
     const Graph *graph = staging->graph;
-    const Tensor *tensor = &tile_at(graph, staging->tile)->tensor;
+    const Tile *tile = tile_at(graph, staging->tile);
+    const Tensor *tensor = &tile->tensor;
     int needed = graph->target->copy_alignment;
+    int64_t origin_multiple =
+        expr_alignment(&graph->exprs, index_of(graph, tile->origin[tensor->inner]), 8 * needed);
     return chunk.bytes >= needed && !tile_is_far(graph, staging->tile) &&
+           origin_multiple * type_bits(tensor->type) % (8 * needed) == 0 &&
            expr_alignment(&graph->exprs, tensor->pointer, needed) == needed &&
            expr_alignment(&graph->exprs, tensor->pitch, needed) == needed;
 }
