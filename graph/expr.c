@@ -198,8 +198,8 @@ int64_t expr_compute(ExprOp op, int64_t a, int64_t b, int64_t c) {
     case EXPR_SUBTRACT:
     case EXPR_DISTANCE: return (int64_t)((uint64_t)a - (uint64_t)b);
     case EXPR_MULTIPLY: return (int64_t)((uint64_t)a * (uint64_t)b);
-    case EXPR_DIVIDE: return a / b;
-    case EXPR_REMAINDER: return a % b;
+    case EXPR_DIVIDE: return a / MAX(b, 1);
+    case EXPR_REMAINDER: return a % MAX(b, 1);
     case EXPR_SHIFT_RIGHT: return a >> b;
     case EXPR_AND: return a & b;
     case EXPR_XOR: return a ^ b;

@@ -82,7 +82,7 @@ TileId graph_add_tile(Graph *graph, Tile tile) {
 }
 
 ValueId graph_add_value(Graph *graph, Value value) {
-    ValueId id = {next_handle(graph, graph->values.count, UINT16_MAX, "values")};
+    ValueId id = {next_handle(graph, graph->values.count, UINT16_MAX - 1, "values")};
     vec_push(&graph->arena, graph->values, value);
     return id;
 }
@@ -144,7 +144,7 @@ int value_element_bits(const Graph *graph, ValueId value) {
 PieceIndex index_pieces(Graph *graph) {
     PieceIndex index = {.values =
                             arena_alloc(&graph->arena, graph->values.count, sizeof *index.values)};
-    for (ValueId value = {1}; value.index < graph->values.count; value.index++) {
+    EACH_VALUE (value, graph) {
         index.values[value.index].first = index.count;
         index.values[value.index].elements = value_piece(graph, value);
         index.count += (uint32_t)(value_elements(graph, value) / value_piece(graph, value));

@@ -116,6 +116,9 @@ typedef struct {
     ExprId active;     /* none, or the lanes that touch LDS */
     ExprId other_lds_offset;
     ExprId corner[3]; /* of a box: its place along a line, its line and its layer */
+    /* Of a load that repeats part of a wider one: the lanes that one left zero. The others have the
+     * element already, and need not load it. */
+    ExprId missing;
 } Address;
 
 /* What a Wait waits for, a Signal announces, or a Barrier holds together. */
@@ -173,7 +176,7 @@ typedef struct {
     bool transposed;
     /* Accesses that straddle the tensor's edge are made again, element by element: which lanes'
      * do, and the guard of one element. */
-    ExprId straddles, element_guard;
+    ExprId straddles, element_guard, element_missing;
 
     Tokens waits_for;
     uint8_t sync;    /* Sync */
@@ -231,6 +234,9 @@ void graph_start_kernel(Graph *graph, const Target *target, const char *name, in
                         int waves_1);
 
 #define graph_fail(graph, ...) arena_fail(&(graph)->arena, __VA_ARGS__)
+
+#define EACH_VALUE(id, graph) \
+    for (ValueId id = {1}; id.index < (uint16_t)(graph)->values.count; id.index++)
 
 /* These pointers last until the next of their kind is added. */
 static inline Operation *operation_at(const Graph *graph, NodeId node) {

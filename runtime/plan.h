@@ -30,7 +30,7 @@ typedef struct {
     int64_t tiles[2]; /* along m and n */
     int64_t whole_tiles, split_tiles;
     int64_t steps, tile_steps, share, workgroups;
-    bool aligned; /* no share crosses from one tile to the next */
+    int64_t aligned; /* no share crosses from one tile to the next */
 } WorkSplit;
 
 /* The launches run in order on one stream. An empty problem has none. */

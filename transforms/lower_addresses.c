@@ -58,6 +58,7 @@ static void lower_access(Graph *graph, Walk *walk, const LdsPlan *plan, Operatio
     address->limit = walk_resolve(walk, address->limit);
     address->offset = walk_resolve(walk, address->offset);
     address->guard = walk_resolve(walk, address->guard);
+    address->missing = walk_resolve(walk, address->missing);
     address->active = resolve_condition(walk, address->active);
     if (access->enabled.index && address->limit.index)
         address->limit = expr_select(pool, access->enabled, address->limit, expr_int(pool, 0));

@@ -23,7 +23,7 @@ typedef struct {
     NodeList careful;
     NodeList hoisted; /* from after the loop */
     Vec(Slot) slots;
-    NodeId publish;
+    NodeId publish; /* the last Wait */
 } Pipeline;
 
 static void add_slot(Pipeline *pipeline, Timed timed, int period, int first_step) {
@@ -59,6 +59,8 @@ static void plan_slots(Pipeline *pipeline, NodeList body) {
                           : step.copies.count                   ? &publishes
                                                                 : &frees;
         vec_push(&graph->arena, *list, (Timed){*node, .rank = rank++});
+        if (kind == OP_WAIT)
+            pipeline->publish = *node;
     }
     time_step(graph, &step);
 
@@ -71,7 +73,7 @@ static void plan_slots(Pipeline *pipeline, NodeList body) {
     }
     VEC_EACH (timed, step.copies)
         add_slot(pipeline, *timed, step.period, 1);
-    pipeline->publish = publishes.at[0].node;
+
     VEC_EACH (timed, publishes)
         add_slot(pipeline, (Timed){timed->node, step.publish_time, timed->rank}, step.period, 0);
     VEC_EACH (timed, step.compute)

@@ -19,7 +19,7 @@ static BufferId add_buffer(Graph *graph, TileId id) {
                      .stages = 1};
     buffer_shape(&buffer);
     if (is_narrow(graph, &tile->tensor))
-        buffer.line_bytes = MIN(buffer.line_bytes, graph->target->access_bytes);
+        buffer.line_bytes = MIN(buffer.line_bytes, narrow_line_bytes(graph->target, buffer.type));
     return graph_add_buffer(graph, buffer);
 }
 

@@ -12,6 +12,10 @@ int lds_bits(HeddleType type) {
     return type_bits(type) == 6 ? 8 : type_bits(type);
 }
 
+int narrow_line_bytes(const Target *target, HeddleType type) {
+    return target->access_bytes * (int)ceil_div(lds_bits(type), type_bits(type));
+}
+
 void buffer_shape(Buffer *buffer) {
     int rows_per_line = buffer->swizzled ? SWIZZLED_ROWS : 1;
     buffer->lines = buffer->size[!buffer->inner] / rows_per_line;

@@ -27,20 +27,23 @@ Panel buffer_panel(const Buffer *buffer);
 /* Six-bit elements come 16 to a 16-byte slot, as transposed reads need them. */
 int lds_bits(HeddleType type);
 
-Place place_of_element(Graph *graph, BufferId buffer, const DimId axis[2]);
+/* The LDS bytes that hold any line shorter than one access. */
+int narrow_line_bytes(const Target *target, HeddleType type);
+
+Place place_of_element(Graph *graph, BufferId id, const DimId axis[2]);
 /* These two undo each other. */
-DimId lds_offset_of(Graph *graph, BufferId buffer, Place place);
-Place place_at_lds_offset(Graph *graph, BufferId buffer, DimId offset);
+DimId lds_offset_of(Graph *graph, BufferId id, Place place);
+Place place_at_lds_offset(Graph *graph, BufferId id, DimId offset);
 
 /* Of a place in a staged tile: the byte of the line in device memory. For pre-swizzled scales,
  * `block` gets the index along axis 1. */
-DimId memory_byte_of(Graph *graph, BufferId buffer, DimId byte, DimId *block);
+DimId memory_byte_of(Graph *graph, BufferId id, DimId byte, DimId *block);
 
 /* Elements from the tile's origin to the tensor's edge. */
-ExprId tile_room(Graph *graph, TileId tile, int axis);
+ExprId tile_room(Graph *graph, TileId id, int axis);
 /* Whether offsets within the tile may need more than 31 bits. */
-bool tile_is_far(const Graph *graph, TileId tile);
+bool tile_is_far(const Graph *graph, TileId id);
 
 /* The address of a byte of one of the tile's lines; either may be none. Lines past the tensor's
  * edge are masked unless `all_lines_exist`. Masking within a line is the caller's. */
-Address memory_address(Graph *graph, TileId tile, DimId line, DimId byte, bool all_lines_exist);
+Address memory_address(Graph *graph, TileId id, DimId line, DimId byte, bool all_lines_exist);

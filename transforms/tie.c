@@ -50,6 +50,8 @@ static void tie_to_memory(Graph *graph, Operation *access) {
     access->straddles = expr_both(pool, expr_less(pool, index, room),
                                   expr_less(pool, expr_plus(pool, room, -1), last));
     access->element_guard = inside;
+    ExprId whole = expr_times(pool, expr_over(pool, expr_at_least(pool, room, 0), width), width);
+    access->element_missing = expr_less(pool, expr_plus(pool, whole, -1), index);
 }
 
 /* A group of lanes fetches a block of `elements` lines, each lane a stretch of one line, and the

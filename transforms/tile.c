@@ -228,7 +228,7 @@ static bool is_only_stored(const Graph *graph, ValueId value) {
 
 /* A run of narrow results is less than a whole access, and fills only part of a memory sector. */
 static void widen_stores(Graph *graph) {
-    for (ValueId id = {1}; id.index < graph->values.count; id.index++) {
+    EACH_VALUE (id, graph) {
         Value *value = value_at(graph, id);
         if (layout_of(graph, id)->traded.index && type_bits(value->type) < 32 &&
             !value->uniform_along[0] && !value->uniform_along[1] && is_only_stored(graph, id))

@@ -35,7 +35,7 @@ static void add_access(Rewrite *body, OpKind kind, Operation access, int element
         *data = slice_at(body->graph, data->value, element, count);
     access.element = element;
     access.elements = access.access_elements = count;
-    access.straddles = access.element_guard = (ExprId){0};
+    access.straddles = access.element_guard = access.element_missing = (ExprId){0};
     rewrite_add(body, kind, &access);
 }
 
@@ -45,6 +45,8 @@ static void add_edge_accesses(Rewrite *body, OpKind kind, const Operation *acces
     Rewrite inside = {.graph = body->graph, .parent = edge};
     Operation single = *access;
     single.address.guard = access->element_guard;
+    if (kind == OP_LOAD_TILED)
+        single.address.missing = access->element_missing;
     single.access_bytes /= access->access_elements;
     /* A load writes whole registers. A store's last element is never inside when it straddles. */
     for (int i = 0; i < access->access_elements - (kind == OP_STORE_TILED); i++)

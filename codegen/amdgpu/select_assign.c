@@ -35,7 +35,7 @@ static Role *find_roles(Selector *selector) {
                 roles[operand->value.index].needs_vgprs = true;
         } else if (operation->access_bytes) {
             /* Packing, and zeroing the lanes that a flat load skips, are VALU work. */
-            data->needs_vgprs |= operation->access_bytes < 4 ||
+            data->needs_vgprs |= operation->access_bytes < 4 || operation->address.missing.index ||
                                  (operation->tile.index && !operation->address.limit.index);
             data->feeds_product |= operation->lead > 0;
         }
@@ -48,7 +48,7 @@ static Role *find_roles(Selector *selector) {
 static int accumulator_vgprs(Selector *selector, const Role *roles) {
     const Graph *graph = selector->graph;
     int total = LOOP_ADDRESS_VGPRS, loop_vgprs = LOOP_ADDRESS_VGPRS, epilogue = EPILOGUE_VGPRS;
-    for (ValueId value = {1}; value.index < graph->values.count; value.index++) {
+    EACH_VALUE (value, graph) {
         Role role = roles[value.index];
         int dwords = value_elements(graph, value) * value_element_bits(graph, value) / 32;
         total += role.accumulates || role.feeds_product ? dwords : 0;
@@ -71,7 +71,7 @@ void choose_register_files(Selector *selector) {
     int spare = accumulator_vgprs(selector, roles), agprs = FILE_REGISTERS;
     selector->pieces = arena_new(selector->arena, Operand, selector->index.count);
     selector->piece_files = arena_new(selector->arena, uint8_t, selector->index.count);
-    for (ValueId value = {1}; value.index < graph->values.count; value.index++) {
+    EACH_VALUE (value, graph) {
         Role role = roles[value.index];
         int pieces = value_elements(graph, value) / value_piece(graph, value);
         int dwords = piece_dwords(graph, value);

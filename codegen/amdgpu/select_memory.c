@@ -44,7 +44,7 @@ static Operand lanes_of(Selector *selector, ExprId condition) {
 static Operand descriptor_for(Selector *selector, const Address *address) {
     enum { RECENT = 16 };
     uint32_t count = selector->descriptors.count;
-    for (uint32_t i = count; i-- > 0 && i + RECENT >= count;) {
+    for (uint32_t i = count - MIN(count, RECENT); i < count; i++) {
         const Descriptor *old = &selector->descriptors.at[i];
         if (old->base.index == address->base.index && old->limit.index == address->limit.index &&
             still_known(selector, &old->known))
@@ -76,7 +76,8 @@ static Reach reach_buffer(Selector *selector, OpKind kind, const Operation *acce
                             kind == OP_COPY_TO_LDS ? 1 : BUFFER_OFFSET_RANGE, &reach.offset);
     /* Past every limit, and too low to wrap. */
     if (address->guard.index)
-        offset = expr_select(pool, address->guard, offset, expr_int(pool, INT32_MIN));
+        offset = expr_select(pool, expr_both(pool, address->guard, address->missing), offset,
+                             expr_int(pool, INT32_MIN));
     reach.address = evaluate(selector, offset, AS_VGPR);
     return reach;
 }
@@ -94,7 +95,8 @@ static Reach reach_flat(Selector *selector, OpKind kind, const Operation *access
     reach.address = evaluate(
         selector, regroup(selector, sum, VARIES_BY_LANE, BUFFER_OFFSET_RANGE, &reach.offset),
         AS_VGPR);
-    reach.lanes = lanes_of(selector, access->address.guard);
+    reach.lanes = lanes_of(
+        selector, expr_both(selector->pool, access->address.guard, access->address.missing));
     close_scope(selector, selector->at.scope);
     selector->at.scope = outer;
     selector->loop_varies = loop_varies;
@@ -134,8 +136,8 @@ static void select_copy(Selector *selector, const Operation *copy) {
     load->sources[SOURCE_HIDDEN] = selector->m0;
 }
 
-static void emit_load(Selector *selector, Reach reach, Operand data, int bit) {
-    Operand loaded = bit ? new_registers(selector, FILE_VGPR, 1) : data;
+static void emit_load(Selector *selector, Reach reach, Operand data, int bit, bool merges) {
+    Operand loaded = merges ? new_registers(selector, FILE_VGPR, data.count) : data;
     bool skips_lanes = reach.lanes.kind;
     if (skips_lanes)
         emit_move(selector, loaded, constant(0));
@@ -148,9 +150,9 @@ static void emit_load(Selector *selector, Reach reach, Operand data, int bit) {
     }
     emit_access(selector, &reach, loaded, NO_OPERAND)->sources[SOURCE_HIDDEN] =
         skips_lanes ? loaded : NO_OPERAND;
-    /* The elements below it in the register came first, and cleared the rest. */
-    if (bit)
-        emit_vector(selector, v_lshl_or_b32, data, loaded, constant((uint32_t)bit), data);
+    for (int i = 0; merges && i < data.count; i++)
+        emit_vector(selector, v_lshl_or_b32, part_of(data, i, 1), part_of(loaded, i, 1),
+                    constant((uint32_t)bit), part_of(data, i, 1));
 }
 
 void select_access(Selector *selector, OpKind kind, const Operation *access) {
@@ -165,7 +167,8 @@ void select_access(Selector *selector, OpKind kind, const Operation *access) {
     Operand data = slice_registers(selector, operation_data(access), &bit);
     selector->effect = true;
     if (access->result.value.index) {
-        emit_load(selector, reach, data, bit);
+        /* The elements below it in the register came first, and cleared the rest. */
+        emit_load(selector, reach, data, bit, bit || access->address.missing.index);
         return;
     }
     if (bit)

@@ -70,8 +70,9 @@ size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
         argument->pointer = (uintptr_t)gemm_operand_get(operands, operand);
         operand_steps(problem, operand, &argument->pitch, &argument->stride);
     }
-    if (target_by_id(kernel->target)->group_waves)
-        groups_fill_arguments(plan, &plan->launches[launch], problem, operands, &out);
+    fill_repacked(plan, &plan->launches[launch], problem, operands, &out);
+    if (target_by_id(kernel->target)->group_waves && kernel->part != PART_REPACK)
+        groups_fill_arguments(plan, &plan->launches[launch], &out);
     uint8_t early[EARLY_DWORDS];
     gemm_early_arguments(kernel, early);
     for (int i = 0; i < EARLY_DWORDS; i++)

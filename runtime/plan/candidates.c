@@ -63,8 +63,9 @@ static void offer(Candidates *candidates, HeddleConfig config, const Footprint *
     const Planner *planner = candidates->planner;
     WorkSplit split = split_work(planner, &config);
     uint64_t workspace = split_workspace_bytes(planner, &config, &split);
-    if (workspace > planner->gemm->workspace_bytes) {
-        candidates->workspace_needed = MIN(candidates->workspace_needed, workspace);
+    if (workspace > planner->gemm->workspace_bytes - planner->repacked_bytes) {
+        candidates->workspace_needed =
+            MIN(candidates->workspace_needed, workspace + planner->repacked_bytes);
         return;
     }
     if (!config.band)
@@ -232,7 +233,7 @@ static void try_tiles(Candidates *candidates, bool all) {
     const Planner *planner = candidates->planner;
     HeddleConfig config = *candidates->wanted;
     RoughSide m[SIDES], n[SIDES];
-    float cycles[SIDES * SIDES];
+    float cycles[SIDES * SIDES] = {0};
     int m_count = list_sides(&planner->factors[0], config.tile_m, all, m);
     int n_count = list_sides(&planner->factors[1], config.tile_n, all, n),
         count = m_count * n_count;
@@ -303,7 +304,8 @@ static void find_for_usual_count(Candidates *candidates) {
     if (isinf(best->cycles) || !config_fits(planner, &best->config, false, &footprint))
         return;
     WorkSplit split = split_work(planner, &best->config);
-    best->cycles = split_workspace_bytes(planner, &best->config, &split) <= gemm.workspace_bytes
+    best->cycles = split_workspace_bytes(planner, &best->config, &split) <=
+                           gemm.workspace_bytes - planner->repacked_bytes
                        ? predict_cycles(planner, &best->config, &footprint, &split)
                        : INFINITY;
 }

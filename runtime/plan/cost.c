@@ -214,7 +214,7 @@ double predict_cycles(const Planner *planner, const HeddleConfig *config,
     double results = (double)(MIN(config->tile_m, gemm->m) * MIN(config->tile_n, gemm->n));
     double result_bytes = results * planner->result_bytes, sum_bytes = results * planner->sum_bytes;
     /* Only a banded kernel must fetch arguments before its first loads. */
-    double cycles = config->band > 0 ? FAR_LATENCY : 0;
+    double cycles = planner->repacking_cycles + (config->band > 0 ? FAR_LATENCY : 0);
     if (split->whole_tiles)
         cycles += launch_cycles(&work, split->whole_tiles, split->steps, result_bytes);
     if (!split->split_tiles)
@@ -225,6 +225,31 @@ double predict_cycles(const Planner *planner, const HeddleConfig *config,
     return cycles + (split->whole_tiles ? FAR_LATENCY : 0) + (split->aligned ? 0 : SECOND_TILE) +
            REDUCTION + (double)(NEAR_LATENCY * ceil_div(slots, 8 * split->split_tiles)) +
            1.8 * ((double)slots * sum_bytes + (double)split->split_tiles * result_bytes) / HBM_RATE;
+}
+
+double repacking_cycles(const bool repacks[2], uint64_t bytes) {
+    return (repacks[0] + repacks[1]) * (LAUNCH_CYCLES + 2 * FAR_LATENCY) +
+           2.0 * (double)bytes / HBM_RATE;
+}
+
+double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint64_t bytes) {
+    enum { SIDE = 224 };
+    const HeddleGemm *gemm = planner->gemm;
+    const MatrixShape *shape = &planner->shapes[0];
+    double fetched = 0;
+    for (int side = 0; side < 2; side++) {
+        const Factor *factor = &planner->factors[side];
+        int64_t along = factor->k_inner ? LINE : SIDE * factor->bits / 8;
+        double waste =
+            line_bytes(along, 0, repacks[side] ? 0 : factor->lines[0].pitch) / (double)along;
+        fetched += SIDE * factor->bits * waste / 8;
+    }
+    double matrix = (double)(SIDE * SIDE * shape->steps * shape->cycles) /
+                    (shape->rows * shape->rows * shape->k * planner->target->simds);
+    double tiles = (double)gemm->m * (double)gemm->n * (double)gemm->batch / (SIDE * SIDE);
+    return repacking_cycles(repacks, bytes) +
+           tiles / planner->machine->cu_count * (double)gemm->k *
+               soft_max(matrix, fetched * FAR_LATENCY / IN_FLIGHT);
 }
 
 void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,

@@ -54,7 +54,8 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
     int chunk = swizzled && length == 4 ? 2 : (int)alignment_of(bytes / line_count, 16);
     out->stage_bytes += (int)round_up(bytes, 16);
     if (!factor->k_inner && !swizzled && lines->pitch < 16) {
-        bytes = MIN(bytes, 16 * line_count);
+        bytes = MIN(bytes, line_count * narrow_line_bytes(planner->target,
+                                                          part ? HEDDLE_E8M0 : factor->type));
         chunk = MIN(MAX(bits / 8, 1), 4);
     }
     if (chunk == 8 || bytes <= 4 * threads)

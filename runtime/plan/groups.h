@@ -34,8 +34,7 @@ uint64_t groups_place_workspace(const Planner *planner, const HeddleConfig *conf
 /* For the plan's configuration. */
 HeddleStatus groups_plan_launches(const Planner *planner, Plan *plan);
 /* Amends what plan_arguments has filled. */
-void groups_fill_arguments(const Plan *plan, const Launch *launch, const Problem *problem,
-                           const HeddleOperands *operands, GemmArguments *out);
+void groups_fill_arguments(const Plan *plan, const Launch *launch, GemmArguments *out);
 
 /* ---- groups_search.c ---- */
 

@@ -150,7 +150,7 @@ static void classify_epilogue(const Planner *planner, GemmClass *kernel) {
 static HeddleStatus add_launch(const Planner *planner, Plan *plan, GemmPart part, bool multiplies,
                                const int64_t grid[3]) {
     Launch *launch = &plan->launches[plan->launch_count++];
-    GemmClass *kernel = memset(&launch->kernel, 0, sizeof *kernel);
+    GemmClass *kernel = &((Launch *)memset(launch, 0, sizeof *launch))->kernel;
     kernel->target = planner->target->id;
     kernel->part = part;
     kernel->sum_type = planner->sum_type;

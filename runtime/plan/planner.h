@@ -29,13 +29,20 @@ typedef struct {
     bool split_tf32;
     HeddleType sum_type;
     int sum_bytes, result_bytes; /* of one result: in the workspace, and in C and D */
-    MatrixShape shapes[2];       /* with 16 rows and with 32; rows is 0 if there is none */
+    /* On a target that can do without, the factors that are better read from an aligned copy. Their
+     * lines are then the copy's. */
+    bool repacks[2];
+    uint64_t repacked_bytes;
+    double repacking_cycles;
+    MatrixShape shapes[2]; /* with 16 rows and with 32; rows is 0 if there is none */
 } Planner;
 
 /* support.c: refuses, with the reason, what the target cannot do. */
 HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine);
 /* Bytes between lines, and between the matrices of a batch. */
 void operand_steps(const Problem *problem, GemmOperand operand, int64_t *pitch, int64_t *stride);
+
+struct Lines factor_lines(const Planner *planner, GemmOperand operand, int bits);
 
 static inline const MatrixShape *planner_shape(const Planner *planner, int rows) {
     return &planner->shapes[rows == 32];
@@ -72,6 +79,15 @@ uint64_t split_workspace_bytes(const Planner *planner, const HeddleConfig *confi
 /* For the plan's configuration. */
 HeddleStatus plan_launches(const Planner *planner, Plan *plan);
 
+/* repack.c. The first places the wanted copies from byte `start` of the workspace on, and returns
+ * where they end. */
+uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t start,
+                        Repacked repacked[2]);
+void choose_repacking(Planner *planner);
+HeddleStatus add_repacking_launches(const Planner *planner, Plan *plan);
+void fill_repacked(const Plan *plan, const Launch *launch, const Problem *problem,
+                   const HeddleOperands *operands, GemmArguments *out);
+
 /* arguments.c */
 DivisorArgument divisor_argument(int64_t value);
 void fill_order(GemmArguments *out, const Launch *launch, const int64_t tiles[2], int64_t band);
@@ -87,6 +103,10 @@ HeddleStatus offer_candidates(const Planner *planner, const HeddleConfig *wanted
 /* cost.c */
 double predict_cycles(const Planner *planner, const HeddleConfig *config,
                       const Footprint *footprint, const WorkSplit *split);
+
+/* Of copying those factors, `bytes` in all; and of that with the whole problem in large tiles. */
+double repacking_cycles(const bool repacks[2], uint64_t bytes);
+double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint64_t bytes);
 
 /* One side of a tile: its rows, how many such cover the problem, and their bits for one k. */
 typedef struct {

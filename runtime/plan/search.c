@@ -16,7 +16,7 @@ struct Search {
     HeddleConfig *configs;
     double *cycles;
     size_t capacity, count;
-    };
+};
 
 void search_keep(Search *search, const HeddleConfig *config, double cycles) {
     size_t place = search->count;
@@ -77,23 +77,26 @@ HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const Hed
     } else {
         /* With nothing to multiply, there is nothing to choose. */
         plan->config = (HeddleConfig){sizeof plan->config,
-                                      FINISH_TILE_M,
-                                      FINISH_TILE_N,
-                                      planner.shapes[0].k,
-                                      machine->target->simds,
-                                      1,
-                                      16,
-                                      2,
-                                      1,
-                                      -1,
-                                      -1};
+                                      .tile_m = FINISH_TILE_M,
+                                      .tile_n = FINISH_TILE_N,
+                                      .tile_k = planner.shapes[0].k,
+                                      .waves_m = machine->target->simds,
+                                      .waves_n = 1,
+                                      .mfma = 16,
+                                      .stages = 2,
+                                      .split_k = 1,
+                                      .stream_k = -1,
+                                      .band = -1};
         plan->cycles = 0;
     }
     if (machine->target->group_waves)
         return groups_plan_launches(&planner, plan);
     plan->split = split_work(&planner, &plan->config);
-    plan->workspace_bytes = split_workspace_bytes(&planner, &plan->config, &plan->split);
-    return plan_launches(&planner, plan);
+    plan->workspace_bytes = place_repacked(
+        &planner, planner.repacks, split_workspace_bytes(&planner, &plan->config, &plan->split),
+        plan->repacked);
+    TRY(plan_launches(&planner, plan));
+    return add_repacking_launches(&planner, plan);
 }
 
 size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleConfig *configs,

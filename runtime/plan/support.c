@@ -20,7 +20,7 @@ void operand_steps(const Problem *problem, GemmOperand operand, int64_t *pitch, 
         *pitch = round_up(problem->gemm.k / SCALE_BLOCK_LENGTH, 8) * SCALE_BLOCK_LENGTH;
 }
 
-static struct Lines lines_of(const Planner *planner, GemmOperand operand, int bits) {
+struct Lines factor_lines(const Planner *planner, GemmOperand operand, int bits) {
     int64_t pitch, stride, needed = planner->target->copy_alignment;
     operand_steps(planner->problem, operand, &pitch, &stride);
     return (struct Lines){pitch, MAX(planner->gemm->alignment, (uint32_t)bits / 8) >= needed &&
@@ -35,9 +35,9 @@ static HeddleStatus describe_factor(Planner *planner, int side) {
                        .k_inner = side ? !gemm->trans_b : gemm->trans_a,
                        .block_scale = scale >= HEDDLE_SCALE_BLOCK ? scale : HEDDLE_SCALE_NONE};
     factor->bits = type_bits(factor->type);
-    factor->lines[0] = lines_of(planner, GEMM_A + side, factor->bits);
+    factor->lines[0] = factor_lines(planner, GEMM_A + side, factor->bits);
     if (factor->block_scale)
-        factor->lines[1] = lines_of(planner, GEMM_SCALE_A + side, 8);
+        factor->lines[1] = factor_lines(planner, GEMM_SCALE_A + side, 8);
     if (factor->k_inner && gemm->k * factor->bits % 8)
         return fail(HEDDLE_UNSUPPORTED,
                     "%" PRId64 " values of %s along k do not fill whole bytes of %c", gemm->k,
@@ -99,5 +99,8 @@ HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machi
     if (planner->target->group_waves)
         TRY(groups_check_problem(planner));
     TRY(describe_factor(planner, 0));
-    return describe_factor(planner, 1);
+    TRY(describe_factor(planner, 1));
+    if (!planner->target->group_waves)
+        choose_repacking(planner);
+    return HEDDLE_OK;
 }
