@@ -94,13 +94,21 @@ static void change_one_field(HeddleGemm *gemm, Random *random) {
     }
 }
 
+static bool same_bytes(const void *left, const void *right, size_t size) {
+    return memcmp(left, right, size) == 0;
+}
+
 static bool same_plan(const Plan *left, const Plan *right) {
-    return left->launch_count == right->launch_count &&
-           left->workspace_bytes == right->workspace_bytes &&
-           memcmp(&left->config.tile_m, &right->config.tile_m,
-                  sizeof left->config - sizeof(size_t)) == 0 &&
-           memcmp((const char *)left->launches, (const char *)right->launches,
-                  left->launch_count * sizeof(Launch)) == 0;
+    bool same = left->launch_count == right->launch_count &&
+                left->workspace_bytes == right->workspace_bytes &&
+                same_bytes(&left->config.tile_m, &right->config.tile_m,
+                           sizeof left->config - sizeof(size_t));
+    for (uint32_t i = 0; same && i < left->launch_count; i++)
+        same =
+            same_bytes(&left->launches[i].kernel, &right->launches[i].kernel, sizeof(GemmClass)) &&
+            same_bytes(left->launches[i].grid, right->launches[i].grid,
+                       sizeof left->launches[i].grid);
+    return same;
 }
 
 Test(serving, cached_and_uncached_selections_agree) {
@@ -120,7 +128,7 @@ Test(serving, cached_and_uncached_selections_agree) {
                      context_select(context, &gemm, NULL, &first) == HEDDLE_OK &&
                      context_select(context, &gemm, NULL, &second) == HEDDLE_OK &&
                      same_plan(&plan, &first.plan) && same_plan(&plan, &second.plan) &&
-                     memcmp((char *)&problem, (char *)&second.problem, sizeof problem) == 0;
+                     same_bytes(&problem, &second.problem, sizeof problem);
         disagreements += !agree;
     }
     cr_expect_eq(disagreements, 0, "%d; %s", disagreements, heddle_error_message());

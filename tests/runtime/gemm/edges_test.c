@@ -47,6 +47,14 @@ Test(edges, odd_leading_dimensions_and_pointers) {
         request_of("-r bf16_r -m 65 -n 33 -k 93 --transA T --lda 95 --ldb 95 --alignment 2"));
 }
 
+Test(edges, columns_about_as_short_as_one_access) {
+    for (const char *const *type = WORDS("f6_r", "f4_r", "f8_r"); *type; type++)
+        for (int rows = 8; rows <= 36; rows += 4)
+            expect_exact(
+                request_of("-r %s --d_type f32_r -m %d -n %d -k 12 --transB T --tile 32x64", *type,
+                           rows, rows));
+}
+
 Test(edges, xf32_is_exact_on_small_integers) {
     for (const char *const *tile = WORDS("32x32", "64x64", "128x64", "128x128"); *tile; tile++)
         expect_exact(
