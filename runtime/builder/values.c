@@ -3,7 +3,7 @@
 
 #include "support/types.h"
 
-enum { MAX_LANE_ELEMENTS = 1024 };
+enum { MAX_LANE_ELEMENTS = 1024, MAX_FORMULA_STEPS = 2048 };
 
 ValueId value_of_handle(HeddleBuilder *builder, HeddleValue value) {
     uint32_t count = builder->graph->values.count;
@@ -50,6 +50,9 @@ static ExprId renumber(Renumbering *work, ExprId expr) {
     VEC_EACH (known, work->done)
         if (known->from.index == expr.index)
             return known->to;
+    if (work->done.count > MAX_FORMULA_STEPS)
+        graph_fail(graph, HEDDLE_UNSUPPORTED, "a formula can have %d steps in all",
+                   MAX_FORMULA_STEPS);
     for (int i = 0; i < expr_operand_count(node.op); i++)
         node.operand[i] = renumber(work, node.operand[i]);
     ExprId result = expr_rebuild(&graph->exprs, expr, node.operand);

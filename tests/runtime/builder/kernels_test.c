@@ -227,3 +227,26 @@ Test(kernels, seeded_integer_formulas) {
         }
     }
 }
+
+Test(kernels, a_loop_reuses_a_buffer_around_a_product) {
+    for (int step = 16; step <= SIDE; step *= 2) {
+        Sketch s = sketch_start(HEDDLE_F32, HEDDLE_F32);
+        HeddleBuilder *b = s.builder;
+        s.tile = (HeddleTile){.size = {32, 32}};
+        HeddleValue total = sketch_load(&s);
+        HeddleProduct product = {.factor = {s.from, s.from}, .tile = s.tile, .step = step};
+        for (int side = 0; side < 2; side++)
+            product.factor[side].extent[1] = heddle_build_integer(b, 1);
+        heddle_build_loop(b, heddle_build_integer(b, 3));
+        HeddleValue kept = heddle_build_load_lds(b, heddle_build_store_lds(b, sketch_load(&s)));
+        HeddleExpr square = heddle_build_element(b, heddle_build_product(b, &product));
+        heddle_build_update(
+            b, total,
+            heddle_build_binary(b, HEDDLE_STEP_ADD, square, heddle_build_element(b, kept)));
+        heddle_build_end_loop(b);
+        sketch_store(&s, total);
+        set_inputs(HEDDLE_F32);
+        run(&s, "sketch");
+        cr_expect_eq(element_get(HEDDLE_F32, to, 1), input_at(1) * input_at(0) + input_at(1));
+    }
+}

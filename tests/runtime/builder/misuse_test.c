@@ -84,6 +84,14 @@ Test(misuse, handles) {
     REFUSED("and no 3", heddle_build_workgroup(b, 3), heddle_build_end_loop(b));
 }
 
+/* Shallow, and no two of its 2^depth leaves are alike. */
+static HeddleExpr wide_formula(HeddleBuilder *b, HeddleExpr x, int depth, int leaf) {
+    if (!depth)
+        return sum(b, x, heddle_build_float(b, HEDDLE_F32, leaf));
+    HeddleExpr left = wide_formula(b, x, depth - 1, 2 * leaf);
+    return sum(b, left, wide_formula(b, x, depth - 1, 2 * leaf + 1));
+}
+
 Test(misuse, arguments_and_arithmetic) {
     REFUSED("no C identifier", heddle_build_float_argument(b, "x\"y", HEDDLE_F32));
     REFUSED("12 bytes is no power of two", heddle_build_pointer_argument(b, "p", 12));
@@ -102,6 +110,8 @@ Test(misuse, arguments_and_arithmetic) {
     HeddleExpr x;
     REFUSED("512 steps", x = ranged(b, 0, 1); for (int i = 0; i < 60; i++) x = sum(b, x, x));
     REFUSED("512 steps", x = sketch_element(&s); for (int i = 0; i < 999; i++) x = sum(b, x, x));
+    REFUSED("2048 steps in all",
+            sketch_store_formula(&s, wide_formula(b, sketch_element(&s), 11, 0)));
     REFUSED("at most 13 values", x = one(b);
             for (int i = 0; i < 14; i++) x = sum(b, x, sketch_element(&s));
             sketch_store_formula(&s, x));
