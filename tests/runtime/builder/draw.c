@@ -151,8 +151,9 @@ static void draw_product(Drawing *drawing) {
                      .matrix = recipe->matrix_count, .scaled = small && one_in(drawing, 2)};
     if ((drawing->buffers += action.scaled ? 4 : 2) > 8)
         return;
-    action.step = small ? 128 : PICK(drawing, 512, 1024) / type_bits(type);
-    int k = between(drawing, 1, 3 * action.step);
+    action.step = (small ? 128 : 512 / type_bits(type)) * 16 / recipe->options.mfma *
+                  PICK(drawing, 1, 1, 2, 3);
+    int k = between(drawing, 1, MIN(3 * action.step, 400));
     if (action.scaled || type_bits(type) < 8 || one_in(drawing, 3))
         k = (int)round_up(k, SCALE_BLOCK_LENGTH);
     for (int side = 0; side < 2; side++)
