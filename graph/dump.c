@@ -143,8 +143,9 @@ static void add_address(const Printer *printer, Text *text, const Address *addre
         add_labelled(printer, text, i ? ", " : ", box at ", address->corner[i]);
 }
 
-static const char *const sync_names[] = {"workgroup", "group",      "cluster",    "reset",  "phase",
-                                         "bytes",     "multiplies", "copies out", "kernels"};
+static const char *const sync_names[] = {"workgroup", "group",  "cluster",    "reset",
+                                         "phase",     "bytes",  "multiplies", "copies out",
+                                         "registers", "kernels"};
 
 const char *graph_describe(const Graph *graph, NodeId node, Detail detail, Arena *arena) {
     const Operation *operation = operation_at(graph, node);

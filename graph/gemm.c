@@ -14,6 +14,8 @@ static ValueId multiply(Gemm *gemm, ExprId first_step, ExprId step_count) {
         ExprId rows = gemm->size[side], k = gemm->size[2];
         int inner = kernel->k_inner[side];
         product.factor[side] = gemm_tensor(gemm, GEMM_A + side, rows, k, inner);
+        if (gemm_is_boxed(kernel, GEMM_A + side))
+            gemm_describe_readers(gemm, side, &product.factor[side]);
         if (gemm_has_block_scale(kernel, side))
             product.scale[side] = gemm_tensor(gemm, GEMM_SCALE_A + side, rows,
                                               expr_over(gemm->pool, k, SCALE_BLOCK_LENGTH), inner);
@@ -175,6 +177,7 @@ void gemm_build(Graph *graph, const GemmClass *kernel) {
     graph->matrix_rows = kernel->matrix_rows;
     graph->stages = kernel->stages;
     graph->cluster = 1 << (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
+    graph->lends_registers = kernel->lends_registers;
     graph->resident = MAX(kernel->resident, 1);
     graph->split_tf32 = kernel->split_tf32;
     graph->groups_scales = kernel->groups_scales;

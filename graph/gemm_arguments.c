@@ -133,10 +133,11 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand, ExprId extent_0, ExprId exte
         tensor.pitch =
             operand_argument(gemm, operand, ".pitch", offsetof(OperandArgument, pitch), pitch);
     if (gemm_is_boxed(gemm->kernel, operand)) {
-        tensor.map_offset = gemm_map_offset(operand);
+        tensor.map_offset = gemm_map_offset(operand, false);
         tensor.layer = gemm->kernel->batched ? gemm->batch : expr_int(gemm->pool, 0);
-        gemm_box(gemm->kernel, operand, tensor.box);
     }
+    if (tensor.map_offset || (operand == GEMM_D && gemm->kernel->stages_result))
+        gemm_box(gemm->kernel, operand, tensor.box);
     if (gemm->kernel->batched) {
         ExprId stride =
             operand_argument(gemm, operand, ".stride", offsetof(OperandArgument, stride), anywhere);

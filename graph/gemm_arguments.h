@@ -52,11 +52,12 @@ typedef struct {
     DivisorArgument clusters;
 } GemmArguments;
 
-/* The copy engine's description of A, B or D follows the other arguments. */
-static inline int gemm_map_offset(GemmOperand operand) {
-    enum { FIRST = 640, BYTES = 128 };
-    _Static_assert(sizeof(GemmArguments) <= FIRST, "the maps overlap the other arguments");
-    return FIRST + BYTES * (operand == GEMM_D ? 2 : (int)operand);
+/* The copy engine's descriptions follow the other arguments: of A's and B's edges, which are filled
+ * only where there is one, then of A, B and D. */
+static inline int gemm_map_offset(GemmOperand operand, bool edge) {
+    enum { BYTES = 128, ALIGNMENT = 64 };
+    int first = (sizeof(GemmArguments) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    return first + BYTES * ((edge ? 0 : 2) + (operand == GEMM_D ? 2 : (int)operand));
 }
 
 /* Which dword of the arguments each early one copies; 0 where it is unused. */

@@ -71,3 +71,17 @@ void gemm_loop_over_tiles(Gemm *gemm) {
             expr_add(pool, gemm->origin[axis],
                      expr_times(pool, index_of(gemm->graph, digits[1 + axis]), kernel->tile[axis]));
 }
+
+void gemm_describe_readers(Gemm *gemm, int side, Tensor *factor) {
+    enum { MOST_READERS = 1024 };
+    ExprPool *pool = gemm->pool;
+    int tile = gemm->kernel->tile[!side] << gemm->kernel->cluster_log2[!side];
+    factor->reader = expr_modulo(pool, expr_over(pool, gemm->origin[!side], tile), MOST_READERS);
+    factor->readers = expr_at_most(
+        pool, expr_over(pool, expr_plus(pool, gemm->size[!side], tile - 1), tile), MOST_READERS);
+    if (gemm->kernel->read_once[side]) {
+        factor->reader = expr_int(pool, 0);
+        factor->readers = expr_int(pool, 1);
+    }
+    factor->edge_map_offset = gemm_map_offset(GEMM_A + side, true);
+}

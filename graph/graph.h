@@ -33,10 +33,14 @@ typedef struct {
     ExprId pitch;  /* none unless both axes have an extent */
     bool swizzled; /* block scales: a line is 32 rows of axis 0, in hipBLASLt's order */
     /* Unless 0, the argument at this byte describes the tensor to a copy engine, as matrix number
-     * `layer` of a batch, to be moved a `box` at a time. */
+     * `layer` of a batch, to be moved a `box` at a time. A result with just a box is staged in LDS
+     * likewise, and then stored by lanes. */
     int map_offset;
     ExprId layer;
     int box[2];
+    int edge_map_offset; /* the same, for a box with just the lines that are left at the edge */
+    /* Of the workgroups that read the same tiles: which this is, and how many there are. */
+    ExprId reader, readers;
 } Tensor;
 
 enum { TENSOR_MAP_BYTES = 128 };
@@ -116,6 +120,7 @@ typedef struct {
     ExprId active;     /* none, or the lanes that touch LDS */
     ExprId other_lds_offset;
     ExprId corner[3]; /* of a box: its place along a line, its line and its layer */
+    ExprId map;       /* of a box: where the arguments describe it */
     /* Of a load that repeats part of a wider one: the lanes that one left zero. The others have the
      * element already, and need not load it. */
     ExprId missing;
@@ -125,7 +130,7 @@ typedef struct {
 typedef enum {
     SYNC_WORKGROUP, /* Wait: its tokens. Barrier: all waves but those that only copy */
     SYNC_GROUP,     /* Barrier: the waves of one matrix instruction */
-    SYNC_CLUSTER,   /* Barrier: all waves of the cluster */
+    SYNC_CLUSTER,   /* Barrier: all waves of the cluster, once counters are reset */
     /* A counter in LDS ends a phase when a number of Signals, and the bytes they announce, have
      * arrived. */
     SYNC_RESET, /* Signal: sets that number to `expr` */
@@ -134,6 +139,7 @@ typedef enum {
     SYNC_BYTES, /* Signal: the wave arrives, and announces `expr` bytes */
     SYNC_MULTIPLIES, /* Wait: until at most `lead` unbroken runs of Multiplies are pending */
     SYNC_COPIES_OUT, /* Wait: until at most `lead` copies have yet to read LDS */
+    SYNC_REGISTERS,  /* Signal: from here on, each lane of the group has `expr` registers */
     SYNC_KERNELS     /* Wait: for the stream's earlier kernels. Signal: the next may start */
 } Sync;
 
@@ -181,6 +187,7 @@ typedef struct {
     Tokens waits_for;
     uint8_t sync;    /* Sync */
     ValueId scratch; /* none, or where a Multiply sums a few instructions at a time */
+    bool one_lane;   /* a Conditional whose body only one lane of a wave runs */
     bool overwrites; /* a Multiply that does not add to its result */
     /* Of a ForLoop: an index that advances with the counter, but wraps at its size and keeps its
      * place from one run of the loop to the next. */
@@ -219,6 +226,7 @@ typedef struct HeddleGraph {
     bool groups_scales; /* there is room in LDS to copy scales for several K steps at once */
     bool split_tf32;    /* f32 products are taken as three bf16 products */
     int copy_waves;     /* beyond `waves` */
+    bool lends_registers; /* the waves that copy do, to the others */
     int cluster;        /* neighbouring workgroups that run together, and reach each other's LDS */
     int resident;       /* workgroups that must fit on a CU together */
     DimId workgroup[3], wave, lane;
@@ -269,6 +277,9 @@ static inline int graph_threads(const Graph *graph) {
     return graph->waves[0] * graph->waves[1] * graph->target->lanes;
 }
 
+static inline bool tensor_is_read_once(const Graph *graph, const Tensor *tensor) {
+    return tensor->readers.index && expr_at(&graph->exprs, tensor->readers)->bounds.max == 1;
+}
 static inline int graph_block_threads(const Graph *graph) {
     return graph_threads(graph) + graph->copy_waves * graph->target->lanes;
 }

@@ -68,6 +68,20 @@ static inline int lds_share_bytes(const Target *target, int resident) {
     return (target->lds_bytes + 1024) / resident - 1024 - 512;
 }
 
+/* A lane's equal share of the registers, with this many waves on a CU. */
+static inline int equal_registers(const Target *target, int waves) {
+    return target->lane_registers / ((waves + target->simds - 1) / target->simds) / 8 * 8;
+}
+
+/* What each lane of `waves` can have when one more group, which copies, keeps only a few. */
+enum { COPIER_REGISTERS = 32, MOST_LENT_REGISTERS = 248 };
+static inline int lent_registers(const Target *target, int waves) {
+    int groups = waves / target->group_waves;
+    int all = (groups + 1) * equal_registers(target, waves + target->group_waves);
+    int each = (all - COPIER_REGISTERS) / groups / 8 * 8;
+    return each < MOST_LENT_REGISTERS ? each : MOST_LENT_REGISTERS;
+}
+
 /* How many of a group's columns sum in a scratch value at a time, when sums are promoted. */
 static inline int promoted_columns(int columns) {
     return columns > 128 ? columns / 2 : columns;

@@ -10,7 +10,7 @@ typedef struct {
     int32_t cu_count;
 } Machine;
 
-enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 3, MAX_ARGUMENT_BYTES = 1024 };
+enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 5, MAX_ARGUMENT_BYTES = 1024 };
 
 typedef struct {
     GemmClass kernel;

@@ -71,6 +71,8 @@ static void lower_access(Graph *graph, Walk *walk, const LdsPlan *plan, Operatio
         address->other_lds_offset =
             place_offset(graph, plan, access->other_buffer,
                          walk_resolve(walk, address->other_lds_offset), access->stage);
+    if (address->map.index)
+        address->map = walk_resolve(walk, address->map);
     for (int i = 0; i < 3 && address->corner[i].index; i++)
         address->corner[i] = walk_resolve(walk, address->corner[i]);
     access->iteration = access->stage = access->enabled = (ExprId){0};

@@ -37,6 +37,7 @@ static const Pass group_passes[] = {
     {"specialise-waves", specialise_waves, FORM_TIED, false},
     {"overlap-launches", overlap_launches, FORM_TIED, false},
     {"prefetch", prefetch_boxes, FORM_TIED, true},
+    {"narrow-copier", narrow_copier, FORM_TIED, false},
     {"swizzle-boxes", swizzle_boxes, FORM_TIED, false},
     {"lower-addresses", lower_addresses, FORM_TIED, false},
     {0},

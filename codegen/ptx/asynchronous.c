@@ -4,8 +4,7 @@
 
 #include "support/types.h"
 
-/* A copy is made once for each wave. Electing the lane tells the assembler so. */
-static const char *one_lane(Printer *printer, ExprId condition) {
+const char *ptx_elect(Printer *printer, ExprId condition) {
     const char *elected = ptx_register(printer, REGISTER_PREDICATE);
     ptx_emit(printer, "elect.sync _|%s, -1", elected);
     if (condition.index)
@@ -14,38 +13,54 @@ static const char *one_lane(Printer *printer, ExprId condition) {
     return elected;
 }
 
-void ptx_copy_box(Printer *printer, OpKind kind, const Operation *copy) {
-    const Tile *tile = tile_at(printer->graph, copy->tile);
+/* The guard of what a wave does once. */
+static const char *one_lane(Printer *printer, ExprId condition) {
+    return printer->in_one_lane ? ptx_guard(printer, condition)
+                                : ptx_text(printer, "@%s ", ptx_elect(printer, condition));
+}
+
+static const char *box_operand(Printer *printer, const Operation *copy) {
     const char *corner[3];
     for (int i = 0; i < 3; i++)
         corner[i] = ptx_expr(printer, copy->address.corner[i]);
+    ExprId offset = expr_convert(printer->pool, SCALAR_I64, copy->address.map);
+    unsigned loop = ptx_begin_hoisting(printer, expr_at(printer->pool, offset)->varies);
     const char *map =
-        ptx_compute(printer, REGISTER_64, "add.s64", "%%arguments, %d", tile->tensor.map_offset);
-    const char *box = ptx_text(printer, "[%s, {%s, %s, %s}]", map, corner[0], corner[1], corner[2]);
-    if (kind == OP_PREFETCH) {
-        ptx_emit(printer, "@%s cp.async.bulk.prefetch.tensor.3d.L2.global %s",
-                 one_lane(printer, copy->address.active), box);
-        return;
-    }
+        ptx_compute(printer, REGISTER_64, "add.s64", "%%arguments, %s", ptx_expr(printer, offset));
+    ptx_end_hoisting(printer, loop);
+    return ptx_text(printer, "[%s, {%s, %s, %s}]", map, corner[0], corner[1], corner[2]);
+}
+
+/* What no other workgroup will read should be the first to leave the L2 cache. The rest gets no
+ * policy at all: even the one called normal slows down workgroups that read the same lines. */
+static void copy_in(Printer *printer, const Operation *copy, const char *box) {
+    const Tile *tile = tile_at(printer->graph, copy->tile);
+    int sharers = tile_sharers(tile);
     const char *lds = ptx_lds_address(printer, copy->address.lds_offset);
-    if (kind == OP_COPY_FROM_LDS) {
-        ptx_emit(printer, "@%s cp.async.bulk.tensor.3d.global.shared::cta.bulk_group %s, [%s]",
+    const char *counter = ptx_lds_address(printer, copy->address.other_lds_offset);
+    const char *receivers = sharers > 1 ? ptx_text(printer, ", %d", (1 << sharers) - 1) : "";
+    bool streams = tensor_is_read_once(printer->graph, &tile->tensor);
+    ptx_emit(printer,
+             "%scp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes%s%s "
+             "[%s], %s, [%s]%s%s",
+             one_lane(printer, copy->address.active), sharers > 1 ? ".multicast::cluster" : "",
+             streams ? ".L2::cache_hint" : "", lds, box, counter, receivers,
+             streams ? ", %evict_first" : "");
+}
+
+void ptx_copy_box(Printer *printer, OpKind kind, const Operation *copy) {
+    const char *box = box_operand(printer, copy);
+    if (kind == OP_COPY_TO_LDS) {
+        copy_in(printer, copy, box);
+    } else if (kind == OP_PREFETCH) {
+        ptx_emit(printer, "%scp.async.bulk.prefetch.tensor.3d.L2.global %s",
+                 one_lane(printer, copy->address.active), box);
+    } else {
+        const char *lds = ptx_lds_address(printer, copy->address.lds_offset);
+        ptx_emit(printer, "%scp.async.bulk.tensor.3d.global.shared::cta.bulk_group %s, [%s]",
                  one_lane(printer, copy->address.active), box, lds);
         ptx_emit(printer, "cp.async.bulk.commit_group");
-        return;
     }
-    int sharers = tile_sharers(tile);
-    const char *counter = ptx_lds_address(printer, copy->address.other_lds_offset);
-    const char *receivers =
-        sharers > 1
-            ? ptx_text(printer, ", %s",
-                       ptx_compute(printer, REGISTER_16, "mov.b16", "%d", (1 << sharers) - 1))
-            : "";
-    ptx_emit(printer,
-             "@%s cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes%s "
-             "[%s], %s, [%s]%s",
-             one_lane(printer, copy->address.active), sharers > 1 ? ".multicast::cluster" : "", lds,
-             box, counter, receivers);
 }
 
 /* The PTX ISA's matrix descriptor, which counts in units of 16 bytes: the start, the distance
@@ -125,14 +140,19 @@ void ptx_signal(Printer *printer, const Operation *signal) {
         ptx_emit(printer, "griddepcontrol.launch_dependents");
         return;
     }
+    if (signal->sync == SYNC_REGISTERS) {
+        int registers = (int)expr_at(printer->pool, signal->expr)->value;
+        ptx_emit(printer, "setmaxnreg.%s.sync.aligned.u32 %d",
+                 registers > COPIER_REGISTERS ? "inc" : "dec", registers);
+        return;
+    }
     const char *counter = ptx_lds_address(printer, signal->address.lds_offset);
     const char *guard = ptx_guard(printer, signal->address.active);
     if (signal->sync == SYNC_RESET) {
-        printer->reset_counters = true;
-        ptx_emit(printer, "@%s mbarrier.init.shared::cta.b64 [%s], %s",
+        ptx_emit(printer, "%smbarrier.init.shared::cta.b64 [%s], %s",
                  one_lane(printer, (ExprId){0}), counter, ptx_expr(printer, signal->expr));
     } else if (signal->sync == SYNC_BYTES) {
-        ptx_emit(printer, "@%s mbarrier.arrive.expect_tx.shared::cta.b64 _, [%s], %s",
+        ptx_emit(printer, "%smbarrier.arrive.expect_tx.shared::cta.b64 _, [%s], %s",
                  one_lane(printer, (ExprId){0}), counter, ptx_expr(printer, signal->expr));
     } else if (printer->graph->cluster > 1) {
         const char *own = ptx_compute(printer, REGISTER_32, "add.s32", "%%lds, %s",
@@ -147,17 +167,15 @@ void ptx_signal(Printer *printer, const Operation *signal) {
     }
 }
 
-/* New counters need a far lighter fence than a release of all memory. */
+/* It publishes only new counters, which takes a far lighter fence than all of memory. */
 static void synchronise_cluster(Printer *printer) {
-    if (printer->reset_counters)
-        ptx_emit(printer, "fence.mbarrier_init.release.cluster");
+    ptx_emit(printer, "fence.mbarrier_init.release.cluster");
     if (printer->graph->cluster > 1) {
-        ptx_emit(printer, "barrier.cluster.arrive%s", printer->reset_counters ? ".relaxed" : "");
+        ptx_emit(printer, "barrier.cluster.arrive.relaxed");
         ptx_emit(printer, "barrier.cluster.wait");
     } else {
         ptx_emit(printer, "bar.sync 0");
     }
-    printer->reset_counters = false;
 }
 
 /* Hardware barrier 0 is for all waves, 1 for those that do not copy, and the rest for the groups.

@@ -133,9 +133,11 @@ const char *ptx_expr(Printer *printer, ExprId id) {
     if (known.operand && printer->open_scopes.at[known.scope])
         return known.operand;
     Expr node = *expr_at(printer->pool, id);
+    unsigned loop = ptx_begin_hoisting(printer, node.varies);
     const char *operand = compute(printer, &node);
     printer->computed.at[id.index] = (Computed){
         operand, node.varies & VARIES_BY_OPERAND ? printer->element_scope : printer->scope};
+    ptx_end_hoisting(printer, loop);
     return operand;
 }
 

@@ -6,13 +6,37 @@
 
 static void print_body(Printer *printer, NodeId parent, EdgeKind kind);
 
+static bool is_innermost(Graph *graph, NodeId parent) {
+    for (EdgeKind kind = EDGE_BODY; kind <= EDGE_ELSE; kind++) {
+        NodeList body = graph_body(graph, parent, kind);
+        VEC_EACH (node, body)
+            if (kind_of(graph, *node) == OP_FOR_LOOP ||
+                (kind_of(graph, *node) == OP_CONDITIONAL && !is_innermost(graph, *node)))
+                return false;
+    }
+    return true;
+}
+
 static void print_loop(Printer *printer, NodeId node) {
     Operation loop = *operation_at(printer->graph, node);
     const char *count = ptx_expr(printer, loop.expr);
     uint32_t label = printer->labels++, counter = loop.counter.index, turn = loop.turn.index;
     ptx_emit(printer, "mov.b32 %%index%u, 0", counter);
+    bool hoists = is_innermost(printer->graph, node);
+    if (hoists) {
+        printer->outside.text = printer->text;
+        printer->outside.scope = printer->scope;
+        printer->outside.loop =
+            expr_at(printer->pool, index_of(printer->graph, loop.counter))->varies;
+        printer->text = (Text){.arena = printer->text.arena};
+    }
     text_printf(&printer->text, "$loop%u:\n\t.pragma \"nounroll\";\n", label);
     print_body(printer, node, EDGE_BODY);
+    if (hoists) {
+        text_append(&printer->outside.text, printer->text.chars.at, printer->text.chars.count);
+        printer->text = printer->outside.text;
+        printer->outside.loop = 0;
+    }
     if (turn) {
         const char *next = ptx_compute(printer, REGISTER_32, "add.s32", "%%index%u, 1", turn);
         const char *wraps = ptx_compute(printer, REGISTER_PREDICATE, "setp.eq.s32", "%s, %d", next,
@@ -29,11 +53,16 @@ static void print_loop(Printer *printer, NodeId node) {
 /* Lanes branch one by one, which a body that guards its own accesses cannot tell. */
 static void print_conditional(Printer *printer, NodeId node) {
     ExprId condition = operation_at(printer->graph, node)->expr;
+    bool one_lane = operation_at(printer->graph, node)->one_lane,
+         was_one_lane = printer->in_one_lane;
     const char *branch =
-        expr_at(printer->pool, condition)->varies & VARIES_BY_LANE ? "bra" : "bra.uni";
+        one_lane || expr_at(printer->pool, condition)->varies & VARIES_BY_LANE ? "bra" : "bra.uni";
     uint32_t label = printer->labels++;
-    ptx_emit(printer, "@!%s %s $else%u", ptx_expr(printer, condition), branch, label);
+    ptx_emit(printer, "@!%s %s $else%u", (one_lane ? ptx_elect : ptx_expr)(printer, condition),
+             branch, label);
+    printer->in_one_lane |= one_lane;
     print_body(printer, node, EDGE_BODY);
+    printer->in_one_lane = was_one_lane;
     ptx_emit(printer, "%s $end%u", branch, label);
     text_printf(&printer->text, "$else%u:\n", label);
     print_body(printer, node, EDGE_ELSE);
@@ -78,8 +107,9 @@ static void print_body(Printer *printer, NodeId parent, EdgeKind kind) {
  * hold the workgroup's rank in their high bits, which descriptors leave out. */
 static void print_prologue(Printer *printer) {
     Graph *graph = printer->graph;
-    text_add(&printer->text,
-             "\t.reg .b32 %wave, %lane, %lds, %lds_units;\n\t.reg .b64 %arguments;\n");
+    text_add(
+        &printer->text,
+        "\t.reg .b32 %wave, %lane, %lds, %lds_units;\n\t.reg .b64 %arguments, %evict_first;\n");
     const char *thread = ptx_compute(printer, REGISTER_32, "mov.u32", "%%tid.x");
     ptx_emit(printer, "and.b32 %%lane, %s, 31", thread);
     ptx_emit(printer, "shfl.sync.idx.b32 %%wave, %s, 0, 31, -1",
@@ -87,6 +117,7 @@ static void print_prologue(Printer *printer) {
     ptx_emit(printer, "mov.u32 %%lds, lds");
     ptx_emit(printer, "bfe.u32 %%lds_units, %%lds, 4, 14");
     ptx_emit(printer, "cvta.param.u64 %%arguments, arguments");
+    ptx_emit(printer, "createpolicy.fractional.L2::evict_first.b64 %%evict_first, 1.0");
     for (uint32_t i = 1; i < graph->coordinates.dims.count; i++) {
         if (graph->coordinates.dims.at[i].kind != DIM_LOOP)
             continue;
@@ -111,6 +142,10 @@ static void print_signature(const Graph *graph, Text *text) {
                 argument_bytes);
     text_printf(text, ".reqntid %d\n.minnctapersm %d\n", graph_block_threads(graph),
                 graph->resident);
+    if (graph->lends_registers)
+        text_printf(
+            text, ".maxnreg %d\n",
+            equal_registers(graph->target, graph_block_threads(graph) / graph->target->lanes));
     if (graph->cluster > 1)
         text_printf(text, ".reqnctapercluster %d\n", graph->cluster);
 }

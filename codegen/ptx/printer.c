@@ -53,3 +53,28 @@ uint32_t ptx_open_scope(Printer *printer) {
     vec_push(&printer->graph->arena, printer->open_scopes, true);
     return printer->open_scopes.count - 1;
 }
+
+static void change_sides(Printer *printer) {
+    Text text = printer->text;
+    uint32_t scope = printer->scope;
+    printer->text = printer->outside.text;
+    printer->scope = printer->outside.scope;
+    printer->outside.text = text;
+    printer->outside.scope = scope;
+}
+
+unsigned ptx_begin_hoisting(Printer *printer, unsigned varies) {
+    unsigned loop = printer->outside.loop;
+    if (!loop || varies & (loop | VARIES_BY_LANE))
+        return 0;
+    change_sides(printer);
+    printer->outside.loop = 0;
+    return loop;
+}
+
+void ptx_end_hoisting(Printer *printer, unsigned loop) {
+    if (!loop)
+        return;
+    change_sides(printer);
+    printer->outside.loop = loop;
+}

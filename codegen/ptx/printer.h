@@ -26,10 +26,17 @@ typedef struct {
     Vec(Computed) computed; /* by expression */
     Vec(bool) open_scopes;
     uint32_t scope, element_scope;
+    /* While an innermost loop is printed: what comes before it, and the loop's VARIES_BY bit. */
+    struct {
+        Text text;
+        uint32_t scope;
+        unsigned loop;
+    } outside;
     const char *operands[MAX_OPERANDS]; /* of the Assign's element at hand */
 
+    bool in_one_lane;
     bool multiplying;                   /* the last operation was a Multiply */
-    bool stored_to_lds, reset_counters; /* since the last Barrier */
+    bool stored_to_lds;                 /* since the last Barrier */
 } Printer;
 
 /* ---- printer.c ---- */
@@ -42,6 +49,11 @@ const char *ptx_compute(Printer *printer, RegisterKind kind, const char *opcode,
                         const char *operands, ...) PRINTF_LIKE(4);
 void ptx_declare_registers(const Printer *printer, Text *header);
 uint32_t ptx_open_scope(Printer *printer);
+/* Between these, instructions go in front of the innermost loop, if they depend on nothing in
+ * `varies` that forbids it. The assembler is reluctant to move uniform work there by itself. The
+ * first returns what the second takes. */
+unsigned ptx_begin_hoisting(Printer *printer, unsigned varies);
+void ptx_end_hoisting(Printer *printer, unsigned loop);
 
 /* ---- expressions.c ---- */
 
@@ -68,6 +80,8 @@ void ptx_access_lds(Printer *printer, const Operation *access);
 
 /* ---- asynchronous.c ---- */
 
+/* A predicate that holds in one lane of the wave, if the condition does; none always does. */
+const char *ptx_elect(Printer *printer, ExprId condition);
 void ptx_copy_box(Printer *printer, OpKind kind, const Operation *copy);
 void ptx_multiply(Printer *printer, const Operation *multiply);
 /* Before any other operation: the Multiplies since the last call become one batch. */

@@ -20,8 +20,12 @@ static HeddleStatus link_text(const GpuApi *api, CudaLink link, void **object, s
     return HEDDLE_OK;
 }
 
-/* Linking is the one way in which the driver hands its binary over. */
+/* Linking is the one way in which the driver hands its binary over. But what it compiles for
+ * linking cannot move registers between warps, so a kernel that does stays text. The driver then
+ * compiles that as it loads it, and has its own cache. */
 HeddleStatus cuda_assemble(const GpuApi *api, void **object, size_t *size) {
+    if (strstr(*object, "setmaxnreg"))
+        return HEDDLE_OK;
     char log[512] = "";
     unsigned options[] = {CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES};
     void *values[] = {log, (void *)sizeof log};
@@ -63,7 +67,7 @@ static HeddleStatus encode_map(const GpuApi *api, const DeviceTensorMap *map, ch
         CUDA_MAP_SWIZZLE_32_BYTES + (unsigned)log2_of((int64_t)box[0] * map->element_bytes / 32);
     return CUDA_CALL(api, cuTensorMapEncodeTiled, (void *)(arguments + map->argument_offset), type,
                      COUNT_OF(box), (void *)(uintptr_t)map->pointer, map->extent, strides, box,
-                     element_steps, 0, swizzle, CUDA_MAP_FETCH_256_BYTES, 0);
+                     element_steps, 0, swizzle, CUDA_MAP_FETCH_128_BYTES, 0);
 }
 
 HeddleStatus cuda_launch(const GpuApi *api, const GpuKernel *kernel, const DeviceLaunch *launch) {

@@ -26,7 +26,7 @@ enum {
     CUDA_MAP_BYTES = 128,
     CUDA_MAP_UINT8 = 0,            /* the 16- and 32-bit types follow */
     CUDA_MAP_SWIZZLE_32_BYTES = 1, /* 64 and 128 bytes follow */
-    CUDA_MAP_FETCH_256_BYTES = 3,
+    CUDA_MAP_FETCH_128_BYTES = 2,
     CUDA_MAX_ARGUMENT_BYTES = 4096,
 };
 

@@ -11,7 +11,8 @@
 typedef struct {
     int stage_bytes;
     int resident; /* how many share a CU */
-    bool boxes_result;
+    bool lends_registers;
+    bool stages_result, boxes_result; /* D goes through LDS; and from there by the copy engine */
 } GroupFootprint;
 
 /* ---- groups_fit.c ---- */

@@ -94,8 +94,7 @@ static int registers_needed(const Planner *planner, const HeddleConfig *config) 
 
 static int registers_available(const Target *target, const HeddleConfig *config, int resident) {
     int waves = (config->waves_m * config->waves_n + (config->stages > 1)) * resident;
-    return MIN(target->lane_registers / (int)ceil_div(waves, target->simds) / 8 * 8,
-               MAX_LANE_REGISTERS);
+    return MIN(equal_registers(target, waves), MAX_LANE_REGISTERS);
 }
 
 bool groups_config_fits(const Planner *planner, const HeddleConfig *config, bool explain,
@@ -106,12 +105,13 @@ bool groups_config_fits(const Planner *planner, const HeddleConfig *config, bool
         return false;
     *out = (GroupFootprint){.stage_bytes = (config->tile_m + config->tile_n) * config->tile_k *
                                            planner->factors[0].bits / 8};
+    out->stages_result = config->stages > 1 && type_bits(gemm->type_d) == 16;
     /* D's lines end on a whole access, so that no box has to stop within one. */
-    out->boxes_result = config->stages > 1 && type_bits(gemm->type_d) == 16 &&
-                        groups_can_box(planner, GEMM_D) && gemm->m * 2 % target->access_bytes == 0;
+    out->boxes_result = out->stages_result && groups_can_box(planner, GEMM_D) &&
+                        gemm->m * 2 % target->access_bytes == 0;
     int groups = config->waves_m * config->waves_n / target->group_waves;
     int lds_bytes = out->stage_bytes * config->stages;
-    if (out->boxes_result)
+    if (out->stages_result)
         lds_bytes += groups * target->box_line_bytes *
                      gemm_result_box_lines(config->tile_n / config->waves_n);
     int registers = registers_needed(planner, config);
@@ -119,8 +119,17 @@ bool groups_config_fits(const Planner *planner, const HeddleConfig *config, bool
         if (lds_bytes <= lds_share_bytes(target, out->resident) &&
             registers <= registers_available(target, config, out->resident))
             return true;
+    int most = registers_available(target, config, 1);
+    out->resident = 1;
+    /* One instruction's sums must fit even before the lending. */
+    out->lends_registers = config->stages > 1 && groups > 1 &&
+                           config->tile_n / config->waves_n / 2 + RESERVED_REGISTERS <= most;
+    if (out->lends_registers)
+        most = lent_registers(target, config->waves_m * config->waves_n);
+    if (lds_bytes <= lds_share_bytes(target, 1) && registers <= most)
+        return true;
     return REFUSE("a %dx%dx%d tile cannot fit: with %d stages it needs %d bytes of LDS and %d "
                   "registers a lane, and can have %d and %d",
                   config->tile_m, config->tile_n, config->tile_k, config->stages, lds_bytes,
-                  registers, lds_share_bytes(target, 1), registers_available(target, config, 1));
+                  registers, lds_share_bytes(target, 1), most);
 }

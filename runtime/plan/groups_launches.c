@@ -26,19 +26,23 @@ uint64_t groups_place_workspace(const Planner *planner, const HeddleConfig *conf
 }
 
 /* The copy engine takes any size and pitch, so neither needs a class of its own. */
-static void use_boxes(const Planner *planner, const HeddleConfig *config,
-                      const GroupFootprint *footprint, Launch *launch) {
+static void use_boxes(const Planner *planner, const Plan *plan, const GroupFootprint *footprint,
+                      Launch *launch) {
+    const HeddleConfig *config = &plan->config;
     GemmClass *kernel = &launch->kernel;
     kernel->boxed = 1 << GEMM_A | 1 << GEMM_B;
     kernel->resident = footprint->resident;
+    kernel->lends_registers = footprint->lends_registers;
     kernel->multiple[1] = kernel->multiple[2] = 1;
     for (int side = 0; side < 2; side++) {
         kernel->operands[GEMM_A + side] =
             (OperandClass){planner->factors[side].type, SHAPE_MATRIX, PITCH_NEAR, true};
+        kernel->read_once[side] = plan->split.tiles[!side] == 1;
         kernel->k_inner[side] |= planner->shapes[0].needs_k_inner;
     }
     if (kernel->part != PART_WHOLE)
         return;
+    kernel->stages_result = footprint->stages_result;
     kernel->boxed |= footprint->boxes_result << GEMM_D;
     kernel->cluster_log2[0] = log2_of(config->cluster_m);
     kernel->cluster_log2[1] = log2_of(config->cluster_n);
@@ -67,7 +71,7 @@ HeddleStatus groups_plan_launches(const Planner *planner, Plan *plan) {
         kernel->operands[GEMM_D].aligned =
             kernel->operands[GEMM_D].type && groups_can_box(planner, GEMM_D);
         if (kernel->operands[GEMM_A].type && config->stages > 1)
-            use_boxes(planner, config, &footprint, launch);
+            use_boxes(planner, plan, &footprint, launch);
     }
     return add_repacking_launches(planner, plan);
 }
@@ -93,13 +97,19 @@ size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const Problem *proble
                             filled->size[operand == GEMM_D ? 1 : 2]};
         gemm_box(kernel, operand, box);
         maps[count++] =
-            (DeviceTensorMap){.argument_offset = gemm_map_offset(operand),
+            (DeviceTensorMap){.argument_offset = gemm_map_offset(operand, false),
                               .pointer = matrix->pointer,
                               .element_bytes = type_bits(kernel->operands[operand].type) / 8,
                               .extent = {extent[inner], extent[!inner], problem->gemm.batch},
                               .pitch = matrix->pitch,
                               .stride = matrix->stride,
                               .box = {box[inner], box[!inner]}};
+        if (!inner || extent[0] % box[0] == 0)
+            continue;
+        DeviceTensorMap *edge = &maps[count++];
+        *edge = edge[-1];
+        edge->argument_offset = gemm_map_offset(operand, true);
+        edge->box[1] = extent[0] % box[0];
     }
     return count;
 }

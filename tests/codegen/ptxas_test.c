@@ -12,10 +12,10 @@
 
 enum { DRAWS = 48 };
 
-/* As the driver does when it links: for a unit that others could call. Warnings of lost speed, such
- * as that matrix instructions were serialised, count as failures. */
-static const char assemble[] = "out=$(ptxas --compile-only -arch=sm_90a -o /dev/null /dev/stdin "
-                               "2>&1) && [ -z \"$out\" ] || { echo \"$out\" >&2; exit 1; }";
+/* Warnings of lost speed, such as that matrix instructions were serialised, count as failures. */
+#define ASSEMBLE(options)                                                                         \
+    "out=$(ptxas " options " -arch=sm_90a -o /dev/null /dev/stdin 2>&1) && [ -z \"$out\" ] || { " \
+    "echo \"$out\" >&2; exit 1; }"
 
 typedef struct {
     bool assembles;
@@ -26,7 +26,9 @@ static HeddleStatus check_kernel(Run *run, const GemmClass *kernel) {
     Compiled code;
     TRY(compile_gemm(kernel, &(CompileOptions){.verify = true}, &code));
     run->kernels++;
-    FILE *assembler = run->assembles ? popen(assemble, "we") : NULL;
+    /* As the driver does: most kernels go through its linker. */
+    const char *command = kernel->lends_registers ? ASSEMBLE("") : ASSEMBLE("--compile-only");
+    FILE *assembler = run->assembles ? popen(command, "we") : NULL;
     bool written = assembler && fwrite(code.bytes, code.size, 1, assembler) == 1;
     free(code.bytes);
     bool accepted = assembler && pclose(assembler) == 0 && written;

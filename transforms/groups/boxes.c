@@ -28,6 +28,7 @@ void set_box_corner(Graph *graph, Operation *copy, const ExprId place[2]) {
     for (int axis = 0; axis < 2; axis++)
         copy->address.corner[axis != tile->tensor.inner] =
             expr_add(&graph->exprs, index_of(graph, tile->origin[axis]), place[axis]);
+    copy->address.map = expr_int(&graph->exprs, tile->tensor.map_offset);
     copy->address.corner[2] = tile->tensor.layer;
 }
 

@@ -1,13 +1,14 @@
 /* Lets a kernel start while the one before it in the stream is finishing: it touches no memory
  * until a Wait says that all earlier work is over. A Signal lets the next kernel start in turn,
- * once this one has asked for all its factors.
+ * once this one has asked for nearly all its factors.
  *
  * While it waits, the wave that copies can already fetch its first boxes into the L2 cache. That is
  * safe even if the earlier kernel still writes them, since all writes go through that cache. */
 #include "transforms/groups/passes.h"
 
-/* Where waves are specialised, the last Conditional parts them. */
-static NodeId roles_of(Graph *graph) {
+#include "support/integers.h"
+
+NodeId roles_of(Graph *graph) {
     NodeList body = graph_body(graph, graph->kernel, EDGE_BODY);
     const NodeId *node = body.at + body.count - 1;
     while (kind_of(graph, *node) != OP_CONDITIONAL)
@@ -15,11 +16,56 @@ static NodeId roles_of(Graph *graph) {
     return *node;
 }
 
-static void install_before_old(Rewrite *body, EdgeKind kind) {
+void install_before_old(Rewrite *body, EdgeKind kind) {
     NodeList old = graph_body(body->graph, body->parent, kind);
     VEC_EACH (node, old)
         rewrite_keep(body, *node);
     graph_set_body(body->graph, body->parent, kind, body->new);
+}
+
+/* Of one workgroup's copies, as measured on an H100. Factors that stream through the L2 cache push
+ * out what was fetched too soon, so those get less of a lead. */
+enum { PREFETCH_BYTES = 64 << 10, LEAD_BYTES = 72 << 10, STREAMING_LEAD_BYTES = 24 << 10 };
+
+static int lead_bytes(const Graph *graph) {
+    VEC_EACH (tile, graph->tiles)
+        if (tensor_is_read_once(graph, &tile->tensor))
+            return STREAMING_LEAD_BYTES;
+    return LEAD_BYTES;
+}
+
+/* How many iterations of a contraction copy about this much. */
+static int steps_for(Graph *graph, NodeId loop, int bytes) {
+    NodeList body = graph_body(graph, loop, EDGE_BODY);
+    int step_bytes = 0;
+    VEC_EACH (node, body)
+        if (kind_of(graph, *node) == OP_COPY_TO_LDS)
+            step_bytes += operation_at(graph, *node)->access_bytes;
+    return (int)ceil_div(bytes, MAX(step_bytes, 1));
+}
+
+/* In the last iterations of the copier's last loop. `near_end` is that of the loops around it. */
+static void add_early_signal(Graph *graph, NodeId parent, EdgeKind kind, ExprId near_end) {
+    ExprPool *pool = &graph->exprs;
+    NodeList body = graph_body(graph, parent, kind);
+    while (kind_of(graph, body.at[body.count - 1]) != OP_FOR_LOOP)
+        body.count--;
+    NodeId last = body.at[body.count - 1];
+    Operation loop = *operation_at(graph, last);
+    int steps = loop.contraction ? steps_for(graph, last, lead_bytes(graph)) : 1;
+    near_end = expr_both(
+        pool, near_end,
+        expr_less(pool, loop.expr, expr_plus(pool, index_of(graph, loop.counter), steps + 1)));
+    if (!loop.contraction) {
+        add_early_signal(graph, last, EDGE_BODY, near_end);
+        return;
+    }
+    Rewrite step = {graph, last, .new = graph_body(graph, last, EDGE_BODY)};
+    NodeId signal = rewrite_add(&step, OP_CONDITIONAL, &(Operation){.expr = near_end});
+    graph_set_body(graph, last, EDGE_BODY, step.new);
+    Rewrite inside = {.graph = graph};
+    add_sync(&inside, OP_SIGNAL, SYNC_KERNELS, 0);
+    graph_set_body(graph, signal, EDGE_BODY, inside.new);
 }
 
 void overlap_launches(Graph *graph) {
@@ -33,30 +79,45 @@ void overlap_launches(Graph *graph) {
     Rewrite copier = {graph, .parent = work.parent};
     add_sync(&copier, OP_WAIT, SYNC_KERNELS, 0);
     install_before_old(&copier, EDGE_ELSE);
-    add_sync(&copier, OP_SIGNAL, SYNC_KERNELS, 0);
-    graph_set_body(graph, copier.parent, EDGE_ELSE, copier.new);
+    add_early_signal(graph, copier.parent, EDGE_ELSE, (ExprId){0});
 }
 
-/* The copies of one lap round the ring, in the first iteration of any loop around it. */
-static void add_prefetches(Rewrite *body, NodeList copier) {
+/* The workgroups that read a tile take its steps in turn, so that none is fetched twice. */
+static void add_prefetch(Rewrite *body, const Operation *loop, Operation copy) {
     Graph *graph = body->graph;
+    ExprPool *pool = &graph->exprs;
+    const Tensor *tensor = &tile_at(graph, copy.tile)->tensor;
+    ExprId counter = index_of(graph, loop->counter);
+    Operation prefetch = {.tile = copy.tile,
+                          .element = copy.element,
+                          .access_bytes = copy.access_bytes,
+                          .counter = loop->counter};
+    prefetch.iteration =
+        expr_add(pool, tensor->reader, expr_multiply(pool, counter, tensor->readers));
+    prefetch.address.active =
+        expr_both(pool, copy.address.active, expr_less(pool, counter, loop->expr));
+    prefetch.address.map = copy.address.map;
+    for (int i = 0; i < 3; i++)
+        prefetch.address.corner[i] = copy.address.corner[i];
+    rewrite_add(body, OP_PREFETCH, &prefetch);
+}
+
+/* For the first steps of a contraction, in the first iteration of any loop around it. */
+static void add_prefetches(Rewrite *body, NodeId parent, EdgeKind kind) {
+    Graph *graph = body->graph;
+    NodeList copier = graph_body(graph, parent, kind);
+    Operation around = *operation_at(graph, parent);
     VEC_EACH (node, copier) {
         Operation operation = *operation_at(graph, *node);
         if (kind_of(graph, *node) == OP_COPY_TO_LDS) {
-            Operation prefetch = {.tile = operation.tile,
-                                  .element = operation.element,
-                                  .access_bytes = operation.access_bytes};
-            for (int i = 0; i < 3; i++)
-                prefetch.address.corner[i] = operation.address.corner[i];
-            rewrite_add(body, OP_PREFETCH, &prefetch);
+            add_prefetch(body, &around, operation);
         } else if (kind_of(graph, *node) == OP_FOR_LOOP) {
             Rewrite inside = {.graph = graph};
-            add_prefetches(&inside, graph_body(graph, *node, EDGE_BODY));
-            ExprId count = expr_at_most(&graph->exprs, operation.expr,
-                                        operation.contraction ? graph->stages : 1);
-            NodeId loop = rewrite_add(body, OP_FOR_LOOP,
-                                      &(Operation){.expr = count, .counter = operation.counter});
-            graph_set_body(graph, loop, EDGE_BODY, inside.new);
+            add_prefetches(&inside, *node, EDGE_BODY);
+            int most = operation.contraction ? steps_for(graph, *node, PREFETCH_BYTES) : 1;
+            Operation loop = {.expr = expr_at_most(&graph->exprs, operation.expr, most),
+                              .counter = operation.counter};
+            graph_set_body(graph, rewrite_add(body, OP_FOR_LOOP, &loop), EDGE_BODY, inside.new);
         }
     }
 }
@@ -65,6 +126,6 @@ void prefetch_boxes(Graph *graph) {
     if (!graph->copy_waves)
         return;
     Rewrite copier = {graph, .parent = roles_of(graph)};
-    add_prefetches(&copier, graph_body(graph, copier.parent, EDGE_ELSE));
+    add_prefetches(&copier, copier.parent, EDGE_ELSE);
     install_before_old(&copier, EDGE_ELSE);
 }

@@ -12,6 +12,7 @@ void stage_stores(Graph *graph);
 void specialise_waves(Graph *graph);
 void overlap_launches(Graph *graph);
 void prefetch_boxes(Graph *graph);
+void narrow_copier(Graph *graph);
 void swizzle_boxes(Graph *graph);
 
 /* A lane holds two rows of each matrix instruction's result, and of every eight columns two. */
@@ -31,6 +32,15 @@ BufferId add_box_buffer(Graph *graph, Buffer buffer);
 ExprId box_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId column);
 /* Sets the corner of the box that starts at this place in the operation's tile. */
 void set_box_corner(Graph *graph, Operation *copy, const ExprId place[2]);
+
+/* What all the copies of a factor's tile bring to one workgroup. */
+ExprId staged_bytes(Graph *graph, TileId tile);
+
+/* Where waves are specialised: the Conditional whose body multiplies, and whose else body copies.
+ */
+NodeId roles_of(Graph *graph);
+/* Puts what was written in front of the parent's present body of that kind. */
+void install_before_old(Rewrite *body, EdgeKind kind);
 
 static inline NodeId add_sync(Rewrite *body, OpKind kind, Sync sync, int lead) {
     return rewrite_add(body, kind, &(Operation){.sync = sync, .lead = lead});

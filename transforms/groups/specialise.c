@@ -79,12 +79,13 @@ static void add_release(const Ring *ring, Rewrite *body, ExprId stage, ExprId co
 static void write_copier(const Ring *ring, NodeList old, Rewrite *copier) {
     Graph *graph = ring->graph;
     ExprPool *pool = &graph->exprs;
-    int bytes = 0;
+    ExprId bytes = expr_int(pool, 0);
     VEC_EACH (node, old) {
         Operation *copy = operation_at(graph, *node);
         if (kind_of(graph, *node) != OP_COPY_TO_LDS)
             continue;
-        bytes += copy->access_bytes * tile_sharers(tile_at(graph, copy->tile));
+        if (copy->element == 0)
+            bytes = expr_add(pool, bytes, staged_bytes(graph, copy->tile));
         buffer_at(graph, copy->buffer)->stages = graph->stages;
         copy->stage = ring->stage;
         copy->other_buffer = ring->full;
@@ -92,11 +93,26 @@ static void write_copier(const Ring *ring, NodeList old, Rewrite *copier) {
     }
     /* A new counter has just left phase 1, so the first lap does not wait. */
     add_phase_wait(ring, copier, ring->empty, 1);
-    Operation expect = on_counter(ring, ring->full, ring->stage, SYNC_BYTES, expr_int(pool, bytes));
+    Operation expect = on_counter(ring, ring->full, ring->stage, SYNC_BYTES,
+                                  walk_resolve(&(Walk){.graph = &graph->coordinates}, bytes));
     rewrite_add(copier, OP_SIGNAL, &expect);
     VEC_EACH (node, old)
         if (kind_of(graph, *node) == OP_COPY_TO_LDS)
             rewrite_keep(copier, *node);
+}
+
+/* No workgroup may end while another of its cluster can still signal to it, so the copier waits
+ * for every stage once more. */
+static void write_ending(const Ring *ring, Rewrite *ending) {
+    ExprPool *pool = &ring->graph->exprs;
+    ExprId this_lap = expr_convert(pool, SCALAR_I32, ring->first_lap);
+    for (int i = 0; ring->graph->cluster > 1 && i < ring->graph->stages; i++) {
+        ExprId stage = expr_int(pool, i),
+               is_past = expr_convert(pool, SCALAR_I32, expr_less(pool, stage, ring->stage));
+        Operation wait = on_counter(ring, ring->empty, stage, SYNC_PHASE,
+                                    expr_binary(pool, EXPR_XOR, this_lap, is_past));
+        rewrite_add(ending, OP_WAIT, &wait);
+    }
 }
 
 /* A stage is released after the last Wait for its Multiplies. If nothing follows that, they are
@@ -139,7 +155,7 @@ static bool copies_boxes(const Graph *graph, NodeList body) {
 }
 
 /* Deals a body out to the two roles. A loop that holds copies is repeated in both. */
-static void divide_body(Rewrite *resets, Rewrite *multiplier, Rewrite *copier) {
+static void divide_body(Rewrite *resets, Rewrite *ending, Rewrite *multiplier, Rewrite *copier) {
     Graph *graph = resets->graph;
     VEC_EACH (node, multiplier->old) {
         rewrite_keep(multiplier, *node);
@@ -150,9 +166,10 @@ static void divide_body(Rewrite *resets, Rewrite *multiplier, Rewrite *copier) {
         if (copies_boxes(graph, loop.old)) {
             Ring ring = add_ring(graph, resets, *node);
             write_copier(&ring, loop.old, &copies);
+            write_ending(&ring, ending);
             write_multiplier(&ring, &loop, multiplier);
         } else {
-            divide_body(resets, &loop, &copies);
+            divide_body(resets, ending, &loop, &copies);
         }
         Operation repeated = *operation_at(graph, *node);
         if (copies.new.count)
@@ -164,25 +181,26 @@ static void divide_body(Rewrite *resets, Rewrite *multiplier, Rewrite *copier) {
 
 void specialise_waves(Graph *graph) {
     ExprPool *pool = &graph->exprs;
-    Rewrite kernel = {.graph = graph}, resets = kernel, copier = kernel;
+    Rewrite kernel = {.graph = graph}, resets = kernel, ending = kernel, copier = kernel;
     Rewrite multiplier = {graph, .old = graph_body(graph, graph->kernel, EDGE_BODY)};
-    divide_body(&resets, &multiplier, &copier);
+    divide_body(&resets, &ending, &multiplier, &copier);
     if (!copier.new.count)
         return;
+    VEC_EACH (node, ending.new)
+        rewrite_keep(&copier, *node);
     int waves = graph->waves[0] * graph->waves[1];
     graph->copy_waves = 1;
     DimId any_wave =
         coordinates_source(&graph->coordinates, "any_wave", DIM_WAVE, waves + graph->copy_waves, 0);
     ExprId is_first = expr_less(pool, index_of(graph, any_wave), expr_int(pool, 1));
-    graph_set_body(graph, rewrite_add(&kernel, OP_CONDITIONAL, &(Operation){.expr = is_first}),
-                   EDGE_BODY, resets.new);
+    graph_set_body(
+        graph,
+        rewrite_add(&kernel, OP_CONDITIONAL, &(Operation){.expr = is_first, .one_lane = true}),
+        EDGE_BODY, resets.new);
     add_sync(&kernel, OP_BARRIER, SYNC_CLUSTER, 0);
     NodeId roles = rewrite_add(
         &kernel, OP_CONDITIONAL,
         &(Operation){.expr = expr_less(pool, index_of(graph, any_wave), expr_int(pool, waves))});
-    /* No workgroup may end while another can still signal to it. */
-    if (graph->cluster > 1)
-        add_sync(&kernel, OP_BARRIER, SYNC_CLUSTER, 0);
     graph_set_body(graph, roles, EDGE_BODY, multiplier.new);
     graph_set_body(graph, roles, EDGE_ELSE, copier.new);
     graph_set_body(graph, graph->kernel, EDGE_BODY, kernel.new);

@@ -4,10 +4,15 @@
  * which masks the edges by itself; specialise-waves later orders those. Otherwise the workgroup
  * stores what it has loaded, between two barriers. */
 #include "transforms/groups/passes.h"
+#include "transforms/storage.h"
 
 #include "support/types.h"
 
-/* The workgroups of a cluster that share a tile each copy some of its lines, to all of them. */
+/* The workgroups of a cluster that share a tile each copy some of its lines, to all of them.
+ *
+ * Past the edge along k, boxes are filled with zeros. That takes several times as long as copying,
+ * so rows past the other edge are left out: what LDS holds there reaches no result that is stored.
+ */
 static void add_copy(Rewrite *body, TileId id, BufferId buffer) {
     Graph *graph = body->graph;
     ExprPool *pool = &graph->exprs;
@@ -27,6 +32,12 @@ static void add_copy(Rewrite *body, TileId id, BufferId buffer) {
     place[!inner] = expr_times(pool, share, box[!inner]);
     set_box_corner(graph, &copy, place);
     copy.address.lds_offset = box_lds_offset(graph, buffer, place[0], place[1]);
+    ExprId room = tile_room(graph, id, 0);
+    copy.address.active = expr_less(pool, place[0], room);
+    if (inner)
+        copy.address.map =
+            expr_select(pool, expr_less(pool, room, expr_plus(pool, place[0], box[0])),
+                        expr_int(pool, tile.tensor.edge_map_offset), copy.address.map);
     rewrite_add(body, OP_COPY_TO_LDS, &copy);
 }
 
@@ -86,6 +97,15 @@ static void stage_loop(Rewrite *body) {
                                              .other_buffer = buffers[1],
                                              .access_bytes = graph->target->access_bytes};
     rewrite_keep(body, node);
+}
+
+ExprId staged_bytes(Graph *graph, TileId id) {
+    ExprPool *pool = &graph->exprs;
+    Tile tile = *tile_at(graph, id);
+    int unit = tile.tensor.inner ? 1 : tile.tensor.box[0];
+    ExprId rows = expr_at_most(pool, expr_at_least(pool, tile_room(graph, id, 0), 0), tile.size[0]);
+    return expr_times(pool, expr_over(pool, expr_plus(pool, rows, unit - 1), unit),
+                      unit * tile.size[1] * type_bits(tile.tensor.type) / 8);
 }
 
 void stage_factors(Graph *graph) {

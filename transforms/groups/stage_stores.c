@@ -1,13 +1,16 @@
-/* Sends a product's 16-bit results through LDS, where the copy engine can write their tensor.
+/* Sends a product's 16-bit results through LDS.
  *
  * A lane's elements lie across the tensor's lines, so each would be a store of its own. Instead a
  * group writes a box to a slot in LDS, transposing it, and a CopyFromLDS drains the slot while the
- * group goes on. There are as many slots as the rest of LDS holds. */
+ * group goes on. Where the copy engine cannot write the tensor, the waves drain the slot along its
+ * lines. There are as many slots as the rest of LDS holds. */
 #include "transforms/groups/passes.h"
+#include "transforms/storage.h"
 
 #include "support/integers.h"
 
 enum {
+    ELEMENT_BYTES = 2,
     STORE_SIDE = 16, /* a wave transposes this many rows and columns at once */
     STORE_ELEMENTS = STORE_SIDE / FRAGMENT_LANE_COLUMNS, /* a lane's, of each of its rows */
 };
@@ -54,6 +57,66 @@ static void fill_slot(const Drain *drain, ExprId slot_line, int fragment, int fi
     }
 }
 
+static void copy_slot(const Drain *drain, ExprId line, const ExprId place[2]) {
+    Graph *graph = drain->body->graph;
+    ExprPool *pool = &graph->exprs;
+    Operation copy = {.tile = drain->tile,
+                      .buffer = drain->buffer,
+                      .access_bytes = drain->box[1] * graph->target->box_line_bytes};
+    set_box_corner(graph, &copy, place);
+    copy.address.lds_offset = box_lds_offset(graph, drain->buffer, expr_int(pool, 0), line);
+    copy.address.active = expr_less(pool, index_of(graph, drain->wave.member), expr_int(pool, 1));
+    rewrite_add(drain->body, OP_COPY_FROM_LDS, &copy);
+}
+
+/* From its place in the buffer to its place in the tile. */
+static void carry_element(const Drain *drain, Rewrite *loads, Rewrite *stores, Slice element,
+                          const ExprId from[2], const ExprId to[2]) {
+    Graph *graph = loads->graph;
+    Coordinates *coordinates = &graph->coordinates;
+    Operation load = {.result = element, .buffer = drain->buffer, .access_bytes = ELEMENT_BYTES};
+    load.address.lds_offset = box_lds_offset(graph, drain->buffer, from[0], from[1]);
+    rewrite_add(loads, OP_LOAD_LDS, &load);
+    Operation store = {.operands[0] = element, .tile = drain->tile, .access_bytes = ELEMENT_BYTES};
+    DimId byte =
+        coordinates_split(coordinates, "byte", expr_times(&graph->exprs, to[0], ELEMENT_BYTES));
+    store.address = memory_address(graph, drain->tile,
+                                   coordinates_split(coordinates, "line", to[1]), byte, false);
+    store.address.guard =
+        expr_both(&graph->exprs, store.address.guard,
+                  expr_less(&graph->exprs, to[0], tile_room(graph, drain->tile, 0)));
+    rewrite_add(stores, OP_STORE_TILED, &store);
+}
+
+/* In each round of a loop, a wave takes a few lines, and each lane one element in 32 of them. */
+static void store_slot(const Drain *drain, ExprId slot_line, const ExprId place[2]) {
+    Graph *graph = drain->body->graph;
+    ExprPool *pool = &graph->exprs;
+    int lanes = graph->target->lanes, along = drain->box[0] / lanes,
+        lines = STORE_SIDE / graph->target->group_waves;
+    Value carrier = *value_at(graph, drain->value);
+    carrier.layout =
+        graph_add_layout(graph, (Layout){.count = {along, lines}, .run = 1, .piece = 1});
+    carrier.is_window = true;
+    ValueId value = graph_add_value(graph, carrier);
+    DimId round = coordinates_source(&graph->coordinates, "lines", DIM_LOOP, drain->box[1],
+                                     VARIES_BY_LOOP << (MAX_LOOP_DEPTH - 1));
+    ExprId first = expr_add(pool, expr_times(pool, index_of(graph, round), STORE_SIDE),
+                            expr_times(pool, index_of(graph, drain->wave.member), lines));
+    Rewrite loads = {.graph = graph}, stores = loads;
+    for (int i = 0; i < along * lines; i++) {
+        ExprId row = expr_plus(pool, index_of(graph, graph->lane), i % along * lanes),
+               line = expr_plus(pool, first, i / along);
+        carry_element(drain, &loads, &stores, (Slice){value, i, 1},
+                      (ExprId[]){row, expr_add(pool, slot_line, line)},
+                      (ExprId[]){expr_add(pool, place[0], row), expr_add(pool, place[1], line)});
+    }
+    VEC_EACH (store, stores.new)
+        rewrite_keep(&loads, *store);
+    Operation loop = {.expr = expr_int(pool, drain->box[1] / STORE_SIDE), .counter = round};
+    graph_set_body(graph, rewrite_add(drain->body, OP_FOR_LOOP, &loop), EDGE_BODY, loads.new);
+}
+
 static void drain_box(const Drain *drain, int number, int fragment, int column) {
     Graph *graph = drain->body->graph;
     ExprPool *pool = &graph->exprs;
@@ -73,13 +136,10 @@ static void drain_box(const Drain *drain, int number, int fragment, int column) 
         place[axis] = expr_plus(
             pool, expr_times(pool, index_of(graph, drain->wave.group[axis]), group_size[axis]),
             axis ? column : fragment * drain->box[0]);
-    Operation copy = {.tile = drain->tile,
-                      .buffer = drain->buffer,
-                      .access_bytes = drain->box[1] * graph->target->box_line_bytes};
-    set_box_corner(graph, &copy, place);
-    copy.address.lds_offset = box_lds_offset(graph, drain->buffer, expr_int(pool, 0), line);
-    copy.address.active = expr_less(pool, index_of(graph, drain->wave.member), expr_int(pool, 1));
-    rewrite_add(drain->body, OP_COPY_FROM_LDS, &copy);
+    if (tile_at(graph, drain->tile)->tensor.map_offset)
+        copy_slot(drain, line, place);
+    else
+        store_slot(drain, line, place);
 }
 
 static void drain_tile(Rewrite *body, TileId tile, ValueId value) {
@@ -112,8 +172,7 @@ static void stage_body(Rewrite *body) {
     Graph *graph = body->graph;
     VEC_EACH (node, body->old) {
         Operation store = *operation_at(graph, *node);
-        if (kind_of(graph, *node) != OP_STORE_TILED ||
-            !tile_at(graph, store.tile)->tensor.map_offset) {
+        if (kind_of(graph, *node) != OP_STORE_TILED || !tile_at(graph, store.tile)->tensor.box[0]) {
             rewrite_keep(body, *node);
             continue;
         }

@@ -8,6 +8,7 @@ enum { WORKSPACE_BYTES = 256 << 20 };
 typedef struct {
     Arena arena;
     HeddleContext *context;
+    int32_t rounds; /* of which the median is taken */
     void *stream, *library;
     char *inputs, *outputs, *workspace; /* on the GPU */
     size_t input_bytes, output_bytes;

@@ -264,6 +264,8 @@ static const Option options[] = {
      "times Triton's first call; '' for none"},
     {"only", 0, "TEXT", add_word, offsetof(Program, only),
      "cases whose names hold this; may be repeated"},
+    {"rounds", 0, "N", set_count, offsetof(Program, duel.rounds),
+     "measurements of each kernel [15]"},
     {"candidates", 0, "N", set_count, offsetof(Program, candidates),
      "also time the planner's N best"},
     {"kernel-name", 0, "NAME", add_word, offsetof(Program, kernel_names),
@@ -272,7 +274,8 @@ static const Option options[] = {
 };
 
 int main(int argc, char **argv) {
-    static Program program = {.shapes = "../shared/data/shapes.csv",
+    static Program program = {.duel.rounds = 15,
+                              .shapes = "../shared/data/shapes.csv",
                               .triton = "tests/bench/cublaslt/triton_first_call.py"};
     Command command = {.name = "bench-cublaslt",
                        .usage = "[OPTION]...",
@@ -283,6 +286,7 @@ int main(int argc, char **argv) {
         note("%s", heddle_error_message());
         return 2;
     }
+    program.duel.rounds = MAX(program.duel.rounds, 1);
     setenv("CUDA_CACHE_DISABLE", "1", true);
     return run_benchmark(&program.duel.arena, run, &program);
 }

@@ -9,10 +9,10 @@
 #include <math.h>
 
 enum {
-    ROTATED_BYTES = 200 << 20, /* four times an H100's L2 */
+    ROTATED_BYTES = 1 << 30, /* twenty times an H100's L2 */
     OPERAND_ALIGNMENT = 1024,
     RANDOM_ELEMENTS = 1000003, /* prime, so that no two lines of an operand repeat each other */
-    ROUNDS = 7,
+
     MOST_LAUNCHES = 1000,
 };
 /* Of one measurement. */
@@ -125,11 +125,19 @@ static int launch_count(const HeddleGemm *gemm) {
     return (int)round_up((int64_t)ceil(target_microseconds / microseconds), size.sets);
 }
 
+static void shuffle(int *order, int count, Random *random) {
+    for (int i = 0; i < count; i++) {
+        int64_t place = random_between(random, 0, i);
+        order[i] = order[place];
+        order[place] = i;
+    }
+}
+
 void duel_time(Duel *duel, const HeddleGemm *gemm, const Contender *contenders, int count,
                double *microseconds) {
-    int launches = launch_count(gemm);
+    int launches = launch_count(gemm), rounds = duel->rounds;
     cudaGraphExec_t *graphs = arena_new(&duel->arena, cudaGraphExec_t, count);
-    double *times = arena_new(&duel->arena, double, count *ROUNDS);
+    double *times = arena_new(&duel->arena, double, count *rounds);
     cudaEvent_t start, stop;
     check(duel, cudaEventCreate(&start));
     check(duel, cudaEventCreate(&stop));
@@ -137,20 +145,26 @@ void duel_time(Duel *duel, const HeddleGemm *gemm, const Contender *contenders, 
         launch(duel, gemm, contenders[i], 0);
         graphs[i] = capture(duel, gemm, contenders[i], launches);
     }
-    /* A first round, which is not kept, uploads the graphs. */
-    for (int round = -1; round < ROUNDS; round++)
-        for (int i = 0; i < count; i++) {
+    /* A first round, which is not kept, uploads the graphs. The clock swings under a power limit,
+     * so each round has another order. */
+    Random random = {0};
+    int *order = arena_new(&duel->arena, int, count);
+    for (int round = -1; round < rounds; round++)
+        for (int turn = 0; turn < count; turn++) {
+            if (turn == 0)
+                shuffle(order, count, &random);
+            int i = order[turn];
             float ms;
             check(duel, cudaEventRecord(start, duel->stream));
             check(duel, cudaGraphLaunch(graphs[i], duel->stream));
             check(duel, cudaEventRecord(stop, duel->stream));
             check(duel, cudaEventSynchronize(stop));
             check(duel, cudaEventElapsedTime(&ms, start, stop));
-            times[i * ROUNDS + MAX(round, 0)] = 1e3 * ms / launches;
+            times[i * rounds + MAX(round, 0)] = 1e3 * ms / launches;
         }
     for (int i = 0; i < count; i++) {
-        sort_numbers(times + i * ROUNDS, ROUNDS);
-        microseconds[i] = times[i * ROUNDS + ROUNDS / 2];
+        sort_numbers(times + i * rounds, rounds);
+        microseconds[i] = times[i * rounds + rounds / 2];
         check(duel, cudaGraphExecDestroy(graphs[i]));
     }
     check(duel, cudaEventDestroy(start));
