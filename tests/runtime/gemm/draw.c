@@ -315,7 +315,7 @@ static uint64_t features_lacking(const Target *target) {
     if (!target->group_waves)
         return 0;
     return 1 << FEATURE_f64 | 1 << FEATURE_f32 | 1 << FEATURE_xf32 | 1 << FEATURE_i8 |
-           1 << FEATURE_fp6 | 1 << FEATURE_fp4 | 1 << FEATURE_mx;
+           1 << FEATURE_fp6 | 1 << FEATURE_fp4 | 1 << FEATURE_mx | 1 << FEATURE_odd_out;
 }
 
 HeddleStatus draw_case(uint64_t seed, uint64_t without, const Machine *machine, Case *drawn) {

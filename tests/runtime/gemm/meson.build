@@ -3,8 +3,11 @@ differential = executable('differential', 'check.c', 'differential.c', 'draw.c',
 
 slow_suites += {
   'gemm': files('check.c', 'edges_test.c', 'expect.c', 'main_job_test.c', 'shapes_test.c'),
+  'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
 }
 
-# The second skips itself without an AMD GPU.
+# The last two skip themselves without their GPU.
 test('differential', differential, suite: 'slow', timeout: 600)
 test('differential-on-hip', differential, args: ['--device', 'hip'], suite: 'slow', timeout: 600)
+test('differential-on-cuda', differential, args: ['--device', 'cuda', '--count', '500', '--jobs', '4'],
+  suite: 'slow', timeout: 600)
