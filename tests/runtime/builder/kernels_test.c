@@ -250,3 +250,30 @@ Test(kernels, a_loop_reuses_a_buffer_around_a_product) {
         cr_expect_eq(element_get(HEDDLE_F32, to, 1), input_at(1) * input_at(0) + input_at(1));
     }
 }
+
+/* sum of x(i, k) x(j, k), less that of x(k, i) x(k, j) */
+Test(kernels, two_products_meet_in_a_formula) {
+    Sketch s = sketch_start(HEDDLE_BF16, HEDDLE_F32);
+    HeddleExpr sums[2];
+    for (s.from.inner = 0; s.from.inner < 2; s.from.inner++) {
+        HeddleProduct product = {.factor = {s.from, s.from}, .tile = s.tile, .step = 32};
+        sums[s.from.inner] =
+            heddle_build_element(s.builder, heddle_build_product(s.builder, &product));
+    }
+    sketch_store_formula(&s,
+                         heddle_build_binary(s.builder, HEDDLE_STEP_SUBTRACT, sums[0], sums[1]));
+    Random random = {1};
+    int x[SIDE][SIDE], wrong = 0;
+    for (int i = 0; i < ELEMENTS; i++) {
+        int value = x[i % SIDE][i / SIDE] = (int)random_between(&random, -9, 9);
+        element_set(HEDDLE_BF16, from, i, value);
+    }
+    run(&s, "sketch");
+    for (int at = 0; at < ELEMENTS; at++) {
+        int i = at % SIDE, j = at / SIDE, wanted = 0;
+        for (int k = 0; k < SIDE; k++)
+            wanted += x[i][k] * x[j][k] - x[k][i] * x[k][j];
+        wrong += element_get(HEDDLE_F32, to, at) != wanted;
+    }
+    cr_expect_eq(wrong, 0);
+}

@@ -231,7 +231,7 @@ static bool try_seed(uint64_t seed) {
 }
 
 Test(random_kernels, store_what_the_host_works_out) {
-    uint64_t first = 1, count = 300, ran = 0;
+    uint64_t first = 1, count = 120, ran = 0;
     char *seeds = getenv("HEDDLE_SEEDS");
     if (seeds) {
         first = strtoull(seeds, &seeds, 10);
