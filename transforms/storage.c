@@ -28,8 +28,9 @@ Panel buffer_panel(const Buffer *buffer) {
     int column_bytes = (int)alignment_of(buffer->line_bytes, 16);
     int columns = buffer->line_bytes / column_bytes;
     /* A panel of 128 bytes is one cache line, and few swizzled addresses serve all reads. Reads of
-     * single wide elements from lines far apart need all the banks to choose from. */
-    if (buffer->inner == 0 && type_bits(buffer->type) >= 32 && columns % 16 == 0)
+     * single wide elements from lines far apart, and of pre-swizzled scales, need all the banks. */
+    if ((buffer->swizzled || (buffer->inner == 0 && type_bits(buffer->type) >= 32)) &&
+        columns % 16 == 0)
         return (Panel){column_bytes, 16};
     return (Panel){column_bytes, columns % 8 == 0 ? 8 : columns};
 }

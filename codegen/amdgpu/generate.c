@@ -32,8 +32,8 @@ Program program_copy(const Program *program) {
     return copy;
 }
 
-static bool fit_in_registers(Program *program, Graph *graph, bool frugal, Program *unallocated) {
-    *program = (Program){graph, &graph->arena, .frugal = frugal};
+static bool fit_in_registers(Program *program, Graph *graph, Thrift thrift, Program *unallocated) {
+    *program = (Program){graph, &graph->arena, .thrift = thrift};
     select_instructions(program);
     schedule_blocks(program);
     if (unallocated)
@@ -44,9 +44,10 @@ static bool fit_in_registers(Program *program, Graph *graph, bool frugal, Progra
 /* `unallocated`, unless NULL, gets the program as it was on virtual registers. */
 static Program own_program(Graph *graph, Program *unallocated) {
     Program program;
-    if (!fit_in_registers(&program, graph, false, unallocated) &&
-        !fit_in_registers(&program, graph, true, unallocated))
-        arena_escape(&graph->arena, HEDDLE_UNSUPPORTED);
+    for (Thrift thrift = THRIFT_NONE; !fit_in_registers(&program, graph, thrift, unallocated);
+         thrift++)
+        if (thrift == THRIFT_RECOMPUTE)
+            arena_escape(&graph->arena, HEDDLE_UNSUPPORTED);
     insert_waits(&program);
     return program;
 }

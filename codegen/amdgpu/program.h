@@ -61,11 +61,17 @@ typedef struct {
     NodeList nodes; /* the operations that it implements */
 } Block;
 
+/* How much speed is given up for registers. Each is tried when the one before does not fit. */
+typedef enum {
+    THRIFT_NONE,
+    THRIFT_AGPRS,    /* accumulators leave the VGPRs to others */
+    THRIFT_RECOMPUTE /* and nothing is kept for later, or moved earlier */
+} Thrift;
+
 typedef struct {
     Graph *graph;
     Arena *arena;
-    /* Give up speed for registers: recompute rather than keep, and move nothing earlier. */
-    bool frugal;
+    Thrift thrift;
     bool uses_agprs;
     Vec(Block) blocks;
     Vec(Tuple) tuples;

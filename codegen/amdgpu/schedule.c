@@ -49,19 +49,23 @@ static void release(Scheduler *scheduler, uint32_t vertex, uint32_t slot, uint32
 }
 
 static uint32_t issue_slots(const Instruction *instruction) {
-    return instruction->opcode == s_barrier ? 2 : 1;
+    /* Waves reach a barrier up to a slot apart, and EXEC is set and restored around a masked
+     * access. */
+    return instruction->opcode == s_barrier || instruction->sources[SOURCE_LANES].kind ? 3 : 1;
 }
 
 static uint32_t earliest(const Scheduler *scheduler, uint32_t index) {
     if (index == END || scheduler->graph.vertices.at[index].waiting_for)
         return END;
-    return MAX(MAX(scheduler->now, scheduler->states.at[index].ready),
-               scheduler->free_at[unit_of(&scheduler->code[index])]);
+    const Instruction *instruction = &scheduler->code[index];
+    Unit first = instruction->sources[SOURCE_LANES].kind ? UNIT_SALU : unit_of(instruction);
+    return MAX(MAX(scheduler->now, scheduler->states.at[index].ready), scheduler->free_at[first]);
 }
 
 /* The link that points at the other instruction that can issue first, oldest first; or NULL. */
 static uint32_t *first_other(Scheduler *scheduler, uint32_t *slot) {
-    uint32_t *best = NULL, seen = 0, window = scheduler->program->frugal ? 1 : WINDOW;
+    uint32_t *best = NULL, seen = 0,
+             window = scheduler->program->thrift == THRIFT_RECOMPUTE ? 1 : WINDOW;
     *slot = END;
     for (uint32_t *link = &scheduler->others;
          *link != END && seen < window && *slot > scheduler->now;

@@ -81,6 +81,32 @@ static bool holds_loop(const Graph *graph, const Bodies *bodies, NodeId parent) 
     return false;
 }
 
+/* A piece that each step writes and is done with in one iteration needs no register between them,
+ * so the loop gets its own rather than keeping that of the prologue. */
+static void forget_local_pieces(Selector *selector, NodeList body) {
+    enum { UNSEEN, CARRIED, FIRST_LEAD };
+    uint8_t *uses = arena_new(selector->arena, uint8_t, selector->index.count);
+    VEC_EACH (node, body) {
+        const Operation *operation = operation_at(selector->graph, *node);
+        OpKind kind = kind_of(selector->graph, *node);
+        if (kind_has_body(kind))
+            return;
+        for (int i = 0; i <= MAX_OPERANDS; i++) {
+            bool writes = i == MAX_OPERANDS;
+            Slice slice = writes ? operation->result : operation->operands[i];
+            if (!slice.value.index)
+                continue;
+            uint8_t *use = &uses[piece_of(&selector->index, slice)];
+            bool local = *use == UNSEEN ? writes && kind != OP_MULTIPLY
+                                        : *use == FIRST_LEAD + operation->lead;
+            *use = local ? (uint8_t)(FIRST_LEAD + operation->lead) : CARRIED;
+        }
+    }
+    for (uint32_t piece = 0; piece < selector->index.count; piece++)
+        if (uses[piece] >= FIRST_LEAD)
+            selector->pieces[piece] = NO_OPERAND;
+}
+
 /* Only innermost loops have work hoisted out: an outer loop's would stay live through them. */
 static void select_loop(Selector *selector, const Bodies *bodies, NodeId node) {
     const Operation *loop = operation_at(selector->graph, node);
@@ -90,6 +116,7 @@ static void select_loop(Selector *selector, const Bodies *bodies, NodeId node) {
     if (!holds_loop(selector->graph, bodies, node))
         selector->loop_varies =
             expr_at(selector->pool, index_of(selector->graph, loop->counter))->varies;
+    forget_local_pieces(selector, bodies[node.index].body);
     selector->before_loop = selector->at;
     uint32_t head = start_block(selector);
     select_in_scope(selector, bodies, bodies[node.index].body);
@@ -143,7 +170,7 @@ static void select_body(Selector *selector, const Bodies *bodies, NodeList body)
         selector->node = kind_has_body(kind) ? (NodeId){0} : *node;
         selector->effect = false;
         uint32_t outer = selector->at.scope, own = outer;
-        if (selector->program->frugal)
+        if (selector->program->thrift == THRIFT_RECOMPUTE)
             own = selector->at.scope = open_scope(selector);
         if (kind == OP_FOR_LOOP)
             select_loop(selector, bodies, *node);

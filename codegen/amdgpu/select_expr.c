@@ -276,7 +276,7 @@ static Operand argument(Selector *selector, int dword, int count) {
     Known *group = &selector->argument_groups[dword / ARGUMENT_GROUP_DWORDS];
     if (!still_known(selector, group)) {
         Position here = selector->at;
-        if (!selector->program->frugal)
+        if (selector->program->thrift != THRIFT_RECOMPUTE)
             selector->at = (Position){0};
         *group = (Known){new_registers(selector, FILE_SGPR, ARGUMENT_GROUP_DWORDS),
                          .scope = selector->at.scope};

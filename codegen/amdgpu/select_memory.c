@@ -56,7 +56,7 @@ static Operand descriptor_for(Selector *selector, const Address *address) {
                   part_of(words, 0, 2));
     evaluate_into(selector, address->limit, part_of(words, 2, 1));
     Position here = selector->at;
-    if (selector->loop_varies && !selector->program->frugal)
+    if (selector->loop_varies && selector->program->thrift != THRIFT_RECOMPUTE)
         selector->at = selector->before_loop;
     emit_move(selector, part_of(words, 3, 1), constant(RAW_BUFFER_FORMAT));
     selector->at = here;

@@ -95,9 +95,12 @@ static void recall_last_pass(Tracker *tracker, const Program *program, uint32_t 
             vec_push(program->arena, tracker->lds_slots, (int)instruction->slot - length);
 }
 
-static void wait_before(Tracker *tracker, Instruction *instruction) {
+/* `next`, unless NULL, is a later instruction to wait for too. */
+static void wait_before(Tracker *tracker, Instruction *instruction, Instruction *next) {
     int counts[COUNTERS] = {INT32_MAX, INT32_MAX};
     need_registers(tracker, instruction, counts);
+    if (next)
+        need_registers(tracker, next, counts);
     bool is_given = instruction->opcode == s_waitcnt && !instruction->node.index;
     if (instruction->opcode == s_waitcnt)
         need_tokens(tracker, operation_at(tracker->graph, instruction->node), counts);
@@ -185,6 +188,25 @@ static void merge(Pending *into, const Pending *from) {
     into->reached = true;
 }
 
+/* A wait at the top of a loop would add to the branch's delay. So the loop's first MFMA is waited
+ * for at the end of each block that leads to it, in a gap if there is one. */
+static void walk_block(Tracker *tracker, Program *program, uint32_t index) {
+    Block *block = &program->blocks.at[index];
+    uint32_t next[2], again[2];
+    Instruction *top = NULL, *last = NULL;
+    if (block_successors(program, index, next) && block_successors(program, next[0], again) &&
+        again[0] == next[0] && unit_of(program->blocks.at[next[0]].code.at) == UNIT_MFMA)
+        top = program->blocks.at[next[0]].code.at;
+    VEC_EACH (instruction, block->code)
+        if (!last || unit_of(last) != UNIT_MFMA || unit_of(instruction) == UNIT_MFMA)
+            last = instruction;
+    VEC_EACH (instruction, block->code) {
+        wait_before(tracker, instruction, instruction == last ? top : NULL);
+        if (is_memory(instruction))
+            issue(tracker, program->arena, instruction);
+    }
+}
+
 void insert_waits(Program *program) {
     Pending *entries = arena_new(program->arena, Pending, program->blocks.count), exit;
     Tracker *tracker = arena_new(program->arena, Tracker, 1);
@@ -199,11 +221,7 @@ void insert_waits(Program *program) {
         entries[block].changed = false;
         enter_block(tracker, &entries[block]);
         recall_last_pass(tracker, program, block);
-        VEC_EACH (instruction, program->blocks.at[block].code) {
-            wait_before(tracker, instruction);
-            if (is_memory(instruction))
-                issue(tracker, program->arena, instruction);
-        }
+        walk_block(tracker, program, block);
         leave_block(tracker, &exit);
         uint32_t next[2], resume = block;
         /* A branch comes first in the list, so a loop's exit is served before its leads move. */

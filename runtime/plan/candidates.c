@@ -125,8 +125,8 @@ static bool try_step(Candidates *candidates, HeddleConfig config) {
     int fewest = config.stages;
     int usual = wanted ? wanted : usual_stages(planner, &config, footprint.stage_bytes);
     /* A shallower pipeline lets more workgroups share a CU, and starts sooner. */
-    for (config.stages = usual + candidates->thorough * !wanted; config.stages >= fewest;
-         config.stages--) {
+    for (config.stages = usual + (candidates->thorough && !wanted && usual < MAX_STAGES);
+         config.stages >= fewest; config.stages--) {
         deeper = footprint;
         if (config.stages > fewest && !config_deepens(planner, &config, &deeper))
             continue;
@@ -194,12 +194,13 @@ static HeddleConfig with_waves(const Planner *planner, HeddleConfig config, int 
 }
 
 /* The small instruction draws less power for the same work. But f32 ones are so short along k that
- * the large one is worth having, for half the code. */
+ * the large one is worth having, for half the code; and it hides more of TF32's conversions. */
 static int usual_mfma(const Planner *planner, const HeddleConfig *config) {
     const MatrixShape *large = &planner->shapes[1];
     bool divides = config->tile_m % (32 * MAX(config->waves_m, 2)) == 0 &&
                    config->tile_n % (32 * MAX(config->waves_n, 2)) == 0;
-    return large->rows && ((large->steps > 1 && divides) || config->tile_k % planner->shapes[0].k)
+    return large->rows && (((large->steps > 1 || planner->split_tf32) && divides) ||
+                           config->tile_k % planner->shapes[0].k)
                ? 32
                : 16;
 }
@@ -282,8 +283,8 @@ static void find_best(Candidates *candidates) {
 /* In serving, n is a count of tokens that changes with every call. Each count takes the kernel of
  * the next of these, so that a layer compiles only a few. They are closer where time follows n. */
 static int64_t usual_token_count(int64_t n) {
-    static const int counts[] = {16,  32,   64,   128,  192,  256,  384, 512,
-                                 768, 1024, 1536, 2048, 2560, 3072, 4096};
+    static const int counts[] = {16,  32,  64,   96,   128,  192,  256,  384,
+                                 512, 768, 1024, 1536, 2048, 2560, 3072, 4096};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         if (n <= counts[i])
             return counts[i];

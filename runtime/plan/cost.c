@@ -29,7 +29,7 @@ enum {
     NEXT_WORKGROUP = 790,
     PER_SUM = 5,
     PER_EARLY_COPY = 7,
-    REDUCTION = 4400,
+    REDUCTION = 5500, /* with 1100 for the host's second launch */
     SECOND_TILE = 2100
 };
 
@@ -143,7 +143,8 @@ static Round describe_round(const Work *work, int64_t workgroups, int64_t steps)
     double chip = round.busy_cus * MAX(work->unique / HBM_RATE, missing * fetched / FABRIC_RATE);
     double l1 = MAX(1.16 * fetched * round.latency / IN_FLIGHT,
                     COPY_CYCLES * work->footprint->copies * work->waves);
-    round.memory = round.sharing * soft_max(chip, l1);
+    /* Workgroups that share a CU get in each other's way at its queue. */
+    round.memory = round.sharing * soft_max(chip, l1 * (sharing > 1 ? 1.1 : 1));
     round.compute =
         MAX(MAX(round.waves_a_simd * work->matrix, work->alone), round.sharing * work->lds);
     return round;

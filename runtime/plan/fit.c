@@ -97,6 +97,15 @@ static void add_fragments(const Planner *planner, const HeddleConfig *config, in
     out->vgprs += own;
 }
 
+/* Vectors stay in registers all through, and matrices are loaded some way ahead. */
+static int epilogue_registers(const Planner *planner, const HeddleConfig *config) {
+    enum { WORKING = 32, AHEAD = 64 };
+    int rows = config->tile_m / config->waves_m * config->mfma / planner->target->lanes;
+    int columns = config->tile_n / config->waves_n / config->mfma;
+    return WORKING + (planner->matrices ? AHEAD : 0) + planner->row_vectors * rows +
+           planner->column_vectors * columns;
+}
+
 bool config_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out) {
     const Target *target = planner->target;
     if (!shape_is_legal(planner, config, explain))
@@ -122,8 +131,9 @@ bool config_fits(const Planner *planner, const HeddleConfig *config, bool explai
         out->ring_bytes = out->group_steps[0] = out->group_steps[1] = 0;
     /* Before the loop, two steps' copies are in registers at once, but no fragment is. */
     int early = working + out->copies + out->patches;
-    out->registers = MAX(out->registers, sums + early + 2 * out->carried);
-    out->vgprs = MAX(out->vgprs, MAX(sums - FILE_REGISTERS, 0) + early);
+    int late = epilogue_registers(planner, config);
+    out->registers = MAX(out->registers, sums + MAX(early + 2 * out->carried, late));
+    out->vgprs = MAX(out->vgprs, MAX(sums - FILE_REGISTERS, 0) + MAX(early, late));
     int available = target->lane_registers / (int)ceil_div(waves, target->simds) / 8 * 8;
     if (out->registers > available || out->vgprs > FILE_REGISTERS)
         return REFUSE("a %dx%dx%d tile cannot fit: each of %d waves needs %d registers, %d of them "

@@ -28,7 +28,8 @@ typedef struct {
     Factor factors[2];
     bool split_tf32;
     HeddleType sum_type;
-    int sum_bytes, result_bytes; /* of one result: in the workspace, and in C and D */
+    int sum_bytes, result_bytes;               /* of one result: in the workspace, and in C and D */
+    int row_vectors, column_vectors, matrices; /* that the epilogue loads */
     /* On a target that can do without, the factors that are better read from an aligned copy. Their
      * lines are then the copy's. */
     bool repacks[2];

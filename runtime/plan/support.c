@@ -87,6 +87,20 @@ static HeddleStatus check_types(const Planner *planner) {
     return HEDDLE_OK;
 }
 
+static void count_epilogue_loads(Planner *planner) {
+    const HeddleGemm *gemm = planner->gemm;
+    const HeddleEpilogue *epilogue = &planner->problem->epilogue;
+    planner->row_vectors =
+        (gemm->bias_type != HEDDLE_TYPE_NONE) + (gemm->scale_a == HEDDLE_SCALE_VECTOR);
+    planner->column_vectors = gemm->scale_b == HEDDLE_SCALE_VECTOR;
+    planner->matrices = gemm->beta != 0;
+    for (uint32_t i = 0; i < epilogue->input_count; i++) {
+        planner->row_vectors += epilogue->inputs[i].shape == HEDDLE_INPUT_PER_ROW;
+        planner->column_vectors += epilogue->inputs[i].shape == HEDDLE_INPUT_PER_COLUMN;
+        planner->matrices += epilogue->inputs[i].shape == HEDDLE_INPUT_MATRIX;
+    }
+}
+
 HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine) {
     const HeddleGemm *gemm = &problem->gemm;
     *planner = (Planner){problem, gemm, machine, .target = machine->target};
@@ -94,6 +108,7 @@ HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machi
     if (largest > MAX_GEMM_SIZE)
         return fail(HEDDLE_UNSUPPORTED, "m, n, k and the batch can be at most %d, not %" PRId64,
                     MAX_GEMM_SIZE, largest);
+    count_epilogue_loads(planner);
     TRY(check_types(planner));
     TRY(check_product(planner));
     if (planner->target->group_waves)

@@ -187,3 +187,44 @@ Test(edges, two_stream_k_launches_at_once) {
     heddle_release(kernel);
     heddle_context_destroy(context);
 }
+
+Test(edges, lines_shorter_than_one_access) {
+    const char *const types[] = {"f4_r", "f6_r", "f8_r", "bf16_r", "f32_r"};
+    for (size_t type = 0; type < COUNT_OF(types); type++)
+        for (int rows = 4; rows <= 28; rows += 8)
+            expect_exact(request_of("-r %s --d_type f32_r --transB T -m %d -n 18 --ldb 20 -k 264 "
+                                    "--tile 64x64",
+                                    types[type], rows));
+}
+
+/* Long enough to go round the ring, from every place in it. */
+Test(edges, scales_copied_in_groups) {
+    for (int stages = 2; stages <= 7; stages++)
+        for (int split = 1; split <= 3; split += 2)
+            expect_exact(
+                request_of("-r %s --d_type f32_r --transA T --scaleA 3 --scaleB 3 -m 70 -n 64 "
+                           "-k %d --tile 64x64x%d --stages %d --split-k %d",
+                           stages % 2 ? "f8_r" : "f4_r", 4480 + 128 * stages,
+                           stages % 2 ? 128 : 256, stages, split));
+}
+
+/* On two compute units, this is large. */
+Test(edges, large_misaligned_factors_are_repacked) {
+    HeddleContext *context;
+    cr_assert_eq(checking_context("emu", &context), HEDDLE_OK);
+    context->machine.cu_count = 2;
+    for (size_t layout = 0; layout < COUNT_OF(layouts); layout++) {
+        const Request *request =
+            request_of("-r bf16_r --d_type f32_r -m 1025 -n 1027 -k 131 %s", layouts[layout]);
+        HeddleGemm gemm;
+        Selection selection;
+        Verdict verdict;
+        cr_assert_eq(request_gemm(request, &gemm), HEDDLE_OK);
+        cr_assert_eq(context_select(context, &gemm, NULL, &selection), HEDDLE_OK);
+        cr_expect_eq(selection.plan.launches[0].kernel.part, PART_REPACK, "%s", layouts[layout]);
+        cr_expect_eq(check_request(context, request, NULL, &verdict), HEDDLE_OK, "%s",
+                     heddle_error_message());
+        cr_expect_eq(verdict.comparison.exact, gemm.m * gemm.n);
+    }
+    heddle_context_destroy(context);
+}

@@ -2,8 +2,9 @@ differential = executable('differential', 'check.c', 'differential.c', 'draw.c',
   dependencies: cli_dep, build_by_default: false)
 
 slow_suites += {
-  'gemm': files('check.c', 'edges_test.c', 'expect.c', 'main_job_test.c', 'shapes_test.c'),
   'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
+  'gemm': files('check.c', 'draw.c', 'edges_test.c', 'expect.c', 'main_job_test.c',
+    'planned_test.c', 'shapes_test.c'),
 }
 
 # The last two skip themselves without their GPU.
