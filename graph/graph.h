@@ -47,7 +47,7 @@ enum { TENSOR_MAP_BYTES = 128 };
 
 /* The largest pitch with which offsets in a tile of this many lines fit in 31 bits. */
 static inline int64_t near_pitch_limit(int lines) {
-    return (INT32_MAX - 0xFFFF) / lines;
+    return (INT32_MAX - 0xFFFF) / (lines + 1);
 }
 
 /* A rectangle of a tensor. What hangs over the tensor's edge reads as zero and is not written. */
@@ -220,15 +220,15 @@ typedef struct HeddleGraph {
     const Target *target;
     const char *name;
     NodeId kernel;
-    int waves[2];       /* along each axis of a product */
-    int matrix_rows;    /* of the matrix instruction */
-    int stages;         /* for the buffers that passes add */
-    bool groups_scales; /* there is room in LDS to copy scales for several K steps at once */
-    bool split_tf32;    /* f32 products are taken as three bf16 products */
-    int copy_waves;     /* beyond `waves` */
+    int waves[2];         /* along each axis of a product */
+    int matrix_rows;      /* of the matrix instruction */
+    int stages;           /* for the buffers that passes add */
+    bool groups_scales;   /* there is room in LDS to copy scales for several K steps at once */
+    bool split_tf32;      /* f32 products are taken as three bf16 products */
+    int copy_waves;       /* beyond `waves` */
     bool lends_registers; /* the waves that copy do, to the others */
-    int cluster;        /* neighbouring workgroups that run together, and reach each other's LDS */
-    int resident;       /* workgroups that must fit on a CU together */
+    int cluster;  /* neighbouring workgroups that run together, and reach each other's LDS */
+    int resident; /* workgroups that must fit on a CU together */
     DimId workgroup[3], wave, lane;
     uint32_t argument_bytes, lds_bytes;
 } Graph;

@@ -176,8 +176,9 @@ Address memory_address(Graph *graph, TileId id, DimId line, DimId byte, bool all
     if (!line.index || all_lines_exist)
         return address;
     int outer = !tile->tensor.inner;
-    ExprId lines =
-        expr_at_least(pool, expr_at_most(pool, tile_room(graph, id, outer), tile->size[outer]), 0);
+    /* One line more, so that the limit does not cut an access that runs past its line's end. */
+    ExprId lines = expr_at_least(
+        pool, expr_at_most(pool, tile_room(graph, id, outer), tile->size[outer] + 1), 0);
     if (tile->tensor.swizzled)
         lines = expr_over(pool, expr_plus(pool, lines, SWIZZLED_ROWS - 1), SWIZZLED_ROWS);
     if (far)

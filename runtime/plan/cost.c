@@ -234,23 +234,25 @@ double repacking_cycles(const bool repacks[2], uint64_t bytes) {
 }
 
 double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint64_t bytes) {
-    enum { SIDE = 224 };
     const HeddleGemm *gemm = planner->gemm;
     const MatrixShape *shape = &planner->shapes[0];
+    double results =
+        (double)gemm->m * (double)gemm->n * (double)gemm->batch / planner->machine->cu_count;
+    /* With few rounds, the tile that divides the problem best is seldom the largest. */
+    int rows = results > 4 * 256 * 256 ? 256 : 192;
     double fetched = 0;
     for (int side = 0; side < 2; side++) {
         const Factor *factor = &planner->factors[side];
-        int64_t along = factor->k_inner ? LINE : SIDE * factor->bits / 8;
-        double waste =
-            line_bytes(along, 0, repacks[side] ? 0 : factor->lines[0].pitch) / (double)along;
-        fetched += SIDE * factor->bits * waste / 8;
+        int64_t along = factor->k_inner ? LINE : rows * factor->bits / 8;
+        fetched += rows * factor->bits *
+                   line_bytes(along, 0, repacks[side] ? 0 : factor->lines[0].pitch) /
+                   (double)(8 * along);
     }
-    double matrix = (double)(SIDE * SIDE * shape->steps * shape->cycles) /
+    double matrix = (double)(rows * rows * shape->steps * shape->cycles) /
                     (shape->rows * shape->rows * shape->k * planner->target->simds);
-    double tiles = (double)gemm->m * (double)gemm->n * (double)gemm->batch / (SIDE * SIDE);
     return repacking_cycles(repacks, bytes) +
-           tiles / planner->machine->cu_count * (double)gemm->k *
-               soft_max(matrix, fetched * FAR_LATENCY / IN_FLIGHT);
+           results / (rows * rows) * (double)gemm->k *
+               soft_max(matrix, 1.1 * fetched * NEAR_LATENCY / IN_FLIGHT);
 }
 
 void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,
