@@ -34,7 +34,7 @@ static const Option options[] = {
      "[standard output, or NAME.co for an object at a terminal]"},
     {"repeat", 0, "N", set_repeats, offsetof(Settings, repeats), "report the median time of N"},
     {"launch", 0, "N", set_count, offsetof(Settings, launch),
-     "of the problem's kernels; 1 is the reduction of a split K [0]"},
+     "of the problem's kernels; counted from 0 [the one that multiplies]"},
     {0},
 };
 
@@ -120,9 +120,16 @@ static HeddleStatus check_settings(const Command *command, const Settings *setti
     return HEDDLE_OK;
 }
 
+static uint32_t first_product(const Plan *plan) {
+    uint32_t launch = 0;
+    while (launch < plan->launch_count && plan->launches[launch].kernel.part == PART_REPACK)
+        launch++;
+    return launch;
+}
+
 HeddleStatus compile_command(Command *command) {
     Request request = request_defaults();
-    Settings settings = {.repeats = 1};
+    Settings settings = {.repeats = 1, .launch = -1};
     OptionGroup groups[] = {{"Options", options, &settings}, REQUEST_GROUPS(&request), {0}};
     TRY(command_parse(command, groups, 0, 0));
     TRY(check_settings(command, &settings));
@@ -132,6 +139,8 @@ HeddleStatus compile_command(Command *command) {
     TRY(request_problem(&request, &problem));
     TRY(request_machine(&request, &machine));
     TRY(request_plan(&request, &machine, &problem, &plan));
+    if (settings.launch < 0)
+        settings.launch = (int32_t)first_product(&plan);
     if ((uint32_t)settings.launch >= plan.launch_count)
         return fail(HEDDLE_INVALID,
                     "the problem takes %u launches, so there is no kernel %d to write",

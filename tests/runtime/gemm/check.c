@@ -19,15 +19,26 @@ static void fail_on(void *context, const DeviceFinding *finding) {
                        finding->address, finding->message);
 }
 
+static HeddleStatus prepare(HeddleContext *context, const Request *request, HeddleKernel **kernel) {
+    HeddleGemm gemm;
+    TRY(request_gemm(request, &gemm));
+    Machine usual = context->machine;
+    if (request->cu_count)
+        context->machine.cu_count = request->cu_count;
+    context_forget_selections(context);
+    HeddleStatus status =
+        heddle_prepare_scheduled(context, &gemm, &request->config, request->schedule, kernel);
+    context->machine = usual;
+    return status;
+}
+
 HeddleStatus check_request(HeddleContext *context, const Request *request, TrialSetUp *set_up,
                            Verdict *verdict) {
-    HeddleGemm gemm;
     TrialOptions options;
     HeddleKernel *kernel;
     *verdict = (Verdict){0};
-    TRY(request_gemm(request, &gemm));
     TRY(request_trial_options(request, &options));
-    TRY(heddle_prepare_scheduled(context, &gemm, &request->config, request->schedule, &kernel));
+    TRY(prepare(context, request, &kernel));
     Trial trial;
     HeddleStatus status = trial_create(&trial, context, &kernel->selection.problem, &options);
     if (status == HEDDLE_OK && set_up)

@@ -68,8 +68,8 @@ static void run_case(Run *run, HeddleContext *context, int64_t seed) {
     if (status == HEDDLE_OK)
         return;
     run->failures++;
-    printf("seed %" PRId64 ": %s\n  heddle run --device %s --cu-count %d --verify-passes%s\n", seed,
-           heddle_error_message(), run->device, context->machine.cu_count, drawn.line);
+    printf("seed %" PRId64 ": %s\n  heddle run --device %s --verify-passes%s\n", seed,
+           heddle_error_message(), run->device, drawn.line);
     (void)fflush(stdout);
 }
 

@@ -152,9 +152,14 @@ static void draw_sizes(Draw *draw) {
         group_k = SCALE_BLOCK_LENGTH;
     int64_t k_step =
         512 / alignment_of(type_bits(gemm->type_a) == 6 ? 4 : type_bits(gemm->type_a), 64);
-    set_number(draw, "m", draw_size(draw, 32, 300));
-    set_number(draw, "n", draw_size(draw, 32, 300));
-    set_number(draw, "k", round_up(draw_size(draw, k_step, 14 * k_step), group_k));
+    /* A factor is repacked only if the other is long, and the compute units are all busy. */
+    int64_t long_side = SOMETIMES(long, 2) ? between(draw, 1, 2) : 0;
+    set_number(draw, "m", draw_size(draw, 32, 300) + (int[]){0, 1024, 128}[long_side]);
+    set_number(draw, "n", draw_size(draw, 32, 300) + (int[]){0, 128, 1024}[long_side]);
+    if (SOMETIMES(few_cus, long_side ? 100 : 20))
+        draw->made.request.cu_count = long_side ? 1 : (int32_t)between(draw, 1, 8);
+    set_number(draw, "k",
+               round_up(draw_size(draw, k_step, 14 * k_step) + (long_side ? 512 : 0), group_k));
     if (SOMETIMES(batch, 20))
         set_number(draw, "batch_count", between(draw, 2, gemm->m * gemm->n < 1000 ? 20 : 3));
 }
@@ -325,12 +330,14 @@ HeddleStatus draw_case(uint64_t seed, uint64_t without, const Machine *machine, 
     if ((without & input_features) == input_features)
         return fail(HEDDLE_INVALID, "no input type is left");
     Draw draw = {.random = {seed}, .without = without, .made = {request_defaults(), ""}};
+    draw.made.request.cu_count = machine->cu_count;
     draw_types(&draw);
     draw_scales(&draw);
     draw_sizes(&draw);
     draw_arithmetic(&draw);
     draw_layouts(&draw);
     set_number(&draw, "seed", between(&draw, 0, 999));
+    set_number(&draw, "cu-count", draw.made.request.cu_count);
     *drawn = draw.made;
     TRY(draw.status);
 
@@ -342,7 +349,8 @@ HeddleStatus draw_case(uint64_t seed, uint64_t without, const Machine *machine, 
         draw_configuration(&draw, machine->target);
         TRY(draw.status);
         TRY(request_problem(&draw.made.request, &problem));
-        if (plan_gemm(&problem, machine, &draw.made.request.config, &plan) == HEDDLE_OK) {
+        Machine planned = {machine->target, drawn->request.cu_count};
+        if (plan_gemm(&problem, &planned, &draw.made.request.config, &plan) == HEDDLE_OK) {
             *drawn = draw.made;
             break;
         }

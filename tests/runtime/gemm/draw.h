@@ -7,9 +7,9 @@
 #define FEATURES(X) \
     X(f64) X(f32) X(xf32) X(f16) X(bf16) X(i8) X(fp8) X(fp6) X(fp4) /* inputs; must come first */ \
     X(mx) X(swizzled) X(fp8_out) X(odd_out) X(mixed_c) \
-    X(transposes) X(ragged) X(empty) X(padded) X(unaligned) X(sparse) X(batch) X(in_place) \
+    X(transposes) X(ragged) X(long) X(empty) X(padded) X(unaligned) X(sparse) X(batch) X(in_place) \
     X(alpha_beta) X(scales) X(bias) X(activation) X(epilogue) X(inexact) \
-    X(tuning) X(split_k) X(stream_k)
+    X(tuning) X(few_cus) X(split_k) X(stream_k)
 /* clang-format on */
 
 #define FEATURE_ENUM(name) FEATURE_##name,
@@ -19,7 +19,7 @@ typedef enum { FEATURES(FEATURE_ENUM) FEATURE_COUNT } Feature;
 extern const char *const feature_names[];
 
 typedef struct {
-    Request request;
+    Request request; /* its cu_count is always set */
     char line[2048]; /* the options that make it */
 } Case;
 

@@ -55,6 +55,13 @@ Test(edges, columns_about_as_short_as_one_access) {
                            rows, rows));
 }
 
+/* B is repacked, and the last line of each of its tiles ends within a 4-byte word. */
+Test(edges, repacking_keeps_the_ends_of_odd_lines) {
+    expect_exact(request_of("-r bf16_r -m 1024 -n 128 -k 301 --transA T --lda 320 --cu-count 1"));
+    expect_exact(
+        request_of("-r bf8_r --d_type f32_r -m 1280 -n 134 -k 512 --transB T --cu-count 1"));
+}
+
 Test(edges, xf32_is_exact_on_small_integers) {
     for (const char *const *tile = WORDS("32x32", "64x64", "128x64", "128x128"); *tile; tile++)
         expect_exact(
