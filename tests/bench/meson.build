@@ -14,6 +14,10 @@ benchmarks += {'emulator': files('emulator.c', 'bench.c')}
 selection_bench = executable('bench-selection', 'selection.c', dependencies: core_dep,
   link_args: '-Wl,--strip-debug',
   build_by_default: false)
+if get_option('buildtype') == 'release'
+  test('selection-cost', find_program('selection_cost.py'), args: selection_bench, suite: 'slow',
+    timeout: 300)
+endif
 
 # Only this benchmark needs a CUDA toolkit.
 cuda_toolkit = dependency('cuda', modules: ['cudart', 'cublasLt'], include_type: 'system',

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Usage: selection_cost.py BENCH. Counts the instructions of heddle_select with callgrind."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -38,6 +39,7 @@ def main(bench: str) -> int:
     if not shutil.which("valgrind"):
         print("skipped: valgrind is not installed")
         return SKIPPED
+    os.environ.pop("MALLOC_PERTURB_", None)  # meson sets it, and malloc then fills every block
     misses = instructions_by_function(bench, 1)
     hits = instructions_by_function(bench, 2) - misses
     uncached, cached = misses.total() // PROBLEMS, hits.total() // PROBLEMS
