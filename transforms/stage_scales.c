@@ -10,14 +10,12 @@
 
 static const Chunk DWORD = {4, 4};
 
-ScaleRing scale_ring(int rows, int step_bytes, int matrix_rows, int stages) {
-    enum { MAX_STEPS = 4, ENOUGH_BYTES = 32 };
-    /* A part is whole fragments, so that every part is swizzled alike. */
-    int group = (int)alignment_of(rows / matrix_rows, MIN(MAX_STEPS, ENOUGH_BYTES / step_bytes));
-    if (group < 2 || (step_bytes != 4 && step_bytes != 8))
+ScaleRing scale_ring(int step_bytes, int stages) {
+    enum { GROUP = 4 };
+    if (step_bytes != 4 && step_bytes != 8)
         return (ScaleRing){0};
     /* A group's first piece may overwrite only steps that the pipeline has freed. */
-    return (ScaleRing){group, group * (2 + (int)ceil_div(stages - 2, group))};
+    return (ScaleRing){GROUP, GROUP * (2 + (int)ceil_div(stages - 2, GROUP))};
 }
 
 static void copy_last_step_into_ring(const Staging *staging, ScaleRing ring) {
@@ -91,8 +89,7 @@ bool copy_scales_in_groups(const Staging *last, const Staging *others) {
     if (!graph->groups_scales || buffer->type != HEDDLE_E8M0 || buffer->swizzled ||
         buffer->inner != 1 || !can_copy_straight(last, DWORD) || is_ragged(last, DWORD))
         return false;
-    ScaleRing ring =
-        scale_ring(buffer->size[0], buffer->size[1], graph->matrix_rows, graph->stages);
+    ScaleRing ring = scale_ring(buffer->size[1], graph->stages);
     if (!ring.steps)
         return false;
     buffer->group_steps = ring.group_steps;

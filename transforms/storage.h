@@ -19,7 +19,7 @@ typedef struct {
     int group_steps, steps;
 } ScaleRing;
 
-ScaleRing scale_ring(int rows, int step_bytes, int matrix_rows, int stages);
+ScaleRing scale_ring(int step_bytes, int stages);
 
 /* Sets the buffer's lines from its type, size and inner axis. */
 void buffer_shape(Buffer *buffer);

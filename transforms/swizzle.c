@@ -90,9 +90,12 @@ void swizzle_lds(Graph *graph) {
         if (kind_of(graph, node) != OP_LOAD_LDS || done >> read->buffer.index & 1)
             continue;
         done |= 1U << read->buffer.index;
+        const Buffer *buffer = buffer_at(graph, read->buffer);
+        /* Scales are copied in parts, which are swizzled alike only if each is whole fragments. */
+        if (buffer->group_steps && buffer->lines % (buffer->group_steps * graph->matrix_rows))
+            continue;
         Group group = sample_read(graph, &walk, read);
-        SwizzlePattern pattern =
-            search(&group, buffer_panel(buffer_at(graph, read->buffer)).columns);
+        SwizzlePattern pattern = search(&group, buffer_panel(buffer).columns);
         coordinates_set_swizzle(&graph->coordinates, read->buffer.index, &pattern);
     }
 }

@@ -64,7 +64,7 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
     bool far = lines->pitch > near_pitch_limit(line_count);
     int carried = lines->aligned && chunk >= 4 && !far ? 0 : copies * (int)ceil_div(chunk, 4);
     if (part && factor->k_inner && !swizzled && !carried) {
-        ScaleRing ring = scale_ring(rows, length, config->mfma, config->stages);
+        ScaleRing ring = scale_ring(length, config->stages);
         out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
         out->group_steps[side] = ring.group_steps;
     }

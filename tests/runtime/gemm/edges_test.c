@@ -210,7 +210,7 @@ Test(edges, scales_copied_in_groups) {
         for (int split = 1; split <= 3; split += 2)
             expect_exact(
                 request_of("-r %s --d_type f32_r --transA T --scaleA 3 --scaleB 3 -m 70 -n 64 "
-                           "-k %d --tile 64x64x%d --stages %d --split-k %d",
+                           "-k %d --tile 64x48x%d --stages %d --split-k %d",
                            stages % 2 ? "f8_r" : "f4_r", 4480 + 128 * stages,
                            stages % 2 ? 128 : 256, stages, split));
 }
@@ -228,7 +228,10 @@ Test(edges, large_misaligned_factors_are_repacked) {
         Verdict verdict;
         cr_assert_eq(request_gemm(request, &gemm), HEDDLE_OK);
         cr_assert_eq(context_select(context, &gemm, NULL, &selection), HEDDLE_OK);
-        cr_expect_eq(selection.plan.launches[0].kernel.part, PART_REPACK, "%s", layouts[layout]);
+        /* Lines along rows are long, so little of them is wasted. */
+        bool along_k = gemm.trans_a || !gemm.trans_b;
+        cr_expect_eq(selection.plan.launches[0].kernel.part == PART_REPACK, along_k, "%s",
+                     layouts[layout]);
         cr_expect_eq(check_request(context, request, NULL, &verdict), HEDDLE_OK, "%s",
                      heddle_error_message());
         cr_expect_eq(verdict.comparison.exact, gemm.m * gemm.n);
