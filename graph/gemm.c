@@ -178,6 +178,9 @@ void gemm_build(Graph *graph, const GemmClass *kernel) {
     graph->stages = kernel->stages;
     graph->cluster = 1 << (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
     graph->lends_registers = kernel->lends_registers;
+    /* CUDA wants a kernel to declare all that its launch passes. */
+    if (graph->target->box_line_bytes)
+        graph->argument_bytes = sizeof(GemmArguments);
     graph->resident = MAX(kernel->resident, 1);
     graph->split_tf32 = kernel->split_tf32;
     graph->groups_scales = kernel->groups_scales;

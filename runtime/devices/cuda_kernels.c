@@ -40,16 +40,10 @@ HeddleStatus cuda_assemble(const GpuApi *api, void **object, size_t *size) {
 
 HeddleStatus cuda_prepare(const GpuApi *api, GpuKernel *kernel) {
     const CudaLibrary *cuda = cuda_of(api);
-    size_t offset, bytes;
-    for (size_t i = 0; cuda->cuFuncGetParamInfo(kernel->function, i, &offset, &bytes) == GPU_OK;
-         i++) {
-        if (i == 0)
-            kernel->padding_bytes = offset;
-        kernel->argument_bytes = offset + bytes - kernel->padding_bytes;
-    }
-    if (kernel->argument_bytes > CUDA_MAX_ARGUMENT_BYTES || kernel->padding_bytes > CUDA_MAP_BYTES)
-        return fail(HEDDLE_UNSUPPORTED, "the kernel takes %zu bytes of arguments; the most is %d",
-                    kernel->argument_bytes, CUDA_MAX_ARGUMENT_BYTES);
+    /* A kernel without arguments has no first. */
+    size_t first_bytes;
+    if (cuda->cuFuncGetParamInfo(kernel->function, 0, &kernel->padding_bytes, &first_bytes) != GPU_OK)
+        kernel->padding_bytes = 0;
     int static_bytes;
     TRY(CUDA_CALL(api, cuFuncGetAttribute, &static_bytes, CUDA_FUNCTION_STATIC_SHARED_BYTES,
                   kernel->function));
@@ -71,19 +65,17 @@ static HeddleStatus encode_map(const GpuApi *api, const DeviceTensorMap *map, ch
 }
 
 HeddleStatus cuda_launch(const GpuApi *api, const GpuKernel *kernel, const DeviceLaunch *launch) {
-    size_t argument_bytes = kernel->argument_bytes;
     _Alignas(CUDA_MAP_BYTES) char buffer[CUDA_MAP_BYTES + CUDA_MAX_ARGUMENT_BYTES];
     char *arguments = buffer + CUDA_MAP_BYTES;
-    size_t given_bytes = MIN(launch->argument_bytes, argument_bytes), filled_bytes = given_bytes;
-    if (given_bytes)
-        memcpy(arguments, launch->arguments, given_bytes);
+    size_t argument_bytes = launch->argument_bytes;
+    if (argument_bytes > CUDA_MAX_ARGUMENT_BYTES || kernel->padding_bytes > CUDA_MAP_BYTES)
+        return fail(HEDDLE_UNSUPPORTED, "a launch can have %d bytes of arguments, aligned to %d, not %zu", CUDA_MAX_ARGUMENT_BYTES, CUDA_MAP_BYTES, argument_bytes);
+    if (argument_bytes)
+        memcpy(arguments, launch->arguments, argument_bytes);
     for (size_t i = 0; i < launch->tensor_map_count; i++) {
         TRY(encode_map(api, &launch->tensor_maps[i], arguments));
-        filled_bytes = MAX(filled_bytes, launch->tensor_maps[i].argument_offset + CUDA_MAP_BYTES);
+        argument_bytes = MAX(argument_bytes, launch->tensor_maps[i].argument_offset + CUDA_MAP_BYTES);
     }
-    if (filled_bytes < argument_bytes)
-        return fail(HEDDLE_INVALID, "the kernel takes %zu bytes of arguments, not %zu",
-                    argument_bytes, filled_bytes);
 
     CudaLaunchAttribute early = {.kind = CUDA_LAUNCH_MAY_START_EARLY, .value = 1};
     CudaLaunch config = {.grid = {launch->grid[0], launch->grid[1], launch->grid[2]},

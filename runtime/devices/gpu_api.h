@@ -44,8 +44,7 @@ enum {
 /* A loaded kernel. */
 typedef struct {
     GpuFunction function;
-    /* CUDA's launch wants just the bytes that the kernel declares, after any that align them. */
-    size_t argument_bytes, padding_bytes;
+    size_t padding_bytes; /* that CUDA's launch wants in front of the arguments, to align them */
 } GpuKernel;
 
 typedef struct GpuApi GpuApi;
