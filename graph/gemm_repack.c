@@ -17,17 +17,15 @@ void gemm_repack(Gemm *gemm) {
     Tensor to = gemm_tensor(gemm, GEMM_D, gemm->size[0], gemm->size[1], kernel->k_inner[1]);
     int run = gemm->graph->target->access_bytes * 8 / type_bits(to.type);
     to.extent[to.inner] = whole_runs(gemm->pool, to.extent[to.inner], run);
-    /* Reading a little past a line's end is harmless where a long enough line follows. But buffer
-     * loads, which targets without a copy engine use, drop a word that the tile's end cuts. */
-    bool may_overrun = kernel->operands[GEMM_C].aligned || gemm->graph->target->box_line_bytes;
+    /* Reading a little past a line's end is harmless where a long enough line follows. */
     ExprId length = from.extent[from.inner];
     ExprId next_line = expr_plus(gemm->pool, gemm->origin[!from.inner], size[!from.inner]);
     ExprId padded =
         expr_select(gemm->pool, expr_less(gemm->pool, length, expr_int(gemm->pool, run)), length,
                     whole_runs(gemm->pool, length, run));
-    if (may_overrun)
-        from.extent[from.inner] = expr_select(
-            gemm->pool, expr_less(gemm->pool, next_line, from.extent[!from.inner]), padded, length);
+
+    from.extent[from.inner] = expr_select(
+        gemm->pool, expr_less(gemm->pool, next_line, from.extent[!from.inner]), padded, length);
 
     ValueId value =
         build_load(&gemm->builder, build_tile(&gemm->builder, &from, gemm->origin, size));

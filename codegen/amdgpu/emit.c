@@ -13,6 +13,10 @@ Operand new_registers(Selector *selector, RegisterFile file, int count) {
                      .value = program->tuples.count - 1};
 }
 
+Operand or_new_vgprs(Selector *selector, Operand result, ScalarType type) {
+    return result.kind ? result : new_registers(selector, FILE_VGPR, scalar_dwords(type));
+}
+
 Operand fixed_registers(Selector *selector, RegisterFile file, int number, int count) {
     Operand operand = new_registers(selector, file, count);
     selector->program->tuples.at[operand.value].fixed = true;

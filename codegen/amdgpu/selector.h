@@ -57,6 +57,7 @@ static const Operand NO_OPERAND = {0};
 
 /* emit.c: registers and single instructions, with their operands made legal. */
 Operand new_registers(Selector *selector, RegisterFile file, int count);
+Operand or_new_vgprs(Selector *selector, Operand result, ScalarType type);
 Operand fixed_registers(Selector *selector, RegisterFile file, int number, int count);
 Operand constant(uint32_t bits);
 Operand part_of(Operand operand, int first, int count);
@@ -78,8 +79,23 @@ Operand in_vgprs(Selector *selector, Operand operand, int count);
 /* select_expr.c. A condition is a mask of lanes. */
 Operand evaluate(Selector *selector, ExprId expr, Form form);
 void evaluate_into(Selector *selector, ExprId expr, Operand result);
+Known look_up(Selector *selector, ExprId expr, Form form);
+/* As computed; none gives none. */
+Operand value_of(Selector *selector, ExprId expr);
+
+/* select_integer.c and select_float.c. The compute functions write one node, into `result` if they
+ * can and it is not none, and return where it is. */
+Operand emit_integer(Selector *selector, ExprOp op, Operand result, Operand a, Operand b);
+Operand emit_shift_right(Selector *selector, Operand result, Operand a, Operand shift);
+Known halves(Operand pair);
+Operand as_pair(Selector *selector, Known value);
 /* Sets SCC if the condition holds for any lane. */
 void evaluate_to_scc(Selector *selector, ExprId condition);
+Operand compute_integer(Selector *selector, ExprId expr, const Expr *node, Operand result);
+Known compute_wide(Selector *selector, const Expr *node, Operand result);
+Operand compute_select(Selector *selector, const Expr *node, Operand result);
+Operand compute_float(Selector *selector, const Expr *node, Operand result);
+Operand compute_conversion(Selector *selector, const Expr *node, Operand result);
 
 /* select_assign.c */
 void choose_register_files(Selector *selector);

@@ -102,8 +102,9 @@ static int epilogue_registers(const Planner *planner, const HeddleConfig *config
     enum { WORKING = 32, AHEAD = 64 };
     int rows = config->tile_m / config->waves_m * config->mfma / planner->target->lanes;
     int columns = config->tile_n / config->waves_n / config->mfma;
-    return WORKING + (planner->matrices ? AHEAD : 0) + planner->row_vectors * rows +
-           planner->column_vectors * columns;
+    return WORKING + (planner->matrices ? AHEAD : 0) +
+           (planner->row_vectors * rows + planner->column_vectors * columns) * planner->sum_bytes /
+               4;
 }
 
 bool config_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out) {
