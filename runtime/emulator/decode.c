@@ -7,7 +7,10 @@
 #include "support/numbers.h"
 #include "support/text.h"
 
-enum { MAX_INSTRUCTIONS = 1 << 22, POLL_LOOKAHEAD = 64 };
+#include <stdlib.h>
+
+enum { MAX_INSTRUCTIONS = 1 << 22, POLL_LOOKAHEAD = 64, TEXT_BYTES = 256 };
+enum { LOAD_SCALE = 0xD3AC }; /* the first half of a scaled MFMA */
 
 typedef struct {
     Arena *arena;
@@ -60,7 +63,7 @@ static bool classify(EmuInstruction *in) {
 
 /* LLVM crashes on a reserved SDWA selector, and on a reserved format in a scaled MFMA. */
 static bool would_crash_disassembler(const uint8_t *bytes, uint64_t size) {
-    enum { SDWA = 0xF9, COMPARES = 0x3E, LOAD_SCALE = 0xD3AC, LAST_FORMAT = 4 };
+    enum { SDWA = 0xF9, COMPARES = 0x3E, LAST_FORMAT = 4 };
     uint32_t words[4] = {0};
     memcpy(words, bytes, MIN(size, sizeof words));
     if (words[0] >> 16 == LOAD_SCALE)
@@ -72,14 +75,57 @@ static bool would_crash_disassembler(const uint8_t *bytes, uint64_t size) {
            (bad_result && words[0] >> 25 != COMPARES);
 }
 
-static EmuInstruction decode_one(const Job *job, uint64_t address) {
+/* LLVM first takes each factor of an f8f6f4 MFMA for 8 registers, and gives up if those would leave
+ * the file. So it is shown such a factor 100 registers lower, and the text is put right after. */
+static size_t disassemble_f8f6f4(const Job *job, uint64_t address, char text[TEXT_BYTES]) {
+    enum {
+        F8F6F4_16X16 = 0xD3AD,
+        F8F6F4_32X32 = 0xD3AE,
+        FIELD_BITS = 9,
+        FIRST_REFUSED = 256 + 249
+    };
+    uint32_t words[4] = {0};
+    size_t available = MIN(job->end - address, sizeof words);
+    memcpy(words, job->kernel->image + address, available);
+    uint32_t *mfma = words + (words[0] >> 16 == LOAD_SCALE ? 2 : 0);
+    if (mfma[0] >> 16 != F8F6F4_16X16 && mfma[0] >> 16 != F8F6F4_32X32)
+        return 0;
+    bool lowered[2];
+    for (int factor = 0; factor < 2; factor++) {
+        lowered[factor] = (mfma[1] >> factor * FIELD_BITS & low_bits(FIELD_BITS)) >= FIRST_REFUSED;
+        mfma[1] -= lowered[factor] ? 100U << factor * FIELD_BITS : 0;
+    }
+    size_t size =
+        llvm_disassemble(job->disassembler, (uint8_t *)words, available, address, text, TEXT_BYTES);
+    char *operand = text;
+    for (int factor = 0; size && factor < 2 && (operand = strchr(operand + 1, ',')); factor++) {
+        if (!lowered[factor])
+            continue;
+        char *first = strchr(operand, '['), *last = strchr(operand, ':');
+        if (!first || !last)
+            return 0;
+        first[1] = last[1] = '2';
+        if (strtol(last + 1, NULL, 10) > 255)
+            return 0;
+    }
+    return size;
+}
+
+/* Returns the instruction's size, or 0 if it is none. */
+static size_t disassemble(const Job *job, uint64_t address, char text[TEXT_BYTES]) {
     uint8_t *bytes = (uint8_t *)job->kernel->image + address;
-    uint32_t word = (uint32_t)packed_get(bytes, 32, 0);
-    char text[256];
-    size_t size = would_crash_disassembler(bytes, job->end - address)
-                      ? 0
-                      : llvm_disassemble(job->disassembler, bytes, job->end - address, address,
-                                         text, sizeof text);
+    if (would_crash_disassembler(bytes, job->end - address))
+        return 0;
+    size_t size = disassemble_f8f6f4(job, address, text);
+    return size ? size
+                : llvm_disassemble(job->disassembler, bytes, job->end - address, address, text,
+                                   TEXT_BYTES);
+}
+
+static EmuInstruction decode_one(const Job *job, uint64_t address) {
+    uint32_t word = (uint32_t)packed_get(job->kernel->image + address, 32, 0);
+    char text[TEXT_BYTES];
+    size_t size = disassemble(job, address, text);
     EmuInstruction in = {.address = address,
                          .size_bytes = size ? (uint8_t)size : 4,
                          .immediate = (int32_t)(word & 0xFFFF)};

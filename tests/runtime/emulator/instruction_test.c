@@ -217,6 +217,24 @@ Test(instructions, encodings_that_crash_llvm_are_unknown) {
     cr_expect_eq(outcome.status, HEDDLE_UNSUPPORTED);
 }
 
+/* A snippet declares fewer registers, so each is decoded if the finding quotes it. */
+Test(instructions, narrow_factors_at_the_end_of_the_register_file) {
+    static const char *const texts[] = {
+        "v_mfma_f32_16x16x128_f8f6f4 v[4:7], v[8:15], a[250:255], v[4:7] blgp:2",
+        "v_mfma_f32_32x32x64_f8f6f4 v[16:31], a[252:255], a[152:155], 0 cbsz:4 blgp:4",
+        "v_mfma_scale_f32_16x16x128_f8f6f4 v[4:7], v[252:255], a[250:253], v[4:7], v0, v1 "
+        "op_sel_hi:[0,0,0] cbsz:4 blgp:4"};
+    static Outcome outcome;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        run_snippet(&(Snippet){.code = texts[i]}, &outcome);
+        cr_expect_str_eq(kinds_of(&outcome.report), "register-limit");
+        cr_expect(strstr(heddle_error_message(), texts[i]), "%s", heddle_error_message());
+        heddle_emu_report_free(&outcome.report);
+    }
+    run_snippet(&(Snippet){.code = ".long 0xd3ad0000, 0x1403f508"}, &outcome); /* a[250:257] */
+    cr_expect_eq(outcome.status, HEDDLE_UNSUPPORTED);
+}
+
 Test(instructions, one_that_is_unknown_is_an_error_once_it_runs) {
     static Outcome outcome;
     run_snippet(&(Snippet){.code = "s_branch 1f\nv_cubeid_f32 v2, v0, v0, v0\n1:"}, &outcome);
