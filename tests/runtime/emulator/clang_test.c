@@ -266,7 +266,7 @@ Test(clang, gemm_from_both_entries_and_its_mutants) {
     char *object = read_whole_file(CLANG_KERNELS, &size);
     Mutants mutants = try_mutants(object, size, "gemm", launch);
     for (int kind = 0; kind < MUTATION_KINDS; kind++)
-        cr_expect(mutants.tried[kind] && mutants.reported[kind] == mutants.tried[kind], "%s",
-                  mutants.missed);
+        cr_expect(mutants.tried[kind] && mutants.reported[kind] == mutants.tried[kind],
+                  "mutation %d", kind);
     free(object);
 }

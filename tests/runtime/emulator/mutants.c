@@ -1,13 +1,11 @@
 #include "tests/runtime/emulator/mutants.h"
 
-#include "runtime/emulator/step.h"
 #include "support/integers.h"
 #include "support/numbers.h"
 #include "tests/runtime/emulator/harness.h"
+#include "tests/runtime/emulator/orders.h"
 
 #include <elf.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define S_NOP 0xBF800000U
@@ -49,28 +47,6 @@ static bool mutate(char *bytes, const EmuInstruction *in, Mutation mutation) {
     return true;
 }
 
-/* The waves go in step, which keeps them together at barriers. */
-static bool *find_executed(const HeddleEmuLaunch *launch) {
-    bool *executed = calloc(launch->kernel->code_count, sizeof *executed);
-    EmuStepper *stepper;
-    EmuGroup *group;
-    expect_ok(emu_stepper_create(launch, true, &stepper));
-    expect_ok(emu_group_create(stepper, 0, &group));
-    for (bool running = true; running;) {
-        running = false;
-        for (uint32_t wave = 0; wave < emu_group_waves(group); wave++)
-            for (EmuStep step = {0};
-                 emu_peek(group, wave) &&
-                 (!step.instruction || step.instruction->unit != EMU_BARRIER);) {
-                expect_ok(emu_step(group, wave, &step));
-                running = executed[step.instruction->index] = true;
-            }
-    }
-    emu_group_destroy(group);
-    emu_stepper_destroy(stepper);
-    return executed;
-}
-
 static size_t count_reports(const char *object, size_t size, const char *name,
                             HeddleEmuLaunch launch) {
     HeddleEmuReport report;
@@ -81,33 +57,69 @@ static size_t count_reports(const char *object, size_t size, const char *name,
     return count;
 }
 
+/* A nop soon after a label may serve a path that this launch does not take. */
+static bool follows_label(const HeddleEmuKernel *kernel, const EmuInstruction *nop) {
+    enum { LONGEST_HAZARD = 20 };
+    for (const EmuInstruction *in = kernel->code; in < kernel->code + kernel->code_count; in++)
+        if (in->target <= nop->index && nop->index - in->target < LONGEST_HAZARD)
+            return true;
+    return false;
+}
+
+static bool is_needed(Orders *orders, EmuInstruction in, Mutation mutation) {
+    in.modifiers.vmcnt += mutation == LOOSER_VMCNT;
+    in.modifiers.lgkmcnt += mutation == LOOSER_LGKMCNT;
+    in.unit = mutation == DROPPED_BARRIER ? EMU_NOP : in.unit;
+    return !orders_survive(orders, &in);
+}
+
+typedef struct {
+    Arena arena;
+    const char *object, *name;
+    size_t size;
+    HeddleEmuLaunch launch;
+    Mutants mutants;
+} Trial;
+
+static void try_each(void *context) {
+    Trial *trial = context;
+    const HeddleEmuKernel *kernel = trial->launch.kernel;
+    Orders *orders = orders_record(&trial->arena, &trial->launch);
+    size_t original = count_reports(trial->object, trial->size, trial->name, trial->launch);
+    char *mutant = arena_new(&trial->arena, char, trial->size);
+    for (const EmuInstruction *in = kernel->code; in < kernel->code + kernel->code_count; in++)
+        for (Mutation mutation = 0; mutation < MUTATION_KINDS; mutation++) {
+            if (!orders_ran(orders, in) || in->unit < EMU_WAITCNT)
+                continue;
+            memcpy(mutant, trial->object, trial->size);
+            if (!mutate(instruction_bytes(mutant, in->address), in, mutation))
+                continue;
+            bool reported =
+                count_reports(mutant, trial->size, trial->name, trial->launch) > original;
+            trial->mutants.tried[mutation]++;
+            trial->mutants.reported[mutation] += reported;
+            if (mutation == SHORTER_NOP)
+                trial->mutants.spare_nops += !reported && !follows_label(kernel, in);
+            else
+                cr_expect_eq(reported, is_needed(orders, *in, mutation),
+                             "%s: mutation %d of 0x%lx %s is %s", kernel->info.name, mutation,
+                             in->address, in->text, reported ? "harmless" : "not reported");
+        }
+}
+
 Mutants try_mutants(const char *object, size_t size, const char *name, HeddleEmuLaunch launch) {
     HeddleEmuObject *loaded;
     expect_ok(heddle_emu_load(object, size, &loaded));
     expect_ok(heddle_emu_kernel(loaded, name, &launch.kernel));
     launch.memory = memory;
     launch.grid[0] = launch.grid[1] = launch.grid[2] = launch.block[1] = launch.block[2] = 1;
-    bool *executed = find_executed(&launch);
-    size_t original = count_reports(object, size, name, launch);
-    char *mutant = malloc(size);
-    cr_assert_not_null(mutant);
-    Mutants mutants = {0};
-    for (uint32_t i = 0; i < launch.kernel->code_count; i++)
-        for (Mutation mutation = 0; executed[i] && mutation < MUTATION_KINDS; mutation++) {
-            const EmuInstruction *in = &launch.kernel->code[i];
-            if (in->unit < EMU_WAITCNT ||
-                !mutate(instruction_bytes(memcpy(mutant, object, size), in->address), in, mutation))
-                continue;
-            mutants.tried[mutation]++;
-            size_t length = strlen(mutants.missed);
-            if (count_reports(mutant, size, name, launch) > original)
-                mutants.reported[mutation]++;
-            else
-                (void)snprintf(mutants.missed + length, sizeof mutants.missed - length,
-                               "0x%lx %s: mutation %d\n", in->address, in->text, mutation);
-        }
-    free(mutant);
-    free(executed);
+    Trial trial = {.object = object, .name = name, .size = size, .launch = launch};
+    expect_ok(arena_run(&trial.arena, try_each, &trial));
+    const int *tried = trial.mutants.tried, *reported = trial.mutants.reported;
+    cr_log_info("%s: vmcnt %d/%d, lgkmcnt %d/%d, barriers %d/%d, nops %d/%d",
+                launch.kernel->info.name, reported[0], tried[0], reported[1], tried[1], reported[2],
+                tried[2], reported[3], tried[3]);
+    arena_free(&trial.arena);
     heddle_emu_unload(loaded);
-    return mutants;
+    return trial.mutants;
 }

@@ -13,9 +13,10 @@ typedef enum {
 
 typedef struct {
     int tried[MUTATION_KINDS], reported[MUTATION_KINDS];
-    char missed[1 << 14]; /* a line for each that was not reported */
+    int spare_nops; /* not reported, though only one path leads to them */
 } Mutants;
 
 /* Mutates what the first workgroup runs, and launches only that one. A mutant is reported if it has
- * a finding or warning that the original lacks. */
+ * a finding or warning that the original lacks. Expects that of a wait's or barrier's mutant
+ * exactly when orders.h says that the original is needed. */
 Mutants try_mutants(const char *object, size_t size, const char *name, HeddleEmuLaunch launch);

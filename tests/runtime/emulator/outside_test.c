@@ -109,9 +109,6 @@ static void check_mutants(const char *path, const char *object, size_t size,
                           HeddleEmuLaunch launch) {
     Mutants mutants = try_mutants(object, size, NULL, launch);
     const int *tried = mutants.tried, *reported = mutants.reported;
-    cr_log_info("%s: vmcnt %d/%d, lgkmcnt %d/%d, barriers %d/%d, nops %d/%d\n%s", path, reported[0],
-                tried[0], reported[1], tried[1], reported[2], tried[2], reported[3], tried[3],
-                mutants.missed);
     cr_expect(reported[LOOSER_VMCNT] >= 2 && reported[LOOSER_LGKMCNT] >= 2 &&
                   reported[DROPPED_BARRIER] >= 2,
               "%s", path);

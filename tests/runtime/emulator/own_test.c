@@ -4,21 +4,31 @@
 #include "runtime/compile.h"
 #include "runtime/operands.h"
 #include "runtime/plan.h"
+#include "support/integers.h"
 #include "tests/runtime/emulator/mutants.h"
 
 #include <stdlib.h>
 
 TestSuite(own, .init = create_memory, .fini = destroy_memory);
 
-static Mutants mutants_of(HeddleType type, bool trans_a, int tile) {
+typedef struct {
+    HeddleType type, compute_type;
+    HeddleScale scale;
+    bool trans_a;
+    int tile, k;
+} Kernel;
+
+static Mutants mutants_of(const Kernel *kernel) {
     HeddleGemm gemm = HEDDLE_GEMM_INIT;
-    gemm.m = gemm.n = tile;
-    gemm.k = 512;
-    gemm.type_a = type;
+    gemm.m = gemm.n = kernel->tile;
+    gemm.k = kernel->k;
+    gemm.type_a = kernel->type;
     gemm.type_d = HEDDLE_BF16;
-    gemm.trans_a = trans_a;
+    gemm.compute_type = kernel->compute_type;
+    gemm.scale_a = gemm.scale_b = kernel->scale;
+    gemm.trans_a = kernel->trans_a;
     HeddleConfig config = HEDDLE_CONFIG_INIT;
-    config.tile_m = config.tile_n = tile;
+    config.tile_m = config.tile_n = kernel->tile;
     config.split_k = 1;
     Machine machine = {.cu_count = 1};
     Problem problem;
@@ -30,9 +40,10 @@ static Mutants mutants_of(HeddleType type, bool trans_a, int tile) {
     expect_ok(compile_gemm(&plan.launches[0].kernel, &(CompileOptions){0}, &compiled));
 
     HeddleOperands operands = HEDDLE_OPERANDS_INIT;
-    for (GemmOperand operand = GEMM_A; operand <= GEMM_D; operand++) {
+    for (GemmOperand operand = GEMM_A; operand <= GEMM_SCALE_B; operand++) {
         Storage storage = problem_storage(&problem, operand);
-        gemm_operand_set(&operands, operand, device_array(storage_bytes(&storage)));
+        if (storage.type)
+            gemm_operand_set(&operands, operand, device_array(storage_bytes(&storage)));
     }
     char arguments[MAX_ARGUMENT_BYTES];
     HeddleEmuLaunch launch = {.block = {compiled.block_threads},
@@ -44,15 +55,19 @@ static Mutants mutants_of(HeddleType type, bool trans_a, int tile) {
     return mutants;
 }
 
-/* A few are harmless: the compiler's counts serve every path, and one launch takes only some. */
-Test(own, mutants_are_reported) {
-    const Mutants all[] = {mutants_of(HEDDLE_BF16, true, 128), mutants_of(HEDDLE_F16, false, 64),
-                           mutants_of(HEDDLE_F8, true, 32)};
-    for (int kind = 0; kind < MUTATION_KINDS; kind++) {
-        int tried = all[0].tried[kind] + all[1].tried[kind] + all[2].tried[kind];
-        int reported = all[0].reported[kind] + all[1].reported[kind] + all[2].reported[kind];
-        cr_log_info("mutation %d: %d of %d", kind, reported, tried);
-        cr_expect(3 * reported >= 2 * tried && (tried || kind == SHORTER_NOP), "missed:\n%s%s%s",
-                  all[0].missed, all[1].missed, all[2].missed);
+/* try_mutants judges each wait and barrier. */
+Test(own, every_harmful_mutant_is_reported) {
+    static const Kernel kernels[] = {
+        {HEDDLE_BF16, .trans_a = true, .tile = 128, .k = 512},
+        {HEDDLE_F16, .tile = 64, .k = 512},
+        {HEDDLE_F16, .trans_a = true, .tile = 32, .k = 301},
+        {HEDDLE_F8, .trans_a = true, .tile = 32, .k = 512},
+        {HEDDLE_F4, .scale = HEDDLE_SCALE_BLOCK, .trans_a = true, .tile = 32, .k = 2048},
+        {HEDDLE_F32, HEDDLE_XF32, .tile = 32, .k = 256}};
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        Mutants mutants = mutants_of(&kernels[i]);
+        for (int kind = 0; kind < SHORTER_NOP; kind++)
+            cr_expect_gt(mutants.reported[kind], 0, "kernel %zu, mutation %d", i, kind);
+        cr_expect_eq(mutants.spare_nops, 0, "kernel %zu", i);
     }
 }
