@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_REPEATS = 10000 };
+enum { MAX_REPEATS = 10000, MAIN_LAUNCH = -1 };
 
 typedef struct {
     Emit emit;
@@ -34,7 +34,7 @@ static const Option options[] = {
      "[standard output, or NAME.co for an object at a terminal]"},
     {"repeat", 0, "N", set_repeats, offsetof(Settings, repeats), "report the median time of N"},
     {"launch", 0, "N", set_count, offsetof(Settings, launch),
-     "of the problem's kernels; counted from 0 [the one that multiplies]"},
+     "which of the problem's kernels, from 0 [the one that multiplies]"},
     {0},
 };
 
@@ -120,16 +120,9 @@ static HeddleStatus check_settings(const Command *command, const Settings *setti
     return HEDDLE_OK;
 }
 
-static uint32_t first_product(const Plan *plan) {
-    uint32_t launch = 0;
-    while (launch < plan->launch_count && plan->launches[launch].kernel.part == PART_REPACK)
-        launch++;
-    return launch;
-}
-
 HeddleStatus compile_command(Command *command) {
     Request request = request_defaults();
-    Settings settings = {.repeats = 1, .launch = -1};
+    Settings settings = {.repeats = 1, .launch = MAIN_LAUNCH};
     OptionGroup groups[] = {{"Options", options, &settings}, REQUEST_GROUPS(&request), {0}};
     TRY(command_parse(command, groups, 0, 0));
     TRY(check_settings(command, &settings));
@@ -139,8 +132,8 @@ HeddleStatus compile_command(Command *command) {
     TRY(request_problem(&request, &problem));
     TRY(request_machine(&request, &machine));
     TRY(request_plan(&request, &machine, &problem, &plan));
-    if (settings.launch < 0)
-        settings.launch = (int32_t)first_product(&plan);
+    if (settings.launch == MAIN_LAUNCH)
+        settings.launch = (int32_t)plan_main_launch(&plan);
     if ((uint32_t)settings.launch >= plan.launch_count)
         return fail(HEDDLE_INVALID,
                     "the problem takes %u launches, so there is no kernel %d to write",

@@ -44,6 +44,14 @@ typedef struct {
     Launch launches[MAX_LAUNCHES];
 } Plan;
 
+/* The launch that multiplies. Those before it repack factors. */
+static inline uint32_t plan_main_launch(const Plan *plan) {
+    uint32_t launch = 0;
+    while (launch < plan->launch_count && plan->launches[launch].kernel.part == PART_REPACK)
+        launch++;
+    return launch;
+}
+
 /* Completes `wanted` by the built-in model. Allocates nothing. Fails, with the reason, when the
  * target cannot run the problem or `wanted` cannot be honoured. */
 HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const HeddleConfig *wanted,

@@ -16,7 +16,8 @@ static void judge_ours(ScheduleReview *review, const Yaml *yaml) {
         "optSchedule", "syncCode", "snopCode", "prioCode", "slotOrder",    NULL};
     yaml_check_keys(yaml, yaml->root, keys);
     schedule_kernel_read(yaml, &review->kernel);
-    gemm_build(&review->graph, &review->kernel.plan.launches[0].kernel);
+    const Plan *plan = &review->kernel.plan;
+    gemm_build(&review->graph, &plan->launches[plan_main_launch(plan)].kernel);
     CompileOptions options = {EMIT_ASSEMBLY, .schedule = &review->file, .report = &review->report};
     Compiled code;
     HeddleStatus status = compile_graph(&review->graph, &options, &code);
@@ -76,7 +77,7 @@ typedef struct {
 
 static void write_dump(void *context) {
     Dump *dump = context;
-    schedule_kernel_write(&dump->text, dump->target, &dump->problem->gemm, &dump->plan->config);
+    schedule_kernel_write(&dump->text, dump->target, &dump->problem->gemm, dump->plan);
     text_add(&dump->text, dump->streams);
 }
 
@@ -88,7 +89,7 @@ HeddleStatus schedule_dump(const Target *target, const Problem *problem, const P
     CompileOptions how = *options;
     Compiled code;
     how.emit = EMIT_SCHEDULE;
-    TRY(compile_gemm(&plan->launches[0].kernel, &how, &code));
+    TRY(compile_gemm(&plan->launches[plan_main_launch(plan)].kernel, &how, &code));
     Arena arena = {0};
     Dump dump = {target, problem, plan, code.bytes, .text.arena = &arena};
     HeddleStatus status = arena_run(&arena, write_dump, &dump);

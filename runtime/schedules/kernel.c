@@ -24,7 +24,8 @@ void product_name(const Target *target, const HeddleGemm *gemm, char name[PRODUC
 }
 
 void schedule_kernel_write(Text *text, const Target *target, const HeddleGemm *gemm,
-                           const HeddleConfig *config) {
+                           const Plan *plan) {
+    const HeddleConfig *config = &plan->config;
     text_printf(text,
                 "format: heddle\nversion: %d\nkernel:\n  arch: %s\n  a_type: %s\n  b_type: %s\n"
                 "  compute_type: %s\n  transA: %c\n  transB: %c\n  scaleA: %s\n  scaleB: %s\n"
@@ -44,6 +45,9 @@ void schedule_kernel_write(Text *text, const Target *target, const HeddleGemm *g
         text_printf(text,
                     ",\n  batch_count: %" PRId64 ", stride_a: %" PRId64 ", stride_b: %" PRId64,
                     gemm->batch, gemm->stride_a, gemm->stride_b);
+    /* The loop reads the repacked copies, so the example needs room for them too. */
+    if (plan_main_launch(plan))
+        text_printf(text, ",\n  workspace: %" PRIu64, plan->workspace_bytes);
     text_add(text, "}\n");
 }
 
@@ -112,9 +116,9 @@ static int64_t read_number(const Yaml *yaml, const YamlNode *map, const char *ke
 
 static void read_example(const Yaml *yaml, const YamlNode *map, HeddleGemm *gemm) {
     enum { DEFAULT_SIZE = 4096 };
-    static const char *const keys[] = {"m",        "n",         "k",      "lda",
-                                       "ldb",      "alignment", "d_type", "batch_count",
-                                       "stride_a", "stride_b",  NULL};
+    static const char *const keys[] = {"m",        "n",         "k",         "lda",
+                                       "ldb",      "alignment", "d_type",    "batch_count",
+                                       "stride_a", "stride_b",  "workspace", NULL};
     yaml_check_keys(yaml, map, keys);
     gemm->m = read_number(yaml, map, "m", 1, DEFAULT_SIZE);
     gemm->n = read_number(yaml, map, "n", 1, DEFAULT_SIZE);
@@ -124,6 +128,7 @@ static void read_example(const Yaml *yaml, const YamlNode *map, HeddleGemm *gemm
     gemm->ldb = read_number(yaml, map, "ldb", 0, 0);
     gemm->stride_a = read_number(yaml, map, "stride_a", 0, HEDDLE_PACKED);
     gemm->stride_b = read_number(yaml, map, "stride_b", 0, HEDDLE_PACKED);
+    gemm->workspace_bytes = (uint64_t)read_number(yaml, map, "workspace", 0, 0);
     const YamlNode *alignment = yaml_find(map, "alignment");
     if (alignment)
         gemm->alignment = (uint32_t)read_size(yaml, alignment, "alignment");

@@ -16,7 +16,7 @@ typedef struct {
 void schedule_kernel_read(const Yaml *yaml, ScheduleKernel *kernel);
 /* Writes a file up to numCodePaths. */
 void schedule_kernel_write(Text *text, const Target *target, const HeddleGemm *gemm,
-                           const HeddleConfig *config);
+                           const Plan *plan);
 
 enum { PRODUCT_NAME_BYTES = 128 };
 

@@ -56,7 +56,7 @@ static HeddleStatus keep(const ScheduleReview *review, LoadedSchedule **out) {
     kept->file = (ScheduleText){kept->strings, text, file->size};
     product_name(kernel->machine.target, &kernel->problem.gemm, kept->product);
     kept->config = kernel->plan.config;
-    kept->example = kernel->plan.launches[0].kernel;
+    kept->example = kernel->plan.launches[plan_main_launch(&kernel->plan)].kernel;
     *out = kept;
     return HEDDLE_OK;
 }
@@ -234,7 +234,7 @@ static HeddleStatus plan_matched(const LoadedSchedule *schedule, const KernelQue
     HeddleConfig config = with_loop_of(schedule, plan->config);
     Plan with_it;
     TRY(plan_gemm(question->problem, question->machine, &config, &with_it));
-    if (!copies_alike(&schedule->example, &with_it.launches[0].kernel))
+    if (!copies_alike(&schedule->example, &with_it.launches[plan_main_launch(&with_it)].kernel))
         return fail(HEDDLE_INVALID, "its example's operands have another alignment or pitch");
     *plan = with_it;
     return HEDDLE_OK;

@@ -41,6 +41,15 @@ class Schedules(unittest.TestCase):
         self.assertNotEqual(edited, own)
         self.assertEqual(self.call(f"compile {KERNEL} --schedule .").stdout, edited)
 
+    def test_the_loop_of_a_problem_whose_factors_are_repacked(self) -> None:
+        ragged = "-m 4095 -n 4097 -k 4093 --transA T -r bf16_r --tile 128x128x64"
+        own = json.loads(self.call(f"compile {ragged} --emit asm --json").stdout)
+        self.assertGreater(own["launches"], 1)
+        self.assertIn("v_mfma", own["text"])
+        self.call(f"schedule dump {ragged} -o loop.yaml")
+        scheduled = self.call(f"compile {ragged} --emit asm --schedule loop.yaml").stdout
+        self.assertEqual(scheduled.decode(), own["text"])
+
     def test_each_command_uses_it(self) -> None:
         self.edit(r"vlcnt: \d+", "vlcnt: 0")
         for command in ["run", "select"]:
