@@ -1,6 +1,6 @@
-/* The kernel that copies a factor to where a copy engine can read it. Its source is the class's C,
- * of m x n, and its result D; `k_inner` says which axis of each is contiguous. D's lines are padded
- * with zeros to whole accesses. */
+/* The kernel that copies a factor into aligned lines. Its source is the class's C, of m x n, and
+ * its result D; `k_inner` says which axis of each is contiguous. D's lines are padded to whole
+ * accesses, with anything. */
 #include "graph/gemm_parts.h"
 #include "support/types.h"
 
@@ -17,15 +17,7 @@ void gemm_repack(Gemm *gemm) {
     Tensor to = gemm_tensor(gemm, GEMM_D, gemm->size[0], gemm->size[1], kernel->k_inner[1]);
     int run = gemm->graph->target->access_bytes * 8 / type_bits(to.type);
     to.extent[to.inner] = whole_runs(gemm->pool, to.extent[to.inner], run);
-    /* Reading a little past a line's end is harmless where a long enough line follows. */
-    ExprId length = from.extent[from.inner];
-    ExprId next_line = expr_plus(gemm->pool, gemm->origin[!from.inner], size[!from.inner]);
-    ExprId padded =
-        expr_select(gemm->pool, expr_less(gemm->pool, length, expr_int(gemm->pool, run)), length,
-                    whole_runs(gemm->pool, length, run));
-
-    from.extent[from.inner] = expr_select(
-        gemm->pool, expr_less(gemm->pool, next_line, from.extent[!from.inner]), padded, length);
+    from.may_overrun = true;
 
     ValueId value =
         build_load(&gemm->builder, build_tile(&gemm->builder, &from, gemm->origin, size));

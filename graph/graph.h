@@ -41,6 +41,9 @@ typedef struct {
     int edge_map_offset; /* the same, for a box with just the lines that are left at the edge */
     /* Of the workgroups that read the same tiles: which this is, and how many there are. */
     ExprId reader, readers;
+    /* Loads may run a little past the end of a line that another follows, and what they bring for
+     * elements past the edge is then not zero. */
+    bool may_overrun;
 } Tensor;
 
 enum { TENSOR_MAP_BYTES = 128 };

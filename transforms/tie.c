@@ -22,6 +22,16 @@ static int run_elements(const Graph *graph, ValueId value, int inner) {
                graph->target->access_bytes * 8 / lds_bits(value_at(graph, value)->type));
 }
 
+/* Whether the tensor has another line, of at least `width` elements. */
+static ExprId line_follows(Graph *graph, TileId tile, DimId line, int width) {
+    ExprPool *pool = &graph->exprs;
+    const Tensor *tensor = &tile_at(graph, tile)->tensor;
+    ExprId is_short = expr_less(pool, tensor->extent[tensor->inner], expr_int(pool, width));
+    ExprId last = expr_plus(pool, tile_room(graph, tile, !tensor->inner), -1);
+    return expr_less(pool, index_of(graph, line),
+                     expr_select(pool, is_short, expr_int(pool, 0), last));
+}
+
 static void tie_to_memory(Graph *graph, Operation *access) {
     ExprPool *pool = &graph->exprs;
     ValueId value = operation_data(access).value;
@@ -45,10 +55,13 @@ static void tie_to_memory(Graph *graph, Operation *access) {
         access->address.guard = inside;
         return;
     }
-    ExprId last = expr_plus(pool, index, width - 1);
-    access->address.guard = expr_both(pool, access->address.guard, expr_less(pool, last, room));
+    /* An access that starts below this can be made whole. */
+    ExprId starts = expr_plus(pool, room, 1 - width);
+    if (tensor->may_overrun)
+        starts = expr_select(pool, line_follows(graph, access->tile, line, width), room, starts);
+    access->address.guard = expr_both(pool, access->address.guard, expr_less(pool, index, starts));
     access->straddles = expr_both(pool, expr_less(pool, index, room),
-                                  expr_less(pool, expr_plus(pool, room, -1), last));
+                                  expr_less(pool, expr_plus(pool, starts, -1), index));
     access->element_guard = inside;
     ExprId whole = expr_times(pool, expr_over(pool, expr_at_least(pool, room, 0), width), width);
     access->element_missing = expr_less(pool, expr_plus(pool, whole, -1), index);
