@@ -13,7 +13,7 @@
 static const int tile_sides[] = {16, 32, 48, 64, 96, 128, 160, 192, 224, 256};
 
 /* Tiles are first ranked in their usual form; only the best few are then tried in all forms. */
-enum { MOST_TILES = 6, FINALISTS = 2 };
+enum { MOST_TILES = 6, FINALISTS = 2, SHALLOW_STAGES = 4 };
 
 typedef struct {
     HeddleConfig config;
@@ -133,8 +133,9 @@ static bool try_step(Candidates *candidates, HeddleConfig config) {
         try_splits(candidates, config, &deeper);
         if (!candidates->all_forms)
             break;
+        /* Between the usual depth and a shallow one there is little to choose. */
         if (!candidates->thorough)
-            config.stages = MIN(config.stages, 5);
+            config.stages = MIN(config.stages, SHALLOW_STAGES + 1);
     }
     return true;
 }

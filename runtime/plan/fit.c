@@ -91,8 +91,12 @@ static void add_fragments(const Planner *planner, const HeddleConfig *config, in
     int own = scales + 2 * addresses;
     out->read_bytes += 4 * (registers + scales);
     out->reads += scales + registers / (factor->k_inner ? 4 : factor->bits == 32 ? 1 : 2);
+    /* Both halves are in VGPRs, and the f32 values from their read to their split. The large
+     * instruction and a short step keep few of those under way. */
     if (planner->split_tf32)
-        own += registers + MAX(registers * 3 / 4, 16);
+        own +=
+            registers +
+            MAX(config->tile_k <= 32 && config->mfma == 32 ? registers / 3 : registers * 3 / 4, 16);
     out->registers += own + (planner->split_tf32 ? 0 : registers);
     out->vgprs += own;
 }
