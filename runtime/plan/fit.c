@@ -94,9 +94,8 @@ static void add_fragments(const Planner *planner, const HeddleConfig *config, in
     /* Both halves are in VGPRs, and the f32 values from their read to their split. The large
      * instruction and a short step keep few of those under way. */
     if (planner->split_tf32)
-        own +=
-            registers +
-            MAX(config->tile_k <= 32 && config->mfma == 32 ? registers / 3 : registers * 3 / 4, 16);
+        own += registers +
+               MAX(config->tile_k <= 32 && config->mfma == 32 ? registers / 3 : registers, 16);
     out->registers += own + (planner->split_tf32 ? 0 : registers);
     out->vgprs += own;
 }
