@@ -60,12 +60,26 @@ static void read_elements(const EmuWave *wave, const EmuOperand *operand, Heddle
         out[lane] = -out[lane];
 }
 
+/* cbsz and abid spread one block of A's lanes over the others, and blgp moves B's (ISA 7.1.6). */
+static int source_lane(const EmuModifiers *modifiers, int which, int lane) {
+    if (which == A)
+        return lane % (LANES >> modifiers->cbsz) + (LANES >> modifiers->cbsz) * modifiers->abid;
+    switch (modifiers->blgp) {
+    case 0: return lane;
+    case 1:
+    case 2: return lane % 32 + 32 * (modifiers->blgp - 1);
+    case 3: return (lane + 16) % LANES;
+    default: return lane % 16 + 16 * (modifiers->blgp - 4);
+    }
+}
+
 static void read_input(const EmuWave *wave, const EmuInstruction *in, int which, double *matrix) {
     const EmuMfma *mfma = &in->mfma;
     const EmuOperand *operand = &in->operands[which];
     int m = mfma->m, per_lane = mfma->k * m * mfma->blocks / LANES;
     /* 8-bit operands of f8f6f4 have their second four registers in the upper half of k. */
     bool halves = mfma->f8f6f4 && operand->type.bits == 8;
+    bool broadcasts = !mfma->f8f6f4 && (in->modifiers.cbsz || in->modifiers.blgp);
     for (int element = 0; element < per_lane; element++) {
         double lanes[LANES];
         read_elements(wave, operand, which == A ? mfma->type_a : mfma->type_b, element, lanes);
@@ -73,7 +87,10 @@ static void read_input(const EmuWave *wave, const EmuInstruction *in, int which,
             int block = run % mfma->blocks, group = run / mfma->blocks;
             int k = halves ? 16 * group + element % 16 + mfma->k / 2 * (element / 16)
                            : per_lane * group + element;
-            memcpy(matrix + (block * mfma->k + k) * m, lanes + run * m, (size_t)m * sizeof *lanes);
+            double *row = matrix + (block * mfma->k + k) * m;
+            memcpy(row, lanes + run * m, (size_t)m * sizeof *lanes);
+            for (int i = 0; broadcasts && i < m; i++)
+                row[i] = lanes[source_lane(&in->modifiers, which, run * m + i)];
         }
     }
 }
@@ -245,9 +262,15 @@ static bool decode_types(EmuInstruction *in, const Name *name) {
     mfma->mfma_class = mfma->type_a == HEDDLE_F64   ? MFMA_DGEMM
                        : mfma->type_a == HEDDLE_F32 ? MFMA_SGEMM
                                                     : MFMA_XDL;
-    /* Elsewhere these broadcast lanes, which the emulator does not do. */
-    return mfma->f8f6f4 ||
-           (name->last.bits && !(modifiers->cbsz | modifiers->abid | modifiers->blgp));
+    return mfma->f8f6f4 || name->last.bits;
+}
+
+/* The ISA describes cbsz in two ways, which agree only where one block goes to all. */
+static bool broadcast_is_defined(const EmuMfma *mfma, const EmuModifiers *modifiers) {
+    if (mfma->mfma_class == MFMA_DGEMM)
+        return !(modifiers->cbsz | modifiers->abid | modifiers->blgp);
+    int blocks = 1 << modifiers->cbsz;
+    return mfma->f8f6f4 || ((blocks == 1 || blocks == mfma->blocks) && modifiers->abid < blocks);
 }
 
 static uint8_t count_passes(const EmuMfma *mfma, const EmuInstruction *in) {
@@ -272,6 +295,8 @@ bool decode_mfma(EmuInstruction *in, const Name *name) {
     mfma->m = (uint8_t)strtol(shape + strlen(mfma->scaled ? "scale_f32_" : "f32_"), &rest, 10);
     mfma->k = (uint8_t)strtol(strchr(rest + 1, 'x') + 1, &rest, 10);
     mfma->blocks = (uint8_t)MAX(strtol(rest + 1, NULL, 10), 1);
+    if (!broadcast_is_defined(mfma, &in->modifiers))
+        return false;
     mfma->passes = count_passes(mfma, in);
     mfma->gfx950_only = in->operands[A].count >= 4;
 

@@ -208,6 +208,20 @@ Test(instructions, vector) {
     check_cases(cases, COUNT_OF(cases));
 }
 
+/* Lane l's first result is A's element from lane l - l % 4, times B's from lane l. */
+#define LANE_NUMBERS \
+    "v_cvt_f32_u32 v3, v0\n" SET(v8, 1.0) "s_nop 1\nv_mfma_f32_4x4x1_16b_f32 v[4:7], "
+#define FIRST_RESULT "\ns_nop 7\nv_cvt_u32_f32 v2, v4"
+
+Test(instructions, mfma_broadcasts) {
+    static const Case cases[] = {{LANE_NUMBERS "v3, v8, 0 cbsz:4 abid:5" FIRST_RESULT, 63, 20},
+                                 {LANE_NUMBERS "v3, v8, 0 cbsz:4" FIRST_RESULT, 9, 0},
+                                 {LANE_NUMBERS "v8, v3, 0 blgp:2" FIRST_RESULT, 5, 37},
+                                 {LANE_NUMBERS "v8, v3, 0 blgp:3" FIRST_RESULT, 50, 2},
+                                 {LANE_NUMBERS "v8, v3, 0 blgp:6" FIRST_RESULT, 17, 33}};
+    check_cases(cases, COUNT_OF(cases));
+}
+
 Test(instructions, encodings_that_crash_llvm_are_unknown) {
     static Outcome outcome;
     run_snippet(&(Snippet){.code = ".long 0x680002f9, 0x07060600"}, &outcome);
