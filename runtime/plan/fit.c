@@ -74,7 +74,8 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
     out->carried += carried;
     out->copies += copies;
     out->registers += copies + carried;
-    out->vgprs += copies + (far || chunk < 4 ? carried : 0);
+    /* A far copy keeps a 64-bit address, and what tells whether it is in range. */
+    out->vgprs += copies * (far ? 4 : 1) + (far || chunk < 4 ? carried : 0);
 }
 
 static void add_fragments(const Planner *planner, const HeddleConfig *config, int side,

@@ -65,3 +65,16 @@ Test(shapes, a_sweep_of_n_compiles_at_most_16_kernels) {
                   (size_t)statistics.kernels_compiled);
     heddle_context_destroy(context);
 }
+
+/* A few long lines invite a deep K step on one wave, and far lines take more registers to copy. */
+Test(shapes, a_few_lines_that_lie_far_apart) {
+    HeddleContext *context;
+    cr_assert_eq(checking_context("emu", &context), HEDDLE_OK);
+    static const char *const problems[] = {
+        "-m 1 -n 7 -k 3026 --transA T -r bf16_r --lda 1073744850 --ldb 67111890",
+        "-m 7 -n 7 -k 43920 --transA T --transB T --lda 67152784",
+        "-m 1 -n 3 -k 48481602 --transA T -r f64_r", "-m 1 -n 1 -k 2000000000"};
+    for (size_t i = 0; i < sizeof problems / sizeof *problems; i++)
+        expect_prepared(context, request_of("%s", problems[i]), problems[i]);
+    heddle_context_destroy(context);
+}
