@@ -143,7 +143,7 @@ static HeddleStatus compile(Graph *graph, const GemmClass *kernel, const Compile
     TRY(status);
     (void)snprintf(out->name, sizeof out->name, "%s", graph->name);
     out->block_threads = (uint32_t)graph_block_threads(graph);
-    out->dynamic_lds_bytes = prints_ptx(graph) ? graph->lds_bytes : 0;
+    out->dynamic_lds_bytes = prints_ptx(graph) ? ptx_lds_bytes(graph) : 0;
     const char *text = text_string(&compilation.text);
     out->size = compilation.text.chars.count;
     if (options->emit != EMIT_OBJECT || prints_ptx(graph)) {

@@ -131,13 +131,20 @@ static void print_prologue(Printer *printer) {
                      tile->tensor.map_offset);
 }
 
+/* A workgroup that was planned to be alone on its CU takes too much for a second to fit. */
+uint32_t ptx_lds_bytes(const Graph *graph) {
+    bool is_alone = graph->copy_waves && graph->resident == 1;
+    return MAX(graph->lds_bytes, is_alone ? (uint32_t)graph->target->lds_bytes / 2 : 0);
+}
+
 static void print_signature(const Graph *graph, Text *text) {
     int argument_bytes = MAX((int)graph->argument_bytes, 4);
     VEC_EACH (tile, graph->tiles)
         if (tile->tensor.map_offset)
             argument_bytes = MAX(argument_bytes, tile->tensor.map_offset + TENSOR_MAP_BYTES);
     text_printf(text, ".version 8.0\n.target %s\n.address_size 64\n\n", graph->target->name);
-    text_printf(text, ".extern .shared .align 1024 .b8 lds[]; // %u bytes\n\n", graph->lds_bytes);
+    text_printf(text, ".extern .shared .align 1024 .b8 lds[]; // %u bytes\n\n",
+                ptx_lds_bytes(graph));
     text_printf(text, ".visible .entry %s(.param .align 64 .b8 arguments[%d])\n", graph->name,
                 argument_bytes);
     text_printf(text, ".reqntid %d\n.minnctapersm %d\n", graph_block_threads(graph),

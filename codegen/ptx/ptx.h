@@ -4,5 +4,8 @@
 
 #include "graph/graph.h"
 
-/* Inside arena_run, once addresses are lowered. LDS is dynamic: a launch gives graph->lds_bytes. */
+/* Inside arena_run, once addresses are lowered. */
 void ptx_generate(Graph *graph, Text *text);
+
+/* LDS is dynamic: what a launch must ask for. */
+uint32_t ptx_lds_bytes(const Graph *graph);

@@ -97,35 +97,54 @@ static int registers_available(const Target *target, const HeddleConfig *config,
     return MIN(equal_registers(target, waves), MAX_LANE_REGISTERS);
 }
 
+/* Sets whether D goes through LDS, and returns the least that it then needs there. */
+static int plan_result(const Planner *planner, const HeddleConfig *config, GroupFootprint *out) {
+    const Target *target = planner->target;
+    out->stages_result = config->stages > 1 && type_bits(planner->gemm->type_d) == 16;
+    /* D's lines end on a whole access, so that no box has to stop within one. */
+    out->boxes_result = out->stages_result && groups_can_box(planner, GEMM_D) &&
+                        planner->gemm->m * 2 % target->access_bytes == 0;
+    int groups = config->waves_m * config->waves_n / target->group_waves;
+    return out->stages_result * groups * target->box_line_bytes *
+           gemm_result_box_lines(config->tile_n / config->waves_n);
+}
+
+/* Sets what streams from memory, and returns how many workgroups should share a CU. Where two fit,
+ * the next launch's double up on some CUs and leave others idle, which a stream cannot afford. */
+static int plan_streams(const Planner *planner, const HeddleConfig *config, GroupFootprint *out) {
+    WorkSplit split = groups_split_work(planner, config);
+    int64_t cus = planner->machine->cu_count;
+    int64_t busy = MIN(
+        MAX(MIN(split.whole_tiles, cus) * config->cluster_m * config->cluster_n, split.workgroups),
+        cus);
+    for (int side = 0; side < 2; side++)
+        if (split.tiles[!side] == 1)
+            out->streamed_bytes +=
+                busy * MIN(side ? config->tile_n : config->tile_m, planner->factors[side].rows) *
+                config->tile_k * planner->factors[side].bits / 8;
+    return out->streamed_bytes && 2 * busy > cus ? 1 : 2;
+}
+
 bool groups_config_fits(const Planner *planner, const HeddleConfig *config, bool explain,
                         GroupFootprint *out) {
     const Target *target = planner->target;
-    const HeddleGemm *gemm = planner->gemm;
     if (!division_is_legal(planner, config, explain) || !boxes_are_legal(planner, config, explain))
         return false;
     *out = (GroupFootprint){.stage_bytes = (config->tile_m + config->tile_n) * config->tile_k *
                                            planner->factors[0].bits / 8};
-    out->stages_result = config->stages > 1 && type_bits(gemm->type_d) == 16;
-    /* D's lines end on a whole access, so that no box has to stop within one. */
-    out->boxes_result = out->stages_result && groups_can_box(planner, GEMM_D) &&
-                        gemm->m * 2 % target->access_bytes == 0;
-    int groups = config->waves_m * config->waves_n / target->group_waves;
-    int lds_bytes = out->stage_bytes * config->stages;
-    if (out->stages_result)
-        lds_bytes += groups * target->box_line_bytes *
-                     gemm_result_box_lines(config->tile_n / config->waves_n);
-    int registers = registers_needed(planner, config);
-    for (out->resident = 2; out->resident; out->resident--)
+    int lds_bytes = out->stage_bytes * config->stages + plan_result(planner, config, out);
+    int registers = registers_needed(planner, config), waves = config->waves_m * config->waves_n;
+    for (out->resident = plan_streams(planner, config, out); out->resident; out->resident--)
         if (lds_bytes <= lds_share_bytes(target, out->resident) &&
             registers <= registers_available(target, config, out->resident))
             return true;
     int most = registers_available(target, config, 1);
     out->resident = 1;
     /* One instruction's sums must fit even before the lending. */
-    out->lends_registers = config->stages > 1 && groups > 1 &&
+    out->lends_registers = config->stages > 1 && waves > target->group_waves &&
                            config->tile_n / config->waves_n / 2 + RESERVED_REGISTERS <= most;
     if (out->lends_registers)
-        most = lent_registers(target, config->waves_m * config->waves_n);
+        most = lent_registers(target, waves);
     if (lds_bytes <= lds_share_bytes(target, 1) && registers <= most)
         return true;
     return REFUSE("a %dx%dx%d tile cannot fit: with %d stages it needs %d bytes of LDS and %d "

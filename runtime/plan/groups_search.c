@@ -19,15 +19,23 @@ typedef struct {
     bool thorough;
     Search *search;
     bool found;
+    bool is_deepest;      /* no more stages would fit than are being tried */
     HeddleConfig refused; /* the last that did not fit */
     uint64_t workspace_needed;
 } Trial;
 
-/* The tiles in flight should be a patch about as tall as it is wide, so that they share the most.
- */
+/* The tiles in flight share the most as a patch that is about as tall as it is wide. */
 static int usual_band(const Planner *planner, const HeddleConfig *config) {
     double side = sqrt((double)planner->machine->cu_count * config->tile_m * config->tile_n);
     return MAX((int)lround(side / (config->tile_m * config->cluster_m)), 1);
+}
+
+/* Memory streams fastest with about this much on its way. More lets some CUs starve the others. */
+static int useful_stages(const GroupFootprint *footprint) {
+    enum { BYTES_IN_FLIGHT = 7700000, FEWEST_STAGES = 4 };
+    if (!footprint->streamed_bytes)
+        return INT32_MAX;
+    return MAX(1 + (int)lround((double)BYTES_IN_FLIGHT / footprint->streamed_bytes), FEWEST_STAGES);
 }
 
 static void offer(Trial *trial, HeddleConfig config) {
@@ -36,6 +44,13 @@ static void offer(Trial *trial, HeddleConfig config) {
     Repacked repacked[2];
     if (!groups_config_fits(planner, &config, false, &footprint)) {
         trial->refused = config;
+        return;
+    }
+    int useful = useful_stages(&footprint);
+    if (!trial->wanted->stages && config.stages > useful) {
+        config.stages = useful;
+        if (trial->is_deepest)
+            offer(trial, config);
         return;
     }
     WorkSplit split = groups_split_work(planner, &config);
@@ -104,6 +119,7 @@ static void try_stages(Trial *trial, HeddleConfig config) {
         if (!groups_config_fits(planner, &alone, false, &footprint) ||
             footprint.resident <= resident)
             continue;
+        trial->is_deepest = !resident;
         resident = footprint.resident;
         config.stages = alone.stages;
         try_splits(trial, config);

@@ -25,7 +25,7 @@ void install_before_old(Rewrite *body, EdgeKind kind) {
 
 /* Of one workgroup's copies, as measured on an H100. Factors that stream through the L2 cache push
  * out what was fetched too soon, so those get less of a lead. */
-enum { PREFETCH_BYTES = 64 << 10, LEAD_BYTES = 72 << 10, STREAMING_LEAD_BYTES = 24 << 10 };
+enum { PREFETCH_BYTES = 56 << 10, LEAD_BYTES = 72 << 10, STREAMING_LEAD_BYTES = 24 << 10 };
 
 static int lead_bytes(const Graph *graph) {
     VEC_EACH (tile, graph->tiles)

@@ -199,27 +199,29 @@ static HeddleStatus call_heddle(Duel *duel, void *gemm, const HeddleOperands *op
     return heddle_gemm(duel->context, gemm, operands, duel->stream);
 }
 
-/* Batches are too short to fill the stream's queue. */
-static double host_microseconds(Duel *duel, const HeddleGemm *gemm, Contender contender) {
-    enum { BATCHES = 31, CALLS = 100 };
-    HeddleOperands operands = duel_operands(duel, gemm, 0);
-    double times[BATCHES];
-    for (int batch = 0; batch < BATCHES; batch++) {
-        double start = wall_microseconds();
-        for (int i = 0; i < CALLS; i++)
-            require(&duel->arena, contender.launch(duel, contender.prepared, &operands));
-        times[batch] = (wall_microseconds() - start) / CALLS;
-        require(&duel->arena, heddle_synchronize(duel->context, duel->stream));
-    }
-    sort_numbers(times, BATCHES);
-    return times[BATCHES / 2];
+/* Of one call, in a batch that is too short to fill the stream's queue. */
+static double host_microseconds(Duel *duel, const HeddleOperands *operands, Contender contender) {
+    enum { CALLS = 100 };
+    double start = wall_microseconds();
+    for (int i = 0; i < CALLS; i++)
+        require(&duel->arena, contender.launch(duel, contender.prepared, operands));
+    double each = (wall_microseconds() - start) / CALLS;
+    require(&duel->arena, heddle_synchronize(duel->context, duel->stream));
+    return each;
 }
 
 static void time_host(Duel *duel) {
+    enum { BATCHES = 201 };
     HeddleGemm gemm = gemm_of(512, 512, 512, HEDDLE_BF16);
-    Contender rival = {rival_choose_and_launch, rival_prepare(duel, &gemm).prepared};
-    double ours = host_microseconds(duel, &gemm, (Contender){call_heddle, &gemm});
-    double theirs = host_microseconds(duel, &gemm, rival);
+    HeddleOperands operands = duel_operands(duel, &gemm, 0);
+    Contender contenders[] = {{call_heddle, &gemm},
+                              {rival_choose_and_launch, rival_prepare(duel, &gemm).prepared}};
+    double times[2][BATCHES];
+    for (int turn = 0; turn < 2 * BATCHES; turn++)
+        times[turn % 2][turn / 2] = host_microseconds(duel, &operands, contenders[turn % 2]);
+    sort_numbers(times[0], BATCHES);
+    sort_numbers(times[1], BATCHES);
+    double ours = times[0][BATCHES / 2], theirs = times[1][BATCHES / 2];
     printf("\nHost time of a cached call: %.2f µs, %.2f of cuBLASLt's %.2f µs (target 0.5).\n",
            ours, ours / theirs, theirs);
 }
