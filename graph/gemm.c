@@ -180,7 +180,7 @@ void gemm_build(Graph *graph, const GemmClass *kernel) {
     graph->lends_registers = kernel->lends_registers;
     /* CUDA wants a kernel to declare all that its launch passes. */
     if (graph->target->box_line_bytes)
-        graph->argument_bytes = sizeof(GemmArguments);
+        graph->argument_bytes = (uint32_t)gemm_argument_bytes(kernel);
     graph->resident = MAX(kernel->resident, 1);
     graph->split_tf32 = kernel->split_tf32;
     graph->groups_scales = kernel->groups_scales;

@@ -20,6 +20,20 @@ static size_t operand_offset(GemmOperand operand) {
     return offsetof(GemmArguments, operands) + operand * sizeof(OperandArgument);
 }
 
+size_t gemm_argument_bytes(const GemmClass *kernel) {
+    GemmOperand end = GEMM_OPERAND_COUNT;
+    while (target_by_id(kernel->target)->box_line_bytes && end && !kernel->operands[end - 1].type)
+        end--;
+    return operand_offset(end);
+}
+
+int gemm_map_offset(const GemmClass *kernel, GemmOperand operand, bool edge) {
+    enum { MAP_ALIGNMENT = 64 };
+    int number = (edge ? 0 : 2) + (operand == GEMM_D ? 2 : (int)operand);
+    return (int)round_up((int64_t)gemm_argument_bytes(kernel), MAP_ALIGNMENT) +
+           number * TENSOR_MAP_BYTES;
+}
+
 /* Pairs come first, which keeps them even. */
 void gemm_early_arguments(const GemmClass *kernel, uint8_t dwords[EARLY_DWORDS]) {
     EarlyList list = {memset(dwords, 0, EARLY_DWORDS), 0};
@@ -133,7 +147,7 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand, ExprId extent_0, ExprId exte
         tensor.pitch =
             operand_argument(gemm, operand, ".pitch", offsetof(OperandArgument, pitch), pitch);
     if (gemm_is_boxed(gemm->kernel, operand)) {
-        tensor.map_offset = gemm_map_offset(operand, false);
+        tensor.map_offset = gemm_map_offset(gemm->kernel, operand, false);
         tensor.layer = gemm->kernel->batched ? gemm->batch : expr_int(gemm->pool, 0);
     }
     if (tensor.map_offset || (operand == GEMM_D && gemm->kernel->stages_result))

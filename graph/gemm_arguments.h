@@ -38,27 +38,33 @@ typedef struct {
 
     /* The K steps of all split tiles in a row, each tile's padded to `tile_steps`, are shared out
      * `share` to a workgroup. Workgroup w leaves its sum for tile t in slot w + t * slot_step. */
-    DivisorArgument tile_steps, share;
-    int32_t total_steps, slot_step;
+    DivisorArgument tile_steps;
+    union {
+        struct {
+            DivisorArgument share;
+            int32_t total_steps;
+        };
+        /* Where workgroups take many whole tiles instead, cluster c takes c, c + clusters... */
+        struct {
+            DivisorArgument clusters;
+            int32_t tile_count;
+        };
+    };
+    int32_t slot_step;
     int32_t split_tile[2];
     int32_t reserved;
     uint64_t workspace;
 
     NumberArgument alpha, beta, clamp[2];
     OperandArgument operands[GEMM_OPERAND_COUNT];
-
-    /* Where workgroups take many tiles, cluster c takes c, c + clusters, and so on. */
-    int32_t tile_count;
-    DivisorArgument clusters;
 } GemmArguments;
 
-/* The copy engine's descriptions follow the other arguments: of A's and B's edges, which are filled
- * only where there is one, then of A, B and D. */
-static inline int gemm_map_offset(GemmOperand operand, bool edge) {
-    enum { BYTES = 128, ALIGNMENT = 64 };
-    int first = (sizeof(GemmArguments) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    return first + BYTES * ((edge ? 0 : 2) + (operand == GEMM_D ? 2 : (int)operand));
-}
+/* What a launch passes. With a copy engine, a launch's time grows with this, so it ends at the last
+ * operand in use. */
+size_t gemm_argument_bytes(const GemmClass *kernel);
+/* The copy engine's descriptions follow those bytes: of A's and B's edges, which are filled only
+ * where there is one, then of A, B and D. */
+int gemm_map_offset(const GemmClass *kernel, GemmOperand operand, bool edge);
 
 /* Which dword of the arguments each early one copies; 0 where it is unused. */
 void gemm_early_arguments(const GemmClass *kernel, uint8_t dwords[EARLY_DWORDS]);

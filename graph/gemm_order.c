@@ -83,5 +83,5 @@ void gemm_describe_readers(Gemm *gemm, int side, Tensor *factor) {
         factor->reader = expr_int(pool, 0);
         factor->readers = expr_int(pool, 1);
     }
-    factor->edge_map_offset = gemm_map_offset(GEMM_A + side, true);
+    factor->edge_map_offset = gemm_map_offset(gemm->kernel, GEMM_A + side, true);
 }

@@ -71,7 +71,7 @@ size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
         operand_steps(problem, operand, &argument->pitch, &argument->stride);
     }
     fill_repacked(plan, &plan->launches[launch], problem, operands, &out);
-    if (target_by_id(kernel->target)->group_waves && kernel->part != PART_REPACK)
+    if (kernel->boxed && kernel->part == PART_WHOLE)
         groups_fill_arguments(plan, &plan->launches[launch], &out);
     uint8_t early[EARLY_DWORDS];
     gemm_early_arguments(kernel, early);
@@ -79,5 +79,5 @@ size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
         if (early[i])
             memcpy(&out.early[i], (char *)&out + 4 * (size_t)early[i], sizeof out.early[i]);
     memcpy(arguments, &out, sizeof out);
-    return sizeof out;
+    return gemm_argument_bytes(kernel);
 }

@@ -97,7 +97,7 @@ size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const Problem *proble
                             filled->size[operand == GEMM_D ? 1 : 2]};
         gemm_box(kernel, operand, box);
         maps[count++] =
-            (DeviceTensorMap){.argument_offset = gemm_map_offset(operand, false),
+            (DeviceTensorMap){.argument_offset = gemm_map_offset(kernel, operand, false),
                               .pointer = matrix->pointer,
                               .element_bytes = type_bits(kernel->operands[operand].type) / 8,
                               .extent = {extent[inner], extent[!inner], problem->gemm.batch},
@@ -108,7 +108,7 @@ size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const Problem *proble
             continue;
         DeviceTensorMap *edge = &maps[count++];
         *edge = edge[-1];
-        edge->argument_offset = gemm_map_offset(operand, true);
+        edge->argument_offset = gemm_map_offset(kernel, operand, true);
         edge->box[1] = extent[0] % box[0];
     }
     return count;
