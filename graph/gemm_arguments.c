@@ -22,7 +22,8 @@ static size_t operand_offset(GemmOperand operand) {
 
 size_t gemm_argument_bytes(const GemmClass *kernel) {
     GemmOperand end = GEMM_OPERAND_COUNT;
-    while (target_by_id(kernel->target)->box_line_bytes && end && !kernel->operands[end - 1].type)
+    bool trims = target_by_id(kernel->target)->box_line_bytes;
+    while (trims && end && !kernel->operands[end - 1].type)
         end--;
     return operand_offset(end);
 }

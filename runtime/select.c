@@ -26,7 +26,10 @@ static HeddleStatus choose(HeddleContext *context, const HeddleConfig *wanted,
 static bool recall(HeddleContext *context, const HeddleGemm *gemm, Selection *selection) {
     const Selection *found = selections_find(&context->selections, gemm);
     if (found) {
-        *selection = *found;
+        /* Most plans have one launch, and the room for the rest is half of a selection. */
+        memcpy(selection, found,
+               offsetof(Selection, plan.launches) + found->plan.launch_count * sizeof(Launch));
+        selection->summary = found->summary;
         selections_done(&context->selections);
     }
     return found != NULL;

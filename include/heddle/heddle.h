@@ -225,8 +225,8 @@ typedef struct {
 
 #define HEDDLE_OPTIONS_INIT HEDDLE_SIZED(HeddleOptions)
 
-/* `device` is "hip" (the first AMD GPU), "hip:N" or "emu" (the emulator); no other is ever taken in
- * its place. `options` may be NULL. */
+/* `device` is "hip" (the first AMD GPU), "hip:N", likewise "cuda" and "cuda:N" for NVIDIA's, or
+ * "emu" (the emulator); no other is ever taken in its place. `options` may be NULL. */
 HEDDLE_API HeddleStatus heddle_context_create(const char *device, const HeddleOptions *options,
                                               HeddleContext **context);
 /* Waits for pending launches. Release its kernels, free its memory and drop captured graphs that
@@ -245,9 +245,9 @@ HEDDLE_API HeddleStatus heddle_synchronize(HeddleContext *context, void *stream)
 
 /* ---- A GEMM in one call ---- */
 
-/* Selects a kernel, compiles it unless it is cached, and launches it on `stream`: a hipStream_t, or
- * NULL for the default one. The alignment is taken from the pointers, and without a workspace
- * pointer a kernel that needs none is chosen. */
+/* Selects a kernel, compiles it unless it is cached, and launches it on `stream`: a hipStream_t or
+ * a cudaStream_t, or NULL for the default one. The alignment is taken from the pointers, and
+ * without a workspace pointer a kernel that needs none is chosen. */
 HEDDLE_API HeddleStatus heddle_gemm(HeddleContext *context, const HeddleGemm *gemm,
                                     const HeddleOperands *operands, void *stream);
 

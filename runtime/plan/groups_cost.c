@@ -12,6 +12,7 @@ static const struct {
     double cu_bytes, l2_bytes, memory_bytes; /* a cycle */
     double latency, step, step_line, promotion, tile, tile_element;
     double launch, unhidden_launch, cluster, split, split_element;
+    double third_group;  /* how much slower it multiplies, unless it hides promotion */
     double merged_reads; /* neighbours that read the same lines in step need only one from L2 */
     /* How much slower memory streams. */
     double unpaired, crowded, extra_group;
@@ -30,6 +31,7 @@ static const struct {
     .cluster = 300,
     .split = 2350,
     .split_element = 0.00262,
+    .third_group = 1.02,
     .merged_reads = 2,
     .unpaired = 0.0774,
     .crowded = 0.0972,
@@ -60,6 +62,8 @@ static double step_cycles(const Costing *costing) {
         multiplying +=
             fit.promotion * lines * config->tile_m * config->tile_n /
             (config->mfma * promoted_columns(columns) * costing->groups * costing->groups);
+    else if (costing->groups > 2)
+        multiplying *= fit.third_group;
     double all_bytes = (costing->rows[0] + costing->rows[1]) * row_bytes;
     if (config->stages == 1)
         return multiplying + fit.latency + all_bytes / 8;

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t without;
     bool verbose;
 
-    atomic_int_fast64_t next, failures, elements, exact, undecided;
+    atomic_int_fast64_t next, failures, oversized, elements, exact, undecided;
 } Run;
 
 static HeddleStatus leave_out(void *field, const char *text) {
@@ -67,6 +67,11 @@ static void run_case(Run *run, HeddleContext *context, int64_t seed) {
     run->undecided += verdict.comparison.undecided;
     if (status == HEDDLE_OK)
         return;
+    /* Only the emulator maps huge leading dimensions sparsely. */
+    if (status == HEDDLE_NO_MEMORY && strstr(heddle_error_message(), "bytes on the GPU")) {
+        run->oversized++;
+        return;
+    }
     run->failures++;
     printf("seed %" PRId64 ": %s\n  heddle run --device %s --verify-passes%s\n", seed,
            heddle_error_message(), run->device, drawn.line);
@@ -111,7 +116,10 @@ int main(int argc, char **argv) {
            " had to be exact and %" PRId64 " could not be judged\n",
            run.count, device_facts(first->device)->name, (int64_t)run.failures,
            (int64_t)run.elements, (int64_t)run.exact, (int64_t)run.undecided);
+    if (run.oversized)
+        printf("%" PRId64 " of the cases did not run: their operands did not fit on the GPU\n",
+               (int64_t)run.oversized);
     heddle_context_destroy(first);
     /* A reference that has no opinion would pass anything. */
-    return run.failures || run.undecided * 100 > run.elements;
+    return run.failures || run.undecided * 100 > run.elements || run.oversized * 20 > run.count;
 }
