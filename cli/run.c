@@ -179,7 +179,8 @@ static HeddleStatus run_trial(Command *command, const Request *request, const Fi
         TRY(write_result(files->output, &trial->result));
     TRY(report_run(command, kernel, &verdict, status == HEDDLE_OK));
     const Comparison *comparison = &verdict.comparison;
-    if (reference_needs_integers(&trial->problem) && comparison->exact < comparison->elements / 2)
+    if (reference_needs_integers(&trial->problem, trial->context->machine.target) &&
+        comparison->exact < comparison->elements / 2)
         note("at this k the error bound is wide; small integers as inputs make the check exact");
     return status;
 }
@@ -196,9 +197,9 @@ HeddleStatus run_command(Command *command) {
     TRY(request_gemm(&request, &gemm));
     TRY(problem_from_gemm(&gemm, &problem));
     TRY(request_trial_options(&request, &how));
-    if (!request.initialization && reference_needs_integers(&problem))
-        how.initialization = INIT_INTEGERS;
     TRY(request_context(&request, &context));
+    if (!request.initialization && reference_needs_integers(&problem, context->machine.target))
+        how.initialization = INIT_INTEGERS;
 
     HeddleKernel *kernel;
     Trial trial = {0};

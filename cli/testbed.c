@@ -153,7 +153,9 @@ HeddleStatus testbed_check(Testbed *testbed, const Task *task, const HeddleConfi
     TRY(heddle_prepare(testbed->context, &problem.gemm, config, &kernel));
     Verdict verdict;
     /* Not the task's own data, which are chosen for timing and may be all zero. */
-    Initialization data = reference_needs_integers(&problem) ? INIT_INTEGERS : INIT_UNIFORM;
+    Initialization data = reference_needs_integers(&problem, testbed->context->machine.target)
+                              ? INIT_INTEGERS
+                              : INIT_UNIFORM;
     HeddleStatus status = make_operands(testbed, task, &problem, initialization_names[data]);
     if (status == HEDDLE_OK)
         status = trial_run(&testbed->trial, kernel, &verdict);

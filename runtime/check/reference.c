@@ -232,9 +232,18 @@ static HeddleStatus compare_batches(Reference *reference, Comparison *comparison
     return HEDDLE_OK;
 }
 
-bool reference_needs_integers(const Problem *problem) {
+bool reference_has_short_sums(const Problem *problem, const Target *target) {
+    MatrixShape shape;
+    return target->matrix_shape(problem->gemm.type_a, problem->gemm.type_b, target->matrix_rows,
+                                &shape) &&
+           shape.short_sums;
+}
+
+bool reference_needs_integers(const Problem *problem, const Target *target) {
     /* Here the bound on data from -0.5 to 0.5 reaches the size of an average term. */
-    enum { DEEPEST_FOR_FRACTIONS = 4096 };
+    enum { DEEPEST_FOR_FRACTIONS = 4096, DEEPEST_FOR_SHORT_SUMS = 64 };
+    if (reference_has_short_sums(problem, target))
+        return problem->gemm.k > DEEPEST_FOR_SHORT_SUMS;
     HeddleType sums = problem->gemm.compute_type;
     return problem->gemm.k > DEEPEST_FOR_FRACTIONS && sums != HEDDLE_F64 && sums != HEDDLE_I32;
 }

@@ -2,6 +2,7 @@
  * where the data make every step exact, and within a proven bound elsewhere. */
 #pragma once
 
+#include "graph/target.h"
 #include "runtime/check/range.h"
 #include "runtime/problem.h"
 
@@ -9,7 +10,9 @@ enum { MAX_MISMATCHES = 8 };
 
 /* The proven bound grows with k squared, and a sum only with its root. So in a deep problem an f32
  * sum of fractions could lose a term unnoticed, and only integers make a strict check. */
-bool reference_needs_integers(const Problem *problem);
+bool reference_needs_integers(const Problem *problem, const Target *target);
+/* Whether the target's matrix instruction for the problem has them; see MatrixShape. */
+bool reference_has_short_sums(const Problem *problem, const Target *target);
 
 typedef struct {
     int64_t row, column, batch;

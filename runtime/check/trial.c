@@ -107,14 +107,6 @@ static HeddleStatus pronounce(const Verdict *verdict) {
     return HEDDLE_OK;
 }
 
-static bool has_short_sums(const Trial *trial) {
-    const Target *target = trial->context->machine.target;
-    const HeddleGemm *gemm = &trial->problem.gemm;
-    MatrixShape shape;
-    return target->matrix_shape(gemm->type_a, gemm->type_b, target->matrix_rows, &shape) &&
-           shape.short_sums;
-}
-
 HeddleStatus trial_check(Trial *trial, Verdict *verdict) {
     *verdict = (Verdict){0};
     TRY(heddle_synchronize(trial->context, NULL));
@@ -133,7 +125,9 @@ HeddleStatus trial_check(Trial *trial, Verdict *verdict) {
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         gemm_operand_set(&host, operand, image_elements(&trial->images[operand]));
     host.d = image_elements(result);
-    TRY(reference_compare(&trial->problem, has_short_sums(trial), &host, &verdict->comparison));
+    TRY(reference_compare(&trial->problem,
+                          reference_has_short_sums(&trial->problem, trial->context->machine.target),
+                          &host, &verdict->comparison));
     return pronounce(verdict);
 }
 

@@ -1,6 +1,8 @@
 /* Passes the kernels of random GEMMs through NVIDIA's assembler, which needs no GPU. */
 #include "cli/session.h"
+#include "graph/graph.h"
 #include "runtime/compile.h"
+#include "support/integers.h"
 #include "support/parallel.h"
 #include "tests/runtime/gemm/draw.h"
 
@@ -10,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DRAWS = 48 };
+enum { DRAWS = 32 };
 
 /* Warnings of lost speed, such as that matrix instructions were serialised, count as failures. */
 #define ASSEMBLE(options)                                                                         \
@@ -22,10 +24,26 @@ typedef struct {
     atomic_int kernels, failures;
 } Run;
 
-static HeddleStatus check_kernel(Run *run, const GemmClass *kernel) {
+/* The driver refuses a launch that passes other than the bytes that the kernel declares. */
+static size_t passed_bytes(const Problem *problem, const Plan *plan, uint32_t launch) {
+    _Alignas(FULL_ALIGNMENT) char arguments[MAX_ARGUMENT_BYTES];
+    DeviceTensorMap maps[MAX_TENSOR_MAPS];
+    size_t bytes = plan_arguments(plan, launch, problem, &(HeddleOperands){0}, arguments);
+    for (size_t i = plan_tensor_maps(plan, launch, problem, arguments, maps); i--;)
+        bytes = MAX(bytes, maps[i].argument_offset + TENSOR_MAP_BYTES);
+    return bytes;
+}
+
+static HeddleStatus check_kernel(Run *run, const GemmClass *kernel, size_t argument_bytes) {
     Compiled code;
     TRY(compile_gemm(kernel, &(CompileOptions){.verify = true}, &code));
     run->kernels++;
+    char signature[64];
+    (void)snprintf(signature, sizeof signature, " arguments[%zu])", argument_bytes);
+    if (!strstr(code.bytes, signature)) {
+        free(code.bytes);
+        return fail(HEDDLE_FINDING, "%s does not take %zu bytes", code.name, argument_bytes);
+    }
     /* As the driver does: most kernels go through its linker. */
     const char *command = kernel->lends_registers ? ASSEMBLE("") : ASSEMBLE("--compile-only");
     FILE *assembler = run->assembles ? popen(command, "we") : NULL;
@@ -44,7 +62,7 @@ static HeddleStatus check_draw(Run *run, uint64_t seed, Case *drawn) {
     TRY(request_problem(&drawn->request, &problem));
     TRY(plan_gemm(&problem, &machine, &drawn->request.config, &plan));
     for (uint32_t i = 0; i < plan.launch_count; i++)
-        TRY(check_kernel(run, &plan.launches[i].kernel));
+        TRY(check_kernel(run, &plan.launches[i].kernel, passed_bytes(&problem, &plan, i)));
     return HEDDLE_OK;
 }
 
@@ -66,7 +84,7 @@ static void check_draws(bool assembles, int count) {
 }
 
 Test(ptx, random_problems_compile_and_pass_the_verifier) {
-    check_draws(false, 5 * DRAWS);
+    check_draws(false, 8 * DRAWS);
 }
 
 Test(ptx, ptxas_accepts_random_kernels) {

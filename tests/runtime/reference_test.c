@@ -1,4 +1,5 @@
 /* The reference accepts what is right, and notices what is not. */
+#include "runtime/check/product.h"
 #include "runtime/check/trial.h"
 #include "support/numbers.h"
 #include "tests/runtime/requests.h"
@@ -72,6 +73,16 @@ Test(reference, allows_rounding_but_not_a_lost_term) {
             cr_expect_eq(trial_check(&trial, &verdict), HEDDLE_FINDING);
             cr_expect_gt(verdict.comparison.wrong, gelu ? 100 : 250);
         }
+}
+
+Test(reference, short_sums_are_exact_while_a_run_of_products_fits_their_bits) {
+    const LineFacts small = {.norm = 200, .peak = 3, .quantum = 1},
+                    large = {.norm = 200, .peak = 16, .quantum = 1};
+    Range exact = product_range(5, &small, &small, 10000, HEDDLE_F32, true);
+    Range cut = product_range(5, &large, &large, 10000, HEDDLE_F32, true);
+    Range whole = product_range(5, &large, &large, 10000, HEDDLE_F32, false);
+    cr_expect(exact.low == 5 && exact.high == 5 && whole.low == 5 && whole.high == 5);
+    cr_expect(cut.low < 4 && cut.high > 6);
 }
 
 Test(reference, notices_a_write_to_padding_however_sparse) {
