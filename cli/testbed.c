@@ -38,6 +38,13 @@ const char *testbed_label(const Testbed *testbed) {
     return testbed->measures ? "measured" : "modelled";
 }
 
+/* The problem as the public calls take it. It points into `problem`. */
+static HeddleGemm gemm_of(const Problem *problem) {
+    HeddleGemm gemm = problem->gemm;
+    gemm.epilogue = problem->epilogue.step_count ? &problem->epilogue : NULL;
+    return gemm;
+}
+
 static void drop_operands(Testbed *testbed) {
     if (testbed->uploaded)
         trial_destroy(&testbed->trial);
@@ -93,7 +100,8 @@ static HeddleStatus time_launches(Testbed *testbed, const Task *task, const Hedd
 
 static HeddleStatus measure(Testbed *testbed, const Task *task, int rounds, Timing *timing) {
     HeddleKernel *kernel;
-    TRY(heddle_prepare(testbed->context, &task->problem.gemm, &timing->config, &kernel));
+    HeddleGemm gemm = gemm_of(&task->problem);
+    TRY(heddle_prepare(testbed->context, &gemm, &timing->config, &kernel));
     HeddleStatus status = time_launches(testbed, task, kernel, rounds, &timing->microseconds);
     heddle_release(kernel);
     return status;
@@ -109,16 +117,27 @@ static HeddleStatus model(const Testbed *testbed, const Selection *selection, Ti
     return HEDDLE_OK;
 }
 
-HeddleStatus testbed_time(Testbed *testbed, const Task *task, const HeddleConfig *config,
-                          int rounds, Timing *timing) {
+/* With no rounds, the time is modelled. */
+static HeddleStatus time_task(Testbed *testbed, const Task *task, const HeddleConfig *config,
+                              int rounds, Timing *timing) {
     Selection selection;
-    TRY(context_select(testbed->context, &task->problem.gemm, config, &selection));
+    HeddleGemm gemm = gemm_of(&task->problem);
+    TRY(context_select(testbed->context, &gemm, config, &selection));
     *timing = (Timing){.config = selection.plan.config, .source = selection.summary.source};
-    TRY(testbed->measures ? measure(testbed, task, rounds, timing)
-                          : model(testbed, &selection, timing));
+    TRY(rounds ? measure(testbed, task, rounds, timing) : model(testbed, &selection, timing));
     if (timing->microseconds > 0)
         timing->gflops = task_flops(task) / timing->microseconds / 1e3;
     return HEDDLE_OK;
+}
+
+HeddleStatus testbed_time(Testbed *testbed, const Task *task, const HeddleConfig *config,
+                          int rounds, Timing *timing) {
+    return time_task(testbed, task, config, testbed->measures ? rounds : 0, timing);
+}
+
+HeddleStatus testbed_model(Testbed *testbed, const Task *task, const HeddleConfig *config,
+                           Timing *timing) {
+    return time_task(testbed, task, config, 0, timing);
 }
 
 /* At most `tiles` whole tiles and the partial one, so that the size keeps its remainder. */
@@ -143,14 +162,14 @@ static HeddleGemm stand_in(const HeddleGemm *gemm, const HeddleConfig *config) {
 
 HeddleStatus testbed_check(Testbed *testbed, const Task *task, const HeddleConfig *config,
                            const char **sizes) {
-    Problem problem = task->problem;
-    if (task_flops(task) > (testbed->measures ? reference_flops : emulated_flops)) {
-        HeddleGemm small = stand_in(&task->problem.gemm, config);
-        TRY(problem_from_gemm(&small, &problem));
-    }
+    HeddleGemm gemm = gemm_of(&task->problem);
+    if (task_flops(task) > (testbed->measures ? reference_flops : emulated_flops))
+        gemm = stand_in(&gemm, config);
+    Problem problem;
+    TRY(problem_from_gemm(&gemm, &problem));
     *sizes = sizes_name(&testbed->arena, &problem.gemm);
     HeddleKernel *kernel;
-    TRY(heddle_prepare(testbed->context, &problem.gemm, config, &kernel));
+    TRY(heddle_prepare(testbed->context, &gemm, config, &kernel));
     Verdict verdict;
     /* Not the task's own data, which are chosen for timing and may be all zero. */
     Initialization data = reference_needs_integers(&problem, testbed->context->machine.target)
@@ -181,12 +200,24 @@ static bool ends_the_run(HeddleStatus status) {
     return status == HEDDLE_IO_ERROR || status == HEDDLE_DEVICE_ERROR;
 }
 
+HeddleStatus testbed_open(Testbed *testbed) {
+    TRY(request_context(&testbed->request, &testbed->context));
+    testbed->measures = device_facts(testbed->context->device)->kind != DEVICE_EMULATOR;
+    return HEDDLE_OK;
+}
+
+void testbed_close(Testbed *testbed) {
+    drop_operands(testbed);
+    heddle_context_destroy(testbed->context);
+    json_decref(testbed->answer);
+    arena_free(&testbed->arena);
+}
+
 static HeddleStatus work_through(Testbed *testbed) {
     Workload *workload = &testbed->workload;
     *workload = workload_read(&testbed->arena, &testbed->request, testbed->log);
-    TRY(request_context(&testbed->request, &testbed->context));
+    TRY(testbed_open(testbed));
     const DeviceFacts *device = device_facts(testbed->context->device);
-    testbed->measures = device->kind != DEVICE_EMULATOR;
     testbed->answer = json_pack("{ss ss s[]}", "timing", testbed_label(testbed), "device",
                                 device_kind_name(device->kind), "results");
     if (!testbed->answer)
@@ -225,9 +256,6 @@ static void run_job(void *context) {
 
 HeddleStatus testbed_run(Testbed *testbed) {
     HeddleStatus status = arena_run(&testbed->arena, run_job, testbed);
-    drop_operands(testbed);
-    heddle_context_destroy(testbed->context);
-    json_decref(testbed->answer);
-    arena_free(&testbed->arena);
+    testbed_close(testbed);
     return status;
 }

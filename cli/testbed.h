@@ -36,6 +36,10 @@ HeddleStatus testbed_parse(Testbed *testbed, OptionGroup own);
  * done; the whole then fails too. */
 HeddleStatus testbed_run(Testbed *testbed);
 
+/* For a command with tasks of its own, in place of testbed_run. Close it even after a failure. */
+HeddleStatus testbed_open(Testbed *testbed);
+void testbed_close(Testbed *testbed);
+
 /* "measured" or "modelled". */
 const char *testbed_label(const Testbed *testbed);
 
@@ -49,6 +53,9 @@ typedef struct {
  * least of `rounds` such means. */
 HeddleStatus testbed_time(Testbed *testbed, const Task *task, const HeddleConfig *config,
                           int rounds, Timing *timing);
+/* The cycle model's time, even where there is a GPU. */
+HeddleStatus testbed_model(Testbed *testbed, const Task *task, const HeddleConfig *config,
+                           Timing *timing);
 
 /* Compares results with the reference; a wrong one is HEDDLE_FINDING. A problem that would take
  * long is cut down to its edge tiles and a few whole ones: `sizes` says what ran. */
