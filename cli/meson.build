@@ -23,6 +23,13 @@ subcommands = files(
   'estimate.c',
   'estimate_report.c',
   'timeline.c',
+  'selftest.c',
+  'selftest/gemms.c',
+  'selftest/matrix_facts.c',
+  'selftest/memory_facts.c',
+  'selftest/number_facts.c',
+  'selftest/probe.c',
+  'selftest/wave_facts.c',
 )
 
 heddle_cli = executable('heddle', 'main.c', subcommands, c_args: strict,

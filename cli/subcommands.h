@@ -15,6 +15,7 @@
     X(emulate, "OBJECT --grid X[,Y,Z] --block X [--arg SPEC]...", "Run and check anyone's gfx950 code object") \
     X(schedule, "check FILE | dump PROBLEM KERNEL", "Validate a main-loop schedule, or print a kernel's own") \
     X(estimate, "PROBLEM KERNEL, or OBJECT with the options of emulate", "Model a kernel's time, and where its cycles go") \
+    X(selftest, "[NAME]... [-o FILE]", "Try on a GPU what Heddle assumes of it, and write a report") \
     /* end */
 /* clang-format on */
 

@@ -14,3 +14,6 @@ test('selection-commands', find_program('selection_test.py'), suite: 'slow', tim
   env: test_env, depends: test_needs)
 test('schedule-commands', find_program('schedule_test.py'), args: heddle_cli, suite: 'unit',
   env: test_env)
+test('selftest', find_program('selftest_test.py'), suite: 'slow', timeout: 300,
+  args: [heddle_cli, meson.project_build_root() / 'tests/runtime/devices/fake_hip/rocm7'],
+  env: test_env, depends: test_needs)

@@ -267,6 +267,23 @@ GpuError hipMemcpy(void *to, const void *from, size_t bytes, unsigned direction)
 
 /* ---- Modules and launches ---- */
 
+/* With FAKE_HIP_MISREADS=MASK,FROM,TO the GPU takes one instruction for another: in each dword of
+ * an image whose MASK bits are FROM, they become TO. */
+static HeddleStatus load_as_read(const void *image, size_t size, HeddleEmuObject **object) {
+    char *fault = getenv("FAKE_HIP_MISREADS");
+    if (!fault)
+        return heddle_emu_load(image, size, object);
+    uint32_t mask = strtoul(fault, &fault, 16), from = strtoul(fault + 1, &fault, 16);
+    uint32_t to = strtoul(fault + 1, NULL, 16), *words = malloc(size);
+    memcpy(words, image, size);
+    for (size_t i = 0; i < size / sizeof *words; i++)
+        if ((words[i] & mask) == from)
+            words[i] ^= from ^ to;
+    HeddleStatus status = heddle_emu_load(words, size, object);
+    free(words);
+    return status;
+}
+
 GpuError hipModuleLoadData(GpuModule *out, const void *image) {
     BEGIN_CALL();
     CAPTURE_RULE();
@@ -274,7 +291,7 @@ GpuError hipModuleLoadData(GpuModule *out, const void *image) {
     const char *broken = check_image(image, &size);
     RULE(!broken, broken);
     HeddleEmuObject *object;
-    RULE(heddle_emu_load(image, size, &object) == HEDDLE_OK, heddle_error_message());
+    RULE(load_as_read(image, size, &object) == HEDDLE_OK, heddle_error_message());
     *out = calloc(1, sizeof **out);
     **out = (struct gpu_module){.image = image, .object = object, .gpu = current_gpu};
     fake_hip.modules++;

@@ -1,0 +1,184 @@
+/* Where matrix instructions keep their elements. The layouts are written out again here, apart from
+ * the compiler's and the emulator's. Values are small integers, so any order of summation is exact.
+ */
+#include "cli/selftest/probe.h"
+
+#include "codegen/amdgpu/isa.h"
+#include "support/integers.h"
+#include "support/numbers.h"
+
+#include <math.h>
+
+/* First registers. B and its scale follow A and its scale. */
+enum { FACTORS = 0, FACTOR_VGPRS = 8, SUMS = 16, SCALES = 32 };
+enum { FORMATS = 5, UNIT_SCALE = 127 };
+
+typedef struct {
+    Opcode opcode;
+    int rows, depth;
+    HeddleType factor, sum;
+    int wait_states; /* before the VALU may read the result */
+} Shape;
+
+static const Shape shapes[] = {
+    {v_mfma_f64_16x16x4_f64, 16, 4, HEDDLE_F64, HEDDLE_F64, 19},
+    {v_mfma_f32_16x16x4_f32, 16, 4, HEDDLE_F32, HEDDLE_F32, 10},
+    {v_mfma_f32_32x32x2_f32, 32, 2, HEDDLE_F32, HEDDLE_F32, 18},
+    {v_mfma_f32_16x16x32_f16, 16, 32, HEDDLE_F16, HEDDLE_F32, 8},
+    {v_mfma_f32_32x32x16_f16, 32, 16, HEDDLE_F16, HEDDLE_F32, 12},
+    {v_mfma_f32_16x16x32_bf16, 16, 32, HEDDLE_BF16, HEDDLE_F32, 8},
+    {v_mfma_f32_32x32x16_bf16, 32, 16, HEDDLE_BF16, HEDDLE_F32, 12},
+    {v_mfma_i32_16x16x64_i8, 16, 64, HEDDLE_I8, HEDDLE_I32, 8},
+    {v_mfma_i32_32x32x32_i8, 32, 32, HEDDLE_I8, HEDDLE_I32, 12},
+    {v_mfma_f32_16x16x128_f8f6f4, 16, 128, HEDDLE_F8, HEDDLE_F32, 12},
+    {v_mfma_f32_32x32x64_f8f6f4, 32, 64, HEDDLE_F8, HEDDLE_F32, 20},
+    {v_mfma_f32_16x16x128_f8f6f4, 16, 128, HEDDLE_F4, HEDDLE_F32, 8},
+    {v_mfma_f32_32x32x64_f8f6f4, 32, 64, HEDDLE_F4, HEDDLE_F32, 12},
+};
+
+enum { FIRST_MIXED_SHAPE = 9 };
+
+typedef struct {
+    Shape shape;
+    HeddleType types[2];
+    bool scaled;
+    int scale_bytes[2];
+} Product;
+
+static bool has_formats(const Product *product) {
+    return product->shape.opcode >= v_mfma_f32_16x16x128_f8f6f4;
+}
+
+static int sum_vgprs(const Shape *shape) {
+    return shape->rows * shape->rows / LANES * type_bits(shape->sum) / 32;
+}
+
+/* Element k of A's row, or of B's column, `line`. */
+static double factor_at(const WaveState *state, const Product *product, int side, int line, int k) {
+    const Shape *shape = &product->shape;
+    HeddleType type = product->types[side];
+    int per_lane = shape->depth * shape->rows / LANES, group = k / per_lane, element = k % per_lane;
+    if (has_formats(product) && type_bits(type) == 8) {
+        group = k % (shape->depth / 2) / 16;
+        element = k % 16 + 16 * (k / (shape->depth / 2));
+    }
+    const uint32_t *held = &state->v[line + shape->rows * group][FACTORS + side * FACTOR_VGPRS];
+    double value = element_get(type, held, element);
+    if (!product->scaled)
+        return value;
+    const uint32_t *scales =
+        &state->v[line + shape->rows * (k / SCALE_BLOCK_LENGTH)][SCALES + side];
+    return ldexp(value, (int)packed_get(scales, 8, product->scale_bytes[side]) - UNIT_SCALE);
+}
+
+static void expect_product(WaveState *state, const Product *product) {
+    const Shape *shape = &product->shape;
+    int groups = LANES / shape->rows, run = shape->sum == HEDDLE_F64 ? 1 : 4;
+    for (int i = 0; i < shape->rows; i++)
+        for (int j = 0; j < shape->rows; j++) {
+            uint32_t *sums = &state->v[j + shape->rows * (i / run % groups)][SUMS];
+            int element = i % run + run * (i / run / groups);
+            double sum = element_get(shape->sum, sums, element);
+            for (int k = 0; k < shape->depth; k++)
+                sum += factor_at(state, product, 0, i, k) * factor_at(state, product, 1, j, k);
+            element_set(shape->sum, sums, element, sum);
+        }
+}
+
+static void fill(Probe *probe, int first, int vgprs, HeddleType type, int least, int most) {
+    EACH_LANE (lane)
+        for (int i = 0; i < vgprs * 32 / type_bits(type); i++)
+            element_set(type, &probe->state.v[lane][first], i,
+                        (double)random_between(&probe->random, least, most));
+}
+
+/* Fills the operands, and returns the instruction, with all but its scales in register `file`. */
+static const char *prepare(Probe *probe, const Product *product, char file) {
+    const Shape *shape = &product->shape;
+    int last_sum = SUMS + sum_vgprs(shape) - 1;
+    Text text = {probe->arena};
+    text_printf(&text, "%s %c[%d:%d]", opcodes[shape->opcode + 2 * product->scaled].mnemonic, file,
+                SUMS, last_sum);
+    fill(probe, SUMS, sum_vgprs(shape), shape->sum, -99, 99);
+    for (int side = 0; side < 2; side++) {
+        int first = FACTORS + side * FACTOR_VGPRS;
+        int vgprs = shape->depth * shape->rows / LANES * type_bits(product->types[side]) / 32;
+        fill(probe, first, vgprs, product->types[side], -3, 3);
+        text_printf(&text, ", %c[%d:%d]", file, first, first + vgprs - 1);
+    }
+    text_printf(&text, ", %c[%d:%d]", file, SUMS, last_sum);
+    if (product->scaled) {
+        const int *bytes = product->scale_bytes;
+        EACH_LANE (lane)
+            for (int i = 0; i < 8; i++)
+                packed_set(
+                    &probe->state.v[lane][SCALES], 8, i,
+                    (uint64_t)random_between(&probe->random, UNIT_SCALE - 1, UNIT_SCALE + 1));
+        text_printf(&text, ", v%d, v%d op_sel:[%d,%d,0] op_sel_hi:[%d,%d,0]", SCALES, SCALES + 1,
+                    bytes[0] % 2, bytes[1] % 2, bytes[0] / 2, bytes[1] / 2);
+    }
+    if (has_formats(product))
+        text_printf(&text, " cbsz:%d blgp:%d", (int)product->types[0] - HEDDLE_F8,
+                    (int)product->types[1] - HEDDLE_F8);
+    probe->type = shape->sum;
+    return text_string(&text);
+}
+
+static void probe_product(Probe *probe, Product product) {
+    const char *instruction = prepare(probe, &product, 'v');
+    expect_product(probe_runs(probe, instruction, instruction), &product);
+}
+
+static Product plain_product(int shape) {
+    return (Product){shapes[shape], {shapes[shape].factor, shapes[shape].factor}};
+}
+
+static Product mixed_product(int variant) {
+    return (Product){shapes[FIRST_MIXED_SHAPE + variant % 2],
+                     {HEDDLE_F8 + variant / 2 % FORMATS, HEDDLE_F8 + variant / 2 / FORMATS}};
+}
+
+static void multiply(Probe *probe, int variant) {
+    probe_product(probe, plain_product(variant));
+}
+
+static void multiply_mixed(Probe *probe, int variant) {
+    probe_product(probe, mixed_product(variant));
+}
+
+static void multiply_scaled(Probe *probe, int variant) {
+    Product product = mixed_product(variant);
+    product.scaled = true;
+    product.scale_bytes[0] = variant / 2 % 4;
+    product.scale_bytes[1] = variant / 8 % 4;
+    probe_product(probe, product);
+}
+
+/* A is written last and the end of D is read first, where the timing is tightest. */
+static void multiply_in_agprs(Probe *probe, int variant) {
+    Product product = plain_product(variant);
+    const char *instruction = prepare(probe, &product, 'a');
+    Text code = {probe->arena};
+    for (int i = SCALES - 1; i >= FACTORS; i--)
+        text_printf(&code, "v_accvgpr_write_b32 a%d, v%d\n", i, i);
+    text_printf(&code, "s_nop 1\n%s\n%s\n", instruction, instruction);
+    for (int i = 0; i < product.shape.wait_states; i++)
+        text_add(&code, "s_nop 0\n");
+    for (int i = SUMS + sum_vgprs(&product.shape) - 1; i >= SUMS; i--)
+        text_printf(&code, "v_accvgpr_read_b32 v%d, a%d\n", i, i);
+    WaveState *state = probe_runs(probe, instruction, text_string(&code));
+    expect_product(state, &product);
+    expect_product(state, &product);
+}
+
+const Fact matrix_facts[] = {
+    {"mfma-layout", "Each matrix instruction keeps A, B and D in the lanes that we assume",
+     multiply, COUNT_OF(shapes)},
+    {"mfma-k-order", "In f8f6f4, 8-bit factors split K in halves, and narrower ones do not",
+     multiply_mixed, 2 * FORMATS * FORMATS},
+    {"mfma-scales", "A block's scale is the op_sel byte of lane row + rows x block",
+     multiply_scaled, 2 * FORMATS * FORMATS},
+    {"mfma-chain", "In AGPRs and back to back, our wait states around a product are enough",
+     multiply_in_agprs, COUNT_OF(shapes)},
+    {0},
+};
