@@ -15,6 +15,9 @@ static const int tile_sides[] = {16, 32, 48, 64, 96, 128, 160, 192, 224, 256};
 /* Tiles are first ranked in their usual form; only the best few are then tried in all forms. */
 enum { MOST_TILES = 6, FINALISTS = 2, SHALLOW_STAGES = 4 };
 
+/* A selection stops looking when it has spent its effort, which is in hundreds of instructions. */
+enum { EFFORT = 292, PREDICTION_EFFORT = 8, ROUND_EFFORT = 5, FIT_EFFORT = 7, SCALES_EFFORT = 5 };
+
 typedef struct {
     HeddleConfig config;
     double cycles;
@@ -29,6 +32,7 @@ typedef struct {
     Ranked best[FINALISTS];       /* in order, each with another tile */
     HeddleConfig refused;         /* the last that did not fit */
     uint64_t workspace_needed;
+    int effort;
 } Candidates;
 
 /* The tiles that one L2 cache serves at a time should be a patch about as tall as it is wide.
@@ -59,6 +63,17 @@ static void rank(Ranked *best, const HeddleConfig *config, double cycles) {
     best[place] = (Ranked){*config, cycles};
 }
 
+static void spend(Candidates *candidates, int effort) {
+    const Factor *factors = candidates->planner->factors;
+    candidates->effort +=
+        effort + (factors[0].block_scale || factors[1].block_scale ? SCALES_EFFORT : 0);
+}
+
+static bool is_spent(const Candidates *candidates) {
+    return candidates->effort >= EFFORT && !candidates->thorough &&
+           !isinf(candidates->best[0].cycles);
+}
+
 static void offer(Candidates *candidates, HeddleConfig config, const Footprint *footprint) {
     const Planner *planner = candidates->planner;
     WorkSplit split = split_work(planner, &config);
@@ -71,6 +86,9 @@ static void offer(Candidates *candidates, HeddleConfig config, const Footprint *
     if (!config.band)
         config.band = choose_band(planner, &config, &split);
     double cycles = predict_cycles(planner, &config, footprint, &split);
+    int rounds = (split.whole_tiles > 0) + (split.whole_tiles > planner->machine->cu_count) +
+                 (split.split_tiles > 0);
+    spend(candidates, PREDICTION_EFFORT + rounds * ROUND_EFFORT);
     if (candidates->thorough)
         search_keep(candidates->search, &config, cycles);
     rank(candidates->best, &config, cycles);
@@ -118,6 +136,7 @@ static bool try_step(Candidates *candidates, HeddleConfig config) {
     int wanted = candidates->wanted->stages;
     Footprint footprint, deeper;
     config.stages = wanted ? wanted : 2;
+    spend(candidates, FIT_EFFORT);
     if (!config_fits(planner, &config, false, &footprint)) {
         candidates->refused = config;
         return false;
@@ -126,7 +145,10 @@ static bool try_step(Candidates *candidates, HeddleConfig config) {
     int usual = wanted ? wanted : usual_stages(planner, &config, footprint.stage_bytes);
     /* A shallower pipeline lets more workgroups share a CU, and starts sooner. */
     for (config.stages = usual + (candidates->thorough && !wanted && usual < MAX_STAGES);
-         config.stages >= fewest; config.stages--) {
+         config.stages >= fewest && !is_spent(candidates); config.stages--) {
+        if (candidates->finalist && config.tile_k == candidates->finalist->tile_k &&
+            config.stages == candidates->finalist->stages)
+            continue;
         deeper = footprint;
         if (config.stages > fewest && !config_deepens(planner, &config, &deeper))
             continue;
@@ -163,7 +185,7 @@ static void try_steps(Candidates *candidates, HeddleConfig config) {
     int usual = usual_step(candidates->planner, &config);
     bool fits = false;
     config.tile_k = usual * (candidates->thorough ? 4 : candidates->all_forms ? 2 : 1);
-    for (; config.tile_k >= shortest; config.tile_k /= 2) {
+    for (; config.tile_k >= shortest && !is_spent(candidates); config.tile_k /= 2) {
         fits |= try_step(candidates, config);
         if (fits && config.tile_k <= usual / (candidates->all_forms ? 2 : 1))
             return;
@@ -229,9 +251,22 @@ static int list_sides(const Factor *factor, int wanted, bool all, RoughSide *sid
     return count;
 }
 
+/* Lists the indices whose cycles are near the least, or all, and returns how many. */
+static int list_close(const float *cycles, int count, bool all, int *close) {
+    enum { FIXED_CYCLES = 1000 };
+    float least = INFINITY;
+    for (int i = 0; i < count; i++)
+        least = MIN(least, cycles[i]);
+    int listed = 0;
+    for (int i = 0; i < count; i++)
+        if (all || cycles[i] <= 1.25F * least + FIXED_CYCLES)
+            close[listed++] = i;
+    return listed;
+}
+
 /* The most promising first. */
 static void try_tiles(Candidates *candidates, bool all) {
-    enum { SIDES = COUNT_OF(tile_sides), FIXED_CYCLES = 1000 };
+    enum { SIDES = COUNT_OF(tile_sides) };
     const Planner *planner = candidates->planner;
     HeddleConfig config = *candidates->wanted;
     RoughSide m[SIDES], n[SIDES];
@@ -241,20 +276,18 @@ static void try_tiles(Candidates *candidates, bool all) {
         count = m_count * n_count;
     for (int i = 0; i < m_count; i++)
         rough_cycles(planner, &m[i], n, n_count, &cycles[i * n_count]);
-    float limit = INFINITY;
+    int close[SIDES * SIDES];
+    count = list_close(cycles, count, all || candidates->thorough, close);
     for (int tried = 0; tried < count; tried++) {
-        int next = 0;
-        float lowest = INFINITY;
-        for (int i = 0; i < count; i++)
-            if (cycles[i] < lowest)
-                lowest = cycles[next = i];
-        if (!candidates->thorough && !isinf(candidates->best[0].cycles) &&
-            (tried >= MOST_TILES || lowest > limit))
+        if (!candidates->thorough && !isinf(candidates->best[0].cycles) && tried >= MOST_TILES)
             return;
-        limit = MIN(limit, 1.25F * lowest + FIXED_CYCLES);
-        cycles[next] = INFINITY;
-        config.tile_m = (int)m[next / n_count].size;
-        config.tile_n = (int)n[next % n_count].size;
+        int *next = &close[tried];
+        for (int i = tried + 1; i < count; i++)
+            if (cycles[close[i]] < cycles[*next])
+                next = &close[i];
+        config.tile_m = (int)m[*next / n_count].size;
+        config.tile_n = (int)n[*next % n_count].size;
+        *next = close[tried];
         try_tile(candidates, config);
     }
 }
