@@ -5,25 +5,24 @@ import json
 import struct
 import subprocess
 import sys
-import tempfile
 import unittest
 from pathlib import Path
 
-HEDDLE, KERNELS = (Path(path).resolve() for path in sys.argv[1:3])
+from command import HEDDLE, InFolder
+
+KERNELS = Path(sys.argv.pop(1)).resolve()
 REDUCE = "--kernel reduce --grid 2 --block 256"
 
 
-class Emulate(unittest.TestCase):
+class Emulate(InFolder):
     def setUp(self) -> None:
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
         (self.folder / "values").write_bytes(struct.pack("512i", *range(512)))
         (self.folder / "k.co").symlink_to(KERNELS)
 
     def emulate(self, options: str, specs: str = "") -> subprocess.CompletedProcess[str]:
         arguments = [f"--arg={spec}" for spec in specs.split()]
-        command = [str(HEDDLE), "emulate", *options.split(), *arguments]
+        command = [HEDDLE, "emulate", *options.split(), *arguments]
         return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
 
     def test_writes_its_outputs(self) -> None:
@@ -61,4 +60,4 @@ class Emulate(unittest.TestCase):
                 self.assertIn(cause, run.stderr)
 
 
-unittest.main(argv=sys.argv[:1])
+unittest.main()

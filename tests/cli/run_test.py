@@ -5,31 +5,19 @@ out apart from Heddle's own reference."""
 import json
 import random
 import struct
-import subprocess
-import sys
-import tempfile
 import unittest
-from pathlib import Path
 from typing import Any
+
+from command import InFolder
 
 FP4 = [0, 0.5, 1, 1.5, 2, 3, 4, 6]
 SMALL = "-m 64 -n 64 -k 128 -r bf16_r --tile 64x64x64"
 
 
-class Commands(unittest.TestCase):
-    heddle = ""
-
+class Commands(InFolder):
     def setUp(self) -> None:
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
         self.random = random.Random(1)
-
-    def call(self, line: str, status: int = 0) -> subprocess.CompletedProcess[bytes]:
-        command = [self.heddle, *line.split(), "--cache-folder", ""]
-        run = subprocess.run(command, capture_output=True, cwd=self.folder, check=False)
-        self.assertEqual(run.returncode, status, run.stderr)
-        return run
 
     def answer(self, line: str, status: int = 0) -> dict[str, Any]:
         return dict(json.loads(self.call(line + " --json", status).stdout))
@@ -121,5 +109,4 @@ class Commands(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    Commands.heddle = str(Path(sys.argv.pop(1)).resolve())
     unittest.main()

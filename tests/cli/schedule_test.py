@@ -3,32 +3,20 @@
 
 import json
 import re
-import subprocess
-import sys
-import tempfile
 import unittest
-from pathlib import Path
+
+from command import InFolder
 
 PROBLEM = "-m 64 -n 64 -k 256 --transA T -r bf16_r"
 KERNEL = f"{PROBLEM} --tile 64x64x64"
 USERS = ["run", "compile", "estimate", "select"]
 
 
-class Schedules(unittest.TestCase):
-    heddle = ""
-
+class Schedules(InFolder):
     def setUp(self) -> None:
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
         self.file = self.folder / "loop.yaml"
         self.file.write_bytes(self.call(f"schedule dump {KERNEL}").stdout)
-
-    def call(self, line: str, status: int = 0) -> subprocess.CompletedProcess[bytes]:
-        command = [self.heddle, *line.split(), "--cache-folder", ""]
-        run = subprocess.run(command, capture_output=True, cwd=self.folder, check=False)
-        self.assertEqual(run.returncode, status, run.stderr)
-        return run
 
     def edit(self, pattern: str, replacement: str) -> None:
         self.file.write_text(re.sub(pattern, replacement, self.file.read_text()))
@@ -82,5 +70,4 @@ class Schedules(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    Schedules.heddle = str(Path(sys.argv.pop(1)).resolve())
     unittest.main()

@@ -6,24 +6,22 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
 
-HEDDLE = str(Path(sys.argv.pop(1)).resolve())
+from command import HEDDLE, InFolder
+
 FAKE_HIP = str(Path(sys.argv.pop(1)).resolve())
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 LAYER = "-m 4096 -k 4096 --transA T -r bf16_r"
 SMALL = "-m 96 -n 80 -k 256 --transA T -r bf16_r"
 
 
-class CommandTest(unittest.TestCase):
+class CommandTest(InFolder):
     def setUp(self) -> None:
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-        self.environment = {**os.environ, "XDG_CACHE_HOME": folder.name}
+        super().setUp()
+        self.environment = {**os.environ, "XDG_CACHE_HOME": str(self.folder)}
         for name in ("logic.yaml", "overrides.csv"):
             self.write(name, (EXAMPLES / name).read_text())
 
@@ -100,9 +98,10 @@ class Select(CommandTest):
 
     def test_prediction_ranks_by_the_model_and_stream_k_needs_workspace(self) -> None:
         logic = self.read("logic.yaml").replace("LibraryType: GridBased", "LibraryType: Prediction")
-        self.write("new.yaml", logic.replace("DepthU: 64", "DepthU: 64, StreamK: 3"))
+        self.write("new.yaml", logic)
         line = f"select {LAYER} --logic new.yaml"
         self.assertEqual(self.ask(f"{line} -n 16")["solution"], 0)
+        self.write("new.yaml", logic.replace("DepthU: 64", "DepthU: 64, StreamK: 3"))
         for workspace, workgroups in (("1G", 256), ("0", 0)):
             answer = self.ask(f"{line} -n 9000 --workspace {workspace}")
             self.assertEqual((answer["solution"], answer["stream_k"]), (1, workgroups))
