@@ -174,6 +174,13 @@ const Option problem_options[] = {
     {"use_gpu_timer", 0, NULL, set_nothing, 0, NULL},
     {"use_user_args", 0, NULL, set_nothing, 0, NULL},
     {"print_kernel_info", 0, NULL, set_nothing, 0, NULL},
+    {"log_function_name", 0, NULL, set_nothing, 0, NULL},
+    {"log_datatype", 0, NULL, set_nothing, 0, NULL},
+    {"flush_batch_count", 0, "N", set_nothing, 0, NULL},
+    {"flush_memory_size", 0, "BYTES", set_nothing, 0, NULL},
+    {"workspace_size", 0, "BYTES", set_nothing, 0, NULL},
+    {"outofplace", 0, NULL, set_nothing, 0, NULL},
+    {"HMM", 0, "[0|1]", set_nothing, 0, NULL},
     {"skip_slow_solution_ratio", 0, "X", set_nothing, 0, NULL},
     {0},
 };

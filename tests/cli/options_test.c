@@ -50,7 +50,7 @@ Test(options, a_rocblas_log_line) {
     assert_ok(read_line(
         "./rocblas-bench -f gemm_strided_batched --transposeA N --transposeB C -m 64 -n 32 "
         "-k 16 --alpha 2 --lda 64 --stride_a 0 --ldb 32 --beta 1 --batch 5 --math_mode 1 --flags "
-        "0"));
+        "0 --log_function_name --flush_memory_size 268435456 --workspace_size 0"));
     cr_expect(gemm->type_a == HEDDLE_F32 && gemm->compute_type == HEDDLE_XF32 && gemm->trans_b);
     cr_expect(gemm->batch == 5 && gemm->stride_a == 0 && gemm->stride_b == 512);
 }
