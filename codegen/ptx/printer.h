@@ -35,8 +35,8 @@ typedef struct {
     const char *operands[MAX_OPERANDS]; /* of the Assign's element at hand */
 
     bool in_one_lane;
-    bool multiplying;                   /* the last operation was a Multiply */
-    bool stored_to_lds;                 /* since the last Barrier */
+    bool multiplying;   /* the last operation was a Multiply */
+    bool stored_to_lds; /* since the last Barrier */
 } Printer;
 
 /* ---- printer.c ---- */

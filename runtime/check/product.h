@@ -9,7 +9,7 @@ enum { PANEL = 4 };
 /* What the bound needs to know of a row of op(A) or a column of op(B). */
 typedef struct {
     double norm, peak; /* the largest magnitude */
-    double quantum; /* a power of two that divides every element */
+    double quantum;    /* a power of two that divides every element */
     bool fits_bf16;
 } LineFacts;
 

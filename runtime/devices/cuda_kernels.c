@@ -42,7 +42,8 @@ HeddleStatus cuda_prepare(const GpuApi *api, GpuKernel *kernel) {
     const CudaLibrary *cuda = cuda_of(api);
     /* A kernel without arguments has no first. */
     size_t first_bytes;
-    if (cuda->cuFuncGetParamInfo(kernel->function, 0, &kernel->padding_bytes, &first_bytes) != GPU_OK)
+    if (cuda->cuFuncGetParamInfo(kernel->function, 0, &kernel->padding_bytes, &first_bytes) !=
+        GPU_OK)
         kernel->padding_bytes = 0;
     int static_bytes;
     TRY(CUDA_CALL(api, cuFuncGetAttribute, &static_bytes, CUDA_FUNCTION_STATIC_SHARED_BYTES,
@@ -69,12 +70,15 @@ HeddleStatus cuda_launch(const GpuApi *api, const GpuKernel *kernel, const Devic
     char *arguments = buffer + CUDA_MAP_BYTES;
     size_t argument_bytes = launch->argument_bytes;
     if (argument_bytes > CUDA_MAX_ARGUMENT_BYTES || kernel->padding_bytes > CUDA_MAP_BYTES)
-        return fail(HEDDLE_UNSUPPORTED, "a launch can have %d bytes of arguments, aligned to %d, not %zu", CUDA_MAX_ARGUMENT_BYTES, CUDA_MAP_BYTES, argument_bytes);
+        return fail(HEDDLE_UNSUPPORTED,
+                    "a launch can have %d bytes of arguments, aligned to %d, not %zu",
+                    CUDA_MAX_ARGUMENT_BYTES, CUDA_MAP_BYTES, argument_bytes);
     if (argument_bytes)
         memcpy(arguments, launch->arguments, argument_bytes);
     for (size_t i = 0; i < launch->tensor_map_count; i++) {
         TRY(encode_map(api, &launch->tensor_maps[i], arguments));
-        argument_bytes = MAX(argument_bytes, launch->tensor_maps[i].argument_offset + CUDA_MAP_BYTES);
+        argument_bytes =
+            MAX(argument_bytes, launch->tensor_maps[i].argument_offset + CUDA_MAP_BYTES);
     }
 
     CudaLaunchAttribute early = {.kind = CUDA_LAUNCH_MAY_START_EARLY, .value = 1};

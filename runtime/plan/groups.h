@@ -11,7 +11,7 @@
 typedef struct {
     int stage_bytes;
     int64_t streamed_bytes; /* that one K step of all CUs takes of the factors that are read once */
-    int resident; /* how many share a CU */
+    int resident;           /* how many share a CU */
     bool lends_registers;
     bool stages_result, boxes_result; /* D goes through LDS; and from there by the copy engine */
 } GroupFootprint;

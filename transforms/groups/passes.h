@@ -34,7 +34,7 @@ ExprId box_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId column);
 void set_box_corner(Graph *graph, Operation *copy, const ExprId place[2]);
 
 /* What all the copies of a factor's tile bring to one workgroup. */
-ExprId staged_bytes(Graph *graph, TileId tile);
+ExprId staged_bytes(Graph *graph, TileId id);
 
 /* Where waves are specialised: the Conditional whose body multiplies, and whose else body copies.
  */

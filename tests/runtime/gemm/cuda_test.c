@@ -44,8 +44,7 @@ Test(cuda, edges_are_exact) {
         "-r f16_r -m 33 -n 17 -k 0 --beta 2",
         "-r bf16_r -m 1 -n 1 -k 1",
         "-r bf16_r --transA T -m 2048 -n 4 -k 6144 --workspace 0",
-        "-r bf16_r --transA T -m 2600 -n 2100 -k 320 --beta 1 --c_equal_d --tile 128x256 --cluster "
-        "2x1",
+        "-r bf16_r -m 2600 -n 2100 -k 320 --beta 1 --c_equal_d --tile 128x256 --cluster 2x1",
         "-r bf16_r --transB T -m 2601 -n 2100 -k 320 --tile 256x128 --cluster 1x2",
         "-r f8_r --d_type f32_r --transA T -m 48 -n 144 -k 65536 --split-k 1",
         "-r f8_r --d_type bf16_r --transA T -m 2600 -n 2100 -k 384 --tile 192x192",
