@@ -85,6 +85,7 @@ static bool parse_operand(const char *text, size_t length, EmuOperand *operand) 
     operand->negate |= unwrap(&text, &length, "neg(");
     operand->sign_extend = unwrap(&text, &length, "sext(");
     operand->absolute = unwrap(&text, &length, "|");
+    unwrap(&text, &length, "lit("); /* a literal that an inline constant could have been */
     return parse_register(text, operand) || parse_constant(text, operand) ||
            parse_special_register(text, length, operand);
 }

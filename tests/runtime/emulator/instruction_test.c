@@ -200,6 +200,7 @@ Test(instructions, vector) {
         {SOURCES(0x3c004000, 0x42004400, 1.0) "v_dot2_f32_f16 v2, v3, v4, v5", 0, 0x41400000},
         {"v_mov_b64 v[4:5], 7\nv_pk_mov_b32 v[2:3], v[0:1], v[4:5] op_sel:[1,0]", 3, 12},
         {SET(v2, 0) "v_cmpx_gt_u32 vcc, 3, v0\n" SET(v2, 1), 3, 0},
+        {"s_add_u32 s20, 7, lit(0xffffffff)\n" SET(v2, s20), 0, 6},
         {SET(v2, 0) "v_writelane_b32 v2, 9, 4", 4, 9},
         {SET(v2, 7) "s_nop 1\nv_mov_b32_dpp v2, v0 row_shl:2", 14, 7},
         {SET(v2, 7) "s_nop 1\nv_mov_b32_dpp v2, v0 row_ror:2", 16, 30},
