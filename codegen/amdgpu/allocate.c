@@ -134,7 +134,7 @@ static bool place(Allocator *allocator, uint32_t index, bool hold) {
         return true;
     if (place_in(allocator, index, tuple->file == FILE_VECTOR ? FILE_VGPR : tuple->file, hold))
         return true;
-    bool scalar = tuple->file == FILE_SGPR;
+    bool scalar = allocator->program->short_of_scalars = tuple->file == FILE_SGPR;
     set_error_message("%s needs more than the %d %s registers that each of its %d waves can have",
                       program->graph->name,
                       scalar ? SGPR_COUNT : allocator->vector_limit * (1 + program->uses_agprs),

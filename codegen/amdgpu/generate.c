@@ -32,8 +32,7 @@ Program program_copy(const Program *program) {
     return copy;
 }
 
-static bool fit_in_registers(Program *program, Graph *graph, Thrift thrift, Program *unallocated) {
-    *program = (Program){graph, &graph->arena, .thrift = thrift};
+static bool fit_in_registers(Program *program, Program *unallocated) {
     select_instructions(program);
     schedule_blocks(program);
     if (unallocated)
@@ -43,11 +42,15 @@ static bool fit_in_registers(Program *program, Graph *graph, Thrift thrift, Prog
 
 /* `unallocated`, unless NULL, gets the program as it was on virtual registers. */
 static Program own_program(Graph *graph, Program *unallocated) {
-    Program program;
-    for (Thrift thrift = THRIFT_NONE; !fit_in_registers(&program, graph, thrift, unallocated);
-         thrift++)
-        if (thrift == THRIFT_RECOMPUTE)
+    Program program = {graph, .arena = &graph->arena};
+    while (!fit_in_registers(&program, unallocated)) {
+        Thrift *thrift = program.short_of_scalars ? &program.scalar_thrift : &program.vector_thrift;
+        if (*thrift == THRIFT_EVERYWHERE)
             arena_escape(&graph->arena, HEDDLE_UNSUPPORTED);
+        ++*thrift;
+        program = (Program){graph, &graph->arena, .scalar_thrift = program.scalar_thrift,
+                            .vector_thrift = program.vector_thrift};
+    }
     insert_waits(&program);
     return program;
 }

@@ -61,23 +61,33 @@ typedef struct {
     NodeList nodes; /* the operations that it implements */
 } Block;
 
-/* How much speed is given up for registers. Each is tried when the one before does not fit. */
+/* How much speed is given up for registers. Each file's is raised when that file does not suffice.
+ */
 typedef enum {
     THRIFT_NONE,
-    THRIFT_AGPRS,    /* accumulators leave the VGPRs to others */
-    THRIFT_RECOMPUTE /* and nothing is kept for later, or moved earlier */
+    /* Accumulators leave the VGPRs to others. Arguments are fetched where they are first needed,
+     * and neither lane masks nor what comes after a loop are kept in SGPRs. */
+    THRIFT_SOME,
+    THRIFT_OUTSIDE, /* outside innermost loops, nothing is kept for later or moved earlier */
+    THRIFT_EVERYWHERE
 } Thrift;
 
 typedef struct {
     Graph *graph;
     Arena *arena;
-    Thrift thrift;
+    Thrift scalar_thrift, vector_thrift;
+    bool short_of_scalars; /* when allocation fails */
     bool uses_agprs;
     Vec(Block) blocks;
     Vec(Tuple) tuples;
     uint32_t cell_count;
     int used[FILE_VECTOR]; /* registers of each file, after allocation */
 } Program;
+
+static inline bool recomputes(const Program *program, bool in_loop) {
+    Thrift needed = in_loop ? THRIFT_EVERYWHERE : THRIFT_OUTSIDE;
+    return program->scalar_thrift >= needed || program->vector_thrift >= needed;
+}
 
 static inline Unit unit_of(const Instruction *instruction) {
     return opcodes[instruction->opcode].unit;

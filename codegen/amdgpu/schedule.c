@@ -32,6 +32,7 @@ typedef struct {
     Dependences graph;
     Vec(State) states;
     Vec(bool) fresh; /* by tuple: no MFMA has read it since it was written */
+    bool loops;      /* the block, to itself */
     uint32_t mfmas, others;
     uint32_t now, issued_mfmas;
     uint32_t free_at[UNIT_CONTROL + 1];
@@ -65,7 +66,7 @@ static uint32_t earliest(const Scheduler *scheduler, uint32_t index) {
 /* The link that points at the other instruction that can issue first, oldest first; or NULL. */
 static uint32_t *first_other(Scheduler *scheduler, uint32_t *slot) {
     uint32_t *best = NULL, seen = 0,
-             window = scheduler->program->thrift == THRIFT_RECOMPUTE ? 1 : WINDOW;
+             window = recomputes(scheduler->program, scheduler->loops) ? 1 : WINDOW;
     *slot = END;
     for (uint32_t *link = &scheduler->others;
          *link != END && seen < window && *slot > scheduler->now;
@@ -160,6 +161,7 @@ static void schedule_block(Scheduler *scheduler, Block *block) {
     uint32_t total = block->code.count;
     const Instruction *last = &block->code.at[total - 1];
     uint32_t count = total - (is_branch(last) || last->opcode == s_endpgm);
+    scheduler->loops = is_branch(last) && last->offset == block - scheduler->program->blocks.at;
     start_block(scheduler, block, count);
     Instruction *ordered =
         arena_copy(scheduler->program->arena, block->code.at, total, sizeof *last);

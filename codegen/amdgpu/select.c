@@ -59,9 +59,10 @@ static void select_multiply(Selector *selector, const Operation *multiply) {
 static void select_body(Selector *selector, const Bodies *bodies, NodeList body);
 
 static void select_in_scope(Selector *selector, const Bodies *bodies, NodeList body) {
-    uint32_t outer = selector->at.scope, inner = selector->at.scope = open_scope(selector);
+    uint32_t outer = selector->at.scope;
+    selector->at.scope = open_scope(selector);
     select_body(selector, bodies, body);
-    close_scope(selector, inner);
+    close_scope(selector, selector->at.scope);
     selector->at.scope = outer;
     selector->node = (NodeId){0};
     selector->effect = false;
@@ -170,7 +171,7 @@ static void select_body(Selector *selector, const Bodies *bodies, NodeList body)
         selector->node = kind_has_body(kind) ? (NodeId){0} : *node;
         selector->effect = false;
         uint32_t outer = selector->at.scope, own = outer;
-        if (selector->program->thrift == THRIFT_RECOMPUTE)
+        if (recomputes(selector->program, selector->loop_varies))
             own = selector->at.scope = open_scope(selector);
         if (kind == OP_FOR_LOOP)
             select_loop(selector, bodies, *node);
@@ -181,6 +182,10 @@ static void select_body(Selector *selector, const Bodies *bodies, NodeList body)
         if (own != outer)
             close_scope(selector, own);
         selector->at.scope = outer;
+        if (kind == OP_FOR_LOOP && selector->program->scalar_thrift) {
+            close_scope(selector, outer);
+            selector->at.scope = open_scope(selector);
+        }
     }
 }
 

@@ -59,10 +59,10 @@ static int accumulator_vgprs(Selector *selector, const Role *roles) {
             epilogue = EPILOGUE_VGPRS + EPILOGUE_LOAD_VGPRS;
     bool one_wave_a_simd = graph_threads(graph) <= graph->target->simds * graph->target->lanes;
     selector->program->uses_agprs =
-        one_wave_a_simd && (total > FILE_REGISTERS || selector->program->thrift);
+        one_wave_a_simd && (total > FILE_REGISTERS || selector->program->vector_thrift);
     if (!selector->program->uses_agprs)
         return total;
-    return selector->program->thrift ? 0 : FILE_REGISTERS - MAX(loop_vgprs, epilogue);
+    return selector->program->vector_thrift ? 0 : FILE_REGISTERS - MAX(loop_vgprs, epilogue);
 }
 
 void choose_register_files(Selector *selector) {

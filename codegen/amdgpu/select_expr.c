@@ -17,7 +17,7 @@ static Operand argument(Selector *selector, int dword, int count) {
     Known *group = &selector->argument_groups[dword / ARGUMENT_GROUP_DWORDS];
     if (!still_known(selector, group)) {
         Position here = selector->at;
-        if (selector->program->thrift != THRIFT_RECOMPUTE)
+        if (selector->program->scalar_thrift == THRIFT_NONE)
             selector->at = (Position){0};
         *group = (Known){new_registers(selector, FILE_SGPR, ARGUMENT_GROUP_DWORDS),
                          .scope = selector->at.scope};
@@ -128,7 +128,9 @@ Known look_up(Selector *selector, ExprId expr, Form form) {
     value.scope = of_operands ? operand_scope(selector, expr) : selector->at.scope;
     selector->at = here;
     selector->effect = effect;
-    return *entry(selector, expr, form) = value;
+    bool dropped = selector->program->scalar_thrift && !selector->loop_varies && !of_operands &&
+                   expr_at(selector->pool, expr)->type == SCALAR_BOOL;
+    return dropped ? value : (*entry(selector, expr, form) = value);
 }
 
 Operand evaluate(Selector *selector, ExprId expr, Form form) {

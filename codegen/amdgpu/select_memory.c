@@ -42,7 +42,7 @@ static Operand lanes_of(Selector *selector, ExprId condition) {
 }
 
 static Operand descriptor_for(Selector *selector, const Address *address) {
-    enum { RECENT = 16 };
+    enum { RECENT = 16, MOST_HELD = 4 };
     uint32_t count = selector->descriptors.count;
     for (uint32_t i = count - MIN(count, RECENT); i < count; i++) {
         const Descriptor *old = &selector->descriptors.at[i];
@@ -56,7 +56,9 @@ static Operand descriptor_for(Selector *selector, const Address *address) {
                   part_of(words, 0, 2));
     evaluate_into(selector, address->limit, part_of(words, 2, 1));
     Position here = selector->at;
-    if (selector->loop_varies && selector->program->thrift != THRIFT_RECOMPUTE)
+    /* Setting the last word before the loop saves an instruction, and holds four registers. */
+    if (selector->loop_varies && selector->program->scalar_thrift == THRIFT_NONE &&
+        selector->held_descriptors++ < MOST_HELD)
         selector->at = selector->before_loop;
     emit_move(selector, part_of(words, 3, 1), constant(RAW_BUFFER_FORMAT));
     selector->at = here;

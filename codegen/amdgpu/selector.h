@@ -35,6 +35,7 @@ typedef struct {
     /* In an innermost loop: what its counter varies, and where the rest is computed instead. */
     unsigned loop_varies;
     Position before_loop;
+    int held_descriptors;
 
     Vec(bool) open_scopes;
     Vec(struct KnownForms { Known form[FORM_COUNT]; }) known; /* by expression */
