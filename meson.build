@@ -27,6 +27,8 @@ if get_option('llvm')
     check: true).stdout().strip()
   llvm = declare_dependency(compile_args: '-isystem' + llvm_include, link_args: llvm_archives)
   add_project_link_arguments('-B' + llvm_bin, '-fuse-ld=lld', language: 'c')
+  add_project_link_arguments('-Wl,-T,' + meson.current_source_dir() / 'packaging/startup.ld',
+    language: 'c')
   binary_tools = [llvm_bin / 'llvm-nm', llvm_bin / 'ld.lld', llvm_bin / 'llvm-objcopy']
 endif
 
