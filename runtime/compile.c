@@ -94,14 +94,14 @@ static void lower(Compilation *compilation) {
 }
 
 /* Then the text is the object too: the driver assembles it. */
-static bool prints_ptx(const Graph *graph) {
-    return graph->target->id == TARGET_SM90A;
+static bool prints_ptx(const Target *target) {
+    return target->id == TARGET_SM90A;
 }
 
 static void write_with_schedule(Compilation *compilation) {
     Graph *graph = compilation->graph;
     const CompileOptions *options = compilation->options;
-    if (prints_ptx(graph))
+    if (prints_ptx(graph->target))
         graph_fail(graph, HEDDLE_UNSUPPORTED, "%s has no custom schedules", graph->target->name);
     if (options->emit == EMIT_SCHEDULE) {
         amdgpu_dump_schedule(graph, &compilation->text);
@@ -128,13 +128,13 @@ static void write_text(void *context) {
     } else if (compilation->options->emit == EMIT_SCHEDULE || compilation->options->schedule) {
         write_with_schedule(compilation);
     } else {
-        (prints_ptx(graph) ? ptx_generate : amdgpu_generate)(graph, &compilation->text);
+        (prints_ptx(graph->target) ? ptx_generate : amdgpu_generate)(graph, &compilation->text);
         record(compilation, "codegen");
     }
 }
 
-static HeddleStatus compile(Graph *graph, const GemmClass *kernel, const CompileOptions *options,
-                            Compiled *out) {
+static HeddleStatus compile_to_text(Graph *graph, const GemmClass *kernel,
+                                    const CompileOptions *options, Compiled *out) {
     Compilation compilation = {graph, kernel, options, out, cpu_ms(), .text.arena = &graph->arena};
     *out = (Compiled){0};
     HeddleStatus status = arena_run(&graph->arena, write_text, &compilation);
@@ -143,23 +143,35 @@ static HeddleStatus compile(Graph *graph, const GemmClass *kernel, const Compile
     TRY(status);
     (void)snprintf(out->name, sizeof out->name, "%s", graph->name);
     out->block_threads = (uint32_t)graph_block_threads(graph);
-    out->dynamic_lds_bytes = prints_ptx(graph) ? ptx_lds_bytes(graph) : 0;
+    out->dynamic_lds_bytes = prints_ptx(graph->target) ? ptx_lds_bytes(graph) : 0;
     const char *text = text_string(&compilation.text);
     out->size = compilation.text.chars.count;
-    if (options->emit != EMIT_OBJECT || prints_ptx(graph)) {
-        out->bytes = malloc(out->size + 1);
-        if (!out->bytes)
-            return fail(HEDDLE_NO_MEMORY, "out of memory for %zu bytes of text", out->size);
-        memcpy(out->bytes, text, out->size + 1);
-        return HEDDLE_OK;
-    }
-    TRY(amdgpu_assemble(graph->target->name, text, out->size, &out->bytes, &out->size));
-    record(&compilation, "assemble");
+    out->bytes = malloc(out->size + 1);
+    if (!out->bytes)
+        return fail(HEDDLE_NO_MEMORY, "out of memory for %zu bytes of text", out->size);
+    memcpy(out->bytes, text, out->size + 1);
     return HEDDLE_OK;
 }
 
+/* Replaces the text by an object, if one is wanted. The graph may be gone by now. */
+static HeddleStatus assemble(const Target *target, const CompileOptions *options, Compiled *out) {
+    if (options->emit != EMIT_OBJECT || prints_ptx(target))
+        return HEDDLE_OK;
+    double started_ms = cpu_ms();
+    char *text = out->bytes;
+    out->bytes = NULL;
+    HeddleStatus status = amdgpu_assemble(target->name, text, out->size, &out->bytes, &out->size);
+    free(text);
+    __auto_type entry = &out->passes[out->pass_count++];
+    *entry = entry[-1];
+    entry->name = "assemble";
+    entry->ms = cpu_ms() - started_ms;
+    return status;
+}
+
 HeddleStatus compile_graph(Graph *graph, const CompileOptions *options, Compiled *out) {
-    return compile(graph, NULL, options, out);
+    TRY(compile_to_text(graph, NULL, options, out));
+    return assemble(graph->target, options, out);
 }
 
 HeddleStatus compile_gemm(const GemmClass *kernel, const CompileOptions *options, Compiled *out) {
@@ -167,7 +179,8 @@ HeddleStatus compile_gemm(const GemmClass *kernel, const CompileOptions *options
     TRY(schedules_find(options->schedules, kernel, &how.schedule));
     Graph graph;
     graph_init(&graph);
-    HeddleStatus status = compile(&graph, kernel, &how, out);
+    HeddleStatus status = compile_to_text(&graph, kernel, &how, out);
+    /* First, so that the assembler reuses its memory. */
     arena_free(&graph.arena);
-    return status;
+    return status == HEDDLE_OK ? assemble(graph.target, options, out) : status;
 }
