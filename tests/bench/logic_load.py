@@ -11,28 +11,20 @@ import sys
 import tempfile
 from pathlib import Path
 
+from usage import cpu_ms, peak_megabytes
+
 REPEATS = 7
 PYYAML = """import sys, time, yaml
 text = open(sys.argv[1], 'rb').read()
 start = time.process_time()
 yaml.load(text, yaml.CSafeLoader)
 print(time.process_time() - start)"""
-# A child's peak memory starts at its parent's, so the parent is a new, small process.
-USAGE = """import os, sys
-quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-_, status, used = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], {}, file_actions=quiet), 0)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
-sys.exit(status != 0)"""
-
-
-def numbers(*python_arguments: str | Path) -> list[float]:
-    output = subprocess.check_output([sys.executable, *python_arguments])
-    return [float(word) for word in output.split()]
 
 
 def load(heddle: str, path: Path) -> list[float]:
-    """The least CPU seconds of some runs, and that run's peak megabytes."""
-    return min(numbers("-S", "-c", USAGE, heddle, "logic", path) for _ in range(REPEATS))
+    """The least CPU seconds of some runs, and the peak megabytes."""
+    command = [heddle, "logic", str(path)]
+    return [min(cpu_ms(command) for _ in range(REPEATS)) / 1e3, peak_megabytes(command)]
 
 
 def write_table(path: Path, rows: int) -> None:
@@ -48,7 +40,8 @@ def write_table(path: Path, rows: int) -> None:
 
 def main(heddle: str, logic: str) -> None:
     seconds, megabytes = load(heddle, Path(logic))
-    theirs = min(numbers("-c", PYYAML, logic)[0] for _ in range(3))
+    pyyaml = [sys.executable, "-c", PYYAML, logic]
+    theirs = min(float(subprocess.check_output(pyyaml)) for _ in range(3))
     print(f"{Path(logic).name}: {seconds * 1e3:.0f} ms, {megabytes:.1f} MB")
     print(f"PyYAML's C loader: {theirs * 1e3:.0f} ms, {theirs / seconds:.1f} times as long")
     with tempfile.TemporaryDirectory() as folder:

@@ -19,6 +19,10 @@ if get_option('buildtype') == 'release'
     timeout: 300)
 endif
 
+# A part of interfaces.py.
+executable('bench-api', 'api.c', 'bench.c', dependencies: cli_dep,
+  link_args: '-Wl,--wrap=LLVMSetModuleInlineAsm2', build_by_default: false)
+
 # Only this benchmark needs a CUDA toolkit.
 cuda_toolkit = dependency('cuda', modules: ['cudart', 'cublasLt'], include_type: 'system',
   required: false)
