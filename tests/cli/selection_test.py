@@ -119,6 +119,11 @@ class BenchAndTune(CommandTest):
         pasted = self.ask(f"bench ./hipblaslt-bench {SMALL} --device emu")
         self.assertEqual(pasted["results"][0]["us"], result["us"])
 
+    def test_bench_keeps_a_custom_epilogue(self) -> None:
+        plain = self.ask(f"bench {SMALL} --device emu")["results"][0]
+        answer = self.ask(f"bench {SMALL} --epilogue x,row:f16,mul,tanh -v --device emu")
+        self.assertGreater(answer["results"][0]["us"], plain["us"])
+
     def test_on_a_gpu_times_are_measured(self) -> None:
         """The fake driver's clock says that every launch takes a millisecond."""
         self.environment["LD_LIBRARY_PATH"] = FAKE_HIP
