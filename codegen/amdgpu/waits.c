@@ -95,13 +95,18 @@ static void recall_last_pass(Tracker *tracker, const Program *program, uint32_t 
             vec_push(program->arena, tracker->lds_slots, (int)instruction->slot - length);
 }
 
+/* One that a custom schedule asks for. */
+static bool is_given_wait(const Instruction *instruction) {
+    return instruction->opcode == s_waitcnt && !instruction->node.index;
+}
+
 /* `next`, unless NULL, is a later instruction to wait for too. */
 static void wait_before(Tracker *tracker, Instruction *instruction, Instruction *next) {
     int counts[COUNTERS] = {INT32_MAX, INT32_MAX};
     need_registers(tracker, instruction, counts);
     if (next)
         need_registers(tracker, next, counts);
-    bool is_given = instruction->opcode == s_waitcnt && !instruction->node.index;
+    bool is_given = is_given_wait(instruction);
     if (instruction->opcode == s_waitcnt)
         need_tokens(tracker, operation_at(tracker->graph, instruction->node), counts);
     uint8_t *fields[] = {&instruction->vmcnt, &instruction->lgkmcnt};
@@ -189,7 +194,8 @@ static void merge(Pending *into, const Pending *from) {
 }
 
 /* A wait at the top of a loop would add to the branch's delay. So the loop's first MFMA is waited
- * for at the end of each block that leads to it, in a gap if there is one. */
+ * for at the end of each block that leads to it, in a gap if there is one. A custom schedule has
+ * placed that wait itself. */
 static void walk_block(Tracker *tracker, Program *program, uint32_t index) {
     Block *block = &program->blocks.at[index];
     uint32_t next[2], again[2];
@@ -197,9 +203,12 @@ static void walk_block(Tracker *tracker, Program *program, uint32_t index) {
     if (block_successors(program, index, next) && block_successors(program, next[0], again) &&
         again[0] == next[0] && unit_of(program->blocks.at[next[0]].code.at) == UNIT_MFMA)
         top = program->blocks.at[next[0]].code.at;
-    VEC_EACH (instruction, block->code)
+    VEC_EACH (instruction, block->code) {
         if (!last || unit_of(last) != UNIT_MFMA || unit_of(instruction) == UNIT_MFMA)
             last = instruction;
+        if (is_given_wait(instruction))
+            top = NULL;
+    }
     VEC_EACH (instruction, block->code) {
         wait_before(tracker, instruction, instruction == last ? top : NULL);
         if (is_memory(instruction))
