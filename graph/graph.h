@@ -79,6 +79,8 @@ typedef struct {
     /* Of a product: the layout in which lanes have traded runs, to hold ones twice as long. An
      * Assign can write that one from operands in this one, which is its `before_trade`. */
     LayoutId traded, before_trade;
+    /* Pieces are best taken across `run_axis` first, since those share most of their addresses. */
+    bool unrolls_across;
 } Layout;
 
 /* A tile in registers. */

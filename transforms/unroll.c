@@ -87,6 +87,12 @@ static int pieces_ahead(const Graph *graph, const NodeId *nodes, int count) {
     return LOOKAHEAD_REGISTERS * 32 / bits;
 }
 
+/* The first element of the piece whose turn it is. */
+static int piece_start(const Layout *layout, int turn) {
+    int across = layout->unrolls_across ? layout->count[!layout->run_axis] : 1;
+    return turn % across * layout->count[layout->run_axis] + turn / across * layout->piece;
+}
+
 static void unroll_together(Rewrite *body, const NodeId *nodes, int count) {
     Graph *graph = body->graph;
     Layout layout = *layout_of(graph, operation_data(operation_at(graph, nodes[0])).value);
@@ -96,7 +102,7 @@ static void unroll_together(Rewrite *body, const NodeId *nodes, int count) {
         for (int i = 0; i < count; i++) {
             int own = piece + (kind_of(graph, nodes[i]) == OP_LOAD_TILED ? ahead : 0);
             if (own >= 0 && own < pieces)
-                add_piece(body, nodes[i], own * layout.piece, layout.piece);
+                add_piece(body, nodes[i], piece_start(&layout, own), layout.piece);
         }
 }
 

@@ -23,7 +23,8 @@ static LayoutId product_layout(Graph *graph, const int size[2], MatrixShape shap
     Layout layout = {.count = {size[0] / rows * FRAGMENT_LANE_ROWS, size[1] / columns * run},
                      .run_axis = 1,
                      .run = run,
-                     .piece = run};
+                     .piece = run,
+                     .unrolls_across = true};
     GroupPlace wave = group_place(graph);
     DimId element[4], lane[2];
     coordinates_flatten(coordinates,
