@@ -81,6 +81,7 @@ typedef struct {
     LayoutId traded, before_trade;
     /* Pieces are best taken across `run_axis` first, since those share most of their addresses. */
     bool unrolls_across;
+    int lookahead; /* elements that loads may run ahead; 0 leaves that to their registers' number */
 } Layout;
 
 /* A tile in registers. */

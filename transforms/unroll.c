@@ -76,14 +76,19 @@ static void add_piece(Rewrite *body, NodeId node, int first, int count) {
     }
 }
 
-static int pieces_ahead(const Graph *graph, const NodeId *nodes, int count) {
-    int bits = 1;
+static int pieces_ahead(const Graph *graph, const Layout *layout, const NodeId *nodes, int count) {
+    int bits = 1, elements = 0;
     for (int i = 0; i < count; i++) {
         ValueId value = operation_at(graph, nodes[i])->result.value;
         if (kind_of(graph, nodes[i]) == OP_LOAD_TILED &&
-            !value_at(graph, value)->uniform_along[0] && !value_at(graph, value)->uniform_along[1])
+            !value_at(graph, value)->uniform_along[0] &&
+            !value_at(graph, value)->uniform_along[1]) {
             bits += value_piece(graph, value) * value_element_bits(graph, value);
+            elements += value_piece(graph, value);
+        }
     }
+    if (layout->lookahead)
+        return layout->lookahead / MAX(elements, layout->piece);
     return LOOKAHEAD_REGISTERS * 32 / bits;
 }
 
@@ -97,7 +102,7 @@ static void unroll_together(Rewrite *body, const NodeId *nodes, int count) {
     Graph *graph = body->graph;
     Layout layout = *layout_of(graph, operation_data(operation_at(graph, nodes[0])).value);
     int pieces = layout.count[0] * layout.count[1] / layout.piece;
-    int ahead = MIN(pieces_ahead(graph, nodes, count), pieces);
+    int ahead = MIN(pieces_ahead(graph, &layout, nodes, count), pieces);
     for (int piece = -ahead; piece < pieces; piece++)
         for (int i = 0; i < count; i++) {
             int own = piece + (kind_of(graph, nodes[i]) == OP_LOAD_TILED ? ahead : 0);

@@ -3,6 +3,9 @@
  * then get theirs as on any target. */
 #include "transforms/groups/passes.h"
 
+/* Each takes a whole register, and more spill beside the largest tile's sums. */
+enum { LOOKAHEAD_ELEMENTS = 32 };
+
 GroupPlace group_place(Graph *graph) {
     int members = graph->target->group_waves;
     DimId digits[3];
@@ -24,7 +27,8 @@ static LayoutId product_layout(Graph *graph, const int size[2], MatrixShape shap
                      .run_axis = 1,
                      .run = run,
                      .piece = run,
-                     .unrolls_across = true};
+                     .unrolls_across = true,
+                     .lookahead = LOOKAHEAD_ELEMENTS};
     GroupPlace wave = group_place(graph);
     DimId element[4], lane[2];
     coordinates_flatten(coordinates,
