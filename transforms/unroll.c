@@ -88,7 +88,7 @@ static int pieces_ahead(const Graph *graph, const Layout *layout, const NodeId *
         }
     }
     if (layout->lookahead)
-        return layout->lookahead / MAX(elements, layout->piece);
+        return layout->lookahead / (elements ? elements : layout->piece);
     return LOOKAHEAD_REGISTERS * 32 / bits;
 }
 
