@@ -68,6 +68,9 @@ static Tensor slot_tensor(Gemm *gemm, ExprId slot, const ExprId tile_size[2]) {
         tensor.extent[axis] =
             expr_binary(pool, EXPR_MIN, tile_size[axis],
                         expr_binary(pool, EXPR_DISTANCE, gemm->size[axis], gemm->origin[axis]));
+    /* Rows past the edge took their scales from the padding, which may hold anything. */
+    if (gemm->kernel->operands[GEMM_SCALE_A].shape == SHAPE_SWIZZLED)
+        return tensor;
     ExprId accesses =
         expr_over(pool, expr_plus(pool, tensor.extent[0], ROW_MULTIPLE - 1), ROW_MULTIPLE);
     tensor.extent[0] = expr_times(pool, accesses, ROW_MULTIPLE);

@@ -12,8 +12,10 @@ const Target *target_by_id(TargetId id) {
 }
 
 HeddleStatus target_find(const char *name, const Target **target) {
+    /* ROCm's tools add features such as ":xnack-", and our code loads with any. */
+    size_t length = strcspn(name, ":");
     for (int id = 0; id < TARGET_COUNT; id++)
-        if (strcmp(name, targets[id]->name) == 0) {
+        if (strncmp(name, targets[id]->name, length) == 0 && !targets[id]->name[length]) {
             *target = targets[id];
             return HEDDLE_OK;
         }

@@ -77,6 +77,8 @@ static void classify_factor(const Planner *planner, int side, GemmClass *kernel)
         int64_t k = planner->gemm->k;
         note_multiple(kernel, 2, k, SCALE_BLOCK_LENGTH);
         note_multiple(kernel, 2, k, (swizzled ? 8 : 4) * SCALE_BLOCK_LENGTH);
+        if (swizzled && side == 0)
+            note_multiple(kernel, 0, planner->gemm->m, planner->shapes[0].result_run);
         if (!swizzled)
             note_multiple(kernel, inner, size, access * (factor->k_inner ? SCALE_BLOCK_LENGTH : 1));
     }

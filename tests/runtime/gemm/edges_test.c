@@ -238,3 +238,24 @@ Test(edges, large_misaligned_factors_are_repacked) {
     }
     heddle_context_destroy(context);
 }
+
+/* For 5 rows and at most 8 blocks, which are padded to 32 and 8. */
+static void fill_scale_padding_with_nan(Trial *trial) {
+    for (int side = 0; side < 2; side++)
+        for (int byte = 0; byte < 256; byte++) {
+            int row = byte % 2 * 16 + byte % 64 / 4, block = byte / 2 % 2 * 4 + byte / 64;
+            if (row >= 5 || block >= trial->problem.gemm.k / 32)
+                image_elements(&trial->images[GEMM_SCALE_A + side])[byte] = 0xFF;
+        }
+}
+
+Test(edges, the_padding_of_swizzled_scales_reaches_nothing) {
+    expect_exact_after(
+        fill_scale_padding_with_nan,
+        request_of(
+            "-r f4_r --d_type f32_r --transA T --scaleA 1001 --scaleB 1001 -m 5 -n 5 -k 96"));
+    expect_exact_after(
+        fill_scale_padding_with_nan,
+        request_of("-r f8_r --d_type f32_r --transA T --scaleA 1001 --scaleB 1001 -m 5 -n 5 -k 256 "
+                   "--tile 32x32x128 --split-k 2"));
+}
