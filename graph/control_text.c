@@ -184,7 +184,10 @@ void control_write(Text *text, const ControlGraph *graph, const ControlNotes *no
         write_edge(text, &graph->edges.at[edge.index], names);
     close_section(text, section, " []");
 
-    if (notes->operations.count) {
+    bool has_notes = false;
+    EACH_NODE (node, graph)
+        has_notes |= control_note(notes, node) != NULL;
+    if (has_notes) {
         section = open_section(text, "operations");
         EACH_NODE (node, graph)
             if (control_note(notes, node))

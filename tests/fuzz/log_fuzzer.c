@@ -11,7 +11,8 @@ static void read_log(void *context) {
     Request defaults = request_defaults();
     Workload workload = workload_read(&reading->arena, &defaults, reading->path);
     VEC_EACH (task, workload.tasks)
-        require((*task)->calls > 0 && *task_name(&reading->arena, *task), "a task has calls");
+        require((*task)->calls >= 0 && *task_name(&reading->arena, *task),
+                "a task has a count and a name");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -71,6 +71,13 @@ Test(graph_api, a_copy_and_its_original_are_independent) {
     heddle_graph_destroy(copy);
 }
 
+Test(graph_api, the_last_note_takes_its_heading_with_it) {
+    HeddleGraph *graph = read_graph("nodes: {a: Assign, n: NOP}\noperations: {n: nothing}");
+    OK(heddle_graph_run_pass(graph, "simplify"));
+    expect_text(graph, "version: 1\nnodes:\n  a: Assign\nedges: []\n");
+    heddle_graph_destroy(graph);
+}
+
 Test(graph_api, edits_check_their_arguments) {
     HeddleGraph *graph = read_graph(triangle);
     HeddleNode a, b, added;
