@@ -38,24 +38,25 @@ optSchedule:
   LRB0: [[2, 3, 7, 17, 19, 21, 22, 24, 26, 27],
          [3, 4, 8, 18, 20, 22, 23, 25, 27, 28]]
   # LDS reads: ds_read_b128
-  LRA1: [[106, 108, 110, 111, 113, 115, 116, 118],
-         [107, 109, 111, 112, 114, 116, 117, 119]]
+  LRA1: [[107, 108, 110, 111, 113, 115, 116, 118],
+         [108, 109, 111, 112, 114, 116, 117, 119]]
   # LDS reads: ds_read_b128
   LRB1: [[107, 120, 121, 123, 124, 124],
          [108, 121, 122, 124, 125, 125]]
   # global reads: pairs of m0 and buffer_load_dwordx4
-  GRA: [[25, 36, 36, 43, 43, 51, 51, 58, 58, 66, 67, 74, 74, 81, 81, 89]]
+  GRA: [[25, 37, 37, 43, 43, 51, 51, 58, 58, 66, 67, 74, 74, 81, 81, 89]]
   # global reads: pairs of m0 and buffer_load_dwordx4
   GRB: [[9, 9, 10, 15, 16, 22, 89, 97, 97, 104, 104, 112, 112, 120, 121, 125]]
   # waits and barriers
-  SYNC: [[-1, 6, 35, 35, 105, 105]]
+  SYNC: [[0, 7, 35, 36, 105, 106, 126]]
 syncCode:
-  - wait: {dscnt: 6} # dumped at -1
-  - wait: {dscnt: 3} # dumped at 6
+  - wait: {dscnt: 5} # dumped at 0
+  - wait: {dscnt: 4} # dumped at 7
   - wait: {dscnt: 0} # dumped at 35
-  - barrier # dumped at 35
+  - barrier # dumped at 36
   - wait: {vlcnt: 10} # dumped at 105
-  - barrier # dumped at 105
+  - barrier # dumped at 106
+  - wait: {dscnt: 6} # dumped at 126
 # Slots whose streams do not issue in the order above. A line is void once its slot
 # holds an entry that it does not name.
 slotOrder:
