@@ -34,6 +34,9 @@ def faults_of(path: str) -> list[str]:
         if not include:
             continue
         bracket, header = include.groups()
+        beside = Path(path).parent / header
+        if bracket == '"' and beside.exists():
+            header = str(beside)
         is_ours = bracket == '"' or Path(header).exists()
         if is_ours and (".." in header or not header.startswith(MAY_INCLUDE[folder])):
             allowed = ", ".join(MAY_INCLUDE[folder])

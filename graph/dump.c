@@ -29,7 +29,7 @@ static void add_leaf(const Printer *printer, Text *text, ExprId id) {
     if (leaf->op == EXPR_INDEX)
         text_add(text,
                  graph_dim_name(printer->graph, (DimId){(uint32_t)leaf->value}, printer->arena));
-    else if (leaf->op == EXPR_OPERAND)
+    else if (leaf->op == EXPR_OPERAND && printer->operation)
         add_value(printer, text, printer->operation->operands[leaf->value].value);
     else if (leaf->op == EXPR_CONSTANT && scalar_is_float(leaf->type))
         text_printf(text, "%g", expr_float_value(leaf));

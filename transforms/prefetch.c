@@ -78,7 +78,8 @@ static void plan_slots(Pipeline *pipeline, NodeList body) {
         add_slot(pipeline, (Timed){timed->node, step.publish_time, timed->rank}, step.period, 0);
     VEC_EACH (timed, step.compute)
         add_slot(pipeline, *timed, step.period, 0);
-    qsort(pipeline->slots.at, pipeline->slots.count, sizeof(Slot), by_time);
+    if (pipeline->slots.count)
+        qsort(pipeline->slots.at, pipeline->slots.count, sizeof(Slot), by_time);
 }
 
 /* Makes an operation work on the step `lead` after `base`. */

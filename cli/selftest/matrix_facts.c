@@ -59,8 +59,9 @@ static double factor_at(const WaveState *state, const Product *product, int side
     HeddleType type = product->types[side];
     int per_lane = shape->depth * shape->rows / LANES, group = k / per_lane, element = k % per_lane;
     if (has_formats(product) && type_bits(type) == 8) {
-        group = k % (shape->depth / 2) / 16;
-        element = k % 16 + 16 * (k / (shape->depth / 2));
+        int half = shape->depth / 2, is_second_half = k >= half;
+        group = (k - is_second_half * half) / 16;
+        element = k % 16 + 16 * is_second_half;
     }
     const uint32_t *held = &state->v[line + shape->rows * group][FACTORS + side * FACTOR_VGPRS];
     double value = element_get(type, held, element);

@@ -63,7 +63,7 @@ static void measure(void *context) {
         inputs[i] = (float)(i % 7); /* as bf16, each is itself and a zero */
     gemm.operands.a = inputs;
     gemm.operands.b = inputs + LARGE * LARGE;
-    gemm.operands.d = arena_new(&bench->arena, float, LARGE * LARGE);
+    gemm.operands.d = arena_new(&bench->arena, float, LARGE *LARGE);
     openblas_set_num_threads(1);
     Time sgemm = median_time(run_sgemm, &gemm.operands);
     printf("sgemm %d^3 (%s): %.1f ms\n", LARGE, openblas_get_corename(), sgemm.cpu_ms);
@@ -80,7 +80,8 @@ static void measure(void *context) {
         require(&bench->arena, heddle_prepare(bench->context, &problem, &config, &gemm.kernel));
         Time time = median_time(run_emulator, &gemm);
         heddle_release(gemm.kernel);
-        printf("bf16 %d^3, tile %d: %.1f ms of CPU, %.1f ms in all", cases[i].size, cases[i].tile, time.cpu_ms, time.wall_ms);
+        printf("bf16 %d^3, tile %d: %.1f ms of CPU, %.1f ms in all", cases[i].size, cases[i].tile,
+               time.cpu_ms, time.wall_ms);
         if (cases[i].size == LARGE)
             printf("; %.0f times sgemm", time.cpu_ms / sgemm.cpu_ms);
         printf("\n");

@@ -237,8 +237,8 @@ Test(instructions, narrow_factors_at_the_end_of_the_register_file) {
     static const char *const texts[] = {
         "v_mfma_f32_16x16x128_f8f6f4 v[4:7], v[8:15], a[250:255], v[4:7] blgp:2",
         "v_mfma_f32_32x32x64_f8f6f4 v[16:31], a[252:255], a[152:155], 0 cbsz:4 blgp:4",
-        "v_mfma_scale_f32_16x16x128_f8f6f4 v[4:7], v[252:255], a[250:253], v[4:7], v0, v1 "
-        "op_sel_hi:[0,0,0] cbsz:4 blgp:4"};
+        ("v_mfma_scale_f32_16x16x128_f8f6f4 v[4:7], v[252:255], a[250:253], v[4:7], v0, v1 "
+         "op_sel_hi:[0,0,0] cbsz:4 blgp:4")};
     static Outcome outcome;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         run_snippet(&(Snippet){.code = texts[i]}, &outcome);
