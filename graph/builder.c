@@ -76,20 +76,6 @@ void build_update(Builder *builder, ValueId value, const Formula *formula, ExprI
     append(builder, OP_ASSIGN, &assign);
 }
 
-ValueId build_assign(Builder *builder, const char *name, HeddleType type, const Formula *formula,
-                     ExprId expr) {
-    Value result = *value_at(builder->graph, formula->operands[0]);
-    result.name = name;
-    result.type = type;
-    for (int i = 1; i < formula->count; i++)
-        for (int axis = 0; axis < 2; axis++)
-            result.uniform_along[axis] &=
-                value_at(builder->graph, formula->operands[i])->uniform_along[axis];
-    ValueId value = graph_add_value(builder->graph, result);
-    build_update(builder, value, formula, expr);
-    return value;
-}
-
 ValueId build_zeros(Builder *builder, HeddleType type, const int size[2]) {
     Graph *graph = builder->graph;
     ValueId value = graph_add_value(graph, (Value){"sum", type, .size = {size[0], size[1]}});

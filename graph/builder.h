@@ -30,9 +30,6 @@ typedef struct {
 
 /* The value's element, for use in the formula. */
 ExprId formula_element(Graph *graph, Formula *formula, ValueId value);
-/* A new value with the size of the operands, of which there is at least one. */
-ValueId build_assign(Builder *builder, const char *name, HeddleType type, const Formula *formula,
-                     ExprId expr);
 void build_update(Builder *builder, ValueId value, const Formula *formula, ExprId expr);
 ValueId build_zeros(Builder *builder, HeddleType type, const int size[2]);
 
