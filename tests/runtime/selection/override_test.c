@@ -177,3 +177,15 @@ Test(override, names_are_stable_and_read_back) {
     cr_expect_eq(config_from_name("heddle_256x128", &back), HEDDLE_INVALID);
     cr_expect_eq(config_from_name("heddle_99999999999x1x1", &back), HEDDLE_INVALID);
 }
+
+Test(override, a_kernel_name_reads_back_through_the_api) {
+    const char *name = "heddle_64x32x128_w2x2_mfma16_stages3_split4_stream0_band2";
+    HeddleConfig config = HEDDLE_CONFIG_INIT;
+    cr_assert_eq(heddle_config_from_name(name, &config), HEDDLE_OK);
+    cr_expect(config.tile_m == 64 && config.tile_n == 32 && config.tile_k == 128);
+    cr_expect(config.stages == 3 && config.split_k == 4);
+    char again[HEDDLE_MAX_NAME];
+    cr_assert_eq(heddle_config_name(&config, again), HEDDLE_OK);
+    cr_expect_str_eq(again, name);
+    cr_expect_eq(heddle_config_from_name("heddle_64x32", &config), HEDDLE_INVALID);
+}
