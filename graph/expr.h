@@ -126,6 +126,8 @@ ExprId expr_both(ExprPool *pool, ExprId a, ExprId b);
 ExprId expr_plus(ExprPool *pool, ExprId a, int64_t constant);
 ExprId expr_times(ExprPool *pool, ExprId a, int64_t constant);
 ExprId expr_over(ExprPool *pool, ExprId a, int64_t constant);
+ExprId expr_ceil_over(ExprPool *pool, ExprId a, int64_t constant);
+ExprId expr_round_up(ExprPool *pool, ExprId a, int64_t multiple);
 ExprId expr_modulo(ExprPool *pool, ExprId a, int64_t constant);
 ExprId expr_at_most(ExprPool *pool, ExprId a, int64_t constant);
 ExprId expr_at_least(ExprPool *pool, ExprId a, int64_t constant);

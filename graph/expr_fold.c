@@ -319,6 +319,14 @@ ExprId expr_over(ExprPool *pool, ExprId a, int64_t constant) {
     return constant == 1 ? a : with_constant(pool, EXPR_DIVIDE, a, constant);
 }
 
+ExprId expr_ceil_over(ExprPool *pool, ExprId a, int64_t constant) {
+    return expr_over(pool, expr_plus(pool, a, constant - 1), constant);
+}
+
+ExprId expr_round_up(ExprPool *pool, ExprId a, int64_t multiple) {
+    return expr_times(pool, expr_ceil_over(pool, a, multiple), multiple);
+}
+
 ExprId expr_modulo(ExprPool *pool, ExprId a, int64_t constant) {
     return with_constant(pool, EXPR_REMAINDER, a, constant);
 }

@@ -26,8 +26,7 @@ static ValueId multiply(Gemm *gemm, ExprId first_step, ExprId step_count) {
 }
 
 static ExprId all_steps(Gemm *gemm) {
-    int step = gemm->kernel->tile[2];
-    return expr_over(gemm->pool, expr_plus(gemm->pool, gemm->size[2], step - 1), step);
+    return expr_ceil_over(gemm->pool, gemm->size[2], gemm->kernel->tile[2]);
 }
 
 static void locate_own_tile(Gemm *gemm, ExprId number) {
@@ -71,9 +70,7 @@ static Tensor slot_tensor(Gemm *gemm, ExprId slot, const ExprId tile_size[2]) {
     /* Rows past the edge took their scales from the padding, which may hold anything. */
     if (gemm->kernel->operands[GEMM_SCALE_A].shape == SHAPE_SWIZZLED)
         return tensor;
-    ExprId accesses =
-        expr_over(pool, expr_plus(pool, tensor.extent[0], ROW_MULTIPLE - 1), ROW_MULTIPLE);
-    tensor.extent[0] = expr_times(pool, accesses, ROW_MULTIPLE);
+    tensor.extent[0] = expr_round_up(pool, tensor.extent[0], ROW_MULTIPLE);
     return tensor;
 }
 
@@ -134,7 +131,7 @@ static void build_reduce(Gemm *gemm) {
                                  GEMM_DIVISOR(gemm, share), &first_workgroup);
 
     ValueId sum = build_zeros(&gemm->builder, gemm->kernel->sum_type, piece);
-    ExprId rounds = expr_over(pool, expr_plus(pool, parts, LOADS_IN_FLIGHT - 1), LOADS_IN_FLIGHT);
+    ExprId rounds = expr_ceil_over(pool, parts, LOADS_IN_FLIGHT);
     ExprId first = expr_times(pool, build_loop(&gemm->builder, "round", rounds), LOADS_IN_FLIGHT);
     Formula formula = {0};
     ExprId total = formula_element(graph, &formula, sum);

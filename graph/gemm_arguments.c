@@ -115,7 +115,7 @@ static ExprId operand_argument(Gemm *gemm, GemmOperand operand, const char *fiel
 static ExprId packed_scale_pitch(ExprPool *pool, const Tensor *scales, Bounds known) {
     ExprId pitch = scales->extent[scales->inner];
     if (scales->swizzled)
-        pitch = expr_times(pool, expr_over(pool, expr_plus(pool, pitch, 7), 8), 256);
+        pitch = expr_times(pool, expr_ceil_over(pool, pitch, 8), 256);
     return expr_binary(pool, EXPR_AND, expr_at_most(pool, pitch, known.max),
                        expr_int(pool, (int64_t)known.ones));
 }

@@ -77,8 +77,8 @@ void gemm_describe_readers(Gemm *gemm, int side, Tensor *factor) {
     ExprPool *pool = gemm->pool;
     int tile = gemm->kernel->tile[!side] << gemm->kernel->cluster_log2[!side];
     factor->reader = expr_modulo(pool, expr_over(pool, gemm->origin[!side], tile), MOST_READERS);
-    factor->readers = expr_at_most(
-        pool, expr_over(pool, expr_plus(pool, gemm->size[!side], tile - 1), tile), MOST_READERS);
+    factor->readers =
+        expr_at_most(pool, expr_ceil_over(pool, gemm->size[!side], tile), MOST_READERS);
     if (gemm->kernel->read_once[side]) {
         factor->reader = expr_int(pool, 0);
         factor->readers = expr_int(pool, 1);

@@ -4,10 +4,6 @@
 #include "graph/gemm_parts.h"
 #include "support/types.h"
 
-static ExprId whole_runs(ExprPool *pool, ExprId length, int run) {
-    return expr_times(pool, expr_over(pool, expr_plus(pool, length, run - 1), run), run);
-}
-
 void gemm_repack(Gemm *gemm) {
     const GemmClass *kernel = gemm->kernel;
     const int size[] = {kernel->tile[0], kernel->tile[1]};
@@ -16,7 +12,7 @@ void gemm_repack(Gemm *gemm) {
     Tensor from = gemm_tensor(gemm, GEMM_C, gemm->size[0], gemm->size[1], kernel->k_inner[0]);
     Tensor to = gemm_tensor(gemm, GEMM_D, gemm->size[0], gemm->size[1], kernel->k_inner[1]);
     int run = gemm->graph->target->access_bytes * 8 / type_bits(to.type);
-    to.extent[to.inner] = whole_runs(gemm->pool, to.extent[to.inner], run);
+    to.extent[to.inner] = expr_round_up(gemm->pool, to.extent[to.inner], run);
     from.may_overrun = true;
 
     ValueId value =

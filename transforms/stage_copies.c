@@ -59,7 +59,7 @@ static ExprId room_in_bytes(const Staging *staging) {
     const Buffer *buffer = buffer_at(graph, staging->buffer);
     ExprId bits =
         expr_times(pool, elements_inside(staging, buffer->inner), type_bits(buffer->type));
-    return expr_over(pool, expr_plus(pool, bits, 7), 8);
+    return expr_ceil_over(pool, bits, 8);
 }
 
 Address source_address(const Staging *staging, Place place, int spare) {

@@ -180,7 +180,7 @@ Address memory_address(Graph *graph, TileId id, DimId line, DimId byte, bool all
     ExprId lines = expr_at_least(
         pool, expr_at_most(pool, tile_room(graph, id, outer), tile->size[outer] + 1), 0);
     if (tile->tensor.swizzled)
-        lines = expr_over(pool, expr_plus(pool, lines, SWIZZLED_ROWS - 1), SWIZZLED_ROWS);
+        lines = expr_ceil_over(pool, lines, SWIZZLED_ROWS);
     if (far)
         address.guard = expr_less(pool, index_of(graph, line), lines);
     else

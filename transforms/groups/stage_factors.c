@@ -104,7 +104,7 @@ ExprId staged_bytes(Graph *graph, TileId id) {
     Tile tile = *tile_at(graph, id);
     int unit = tile.tensor.inner ? 1 : tile.tensor.box[0];
     ExprId rows = expr_at_most(pool, expr_at_least(pool, tile_room(graph, id, 0), 0), tile.size[0]);
-    return expr_times(pool, expr_over(pool, expr_plus(pool, rows, unit - 1), unit),
+    return expr_times(pool, expr_ceil_over(pool, rows, unit),
                       unit * tile.size[1] * type_bits(tile.tensor.type) / 8);
 }
 
