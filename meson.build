@@ -53,6 +53,10 @@ subdir('support')
 subdir('graph')
 subdir('transforms')
 subdir('codegen')
+subdir('gemm')
+subdir('schedules')
+subdir('selection')
+subdir('emulator')
 subdir('runtime')
 
 # The command and the tests link this, and see the internal names; users get what packaging/ makes.

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 BASE = ("heddle/", "support/")
-LIBRARY = (*BASE, "graph/", "transforms/", "codegen/", "runtime/")
+COMPILER = ("graph/", "transforms/", "codegen/", "gemm/", "schedules/")
+LIBRARY = (*BASE, *COMPILER, "selection/", "emulator/", "runtime/")
 
 # The first folder that holds the file applies. The emulator checks the compiler, so the two must
 # share nothing.
@@ -15,8 +16,13 @@ MAY_INCLUDE = {
     "support/": BASE,
     "graph/": (*BASE, "graph/"),
     "transforms/": (*BASE, "graph/", "transforms/"),
+    "codegen/amdgpu/generate.c": (*BASE, "graph/", "codegen/", "schedules/"),
     "codegen/": (*BASE, "graph/", "codegen/"),
-    "runtime/emulator/": (*BASE, "runtime/emulator/"),
+    "gemm/plan": (*BASE, "graph/", "gemm/", "transforms/", "runtime/devices/device.h"),
+    "gemm/": (*BASE, "graph/", "gemm/"),
+    "schedules/": (*BASE, "graph/", "codegen/", "schedules/"),
+    "selection/": (*BASE, "graph/", "gemm/", "selection/"),
+    "emulator/": (*BASE, "emulator/"),
     "runtime/": LIBRARY,
     "cli/": (*LIBRARY, "cli/"),
     "tests/": (*LIBRARY, "cli/", "tests/"),

@@ -1,7 +1,7 @@
 /* heddle bench */
 #include "cli/subcommands.h"
 #include "cli/testbed.h"
-#include "runtime/selection/config_name.h"
+#include "selection/config_name.h"
 
 /* A row of an override file is timed with the kernel that it names, if that is ours. */
 static HeddleStatus start(Testbed *testbed) {

@@ -1,7 +1,7 @@
 /* heddle compile: a problem's kernel as a code object, as assembly or as a graph. */
 #include "cli/session.h"
 #include "cli/subcommands.h"
-#include "runtime/selection/config_name.h"
+#include "selection/config_name.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "cli/launch_options.h"
 #include "cli/session.h"
 #include "cli/subcommands.h"
-#include "runtime/selection/config_name.h"
+#include "selection/config_name.h"
 
 #include <string.h>
 

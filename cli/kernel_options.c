@@ -1,8 +1,8 @@
 /* KERNEL: where a problem runs, and how its kernel is chosen and built. */
 #include "cli/command.h"
 #include "cli/request.h"
-#include "runtime/selection/config_name.h"
-#include "runtime/selection/query.h"
+#include "selection/config_name.h"
+#include "selection/query.h"
 
 #include <string.h>
 

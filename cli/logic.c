@@ -1,6 +1,6 @@
 /* heddle logic */
 #include "cli/subcommands.h"
-#include "runtime/selection/library.h"
+#include "selection/library.h"
 
 typedef struct {
     Command *command;

@@ -1,6 +1,8 @@
+subdir('check')
+
 # What subcommands share, apart from them so that tests can link it.
 cli_libraries = [core_dep, dependency('jansson')]
-cli_frame = static_library('heddle-cli',
+cli_frame = static_library('heddle-cli', checker,
   files('command.c', 'epilogue_option.c', 'kernel_options.c', 'open_context.c', 'option_values.c',
     'options.c', 'problem_options.c',
     'workload.c', 'session.c'),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "runtime/plan.h"
+#include "gemm/plan.h"
 
 /* What the options said. A plain value: copy the command line's to start each line of a log. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "cli/session.h"
 #include "cli/subcommands.h"
 #include "runtime/context.h"
-#include "runtime/selection/config_name.h"
+#include "selection/config_name.h"
 #include "support/integers.h"
 #include "support/types.h"
 

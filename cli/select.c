@@ -1,7 +1,7 @@
 /* heddle select */
 #include "cli/session.h"
 #include "cli/subcommands.h"
-#include "runtime/selection/config_name.h"
+#include "selection/config_name.h"
 #include "support/integers.h"
 
 enum { MOST_REASONS_PRINTED = 20 };

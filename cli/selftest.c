@@ -4,7 +4,7 @@
 #include "cli/subcommands.h"
 #include "cli/testbed.h"
 #include "runtime/context.h"
-#include "runtime/selection/config_name.h"
+#include "selection/config_name.h"
 #include "support/integers.h"
 #include "support/llvm.h"
 

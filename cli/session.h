@@ -1,8 +1,8 @@
 /* From the shared options to the library's objects. */
 #pragma once
 
+#include "cli/check/trial.h"
 #include "cli/request.h"
-#include "runtime/check/trial.h"
 #include "runtime/compile.h"
 #include "runtime/schedules/set.h"
 

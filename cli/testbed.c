@@ -2,7 +2,7 @@
 
 #include "runtime/context.h"
 #include "runtime/estimate.h"
-#include "runtime/selection/config_name.h"
+#include "selection/config_name.h"
 #include "support/integers.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 #include "cli/testbed.h"
 #include "cli/tuning_file.h"
 #include "runtime/context.h"
-#include "runtime/selection/config_name.h"
+#include "selection/config_name.h"
 #include "support/integers.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "cli/tuning_file.h"
 
-#include "runtime/selection/config_name.h"
-#include "runtime/selection/logic.h"
+#include "selection/config_name.h"
+#include "selection/logic.h"
 #include "support/file.h"
 #include "support/integers.h"
 #include "support/text.h"

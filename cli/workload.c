@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/session.h"
-#include "runtime/selection/problem_type.h"
+#include "selection/problem_type.h"
 #include "support/integers.h"
 #include "support/text.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/request.h"
-#include "runtime/selection/override_file.h"
+#include "selection/override_file.h"
 
 /* One distinct problem. */
 typedef struct {

@@ -1,3 +1,2 @@
 subdir('amdgpu')
 subdir('ptx')
-subdir('schedule')

@@ -3,8 +3,8 @@
 #include "codegen/amdgpu/generate.h"
 #include "codegen/amdgpu/object/assemble.h"
 #include "codegen/ptx/ptx.h"
+#include "gemm/program.h"
 #include "graph/dump.h"
-#include "graph/gemm.h"
 #include "runtime/schedules/set.h"
 #include "transforms/pipeline.h"
 

@@ -1,7 +1,7 @@
 /* From a kernel class to a loadable code object, with no cache. Thread-safe. */
 #pragma once
 
-#include "graph/gemm_class.h"
+#include "gemm/class.h"
 #include "heddle/tools.h"
 
 struct HeddleGraph;

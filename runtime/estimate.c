@@ -1,6 +1,6 @@
 #include "runtime/estimate.h"
 
-#include "runtime/operands.h"
+#include "gemm/operands.h"
 #include "support/status.h"
 
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* The cycle model's view of a whole plan. It needs no device and no tensors. */
 #pragma once
 
+#include "gemm/plan.h"
 #include "heddle/tools.h"
 #include "runtime/compile.h"
-#include "runtime/plan.h"
 
 typedef struct {
     double cycles, microseconds, lds_conflict_cycles; /* over all launches */

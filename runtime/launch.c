@@ -1,6 +1,6 @@
 /* Preparing and launching GEMMs. */
+#include "gemm/operands.h"
 #include "runtime/context.h"
-#include "runtime/operands.h"
 #include "support/parallel.h"
 #include "support/sized.h"
 

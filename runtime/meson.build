@@ -1,13 +1,6 @@
-sources += files('compile.c')
-subdir('plan')
-subdir('devices')
-subdir('selection')
-sources += files('graph_api.c')
+sources += files('compile.c', 'context.c', 'estimate.c', 'graph_api.c', 'launch.c', 'module.c',
+  'select.c', 'selection_api.c')
 subdir('builder')
-sources += files('context.c', 'epilogue.c', 'launch.c', 'module.c', 'operands.c', 'problem.c',
-  'select.c')
 subdir('cache')
-subdir('emulator')
+subdir('devices')
 subdir('schedules')
-subdir('check')
-sources += files('estimate.c')

@@ -11,7 +11,7 @@ test_needs = [] # targets that tests run or load
 
 # Nearly every suite runs the emulator. Without it, there are the programs that take a GPU.
 if not get_option('llvm')
-  subdir('runtime/gemm')
+  subdir('gemm')
   subdir('bench')
   subdir_done()
 endif
@@ -20,6 +20,10 @@ subdir('support')
 subdir('graph')
 subdir('transforms')
 subdir('codegen')
+subdir('gemm')
+subdir('schedules')
+subdir('selection')
+subdir('emulator')
 subdir('runtime')
 subdir('cli')
 subdir('bench')

@@ -1,6 +1,6 @@
 #include "codegen/amdgpu/generate.h"
 
-#include "codegen/amdgpu/custom/custom.h"
+#include "schedules/amdgpu/custom.h"
 #include "support/integers.h"
 
 int block_successors(const Program *program, uint32_t block, uint32_t next[2]) {

@@ -2,5 +2,4 @@ sources += files('allocate.c', 'dependences.c', 'emit.c', 'generate.c', 'hazards
   'print.c', 'schedule.c', 'select.c', 'select_assign.c', 'select_expr.c',
   'select_float.c', 'select_integer.c', 'select_memory.c',
   'waits.c')
-subdir('custom')
 subdir('object')

@@ -2,8 +2,8 @@
  * no checking or filling in of defaults. Thread-safe. */
 #pragma once
 
+#include "gemm/plan.h"
 #include "runtime/cache/table.h"
-#include "runtime/plan.h"
 
 typedef struct {
     Problem problem;

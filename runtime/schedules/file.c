@@ -1,8 +1,8 @@
 #include "runtime/schedules/file.h"
 
-#include "codegen/schedule/schedule.h"
-#include "codegen/schedule/tensilelite/check.h"
-#include "graph/gemm.h"
+#include "gemm/program.h"
+#include "schedules/schedule.h"
+#include "schedules/tensilelite/check.h"
 #include "support/file.h"
 #include "support/yaml_checks.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/schedules/kernel.h"
 
-#include "codegen/schedule/schedule.h"
+#include "schedules/schedule.h"
 #include "support/types.h"
 #include "support/yaml_checks.h"
 

@@ -1,7 +1,7 @@
 /* What a schedule's file says of the kernel that it is meant for. */
 #pragma once
 
-#include "runtime/plan.h"
+#include "gemm/plan.h"
 #include "support/text.h"
 #include "support/yaml.h"
 

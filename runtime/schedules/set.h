@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/compile.h"
-#include "runtime/selection/selector.h"
+#include "selection/selector.h"
 
 /* Valid on its own example. It lasts as long as its set, so that kernel classes can name it. */
 typedef struct LoadedSchedule LoadedSchedule;

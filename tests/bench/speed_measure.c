@@ -1,8 +1,8 @@
 #include "tests/bench/speed_measure.h"
 
-#include "runtime/emulator/timing/chip.h"
-#include "runtime/operands.h"
-#include "runtime/selection/config_name.h"
+#include "emulator/timing/chip.h"
+#include "gemm/operands.h"
+#include "selection/config_name.h"
 #include "support/integers.h"
 #include "support/types.h"
 

@@ -2,7 +2,8 @@ foreach cases : ['graphs', 'schedules']
   test(cases + '-cases', find_program('shared_cases.py'), args: [heddle_cli, cases], suite: 'unit',
     env: test_env, workdir: meson.project_source_root())
 endforeach
-suites += {'workload': files('workload_test.c', '../runtime/selection/fixture.c')}
+suites += {'workload': files('workload_test.c', '../selection/fixture.c')}
+suites += {'reference': files('reference_test.c')}
 suites += {'options': files('options_test.c')}
 test('estimate', find_program('estimate_test.py'), args: [heddle_cli, clang_kernels],
   suite: 'unit', env: test_env)

@@ -1,6 +1,6 @@
 /* What logs are read as. */
 #include "cli/workload.h"
-#include "tests/runtime/selection/fixture.h"
+#include "tests/selection/fixture.h"
 
 #include <criterion/redirect.h>
 

@@ -1,8 +1,7 @@
 test_libraries += declare_dependency(compile_args: '-DLLVM_BIN="@0@"'.format(llvm_bin))
 suites += {'assemble': files('assemble_test.c')}
 threaded += 'assemble'
-suites += {'schedule': files('paths_test.c', 'schedule_test.c', 'slot_order_test.c')}
 suites += {'ptx': files('ptx_test.c')}
-slow_suites += {'ptxas': files('ptxas_test.c', '../runtime/gemm/draw.c')}
+slow_suites += {'ptxas': files('ptxas_test.c', '../gemm/draw.c')}
 suites += {'amdgpu': files('amdgpu_test.c')}
 threaded += 'amdgpu'

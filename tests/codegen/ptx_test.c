@@ -1,6 +1,6 @@
 /* What is planned and printed for NVIDIA Hopper. No GPU is needed. */
+#include "gemm/plan.h"
 #include "runtime/compile.h"
-#include "runtime/plan.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

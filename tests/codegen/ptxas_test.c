@@ -4,7 +4,7 @@
 #include "runtime/compile.h"
 #include "support/integers.h"
 #include "support/parallel.h"
-#include "tests/runtime/gemm/draw.h"
+#include "tests/gemm/draw.h"
 
 #include <criterion/criterion.h>
 #include <stdatomic.h>

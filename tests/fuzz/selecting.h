@@ -1,7 +1,7 @@
 /* Puts what was loaded to use, since some faults in a file show only then. */
 #pragma once
 
-#include "runtime/selection/selector.h"
+#include "selection/selector.h"
 #include "tests/fuzz/fuzzer.h"
 
 static inline Gpu fuzzed_gpu(void) {

@@ -2,8 +2,8 @@
  * fails crashes the test. */
 #pragma once
 
-#include "graph/gemm.h"
-#include "runtime/plan.h"
+#include "gemm/plan.h"
+#include "gemm/program.h"
 #include "tests/runtime/requests.h"
 #include "transforms/pipeline.h"
 

@@ -1,7 +1,7 @@
 /* Times Heddle against cuBLASLt on an NVIDIA GPU, and prints Markdown tables. */
 #include "cli/command.h"
 #include "runtime/context.h"
-#include "runtime/selection/config_name.h"
+#include "selection/config_name.h"
 #include "support/integers.h"
 #include "support/parallel.h"
 #include "support/types.h"

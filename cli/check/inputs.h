@@ -1,0 +1,20 @@
+/* Seeded test data. */
+#pragma once
+
+#include "gemm/operands.h"
+
+/* hipblaslt-bench's, in the order of initialization_names. INIT_INTEGERS keeps results exact. */
+typedef enum {
+    INIT_UNIFORM,
+    INIT_INTEGERS,
+    INIT_TRIGONOMETRIC,
+    INIT_NORMAL,
+    INIT_ZERO
+} Initialization;
+
+/* Ends in NULL. */
+extern const char *const initialization_names[];
+
+/* Writes the operand's elements, and leaves its padding alone. */
+void inputs_fill(const Problem *problem, GemmOperand operand, Initialization initialization,
+                 uint64_t seed, void *image);

@@ -1,0 +1,1 @@
+checker = files('image.c', 'inputs.c', 'product.c', 'range.c', 'reference.c', 'trial.c')

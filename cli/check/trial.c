@@ -1,0 +1,145 @@
+#include "cli/check/trial.h"
+
+#include "runtime/context.h"
+#include "support/integers.h"
+#include "support/status.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    INPUT_PADDING = 0xFF,  /* NaN in every type that has one */
+    OUTPUT_PADDING = 0x7F, /* huge or NaN, and not what a stray NaN would write */
+    GUARD_BYTES = 256      /* around D; keeps the allocation's alignment */
+};
+
+static HeddleStatus create_operand(Trial *trial, GemmOperand operand, const TrialOptions *options) {
+    Storage storage = problem_storage(&trial->problem, operand);
+    if (!storage.rows)
+        return HEDDLE_OK;
+    Image *image = &trial->images[operand];
+    size_t guard = operand == GEMM_D ? GUARD_BYTES : 0;
+    size_t lead =
+        guard + operand_alignment(&trial->problem, operand, storage.type) % FULL_ALIGNMENT;
+    TRY(image_create(image, &storage, lead, guard,
+                     operand == GEMM_D ? OUTPUT_PADDING : INPUT_PADDING));
+    if (operand == GEMM_D) {
+        TRY(image_create(&trial->result, &storage, lead, guard, OUTPUT_PADDING));
+        TRY(image_create(&trial->expected_padding, &storage, lead, guard, OUTPUT_PADDING));
+    } else {
+        inputs_fill(&trial->problem, operand, options->initialization, options->seed,
+                    image_elements(image));
+    }
+    TRY(heddle_allocate(trial->context, image->bytes, &trial->allocations[operand]));
+    gemm_operand_set(&trial->operands, operand, (char *)trial->allocations[operand] + lead);
+    return HEDDLE_OK;
+}
+
+HeddleStatus trial_create(Trial *trial, HeddleContext *context, const Problem *problem,
+                          const TrialOptions *options) {
+    *trial = (Trial){.context = context, .problem = *problem, .operands = HEDDLE_OPERANDS_INIT};
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        TRY(create_operand(trial, operand, options));
+    trial->in_place = options->c_equal_d && trial->operands.c;
+    if (trial->in_place)
+        trial->operands.c = trial->operands.d;
+    return operands_check(problem, &trial->operands, 0);
+}
+
+void trial_destroy(Trial *trial) {
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        image_destroy(&trial->images[operand]);
+        heddle_free(trial->context, trial->allocations[operand]);
+    }
+    image_destroy(&trial->result);
+    image_destroy(&trial->expected_padding);
+    heddle_free(trial->context, trial->operands.workspace);
+}
+
+static HeddleStatus make_workspace(Trial *trial, uint64_t bytes) {
+    heddle_free(trial->context, trial->operands.workspace);
+    TRY(heddle_allocate(trial->context, bytes, &trial->operands.workspace));
+    char dirt[1 << 16];
+    memset(dirt, INPUT_PADDING, MIN(bytes, sizeof dirt));
+    for (uint64_t at = 0; at < bytes; at += sizeof dirt)
+        TRY(heddle_upload(trial->context, (char *)trial->operands.workspace + at, dirt,
+                          MIN(bytes - at, sizeof dirt)));
+    return HEDDLE_OK;
+}
+
+HeddleStatus trial_upload(Trial *trial, uint64_t workspace_bytes) {
+    if (trial->in_place)
+        image_copy_elements(&trial->images[GEMM_D], &trial->images[GEMM_C]);
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        const Image *image = &trial->images[operand];
+        Window window;
+        for (int64_t i = 0; image_window(image, i, &window); i++)
+            TRY(heddle_upload(trial->context, (char *)trial->allocations[operand] + window.offset,
+                              image->memory + window.offset, window.bytes));
+    }
+    return make_workspace(trial, workspace_bytes);
+}
+
+void mismatch_describe(const Mismatch *mismatch, char text[MISMATCH_TEXT_BYTES]) {
+    Range expected = mismatch->expected;
+    int length =
+        snprintf(text, MISMATCH_TEXT_BYTES,
+                 "D(%" PRId64 ", %" PRId64 ") of batch %" PRId64 " is %.17g, not %.17g",
+                 mismatch->row, mismatch->column, mismatch->batch, mismatch->got, expected.low);
+    if (expected.low < expected.high)
+        (void)snprintf(text + length, MISMATCH_TEXT_BYTES - (size_t)length, " to %.17g",
+                       expected.high);
+}
+
+static HeddleStatus pronounce(const Verdict *verdict) {
+    const Comparison *comparison = &verdict->comparison;
+    if (comparison->wrong) {
+        char first[MISMATCH_TEXT_BYTES];
+        mismatch_describe(&comparison->first[0], first);
+        return fail(HEDDLE_FINDING, "%" PRId64 " of %" PRId64 " results are wrong: %s",
+                    comparison->wrong, comparison->elements, first);
+    }
+    if (verdict->padding_changed)
+        return fail(HEDDLE_FINDING,
+                    "byte %" PRId64 " from the start of D is no element's, but was written",
+                    verdict->padding_offset);
+    return HEDDLE_OK;
+}
+
+HeddleStatus trial_check(Trial *trial, Verdict *verdict) {
+    *verdict = (Verdict){0};
+    TRY(heddle_synchronize(trial->context, NULL));
+    Image *result = &trial->result;
+    Window window;
+    for (int64_t i = 0; image_window(result, i, &window); i++)
+        TRY(heddle_download(trial->context, result->memory + window.offset,
+                            (char *)trial->allocations[GEMM_D] + window.offset, window.bytes));
+
+    image_copy_elements(&trial->expected_padding, result);
+    int64_t changed = image_first_difference(&trial->expected_padding, result);
+    verdict->padding_changed = changed >= 0;
+    verdict->padding_offset = changed - (int64_t)result->lead_bytes;
+
+    HeddleOperands host = HEDDLE_OPERANDS_INIT;
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        gemm_operand_set(&host, operand, image_elements(&trial->images[operand]));
+    host.d = image_elements(result);
+    TRY(reference_compare(&trial->problem,
+                          reference_has_short_sums(&trial->problem, trial->context->machine.target),
+                          &host, &verdict->comparison));
+    return pronounce(verdict);
+}
+
+HeddleStatus trial_run(Trial *trial, const HeddleKernel *kernel, Verdict *verdict) {
+    *verdict = (Verdict){0};
+    TRY(trial_upload(trial, heddle_workspace_bytes(kernel)));
+    HeddleStatus launched = heddle_launch(kernel, &trial->operands, NULL);
+    if (launched != HEDDLE_FINDING)
+        return launched == HEDDLE_OK ? trial_check(trial, verdict) : launched;
+    /* The finding is the likelier cause, so it stays the message. */
+    char finding[1024];
+    (void)snprintf(finding, sizeof finding, "%s", heddle_error_message());
+    (void)trial_check(trial, verdict);
+    return fail(launched, "%s", finding);
+}

@@ -1,0 +1,50 @@
+/* One problem's operands, set up to expose faults, and the check of a run on them. Padding holds
+ * NaN, D and the workspace are dirty, unused operands are NULL, and pointers are no more aligned
+ * than was promised. */
+#pragma once
+
+#include "cli/check/image.h"
+#include "cli/check/inputs.h"
+#include "cli/check/reference.h"
+
+typedef struct {
+    Initialization initialization;
+    uint64_t seed;
+    bool c_equal_d; /* C and D must then have one layout */
+} TrialOptions;
+
+typedef struct {
+    HeddleContext *context;
+    Problem problem;
+    bool in_place;
+    Image images[GEMM_OPERAND_COUNT]; /* as before the launch; the caller may change the inputs */
+    Image result, expected_padding;
+    void *allocations[GEMM_OPERAND_COUNT];
+    HeddleOperands operands; /* on the device */
+} Trial;
+
+typedef struct {
+    Comparison comparison;
+    bool padding_changed;
+    int64_t padding_offset; /* of one such byte, from D's first element */
+} Verdict;
+
+/* Destroy the trial even after a failure. */
+HeddleStatus trial_create(Trial *trial, HeddleContext *context, const Problem *problem,
+                          const TrialOptions *options);
+void trial_destroy(Trial *trial);
+
+/* Readies `operands` for a launch, or for many that are only timed. */
+HeddleStatus trial_upload(Trial *trial, uint64_t workspace_bytes);
+
+/* After one launch on the default stream: fetches D into `result` and judges it. A wrong result is
+ * HEDDLE_FINDING, with its first fault as the message. */
+HeddleStatus trial_check(Trial *trial, Verdict *verdict);
+
+/* Uploads, launches and checks. `verdict` is filled after the emulator's findings too. */
+HeddleStatus trial_run(Trial *trial, const HeddleKernel *kernel, Verdict *verdict);
+
+enum { MISMATCH_TEXT_BYTES = 256 };
+
+/* "D(3, 0) of batch 1 is 7, not 8" */
+void mismatch_describe(const Mismatch *mismatch, char text[MISMATCH_TEXT_BYTES]);

@@ -1,0 +1,265 @@
+/* Runs a grid. Workgroups that cannot wait for each other go to all the host's cores. Others take
+ * turns on one, as many at a time as the chip holds, which also makes their atomics repeatable. */
+#include "emulator/checks.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+enum {
+    DEFAULT_INSTRUCTION_LIMIT = 1 << 26,
+    TURN_LOOPS = 64, /* backward branches after which a wave lets the others run */
+
+    MAX_THREADS = 256
+};
+
+typedef struct {
+    EmuRun run;
+    atomic_uint_fast64_t next_turn; /* workgroups start in order of their turn */
+    atomic_uint_fast64_t last_turn; /* lowered by one that ends the launch */
+} Grid;
+
+typedef struct {
+    EmuWorker worker;
+    Grid *grid;
+    uint64_t deadline; /* in instructions */
+    Vec(EmuGroup *) waiting, spare;
+    pthread_t thread;
+    uint64_t turn;
+    HeddleStatus status;
+    char message[1024];
+} Runner;
+
+typedef enum { GROUP_ENDED, GROUP_WAITING, GROUP_STUCK, GROUP_RAN_AWAY } Outcome;
+
+/* A wave that comes round to the same registers, with memory unchanged, will do so for ever. */
+static void note_progress(EmuWave *wave) {
+    const HeddleEmuKernel *kernel = wave->kernel;
+    size_t row = LANES * sizeof(uint32_t), vgprs = kernel->accum_offset;
+    size_t agprs = MIN(MAX(kernel->vector_registers, vgprs) - vgprs, 256);
+    uint64_t hash = XXH3_64bits_withSeed(wave->value, VECTOR_SLOT * sizeof(uint32_t) + vgprs * row,
+                                         wave->next->index);
+    hash = XXH3_64bits_withSeed(lanes_of(wave, REG_A0), agprs * row, hash);
+    uint64_t changes = wave->group->worker->changes;
+    wave->loops.stuck = hash == wave->loops.state_hash && changes == wave->loops.changes;
+    wave->loops.alone = wave->loops.barriers == wave->group->barriers;
+    wave->loops.state_hash = hash;
+    wave->loops.changes = changes;
+    wave->loops.barriers = wave->group->barriers;
+}
+
+/* Until it ends, reaches a barrier or has had its turn; returns whether it spent that polling. */
+static bool run_wave(const Runner *runner, EmuWave *wave) {
+    EmuWorker *worker = wave->group->worker;
+    while (wave->state == WAVE_RUNNING) {
+        const EmuInstruction *in = wave->next;
+        emu_execute(wave);
+        worker->instructions++;
+        if (wave->next > in ||
+            (++wave->loops.count % TURN_LOOPS && worker->instructions < runner->deadline))
+            continue;
+        note_progress(wave);
+        bool polled = wave->loops.polled;
+        wave->loops.polled = false;
+        return polled;
+    }
+    return false;
+}
+
+static bool is_spinning(const EmuWave *wave) {
+    return wave->state != WAVE_ENDED && wave->loops.stuck &&
+           wave->loops.changes == wave->group->worker->changes;
+}
+
+/* Every live wave spins, or waits at a barrier for one that spins without ever reaching it. */
+static bool is_stuck(const EmuGroup *group) {
+    bool blocks_barrier = false, waits = false;
+    for (const EmuWave *wave = group->waves; wave < group->waves + group->run->waves; wave++) {
+        if (is_spinning(wave))
+            blocks_barrier |= wave->loops.alone;
+        else if (wave->state == WAVE_RUNNING)
+            return false;
+        else
+            waits |= wave->state == WAVE_AT_BARRIER;
+    }
+    return blocks_barrier || !waits;
+}
+
+static Outcome run_group(Runner *runner, EmuGroup *group) {
+    uint32_t waves = group->run->waves;
+    for (;;) {
+        bool polled = false;
+        uint32_t counts[WAVE_ENDED + 1] = {0};
+        for (uint32_t i = 0; i < waves; i++) {
+            EmuWave *wave = &group->waves[group->run->launch.reverse_order ? waves - 1 - i : i];
+            polled |= run_wave(runner, wave);
+            counts[wave->state]++;
+        }
+        if (counts[WAVE_ENDED] == waves)
+            return GROUP_ENDED;
+        if (!counts[WAVE_RUNNING])
+            emu_pass_barrier(group);
+        else if (is_stuck(group))
+            return GROUP_STUCK;
+        else if (runner->worker.instructions >= runner->deadline)
+            return GROUP_RAN_AWAY;
+        else if (polled && group->run->kernel->communicates)
+            return GROUP_WAITING;
+    }
+}
+
+static void end_launch(Runner *runner) {
+    uint_fast64_t last = runner->grid->last_turn;
+    while (runner->turn < last &&
+           !atomic_compare_exchange_weak(&runner->grid->last_turn, &last, runner->turn))
+        continue;
+}
+
+static void report_endless(Runner *runner, const EmuGroup *group, Outcome outcome) {
+    const EmuWave *wave = group->waves;
+    while (wave->state != WAVE_RUNNING)
+        wave++;
+    if (outcome == GROUP_STUCK)
+        emu_finding(
+            wave, FINDING_DEADLOCK, wave->next, NULL,
+            "the loop that starts here changes nothing, and no wave that can run will end it");
+    else
+        emu_finding(wave, FINDING_RUNAWAY, wave->next, NULL,
+                    "the loop that starts here has not ended after %lu instructions",
+                    group->run->launch.instruction_limit);
+    end_launch(runner);
+}
+
+static void extend_deadline(Runner *runner) {
+    uint64_t limit = runner->grid->run.launch.instruction_limit;
+    runner->deadline = runner->worker.instructions + MIN(limit, UINT64_MAX / 2);
+}
+
+/* NULL if none is left. */
+static EmuGroup *start_group(Runner *runner) {
+    const EmuRun *run = &runner->grid->run;
+    uint64_t turn = atomic_fetch_add(&runner->grid->next_turn, 1);
+    if (turn > runner->grid->last_turn)
+        return NULL;
+    runner->turn = turn;
+    EmuGroup *group = runner->spare.count ? runner->spare.at[--runner->spare.count]
+                                          : emu_group_new(&runner->worker);
+    emu_group_restart(group, turn_of(run, turn));
+    extend_deadline(runner);
+    return group;
+}
+
+/* Gives each waiting workgroup from `first` on a turn; false if the launch cannot go on. */
+static bool resume_waiting(Runner *runner, uint32_t first, bool *any_moves) {
+    uint32_t kept = first;
+    for (uint32_t i = first; i < runner->waiting.count; i++) {
+        EmuGroup *group = runner->waiting.at[i];
+        bool idle = is_stuck(group);
+        Outcome outcome = idle ? GROUP_STUCK : run_group(runner, group);
+        *any_moves |= !idle;
+        if (outcome == GROUP_RAN_AWAY) {
+            report_endless(runner, group, outcome);
+            return false;
+        }
+        if (outcome == GROUP_ENDED) {
+            vec_push(&runner->worker.arena, runner->spare, group);
+            extend_deadline(runner);
+        } else {
+            runner->waiting.at[kept++] = group;
+        }
+    }
+    runner->waiting.count = kept;
+    return true;
+}
+
+static void run_groups(void *context) {
+    Runner *runner = context;
+    const EmuRun *run = runner->worker.run;
+    uint64_t capacity = run->kernel->communicates ? run->resident_groups : 1;
+    runner->worker.findings = arena_new(&runner->worker.arena, Finding *, run->kernel->code_count);
+    for (;;) {
+        EmuGroup *started = runner->waiting.count < capacity ? start_group(runner) : NULL;
+        if (started)
+            vec_push(&runner->worker.arena, runner->waiting, started);
+        uint32_t before = runner->waiting.count;
+        bool any_moves = false;
+        if (!before || !resume_waiting(runner, started ? before - 1 : 0, &any_moves))
+            return;
+        /* One that ended may have raised the flag that others wait for. */
+        if (started && runner->waiting.count < before && !resume_waiting(runner, 0, &any_moves))
+            return;
+        if (!any_moves) {
+            report_endless(runner, runner->waiting.at[0], GROUP_STUCK);
+            return;
+        }
+    }
+}
+
+static void *work(void *context) {
+    Runner *runner = context;
+    runner->status = arena_run(&runner->worker.arena, run_groups, runner);
+    end_global_accesses(&runner->worker);
+    if (runner->status != HEDDLE_OK) {
+        (void)snprintf(runner->message, sizeof runner->message, "%s", heddle_error_message());
+        end_launch(runner);
+    }
+    return NULL;
+}
+
+static size_t count_threads(const EmuRun *run) {
+    cpu_set_t cores;
+    uint64_t wanted = run->launch.threads;
+    if (!wanted)
+        wanted = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (uint64_t)CPU_COUNT(&cores);
+    return run->kernel->communicates ? 1 : MIN(MIN(wanted, run->group_count), MAX_THREADS);
+}
+
+/* Threads that cannot start leave their share to the others. */
+static void run_threads(Runner *runners, size_t count) {
+    size_t started = 1;
+    while (started < count &&
+           !pthread_create(&runners[started].thread, NULL, work, &runners[started]))
+        started++;
+    work(&runners[0]);
+    for (size_t i = 1; i < started; i++)
+        pthread_join(runners[i].thread, NULL);
+}
+
+static HeddleStatus run_grid(Grid *grid, HeddleEmuReport *report) {
+    const EmuRun *run = &grid->run;
+    size_t count = count_threads(run);
+    Runner *runners = calloc(count, sizeof *runners);
+    if (!runners)
+        return fail(HEDDLE_NO_MEMORY, "out of memory");
+    const EmuWorker *workers[MAX_THREADS];
+    for (size_t i = 0; i < count; i++) {
+        runners[i].grid = grid;
+        runners[i].worker.run = run;
+        workers[i] = &runners[i].worker;
+    }
+    grid->last_turn = run->group_count - 1;
+    run_threads(runners, count);
+    HeddleStatus status = emu_report(workers, count, grid->last_turn, report);
+    for (size_t i = 0; i < count; i++) {
+        if (runners[i].status != HEDDLE_OK && runners[i].turn == grid->last_turn)
+            status = fail(runners[i].status, "%s", runners[i].message);
+        arena_free(&runners[i].worker.arena);
+    }
+    free(runners);
+    return status;
+}
+
+HeddleStatus heddle_emu_launch(const HeddleEmuLaunch *launch, HeddleEmuReport *report) {
+    *report = (HeddleEmuReport){0};
+    Grid grid = {0};
+    HeddleStatus status = emu_run_start(launch, true, &grid.run);
+    if (!launch->instruction_limit)
+        grid.run.launch.instruction_limit = DEFAULT_INSTRUCTION_LIMIT;
+    if (status == HEDDLE_OK)
+        status = run_grid(&grid, report);
+    emu_run_free(&grid.run);
+    return status;
+}

@@ -1,0 +1,175 @@
+/* The workgroups that are resident on one XCD together make their first loads, and the lines are
+ * counted. They are taken to advance in step, so that a line crosses the fabric once for all of
+ * them: this is where the order of tiles tells. */
+#include "emulator/timing/traffic.h"
+
+#include "emulator/timing/walk.h"
+
+#include <math.h>
+
+enum {
+    MAX_SAMPLED_WORKGROUPS = 128,
+    SAMPLED_LOADS = 8192, /* over all waves, within the next two */
+    FEWEST_WAVE_LOADS = 24,
+    MOST_WAVE_LOADS = 96,
+    LOADS_IN_FLIGHT = L1_BYTES / (16 * LANES),
+};
+
+typedef struct {
+    uint64_t line;
+    uint32_t workgroup; /* the last to miss it in L1, counted from 1; 0: an empty entry */
+    uint32_t miss;      /* how many L1 misses came before that one */
+} SeenLine;
+
+typedef struct {
+    double asked, past_l1, past_l2;
+} Counts;
+
+typedef struct {
+    Model *model;
+    SeenLine *seen;
+    uint32_t capacity, count;
+    uint32_t workgroup, misses;
+    uint32_t l1_lines; /* one workgroup's share */
+    Counts counts[MAX_REGIONS];
+} Caches;
+
+static SeenLine *find_line(const Caches *caches, uint64_t line) {
+    uint32_t slot = line * 0x9E3779B97F4A7C15 >> 32;
+    for (;; slot++) {
+        SeenLine *entry = &caches->seen[slot & (caches->capacity - 1)];
+        if (!entry->workgroup || entry->line == line)
+            return entry;
+    }
+}
+
+static void grow(Caches *caches) {
+    const SeenLine *old = caches->seen;
+    uint32_t old_capacity = caches->capacity;
+    caches->capacity = MAX(4 * old_capacity, 1 << 14);
+    caches->seen = arena_new(&caches->model->arena, SeenLine, caches->capacity);
+    for (uint32_t i = 0; i < old_capacity; i++)
+        if (old[i].workgroup)
+            *find_line(caches, old[i].line) = old[i];
+}
+
+static void load_line(Caches *caches, uint64_t line, Counts *counts) {
+    if (caches->count >= caches->capacity / 4 * 3)
+        grow(caches);
+    SeenLine *entry = find_line(caches, line);
+    counts->asked++;
+    if (entry->workgroup == caches->workgroup && caches->misses - entry->miss <= caches->l1_lines)
+        return;
+    counts->past_l1++;
+    counts->past_l2 += !entry->workgroup;
+    caches->count += !entry->workgroup;
+    *entry = (SeenLine){line, caches->workgroup, caches->misses++};
+}
+
+static bool loads_memory(const EmuInstruction *instruction) {
+    return instruction->unit == EMU_VMEM &&
+           (instruction->traits & (IS_LOAD | IS_SCRATCH)) == IS_LOAD;
+}
+
+/* Runs the wave past its next load, if it has one. */
+static void next_load(Caches *caches, Walk *walk) {
+    const EmuInstruction *instruction;
+    while ((instruction = walk_peek(walk)) && !loads_memory(instruction))
+        walk_pass(walk, instruction);
+    if (!instruction)
+        return;
+    const EmuAccess *access = walk_locate(walk);
+    Footprint footprint;
+    footprint_of(instruction, access, &footprint);
+    Counts *counts = &caches->counts[region_of(caches->model, access)];
+    for (uint32_t i = 0; i < footprint.line_count; i++)
+        load_line(caches, footprint.lines[i], counts);
+    walk_pass(walk, instruction);
+}
+
+static void sample_xcd(Caches *caches, uint32_t most_loads) {
+    Model *model = caches->model;
+    uint64_t slots = (uint64_t)model->cu_count * model->occupancy;
+    /* A full round from the middle of the grid. */
+    uint64_t first = model->workgroups / slots / 2 * slots;
+    uint64_t resident = MIN(model->workgroups, slots);
+    uint32_t count = MIN(ceil_div(resident, XCDS), MAX_SAMPLED_WORKGROUPS);
+    uint32_t loads = SAMPLED_LOADS / MAX(count * model->waves, 1);
+    loads = MIN(most_loads, MAX(loads, FEWEST_WAVE_LOADS));
+    caches->l1_lines = L1_BYTES / LINE_BYTES / ceil_div(resident, model->cu_count);
+
+    for (caches->workgroup = 1; caches->workgroup <= count; caches->workgroup++) {
+        emu_group_restart(model->group, first + (caches->workgroup - 1) * XCDS);
+        Walk walks[MAX_WAVES];
+        for (uint32_t wave = 0; wave < model->waves; wave++)
+            walks[wave] = (Walk){.model = model, .wave = wave};
+        for (uint32_t load = 0; load < loads; load++)
+            for (uint32_t wave = 0; wave < model->waves; wave++)
+                next_load(caches, &walks[wave]);
+    }
+}
+
+/* The sample gives the sharing within a round. What is reused from round to round, or from one XCD
+ * to another, follows from the size of the allocation. */
+static void set_shares(Region *region, const Counts *counts, double asked_bytes, double rounds) {
+    region->past_l1 = counts->asked ? counts->past_l1 / counts->asked : 1;
+    double in_a_round = counts->asked ? counts->past_l2 / counts->asked : 1;
+    region->past_l2 = region->past_mall = in_a_round;
+    if (region->bytes && asked_bytes > 0) {
+        double once = (double)region->bytes / asked_bytes;
+        if (region->bytes <= L2_BYTES / 2)
+            region->past_l2 = MIN(in_a_round, XCDS * once);
+        once = MIN(once, region->past_l2);
+        double evicted = MAX(0, 1 - MALL_BYTES / (double)region->bytes) * (1 - 1 / rounds);
+        region->past_mall = once + (region->past_l2 - once) * evicted;
+    }
+
+    /* Sharing a line saves bandwidth but no time, since all who share it wait for the same fill.
+     * Only what an earlier round left in L2 comes sooner. */
+    double from_mall = in_a_round > 0 ? region->past_l2 / in_a_round : 0;
+    double from_hbm = in_a_round > 0 ? region->past_mall / in_a_round : 0;
+    double past_l1_cycles = L2_LATENCY_CYCLES +
+                            from_mall * (MALL_LATENCY_CYCLES - L2_LATENCY_CYCLES) +
+                            from_hbm * (HBM_LATENCY_CYCLES - MALL_LATENCY_CYCLES);
+    /* Loads return in order, so a hit in L1 is as slow as any miss in flight before it. */
+    double behind_a_miss = 1 - pow(1 - region->past_l1, LOADS_IN_FLIGHT);
+    region->latency_cycles =
+        L1_LATENCY_CYCLES + behind_a_miss * (past_l1_cycles - L1_LATENCY_CYCLES);
+}
+
+Traffic measure_traffic(Model *model, const Trace *typical, uint64_t working) {
+    double asked_bytes[MAX_REGIONS] = {0};
+    double stored_bytes = 0;
+    double most_loads = 0;
+    for (uint32_t wave = 0; wave < model->waves; wave++) {
+        double loads = 0;
+        VEC_EACH (step, typical->waves[wave].steps) {
+            const EmuInstruction *instruction = &model->code[step->index];
+            double times = step->weight * (double)working;
+            if (loads_memory(instruction)) {
+                asked_bytes[step->memory.region] += times * step->memory.lines * LINE_BYTES;
+                loads += step->weight;
+            } else if (instruction->unit == EMU_VMEM) {
+                stored_bytes += times * step->memory.bytes;
+            }
+        }
+        most_loads = MAX(most_loads, loads);
+    }
+    Caches caches = {.model = model};
+    sample_xcd(&caches, (uint32_t)MIN(most_loads, MOST_WAVE_LOADS));
+
+    double rounds = (double)ceil_div(working, model->cu_count * model->occupancy);
+    Traffic traffic = {stored_bytes, stored_bytes, stored_bytes, 0};
+    double loaded_bytes = 0;
+    for (uint32_t i = 0; i < model->region_count; i++) {
+        Region *region = &model->regions[i];
+        set_shares(region, &caches.counts[i], asked_bytes[i], rounds);
+        traffic.l2 += asked_bytes[i] * region->past_l1;
+        traffic.fabric += asked_bytes[i] * region->past_l2;
+        traffic.hbm += asked_bytes[i] * region->past_mall;
+        traffic.load_latency_cycles += asked_bytes[i] * region->latency_cycles;
+        loaded_bytes += asked_bytes[i];
+    }
+    traffic.load_latency_cycles /= MAX(loaded_bytes, 1);
+    return traffic;
+}

@@ -1,0 +1,73 @@
+/* From a problem to the launches that solve it. */
+#pragma once
+
+#include "gemm/class.h"
+#include "gemm/problem.h"
+#include "runtime/devices/device.h"
+
+typedef struct {
+    const Target *target;
+    int32_t cu_count;
+} Machine;
+
+enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 5, MAX_ARGUMENT_BYTES = 1024 };
+
+typedef struct {
+    GemmClass kernel;
+    uint32_t grid[3]; /* in workgroups */
+    int side;         /* of the factor, if it repacks one */
+} Launch;
+
+/* A copy of a factor in the workspace, in bytes. Without one, the pitch is 0. */
+typedef struct {
+    uint64_t offset;
+    int64_t pitch, stride;
+} Repacked;
+
+/* The first `whole_tiles` get a workgroup each. The K steps of the rest, each tile's padded to
+ * `tile_steps`, are dealt out `share` at a time to `workgroups`. */
+typedef struct {
+    int64_t tiles[2]; /* along m and n */
+    int64_t whole_tiles, split_tiles;
+    int64_t steps, tile_steps, share, workgroups;
+    int64_t aligned; /* no share crosses from one tile to the next */
+} WorkSplit;
+
+/* The launches run in order on one stream. An empty problem has none. */
+typedef struct {
+    HeddleConfig config; /* complete */
+    uint64_t workspace_bytes;
+    double cycles; /* as the built-in model predicts them */
+    WorkSplit split;
+    Repacked repacked[2];
+    uint32_t launch_count;
+    Launch launches[MAX_LAUNCHES];
+} Plan;
+
+/* The launch that multiplies. Those before it repack factors. */
+static inline uint32_t plan_main_launch(const Plan *plan) {
+    uint32_t launch = 0;
+    while (launch < plan->launch_count && plan->launches[launch].kernel.part == PART_REPACK)
+        launch++;
+    return launch;
+}
+
+/* Completes `wanted` by the built-in model. Allocates nothing. Fails, with the reason, when the
+ * target cannot run the problem or `wanted` cannot be honoured. */
+HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const HeddleConfig *wanted,
+                       Plan *plan);
+
+/* Writes up to `capacity` complete configurations that plan_gemm accepts, best first by the
+ * built-in model, and returns how many. */
+size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleConfig *configs,
+                       size_t capacity);
+
+/* Fills the kernel arguments of one launch and returns their size. Allocates nothing. Of
+ * `problem`, alpha, beta and activation_arg may differ from those planned for, if the same ones of
+ * alpha and beta are zero. */
+size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
+                      const HeddleOperands *operands, void *arguments);
+
+/* The tensors that the launch's copy engine moves, from its filled arguments. Returns how many. */
+size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const Problem *problem,
+                        const void *arguments, DeviceTensorMap maps[MAX_TENSOR_MAPS]);

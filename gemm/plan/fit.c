@@ -1,0 +1,155 @@
+/* Whether a configuration can be built, judged without building it. The register count errs on the
+ * high side, so that what passes here also passes the allocator. */
+#include "gemm/plan/planner.h"
+
+#include "support/integers.h"
+#include "support/types.h"
+#include "transforms/passes.h"
+#include "transforms/storage.h"
+
+enum { MAX_TILE_SIDE = 1024, MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 12 };
+
+static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
+    const Target *target = planner->target;
+    const MatrixShape *shape = planner_shape(planner, config->mfma);
+    if (MAX(config->cluster_m, config->cluster_n) > 1)
+        return REFUSE("%s has no clusters", target->name);
+    if (shape->rows != config->mfma)
+        return REFUSE("%s has no %dx%d matrix instruction for %s", target->name, config->mfma,
+                      config->mfma, type_name(planner->gemm->type_a));
+    if (MAX(config->tile_m, config->tile_n) > MAX_TILE_SIDE || config->tile_k > MAX_TILE_K)
+        return REFUSE("a %dx%dx%d tile cannot fit: the limits are %dx%dx%d", config->tile_m,
+                      config->tile_n, config->tile_k, MAX_TILE_SIDE, MAX_TILE_SIDE, MAX_TILE_K);
+    if ((int64_t)config->waves_m * config->waves_n > target->max_waves)
+        return REFUSE("%dx%d waves are more than a workgroup's %d", config->waves_m,
+                      config->waves_n, target->max_waves);
+    if (config->tile_m % (config->waves_m * shape->rows) ||
+        config->tile_n % (config->waves_n * shape->rows) || config->tile_k % shape->k)
+        return REFUSE("a %dx%dx%d tile is no multiple of %dx%d waves' %dx%dx%d fragments",
+                      config->tile_m, config->tile_n, config->tile_k, config->waves_m,
+                      config->waves_n, shape->rows, shape->rows, shape->k);
+    if (config->stages < 2 || config->stages > MAX_STAGES)
+        return REFUSE("there can be 2 to %d stages, not %d", MAX_STAGES, config->stages);
+    for (int side = 0; side < 2; side++)
+        if (planner->factors[side].block_scale == HEDDLE_SCALE_BLOCK_SWIZZLED &&
+            ((side ? config->tile_n : config->tile_m) % 32 ||
+             (config->tile_k != 128 && config->tile_k % 256)))
+            return REFUSE("pre-swizzled scales need a tile side that is a multiple of 32, and a K "
+                          "step of 128 or a multiple of 256; the tile is %dx%dx%d",
+                          config->tile_m, config->tile_n, config->tile_k);
+    return true;
+}
+
+/* Adds the copying of a factor's tile (part 0) or of its scales' (part 1). */
+static void add_copies(const Planner *planner, const HeddleConfig *config, int side, int part,
+                       Footprint *out) {
+    const Factor *factor = &planner->factors[side];
+    const struct Lines *lines = &factor->lines[part];
+    int threads = config->waves_m * config->waves_n * planner->target->lanes;
+    int rows = side ? config->tile_n : config->tile_m;
+    int length = part ? config->tile_k / SCALE_BLOCK_LENGTH : config->tile_k;
+    int bits = part || factor->bits == 6 ? 8 : factor->bits, bytes = rows * length * bits / 8;
+    bool swizzled = part && factor->block_scale == HEDDLE_SCALE_BLOCK_SWIZZLED;
+    int line_count = swizzled ? rows / 32 : factor->k_inner ? rows : length;
+    int chunk = swizzled && length == 4 ? 2 : (int)alignment_of(bytes / line_count, 16);
+    out->stage_bytes += (int)round_up(bytes, 16);
+    if (!factor->k_inner && !swizzled && lines->pitch < 16) {
+        bytes = MIN(bytes, line_count * narrow_line_bytes(planner->target,
+                                                          part ? HEDDLE_E8M0 : factor->type));
+        chunk = MIN(MAX(bits / 8, 1), 4);
+    }
+    if (chunk == 8 || bytes <= 4 * threads)
+        chunk = MIN(chunk, 4);
+    int copies = (int)ceil_div(bytes, (int64_t)chunk * threads);
+    bool far = lines->pitch > near_pitch_limit(line_count);
+    int carried = lines->aligned && chunk >= 4 && !far ? 0 : copies * (int)ceil_div(chunk, 4);
+    if (part && factor->k_inner && !swizzled && !carried) {
+        ScaleRing ring = scale_ring(length, config->stages);
+        out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
+        out->group_steps[side] = ring.group_steps;
+    }
+    if (planner->gemm->k * bits / (part ? SCALE_BLOCK_LENGTH : 1) % 128 || !factor->k_inner)
+        out->patches +=
+            MAX(8, factor->k_inner ? (int)ceil_div(rows * 16 / MAX(bits / 8, 1), threads) : 0);
+    out->carried += carried;
+    out->copies += copies;
+    out->registers += copies + carried;
+    /* A far copy keeps a 64-bit address, and what tells whether it is in range. */
+    out->vgprs += copies * (far ? 4 : 1) + (far || chunk < 4 ? carried : 0);
+}
+
+static void add_fragments(const Planner *planner, const HeddleConfig *config, int side,
+                          Footprint *out) {
+    const Factor *factor = &planner->factors[side];
+    int rows = side ? config->tile_n / config->waves_n : config->tile_m / config->waves_m;
+    int elements = rows * config->tile_k / planner->target->lanes;
+    int registers = elements * factor->bits / 32;
+    int scales = factor->block_scale ? elements / SCALE_BLOCK_LENGTH : 0;
+    /* An address for each swizzled column that a lane reads: as it is, and moved to the stage. */
+    int addresses = factor->k_inner
+                        ? MIN(config->tile_k * factor->bits / 8 / (1024 / config->mfma) + 1, 4)
+                        : MIN(rows / config->mfma, 8);
+    int own = scales + 2 * addresses;
+    out->read_bytes += 4 * (registers + scales);
+    out->reads += scales + registers / (factor->k_inner ? 4 : factor->bits == 32 ? 1 : 2);
+    /* Both halves are in VGPRs, and the f32 values from their read to their split. The large
+     * instruction and a short step keep few of those under way. */
+    if (planner->split_tf32)
+        own += registers +
+               MAX(config->tile_k <= 32 && config->mfma == 32 ? registers / 3 : registers, 16);
+    out->registers += own + (planner->split_tf32 ? 0 : registers);
+    out->vgprs += own;
+}
+
+/* Vectors stay in registers all through, and matrices are loaded some way ahead. */
+static int epilogue_registers(const Planner *planner, const HeddleConfig *config) {
+    enum { WORKING = 32, AHEAD = 64 };
+    int rows = config->tile_m / config->waves_m * config->mfma / planner->target->lanes;
+    int columns = config->tile_n / config->waves_n / config->mfma;
+    return WORKING + (planner->matrices ? AHEAD : 0) +
+           (planner->row_vectors * rows + planner->column_vectors * columns) * planner->sum_bytes /
+               4;
+}
+
+bool config_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out) {
+    const Target *target = planner->target;
+    if (!shape_is_legal(planner, config, explain))
+        return false;
+    int waves = config->waves_m * config->waves_n;
+    int sums = config->tile_m * config->tile_n / (waves * target->lanes) *
+               type_bits(planner->sum_type) / 32;
+    int working =
+        WORKING_REGISTERS + hoisted_load_registers(sums * 32 / type_bits(planner->sum_type));
+    *out =
+        (Footprint){.registers = sums + working, .vgprs = MAX(sums - FILE_REGISTERS, 0) + working};
+    for (int side = 0; side < 2; side++) {
+        add_copies(planner, config, side, 0, out);
+        if (planner->factors[side].block_scale)
+            add_copies(planner, config, side, 1, out);
+        add_fragments(planner, config, side, out);
+    }
+    if (out->stage_bytes * config->stages > target->lds_bytes)
+        return REFUSE("a %dx%dx%d tile cannot fit: %d stages need %d bytes of LDS, and %s has %d",
+                      config->tile_m, config->tile_n, config->tile_k, config->stages,
+                      out->stage_bytes * config->stages, target->name, target->lds_bytes);
+    if (out->stage_bytes * config->stages + out->ring_bytes > target->lds_bytes)
+        out->ring_bytes = out->group_steps[0] = out->group_steps[1] = 0;
+    /* Before the loop, two steps' copies are in registers at once, but no fragment is. */
+    int early = working + out->copies + out->patches;
+    int late = epilogue_registers(planner, config);
+    out->registers = MAX(out->registers, sums + MAX(early + 2 * out->carried, late));
+    out->vgprs = MAX(out->vgprs, MAX(sums - FILE_REGISTERS, 0) + MAX(early, late));
+    int available = target->lane_registers / (int)ceil_div(waves, target->simds) / 8 * 8;
+    if (out->registers > available || out->vgprs > FILE_REGISTERS)
+        return REFUSE("a %dx%dx%d tile cannot fit: each of %d waves needs %d registers, %d of them "
+                      "VGPRs, and can have %d and %d",
+                      config->tile_m, config->tile_n, config->tile_k, waves, out->registers,
+                      out->vgprs, available, MIN(available, FILE_REGISTERS));
+    return true;
+}
+
+bool config_deepens(const Planner *planner, const HeddleConfig *config, Footprint *footprint) {
+    if (planner->factors[0].block_scale || planner->factors[1].block_scale)
+        return config_fits(planner, config, false, footprint);
+    return footprint->stage_bytes * config->stages <= planner->target->lds_bytes;
+}

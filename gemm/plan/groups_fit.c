@@ -1,0 +1,154 @@
+/* Whether a problem can run and a configuration be built, judged without building it. */
+#include "gemm/plan/groups.h"
+
+#include "gemm/operands.h"
+#include "support/integers.h"
+#include "support/types.h"
+
+enum {
+    MAX_BOX_SIDE = 256,
+    MAX_GROUPS = 4,
+    MAX_RING_STAGES = 16,
+    MAX_CLUSTER = 2,
+    MAX_LANE_REGISTERS = 255,
+    /* ptxas keeps the first few from a matrix instruction; other sums can lie among those. */
+    RESERVED_REGISTERS = 26,
+    WORKING_REGISTERS = 12,
+    COLUMN_MULTIPLE =
+        16, /* of a group: what a transposing store takes, and half a box of a cluster */
+};
+#define MAX_BOX_STRIDE (INT64_C(1) << 40)
+
+HeddleStatus groups_check_problem(const Planner *planner) {
+    for (GemmOperand operand = GEMM_C; operand < GEMM_OPERAND_COUNT; operand++) {
+        HeddleType type = problem_storage(planner->problem, operand).type;
+        if (type == HEDDLE_E8M0)
+            return fail(HEDDLE_UNSUPPORTED, "%s has no MX block scales", planner->target->name);
+        if (type == HEDDLE_F64 || type == HEDDLE_I8 || type == HEDDLE_I32)
+            return fail(HEDDLE_UNSUPPORTED,
+                        "%s is %s, but on %s it can be only f32, f16, bf16, f8 or bf8",
+                        gemm_operand_name(operand), type_name(type), planner->target->name);
+    }
+    return HEDDLE_OK;
+}
+
+bool groups_can_box(const Planner *planner, GemmOperand operand) {
+    int64_t pitch, stride, needed = planner->target->copy_alignment;
+    operand_steps(planner->problem, operand, &pitch, &stride);
+    if (operand != GEMM_D && planner->shapes[0].needs_k_inner && !planner->factors[operand].k_inner)
+        return false;
+    return planner->gemm->alignment >= needed && (pitch | stride) % needed == 0 &&
+           MAX(pitch, stride) < MAX_BOX_STRIDE;
+}
+
+static bool division_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
+    const Target *target = planner->target;
+    int members = target->group_waves, rows = planner->shapes[0].rows;
+    int most_groups = config->stages > 1 ? MAX_GROUPS : 2;
+    if (config->mfma != rows)
+        return REFUSE("the matrix instruction of %s has %d rows, not %d", target->name, rows,
+                      config->mfma);
+    if (config->waves_m % members || config->waves_m / members * config->waves_n > most_groups)
+        return REFUSE("%dx%d waves are not up to %d groups of %dx1", config->waves_m,
+                      config->waves_n, most_groups, members);
+    if (config->tile_m % (config->waves_m / members * rows) ||
+        config->tile_n % (config->waves_n * COLUMN_MULTIPLE))
+        return REFUSE("a %dx%d tile does not give each group of %dx%d waves a multiple of %dx%d",
+                      config->tile_m, config->tile_n, config->waves_m, config->waves_n, rows,
+                      COLUMN_MULTIPLE);
+    if (config->stages > MAX_RING_STAGES)
+        return REFUSE("there can be 1 to %d stages, not %d", MAX_RING_STAGES, config->stages);
+    int cluster = config->cluster_m * config->cluster_n;
+    if (cluster > MAX_CLUSTER)
+        return REFUSE("a cluster can have %d workgroups, not %dx%d", MAX_CLUSTER, config->cluster_m,
+                      config->cluster_n);
+    if (cluster > 1 && (config->stages < 2 || config->split_k > 1 || config->stream_k > 0))
+        return REFUSE("a cluster needs two stages or more, and cannot split K");
+    return true;
+}
+
+/* Both the tile's lines in LDS and each instruction's part of them are whole panels. */
+static bool boxes_are_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
+    int line = planner->target->box_line_bytes * 8 / planner->factors[0].bits;
+    if (MAX(config->tile_m, config->tile_n) > MAX_BOX_SIDE || config->tile_k > 4 * line)
+        return REFUSE("a %dx%dx%d tile cannot fit: the limits are %dx%dx%d", config->tile_m,
+                      config->tile_n, config->tile_k, MAX_BOX_SIDE, MAX_BOX_SIDE, 4 * line);
+    if (config->tile_k % line)
+        return REFUSE("a K step of %d is no multiple of %d", config->tile_k, line);
+    if (!planner->factors[1].k_inner && !planner->shapes[0].needs_k_inner &&
+        config->tile_n / config->waves_n % line)
+        return REFUSE("with B transposed, each group needs a multiple of %d columns, not %d", line,
+                      config->tile_n / config->waves_n);
+    return true;
+}
+
+static int registers_needed(const Planner *planner, const HeddleConfig *config) {
+    int lanes = planner->target->lanes, columns = config->tile_n / config->waves_n;
+    int scratch = planner->shapes[0].short_sums ? promoted_columns(columns) * config->mfma /
+                                                      (planner->target->group_waves * lanes)
+                                                : 0;
+    int sums = config->tile_m / config->waves_m * columns / lanes;
+    return scratch ? scratch + MAX(sums + WORKING_REGISTERS, RESERVED_REGISTERS)
+                   : sums + RESERVED_REGISTERS;
+}
+
+static int registers_available(const Target *target, const HeddleConfig *config, int resident) {
+    int waves = (config->waves_m * config->waves_n + (config->stages > 1)) * resident;
+    return MIN(equal_registers(target, waves), MAX_LANE_REGISTERS);
+}
+
+/* Sets whether D goes through LDS, and returns the least that it then needs there. */
+static int plan_result(const Planner *planner, const HeddleConfig *config, GroupFootprint *out) {
+    const Target *target = planner->target;
+    out->stages_result = config->stages > 1 && type_bits(planner->gemm->type_d) == 16;
+    /* D's lines end on a whole access, so that no box has to stop within one. */
+    out->boxes_result = out->stages_result && groups_can_box(planner, GEMM_D) &&
+                        planner->gemm->m * 2 % target->access_bytes == 0;
+    int groups = config->waves_m * config->waves_n / target->group_waves;
+    return out->stages_result * groups * target->box_line_bytes *
+           gemm_result_box_lines(config->tile_n / config->waves_n);
+}
+
+/* Sets what streams from memory, and returns how many workgroups should share a CU. Where two fit,
+ * the next launch's double up on some CUs and leave others idle, which a stream cannot afford. */
+static int plan_streams(const Planner *planner, const HeddleConfig *config, GroupFootprint *out) {
+    WorkSplit split = groups_split_work(planner, config);
+    int64_t cus = planner->machine->cu_count;
+    int64_t busy = MIN(
+        MAX(MIN(split.whole_tiles, cus) * config->cluster_m * config->cluster_n, split.workgroups),
+        cus);
+    for (int side = 0; side < 2; side++)
+        if (split.tiles[!side] == 1)
+            out->streamed_bytes +=
+                busy * MIN(side ? config->tile_n : config->tile_m, planner->factors[side].rows) *
+                config->tile_k * planner->factors[side].bits / 8;
+    return out->streamed_bytes && 2 * busy > cus ? 1 : 2;
+}
+
+bool groups_config_fits(const Planner *planner, const HeddleConfig *config, bool explain,
+                        GroupFootprint *out) {
+    const Target *target = planner->target;
+    if (!division_is_legal(planner, config, explain) || !boxes_are_legal(planner, config, explain))
+        return false;
+    *out = (GroupFootprint){.stage_bytes = (config->tile_m + config->tile_n) * config->tile_k *
+                                           planner->factors[0].bits / 8};
+    int lds_bytes = out->stage_bytes * config->stages + plan_result(planner, config, out);
+    int registers = registers_needed(planner, config), waves = config->waves_m * config->waves_n;
+    for (out->resident = plan_streams(planner, config, out); out->resident; out->resident--)
+        if (lds_bytes <= lds_share_bytes(target, out->resident) &&
+            registers <= registers_available(target, config, out->resident))
+            return true;
+    int most = registers_available(target, config, 1);
+    out->resident = 1;
+    /* One instruction's sums must fit even before the lending. */
+    out->lends_registers = config->stages > 1 && waves > target->group_waves &&
+                           config->tile_n / config->waves_n / 2 + RESERVED_REGISTERS <= most;
+    if (out->lends_registers)
+        most = lent_registers(target, waves);
+    if (lds_bytes <= lds_share_bytes(target, 1) && registers <= most)
+        return true;
+    return REFUSE("a %dx%dx%d tile cannot fit: with %d stages it needs %d bytes of LDS and %d "
+                  "registers a lane, and can have %d and %d",
+                  config->tile_m, config->tile_n, config->tile_k, config->stages, lds_bytes,
+                  registers, lds_share_bytes(target, 1), most);
+}

@@ -1,0 +1,151 @@
+/* Copies of factors in the workspace, with each line starting a cache line. */
+#include "gemm/plan/planner.h"
+
+#include "gemm/operands.h"
+#include "graph/graph.h"
+#include "support/integers.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    CACHE_LINE = 128,
+    REPACK_WAVES = 8,
+    REPACK_LINES = 16,
+    REPACK_LINE_BYTES = 1024,
+    TRANSPOSED_SIDE = 128
+};
+
+uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t start,
+                        Repacked repacked[2]) {
+    __int128 end = start;
+    for (int side = 0; side < 2; side++) {
+        const Factor *factor = &planner->factors[side];
+        repacked[side] = (Repacked){0};
+        if (!wanted[side])
+            continue;
+        bool k_inner = factor->k_inner || planner->shapes[0].needs_k_inner;
+        int64_t length = k_inner ? planner->gemm->k : factor->rows;
+        int64_t lines = k_inner ? factor->rows : planner->gemm->k;
+        int64_t pitch = round_up(length * factor->bits / 8, CACHE_LINE);
+        int64_t batch = problem_storage(planner->problem, GEMM_A + side).batch;
+        repacked[side] = (Repacked){(uint64_t)end, pitch, batch > 1 ? pitch * lines : 0};
+        end += (__int128)pitch * lines * batch;
+    }
+    return (uint64_t)MIN(end, UINT64_MAX);
+}
+
+void choose_repacking(Planner *planner) {
+    enum { FEWEST_ROWS = 1024, CHOICES = 4 };
+    Factor *factors = planner->factors;
+    int possible = 0, best = 0;
+    for (int side = 0; side < 2; side++)
+        if (factors[side].bits >= 8 && factors[side].lines[0].pitch % CACHE_LINE &&
+            factors[!side].rows >= FEWEST_ROWS)
+            possible |= 1 << side;
+    if (!possible)
+        return;
+    double least = INFINITY;
+    for (int choice = 0; choice < CHOICES; choice++) {
+        const bool wanted[] = {choice & 1, choice & 2};
+        Repacked repacked[2];
+        uint64_t bytes = place_repacked(planner, wanted, 0, repacked);
+        if (choice & ~possible || bytes > planner->gemm->workspace_bytes)
+            continue;
+        double cycles = rough_repacked_cycles(planner, wanted, bytes);
+        if (cycles < least) {
+            least = cycles;
+            best = choice;
+            planner->repacked_bytes = bytes;
+            planner->repacking_cycles = repacking_cycles(wanted, bytes);
+        }
+    }
+    Repacked repacked[2];
+    planner->repacks[0] = best & 1;
+    planner->repacks[1] = best & 2;
+    place_repacked(planner, planner->repacks, 0, repacked);
+    for (int side = 0; side < 2; side++)
+        if (planner->repacks[side])
+            factors[side].lines[0] = (struct Lines){repacked[side].pitch, true};
+}
+
+/* The factor's rows and k, in tiles of the repacking kernel. */
+static void repack_tiles(const Problem *problem, const Launch *launch, int64_t tiles[2]) {
+    tiles[0] = ceil_div(launch->side ? problem->gemm.n : problem->gemm.m, launch->kernel.tile[0]);
+    tiles[1] = ceil_div(problem->gemm.k, launch->kernel.tile[1]);
+}
+
+static HeddleStatus plan_repacking(const Planner *planner, const Repacked *repacked, int side,
+                                   Launch *launch) {
+    const Factor *factor = &planner->factors[side];
+    GemmClass *kernel = &((Launch *)memset(launch, 0, sizeof *launch))->kernel;
+    bool transposes = !factor->k_inner && planner->shapes[0].needs_k_inner;
+    launch->side = side;
+    kernel->target = planner->target->id;
+    kernel->part = PART_REPACK;
+    kernel->banded = true;
+    kernel->batched = repacked->stride != 0;
+    kernel->waves[0] = REPACK_WAVES;
+    kernel->waves[1] = kernel->multiple[0] = kernel->multiple[1] = kernel->multiple[2] = 1;
+    kernel->k_inner[0] = factor->k_inner;
+    kernel->k_inner[1] = factor->k_inner || transposes;
+    kernel->tile[factor->k_inner] =
+        transposes ? TRANSPOSED_SIDE : REPACK_LINE_BYTES * 8 / factor->bits;
+    kernel->tile[!factor->k_inner] = transposes ? TRANSPOSED_SIDE : REPACK_LINES;
+    struct Lines source = factor_lines(planner, GEMM_A + side, factor->bits);
+    bool far = MAX(source.pitch, repacked->pitch) >
+               near_pitch_limit(MAX(kernel->tile[0], kernel->tile[1]));
+    kernel->operands[GEMM_C] =
+        (OperandClass){factor->type, SHAPE_MATRIX, far ? PITCH_FAR : PITCH_NEAR, source.aligned};
+    kernel->operands[GEMM_D] =
+        (OperandClass){factor->type, SHAPE_MATRIX, far ? PITCH_FAR : PITCH_NEAR, true};
+
+    int64_t tiles[2], most = UINT32_MAX / (REPACK_WAVES * planner->target->lanes);
+    repack_tiles(planner->problem, launch, tiles);
+    int64_t workgroups = tiles[0] * tiles[1] * (kernel->batched ? planner->gemm->batch : 1);
+    if (workgroups > most)
+        return fail(HEDDLE_UNSUPPORTED,
+                    "repacking %c needs %" PRId64 " workgroups, and a launch can have %" PRId64,
+                    'A' + side, workgroups, most);
+    launch->grid[0] = (uint32_t)workgroups;
+    launch->grid[1] = launch->grid[2] = 1;
+    return HEDDLE_OK;
+}
+
+HeddleStatus add_repacking_launches(const Planner *planner, Plan *plan) {
+    for (int side = 1; side >= 0; side--) {
+        if (!plan->repacked[side].pitch)
+            continue;
+        memmove(plan->launches + 1, plan->launches, plan->launch_count++ * sizeof *plan->launches);
+        TRY(plan_repacking(planner, &plan->repacked[side], side, plan->launches));
+    }
+    return HEDDLE_OK;
+}
+
+static OperandArgument in_workspace(const Repacked *repacked, const HeddleOperands *operands) {
+    return (OperandArgument){(uintptr_t)operands->workspace + repacked->offset, repacked->pitch,
+                             repacked->stride};
+}
+
+void fill_repacked(const Plan *plan, const Launch *launch, const Problem *problem,
+                   const HeddleOperands *operands, GemmArguments *out) {
+    const GemmClass *kernel = &launch->kernel;
+    if (kernel->part == PART_REPACK) {
+        OperandArgument *source = &out->operands[GEMM_C];
+        int64_t tiles[2];
+        repack_tiles(problem, launch, tiles);
+        /* Neighbouring workgroups follow the source's lines. */
+        fill_order(out, launch, tiles, kernel->k_inner[0] ? 1 : tiles[0]);
+        out->size[0] = out->size[launch->side];
+        out->size[1] = out->size[2];
+        out->first_tile = 0;
+        source->pointer = (uintptr_t)gemm_operand_get(operands, GEMM_A + launch->side);
+        operand_steps(problem, GEMM_A + launch->side, &source->pitch, &source->stride);
+        out->operands[GEMM_D] = in_workspace(&plan->repacked[launch->side], operands);
+        return;
+    }
+    for (int side = 0; side < 2; side++)
+        if (plan->repacked[side].pitch)
+            out->operands[GEMM_A + side] = in_workspace(&plan->repacked[side], operands);
+}

@@ -1,1 +1,0 @@
-sources += files('image.c', 'inputs.c', 'product.c', 'range.c', 'reference.c', 'trial.c')

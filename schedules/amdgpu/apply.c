@@ -1,0 +1,130 @@
+/* Judges a schedule against the loop, and then builds the program that follows it. */
+#include "schedules/amdgpu/main_loop.h"
+
+#include "schedules/paths.h"
+#include "schedules/slot_order.h"
+
+#include <string.h>
+
+static void note_unused_orders(const Schedule *schedule, HeddleScheduleReport *report) {
+    Arena *arena = schedule->yaml->arena;
+    Vec(const char *) notes = {0};
+    for (int32_t slot = -1; slot < (int32_t)schedule->mfma_count; slot++) {
+        const YamlNode *key = schedule->slot_orders[slot + 1].key;
+        bool applies = !key;
+        for (uint32_t path = 0; !applies && path < schedule->path_count; path++)
+            applies = slot_order_applies(schedule, schedule->slots[path], slot);
+        if (!applies)
+            vec_push(arena, notes,
+                     arena_printf(arena,
+                                  "slot %d holds more than slotOrder names on line %u, so its "
+                                  "streams issue in the order of optSchedule",
+                                  slot, (unsigned)key->line));
+    }
+    report->notes = notes.at;
+    report->note_count = notes.count;
+}
+
+/* An entry, where it stands in a pass. */
+typedef struct {
+    uint32_t item; /* NO_ITEM for one that a file spells out */
+    Instruction instruction;
+} Step;
+
+typedef Vec(Step) Steps;
+
+static Steps own_steps(const MainLoop *loop) {
+    Steps steps = {0};
+    for (uint32_t index = 0; index < loop->items.count; index++) {
+        const Item *item = &loop->items.at[index];
+        if (item->stream)
+            vec_push(loop->arena, steps,
+                     {is_sync(&item->instruction) ? NO_ITEM : index, item->instruction});
+    }
+    return steps;
+}
+
+static Steps given_steps(const Binding *binding, const Timeline *timeline) {
+    Steps steps = {0};
+    for (uint32_t position = 0; position < binding->schedule.op_count; position++) {
+        uint32_t op = timeline->events.at[position].op;
+        vec_push(binding->loop->arena, steps, {binding->item_of[op], binding->instructions[op]});
+    }
+    return steps;
+}
+
+static bool same_steps(Steps left, Steps right) {
+    for (uint32_t i = 0; i < left.count && i < right.count; i++) {
+        const Instruction *a = &left.at[i].instruction, *b = &right.at[i].instruction;
+        if (left.at[i].item != right.at[i].item || a->opcode != b->opcode || a->vmcnt != b->vmcnt ||
+            a->lgkmcnt != b->lgkmcnt || a->nops != b->nops)
+            return false;
+    }
+    return left.count == right.count;
+}
+
+static bool is_handover(const Instruction *instruction) {
+    return instruction->opcode == s_barrier ||
+           (instruction->opcode == s_waitcnt && instruction->vmcnt != NO_WAIT);
+}
+
+/* The global reads, their waits and the barriers, in order. `epochs` gets for each LDS access how
+ * many of those waits and barriers come before it. */
+static Steps handover_steps(Arena *arena, Steps steps, uint32_t *epochs) {
+    Steps kept = {0};
+    uint32_t epoch = 0;
+    VEC_EACH (step, steps) {
+        epoch += is_handover(&step->instruction);
+        if (unit_of(&step->instruction) == UNIT_LDS)
+            epochs[step->item] = epoch;
+        if (is_handover(&step->instruction) || unit_of(&step->instruction) == UNIT_VMEM) {
+            vec_push(arena, kept, *step);
+            kept.at[kept.count - 1].instruction.lgkmcnt = NO_WAIT;
+        }
+    }
+    return kept;
+}
+
+/* Then the global reads that the prologue leaves under way are safe with either. */
+static bool same_handovers(const MainLoop *loop, Steps left, Steps right) {
+    uint32_t count = loop->items.count,
+             *epochs = arena_new(loop->arena, uint32_t, 2 * (size_t)count);
+    return same_steps(handover_steps(loop->arena, left, epochs),
+                      handover_steps(loop->arena, right, epochs + count)) &&
+           memcmp(epochs, epochs + count, count * sizeof *epochs) == 0;
+}
+
+static void refuse(const Yaml *file, const HeddleScheduleReport *report) {
+    arena_fail(file->arena, HEDDLE_FINDING, "%s:%d: %s %.*s", file->name, report->line,
+               report->message, (int)strcspn(report->picture, "\n"), report->picture);
+}
+
+Program custom_apply(const OwnProgram *own, const Yaml *file, HeddleScheduleReport *report) {
+    MainLoop loop = main_loop_find(own);
+    Binding binding;
+    find_needs(&loop);
+    bind_schedule(&binding, &loop, file);
+    const Schedule *schedule = &binding.schedule;
+    note_unused_orders(schedule, report);
+    if (!schedule_judge_paths(schedule, &binding.graph, report))
+        refuse(file, report);
+
+    Block passes[MAX_CODE_PATHS];
+    Steps ours = own_steps(&loop);
+    bool fenced = false;
+    for (uint32_t path = 0; path < schedule->path_count; path++) {
+        Timeline timeline =
+            timeline_lay_out(loop.arena, schedule, &binding.graph, schedule->slots[path]);
+        Steps given = given_steps(&binding, &timeline);
+        if (schedule->path_count == 1 && same_steps(ours, given))
+            return own->finished;
+        fenced |= !same_handovers(&loop, ours, given);
+        passes[path] = arrange_pass(&binding, &timeline);
+    }
+    Program program = splice_passes(&loop, passes, schedule->path_count, fenced);
+    if (!allocate_registers(&program))
+        arena_fail(loop.arena, HEDDLE_UNSUPPORTED, "%s: with this schedule, %s", file->name,
+                   heddle_error_message());
+    insert_waits(&program);
+    return program;
+}

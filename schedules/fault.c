@@ -1,0 +1,110 @@
+#include "schedules/fault.h"
+
+static bool clobbers(const Timeline *timeline, uint32_t event, uint32_t held) {
+    return timeline->graph->ops[timeline->events.at[event].op].clobbers & held;
+}
+
+static uint32_t first_intruder(const Timeline *timeline, const Fault *span) {
+    for (uint32_t event = span->from + 1; event < span->to; event++)
+        if (clobbers(timeline, event, span->dependence->held))
+            return event;
+    return NO_EVENT;
+}
+
+static FaultKind judge_order(const Timeline *timeline, const Fault *span) {
+    const Dependence *dependence = span->dependence;
+    uint32_t done = span_done_event(timeline, span);
+    if (done > span->to && dependence->kind == PREREQUISITE)
+        return FAULT_TOO_EARLY;
+    if (done > span->to)
+        return done == NO_EVENT     ? FAULT_NEVER_WAITED
+               : done == span->from ? FAULT_TOO_LATE
+                                    : FAULT_WAITED_TOO_LATE;
+    if (dependence->needs_barrier && timeline->events.at[done].next_barrier > span->to)
+        return FAULT_MISSING_BARRIER;
+    if (dependence->gap && gap_between(timeline, span->from, span->to) < (int32_t)dependence->gap)
+        return FAULT_GAP_TOO_SMALL;
+    return FAULT_NONE;
+}
+
+static bool blames_later_op(const Dependence *dependence) {
+    return dependence->kind == STREAM_ORDER || dependence->kind == PREREQUISITE;
+}
+
+/* Finds the ends of the dependence that starts in `copy`; false if it does not apply there. */
+static bool find_span(const Timeline *timeline, const Dependence *dependence, uint32_t copy,
+                      Fault *span) {
+    uint32_t from = timeline_event(timeline, dependence->from, copy);
+    uint32_t to = timeline_event(timeline, dependence->to, copy + dependence->distance);
+    bool later = blames_later_op(dependence);
+    *span = (Fault){FAULT_NONE, dependence, from, to, later ? to : from, later ? from : to};
+    return from != NO_EVENT && to != NO_EVENT &&
+           !(dependence->exempt_copies >> timeline->events.at[span->subject].copy & 1);
+}
+
+static Fault judge(const Timeline *timeline, Fault span) {
+    switch (span.dependence->kind) {
+    case STREAM_ORDER: span.kind = span.to < span.from ? FAULT_OUT_OF_ORDER : FAULT_NONE; break;
+    case PREREQUISITE:
+    case DEADLINE: span.kind = judge_order(timeline, &span); break;
+    case PAIR:
+        span.other = first_intruder(timeline, &span);
+        span.kind = span.other != NO_EVENT ? FAULT_WRONG_INTERLEAVING : FAULT_NONE;
+        break;
+    case RUN:
+        span.other = span.from;
+        span.subject = first_intruder(timeline, &span);
+        span.kind = span.subject != NO_EVENT ? FAULT_INSIDE_RUN : FAULT_NONE;
+        break;
+    }
+    return span;
+}
+
+/* Of two like faults of one event, the tighter bound is told: the prerequisite that is done last,
+ * or the consumer that comes first. */
+static bool is_told_before(const Timeline *timeline, const Fault *one, const Fault *two) {
+    if (one->dependence->stage != two->dependence->stage)
+        return one->dependence->stage < two->dependence->stage;
+    if (one->subject != two->subject)
+        return one->subject < two->subject;
+    if (one->kind != two->kind)
+        return one->kind < two->kind;
+    if (one->kind == FAULT_TOO_EARLY)
+        return span_done_event(timeline, one) > span_done_event(timeline, two);
+    return one->other < two->other;
+}
+
+Fault first_fault(const Timeline *timeline) {
+    Fault first = {0}, span;
+    VEC_EACH (dependence, timeline->graph->dependences)
+        for (uint32_t copy = 0; copy < timeline->graph->copy_count; copy++) {
+            if (!find_span(timeline, dependence, copy, &span))
+                continue;
+            Fault fault = judge(timeline, span);
+            if (fault.kind && (!first.kind || is_told_before(timeline, &fault, &first)))
+                first = fault;
+        }
+    return first;
+}
+
+Placement judge_placement(const Timeline *timeline, uint32_t op) {
+    Placement placement = PLACE_GOOD;
+    VEC_EACH (dependence, timeline->graph->dependences) {
+        bool is_end = op == dependence->from || op == dependence->to;
+        if (!is_end && !(timeline->graph->ops[op].clobbers & dependence->held))
+            continue;
+        for (uint32_t copy = 0; copy < timeline->graph->copy_count; copy++) {
+            Fault span;
+            if (!find_span(timeline, dependence, copy, &span))
+                continue;
+            uint32_t event = timeline_event(timeline, op, copy);
+            Fault fault = is_end ? judge(timeline, span) : span;
+            if (fault.kind ? timeline->events.at[fault.subject].op == op
+                           : !is_end && span.from < event && event < span.to)
+                return PLACE_BAD;
+            if (fault.kind)
+                placement = PLACE_ALONE;
+        }
+    }
+    return placement == PLACE_GOOD && !first_fault(timeline).kind ? PLACE_VALID : placement;
+}

@@ -1,0 +1,11 @@
+/* Judges a schedule against a loop's dependences, and explains what is wrong. */
+#pragma once
+
+#include "heddle/tools.h"
+#include "schedules/loop_graph.h"
+#include "schedules/schedule.h"
+
+/* Judges one code path. If it is invalid, returns false and fills in all of `report` but its notes.
+ * With `name_path` the message begins "Code path P: ". */
+bool schedule_judge_path(const Schedule *schedule, uint32_t path, const LoopGraph *graph,
+                         bool name_path, HeddleScheduleReport *report);

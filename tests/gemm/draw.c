@@ -1,0 +1,359 @@
+#include "tests/gemm/draw.h"
+
+#include "cli/session.h"
+#include "support/integers.h"
+#include "support/random.h"
+#include "support/types.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define FEATURE_NAME(name) #name,
+const char *const feature_names[] = {FEATURES(FEATURE_NAME) NULL};
+
+typedef struct {
+    Random random;
+    uint64_t without;
+    Case made;
+    HeddleStatus status;
+} Draw;
+
+#define HAS(feature) (!(draw->without >> FEATURE_##feature & 1))
+#define SOMETIMES(feature, percent) (chance(draw, percent) && HAS(feature))
+#define PICK(Type, ...) \
+    ((const Type[]){__VA_ARGS__})[between(draw, 0, COUNT_OF(((const Type[]){__VA_ARGS__})) - 1)]
+
+typedef const char *String;
+
+static int64_t between(Draw *draw, int64_t least, int64_t most) {
+    return random_between(&draw->random, least, most);
+}
+
+static bool chance(Draw *draw, int percent) {
+    return between(draw, 1, 100) <= percent;
+}
+
+/* Applies an option and writes it down, so that the line cannot differ from what ran. The value
+ * must last as long as the case; NULL makes a switch. */
+static void set_text(Draw *draw, const char *name, const char *value) {
+    char *line = draw->made.line;
+    size_t length = strlen(line);
+    (void)snprintf(line + length, sizeof draw->made.line - length, " %s%s%s%s",
+                   name[1] ? "--" : "-", name, value ? " " : "", value ? value : "");
+    HeddleStatus status =
+        options_set((OptionGroup[]){REQUEST_GROUPS(&draw->made.request), {0}}, name, value);
+    if (status != HEDDLE_OK)
+        draw->status = status;
+}
+
+static PRINTF_LIKE(3) void set(Draw *draw, const char *name, const char *format, ...) {
+    char value[512];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(value, sizeof value, format, arguments);
+    va_end(arguments);
+    set_text(draw, name, value);
+}
+
+static void set_number(Draw *draw, const char *name, int64_t value) {
+    set(draw, name, "%" PRId64, value);
+}
+
+static void set_type(Draw *draw, const char *name, HeddleType type) {
+    set(draw, name, "%s_r", type_name(type));
+}
+
+static HeddleType draw_input_type(Draw *draw, Feature first) {
+    Feature feature;
+    do
+        feature = between(draw, first, FEATURE_fp4);
+    while (draw->without >> feature & 1);
+    switch (feature) {
+    case FEATURE_fp8: return PICK(HeddleType, HEDDLE_F8, HEDDLE_BF8);
+    case FEATURE_fp6: return PICK(HeddleType, HEDDLE_F6, HEDDLE_BF6);
+    case FEATURE_fp4: return HEDDLE_F4;
+    default:
+        return (HeddleType[]){HEDDLE_F64, HEDDLE_F32,  HEDDLE_XF32,
+                              HEDDLE_F16, HEDDLE_BF16, HEDDLE_I8}[feature];
+    }
+}
+
+static bool is_narrow_float(HeddleType type) {
+    return type >= HEDDLE_F8 && type <= HEDDLE_F4;
+}
+
+static HeddleType draw_output_type(Draw *draw, HeddleType input) {
+    if (SOMETIMES(odd_out, 5))
+        return PICK(HeddleType, HEDDLE_F64, HEDDLE_I32, HEDDLE_I8);
+    if (input == HEDDLE_F64 && !SOMETIMES(odd_out, 15))
+        return HEDDLE_F64;
+    if (input == HEDDLE_I8 && chance(draw, 70))
+        return HEDDLE_I32;
+    if (SOMETIMES(fp8_out, 10))
+        return PICK(HeddleType, HEDDLE_F8, HEDDLE_BF8);
+    return PICK(HeddleType, HEDDLE_F32, HEDDLE_F32, HEDDLE_F16, HEDDLE_BF16);
+}
+
+static void draw_types(Draw *draw) {
+    HeddleType a = draw_input_type(draw, 0);
+    HeddleType b = is_narrow_float(a) && chance(draw, 50) ? draw_input_type(draw, FEATURE_fp8) : a;
+    if (a == HEDDLE_XF32) {
+        set_type(draw, "compute_type", a);
+        a = b = HEDDLE_F32;
+    }
+    set_type(draw, "a_type", a);
+    set_type(draw, "b_type", b);
+    set_type(draw, "d_type", draw_output_type(draw, a));
+    if (SOMETIMES(mixed_c, 10))
+        set_type(draw, "c_type", draw_output_type(draw, a));
+}
+
+static void draw_scales(Draw *draw) {
+    bool blocks = is_narrow_float(draw->made.request.gemm.type_a) && SOMETIMES(mx, 60);
+    bool plain = SOMETIMES(scales, 25), swizzled = SOMETIMES(swizzled, 40);
+    for (const String *name = (const String[]){"scaleA", "scaleB", NULL}; *name; name++) {
+        if (blocks && chance(draw, 90))
+            set_text(draw, *name, swizzled && chance(draw, 90) ? "1001" : "3");
+        else if (plain && chance(draw, 70))
+            set_number(draw, *name, between(draw, 1, 2));
+    }
+    if (plain && chance(draw, 40))
+        set_text(draw, "scaleC", "1");
+    if (plain && chance(draw, 40))
+        set_text(draw, "scaleD", "1");
+}
+
+/* Faults live at the edges of tiles, so many sizes are within one of a multiple of `step`. */
+static int64_t draw_size(Draw *draw, int64_t step, int64_t most) {
+    if (SOMETIMES(empty, 1))
+        return 0;
+    if (!HAS(ragged))
+        return round_up(between(draw, 1, most), 256);
+    if (chance(draw, 15))
+        return between(draw, 1, 8);
+    int64_t size = between(draw, 1, chance(draw, 75) ? most / 3 : most);
+    return chance(draw, 50) ? size : round_up(size, step) + PICK(int, -1, 0, 0, 1);
+}
+
+/* The fewest elements that fill whole bytes. */
+static int64_t byte_group(HeddleType type) {
+    return 8 / alignment_of(type_bits(type), 8);
+}
+
+static void draw_sizes(Draw *draw) {
+    const HeddleGemm *gemm = &draw->made.request.gemm;
+    set_text(draw, "transA", SOMETIMES(transposes, 50) ? "N" : "T");
+    set_text(draw, "transB", SOMETIMES(transposes, 50) ? "T" : "N");
+    int64_t group_a = byte_group(gemm->type_a), group_b = byte_group(gemm->type_b);
+    int64_t group_k = MAX(gemm->trans_a ? group_a : 1, gemm->trans_b ? 1 : group_b);
+    if (MAX(gemm->scale_a, gemm->scale_b) >= HEDDLE_SCALE_BLOCK)
+        group_k = SCALE_BLOCK_LENGTH;
+    int64_t k_step =
+        512 / alignment_of(type_bits(gemm->type_a) == 6 ? 4 : type_bits(gemm->type_a), 64);
+    /* A factor is repacked only if the other is long, and the compute units are all busy. */
+    int64_t long_side = SOMETIMES(long, 2) ? between(draw, 1, 2) : 0;
+    set_number(draw, "m", draw_size(draw, 32, 300) + (int[]){0, 1024, 128}[long_side]);
+    set_number(draw, "n", draw_size(draw, 32, 300) + (int[]){0, 128, 1024}[long_side]);
+    if (SOMETIMES(few_cus, long_side ? 100 : 20))
+        draw->made.request.cu_count = long_side ? 1 : (int32_t)between(draw, 1, 8);
+    set_number(draw, "k",
+               round_up(draw_size(draw, k_step, 14 * k_step) + (long_side ? 512 : 0), group_k));
+    if (SOMETIMES(batch, 20))
+        set_number(draw, "batch_count", between(draw, 2, gemm->m * gemm->n < 1000 ? 20 : 3));
+}
+
+static int64_t draw_ld(Draw *draw, int64_t rows, int64_t columns, HeddleType type) {
+    int64_t ld = MAX(rows, 1);
+    if (SOMETIMES(padded, 40))
+        ld += between(draw, 1, 40);
+    /* Beyond 32-bit offsets, within a tile or between tiles. */
+    if (SOMETIMES(sparse, 1))
+        ld += (INT64_C(1) << between(draw, 34, 37)) / type_bits(type) / MAX(columns, 1);
+    return round_up(ld, SOMETIMES(unaligned, 50) ? byte_group(type)
+                                                 : 128 / alignment_of(type_bits(type), 128));
+}
+
+static void draw_layout(Draw *draw, char name, int64_t rows, int64_t columns, HeddleType type) {
+    int64_t batch = draw->made.request.gemm.batch, ld = draw_ld(draw, rows, columns, type);
+    int64_t stride = draw_ld(draw, ld * columns, batch, type);
+    if (batch > 1 && name != 'd' && chance(draw, 20)) {
+        stride = 0;
+    } else if (batch > 1 && chance(draw, 15)) {
+        stride = ld; /* interleaved, as attention heads are */
+        ld *= batch;
+    }
+    char ld_name[] = "ld?", stride_name[] = "stride_?";
+    ld_name[2] = stride_name[7] = name;
+    if (ld != rows)
+        set_number(draw, ld_name, ld);
+    if (batch > 1)
+        set_number(draw, stride_name, stride);
+}
+
+static void draw_layouts(Draw *draw) {
+    const HeddleGemm *gemm = &draw->made.request.gemm;
+    int64_t m = gemm->m, n = gemm->n, k = gemm->k;
+    draw_layout(draw, 'a', gemm->trans_a ? k : m, gemm->trans_a ? m : k, gemm->type_a);
+    draw_layout(draw, 'b', gemm->trans_b ? n : k, gemm->trans_b ? k : n, gemm->type_b);
+    draw_layout(draw, 'd', m, n, gemm->type_d);
+    if (gemm->beta != 0 && !gemm->type_c && SOMETIMES(in_place, 30))
+        set_text(draw, "c_equal_d", NULL);
+    else if (gemm->beta != 0)
+        draw_layout(draw, 'c', m, n, gemm->type_c ? gemm->type_c : gemm->type_d);
+    if (SOMETIMES(unaligned, 25))
+        set_number(draw, "alignment", 1 << between(draw, 0, 3));
+}
+
+static void draw_input(Draw *draw, FILE *words) {
+    const HeddleGemm *gemm = &draw->made.request.gemm;
+    HeddleInputShape shape = between(draw, HEDDLE_INPUT_SCALAR, HEDDLE_INPUT_MATRIX);
+    HeddleType type = PICK(HeddleType, HEDDLE_F32, HEDDLE_F16, HEDDLE_BF16);
+    (void)fprintf(words, ",%s:%s", input_shape_names[shape], type_name(type));
+    if (shape == HEDDLE_INPUT_MATRIX)
+        (void)fprintf(words, ":%" PRId64, draw_ld(draw, gemm->m, gemm->n, type));
+    if (shape == HEDDLE_INPUT_MATRIX && chance(draw, 30))
+        (void)fputs(":0", words);
+}
+
+/* Each function gets arguments on which it is tame, so that the reference can decide. */
+static void draw_epilogue(Draw *draw) {
+    char text[512] = "";
+    FILE *words = fmemopen(text, sizeof text, "w");
+    (void)fputs("x", words);
+    for (int64_t i = between(draw, 1, HEDDLE_MAX_EPILOGUE_INPUTS); i > 0; i--) {
+        if (chance(draw, 30)) {
+            (void)fputs(PICK(String, ",neg", ",abs", ",tanh", ",sigmoid", ",abs,sqrt",
+                             ",abs,1,add,log", ",0.03125,mul,4,min,exp"),
+                        words);
+            continue;
+        }
+        if (chance(draw, 65))
+            draw_input(draw, words);
+        else
+            (void)fputs(PICK(String, ",@0", ",x", ",2", ",-0.25", ",3.5"), words);
+        (void)fputs(PICK(String, ",add", ",sub", ",mul", ",min", ",max", ",abs,1,add,div"), words);
+    }
+    (void)fclose(words);
+    set(draw, "epilogue", "%s", text);
+}
+
+static void draw_arithmetic(Draw *draw) {
+    bool wide = draw->made.request.gemm.type_a == HEDDLE_F64, inexact = SOMETIMES(inexact, 20);
+    set_text(draw, "initialization",
+             inexact ? PICK(String, "hpl", "norm_dist", "trig_float") : "rand_int");
+    if (SOMETIMES(alpha_beta, 50))
+        set_text(draw, "alpha",
+                 chance(draw, 4) ? "0"
+                                 : PICK(String, "2", "-1", "3", "0.5", inexact ? "0.37" : "-0.25"));
+    if (SOMETIMES(alpha_beta, 50))
+        set_text(draw, "beta", PICK(String, "1", "1", "2", "-3", inexact ? "1.3" : "0.5"));
+    if (SOMETIMES(bias, 25)) {
+        set_text(draw, "bias_vector", NULL);
+        set_type(draw, "bias_type",
+                 wide ? HEDDLE_F64 : PICK(HeddleType, HEDDLE_F32, HEDDLE_F16, HEDDLE_BF16));
+    }
+    if (SOMETIMES(activation, 25))
+        set_text(draw, "activation_type",
+                 PICK(String, "relu", "gelu", "swish", "sigmoid", "clamp"));
+    if (draw->made.request.gemm.activation == HEDDLE_CLAMP) {
+        set_number(draw, "activation_arg1", between(draw, -40, 0));
+        set_number(draw, "activation_arg2", between(draw, 1, 40));
+    }
+    if (SOMETIMES(epilogue, 15))
+        draw_epilogue(draw);
+}
+
+static int draw_tile_side(Draw *draw) {
+    return chance(draw, 80) ? PICK(int, 16, 32, 32, 64, 64, 128)
+                            : PICK(int, 48, 96, 160, 192, 224, 256, 256);
+}
+
+static void draw_tuning(Draw *draw) {
+    int m = draw_tile_side(draw), n = draw_tile_side(draw);
+    if (chance(draw, 50))
+        set(draw, "tile", "%dx%dx%d", m, n, 8 << between(draw, 0, 6));
+    else
+        set(draw, "tile", "%dx%d", m, n);
+    int waves_m = 1 << between(draw, 0, 2), waves_n = 1 << between(draw, 0, 2);
+    if (chance(draw, 30))
+        set(draw, "waves", "%dx%d", waves_m, waves_n);
+    if (chance(draw, 30))
+        set_number(draw, "mfma", PICK(int, 16, 32));
+    if (chance(draw, 30))
+        set_number(draw, "stages", between(draw, 1, 4));
+    if (chance(draw, 30))
+        set_number(draw, "band", between(draw, -1, 9));
+}
+
+static void draw_group_tuning(Draw *draw) {
+    int m = PICK(int, 64, 64, 128, 128, 192, 256);
+    int n = chance(draw, 60) ? PICK(int, 16, 32, 64, 128, 256) : 16 * (int)between(draw, 1, 16);
+    if (chance(draw, 40))
+        set(draw, "tile", "%dx%dx%d", m, n, 64 << between(draw, 0, 2));
+    else
+        set(draw, "tile", "%dx%d", m, n);
+    int waves_m = 4 * (int)between(draw, 1, 4), waves_n = (int)between(draw, 1, 2);
+    if (chance(draw, 30))
+        set(draw, "waves", "%dx%d", waves_m, waves_n);
+    if (chance(draw, 60))
+        set_number(draw, "stages", between(draw, 1, 6));
+    if (chance(draw, 40))
+        set_text(draw, "cluster", PICK(String, "2x1", "1x2"));
+    if (chance(draw, 30))
+        set_number(draw, "band", between(draw, 1, 9));
+}
+
+static void draw_configuration(Draw *draw, const Target *target) {
+    if (SOMETIMES(tuning, 75))
+        (target->group_waves ? draw_group_tuning : draw_tuning)(draw);
+    if (SOMETIMES(split_k, 20))
+        set_number(draw, "split-k", between(draw, 2, 7));
+    else if (SOMETIMES(stream_k, 20))
+        set_number(draw, "stream-k", between(draw, 1, 24));
+    else if (!HAS(split_k) || !HAS(stream_k) || chance(draw, 20))
+        set_text(draw, "workspace", "0");
+}
+
+static uint64_t features_lacking(const Target *target) {
+    if (!target->group_waves)
+        return 0;
+    return 1 << FEATURE_f64 | 1 << FEATURE_f32 | 1 << FEATURE_xf32 | 1 << FEATURE_i8 |
+           1 << FEATURE_fp6 | 1 << FEATURE_fp4 | 1 << FEATURE_mx | 1 << FEATURE_odd_out;
+}
+
+HeddleStatus draw_case(uint64_t seed, uint64_t without, const Machine *machine, Case *drawn) {
+    enum { CONFIGURATION_TRIES = 12 };
+    const uint64_t input_features = (1 << (FEATURE_fp4 + 1)) - 1;
+    without |= features_lacking(machine->target);
+    if ((without & input_features) == input_features)
+        return fail(HEDDLE_INVALID, "no input type is left");
+    Draw draw = {.random = {seed}, .without = without, .made = {request_defaults(), ""}};
+    draw.made.request.cu_count = machine->cu_count;
+    draw_types(&draw);
+    draw_scales(&draw);
+    draw_sizes(&draw);
+    draw_arithmetic(&draw);
+    draw_layouts(&draw);
+    set_number(&draw, "seed", between(&draw, 0, 999));
+    set_number(&draw, "cu-count", draw.made.request.cu_count);
+    *drawn = draw.made;
+    TRY(draw.status);
+
+    /* The planner may refuse a configuration; the problem without one it may not. */
+    for (int i = 0; i < CONFIGURATION_TRIES; i++) {
+        Problem problem;
+        Plan plan;
+        draw.made = *drawn;
+        draw_configuration(&draw, machine->target);
+        TRY(draw.status);
+        TRY(request_problem(&draw.made.request, &problem));
+        Machine planned = {machine->target, drawn->request.cu_count};
+        if (plan_gemm(&problem, &planned, &draw.made.request.config, &plan) == HEDDLE_OK) {
+            *drawn = draw.made;
+            break;
+        }
+    }
+    return HEDDLE_OK;
+}

@@ -1,0 +1,15 @@
+differential = executable('differential', 'check.c', 'differential.c', 'draw.c',
+  dependencies: cli_dep, build_by_default: false)
+
+suites += {'problem': files('problem_test.c')}
+slow_suites += {
+  'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
+  'gemm': files('check.c', 'draw.c', 'edges_test.c', 'expect.c', 'main_job_test.c',
+    'planned_test.c', 'shapes_test.c'),
+}
+
+# The last two skip themselves without their GPU.
+test('differential', differential, suite: 'slow', timeout: 600)
+test('differential-on-hip', differential, args: ['--device', 'hip'], suite: 'slow', timeout: 600)
+test('differential-on-cuda', differential, args: ['--device', 'cuda', '--count', '500', '--jobs', '4'],
+  suite: 'slow', timeout: 600)
