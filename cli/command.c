@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include "cli/progress.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -78,6 +80,7 @@ void json_push(json_t **array, json_t *item) {
 void note(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
+    progress_erase();
     (void)fflush(stdout);
     (void)fputs("heddle: ", stderr);
     (void)vfprintf(stderr, format, arguments);

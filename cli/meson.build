@@ -4,7 +4,7 @@ subdir('check')
 cli_libraries = [core_dep, dependency('jansson')]
 cli_frame = static_library('heddle-cli', checker,
   files('command.c', 'epilogue_option.c', 'kernel_options.c', 'open_context.c', 'option_values.c',
-    'options.c', 'problem_options.c',
+    'options.c', 'problem_options.c', 'progress.c',
     'workload.c', 'session.c'),
   c_args: strict, dependencies: cli_libraries)
 cli_dep = declare_dependency(link_with: cli_frame, dependencies: cli_libraries)

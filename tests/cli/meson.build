@@ -5,6 +5,7 @@ endforeach
 suites += {'workload': files('workload_test.c', '../selection/fixture.c')}
 suites += {'reference': files('reference_test.c')}
 suites += {'options': files('options_test.c')}
+suites += {'progress': files('progress_test.c')}
 test('estimate', find_program('estimate_test.py'), args: [heddle_cli, clang_kernels],
   suite: 'unit', env: test_env)
 test('emulate', find_program('emulate_test.py'), args: [heddle_cli, clang_kernels], suite: 'unit',
