@@ -1,0 +1,19 @@
+/* A host program may flush denormals, round otherwise or trap on exceptions. An entry point whose
+ * results depend on floating point works between these two calls. Threads that it starts inherit
+ * the environment. */
+#pragma once
+
+#include <fenv.h>
+
+/* Sets IEEE 754's defaults, and returns what the caller had. */
+static inline fenv_t float_environment_enter(void) {
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    return callers;
+}
+
+/* Also puts the caller's exception flags back. */
+static inline void float_environment_leave(const fenv_t *callers) {
+    fesetenv(callers);
+}
