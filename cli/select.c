@@ -93,7 +93,7 @@ static void print_reasons(const json_t *reasons) {
         printf("and %zu more, which --json lists\n", count - MOST_REASONS_PRINTED);
 }
 
-static HeddleStatus choose(const Request *request, Selector *selector, const Problem *problem,
+static HeddleStatus choose(const Request *request, KernelSelector *selector, const Problem *problem,
                            Answer *answer) {
     HeddleReporter why = {add_reason, answer->reasons};
     if (!request->schedule)
@@ -107,7 +107,7 @@ static HeddleStatus choose(const Request *request, Selector *selector, const Pro
     return schedules_choose(schedules, &question, &answer->choice, &answer->plan);
 }
 
-static HeddleStatus explain(Command *command, const Request *request, Selector *selector,
+static HeddleStatus explain(Command *command, const Request *request, KernelSelector *selector,
                             Answer *answer) {
     Problem problem;
     TRY(request_problem(request, &problem));
@@ -132,7 +132,7 @@ HeddleStatus select_command(Command *command) {
         request.gemm.logic_flags |= HEDDLE_LOGIC_AUXILIARY;
     Answer answer = {0};
     TRY(find_gpu(&request, &options, &answer.gpu));
-    Selector *selector = selector_create();
+    KernelSelector *selector = selector_create();
     answer.reasons = json_array();
     HeddleStatus status = selector && answer.reasons
                               ? explain(command, &request, selector, &answer)

@@ -11,7 +11,7 @@ HeddleStatus request_problem(const Request *request, Problem *problem) {
     return problem_from_gemm(&gemm, problem);
 }
 
-HeddleStatus request_load(const Request *request, const Gpu *gpu, Selector *selector) {
+HeddleStatus request_load(const Request *request, const Gpu *gpu, KernelSelector *selector) {
     for (const char *const *path = request->logic_paths.at; *path; path++)
         TRY(selector_load_logic(selector, *path, &note_reporter));
     for (const char *const *path = request->override_paths.at; *path; path++)
@@ -61,7 +61,7 @@ HeddleStatus request_plan(const Request *request, const Machine *machine, const 
                           Plan *plan) {
     Schedules *schedules = NULL;
     TRY(request_schedules(request, &schedules));
-    Selector *selector = selector_create();
+    KernelSelector *selector = selector_create();
     if (!selector)
         return fail(HEDDLE_NO_MEMORY, "no memory to select a kernel");
     Gpu gpu = gpu_of(machine);

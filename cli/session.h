@@ -10,7 +10,7 @@
 HeddleStatus request_problem(const Request *request, Problem *problem);
 
 /* Loads --logic and --override. */
-HeddleStatus request_load(const Request *request, const Gpu *gpu, Selector *selector);
+HeddleStatus request_load(const Request *request, const Gpu *gpu, KernelSelector *selector);
 
 /* Loads --schedule into a context's set; or, for work without a context, into one that lasts as
  * long as the process. That is NULL without the option. */

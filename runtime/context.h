@@ -11,7 +11,7 @@ struct HeddleContext {
     KernelCache kernels;
     Device *device;
     Machine machine;
-    Selector *selector;
+    KernelSelector *selector;
     Schedules *schedules;
     atomic_bool compiling_off;
     atomic_uint_fast64_t selection_count;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* Files are read outside the lock, so loading holds up selection only while it links them in. */
-struct Selector {
+struct KernelSelector {
     pthread_rwlock_t lock;
     Library library;
     Overrides overrides;
@@ -17,14 +17,14 @@ const char *source_name(HeddleSource source) {
     return (const char *const[]){"model", "logic", "override"}[source];
 }
 
-Selector *selector_create(void) {
-    Selector *selector = malloc(sizeof *selector);
+KernelSelector *selector_create(void) {
+    KernelSelector *selector = malloc(sizeof *selector);
     if (selector)
-        *selector = (Selector){.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
+        *selector = (KernelSelector){.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
     return selector;
 }
 
-void selector_destroy(Selector *selector) {
+void selector_destroy(KernelSelector *selector) {
     if (!selector)
         return;
     library_free(&selector->library);
@@ -33,7 +33,7 @@ void selector_destroy(Selector *selector) {
     free(selector);
 }
 
-HeddleStatus selector_load_logic(Selector *selector, const char *path,
+HeddleStatus selector_load_logic(KernelSelector *selector, const char *path,
                                  const HeddleReporter *reporter) {
     Library read = {0};
     HeddleStatus status = library_read(&read, path, reporter);
@@ -46,15 +46,15 @@ HeddleStatus selector_load_logic(Selector *selector, const char *path,
     return status;
 }
 
-static HeddleStatus add_override(Selector *selector, OverrideScope scope, const Problem *problem,
-                                 Override override) {
+static HeddleStatus add_override(KernelSelector *selector, OverrideScope scope,
+                                 const Problem *problem, Override override) {
     pthread_rwlock_wrlock(&selector->lock);
     HeddleStatus status = overrides_add(&selector->overrides, scope, problem, override);
     pthread_rwlock_unlock(&selector->lock);
     return status;
 }
 
-HeddleStatus selector_override(Selector *selector, const Gpu *gpu, const Problem *problem,
+HeddleStatus selector_override(KernelSelector *selector, const Gpu *gpu, const Problem *problem,
                                const HeddleConfig *config) {
     if (config->tile_m <= 0 || config->tile_n <= 0)
         return fail(HEDDLE_INVALID, "an override needs a configuration with at least a tile");
@@ -63,7 +63,7 @@ HeddleStatus selector_override(Selector *selector, const Gpu *gpu, const Problem
 }
 
 typedef struct {
-    Selector *selector;
+    KernelSelector *selector;
     const Gpu *gpu;
     const char *path;
     const HeddleReporter *reporter;
@@ -91,7 +91,7 @@ static void load_overrides(void *context) {
                    job->path, file.rows.at[0].line, file.rows.at[0].refusal);
 }
 
-HeddleStatus selector_load_overrides(Selector *selector, const Gpu *gpu, const char *path,
+HeddleStatus selector_load_overrides(KernelSelector *selector, const Gpu *gpu, const char *path,
                                      const HeddleReporter *reporter) {
     OverrideJob job = {.selector = selector, .gpu = gpu, .path = path, .reporter = reporter};
     HeddleStatus status = arena_run(&job.arena, load_overrides, &job);
@@ -99,7 +99,7 @@ HeddleStatus selector_load_overrides(Selector *selector, const Gpu *gpu, const c
     return status;
 }
 
-static HeddleStatus search(const Selector *selector, const Query *query, Choice *choice,
+static HeddleStatus search(const KernelSelector *selector, const Query *query, Choice *choice,
                            Plan *plan) {
     const Override *override = overrides_search(&selector->overrides, query, plan);
     if (override) {
@@ -114,7 +114,7 @@ static HeddleStatus search(const Selector *selector, const Query *query, Choice 
     return HEDDLE_OK;
 }
 
-HeddleStatus selector_inspect(Selector *selector, const Problem *problem, const Gpu *gpu,
+HeddleStatus selector_inspect(KernelSelector *selector, const Problem *problem, const Gpu *gpu,
                               const HeddleConfig *wanted, const HeddleReporter *why, Choice *choice,
                               Plan *plan) {
     *choice = (Choice){.source = HEDDLE_FROM_MODEL, .solution = -1};
@@ -127,9 +127,9 @@ HeddleStatus selector_inspect(Selector *selector, const Problem *problem, const 
     return query_plan(&query, wanted, plan);
 }
 
-HeddleStatus selector_choose(Selector *selector, const Problem *problem, const Machine *machine,
-                             const HeddleConfig *wanted, const HeddleReporter *why, Choice *choice,
-                             Plan *plan) {
+HeddleStatus selector_choose(KernelSelector *selector, const Problem *problem,
+                             const Machine *machine, const HeddleConfig *wanted,
+                             const HeddleReporter *why, Choice *choice, Plan *plan) {
     Gpu gpu = gpu_of(machine);
     return selector_inspect(selector, problem, &gpu, wanted, why, choice, plan);
 }

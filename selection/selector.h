@@ -4,7 +4,7 @@
 
 #include "selection/query.h"
 
-typedef struct Selector Selector;
+typedef struct KernelSelector KernelSelector;
 
 typedef struct {
     HeddleSource source;
@@ -18,24 +18,24 @@ typedef struct {
 const char *source_name(HeddleSource source);
 
 /* NULL without memory. */
-Selector *selector_create(void);
-void selector_destroy(Selector *selector);
+KernelSelector *selector_create(void);
+void selector_destroy(KernelSelector *selector);
 
 /* As heddle_load_logic, heddle_load_overrides and heddle_override. */
-HeddleStatus selector_load_logic(Selector *selector, const char *path,
+HeddleStatus selector_load_logic(KernelSelector *selector, const char *path,
                                  const HeddleReporter *reporter);
-HeddleStatus selector_load_overrides(Selector *selector, const Gpu *gpu, const char *path,
+HeddleStatus selector_load_overrides(KernelSelector *selector, const Gpu *gpu, const char *path,
                                      const HeddleReporter *reporter);
-HeddleStatus selector_override(Selector *selector, const Gpu *gpu, const Problem *problem,
+HeddleStatus selector_override(KernelSelector *selector, const Gpu *gpu, const Problem *problem,
                                const HeddleConfig *config);
 
 /* `why`, which may be NULL, hears what was passed over, and must not call the selector. */
-HeddleStatus selector_choose(Selector *selector, const Problem *problem, const Machine *machine,
-                             const HeddleConfig *wanted, const HeddleReporter *why, Choice *choice,
-                             Plan *plan);
+HeddleStatus selector_choose(KernelSelector *selector, const Problem *problem,
+                             const Machine *machine, const HeddleConfig *wanted,
+                             const HeddleReporter *why, Choice *choice, Plan *plan);
 
 /* The same for any GPU. Without a target the plan holds only the configuration as it was offered,
  * and nothing when the model would decide. */
-HeddleStatus selector_inspect(Selector *selector, const Problem *problem, const Gpu *gpu,
+HeddleStatus selector_inspect(KernelSelector *selector, const Problem *problem, const Gpu *gpu,
                               const HeddleConfig *wanted, const HeddleReporter *why, Choice *choice,
                               Plan *plan);

@@ -22,7 +22,7 @@ HeddleStatus schedules_load_or_demand(Schedules *set, const char *path);
 HeddleStatus schedules_find(Schedules *set, const GemmClass *kernel, const ScheduleText **file);
 
 typedef struct {
-    Selector *selector;
+    KernelSelector *selector;
     const Problem *problem;
     const Machine *machine;
     const HeddleConfig *wanted;

@@ -10,7 +10,7 @@ static inline Gpu fuzzed_gpu(void) {
     return gpu_of(&machine);
 }
 
-static inline void select_some(Selector *selector) {
+static inline void select_some(KernelSelector *selector) {
     const Gpu gpus[] = {fuzzed_gpu(), {.architecture = "gfx942", .cu_count = 80}};
     for (int i = 0; i < 4; i++) {
         HeddleGemm gemm = HEDDLE_GEMM_INIT;

@@ -9,7 +9,7 @@
 enum { MAX_STRINGS = 4096 };
 
 const Gpu gfx942 = {.architecture = "gfx942", .cu_count = 304};
-Selector *selector;
+KernelSelector *selector;
 
 static char folder[] = "/tmp/heddle-selection-XXXXXX";
 static char *strings[MAX_STRINGS];

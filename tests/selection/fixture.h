@@ -14,7 +14,7 @@
 extern const Gpu gfx942;
 Gpu gfx950(void);
 
-extern Selector *selector;
+extern KernelSelector *selector;
 extern const HeddleReporter listener; /* adds to notes() */
 const char *notes(void);
 
