@@ -1,10 +1,8 @@
 /* Preparing and launching GEMMs. */
 #include "gemm/operands.h"
 #include "runtime/context.h"
-#include "support/parallel.h"
 #include "support/sized.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 static void release_code(HeddleKernel *kernel) {
@@ -155,50 +153,4 @@ HeddleStatus heddle_gemm(HeddleContext *context, const HeddleGemm *gemm,
     HeddleStatus status = enqueue(&kernel, &kernel.selection.problem, &pointers, stream);
     release_code(&kernel);
     return status;
-}
-
-typedef struct {
-    HeddleContext *context;
-    const HeddleGemm *gemms;
-    pthread_mutex_t lock;
-    size_t first_failure;
-    HeddleStatus status;
-    char message[512];
-} WarmUp;
-
-static HeddleStatus warm_one(HeddleContext *context, const HeddleGemm *gemm) {
-    HeddleKernel kernel;
-    TRY(context_select(context, gemm, NULL, &kernel.selection));
-    TRY(acquire_code(context, true, &kernel));
-    release_code(&kernel);
-    return HEDDLE_OK;
-}
-
-static void warm_up_job(void *shared, size_t index) {
-    WarmUp *warm_up = shared;
-    /* The array's elements have the size that the caller's header gave them. */
-    const void *gemm = (const char *)warm_up->gemms + index * warm_up->gemms->struct_size;
-    HeddleStatus status = warm_one(warm_up->context, gemm);
-    pthread_mutex_lock(&warm_up->lock);
-    if (status != HEDDLE_OK && index < warm_up->first_failure) {
-        warm_up->first_failure = index;
-        warm_up->status = status;
-        (void)snprintf(warm_up->message, sizeof warm_up->message, "%s", heddle_error_message());
-    }
-    pthread_mutex_unlock(&warm_up->lock);
-}
-
-HeddleStatus heddle_warm_up(HeddleContext *context, const HeddleGemm *gemms, size_t count) {
-    REQUIRE(context);
-    HeddleGemm first;
-    if (count)
-        TRY(gemm_read(gemms, &first));
-    WarmUp warm_up = {.context = context,
-                      .gemms = gemms,
-                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                      .first_failure = count};
-    parallel_for(count, warm_up_job, &warm_up);
-    if (warm_up.status == HEDDLE_OK)
-        return HEDDLE_OK;
-    return fail(warm_up.status, "problem %zu: %s", warm_up.first_failure, warm_up.message);
 }

@@ -362,6 +362,19 @@ HEDDLE_API HeddleStatus heddle_prepare_scheduled(HeddleContext *context, const H
  * done, and the first failure is returned. */
 HEDDLE_API HeddleStatus heddle_warm_up(HeddleContext *context, const HeddleGemm *gemms,
                                        size_t count);
+
+/* Hears, on the calling thread, how many of the kernels are done: first none, and last all. If it
+ * returns false, no more are begun, and the warm-up gives HEDDLE_NOT_COMPILED. */
+typedef struct {
+    bool (*update)(void *user, size_t done, size_t total);
+    void *user;
+} HeddleProgress;
+
+/* `progress` may be NULL. */
+HEDDLE_API HeddleStatus heddle_warm_up_with_progress(HeddleContext *context,
+                                                     const HeddleGemm *gemms, size_t count,
+                                                     const HeddleProgress *progress);
+
 /* While this is off, a kernel in neither cache gives HEDDLE_NOT_COMPILED. Warm-up still compiles.
  */
 HEDDLE_API void heddle_allow_compiling(HeddleContext *context, bool allowed);

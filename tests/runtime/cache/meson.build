@@ -1,2 +1,2 @@
-suites += {'cache': files('disk_test.c', 'kernels_test.c', 'selections_test.c')}
+suites += {'cache': files('disk_test.c', 'kernels_test.c', 'selections_test.c', 'warm_up_test.c')}
 threaded += 'cache'
