@@ -18,7 +18,7 @@ typedef struct {
 static const Option emulation_options[] = {
     {"threads", 0, "N", set_count, AT(threads), "host threads (default: one for each core)"},
     {"instruction-limit", 0, "N", set_size, AT(instruction_limit),
-     "a workgroup that runs more has run away (default: 2^26)"},
+     "a workgroup that runs more has run away (default: 2^26 that reach no new memory)"},
     {"reverse", 0, NULL, set_flag, AT(reverse_order),
      "run the last workgroup and the last wave first"},
     {0}};

@@ -163,8 +163,17 @@ static void hold_page(EmuWorker *worker, uintptr_t address) {
     worker->held_number = address / SHADOW_PAGE_BYTES;
 }
 
+static void extend_reach(EmuGroup *group, const EmuInstruction *in, uint64_t address) {
+    Reach *reach = &group->reaches[in->index];
+    if (address >= reach->lowest && address <= reach->highest)
+        return;
+    *reach = (Reach){MIN(reach->lowest ?: address, address), MAX(reach->highest, address)};
+    group->worker->reached_further_at = group->worker->instructions;
+}
+
 void check_global_access(EmuWave *wave, const EmuInstruction *in, char *memory, uint32_t bytes,
                          void *data) {
+    extend_reach(wave->group, in, (uintptr_t)memory);
     for (uint32_t at = 0, size; at < bytes; at += size) {
         uintptr_t address = (uintptr_t)memory + at;
         size = MIN(bytes - at, SHADOW_PAGE_BYTES - address % SHADOW_PAGE_BYTES);

@@ -79,8 +79,11 @@ static Need scalar_read_after_valu(const EmuInstruction *second, int operand) {
     if ((second->traits & IS_LANE_ACCESS && operand == 2) ||
         (is_named(second, "v_div_fmas") && operand >= second->named_count))
         return firm(4);
-    bool carry_in = second->traits & IS_CARRY && operand == 4;
-    return carry_in ? disputed(2) : firm(2);
+    /* LLVM alone waits for a carry. It waits for a select mask too, but AMD's own kernels do not.
+     */
+    bool is_lane_mask = (second->traits & IS_CARRY && operand == 4) ||
+                        (is_named(second, "v_cndmask") && operand == 3);
+    return is_lane_mask ? disputed(2) : firm(2);
 }
 
 static bool is_dot_accumulator(const EmuInstruction *first, const EmuInstruction *second,
@@ -171,11 +174,16 @@ static void require(const EmuWave *wave, const EmuInstruction *in, Moment since,
     int waits = (int)(wave->clock - since.clock);
     if (waits >= need.should)
         return;
-    bool broken = waits < need.must;
-    emu_finding(wave, broken ? FINDING_HAZARD : WARNING_HAZARD, in, recent(wave, since),
+    const EmuInstruction *first = recent(wave, since);
+    /* An MFMA only needs time, which instructions that take several slots also give it. */
+    bool has_had_time = first->unit == EMU_MFMA && (int)(wave->slots - since.slots) >= need.must;
+    bool is_short = waits < need.must;
+    emu_finding(wave, is_short && !has_had_time ? FINDING_HAZARD : WARNING_HAZARD, in, first,
                 "%s%s with %d of the %d wait states %s after", verb,
                 reg < 0 ? "" : register_name(reg).text, waits, need.should,
-                broken ? "needed" : "that the stricter source asks for");
+                !is_short      ? "that the stricter source asks for"
+                : has_had_time ? "asked for, though slow instructions fill the time,"
+                               : "needed");
 }
 
 static void check_operand(const EmuWave *wave, const EmuInstruction *in, int index) {
@@ -233,7 +241,7 @@ static void check_hardware_register(EmuWave *wave, const EmuInstruction *in) {
     if (setter && (setter->immediate & 63) == (in->immediate & 63))
         require(wave, in, wave->set_register, firm(2), "uses the hardware register", -1);
     if (sets)
-        wave->set_register = (Moment){in->index, wave->clock + 1};
+        wave->set_register = (Moment){in->index, wave->clock + 1, wave->slots + 1};
 }
 
 static bool overwrites_source(const EmuInstruction *writer, const EmuInstruction *reader) {
@@ -260,18 +268,41 @@ static void check_replay(EmuWave *wave, const EmuInstruction *in) {
     }
 }
 
+/* LLVM alone has this rule, which holds whatever the registers. */
+static void check_f64_fma(const EmuWave *wave, const EmuInstruction *in) {
+    if (recent(wave, wave->last_dgemm) && (is_named(in, "v_fma_f64") || is_named(in, "v_fmac_f64")))
+        require(wave, in, wave->last_dgemm, disputed(2), "issues", -1);
+}
+
+/* An MFMA waits for the matrix core, which the one before holds for a slot a pass. What a branch or
+ * a barrier costs is unconfirmed; they are given one slot more than a plain instruction. */
+static void advance_clocks(EmuWave *wave, const EmuInstruction *in) {
+    uint32_t wait_states = 1 + (in->unit == EMU_NOP ? (uint32_t)in->immediate : 0);
+    if (in->unit == EMU_MFMA) {
+        if (wave->matrix_free_slot - wave->slots < LONGEST_NEED)
+            wave->slots = wave->matrix_free_slot;
+        wave->matrix_free_slot = wave->slots + in->mfma.passes;
+    }
+    wave->clock += wait_states;
+    wave->slots += wait_states + (in->unit == EMU_BRANCH || in->unit == EMU_BARRIER);
+}
+
 void check_hazards(EmuWave *wave, const EmuInstruction *in) {
     for (int i = 0; i < in->operand_count; i++)
         check_operand(wave, in, i);
     if (is_valu(in) || in->unit == EMU_VMEM)
         check_masks(wave, in);
-    if (in->unit == EMU_SALU)
+    if (in->unit == EMU_VALU)
+        check_f64_fma(wave, in);
+    else if (in->unit == EMU_SALU)
         check_hardware_register(wave, in);
     else if (wave->kernel->replays && (in->unit == EMU_VMEM || in->unit == EMU_SMEM))
         check_replay(wave, in);
 
-    wave->clock += 1 + (in->unit == EMU_NOP ? (uint32_t)in->immediate : 0);
-    Moment now = {in->index, wave->clock};
+    advance_clocks(wave, in);
+    Moment now = {in->index, wave->clock, wave->slots};
+    if (in->unit == EMU_MFMA && in->mfma.mfma_class == MFMA_DGEMM)
+        wave->last_dgemm = now;
     const EmuOperand *late = read_late(in);
     for (int i = 0; late && i < late->count; i++)
         wave->registers[late->first + i].read_late = now;

@@ -15,6 +15,7 @@ EmuGroup *emu_group_new(EmuWorker *worker) {
         group->lds_taint = arena_new(arena, uint8_t, run->lds_bytes);
         group->lds_origin = arena_new(arena, Origin, run->lds_bytes / 4 + 1);
         group->lds_pages = arena_new(arena, ShadowPage, run->lds_bytes / SHADOW_PAGE_BYTES + 1);
+        group->reaches = arena_new(arena, Reach, run->kernel->code_count);
     }
     for (EmuWave *wave = group->waves; wave < group->waves + run->waves; wave++) {
         wave->scratch = arena_alloc(arena, LANES, run->kernel->info.scratch_bytes);
@@ -136,6 +137,7 @@ void emu_group_restart(EmuGroup *group, uint64_t id) {
             memset(group->lds_origin, 0, (run->lds_bytes / 4 + 1) * sizeof *group->lds_origin);
         group->has_lds_origins = false;
         forget_lds_accesses(group);
+        memset(group->reaches, 0, run->kernel->code_count * sizeof *group->reaches);
     }
     for (uint32_t wave = 0; wave < run->waves; wave++)
         start_wave(group, wave);

@@ -1,6 +1,9 @@
 /* Runs a grid. Workgroups that cannot wait for each other go to all the host's cores. Others take
  * turns on one, as many at a time as the chip holds, which also makes their atomics repeatable. */
+#include "emulator/launch.h"
+
 #include "emulator/checks.h"
+#include "support/float_environment.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -12,12 +15,13 @@
 enum {
     DEFAULT_INSTRUCTION_LIMIT = 1 << 26,
     TURN_LOOPS = 64, /* backward branches after which a wave lets the others run */
-
+    INSTRUCTIONS_BETWEEN_NEWS = 1 << 20,
     MAX_THREADS = 256
 };
 
 typedef struct {
     EmuRun run;
+    const EmuWatcher *watcher;
     atomic_uint_fast64_t next_turn; /* workgroups start in order of their turn */
     atomic_uint_fast64_t last_turn; /* lowered by one that ends the launch */
 } Grid;
@@ -25,7 +29,7 @@ typedef struct {
 typedef struct {
     EmuWorker worker;
     Grid *grid;
-    uint64_t deadline; /* in instructions */
+    uint64_t deadline, next_news; /* in instructions */
     Vec(EmuGroup *) waiting, spare;
     pthread_t thread;
     uint64_t turn;
@@ -88,6 +92,26 @@ static bool is_stuck(const EmuGroup *group) {
     return blocks_barrier || !waits;
 }
 
+static void extend_deadline(Runner *runner, uint64_t from) {
+    uint64_t limit = runner->grid->run.launch.instruction_limit ?: DEFAULT_INSTRUCTION_LIMIT;
+    runner->deadline = MAX(runner->deadline, from + MIN(limit, UINT64_MAX / 2));
+}
+
+/* Memory is finite, so a kernel that keeps reaching further into it will end. */
+static bool has_run_away(Runner *runner) {
+    if (!runner->grid->run.launch.instruction_limit)
+        extend_deadline(runner, runner->worker.reached_further_at);
+    return runner->worker.instructions >= runner->deadline;
+}
+
+static void tell_watcher(Runner *runner, uint64_t ended_groups) {
+    const EmuWatcher *watcher = runner->grid->watcher;
+    if (!watcher || (!ended_groups && runner->worker.instructions < runner->next_news))
+        return;
+    runner->next_news = runner->worker.instructions + INSTRUCTIONS_BETWEEN_NEWS;
+    watcher->advance(watcher->context, ended_groups);
+}
+
 static Outcome run_group(Runner *runner, EmuGroup *group) {
     uint32_t waves = group->run->waves;
     for (;;) {
@@ -98,13 +122,14 @@ static Outcome run_group(Runner *runner, EmuGroup *group) {
             polled |= run_wave(runner, wave);
             counts[wave->state]++;
         }
+        tell_watcher(runner, counts[WAVE_ENDED] == waves);
         if (counts[WAVE_ENDED] == waves)
             return GROUP_ENDED;
         if (!counts[WAVE_RUNNING])
             emu_pass_barrier(group);
         else if (is_stuck(group))
             return GROUP_STUCK;
-        else if (runner->worker.instructions >= runner->deadline)
+        else if (has_run_away(runner))
             return GROUP_RAN_AWAY;
         else if (polled && group->run->kernel->communicates)
             return GROUP_WAITING;
@@ -119,6 +144,7 @@ static void end_launch(Runner *runner) {
 }
 
 static void report_endless(Runner *runner, const EmuGroup *group, Outcome outcome) {
+    uint64_t limit = group->run->launch.instruction_limit;
     const EmuWave *wave = group->waves;
     while (wave->state != WAVE_RUNNING)
         wave++;
@@ -128,14 +154,9 @@ static void report_endless(Runner *runner, const EmuGroup *group, Outcome outcom
             "the loop that starts here changes nothing, and no wave that can run will end it");
     else
         emu_finding(wave, FINDING_RUNAWAY, wave->next, NULL,
-                    "the loop that starts here has not ended after %lu instructions",
-                    group->run->launch.instruction_limit);
+                    "the loop that starts here has not ended after %lu instructions%s",
+                    limit ?: DEFAULT_INSTRUCTION_LIMIT, limit ? "" : " that reach no new memory");
     end_launch(runner);
-}
-
-static void extend_deadline(Runner *runner) {
-    uint64_t limit = runner->grid->run.launch.instruction_limit;
-    runner->deadline = runner->worker.instructions + MIN(limit, UINT64_MAX / 2);
 }
 
 /* NULL if none is left. */
@@ -148,7 +169,7 @@ static EmuGroup *start_group(Runner *runner) {
     EmuGroup *group = runner->spare.count ? runner->spare.at[--runner->spare.count]
                                           : emu_group_new(&runner->worker);
     emu_group_restart(group, turn_of(run, turn));
-    extend_deadline(runner);
+    extend_deadline(runner, runner->worker.instructions);
     return group;
 }
 
@@ -166,7 +187,7 @@ static bool resume_waiting(Runner *runner, uint32_t first, bool *any_moves) {
         }
         if (outcome == GROUP_ENDED) {
             vec_push(&runner->worker.arena, runner->spare, group);
-            extend_deadline(runner);
+            extend_deadline(runner, runner->worker.instructions);
         } else {
             runner->waiting.at[kept++] = group;
         }
@@ -241,7 +262,12 @@ static HeddleStatus run_grid(Grid *grid, HeddleEmuReport *report) {
         workers[i] = &runners[i].worker;
     }
     grid->last_turn = run->group_count - 1;
+    const EmuWatcher *watcher = grid->watcher;
+    if (watcher)
+        watcher->start(watcher->context, run->group_count);
     run_threads(runners, count);
+    if (watcher)
+        watcher->finish(watcher->context);
     HeddleStatus status = emu_report(workers, count, grid->last_turn, report);
     for (size_t i = 0; i < count; i++) {
         if (runners[i].status != HEDDLE_OK && runners[i].turn == grid->last_turn)
@@ -252,14 +278,19 @@ static HeddleStatus run_grid(Grid *grid, HeddleEmuReport *report) {
     return status;
 }
 
-HeddleStatus heddle_emu_launch(const HeddleEmuLaunch *launch, HeddleEmuReport *report) {
+HeddleStatus emu_launch_watched(const HeddleEmuLaunch *launch, const EmuWatcher *watcher,
+                                HeddleEmuReport *report) {
     *report = (HeddleEmuReport){0};
-    Grid grid = {0};
+    Grid grid = {.watcher = watcher};
+    fenv_t callers = float_environment_enter();
     HeddleStatus status = emu_run_start(launch, true, &grid.run);
-    if (!launch->instruction_limit)
-        grid.run.launch.instruction_limit = DEFAULT_INSTRUCTION_LIMIT;
     if (status == HEDDLE_OK)
         status = run_grid(&grid, report);
     emu_run_free(&grid.run);
+    float_environment_leave(&callers);
     return status;
+}
+
+HeddleStatus heddle_emu_launch(const HeddleEmuLaunch *launch, HeddleEmuReport *report) {
+    return emu_launch_watched(launch, NULL, report);
 }

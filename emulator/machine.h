@@ -51,6 +51,7 @@ typedef struct {
     GlobalPage *held_page; /* locked, until the end of the instruction */
     uint64_t held_number;
     uint64_t instructions;
+    uint64_t reached_further_at; /* `instructions` when a Reach last grew */
     uint64_t changes; /* to memory and LDS; without one, a wave that repeats itself is stuck */
 } EmuWorker;
 
@@ -78,9 +79,9 @@ typedef struct {
  */
 typedef enum { QUEUE_VMEM, QUEUE_LDS, QUEUE_SCALAR, QUEUE_FLAT, QUEUE_COUNT } Queue;
 
-/* An instruction, and the wave's clock in wait states just after it. */
+/* An instruction, and the wave's two clocks just after it. */
 typedef struct {
-    uint32_t instruction, clock;
+    uint32_t instruction, clock, slots;
 } Moment;
 
 typedef struct {
@@ -120,8 +121,10 @@ struct EmuWave {
     WaveState state;
     uint8_t *scratch, *scratch_taint; /* lane after lane */
 
-    uint32_t clock, issued[QUEUE_COUNT], completed[QUEUE_COUNT];
-    Moment set_register;
+    uint32_t issued[QUEUE_COUNT], completed[QUEUE_COUNT];
+    uint32_t clock;                   /* in wait states, as the ISA counts them */
+    uint32_t slots, matrix_free_slot; /* the issue slots that pass meanwhile */
+    Moment set_register, last_dgemm;
     struct {
         uint32_t first, last, clock; /* adjacent memory instructions */
     } clause;
@@ -141,6 +144,11 @@ struct EmuWave {
     uint32_t value[SLOT_COUNT], taint[SLOT_COUNT];
 };
 
+/* The addresses that one instruction of a workgroup has touched. Zeroed is none. */
+typedef struct {
+    uint64_t lowest, highest;
+} Reach;
+
 struct EmuGroup {
     EmuWorker *worker;
     const EmuRun *run;
@@ -150,6 +158,7 @@ struct EmuGroup {
     Origin *lds_origin; /* of each dword */
     bool has_lds_origins;
     ShadowPage *lds_pages;
+    Reach *reaches; /* of each instruction */
     /* Each wave's counts at the last barrier, which the others may rely on. */
     uint32_t issued[MAX_WAVES][QUEUE_COUNT], completed[MAX_WAVES][QUEUE_COUNT];
     EmuAccess access;

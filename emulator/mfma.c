@@ -2,7 +2,8 @@
  * written apart so that each checks the other.
  *
  * f32 and f64 are a chain of FMAs in the order of k. Other types are summed in a double and rounded
- * once, since the chip's order is not known. */
+ * once, since the chip's order is not known. It is known to lose bits of some small floats'
+ * products, which a launch can ask to have imitated. */
 #include "emulator/decode.h"
 
 #include "support/numbers.h"
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 
 enum { D, A, B, C, SCALE_A, SCALE_B };
-enum { MAX_INPUTS = 32 * LANES, MAX_OUTPUTS = 32 * LANES, SCALE_BLOCK = 32 };
+enum { MAX_INPUTS = 32 * LANES, MAX_OUTPUTS = 32 * LANES, SCALE_BLOCK = 32, CUT_GROUP = 8 };
 
 typedef union {
     uint32_t code;
@@ -212,9 +213,39 @@ static inline void multiply_row(const EmuMfma *mfma, int m, const double *restri
 }
 // NOLINTEND(clang-analyzer-core.*)
 
+static bool loses_bits(HeddleType type) {
+    return type == HEDDLE_F8 || type == HEDDLE_BF8 || type == HEDDLE_BF6;
+}
+
+/* Of CUT_GROUP products, whose operands are m apart. */
+static double cut_sum(const double *a, const double *b, int m, int bits) {
+    double largest = 0, sum = 0;
+    for (int k = 0; k < CUT_GROUP; k++) {
+        sum += a[k * m] * b[k * m];
+        largest = fmax(largest, fabs(a[k * m] * b[k * m]));
+    }
+    if (largest == 0 || !isfinite(sum))
+        return sum;
+    double last_place = ldexp(1, ilogb(largest) - bits);
+    sum = 0;
+    for (int k = 0; k < CUT_GROUP; k++)
+        sum += trunc(a[k * m] * b[k * m] / last_place) * last_place;
+    return sum;
+}
+
+static void multiply_row_cutting(const EmuMfma *mfma, int bits, const double *a, const double *b,
+                                 double *sums) {
+    int m = mfma->m;
+    for (int k = 0; k < mfma->k; k += CUT_GROUP)
+        for (int j = 0; j < m; j++)
+            sums[j] += cut_sum(a + k * m, b + k * m + j, m, bits);
+}
+
 VECTORIZED __attribute__((flatten)) static void multiply(EmuWave *wave, const EmuInstruction *in) {
     const EmuMfma *mfma = &in->mfma;
     int m = mfma->m, count = mfma->blocks * m * m;
+    bool is_lossy = loses_bits(mfma->type_a) || loses_bits(mfma->type_b);
+    int cut_bits = is_lossy ? wave->group->run->launch.product_bits : 0;
     Matrices matrices;
     read_input(wave, in, A, matrices.a);
     read_input(wave, in, B, matrices.b);
@@ -226,7 +257,9 @@ VECTORIZED __attribute__((flatten)) static void multiply(EmuWave *wave, const Em
             const double *a = matrices.a + block * mfma->k * m + row,
                          *b = matrices.b + block * mfma->k * m;
             double *sums = matrices.sums + result_slot(mfma, block, row);
-            if (m == 16)
+            if (cut_bits)
+                multiply_row_cutting(mfma, cut_bits, a, b, sums);
+            else if (m == 16)
                 multiply_row(mfma, 16, a, b, sums);
             else if (m == 32)
                 multiply_row(mfma, 32, a, b, sums);

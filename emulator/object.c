@@ -1,6 +1,7 @@
 /* Loads a code object as ROCm's loader would, and reads kernel descriptors. */
 #include "emulator/object.h"
 
+#include "support/float_environment.h"
 #include "support/integers.h"
 #include "support/numbers.h"
 #include "support/text.h"
@@ -264,7 +265,9 @@ HeddleStatus heddle_emu_kernel(HeddleEmuObject *object, const char *name,
                                const HeddleEmuKernel **out) {
     Lookup lookup = {object, name, NULL};
     pthread_mutex_lock(&object->lock);
+    fenv_t callers = float_environment_enter();
     HeddleStatus status = arena_run(&object->arena, look_up, &lookup);
+    float_environment_leave(&callers);
     pthread_mutex_unlock(&object->lock);
     *out = status == HEDDLE_OK ? lookup.kernel : NULL;
     return status;

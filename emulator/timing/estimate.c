@@ -3,6 +3,7 @@
 #include "emulator/timing/cu.h"
 #include "emulator/timing/survey.h"
 #include "emulator/timing/traffic.h"
+#include "support/float_environment.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -194,9 +195,11 @@ HeddleStatus heddle_estimate(const HeddleEmuLaunch *launch, const HeddleEstimate
         return fail(HEDDLE_INVALID, "an estimate needs a launch, and a place for its result");
     *out = (HeddleEstimate){0};
     Job job = {.wants_timeline = options && options->timeline, .out = out};
+    fenv_t callers = float_environment_enter();
     HeddleStatus status = open_model(launch, options ? options->cu_count : 0, &job.model);
     if (status == HEDDLE_OK)
         status = arena_run(&job.model.arena, estimate_grid, &job);
+    float_environment_leave(&callers);
     emu_group_destroy(job.model.group);
     emu_stepper_destroy(job.model.stepper);
     arena_free(&job.model.arena);

@@ -68,11 +68,16 @@ typedef struct {
      * arguments are filled in. Arguments past `kernarg_bytes` are zero. */
     const void *kernarg;
     size_t kernarg_bytes;
-    uint32_t lds_bytes;         /* dynamic, on top of the kernel's own */
-    uint32_t threads;           /* of the host; default: one for each core */
-    uint64_t instruction_limit; /* a workgroup that runs more has run away; default 2^26 */
-    bool no_preload;            /* start as firmware without kernarg preload does */
-    bool reverse_order;         /* run the last workgroup and the last wave first */
+    uint32_t lds_bytes; /* dynamic, on top of the kernel's own */
+    uint32_t threads;   /* of the host; default: one for each core */
+    /* A workgroup that runs more has run away. By default, one that runs 2^26 without reaching
+     * further into its memory. */
+    uint64_t instruction_limit;
+    bool no_preload;    /* start as firmware without kernarg preload does */
+    bool reverse_order; /* run the last workgroup and the last wave first */
+    /* MFMAs on fp8, bf8 and bf6 cut each product off this many bits below the leading bit of the
+     * largest among its eight. The chip loses about as much as with 13. By default none is cut. */
+    uint8_t product_bits;
 } HeddleEmuLaunch;
 
 #define HEDDLE_NO_COUNTERPART UINT64_MAX

@@ -1,8 +1,8 @@
 /* The emulator as a device. */
-#include "runtime/devices/driver.h"
+#include "runtime/devices/emulator.h"
 
 #include "graph/target.h"
-#include "heddle/tools.h"
+#include "runtime/devices/driver.h"
 #include "support/integers.h"
 #include "support/status.h"
 
@@ -24,6 +24,7 @@ typedef struct {
     HeddleEmuMemory *memory;
     pthread_mutex_t reports_lock;
     Reports reports;
+    const EmuWatcher *watcher;
 } Emulator;
 
 typedef struct {
@@ -137,7 +138,7 @@ static HeddleStatus run_in(HeddleEmuMemory *memory, Emulator *emulator, const Mo
                            .kernarg = launch->arguments,
                            .kernarg_bytes = launch->argument_bytes};
     HeddleEmuReport report = {0};
-    HeddleStatus status = heddle_emu_launch(&run, &report);
+    HeddleStatus status = emu_launch_watched(&run, emulator->watcher, &report);
     keep_report(emulator, &report);
     return status;
 }
@@ -204,6 +205,11 @@ static void emulator_take_findings(Device *device, void (*visit)(void *, const D
         visit_each(report->warnings, report->warning_count, true, visit, context);
         heddle_emu_report_free(report);
     }
+}
+
+void device_watch(Device *device, const EmuWatcher *watcher) {
+    if (device_facts(device)->kind == DEVICE_EMULATOR)
+        emulator_of(device)->watcher = watcher;
 }
 
 const Driver emulator_driver = {

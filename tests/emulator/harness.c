@@ -78,7 +78,8 @@ void run_snippet(const Snippet *snippet, Outcome *outcome) {
     void *object = assemble_snippet(snippet, &size);
     HeddleEmuLaunch launch = {.grid = {snippet->groups},
                               .block = {LANES * (snippet->waves ? snippet->waves : 1)},
-                              .instruction_limit = 1 << 17,
+                              .instruction_limit = snippet->has_default_limit ? 0 : 1 << 17,
+                              .product_bits = snippet->product_bits,
                               .reverse_order = snippet->reverse_order};
     create_memory();
     uint32_t *buffers[] = {device_array(SNIPPET_BYTES), device_array(SNIPPET_BYTES)};

@@ -18,6 +18,8 @@ typedef struct {
     uint32_t waves, groups; /* default: 1 */
     bool replays;           /* the target is not xnack- */
     bool reverse_order;
+    bool has_default_limit; /* on instructions; otherwise a low one */
+    uint8_t product_bits;
 } Snippet;
 
 typedef struct {

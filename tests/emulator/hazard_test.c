@@ -56,6 +56,8 @@ static const char *const specimens[] = {
     "$vgpr32 = V_MOV_B32_e32 " X1 ", implicit $exec",
     "$agpr0 = V_ACCVGPR_WRITE_B32_e64 " X1 ", implicit $exec",
     X1 " = V_EXP_F32_e32 " X1 USES,
+    V2(40, 41) " = V_FMA_F64_e64 0, " R2 ", 0, " R2 ", 0, " R2 ", 0, 0" USES,
+    V2(40, 41) " = V_FMAC_F64_e32 " R2 ", " R2 ", " V2(40, 41) USES,
     X2 " = V_PK_MUL_F32 8, " X2 ", 8, " R2 ", 0, 0, 0, 0, 0" USES,
     X2 " = V_PK_MUL_F32 0, " X2 ", 8, " R2 ", 0, 0, 0, 0, 0" USES,
     X1 " = V_DOT4_I32_I8 8, " R1 ", 8, " R1 ", 8, " X1 ", 0, 0, 0, implicit $exec",
@@ -220,6 +222,12 @@ static void check_differences(void *arena) {
         {{"s_mov_b32 m0, 0", "buffer_load_dword v8, s[8:11], 0 offen lds", 1}, WARNED},
         {{"s_mov_b32 m0, 0", "global_load_lds_dword v8, s[4:5]", 1}, FOUND},
         {{"v_add_co_u32 v16, vcc, v8, v8", "v_addc_co_u32 v17, vcc, v8, v8, vcc", 2}, WARNED},
+        {{"v_cmp_eq_u32 vcc, v8, v8", "v_cndmask_b32 v16, v8, v9, vcc", 2}, WARNED},
+        {{"v_cmp_u_f32 s[20:21], v8, v8", "v_cndmask_b32 v16, v8, v9, s[20:21]", 2}, WARNED},
+        {{"v_cmp_u_f32 s[20:21], v8, v8", "v_add_u32 v16, s20, v9", 2}, FOUND},
+        {{"v_mfma_f64_16x16x4_f64 v[16:23], v[8:9], v[8:9], 0",
+          "v_fma_f64 v[30:31], v[8:9], v[8:9], v[8:9]", 2},
+         WARNED},
         {{"v_pk_add_f32 v[16:17], v[8:9], v[8:9]", "v_mov_b32 v20, v16", 1}, WARNED},
         {{"v_cvt_pk_fp8_f32 v16, v8, v8", "v_cvt_pk_fp8_f32 v16, v8, v8 op_sel:[0,0,1]", 1},
          WARNED},
@@ -250,4 +258,28 @@ Test(hazards, cross_a_back_edge) {
                 &outcome);
     cr_expect_str_eq(kinds_of(&outcome.report), "hazard");
     heddle_emu_report_free(&outcome.report);
+}
+
+#define OTHER_K32 "v_mfma_f32_16x16x32_f16 a[4:7], v[8:11], v[8:11], a[4:7]\n"
+
+/* The result needs 8 wait states. An MFMA between is one, but issues only after the first's 4
+ * passes. */
+Test(hazards, are_only_warnings_where_slow_instructions_fill_the_time) {
+    static const struct {
+        const char *between, *kinds;
+    } cases[] = {{"s_nop 6\n", "hazard"},
+                 {OTHER_K32 "s_nop 2\n", "hazard"},
+                 {"s_nop 2\n" OTHER_K32 "s_nop 2\n", "hazard"},
+                 {OTHER_K32 "s_nop 3\n", "?hazard"},
+                 {OTHER_K32 OTHER_K32 OTHER_K32, "?hazard"},
+                 {"s_nop 5\ns_branch 1f\n1:\n", "?hazard"},
+                 {OTHER_K32 "s_nop 6\n", ""}};
+    static Outcome outcome;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char code[512];
+        (void)snprintf(code, sizeof code, K32 "\n%sv_accvgpr_read_b32 v2, a0", cases[i].between);
+        run_snippet(&(Snippet){.code = code}, &outcome);
+        cr_expect_str_eq(kinds_of(&outcome.report), cases[i].kinds, "%s", code);
+        heddle_emu_report_free(&outcome.report);
+    }
 }

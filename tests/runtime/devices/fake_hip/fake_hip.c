@@ -105,8 +105,11 @@ static GpuStream resolve(GpuStream stream) {
     return &streams[current_gpu];
 }
 
-/* Launches take turns at the entry for firmware that preloads arguments and the one for older. */
+/* Launches take turns at the entry for firmware that preloads arguments and the one for older.
+ * FAKE_HIP_PRODUCT_BITS=13 makes the GPU lose bits of fp8 products, as a real one does. */
 static bool run(Launch *launch) {
+    launch->launch.product_bits =
+        (uint8_t)strtoul(getenv("FAKE_HIP_PRODUCT_BITS") ?: "0", NULL, 10);
     launch->launch.kernarg = launch->kernarg;
     launch->launch.no_preload = fake_hip.kernels_run++ % 2;
     HeddleEmuReport report = {0};
