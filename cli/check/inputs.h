@@ -3,15 +3,13 @@
 
 #include "gemm/operands.h"
 
-/* In the order of initialization_names: hipblaslt-bench's, and then the two of patterns.h. */
+/* hipblaslt-bench's, in the order of initialization_names. INIT_INTEGERS keeps results exact. */
 typedef enum {
     INIT_UNIFORM,
     INIT_INTEGERS,
     INIT_TRIGONOMETRIC,
     INIT_NORMAL,
-    INIT_ZERO,
-    INIT_EXACT,
-    INIT_EXTREME
+    INIT_ZERO
 } Initialization;
 
 /* Ends in NULL. */
