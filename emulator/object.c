@@ -206,6 +206,13 @@ static HeddleEmuKernel *find_kernel(HeddleEmuObject *object, const char *name) {
                text_string(&names));
 }
 
+const HeddleEmuKernelInfo *emu_find_kernel_info(const HeddleEmuObject *object, const char *name) {
+    VEC_EACH (kernel, object->kernels)
+        if (!strcmp(kernel->info.name, name))
+            return &kernel->info;
+    return NULL;
+}
+
 static uint64_t find_descriptor(HeddleEmuObject *object, const char *name) {
     VEC_EACH (symbol, object->symbols)
         if (!strcmp(symbol->name, name) &&

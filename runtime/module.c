@@ -6,6 +6,7 @@
 struct HeddleModule {
     Device *device;
     DeviceModule *code;
+    size_t argument_bytes;
 };
 
 HeddleStatus heddle_module_load(HeddleContext *context, const void *object, size_t size,
@@ -23,7 +24,13 @@ HeddleStatus heddle_module_load(HeddleContext *context, const void *object, size
         return fail(HEDDLE_NO_MEMORY, "no memory to keep %s", kernel_name);
     }
     **module = (HeddleModule){context->device, code};
-    return HEDDLE_OK;
+    HeddleStatus status = device_argument_bytes(context->device, code, object, size, kernel_name,
+                                                &(*module)->argument_bytes);
+    if (status != HEDDLE_OK) {
+        heddle_module_release(*module);
+        *module = NULL;
+    }
+    return status;
 }
 
 HeddleStatus heddle_module_launch(const HeddleModule *module, const uint32_t grid[3],
@@ -33,6 +40,9 @@ HeddleStatus heddle_module_launch(const HeddleModule *module, const uint32_t gri
     REQUIRE(grid);
     if (argument_bytes)
         REQUIRE(arguments);
+    if (argument_bytes < module->argument_bytes)
+        return fail(HEDDLE_INVALID, "the argument block has %zu bytes, but the kernel takes %zu",
+                    argument_bytes, module->argument_bytes);
     DeviceLaunch launch = {.grid = {grid[0], grid[1], grid[2]},
                            .block_threads = block_threads,
                            .arguments = arguments,

@@ -102,4 +102,12 @@ static HeddleStatus assemble(Device *device, void **object, size_t *size) {
     return status;
 }
 
-const Driver cuda_driver = {.name = "cuda", .open = open_gpu, .assemble = assemble, GPU_DRIVER};
+static size_t argument_bytes(DeviceModule *module) {
+    return gpu_module_kernel((LoadedModule *)module)->argument_bytes;
+}
+
+const Driver cuda_driver = {.name = "cuda",
+                            .open = open_gpu,
+                            .assemble = assemble,
+                            .argument_bytes = argument_bytes,
+                            GPU_DRIVER};

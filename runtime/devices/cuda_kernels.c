@@ -40,11 +40,13 @@ HeddleStatus cuda_assemble(const GpuApi *api, void **object, size_t *size) {
 
 HeddleStatus cuda_prepare(const GpuApi *api, GpuKernel *kernel) {
     const CudaLibrary *cuda = cuda_of(api);
-    /* A kernel without arguments has no first. */
-    size_t first_bytes;
-    if (cuda->cuFuncGetParamInfo(kernel->function, 0, &kernel->padding_bytes, &first_bytes) !=
-        GPU_OK)
-        kernel->padding_bytes = 0;
+    /* The driver tells how many arguments there are only by refusing the next. */
+    for (size_t i = 0, offset, bytes;
+         cuda->cuFuncGetParamInfo(kernel->function, i, &offset, &bytes) == GPU_OK; i++) {
+        if (i == 0)
+            kernel->padding_bytes = offset;
+        kernel->argument_bytes = offset + bytes - kernel->padding_bytes;
+    }
     int static_bytes;
     TRY(CUDA_CALL(api, cuFuncGetAttribute, &static_bytes, CUDA_FUNCTION_STATIC_SHARED_BYTES,
                   kernel->function));

@@ -1,5 +1,6 @@
 #include "runtime/devices/driver.h"
 
+#include "runtime/devices/code_object.h"
 #include "support/status.h"
 
 static const Driver *const drivers[DEVICE_KIND_COUNT] = {
@@ -42,6 +43,14 @@ HeddleStatus device_assemble(Device *device, void **object, size_t *size) {
 HeddleStatus device_load(Device *device, const void *object, size_t size, const char *kernel_name,
                          DeviceModule **module) {
     return driver_of(device)->load(device, object, size, kernel_name, module);
+}
+
+HeddleStatus device_argument_bytes(Device *device, DeviceModule *module, const void *object,
+                                   size_t size, const char *kernel_name, size_t *bytes) {
+    if (!driver_of(device)->argument_bytes)
+        return code_object_argument_bytes(object, size, kernel_name, bytes);
+    *bytes = driver_of(device)->argument_bytes(module);
+    return HEDDLE_OK;
 }
 
 void device_unload(Device *device, DeviceModule *module) {

@@ -33,6 +33,9 @@ HeddleStatus device_assemble(Device *device, void **object, size_t *size);
 /* `object` need not outlive the call. */
 HeddleStatus device_load(Device *device, const void *object, size_t size, const char *kernel_name,
                          DeviceModule **module);
+/* The size of the argument block that a loaded kernel reads; 0 if that cannot be told. */
+HeddleStatus device_argument_bytes(Device *device, DeviceModule *module, const void *object,
+                                   size_t size, const char *kernel_name, size_t *bytes);
 /* Says that the caller will start no more launches of the module, and never blocks on the GPU. The
  * device keeps the code until pending launches are over; if one went into a captured graph, until
  * device_close. */

@@ -18,6 +18,7 @@ typedef struct {
     HeddleStatus (*time)(Device *device, void *stream, HeddleStatus (*enqueue)(void *context),
                          void *context, double *ms);
     /* These may be NULL. */
+    size_t (*argument_bytes)(DeviceModule *module); /* else an AMD code object's metadata says */
     HeddleStatus (*assemble)(Device *device, void **object, size_t *size);
     void (*take_findings)(Device *device, void (*visit)(void *context, const DeviceFinding *),
                           void *context);

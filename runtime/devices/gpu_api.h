@@ -14,6 +14,7 @@ typedef struct gpu_event *GpuEvent;
 enum {
     GPU_OK = 0,
     GPU_OUT_OF_MEMORY = 2,
+    GPU_NOT_READY = 600,
     GPU_NOT_CAPTURING = 0,
     GPU_CAPTURE_RELAXED = 2,
     GPU_EVENT_TIMED = 0,
@@ -44,7 +45,8 @@ enum {
 /* A loaded kernel. */
 typedef struct {
     GpuFunction function;
-    size_t padding_bytes; /* that CUDA's launch wants in front of the arguments, to align them */
+    size_t padding_bytes;  /* that CUDA's launch wants in front of the arguments, to align them */
+    size_t argument_bytes; /* as CUDA reports them */
 } GpuKernel;
 
 typedef struct GpuApi GpuApi;

@@ -45,9 +45,16 @@ void gpu_modules_finish(GpuModules *modules) {
     pthread_mutex_destroy(&modules->lock);
 }
 
+/* An unfinished event is no error, so there is none to take: one that is pending is the host
+ * program's. (ROCm 7 does not record this answer; ROCm 6 forgets it at the next call.) */
+static bool has_passed(const GpuApi *api, GpuEvent fence) {
+    GpuError answer = api->query_event.call(fence);
+    return answer != GPU_NOT_READY && gpu_succeeded(api, answer);
+}
+
 static bool is_idle(const GpuApi *api, const LoadedModule *module) {
     for (int i = 0; i < module->use_count; i++)
-        if (!module->uses[i].is_recorded || !GPU_ATTEMPT(api, query_event, module->uses[i].fence))
+        if (!module->uses[i].is_recorded || !has_passed(api, module->uses[i].fence))
             return false;
     return !module->is_pinned;
 }
@@ -105,6 +112,10 @@ HeddleStatus gpu_module_load(GpuModules *modules, const void *object, size_t siz
     HeddleStatus status = load(modules, object, size, kernel_name, out);
     GPU_ATTEMPT(modules->api, exchange_capture_mode, &mode);
     return status;
+}
+
+const GpuKernel *gpu_module_kernel(const LoadedModule *module) {
+    return &module->kernel;
 }
 
 void gpu_module_retire(GpuModules *modules, LoadedModule *module) {

@@ -28,6 +28,7 @@ void gpu_modules_finish(GpuModules *modules);
 
 HeddleStatus gpu_module_load(GpuModules *modules, const void *object, size_t size,
                              const char *kernel_name, LoadedModule **out);
+const GpuKernel *gpu_module_kernel(const LoadedModule *module);
 HeddleStatus gpu_module_launch(GpuModules *modules, LoadedModule *module,
                                const DeviceLaunch *launch);
 void gpu_module_retire(GpuModules *modules, LoadedModule *module);

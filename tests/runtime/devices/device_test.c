@@ -223,6 +223,32 @@ Test(hip, keeps_a_module_until_its_launches_on_every_stream_are_over) {
     expect_nothing_left(fake);
 }
 
+/* Loading polls the fence of a retired module, whose launch is still pending. */
+static void poll_an_unfinished_event(GpuError hosts_error) {
+    Fill old = open_fill(DEVICE_HIP, 0), new = old;
+    MUST(prepare(&new));
+    MUST(launch(&old));
+    device_unload(old.device, old.module);
+    MUST(launch(&new));
+    void *memory;
+    if (hosts_error)
+        cr_assert_eq(hip.hipMalloc(&memory, SIZE_MAX / 2), hosts_error);
+    cr_expect_eq(modules_after_a_sweep(old.device), 2);
+    cr_expect_eq(hip.hipGetLastError(), hosts_error);
+    device_free(old.device, old.out);
+    close_fill(&new);
+}
+
+Test(hip, polling_leaves_the_host_programs_error_pending) {
+    poll_an_unfinished_event(GPU_OUT_OF_MEMORY);
+    poll_an_unfinished_event(GPU_OK);
+}
+
+Test(device, polling_leaves_no_error_under_rocm_6) {
+    start_fake(6);
+    poll_an_unfinished_event(GPU_OK);
+}
+
 Test(hip, keeps_a_captured_module_and_does_not_break_the_capture) {
     Fill fill = open_fill(DEVICE_HIP, 0);
     fill.stream = fake->create_stream();

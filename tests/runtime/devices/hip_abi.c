@@ -18,6 +18,7 @@ GPU_FUNCTIONS(SAME_SHARED)
 #define SAME(ours, theirs) _Static_assert((uintptr_t)(ours) == (uintptr_t)(theirs), #theirs)
 SAME(GPU_OK, hipSuccess);
 SAME(GPU_OUT_OF_MEMORY, hipErrorOutOfMemory);
+SAME(GPU_NOT_READY, hipErrorNotReady);
 SAME(HIP_COPY_TO_DEVICE, hipMemcpyHostToDevice);
 SAME(HIP_COPY_TO_HOST, hipMemcpyDeviceToHost);
 SAME(GPU_NOT_CAPTURING, hipStreamCaptureStatusNone);

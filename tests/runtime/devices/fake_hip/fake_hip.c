@@ -14,7 +14,7 @@
 HIP_FUNCTIONS(DECLARE)
 GPU_FUNCTIONS(DECLARE_SHARED)
 
-enum { INVALID_VALUE = 1, NO_DEVICE = 100, NOT_FOUND = 500, NOT_READY = 600, LAUNCH_FAILURE = 719 };
+enum { INVALID_VALUE = 1, NO_DEVICE = 100, NOT_FOUND = 500, LAUNCH_FAILURE = 719 };
 enum { GPU_COUNT = 2, MAX_STREAMS = GPU_COUNT + 32, MAX_PENDING = 64, MAX_KERNARG_BYTES = 1024 };
 
 struct gpu_function {
@@ -61,8 +61,12 @@ static void unlock(pthread_mutex_t **held) {
     pthread_mutex_unlock(*held);
 }
 
+/* ROCm 6 remembers the answer of the last call, whatever it was. ROCm 7 keeps the last error until
+ * hipGetLastError takes it, and does not count an unfinished event as one. */
 static GpuError error(GpuError code) {
-    return last_error = code;
+    if (ROCM_VERSION < 7 || (code != GPU_OK && code != GPU_NOT_READY))
+        last_error = code;
+    return code;
 }
 
 static GpuError violation(const char *function, const char *rule) {
@@ -83,6 +87,7 @@ static bool is_told_to_fail(const char *function) {
 #define BEGIN_CALL()                                                \
     pthread_mutex_t *held __attribute__((cleanup(unlock))) = &lock; \
     pthread_mutex_lock(held);                                       \
+    error(GPU_OK);                                                  \
     if (is_told_to_fail(__func__))                                  \
     return error(INVALID_VALUE)
 
@@ -410,7 +415,7 @@ static bool has_passed(GpuEvent event) {
 GpuError hipEventQuery(GpuEvent event) {
     BEGIN_CALL();
     CAPTURE_RULE();
-    return has_passed(event) ? GPU_OK : error(NOT_READY);
+    return has_passed(event) ? GPU_OK : error(GPU_NOT_READY);
 }
 
 GpuError hipEventSynchronize(GpuEvent event) {
