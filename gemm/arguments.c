@@ -142,7 +142,7 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand, ExprId extent_0, ExprId exte
     tensor.inner = tensor.swizzled ? 1 : inner;
     Bounds pitch = bounds_of(0, max_pitch, alignment);
     /* Block scales are packed, which leaves room among the early arguments. */
-    if (class.type == HEDDLE_E8M0 && class.pitch != PITCH_FAR)
+    if (class.type == HEDDLE_E8M0 && class.pitch != PITCH_FAR && !gemm->kernel->sliced)
         tensor.pitch = packed_scale_pitch(gemm->pool, &tensor, pitch);
     else
         tensor.pitch =

@@ -68,6 +68,7 @@ typedef struct {
     uint8_t split_tf32;
     uint8_t sum_type, finish_type; /* HeddleType of the accumulators, and of the epilogue */
     uint8_t batched;
+    uint8_t sliced; /* m and n are those of a part of the problem */
     uint8_t banded; /* tiles are walked in bands; otherwise the grid is m by n by batch */
     uint8_t scales_by_alpha;
     uint8_t activation; /* HeddleActivation */

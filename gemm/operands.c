@@ -1,10 +1,8 @@
 #include "gemm/operands.h"
 
 #include "support/integers.h"
-#include "support/status.h"
 #include "support/types.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 static Storage batch_of(HeddleType type, int64_t rows, int64_t columns, int64_t ld, int64_t stride,
@@ -99,7 +97,7 @@ void gemm_operand_set(HeddleOperands *operands, GemmOperand operand, const void 
     memcpy((char *)operands + offset_of(operand), (const void *)&pointer, sizeof pointer);
 }
 
-static bool is_scalar(const Problem *problem, GemmOperand operand) {
+bool operand_is_scalar(const Problem *problem, GemmOperand operand) {
     if (operand >= GEMM_INPUT)
         return problem->epilogue.inputs[operand - GEMM_INPUT].shape == HEDDLE_INPUT_SCALAR;
     return operand == GEMM_SCALE_C || operand == GEMM_SCALE_D ||
@@ -109,51 +107,47 @@ static bool is_scalar(const Problem *problem, GemmOperand operand) {
 
 uint32_t operand_alignment(const Problem *problem, GemmOperand operand, HeddleType type) {
     uint32_t element_bytes = (uint32_t)ceil_div(type_bits(type), 8);
-    return MAX(element_bytes, is_scalar(problem, operand) ? 1 : problem->gemm.alignment);
+    return MAX(element_bytes, operand_is_scalar(problem, operand) ? 1 : problem->gemm.alignment);
 }
 
-static uint32_t pointer_alignment(const void *pointer) {
-    return (uint32_t)alignment_of((int64_t)(uintptr_t)pointer, FULL_ALIGNMENT);
-}
-
-uint32_t operands_alignment(const Problem *problem, const HeddleOperands *operands) {
-    uint32_t least = FULL_ALIGNMENT;
-    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-        uint32_t alignment = pointer_alignment(gemm_operand_get(operands, operand));
-        if (alignment < least && !is_scalar(problem, operand) &&
-            problem_storage(problem, operand).rows)
-            least = alignment;
-    }
-    return least;
-}
-
-static HeddleStatus check_pointer(const char *name, const void *pointer, uint32_t alignment) {
-    if (!pointer)
-        return fail(HEDDLE_INVALID, "this GEMM uses the operand %s, but its pointer is NULL", name);
-    if (pointer_alignment(pointer) < alignment)
-        return fail(HEDDLE_INVALID, "the pointer %s is %p, but must be a multiple of %u bytes",
-                    name, pointer, alignment);
-    return HEDDLE_OK;
-}
-
-HeddleStatus operands_check(const Problem *problem, const HeddleOperands *operands,
-                            uint64_t workspace_bytes) {
+/* In elements, from the operand's first to the one that goes with this place in D. */
+static int64_t slice_offset(const Problem *problem, GemmOperand operand, const int64_t origin[3]) {
     const HeddleGemm *gemm = &problem->gemm;
-    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-        HeddleType type = problem_storage(problem, operand).type;
-        if (type != HEDDLE_TYPE_NONE)
-            TRY(check_pointer(gemm_operand_name(operand), gemm_operand_get(operands, operand),
-                              operand_alignment(problem, operand, type)));
+    Storage storage = problem_storage(problem, operand);
+    int64_t row = origin[0], column = origin[1];
+    if (operand_is_scalar(problem, operand))
+        return 0;
+    if (operand == GEMM_A || operand == GEMM_B || operand == GEMM_SCALE_A ||
+        operand == GEMM_SCALE_B) {
+        bool of_b = operand == GEMM_B || operand == GEMM_SCALE_B;
+        HeddleScale scale = operand <= GEMM_B ? HEDDLE_SCALE_NONE
+                            : of_b            ? gemm->scale_b
+                                              : gemm->scale_a;
+        bool k_is_contiguous = of_b ? !gemm->trans_b : gemm->trans_a;
+        int64_t step = scale == HEDDLE_SCALE_BLOCK_SWIZZLED
+                           ? round_up(gemm->k / SCALE_BLOCK_LENGTH, 8)
+                       : scale != HEDDLE_SCALE_VECTOR && k_is_contiguous ? storage.ld
+                                                                         : 1;
+        return storage_index(&storage, origin[of_b] * step, 0, origin[2]);
     }
-    if (workspace_bytes)
-        TRY(check_pointer("workspace", operands->workspace, FULL_ALIGNMENT));
-    if (operands->c == operands->d && problem_storage(problem, GEMM_C).rows &&
-        (type_bits(gemm->type_c) != type_bits(gemm->type_d) ||
-         (gemm->ldc != gemm->ldd && gemm->n > 1) || gemm->stride_c != gemm->stride_d))
-        return fail(HEDDLE_INVALID,
-                    "C is D, but they differ: %s and %s, ldc %" PRId64 " and ldd %" PRId64
-                    ", strides %" PRId64 " and %" PRId64,
-                    type_name(gemm->type_c), type_name(gemm->type_d), gemm->ldc, gemm->ldd,
-                    gemm->stride_c, gemm->stride_d);
-    return HEDDLE_OK;
+    HeddleInputShape shape = operand >= GEMM_INPUT
+                                 ? problem->epilogue.inputs[operand - GEMM_INPUT].shape
+                             : operand == GEMM_BIAS ? HEDDLE_INPUT_PER_ROW
+                                                    : HEDDLE_INPUT_MATRIX;
+    if (shape == HEDDLE_INPUT_MATRIX)
+        return storage_index(&storage, row, column, origin[2]);
+    return shape == HEDDLE_INPUT_PER_ROW ? row : column;
+}
+
+HeddleOperands operands_from(const Problem *problem, const HeddleOperands *operands,
+                             const int64_t origin[3]) {
+    HeddleOperands moved = *operands;
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        int bits = type_bits(problem_storage(problem, operand).type);
+        if (bits)
+            gemm_operand_set(&moved, operand,
+                             (const char *)gemm_operand_get(operands, operand) +
+                                 slice_offset(problem, operand, origin) * bits / 8);
+    }
+    return moved;
 }

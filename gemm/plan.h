@@ -14,8 +14,9 @@ enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 5, MAX_ARGUMENT_BYTES = 1024 };
 
 typedef struct {
     GemmClass kernel;
-    uint32_t grid[3]; /* in workgroups */
-    int side;         /* of the factor, if it repacks one */
+    uint32_t grid[3];      /* in workgroups */
+    int side;              /* of the factor, if it repacks one */
+    int64_t most_clusters; /* if they take many tiles each; else 0 */
 } Launch;
 
 /* A copy of a factor in the workspace, in bytes. Without one, the pitch is 0. */
@@ -33,11 +34,18 @@ typedef struct {
     int64_t aligned; /* no share crosses from one tile to the next */
 } WorkSplit;
 
-/* The launches run in order on one stream. An empty problem has none. */
+/* A part of D, along m, n and the batch. All but enormous problems are a single one. */
+typedef struct {
+    int64_t origin[3], size[3];
+    int64_t step[3], count; /* of all slices */
+} ProblemSlice;
+
+/* The launches run in order on one stream, for each slice in turn. An empty problem has none. */
 typedef struct {
     HeddleConfig config; /* complete */
     uint64_t workspace_bytes;
-    double cycles; /* as the built-in model predicts them */
+    double cycles;      /* as the built-in model predicts them */
+    ProblemSlice slice; /* that the split and the grids are for */
     WorkSplit split;
     Repacked repacked[2];
     uint32_t launch_count;
@@ -57,6 +65,10 @@ static inline uint32_t plan_main_launch(const Plan *plan) {
 HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const HeddleConfig *wanted,
                        Plan *plan);
 
+/* Turns a plan of several slices into that for its next one. False after the last. Its pointers are
+ * operands_from() its origin. */
+bool plan_next_slice(Plan *plan, const Problem *problem);
+
 /* Writes up to `capacity` complete configurations that plan_gemm accepts, best first by the
  * built-in model, and returns how many. */
 size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleConfig *configs,
@@ -69,5 +81,5 @@ size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
                       const HeddleOperands *operands, void *arguments);
 
 /* The tensors that the launch's copy engine moves, from its filled arguments. Returns how many. */
-size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const Problem *problem,
-                        const void *arguments, DeviceTensorMap maps[MAX_TENSOR_MAPS]);
+size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const void *arguments,
+                        DeviceTensorMap maps[MAX_TENSOR_MAPS]);

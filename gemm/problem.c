@@ -2,6 +2,7 @@
 
 #include "gemm/epilogue.h"
 #include "gemm/operands.h"
+#include "gemm/overlap.h"
 #include "support/integers.h"
 #include "support/sized.h"
 #include "support/types.h"
@@ -88,6 +89,9 @@ static HeddleStatus settle_activation(HeddleGemm *gemm) {
                     (int)gemm->activation);
     if (gemm->activation != HEDDLE_CLAMP)
         bounds[0] = bounds[1] = 0;
+    else if (bounds[0] == 0 && bounds[1] == 0)
+        return fail(HEDDLE_INVALID, "the activation is a clamp, but its bounds are not set: "
+                                    "activation_arg is 0 to 0, which would make every result 0");
     if (!islessequal(bounds[0], bounds[1]))
         return fail(HEDDLE_INVALID, "cannot clamp to the range from %g to %g", bounds[0],
                     bounds[1]);
@@ -172,16 +176,13 @@ static HeddleStatus settle_matrices(HeddleGemm *gemm, const HeddleEpilogue *epil
 
 /* Matrices of a batch may interleave, as attention heads do, but two results need two places. */
 static bool outputs_overlap(const HeddleGemm *gemm) {
-    enum { MAX_TRIES = 1 << 20 };
-    int64_t m = gemm->m, ld = gemm->ldd, stride = gemm->stride_d, span = (gemm->n - 1) * ld + m;
-    if (m == 0 || gemm->n == 0 || (stride >= m && (gemm->batch - 1) * stride + m <= ld))
+    if (gemm->m == 0 || gemm->n == 0 || gemm->batch < 2)
         return false;
-    for (int64_t i = 1; i < gemm->batch && i * stride < span; i++) {
-        int64_t row = i * stride % ld;
-        if (row < m || row + m > ld || i == MAX_TRIES)
-            return true;
-    }
-    return false;
+    /* If any two results meet, the first meets a later one. */
+    Region first = {0, gemm->m, gemm->n, gemm->ldd, .batch = 1}, later = first;
+    later.start = later.stride = gemm->stride_d;
+    later.batch = gemm->batch - 1;
+    return regions_overlap(&first, &later) != OVERLAP_NONE;
 }
 
 static void drop_what_cannot_matter(HeddleGemm *gemm) {

@@ -35,8 +35,9 @@ typedef struct {
 typedef struct {
     TargetId id;
     const char *name;
-    int cu_count;    /* of the full chip */
-    int cache_count; /* L2 caches, to which workgroups are dealt in turn */
+    int cu_count;          /* of the full chip */
+    uint32_t grid_threads; /* the most that we launch along x */
+    int cache_count;       /* L2 caches, to which workgroups are dealt in turn */
     int lanes, max_waves, simds;
     int lane_registers; /* of a SIMD, shared by its waves */
     int lds_bytes;

@@ -65,6 +65,16 @@ static HeddleStatus estimate_launches(Job *job, PlanEstimate *out) {
     TRY(reserve_operands(job));
     for (uint32_t i = 0; i < job->plan->launch_count; i++)
         TRY(estimate_launch(job, i, out));
+    /* The launches are those of the first slice. */
+    const HeddleGemm *gemm = &job->problem->gemm;
+    const ProblemSlice *slice = &job->plan->slice;
+    if (slice->count > 1) {
+        double slices = (double)(gemm->m * gemm->n * gemm->batch) /
+                        (double)(slice->size[0] * slice->size[1] * slice->size[2]);
+        out->cycles *= slices;
+        out->microseconds *= slices;
+        out->lds_conflict_cycles *= slices;
+    }
     return HEDDLE_OK;
 }
 

@@ -1,6 +1,7 @@
 /* Preparing and launching GEMMs. */
 #include "gemm/operands.h"
 #include "runtime/context.h"
+#include "support/float_mode.h"
 #include "support/sized.h"
 
 #include <stdlib.h>
@@ -32,6 +33,7 @@ HeddleStatus heddle_prepare_scheduled(HeddleContext *context, const HeddleGemm *
     REQUIRE(kernel);
     *kernel = NULL;
     REQUIRE(context);
+    USE_DEFAULT_FLOAT_MODE();
     HeddleKernel *made = malloc(sizeof *made);
     if (!made)
         return fail(HEDDLE_NO_MEMORY, "no memory for a prepared kernel");
@@ -62,34 +64,47 @@ void heddle_release(HeddleKernel *kernel) {
     free(kernel);
 }
 
-/* The operands have been checked. */
-static HeddleStatus enqueue(const HeddleKernel *kernel, const Problem *problem,
-                            const HeddleOperands *operands, void *stream) {
-    const Plan *plan = &kernel->selection.plan;
+/* `common` has what the launches of all slices share. */
+static HeddleStatus enqueue_slice(const HeddleKernel *kernel, const Plan *plan,
+                                  const Problem *problem, const HeddleOperands *operands,
+                                  const DeviceLaunch *common) {
     _Alignas(FULL_ALIGNMENT) char arguments[MAX_ARGUMENT_BYTES];
-    DeviceSpan spans[GEMM_OPERAND_COUNT + 1];
     DeviceTensorMap maps[MAX_TENSOR_MAPS];
-    DeviceLaunch launch = {.arguments = arguments,
-                           .stream = stream,
-                           .spans = spans,
-                           .may_start_early = true,
-                           .tensor_maps = maps};
-    if (device_facts(kernel->device)->kind == DEVICE_EMULATOR) {
-        for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-            Storage storage = problem_storage(problem, operand);
-            spans[launch.span_count++] =
-                (DeviceSpan){gemm_operand_get(operands, operand), storage_bytes(&storage)};
-        }
-        spans[launch.span_count++] = (DeviceSpan){operands->workspace, plan->workspace_bytes};
-    }
+    DeviceLaunch launch = *common;
+    launch.arguments = arguments;
+    launch.tensor_maps = maps;
     for (uint32_t i = 0; i < plan->launch_count; i++) {
         for (size_t axis = 0; axis < 3; axis++)
             launch.grid[axis] = plan->launches[i].grid[axis];
         launch.block_threads = kernel->code[i]->block_threads;
         launch.argument_bytes = plan_arguments(plan, i, problem, operands, arguments);
         launch.dynamic_lds_bytes = kernel->code[i]->dynamic_lds_bytes;
-        launch.tensor_map_count = plan_tensor_maps(plan, i, problem, arguments, maps);
+        launch.tensor_map_count = plan_tensor_maps(plan, i, arguments, maps);
         TRY(device_launch(kernel->device, kernel->code[i]->module, &launch));
+    }
+    return HEDDLE_OK;
+}
+
+/* The operands have been checked. */
+static HeddleStatus enqueue(const HeddleKernel *kernel, const Problem *problem,
+                            const HeddleOperands *operands, void *stream) {
+    const Plan *plan = &kernel->selection.plan;
+    DeviceSpan spans[GEMM_OPERAND_COUNT + 1];
+    DeviceLaunch common = {.stream = stream, .spans = spans, .may_start_early = true};
+    if (device_facts(kernel->device)->kind == DEVICE_EMULATOR) {
+        for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+            Storage storage = problem_storage(problem, operand);
+            spans[common.span_count++] =
+                (DeviceSpan){gemm_operand_get(operands, operand), storage_bytes(&storage)};
+        }
+        spans[common.span_count++] = (DeviceSpan){operands->workspace, plan->workspace_bytes};
+    }
+    TRY(enqueue_slice(kernel, plan, problem, operands, &common));
+    if (plan->slice.count == 1)
+        return HEDDLE_OK;
+    for (Plan later = *plan; plan_next_slice(&later, problem);) {
+        HeddleOperands moved = operands_from(problem, operands, later.slice.origin);
+        TRY(enqueue_slice(kernel, &later, problem, &moved, &common));
     }
     return HEDDLE_OK;
 }
@@ -109,12 +124,14 @@ static HeddleStatus check_and_enqueue(const HeddleKernel *kernel, const Problem 
 HeddleStatus heddle_launch(const HeddleKernel *kernel, const HeddleOperands *operands,
                            void *stream) {
     REQUIRE(kernel);
+    USE_DEFAULT_FLOAT_MODE();
     return check_and_enqueue(kernel, &kernel->selection.problem, operands, stream);
 }
 
 HeddleStatus heddle_launch_scaled(const HeddleKernel *kernel, double alpha, double beta,
                                   const HeddleOperands *operands, void *stream) {
     REQUIRE(kernel);
+    USE_DEFAULT_FLOAT_MODE();
     Problem problem = kernel->selection.problem;
     if ((alpha == 0) != (problem.gemm.alpha == 0) || (beta == 0) != (problem.gemm.beta == 0) ||
         (problem.gemm.alpha == 1 && alpha != 1))
@@ -145,6 +162,7 @@ static HeddleStatus select_for(HeddleContext *context, const HeddleGemm *gemm,
 HeddleStatus heddle_gemm(HeddleContext *context, const HeddleGemm *gemm,
                          const HeddleOperands *operands, void *stream) {
     REQUIRE(context);
+    USE_DEFAULT_FLOAT_MODE();
     HeddleOperands pointers;
     HeddleKernel kernel;
     TRY(read_operands(operands, &pointers));

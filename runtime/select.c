@@ -1,5 +1,6 @@
 /* From a request to its plan, through the cache. */
 #include "runtime/context.h"
+#include "support/float_mode.h"
 #include "support/sized.h"
 
 #include <string.h>
@@ -87,6 +88,7 @@ static __attribute__((noinline)) HeddleStatus select_slowly(HeddleContext *conte
                                                             const HeddleGemm *gemm,
                                                             HeddleSelection *summary,
                                                             HeddleConfig *config) {
+    USE_DEFAULT_FLOAT_MODE();
     Selection selection;
     TRY(context_select(context, gemm, NULL, &selection));
     if (summary)

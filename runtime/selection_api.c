@@ -1,11 +1,13 @@
 #include "runtime/context.h"
 #include "selection/config_name.h"
+#include "support/float_mode.h"
 #include "support/sized.h"
 
 HeddleStatus heddle_load_logic(HeddleContext *context, const char *path,
                                const HeddleReporter *reporter) {
     REQUIRE(context);
     REQUIRE(path);
+    USE_DEFAULT_FLOAT_MODE();
     TRY(selector_load_logic(context->selector, path, reporter));
     context_forget_selections(context);
     return HEDDLE_OK;
@@ -15,6 +17,7 @@ HeddleStatus heddle_load_overrides(HeddleContext *context, const char *path,
                                    const HeddleReporter *reporter) {
     REQUIRE(context);
     REQUIRE(path);
+    USE_DEFAULT_FLOAT_MODE();
     Gpu gpu = gpu_of(&context->machine);
     HeddleStatus status = selector_load_overrides(context->selector, &gpu, path, reporter);
     context_forget_selections(context); /* running out of memory leaves the earlier rows applied */
@@ -26,6 +29,7 @@ HeddleStatus heddle_override(HeddleContext *context, const HeddleGemm *gemm,
     REQUIRE(context);
     REQUIRE(gemm);
     REQUIRE(config);
+    USE_DEFAULT_FLOAT_MODE();
     Problem problem;
     HeddleConfig pinned;
     TRY(problem_from_gemm(gemm, &problem));

@@ -2,6 +2,7 @@
  * problems mostly share a kernel, so threads that took a problem each would wait for one compiler.
  */
 #include "runtime/context.h"
+#include "support/float_mode.h"
 #include "support/integers.h"
 #include "support/parallel.h"
 
@@ -117,6 +118,7 @@ static void build_kernel(void *shared, size_t index) {
 HeddleStatus heddle_warm_up_with_progress(HeddleContext *context, const HeddleGemm *gemms,
                                           size_t count, const HeddleProgress *progress) {
     REQUIRE(context);
+    USE_DEFAULT_FLOAT_MODE();
     HeddleGemm first;
     if (count)
         TRY(gemm_read(gemms, &first));

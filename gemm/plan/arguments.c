@@ -53,10 +53,11 @@ size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
                       const HeddleOperands *operands, void *arguments) {
     const HeddleGemm *gemm = &problem->gemm;
     const GemmClass *kernel = &plan->launches[launch].kernel;
-    GemmArguments out = {.size = {(int32_t)gemm->m, (int32_t)gemm->n, (int32_t)gemm->k},
-                         .workspace = (uintptr_t)operands->workspace,
-                         .alpha = number_argument(kernel->finish_type, gemm->alpha),
-                         .beta = number_argument(kernel->finish_type, gemm->beta)};
+    GemmArguments out = {
+        .size = {(int32_t)plan->slice.size[0], (int32_t)plan->slice.size[1], (int32_t)gemm->k},
+        .workspace = (uintptr_t)operands->workspace,
+        .alpha = number_argument(kernel->finish_type, gemm->alpha),
+        .beta = number_argument(kernel->finish_type, gemm->beta)};
     for (int i = 0; i < 2; i++)
         out.clamp[i] = number_argument(kernel->finish_type, gemm->activation_arg[i]);
     if (kernel->banded)

@@ -77,6 +77,9 @@ static bool is_spent(const Candidates *candidates) {
 static void offer(Candidates *candidates, HeddleConfig config, const Footprint *footprint) {
     const Planner *planner = candidates->planner;
     WorkSplit split = split_work(planner, &config);
+    bool is_demanded = candidates->wanted->split_k > 1 || candidates->wanted->stream_k > 0;
+    if (!is_demanded && !split_fits_launches(planner, &config, &split))
+        return;
     uint64_t workspace = split_workspace_bytes(planner, &config, &split);
     if (workspace > planner->gemm->workspace_bytes - planner->repacked_bytes) {
         candidates->workspace_needed =
@@ -339,8 +342,9 @@ static void find_for_usual_count(Candidates *candidates) {
     if (isinf(best->cycles) || !config_fits(planner, &best->config, false, &footprint))
         return;
     WorkSplit split = split_work(planner, &best->config);
-    best->cycles = split_workspace_bytes(planner, &best->config, &split) <=
-                           gemm.workspace_bytes - planner->repacked_bytes
+    best->cycles = split_fits_launches(planner, &best->config, &split) &&
+                           split_workspace_bytes(planner, &best->config, &split) <=
+                               gemm.workspace_bytes - planner->repacked_bytes
                        ? predict_cycles(planner, &best->config, &footprint, &split)
                        : INFINITY;
 }

@@ -47,9 +47,9 @@ static void use_boxes(const Planner *planner, const Plan *plan, const GroupFootp
     kernel->cluster_log2[0] = log2_of(config->cluster_m);
     kernel->cluster_log2[1] = log2_of(config->cluster_n);
     int cluster = config->cluster_m * config->cluster_n;
-    launch->grid[0] =
-        cluster * MIN(launch->grid[0],
-                      MAX((int64_t)planner->machine->cu_count * footprint->resident / cluster, 1));
+    launch->most_clusters =
+        MAX((int64_t)planner->machine->cu_count * footprint->resident / cluster, 1);
+    launch->grid[0] = (uint32_t)whole_workgroups(plan, launch);
 }
 
 HeddleStatus groups_plan_launches(const Planner *planner, Plan *plan) {
@@ -83,8 +83,8 @@ void groups_fill_arguments(const Plan *plan, const Launch *launch, GemmArguments
         divisor_argument(launch->grid[0] >> (kernel->cluster_log2[0] + kernel->cluster_log2[1]));
 }
 
-size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const Problem *problem,
-                        const void *arguments, DeviceTensorMap maps[MAX_TENSOR_MAPS]) {
+size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const void *arguments,
+                        DeviceTensorMap maps[MAX_TENSOR_MAPS]) {
     const GemmClass *kernel = &plan->launches[launch].kernel;
     const GemmArguments *filled = arguments;
     size_t count = 0;
@@ -100,7 +100,7 @@ size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const Problem *proble
             (DeviceTensorMap){.argument_offset = gemm_map_offset(kernel, operand, false),
                               .pointer = matrix->pointer,
                               .element_bytes = type_bits(kernel->operands[operand].type) / 8,
-                              .extent = {extent[inner], extent[!inner], problem->gemm.batch},
+                              .extent = {extent[inner], extent[!inner], plan->slice.size[2]},
                               .pitch = matrix->pitch,
                               .stride = matrix->stride,
                               .box = {box[inner], box[!inner]}};

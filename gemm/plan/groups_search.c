@@ -55,6 +55,12 @@ static void offer(Trial *trial, HeddleConfig config) {
     }
     WorkSplit split = groups_split_work(planner, &config);
     uint64_t workspace = groups_place_workspace(planner, &config, &split, repacked);
+    bool is_demanded = trial->wanted->split_k > 1 || trial->wanted->stream_k > 0;
+    if (!is_demanded && !split_fits_launches(planner, &config, &split))
+        return;
+    for (int side = 0; side < 2; side++)
+        if (repacked[side].pitch && !trial->wanted->stages && !repacking_fits_launch(planner, side))
+            return;
     if (workspace > planner->gemm->workspace_bytes) {
         trial->workspace_needed = MIN(trial->workspace_needed, workspace);
         return;

@@ -149,14 +149,15 @@ static void classify_epilogue(const Planner *planner, GemmClass *kernel) {
     kernel->finish_type = finish_type(planner, kernel);
 }
 
-static HeddleStatus add_launch(const Planner *planner, Plan *plan, GemmPart part, bool multiplies,
-                               const int64_t grid[3]) {
+static void add_launch(const Planner *planner, Plan *plan, GemmPart part, bool multiplies,
+                       const int64_t grid[3]) {
     Launch *launch = &plan->launches[plan->launch_count++];
     GemmClass *kernel = &((Launch *)memset(launch, 0, sizeof *launch))->kernel;
     kernel->target = planner->target->id;
     kernel->part = part;
     kernel->sum_type = planner->sum_type;
     kernel->batched = planner->gemm->batch > 1;
+    kernel->sliced = plan->slice.count > 1;
     kernel->banded = part != PART_WHOLE || plan->config.band > 0;
     for (int axis = 0; axis < 3; axis++) {
         kernel->multiple[axis] = 1;
@@ -170,12 +171,6 @@ static HeddleStatus add_launch(const Planner *planner, Plan *plan, GemmPart part
         classify_product(planner, &plan->config, kernel);
     if (part != PART_PARTIAL)
         classify_epilogue(planner, kernel);
-    int threads = kernel->waves[0] * kernel->waves[1] * planner->target->lanes;
-    if (grid[0] > UINT32_MAX / threads)
-        return fail(HEDDLE_UNSUPPORTED,
-                    "%dx%d tiles need %" PRId64 " workgroups, and a launch can have %u",
-                    plan->config.tile_m, plan->config.tile_n, grid[0], UINT32_MAX / threads);
-    return HEDDLE_OK;
 }
 
 HeddleStatus plan_launches(const Planner *planner, Plan *plan) {
@@ -183,22 +178,25 @@ HeddleStatus plan_launches(const Planner *planner, Plan *plan) {
     HeddleConfig *config = &plan->config;
     const WorkSplit *split = &plan->split;
     plan->launch_count = 0;
-    if (split->split_tiles * split->tile_steps > MAX_GEMM_SIZE - split->share)
+    if (!split_fits_launches(planner, config, split))
         return fail(HEDDLE_UNSUPPORTED,
                     "%" PRId64 " tiles of %" PRId64 " K steps are too many to split",
-                    split->split_tiles, split->steps);
-    if (config->band < 0 && (split->split_tiles || MAX(split->tiles[1], gemm->batch) > MAX_GRID_YZ))
+                    split->whole_tiles + split->split_tiles, split->steps);
+    plan_first_slice(planner, plan);
+    if (config->band < 0 && (split->split_tiles || plan->slice.count > 1 ||
+                             MAX(split->tiles[1], gemm->batch) > MAX_GRID_YZ))
         config->band = (int32_t)split->tiles[0];
     if (split->whole_tiles) {
         int64_t grid[] = {split->tiles[0], split->tiles[1], gemm->batch};
-        TRY(add_launch(planner, plan, PART_WHOLE, gemm->k > 0,
-                       config->band > 0 ? (int64_t[]){split->whole_tiles, 1, 1} : grid));
+        add_launch(planner, plan, PART_WHOLE, gemm->k > 0,
+                   config->band > 0 ? (int64_t[]){split->whole_tiles, 1, 1} : grid);
     }
     if (!split->split_tiles)
         return HEDDLE_OK;
-    TRY(add_launch(planner, plan, PART_PARTIAL, true, (int64_t[]){split->workgroups, 1, 1}));
-    return add_launch(planner, plan, PART_REDUCE, false,
-                      (int64_t[]){split->split_tiles,
-                                  ceil_div(MIN(config->tile_m, gemm->m), FINISH_TILE_M),
-                                  ceil_div(MIN(config->tile_n, gemm->n), FINISH_TILE_N)});
+    add_launch(planner, plan, PART_PARTIAL, true, (int64_t[]){split->workgroups, 1, 1});
+    add_launch(planner, plan, PART_REDUCE, false,
+               (int64_t[]){split->split_tiles,
+                           ceil_div(MIN(config->tile_m, gemm->m), FINISH_TILE_M),
+                           ceil_div(MIN(config->tile_n, gemm->n), FINISH_TILE_N)});
+    return HEDDLE_OK;
 }

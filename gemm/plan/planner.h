@@ -80,10 +80,22 @@ uint64_t split_workspace_bytes(const Planner *planner, const HeddleConfig *confi
 /* For the plan's configuration. */
 HeddleStatus plan_launches(const Planner *planner, Plan *plan);
 
+/* slices.c */
+int64_t most_workgroups(const Planner *planner, int waves);
+/* Slices cannot split K, so a split has to fit whole. */
+bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
+                         const WorkSplit *split);
+/* Narrows the plan's split, which is that of the whole problem, to its first slice. */
+void plan_first_slice(const Planner *planner, Plan *plan);
+/* Of a launch that walks the slice's whole tiles in bands. */
+int64_t whole_workgroups(const Plan *plan, const Launch *launch);
+
 /* repack.c. The first places the wanted copies from byte `start` of the workspace on, and returns
  * where they end. */
 uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t start,
                         Repacked repacked[2]);
+bool repacking_fits_launch(const Planner *planner, int side);
+int64_t repacking_workgroups(const Plan *plan, const Launch *launch, const Problem *problem);
 void choose_repacking(Planner *planner);
 HeddleStatus add_repacking_launches(const Planner *planner, Plan *plan);
 void fill_repacked(const Plan *plan, const Launch *launch, const Problem *problem,

@@ -36,13 +36,34 @@ uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t s
     return (uint64_t)MIN(end, UINT64_MAX);
 }
 
+static bool transposes(const Planner *planner, int side) {
+    return !planner->factors[side].k_inner && planner->shapes[0].needs_k_inner;
+}
+
+/* Along the operand's rows and along k. */
+static void choose_tile(const Planner *planner, int side, uint16_t tile[2]) {
+    const Factor *factor = &planner->factors[side];
+    bool square = transposes(planner, side);
+    tile[factor->k_inner] = square ? TRANSPOSED_SIDE : REPACK_LINE_BYTES * 8 / factor->bits;
+    tile[!factor->k_inner] = square ? TRANSPOSED_SIDE : REPACK_LINES;
+}
+
+bool repacking_fits_launch(const Planner *planner, int side) {
+    uint16_t tile[2];
+    choose_tile(planner, side, tile);
+    return (__int128)ceil_div(planner->factors[side].rows, tile[0]) *
+               ceil_div(planner->gemm->k, tile[1]) *
+               problem_storage(planner->problem, GEMM_A + side).batch <=
+           most_workgroups(planner, REPACK_WAVES);
+}
+
 void choose_repacking(Planner *planner) {
     enum { FEWEST_ROWS = 1024, CHOICES = 4 };
     Factor *factors = planner->factors;
     int possible = 0, best = 0;
     for (int side = 0; side < 2; side++)
         if (factors[side].bits >= 8 && factors[side].lines[0].pitch % CACHE_LINE &&
-            factors[!side].rows >= FEWEST_ROWS)
+            factors[!side].rows >= FEWEST_ROWS && repacking_fits_launch(planner, side))
             possible |= 1 << side;
     if (!possible)
         return;
@@ -71,16 +92,22 @@ void choose_repacking(Planner *planner) {
 }
 
 /* The factor's rows and k, in tiles of the repacking kernel. */
-static void repack_tiles(const Problem *problem, const Launch *launch, int64_t tiles[2]) {
-    tiles[0] = ceil_div(launch->side ? problem->gemm.n : problem->gemm.m, launch->kernel.tile[0]);
+static void repack_tiles(const Plan *plan, const Launch *launch, const Problem *problem,
+                         int64_t tiles[2]) {
+    tiles[0] = ceil_div(plan->slice.size[launch->side], launch->kernel.tile[0]);
     tiles[1] = ceil_div(problem->gemm.k, launch->kernel.tile[1]);
 }
 
-static HeddleStatus plan_repacking(const Planner *planner, const Repacked *repacked, int side,
-                                   Launch *launch) {
+int64_t repacking_workgroups(const Plan *plan, const Launch *launch, const Problem *problem) {
+    int64_t tiles[2];
+    repack_tiles(plan, launch, problem, tiles);
+    return tiles[0] * tiles[1] * (launch->kernel.batched ? plan->slice.size[2] : 1);
+}
+
+static void plan_repacking(const Planner *planner, const Plan *plan, int side, Launch *launch) {
+    const Repacked *repacked = &plan->repacked[side];
     const Factor *factor = &planner->factors[side];
     GemmClass *kernel = &((Launch *)memset(launch, 0, sizeof *launch))->kernel;
-    bool transposes = !factor->k_inner && planner->shapes[0].needs_k_inner;
     launch->side = side;
     kernel->target = planner->target->id;
     kernel->part = PART_REPACK;
@@ -89,10 +116,8 @@ static HeddleStatus plan_repacking(const Planner *planner, const Repacked *repac
     kernel->waves[0] = REPACK_WAVES;
     kernel->waves[1] = kernel->multiple[0] = kernel->multiple[1] = kernel->multiple[2] = 1;
     kernel->k_inner[0] = factor->k_inner;
-    kernel->k_inner[1] = factor->k_inner || transposes;
-    kernel->tile[factor->k_inner] =
-        transposes ? TRANSPOSED_SIDE : REPACK_LINE_BYTES * 8 / factor->bits;
-    kernel->tile[!factor->k_inner] = transposes ? TRANSPOSED_SIDE : REPACK_LINES;
+    kernel->k_inner[1] = factor->k_inner || transposes(planner, side);
+    choose_tile(planner, side, kernel->tile);
     struct Lines source = factor_lines(planner, GEMM_A + side, factor->bits);
     bool far = MAX(source.pitch, repacked->pitch) >
                near_pitch_limit(MAX(kernel->tile[0], kernel->tile[1]));
@@ -100,25 +125,18 @@ static HeddleStatus plan_repacking(const Planner *planner, const Repacked *repac
         (OperandClass){factor->type, SHAPE_MATRIX, far ? PITCH_FAR : PITCH_NEAR, source.aligned};
     kernel->operands[GEMM_D] =
         (OperandClass){factor->type, SHAPE_MATRIX, far ? PITCH_FAR : PITCH_NEAR, true};
-
-    int64_t tiles[2], most = UINT32_MAX / (REPACK_WAVES * planner->target->lanes);
-    repack_tiles(planner->problem, launch, tiles);
-    int64_t workgroups = tiles[0] * tiles[1] * (kernel->batched ? planner->gemm->batch : 1);
-    if (workgroups > most)
-        return fail(HEDDLE_UNSUPPORTED,
-                    "repacking %c needs %" PRId64 " workgroups, and a launch can have %" PRId64,
-                    'A' + side, workgroups, most);
-    launch->grid[0] = (uint32_t)workgroups;
+    launch->grid[0] = (uint32_t)repacking_workgroups(plan, launch, planner->problem);
     launch->grid[1] = launch->grid[2] = 1;
-    return HEDDLE_OK;
 }
 
 HeddleStatus add_repacking_launches(const Planner *planner, Plan *plan) {
     for (int side = 1; side >= 0; side--) {
         if (!plan->repacked[side].pitch)
             continue;
+        if (!repacking_fits_launch(planner, side))
+            return fail(HEDDLE_UNSUPPORTED, "%c is too large to repack in one launch", 'A' + side);
         memmove(plan->launches + 1, plan->launches, plan->launch_count++ * sizeof *plan->launches);
-        TRY(plan_repacking(planner, &plan->repacked[side], side, plan->launches));
+        plan_repacking(planner, plan, side, plan->launches);
     }
     return HEDDLE_OK;
 }
@@ -134,7 +152,7 @@ void fill_repacked(const Plan *plan, const Launch *launch, const Problem *proble
     if (kernel->part == PART_REPACK) {
         OperandArgument *source = &out->operands[GEMM_C];
         int64_t tiles[2];
-        repack_tiles(problem, launch, tiles);
+        repack_tiles(plan, launch, problem, tiles);
         /* Neighbouring workgroups follow the source's lines. */
         fill_order(out, launch, tiles, kernel->k_inner[0] ? 1 : tiles[0]);
         out->size[0] = out->size[launch->side];

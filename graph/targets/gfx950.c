@@ -52,6 +52,7 @@ const Target target_gfx950 = {
     .id = TARGET_GFX950,
     .name = "gfx950",
     .cu_count = 256,
+    .grid_threads = UINT32_MAX,
     .cache_count = 8,
     .lanes = 64,
     .max_waves = 16,

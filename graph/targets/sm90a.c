@@ -29,6 +29,7 @@ const Target target_sm90a = {
     .id = TARGET_SM90A,
     .name = "sm_90a",
     .cu_count = 132,
+    .grid_threads = UINT32_MAX,
     .cache_count = 1,
     .lanes = 32,
     .max_waves = 32,

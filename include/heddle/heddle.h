@@ -78,7 +78,7 @@ typedef enum {
     HEDDLE_GELU, /* the tanh form */
     HEDDLE_SWISH,
     HEDDLE_SIGMOID,
-    HEDDLE_CLAMP /* to [activation_arg[0], activation_arg[1]] */
+    HEDDLE_CLAMP /* to [activation_arg[0], activation_arg[1]], which are not both 0 */
 } HeddleActivation;
 
 /* An element-wise f32 expression, applied after the activation and before D's scale. Its steps
@@ -182,7 +182,8 @@ typedef struct {
      .alpha = 1}
 #endif
 
-/* Device pointers. */
+/* Device pointers. A bias, scale or input that the HeddleGemm does not ask for is NULL. D and the
+ * workspace share no byte with anything else, except that C may be D. */
 typedef struct {
     size_t struct_size;
     const void *a, *b, *c;

@@ -1,10 +1,12 @@
 /* The public calls on schedules, but for heddle_prepare_scheduled. */
 #include "runtime/context.h"
 #include "runtime/schedules/file.h"
+#include "support/float_mode.h"
 
 #include <stdlib.h>
 
 static HeddleStatus check(ScheduleText file, HeddleScheduleReport **out) {
+    USE_DEFAULT_FLOAT_MODE();
     ScheduleReview *review;
     HeddleStatus status = schedule_review(file, &review);
     *out = review ? &review->report : NULL;
@@ -30,6 +32,7 @@ HeddleStatus heddle_schedule_dump(HeddleContext *context, const HeddleGemm *gemm
     REQUIRE(text);
     *text = NULL;
     REQUIRE(context);
+    USE_DEFAULT_FLOAT_MODE();
     Selection selection;
     TRY(context_select(context, gemm, config, &selection));
     return schedule_dump(context->machine.target, &selection.problem, &selection.plan,
@@ -39,6 +42,7 @@ HeddleStatus heddle_schedule_dump(HeddleContext *context, const HeddleGemm *gemm
 HeddleStatus heddle_load_schedules(HeddleContext *context, const char *path) {
     REQUIRE(context);
     REQUIRE(path);
+    USE_DEFAULT_FLOAT_MODE();
     TRY(schedules_load(context->schedules, path));
     context_forget_selections(context);
     return HEDDLE_OK;

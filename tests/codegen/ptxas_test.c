@@ -29,7 +29,7 @@ static size_t passed_bytes(const Problem *problem, const Plan *plan, uint32_t la
     _Alignas(FULL_ALIGNMENT) char arguments[MAX_ARGUMENT_BYTES];
     DeviceTensorMap maps[MAX_TENSOR_MAPS];
     size_t bytes = plan_arguments(plan, launch, problem, &(HeddleOperands){0}, arguments);
-    for (size_t i = plan_tensor_maps(plan, launch, problem, arguments, maps); i--;)
+    for (size_t i = plan_tensor_maps(plan, launch, arguments, maps); i--;)
         bytes = MAX(bytes, maps[i].argument_offset + TENSOR_MAP_BYTES);
     return bytes;
 }

@@ -1,11 +1,11 @@
 differential = executable('differential', 'check.c', 'differential.c', 'draw.c',
   dependencies: cli_dep, build_by_default: false)
 
-suites += {'problem': files('problem_test.c')}
+suites += {'problem': files('overlap_test.c', 'problem_test.c')}
 slow_suites += {
   'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
   'gemm': files('check.c', 'draw.c', 'edges_test.c', 'expect.c', 'main_job_test.c',
-    'planned_test.c', 'shapes_test.c'),
+    'planned_test.c', 'shapes_test.c', 'slices_test.c'),
 }
 
 # The last two skip themselves without their GPU.

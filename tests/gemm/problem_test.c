@@ -62,6 +62,7 @@ Test(problem, bad_types_and_modes_are_named) {
     EXPECT_REFUSED("lda is 10", gemm.type_a = HEDDLE_F6);
     EXPECT_REFUSED("activation is 9", gemm.activation = 9);
     EXPECT_REFUSED("from 1 to 0", gemm.activation = HEDDLE_CLAMP, gemm.activation_arg[0] = 1);
+    EXPECT_REFUSED("bounds are not set", gemm.activation = HEDDLE_CLAMP);
     EXPECT_REFUSED("nan", gemm.activation = HEDDLE_CLAMP, gemm.activation_arg[1] = NAN);
 }
 
@@ -86,6 +87,11 @@ Test(problem, results_may_interleave_but_not_overlap) {
                              places_collide(&gemm) ? HEDDLE_INVALID : HEDDLE_OK);
     }
     EXPECT_REFUSED("stride_d is 0", gemm.batch = 2, gemm.stride_d = 0);
+    /* The results meet only when the batch is as large as ldd. */
+    HeddleGemm many = plain_gemm(1, 3, 1);
+    many.batch = many.ldd = 5000001, many.stride_d = 2;
+    problem_of(many);
+    EXPECT_REFUSED("would overlap", gemm = many, gemm.batch++);
 }
 
 Test(problem, a_newer_caller_is_served_unless_it_uses_what_is_new) {
@@ -159,11 +165,11 @@ Test(operands, extend_from_the_first_element_to_the_last) {
 }
 
 Test(operands, must_be_there_and_as_aligned_as_promised) {
-    static _Alignas(16) char memory[64];
+    static _Alignas(16) char memory[1024];
     HeddleGemm gemm = plain_gemm(8, 8, 8);
     gemm.scale_d = true;
     Problem problem = problem_of(gemm);
-    HeddleOperands operands = {.a = memory, .b = memory + 8, .c = memory + 1, .d = memory + 32};
+    HeddleOperands operands = {.a = memory, .b = memory + 8, .c = memory + 1, .d = memory + 512};
     cr_expect_eq(operands_alignment(&problem, &operands), 8);
     expect_failure(operands_check(&problem, &operands, 0), "multiple of 16");
     problem.gemm.alignment = 8;

@@ -1,0 +1,87 @@
+/* A problem with more tiles than a launch can have workgroups runs in slices of its batch, columns
+ * and rows. They share their kernels, and differ in sizes, grids and pointers. */
+#include "gemm/plan/planner.h"
+
+#include "support/integers.h"
+
+/* Slices that start on a multiple of this keep whatever the kernels know of the problem's sizes and
+ * alignment, and split no group of swizzled scales. */
+enum { SLICE_MULTIPLE = 64 };
+
+int64_t most_workgroups(const Planner *planner, int waves) {
+    return planner->target->grid_threads / (waves * planner->target->lanes);
+}
+
+/* The kernels that finish split tiles have a wave for each SIMD. */
+static int64_t most_tiles(const Planner *planner, const HeddleConfig *config) {
+    return most_workgroups(planner, MAX(config->waves_m * config->waves_n, planner->target->simds));
+}
+
+bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
+                         const WorkSplit *split) {
+    return !split->split_tiles ||
+           ((__int128)split->split_tiles * split->tile_steps <= MAX_GEMM_SIZE - split->share &&
+            MAX(split->whole_tiles + split->split_tiles, split->workgroups) <=
+                most_tiles(planner, config));
+}
+
+/* Along m or n, for a whole cluster. */
+static int64_t tile_size(const HeddleConfig *config, int axis) {
+    return axis ? config->tile_n * MAX(config->cluster_n, 1)
+                : config->tile_m * MAX(config->cluster_m, 1);
+}
+
+static void enter_slice(Plan *plan, const HeddleGemm *gemm) {
+    const int64_t sizes[] = {gemm->m, gemm->n, gemm->batch};
+    ProblemSlice *slice = &plan->slice;
+    for (int axis = 0; axis < 3; axis++)
+        slice->size[axis] = MIN(slice->step[axis], sizes[axis] - slice->origin[axis]);
+    WorkSplit *split = &plan->split;
+    for (int axis = 0; axis < 2; axis++)
+        split->tiles[axis] = ceil_div(slice->size[axis], tile_size(&plan->config, axis));
+    split->whole_tiles = split->tiles[0] * split->tiles[1] * slice->size[2] - split->split_tiles;
+}
+
+void plan_first_slice(const Planner *planner, Plan *plan) {
+    const HeddleGemm *gemm = planner->gemm;
+    const int64_t *tiles = plan->split.tiles;
+    ProblemSlice *slice = &plan->slice;
+    *slice = (ProblemSlice){.step = {gemm->m, gemm->n, gemm->batch}, .count = 1};
+    int64_t room = most_tiles(planner, &plan->config);
+    if (plan->split.whole_tiles > room) {
+        for (int axis = 0; axis < 2; axis++) {
+            int64_t size = tile_size(&plan->config, axis), taken = tiles[axis];
+            int64_t together = SLICE_MULTIPLE / alignment_of(size, SLICE_MULTIPLE);
+            /* Rows leave room for the fewest tiles that a slice can have along n. */
+            int64_t most = axis ? room : room / MIN(tiles[1], SLICE_MULTIPLE);
+            if (taken > most)
+                taken = MAX(most / together, 1) * together;
+            slice->step[axis] = taken * size;
+            slice->count *= ceil_div(tiles[axis], taken);
+            room = MAX(room / taken, 1);
+        }
+        slice->step[2] = room;
+        slice->count *= ceil_div(gemm->batch, room);
+    }
+    enter_slice(plan, gemm);
+}
+
+bool plan_next_slice(Plan *plan, const Problem *problem) {
+    const int64_t sizes[] = {problem->gemm.m, problem->gemm.n, problem->gemm.batch};
+    ProblemSlice *slice = &plan->slice;
+    int axis = 0;
+    for (; axis < 3 && (slice->origin[axis] += slice->step[axis]) >= sizes[axis]; axis++)
+        slice->origin[axis] = 0;
+    enter_slice(plan, &problem->gemm);
+    for (Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++)
+        launch->grid[0] = (uint32_t)(launch->kernel.part == PART_REPACK
+                                         ? repacking_workgroups(plan, launch, problem)
+                                         : whole_workgroups(plan, launch));
+    return axis < 3;
+}
+
+int64_t whole_workgroups(const Plan *plan, const Launch *launch) {
+    int cluster_log2 = launch->kernel.cluster_log2[0] + launch->kernel.cluster_log2[1];
+    int64_t tiles = plan->split.whole_tiles;
+    return (launch->most_clusters ? MIN(tiles, launch->most_clusters) : tiles) << cluster_log2;
+}
