@@ -14,7 +14,6 @@ typedef struct {
 typedef union {
     double f64;
     float f32;
-    int32_t i32;
 } NumberArgument;
 
 typedef struct {

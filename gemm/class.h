@@ -55,6 +55,8 @@ enum {
     /* The tile of a kernel that multiplies nothing. */
     FINISH_TILE_M = 64,
     FINISH_TILE_N = 16,
+    /* This many products of i8 cannot overflow an i32. Longer sums are carried on in f64. */
+    MAX_I32_SUM_TERMS = INT32_MAX / (128 * 128),
     SCHEDULE_ID_BYTES = 16
 };
 
@@ -67,6 +69,8 @@ typedef struct {
     uint8_t k_inner[2]; /* whether k is the contiguous axis of A, and of B */
     uint8_t split_tf32;
     uint8_t sum_type, finish_type; /* HeddleType of the accumulators, and of the epilogue */
+    uint8_t narrow_products;       /* A and B have 8 bits or fewer */
+    uint8_t exact_integers;        /* nothing may be rounded before D saturates */
     uint8_t batched;
     uint8_t sliced; /* m and n are those of a part of the problem */
     uint8_t banded; /* tiles are walked in bands; otherwise the grid is m by n by batch */

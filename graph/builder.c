@@ -76,6 +76,19 @@ void build_update(Builder *builder, ValueId value, const Formula *formula, ExprI
     append(builder, OP_ASSIGN, &assign);
 }
 
+ValueId build_broadcast(Builder *builder, const char *name, HeddleType type, const Formula *formula,
+                        ExprId expr) {
+    const int *size = value_at(builder->graph, formula->operands[0])->size;
+    Value value = {name, type, {size[0], size[1]}, .uniform_along = {true, true}};
+    for (int i = 0; i < formula->count; i++)
+        for (int axis = 0; axis < 2; axis++)
+            value.uniform_along[axis] &=
+                value_at(builder->graph, formula->operands[i])->uniform_along[axis];
+    ValueId id = graph_add_value(builder->graph, value);
+    build_update(builder, id, formula, expr);
+    return id;
+}
+
 ValueId build_zeros(Builder *builder, HeddleType type, const int size[2]) {
     Graph *graph = builder->graph;
     ValueId value = graph_add_value(graph, (Value){"sum", type, .size = {size[0], size[1]}});

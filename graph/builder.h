@@ -31,6 +31,9 @@ typedef struct {
 /* The value's element, for use in the formula. */
 ExprId formula_element(Graph *graph, Formula *formula, ValueId value);
 void build_update(Builder *builder, ValueId value, const Formula *formula, ExprId expr);
+/* A new value, which is uniform along each axis that all the formula's values are. */
+ValueId build_broadcast(Builder *builder, const char *name, HeddleType type, const Formula *formula,
+                        ExprId expr);
 ValueId build_zeros(Builder *builder, HeddleType type, const int size[2]);
 
 /* Returns the counter. The count is at least 1. */

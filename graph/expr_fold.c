@@ -260,6 +260,10 @@ ExprId expr_convert(ExprPool *pool, ScalarType type, ExprId a) {
     Expr node = *expr_at(pool, a);
     if (node.type == type)
         return a;
+    /* f64 holds every i32. */
+    if (type == SCALAR_I32 && node.type == SCALAR_F64 && node.op == EXPR_CONVERT &&
+        type_of(pool, node.operand[0]) == type)
+        return node.operand[0];
     if (scalar_is_float(type) || scalar_is_float(node.type))
         return expr_intern(pool, EXPR_CONVERT, type, a, none, none);
     if (node.op == EXPR_CONSTANT)

@@ -1,23 +1,68 @@
+/* The hardware's approximations flush denormals, lose accuracy with large arguments, and do not
+ * exist for f64. Each function here brings its argument into the range where they are good. */
 #include "graph/expr_math.h"
 
+#include <float.h>
 #include <math.h>
+
+static bool is_double(const ExprPool *pool, ExprId x) {
+    return expr_at(pool, x)->type == SCALAR_F64;
+}
 
 static ExprId like(ExprPool *pool, ExprId x, double value) {
     return expr_float(pool, expr_at(pool, x)->type, value);
 }
 
-static bool is_double(const ExprPool *pool, ExprId x) {
-    return expr_at(pool, x)->type == SCALAR_F64;
+static double least_normal(const ExprPool *pool, ExprId x) {
+    return is_double(pool, x) ? DBL_MIN : FLT_MIN;
 }
 
 static ExprId fused(ExprPool *pool, ExprId a, ExprId b, ExprId c) {
     return expr_apply(pool, EXPR_FMA, a, b, c);
 }
 
-ExprId math_scale(ExprPool *pool, ExprId x, double factor) {
-    return expr_multiply(pool, x, like(pool, x, factor));
+static ExprId magnitude(ExprPool *pool, ExprId x) {
+    return expr_unary(pool, EXPR_ABS, x);
 }
 
+static ExprId below(ExprPool *pool, ExprId x, double limit) {
+    return expr_less(pool, x, like(pool, x, limit));
+}
+
+static ExprId above(ExprPool *pool, ExprId x, double limit) {
+    return expr_less(pool, like(pool, x, limit), x);
+}
+
+static ExprId plus(ExprPool *pool, ExprId x, double term) {
+    return expr_add(pool, x, like(pool, x, term));
+}
+
+static ExprId clamped(ExprPool *pool, ExprId x, double limit) {
+    x = expr_binary(pool, EXPR_MIN, x, like(pool, x, limit));
+    return expr_binary(pool, EXPR_MAX, x, like(pool, x, -limit));
+}
+
+static ExprId either(ExprPool *pool, ExprId x, ExprId condition, double then, double otherwise) {
+    return expr_select(pool, condition, like(pool, x, then), like(pool, x, otherwise));
+}
+
+/* The coefficients start with the constant term. */
+static ExprId polynomial(ExprPool *pool, ExprId x, const double *coefficients, int count) {
+    ExprId sum = like(pool, x, coefficients[--count]);
+    while (count--)
+        sum = fused(pool, sum, x, like(pool, x, coefficients[count]));
+    return sum;
+}
+
+ExprId math_scale(ExprPool *pool, ExprId x, double multiplier) {
+    return expr_multiply(pool, x, like(pool, x, multiplier));
+}
+
+ExprId math_is_finite(ExprPool *pool, ExprId x) {
+    return below(pool, magnitude(pool, x), INFINITY);
+}
+
+/* Of a finite x that is not near either end of its range. */
 static ExprId reciprocal(ExprPool *pool, ExprId x) {
     ExprId estimate = expr_unary(pool, EXPR_RECIPROCAL, x);
     /* The f64 estimate has only about 24 good bits; each Newton step doubles them. */
@@ -28,55 +73,133 @@ static ExprId reciprocal(ExprPool *pool, ExprId x) {
     return estimate;
 }
 
-ExprId math_divide(ExprPool *pool, ExprId x, ExprId y) {
-    return expr_multiply(pool, x, reciprocal(pool, y));
+static ExprId divide(ExprPool *pool, ExprId x, ExprId y) {
+    double shift = is_double(pool, y) ? 0x1p128 : 0x1p32, least = least_normal(pool, y) * shift;
+    ExprId size = magnitude(pool, y);
+    ExprId scale = expr_select(pool, below(pool, size, least), like(pool, y, shift),
+                               either(pool, y, above(pool, size, 1 / least), 1 / shift, 1));
+    y = expr_multiply(pool, y, scale);
+    ExprId inverse = reciprocal(pool, y);
+    /* Newton's steps spoil the reciprocals of zero and infinity. */
+    if (is_double(pool, y))
+        inverse = expr_select(pool, math_is_finite(pool, inverse), inverse,
+                              expr_unary(pool, EXPR_RECIPROCAL, y));
+    return expr_multiply(pool, expr_multiply(pool, x, inverse), scale);
 }
 
-/* 2^x. GPUs have no f64 form, so it is 2^round(x) times a Taylor series in the rest. It stops at
- * 2^1000, which keeps a reciprocal of it finite for Newton's steps. */
-static ExprId power_of_two(ExprPool *pool, ExprId x) {
-    enum { TERMS = 13, LARGEST_EXPONENT = 1000, SMALLEST_EXPONENT = -1100 };
-    if (!is_double(pool, x))
-        return expr_unary(pool, EXPR_EXP2, x);
-    x = expr_binary(pool, EXPR_MIN, x, like(pool, x, LARGEST_EXPONENT));
-    x = expr_binary(pool, EXPR_MAX, x, like(pool, x, SMALLEST_EXPONENT));
+/* 2^x, as 2^round(x) times a Taylor series in the rest. */
+static ExprId double_power_of_two(ExprPool *pool, ExprId x) {
+    enum { TERMS = 14, PAST_ALL_EXPONENTS = 1100 };
+    double series[TERMS] = {1};
+    for (int term = 1; term < TERMS; term++)
+        series[term] = series[term - 1] * M_LN2 / term;
+    x = clamped(pool, x, PAST_ALL_EXPONENTS);
     ExprId whole = expr_convert(pool, SCALAR_I32, x);
     ExprId rest = expr_subtract(pool, x, expr_convert(pool, SCALAR_F64, whole));
-    ExprId sum = like(pool, x, pow(M_LN2, TERMS) / tgamma(TERMS + 1));
-    for (int term = TERMS - 1; term >= 0; term--)
-        sum = fused(pool, sum, rest, like(pool, x, pow(M_LN2, term) / tgamma(term + 1)));
-    return expr_binary(pool, EXPR_LDEXP, sum, whole);
+    return expr_binary(pool, EXPR_LDEXP, polynomial(pool, rest, series, TERMS), whole);
 }
 
-ExprId math_exp(ExprPool *pool, ExprId x) {
-    return power_of_two(pool, math_scale(pool, x, M_LOG2E));
+/* Rounding x * log2(e) would cost an ULP for each unit of x, so what it loses is put back. */
+static ExprId exponential(ExprPool *pool, ExprId x) {
+    enum { SHIFT = 64, PAST_ALL_ARGUMENTS = 760 };
+    const double log2e_rest = 0x1.777d0ffda0d24p-56;
+    bool wide = is_double(pool, x);
+    double log2e = wide ? M_LOG2E : (float)M_LOG2E;
+    x = clamped(pool, x, PAST_ALL_ARGUMENTS);
+    ExprId power = math_scale(pool, x, log2e);
+    ExprId lost = fused(pool, x, like(pool, x, log2e), math_scale(pool, power, -1));
+    lost = fused(pool, x, like(pool, x, M_LOG2E - log2e + log2e_rest), lost);
+    ExprId correction = fused(pool, lost, like(pool, x, M_LN2), like(pool, x, 1));
+    if (wide)
+        return expr_multiply(pool, double_power_of_two(pool, power), correction);
+    ExprId is_low = below(pool, power, -SHIFT);
+    power = expr_add(pool, power, either(pool, x, is_low, SHIFT, 0));
+    ExprId shifted = expr_multiply(pool, expr_unary(pool, EXPR_EXP2, power), correction);
+    return expr_multiply(pool, shifted, either(pool, x, is_low, ldexp(1, -SHIFT), 1));
 }
 
-/* 1 / (1 + 2^x) */
-static ExprId falling_step(ExprPool *pool, ExprId x) {
-    return reciprocal(pool, expr_add(pool, power_of_two(pool, x), like(pool, x, 1)));
+/* e^-|x| cannot overflow, and keeps the small results. */
+static ExprId accurate_sigmoid(ExprPool *pool, ExprId x) {
+    ExprId power = exponential(pool, math_scale(pool, magnitude(pool, x), -1));
+    ExprId upper = reciprocal(pool, plus(pool, power, 1));
+    return expr_select(pool, below(pool, x, 0), expr_multiply(pool, power, upper), upper);
+}
+
+/* Of linear * x + cubic * x^3. */
+static ExprId sigmoid_of_cubic(ExprPool *pool, ExprId x, double linear, double cubic) {
+    double unit = is_double(pool, x) ? 1 : -M_LOG2E;
+    ExprId slope = like(pool, x, unit * linear);
+    if (cubic != 0)
+        slope = fused(pool, expr_multiply(pool, x, x), like(pool, x, unit * cubic), slope);
+    ExprId argument = expr_multiply(pool, x, slope);
+    if (is_double(pool, x))
+        return accurate_sigmoid(pool, argument);
+    return reciprocal(pool, plus(pool, expr_unary(pool, EXPR_EXP2, argument), 1));
 }
 
 ExprId math_sigmoid(ExprPool *pool, ExprId x) {
-    return falling_step(pool, math_scale(pool, x, -M_LOG2E));
+    return sigmoid_of_cubic(pool, x, 1, 0);
+}
+
+/* The gate of minus infinity is 0, and their product must be too. */
+static ExprId gated(ExprPool *pool, ExprId x, ExprId gate) {
+    ExprId lowest = like(pool, x, is_double(pool, x) ? -DBL_MAX : -FLT_MAX);
+    return expr_multiply(pool, expr_binary(pool, EXPR_MAX, x, lowest), gate);
+}
+
+ExprId math_swish(ExprPool *pool, ExprId x) {
+    return gated(pool, x, math_sigmoid(pool, x));
 }
 
 /* (1 + tanh(u)) / 2 is sigmoid(2u). */
 ExprId math_gelu(ExprPool *pool, ExprId x) {
-    double slope = -2 * M_LOG2E * 0.7978845608028654;
-    ExprId factor = fused(pool, expr_multiply(pool, x, x), like(pool, x, slope * 0.044715),
-                          like(pool, x, slope));
-    return expr_multiply(pool, x, falling_step(pool, expr_multiply(pool, x, factor)));
+    double linear = 2 * 0.7978845608028654;
+    return gated(pool, x, sigmoid_of_cubic(pool, x, linear, linear * 0.044715));
 }
 
+/* Near zero the usual difference cancels, so a Taylor series takes over. Its coefficients follow
+ * from tanh' = 1 - tanh^2. */
 static ExprId hyperbolic_tangent(ExprPool *pool, ExprId x) {
-    ExprId step = falling_step(pool, math_scale(pool, x, 2 * M_LOG2E));
-    ExprId large = fused(pool, step, like(pool, x, -2), like(pool, x, 1));
-    /* Near zero that difference cancels, and the series is exact to f32. */
-    ExprId square = expr_multiply(pool, x, x);
-    ExprId series = fused(pool, square, like(pool, x, 2.0 / 15), like(pool, x, -1.0 / 3));
-    ExprId small = fused(pool, expr_multiply(pool, square, x), series, x);
-    return expr_select(pool, expr_less(pool, square, like(pool, x, 0.01)), small, large);
+    enum { TERMS = 12 };
+    double series[TERMS] = {1};
+    for (int term = 1; term < TERMS; term++)
+        for (int i = 0; i < term; i++)
+            series[term] -= series[i] * series[term - 1 - i] / (2 * term + 1);
+    ExprId size = magnitude(pool, x);
+    ExprId large =
+        fused(pool, sigmoid_of_cubic(pool, size, -2, 0), like(pool, x, -2), like(pool, x, 1));
+    large = expr_multiply(pool, large, either(pool, x, below(pool, x, 0), -1, 1));
+    ExprId small = polynomial(pool, expr_multiply(pool, x, x), series, TERMS);
+    return expr_select(pool, below(pool, size, 0.75), expr_multiply(pool, x, small), large);
+}
+
+/* Near 1 some GPUs bound only the absolute error. There, with f = x - 1 and s = f / (x + 1),
+ * log x = 2 atanh s = f - s (f - 2 s^2 / 3 - 2 s^4 / 5 - ...). */
+static ExprId logarithm(ExprPool *pool, ExprId x) {
+    enum { TERMS = 7, SHIFT = 32 };
+    double series[TERMS];
+    for (int term = 0; term < TERMS; term++)
+        series[term] = 2.0 / (2 * term + 3);
+    ExprId f = plus(pool, x, -1);
+    ExprId s = expr_multiply(pool, f, reciprocal(pool, plus(pool, x, 1)));
+    ExprId square = expr_multiply(pool, s, s);
+    ExprId rest =
+        fused(pool, square, polynomial(pool, square, series, TERMS), math_scale(pool, f, -1));
+    ExprId near = fused(pool, s, rest, f);
+
+    ExprId is_denormal = below(pool, x, FLT_MIN);
+    ExprId normal = expr_multiply(pool, x, either(pool, x, is_denormal, ldexp(1, SHIFT), 1));
+    ExprId far = expr_subtract(pool, expr_unary(pool, EXPR_LOG2, normal),
+                               either(pool, x, is_denormal, SHIFT, 0));
+    return expr_select(pool, expr_both(pool, above(pool, x, 0.5), below(pool, x, 2)), near,
+                       math_scale(pool, far, M_LN2));
+}
+
+static ExprId square_root(ExprPool *pool, ExprId x) {
+    ExprId is_denormal = below(pool, x, FLT_MIN);
+    ExprId normal = expr_multiply(pool, x, either(pool, x, is_denormal, 0x1p32, 1));
+    return expr_multiply(pool, expr_unary(pool, EXPR_SQRT, normal),
+                         either(pool, x, is_denormal, 0x1p-16, 1));
 }
 
 ExprId math_step(ExprPool *pool, HeddleStepKind kind, ExprId left, ExprId right) {
@@ -84,15 +207,37 @@ ExprId math_step(ExprPool *pool, HeddleStepKind kind, ExprId left, ExprId right)
     case HEDDLE_STEP_ADD: return expr_add(pool, left, right);
     case HEDDLE_STEP_SUBTRACT: return expr_subtract(pool, left, right);
     case HEDDLE_STEP_MULTIPLY: return expr_multiply(pool, left, right);
-    case HEDDLE_STEP_DIVIDE: return math_divide(pool, left, right);
+    case HEDDLE_STEP_DIVIDE: return divide(pool, left, right);
     case HEDDLE_STEP_MIN: return expr_binary(pool, EXPR_MIN, left, right);
     case HEDDLE_STEP_MAX: return expr_binary(pool, EXPR_MAX, left, right);
     case HEDDLE_STEP_NEGATE: return math_scale(pool, left, -1);
-    case HEDDLE_STEP_ABS: return expr_unary(pool, EXPR_ABS, left);
-    case HEDDLE_STEP_EXP: return math_exp(pool, left);
-    case HEDDLE_STEP_LOG: return math_scale(pool, expr_unary(pool, EXPR_LOG2, left), M_LN2);
-    case HEDDLE_STEP_SQRT: return expr_unary(pool, EXPR_SQRT, left);
+    case HEDDLE_STEP_ABS: return magnitude(pool, left);
+    case HEDDLE_STEP_EXP: return exponential(pool, left);
+    case HEDDLE_STEP_LOG: return logarithm(pool, left);
+    case HEDDLE_STEP_SQRT: return square_root(pool, left);
     case HEDDLE_STEP_TANH: return hyperbolic_tangent(pool, left);
-    default: return math_sigmoid(pool, left);
+    default: return accurate_sigmoid(pool, left);
     }
+}
+
+/* Two numbers whose product leaves the normal range pull the same way, so they are safe apart. */
+void math_merge_scales(ExprPool *pool, ExprId *first, ExprId *second) {
+    ExprId product = expr_multiply(pool, *first, *second), one = like(pool, product, 1);
+    ExprId least = expr_binary(pool, EXPR_MIN, magnitude(pool, *first), magnitude(pool, *second));
+    ExprId size = expr_select(pool, above(pool, least, 0), magnitude(pool, product), one);
+    ExprId is_normal =
+        expr_both(pool, below(pool, size, INFINITY), above(pool, size, least_normal(pool, size)));
+    *first = expr_select(pool, is_normal, product, *first);
+    *second = expr_select(pool, is_normal, one, *second);
+}
+
+void math_part_scale(ExprPool *pool, ExprId scale, ExprId parts[2]) {
+    const double limit = 0x1p64;
+    ExprId size = magnitude(pool, scale);
+    ExprId is_huge = above(pool, size, limit), is_tiny = below(pool, size, 1 / limit);
+    parts[0] = expr_select(pool, is_huge, like(pool, scale, limit),
+                           expr_select(pool, is_tiny, like(pool, scale, 1 / limit), scale));
+    parts[1] = expr_select(
+        pool, is_huge, math_scale(pool, scale, 1 / limit),
+        expr_select(pool, is_tiny, math_scale(pool, scale, limit), like(pool, scale, 1)));
 }

@@ -150,7 +150,7 @@ typedef enum {
 } Sync;
 
 /* An Assign's operands end in one that is none. */
-enum { MAX_OPERANDS = 14, MULTIPLY_A = 0, MULTIPLY_B, MULTIPLY_SCALE_A, MULTIPLY_SCALE_B };
+enum { MAX_OPERANDS = 15, MULTIPLY_A = 0, MULTIPLY_B, MULTIPLY_SCALE_A, MULTIPLY_SCALE_B };
 
 /* Each access to a buffer yields a token: the buffer, whether it writes, and its iteration. A Wait
  * names those of one iteration, and so of all before it. */

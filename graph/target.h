@@ -47,6 +47,7 @@ typedef struct {
     int memory_latency_cycles; /* to allow for under load */
     int bytes_in_flight;       /* of one CU */
     int matrix_rows;           /* of the smallest matrix instruction */
+    int result_run_axis;       /* along which a lane's neighbouring results lie */
     /* False when there is no instruction for these types and rows. */
     bool (*matrix_shape)(HeddleType a, HeddleType b, int rows, MatrixShape *shape);
     /* A transposed read gives each of `transpose_lanes` lanes one column of a block with this many

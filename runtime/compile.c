@@ -6,6 +6,7 @@
 #include "gemm/program.h"
 #include "graph/dump.h"
 #include "runtime/schedules/set.h"
+#include "support/float_environment.h"
 #include "transforms/pipeline.h"
 
 #include <stdio.h>
@@ -137,7 +138,10 @@ static HeddleStatus compile_to_text(Graph *graph, const GemmClass *kernel,
                                     const CompileOptions *options, Compiled *out) {
     Compilation compilation = {graph, kernel, options, out, cpu_ms(), .text.arena = &graph->arena};
     *out = (Compiled){0};
+    /* Constants are rounded as they are printed. */
+    fenv_t callers = float_environment_enter();
     HeddleStatus status = arena_run(&graph->arena, write_text, &compilation);
+    float_environment_leave(&callers);
     if (status != HEDDLE_OK && compilation.verifying)
         return fail(status, "after pass %s: %s", compilation.verifying, heddle_error_message());
     TRY(status);

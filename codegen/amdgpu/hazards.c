@@ -54,6 +54,8 @@ static int wait_states(const Instruction *earlier, const Instruction *later) {
     if (unit_of(earlier) == UNIT_MFMA && unit_of(later) != UNIT_MFMA &&
         overlap(earlier->result, later->result))
         needed = mfma_result_wait_states(earlier);
+    if (earlier->opcode == v_mfma_f64_16x16x4_f64 && later->opcode == v_fma_f64)
+        needed = MAX(needed, 2);
     /* A partial write keeps the rest of its register, and so reads it. LLVM also counts a write
      * after one as a read. */
     if ((has_flag(later, WRITES_PART) || has_flag(earlier, WRITES_PART)) &&

@@ -102,6 +102,7 @@ enum {
     X(v_max_f64, VALU, 0)                               \
     X(v_rndne_f64, VALU, 0)                             \
     X(v_ldexp_f64, VALU, 0)                             \
+    X(v_cmp_lt_f64, VALU, 0)                            \
     X(v_cmp_u_f64, VALU, 0)                             \
     X(v_rcp_f64, VALU, TRANSCENDENTAL)                  \
     X(v_cvt_f32_i32, VALU, 0)                           \

@@ -18,6 +18,13 @@ Operand compute_float(Selector *selector, const Expr *node, Operand result) {
     Operand a = value_of(selector, node->operand[0]), b = value_of(selector, node->operand[1]);
     Operand c = value_of(selector, node->operand[2]);
     bool wide = node->type == SCALAR_F64, extreme = node->op == EXPR_MIN || node->op == EXPR_MAX;
+    if (node->op == EXPR_ABS && wide) {
+        result = or_new_vgprs(selector, result, node->type);
+        emit_move(selector, part_of(result, 0, 1), part_of(a, 0, 1));
+        emit_integer(selector, EXPR_AND, part_of(result, 1, 1), part_of(a, 1, 1),
+                     constant(INT32_MAX));
+        return result;
+    }
     if (node->op == EXPR_ABS)
         b = constant(INT32_MAX);
     if (wide && node->op == EXPR_SUBTRACT && b.kind == OPERAND_REGISTERS)

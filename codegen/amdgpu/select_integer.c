@@ -104,16 +104,25 @@ static Operand lane_mask(Selector *selector, ExprId expr, const Expr *node) {
     Operand a = value_of(selector, node->operand[0]), b = value_of(selector, node->operand[1]);
     if (node->op == EXPR_AND)
         return emit_scalar(selector, s_and_b64, mask, a, b);
-    bool floats = scalar_is_float(expr_at(selector->pool, node->operand[0])->type);
-    return emit_vector(selector, floats ? v_cmp_lt_f32 : v_cmp_lt_i32, mask, a, b, NO_OPERAND);
+    ScalarType type = expr_at(selector->pool, node->operand[0])->type;
+    Opcode opcode = type == SCALAR_F64   ? v_cmp_lt_f64
+                    : type == SCALAR_F32 ? v_cmp_lt_f32
+                                         : v_cmp_lt_i32;
+    return emit_vector(selector, opcode, mask, a, b, NO_OPERAND);
 }
 
 Operand compute_select(Selector *selector, const Expr *node, Operand result) {
     Operand then = value_of(selector, node->operand[1]);
     Operand otherwise = value_of(selector, node->operand[2]);
-    if (node->varies & VARIES_BY_LANE || scalar_is_float(node->type) || is_vector(selector, result))
-        return emit_vector(selector, v_cndmask_b32, result, otherwise, then,
-                           value_of(selector, node->operand[0]));
+    if (node->varies & VARIES_BY_LANE || scalar_is_float(node->type) ||
+        is_vector(selector, result)) {
+        Operand mask = value_of(selector, node->operand[0]);
+        result = or_new_vgprs(selector, result, node->type);
+        for (int i = 0; i < result.count; i++)
+            emit_vector(selector, v_cndmask_b32, part_of(result, i, 1), part_of(otherwise, i, 1),
+                        part_of(then, i, 1), mask);
+        return result;
+    }
     evaluate_to_scc(selector, node->operand[0]);
     return emit_scalar(selector, s_cselect_b32, result, then, otherwise);
 }

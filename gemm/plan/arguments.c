@@ -19,8 +19,6 @@ static NumberArgument number_argument(HeddleType type, double value) {
     NumberArgument number = {0};
     if (type == HEDDLE_F64)
         number.f64 = value;
-    else if (type == HEDDLE_I32)
-        number.i32 = (int32_t)value;
     else
         number.f32 = (float)value;
     return number;

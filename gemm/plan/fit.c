@@ -116,10 +116,11 @@ bool config_fits(const Planner *planner, const HeddleConfig *config, bool explai
     if (!shape_is_legal(planner, config, explain))
         return false;
     int waves = config->waves_m * config->waves_n;
-    int sums = config->tile_m * config->tile_n / (waves * target->lanes) *
-               type_bits(planner->sum_type) / 32;
-    int working =
-        WORKING_REGISTERS + hoisted_load_registers(sums * 32 / type_bits(planner->sum_type));
+    int results = config->tile_m * config->tile_n / (waves * target->lanes);
+    int sums = results * type_bits(planner->shapes[0].result) / 32;
+    /* Totals that are wider than the instruction's sums stay in VGPRs all through. */
+    int totals = planner->sum_type == planner->shapes[0].result ? 0 : 2 * results;
+    int working = WORKING_REGISTERS + hoisted_load_registers(results) + totals;
     *out =
         (Footprint){.registers = sums + working, .vgprs = MAX(sums - FILE_REGISTERS, 0) + working};
     for (int side = 0; side < 2; side++) {
@@ -136,7 +137,7 @@ bool config_fits(const Planner *planner, const HeddleConfig *config, bool explai
         out->ring_bytes = out->group_steps[0] = out->group_steps[1] = 0;
     /* Before the loop, two steps' copies are in registers at once, but no fragment is. */
     int early = working + out->copies + out->patches;
-    int late = epilogue_registers(planner, config);
+    int late = totals + epilogue_registers(planner, config);
     out->registers = MAX(out->registers, sums + MAX(early + 2 * out->carried, late));
     out->vgprs = MAX(out->vgprs, MAX(sums - FILE_REGISTERS, 0) + MAX(early, late));
     int available = target->lane_registers / (int)ceil_div(waves, target->simds) / 8 * 8;

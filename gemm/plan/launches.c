@@ -6,6 +6,7 @@
 #include "support/integers.h"
 #include "support/types.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -100,19 +101,19 @@ static void classify_product(const Planner *planner, const HeddleConfig *config,
     classify_factor(planner, 1, kernel);
 }
 
-static bool is_int32(double value) {
-    return value == trunc(value) && fabs(value) <= INT32_MAX;
+static bool is_whole(double value) {
+    return value == trunc(value) && fabs(value) <= FLT_MAX;
 }
 
 /* Integer sums stay exact when all that happens to them is integer too. */
-static HeddleType finish_type(const Planner *planner, const GemmClass *kernel) {
+static bool has_exact_integers(const Planner *planner, const GemmClass *kernel) {
     const HeddleGemm *gemm = planner->gemm;
-    bool integer = gemm->type_c == HEDDLE_I32 && gemm->type_d == HEDDLE_I32 &&
-                   is_int32(gemm->alpha) && is_int32(gemm->beta) && !gemm->activation &&
-                   !kernel->epilogue.step_count;
+    bool integer = gemm->compute_type == HEDDLE_I32 && gemm->type_c == HEDDLE_I32 &&
+                   gemm->type_d == HEDDLE_I32 && is_whole(gemm->alpha) && is_whole(gemm->beta) &&
+                   !gemm->activation && !kernel->epilogue.step_count;
     for (GemmOperand operand = GEMM_BIAS; operand < GEMM_OPERAND_COUNT; operand++)
         integer &= !kernel->operands[operand].type;
-    return planner->sum_type == HEDDLE_I32 && !integer ? HEDDLE_F32 : planner->sum_type;
+    return integer;
 }
 
 static OperandShape epilogue_shape(const Problem *problem, GemmOperand operand) {
@@ -146,7 +147,10 @@ static void classify_epilogue(const Planner *planner, GemmClass *kernel) {
     kernel->epilogue = planner->problem->epilogue;
     kernel->activation = gemm->activation;
     kernel->scales_by_alpha = gemm->k && gemm->alpha != 1;
-    kernel->finish_type = finish_type(planner, kernel);
+    kernel->exact_integers = has_exact_integers(planner, kernel);
+    kernel->finish_type =
+        kernel->exact_integers || gemm->compute_type == HEDDLE_F64 ? HEDDLE_F64 : HEDDLE_F32;
+    kernel->narrow_products = planner->factors[0].bits <= 8;
 }
 
 static void add_launch(const Planner *planner, Plan *plan, GemmPart part, bool multiplies,

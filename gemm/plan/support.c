@@ -59,13 +59,15 @@ static HeddleStatus check_product(Planner *planner) {
         return fail(HEDDLE_UNSUPPORTED, "%s has no matrix instruction for %s by %s", target->name,
                     type_name(gemm->type_a), type_name(gemm->type_b));
     planner->sum_type = planner->shapes[0].result;
-    planner->sum_bytes = type_bits(planner->sum_type) / 8;
     planner->result_bytes =
         (type_bits(gemm->type_d) + (gemm->beta != 0 ? type_bits(gemm->type_c) : 0)) / 8;
     if (gemm->compute_type != planner->sum_type && !emulated)
         return fail(HEDDLE_UNSUPPORTED, "%s sums products of %s in %s, not in %s", target->name,
                     type_name(gemm->type_a), type_name(planner->sum_type),
                     type_name(gemm->compute_type));
+    if (planner->sum_type == HEDDLE_I32 && gemm->k > MAX_I32_SUM_TERMS)
+        planner->sum_type = HEDDLE_F64;
+    planner->sum_bytes = type_bits(planner->sum_type) / 8;
     return HEDDLE_OK;
 }
 
@@ -90,9 +92,14 @@ static HeddleStatus check_types(const Planner *planner) {
 static void count_epilogue_loads(Planner *planner) {
     const HeddleGemm *gemm = planner->gemm;
     const HeddleEpilogue *epilogue = &planner->problem->epilogue;
+    bool rows = gemm->scale_a == HEDDLE_SCALE_VECTOR,
+         columns = gemm->scale_b == HEDDLE_SCALE_VECTOR;
+    /* A vector of scales that is merged with scalars becomes one vector for each. */
+    int scalars = (gemm->alpha != 1) + (gemm->scale_a == HEDDLE_SCALE_SCALAR) +
+                  (gemm->scale_b == HEDDLE_SCALE_SCALAR);
     planner->row_vectors =
-        (gemm->bias_type != HEDDLE_TYPE_NONE) + (gemm->scale_a == HEDDLE_SCALE_VECTOR);
-    planner->column_vectors = gemm->scale_b == HEDDLE_SCALE_VECTOR;
+        (gemm->bias_type != HEDDLE_TYPE_NONE) + rows * (1 + (columns ? 0 : scalars));
+    planner->column_vectors = columns * (1 + (rows ? 1 : scalars));
     planner->matrices = gemm->beta != 0;
     for (uint32_t i = 0; i < epilogue->input_count; i++) {
         planner->row_vectors += epilogue->inputs[i].shape == HEDDLE_INPUT_PER_ROW;

@@ -39,6 +39,7 @@ const Target target_sm90a = {
     .access_bytes = 16,
     .copy_alignment = 16,
     .matrix_rows = 64,
+    .result_run_axis = 1,
     .matrix_shape = matrix_shape,
     .transposed_elements = transposed_elements,
     .group_waves = 4,

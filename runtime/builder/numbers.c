@@ -161,11 +161,12 @@ HeddleExpr heddle_build_element(HeddleBuilder *builder, HeddleValue value) {
 static ExprId apply_unary(HeddleBuilder *builder, HeddleStepKind kind, ExprId x) {
     ExprPool *pool = &builder->graph->exprs;
     ScalarType type = node_of(builder, x)->type;
-    if (type != SCALAR_F32 && (kind == HEDDLE_STEP_NEGATE || kind == HEDDLE_STEP_ABS)) {
-        ExprId negated = type == SCALAR_I32 ? expr_times(pool, x, -1) : math_scale(pool, x, -1);
+    if (type == SCALAR_I32 && (kind == HEDDLE_STEP_NEGATE || kind == HEDDLE_STEP_ABS)) {
+        ExprId negated = expr_times(pool, x, -1);
         return kind == HEDDLE_STEP_ABS ? expr_binary(pool, EXPR_MAX, x, negated) : negated;
     }
-    if (type == SCALAR_F64 && kind != HEDDLE_STEP_EXP && kind != HEDDLE_STEP_SIGMOID)
+    if (type == SCALAR_F64 &&
+        (kind == HEDDLE_STEP_LOG || kind == HEDDLE_STEP_SQRT || kind == HEDDLE_STEP_TANH))
         unsupported(builder, "log, sqrt and tanh do not take f64; assign it to an f32 value first");
     return math_step(pool, kind, expr_convert(pool, MAX(type, SCALAR_F32), x), (ExprId){0});
 }

@@ -3,6 +3,7 @@ differential = executable('differential', 'check.c', 'differential.c', 'draw.c',
 
 suites += {'problem': files('overlap_test.c', 'problem_test.c')}
 slow_suites += {
+  'extremes': files('extremes_test.c'),
   'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
   'gemm': files('check.c', 'draw.c', 'edges_test.c', 'expect.c', 'main_job_test.c',
     'planned_test.c', 'shapes_test.c', 'slices_test.c'),
