@@ -22,7 +22,7 @@ static size_t operand_offset(GemmOperand operand) {
 
 size_t gemm_argument_bytes(const GemmClass *kernel) {
     GemmOperand end = GEMM_OPERAND_COUNT;
-    bool trims = target_by_id(kernel->target)->box_line_bytes;
+    bool trims = target_by_id(kernel->target)->tma_row_bytes;
     while (trims && end && !kernel->operands[end - 1].type)
         end--;
     return operand_offset(end);
@@ -78,7 +78,7 @@ const char *gemm_operand_name(GemmOperand operand) {
     return operand_names[operand];
 }
 
-int gemm_tile_lines(const GemmClass *kernel, GemmOperand operand) {
+int gemm_tile_rows(const GemmClass *kernel, GemmOperand operand) {
     bool scale = operand == GEMM_SCALE_A || operand == GEMM_SCALE_B;
     if (kernel->part == PART_REPACK)
         return MAX(kernel->tile[0], kernel->tile[1]);
@@ -91,17 +91,17 @@ int gemm_tile_lines(const GemmClass *kernel, GemmOperand operand) {
                                  : kernel->tile[2] / (scale ? SCALE_BLOCK_LENGTH : 1);
 }
 
-int gemm_result_box_lines(int group_columns) {
+int gemm_result_tma_rows(int group_columns) {
     return (int)alignment_of(group_columns, 64);
 }
 
-void gemm_box(const GemmClass *kernel, GemmOperand operand, int box[2]) {
+void gemm_tma_tile(const GemmClass *kernel, GemmOperand operand, int box[2]) {
     int inner = operand != GEMM_D && kernel->k_inner[operand];
-    box[inner] = target_by_id(kernel->target)->box_line_bytes * 8 /
-                 type_bits(kernel->operands[operand].type);
+    box[inner] =
+        target_by_id(kernel->target)->tma_row_bytes * 8 / type_bits(kernel->operands[operand].type);
     box[!inner] = operand == GEMM_D
-                      ? gemm_result_box_lines(kernel->tile[1] / kernel->waves[1])
-                      : gemm_tile_lines(kernel, operand) >> kernel->cluster_log2[operand == GEMM_A];
+                      ? gemm_result_tma_rows(kernel->tile[1] / kernel->waves[1])
+                      : gemm_tile_rows(kernel, operand) >> kernel->cluster_log2[operand == GEMM_A];
 }
 
 static ExprId operand_argument(Gemm *gemm, GemmOperand operand, const char *field, size_t offset,
@@ -135,24 +135,24 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand, ExprId extent_0, ExprId exte
     if (class.shape < SHAPE_MATRIX)
         return tensor;
 
-    int64_t max_pitch = class.pitch == PITCH_FAR ? MAX_BYTES
-                        : class.pitch == PITCH_NARROW
+    int64_t max_pitch = class.pitch == LD_FAR ? MAX_BYTES
+                        : class.pitch == LD_NARROW
                             ? target->access_bytes - 1
-                            : near_pitch_limit(gemm_tile_lines(gemm->kernel, operand));
+                            : near_ld_limit(gemm_tile_rows(gemm->kernel, operand));
     tensor.inner = tensor.swizzled ? 1 : inner;
     Bounds pitch = bounds_of(0, max_pitch, alignment);
     /* Block scales are packed, which leaves room among the early arguments. */
-    if (class.type == HEDDLE_E8M0 && class.pitch != PITCH_FAR && !gemm->kernel->sliced)
-        tensor.pitch = packed_scale_pitch(gemm->pool, &tensor, pitch);
+    if (class.type == HEDDLE_E8M0 && class.pitch != LD_FAR && !gemm->kernel->sliced)
+        tensor.ld_bytes = packed_scale_pitch(gemm->pool, &tensor, pitch);
     else
-        tensor.pitch =
+        tensor.ld_bytes =
             operand_argument(gemm, operand, ".pitch", offsetof(OperandArgument, pitch), pitch);
-    if (gemm_is_boxed(gemm->kernel, operand)) {
+    if (gemm_uses_tma(gemm->kernel, operand)) {
         tensor.map_offset = gemm_map_offset(gemm->kernel, operand, false);
         tensor.layer = gemm->kernel->batched ? gemm->batch : expr_int(gemm->pool, 0);
     }
     if (tensor.map_offset || (operand == GEMM_D && gemm->kernel->stages_result))
-        gemm_box(gemm->kernel, operand, tensor.box);
+        gemm_tma_tile(gemm->kernel, operand, tensor.tma_tile);
     if (gemm->kernel->batched) {
         ExprId stride =
             operand_argument(gemm, operand, ".stride", offsetof(OperandArgument, stride), anywhere);

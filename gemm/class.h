@@ -37,15 +37,15 @@ typedef enum {
 } OperandShape;
 
 typedef enum {
-    PITCH_NEAR,
-    PITCH_NARROW, /* less than one wide access */
-    PITCH_FAR     /* a tile spans 2 GiB or more */
-} PitchClass;
+    LD_NEAR,
+    LD_NARROW, /* less than one wide access */
+    LD_FAR     /* a tile spans 2 GiB or more */
+} LdClass;
 
 typedef struct {
     uint8_t type;    /* HeddleType; none: this kernel does not use the operand */
     uint8_t shape;   /* OperandShape */
-    uint8_t pitch;   /* PitchClass */
+    uint8_t pitch;   /* LdClass */
     uint8_t aligned; /* every line starts where a copy straight to LDS can */
 } OperandClass;
 
@@ -76,7 +76,7 @@ typedef struct {
     uint8_t banded; /* tiles are walked in bands; otherwise the grid is m by n by batch */
     uint8_t scales_by_alpha;
     uint8_t activation; /* HeddleActivation */
-    uint8_t groups_scales;
+    uint8_t bundles_scales;
     /* For a target with a copy engine. */
     uint8_t boxed; /* a bit for each operand that it moves; with A's, workgroups take many tiles */
     uint8_t cluster_log2[2]; /* of the workgroups along m and n that share their factors */
@@ -97,13 +97,13 @@ static inline bool gemm_has_block_scale(const GemmClass *kernel, int side) {
 /* "a", "bias", "scaleA", "input0"... */
 const char *gemm_operand_name(GemmOperand operand);
 
-static inline bool gemm_is_boxed(const GemmClass *kernel, GemmOperand operand) {
+static inline bool gemm_uses_tma(const GemmClass *kernel, GemmOperand operand) {
     return kernel->boxed >> operand & 1;
 }
 
 /* Of A, B or D: the elements along each axis that the copy engine moves at a time. */
-void gemm_box(const GemmClass *kernel, GemmOperand operand, int box[2]);
-int gemm_result_box_lines(int group_columns);
+void gemm_tma_tile(const GemmClass *kernel, GemmOperand operand, int box[2]);
+int gemm_result_tma_rows(int group_columns);
 
 /* How many lines a tile of a matrix operand has. */
-int gemm_tile_lines(const GemmClass *kernel, GemmOperand operand);
+int gemm_tile_rows(const GemmClass *kernel, GemmOperand operand);

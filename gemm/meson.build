@@ -1,3 +1,3 @@
 sources += files('arguments.c', 'epilogue.c', 'finish.c', 'operands.c', 'order.c', 'overlap.c',
-  'pointers.c', 'problem.c', 'program.c', 'repack.c')
+  'pointers.c', 'problem.c', 'product.c', 'program.c', 'repack.c')
 subdir('plan')

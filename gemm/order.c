@@ -72,16 +72,16 @@ void gemm_loop_over_tiles(Gemm *gemm) {
                      expr_times(pool, index_of(gemm->graph, digits[1 + axis]), kernel->tile[axis]));
 }
 
-void gemm_describe_readers(Gemm *gemm, int side, Tensor *factor) {
+void gemm_describe_readers(Gemm *gemm, int side, Tensor *operand) {
     enum { MOST_READERS = 1024 };
     ExprPool *pool = gemm->pool;
     int tile = gemm->kernel->tile[!side] << gemm->kernel->cluster_log2[!side];
-    factor->reader = expr_modulo(pool, expr_over(pool, gemm->origin[!side], tile), MOST_READERS);
-    factor->readers =
+    operand->reader = expr_modulo(pool, expr_over(pool, gemm->origin[!side], tile), MOST_READERS);
+    operand->readers =
         expr_at_most(pool, expr_ceil_over(pool, gemm->size[!side], tile), MOST_READERS);
     if (gemm->kernel->read_once[side]) {
-        factor->reader = expr_int(pool, 0);
-        factor->readers = expr_int(pool, 1);
+        operand->reader = expr_int(pool, 0);
+        operand->readers = expr_int(pool, 1);
     }
-    factor->edge_map_offset = gemm_map_offset(gemm->kernel, GEMM_A + side, true);
+    operand->edge_map_offset = gemm_map_offset(gemm->kernel, GEMM_A + side, true);
 }

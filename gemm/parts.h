@@ -39,11 +39,14 @@ void gemm_locate_tile(Gemm *gemm, ExprId number, const ExprId tile_size[2]);
 /* Opens a loop over the tiles that this workgroup takes in turn, and locates each. */
 void gemm_loop_over_tiles(Gemm *gemm);
 
-/* Of a factor that the copy engine moves, for the tile at hand. */
-void gemm_describe_readers(Gemm *gemm, int side, Tensor *factor);
+/* Of a operand that the copy engine moves, for the tile at hand. */
+void gemm_describe_readers(Gemm *gemm, int side, Tensor *operand);
 
 /* An operand of the current batch, with these extents; those it does not vary along are ignored. */
 Tensor gemm_tensor(Gemm *gemm, GemmOperand operand, ExprId extent_0, ExprId extent_1, int inner);
+
+/* Over `step_count` K steps, at least one, in the class's `sum_type`. */
+ValueId gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count);
 
 /* Applies the epilogue to the sum, which is none when there is no product, and stores D. */
 void gemm_finish(Gemm *gemm, ValueId sum);

@@ -7,45 +7,6 @@
 
 #include <string.h>
 
-static ValueId sum_products(Gemm *gemm, ExprId first_step, ExprId step_count) {
-    const GemmClass *kernel = gemm->kernel;
-    Product product = {.step = kernel->tile[2], .first_step = first_step, .step_count = step_count};
-    for (int side = 0; side < 2; side++) {
-        ExprId rows = gemm->size[side], k = gemm->size[2];
-        int inner = kernel->k_inner[side];
-        product.factor[side] = gemm_tensor(gemm, GEMM_A + side, rows, k, inner);
-        if (gemm_is_boxed(kernel, GEMM_A + side))
-            gemm_describe_readers(gemm, side, &product.factor[side]);
-        if (gemm_has_block_scale(kernel, side))
-            product.scale[side] = gemm_tensor(gemm, GEMM_SCALE_A + side, rows,
-                                              expr_over(gemm->pool, k, SCALE_BLOCK_LENGTH), inner);
-        product.origin[side] = gemm->origin[side];
-        product.size[side] = kernel->tile[side];
-    }
-    return build_product(&gemm->builder, &product);
-}
-
-static ValueId multiply(Gemm *gemm, ExprId first_step, ExprId step_count) {
-    const GemmClass *kernel = gemm->kernel;
-    if (kernel->operands[GEMM_A].type != HEDDLE_I8 || kernel->sum_type == HEDDLE_I32)
-        return sum_products(gemm, first_step, step_count);
-    ExprPool *pool = gemm->pool;
-    int run_steps = MAX_I32_SUM_TERMS / kernel->tile[2];
-    ValueId total =
-        build_zeros(&gemm->builder, kernel->sum_type, (int[]){kernel->tile[0], kernel->tile[1]});
-    ExprId run = build_loop(&gemm->builder, "run", expr_ceil_over(pool, step_count, run_steps));
-    ExprId done = expr_times(pool, run, run_steps);
-    ExprId left = expr_at_least(pool, expr_subtract(pool, step_count, done), 1);
-    ValueId sum =
-        sum_products(gemm, expr_add(pool, first_step, done), expr_at_most(pool, left, run_steps));
-    Formula formula = {0};
-    ExprId part = expr_convert(pool, SCALAR_F64, formula_element(gemm->graph, &formula, sum));
-    build_update(&gemm->builder, total, &formula,
-                 expr_add(pool, part, formula_element(gemm->graph, &formula, total)));
-    build_end_loop(&gemm->builder);
-    return total;
-}
-
 static ExprId all_steps(Gemm *gemm) {
     return expr_ceil_over(gemm->pool, gemm->size[2], gemm->kernel->tile[2]);
 }
@@ -70,7 +31,7 @@ static void build_whole(Gemm *gemm) {
     }
     ValueId sum = {0};
     if (gemm->kernel->operands[GEMM_A].type)
-        sum = multiply(gemm, expr_int(gemm->pool, 0), all_steps(gemm));
+        sum = gemm_product(gemm, expr_int(gemm->pool, 0), all_steps(gemm));
     gemm_finish(gemm, sum);
 }
 
@@ -80,9 +41,9 @@ static Tensor slot_tensor(Gemm *gemm, ExprId slot, const ExprId tile_size[2]) {
     enum { ROW_MULTIPLE = 4 };
     ExprPool *pool = gemm->pool;
     Tensor tensor = {.name = "workspace", .type = gemm->kernel->sum_type};
-    tensor.pitch = expr_times(pool, tile_size[0], type_bits(tensor.type) / 8);
+    tensor.ld_bytes = expr_times(pool, tile_size[0], type_bits(tensor.type) / 8);
     ExprId offset = expr_multiply(pool, expr_convert(pool, SCALAR_I64, slot),
-                                  expr_multiply(pool, tensor.pitch, tile_size[1]));
+                                  expr_multiply(pool, tensor.ld_bytes, tile_size[1]));
     tensor.pointer = expr_add(pool, GEMM_ARGUMENT(gemm, workspace, 0, MAX_BYTES, 16), offset);
     for (int axis = 0; axis < 2; axis++)
         tensor.extent[axis] =
@@ -123,7 +84,7 @@ static void build_partial(Gemm *gemm) {
     ExprId start = expr_multiply(pool, tile, tile_steps.value);
     ExprId from = expr_at_least(pool, expr_subtract(pool, begin, start), 0);
     ExprId to = expr_binary(pool, EXPR_MIN, expr_subtract(pool, end, start), all_steps(gemm));
-    ValueId sum = multiply(gemm, from, expr_at_least(pool, expr_subtract(pool, to, from), 1));
+    ValueId sum = gemm_product(gemm, from, expr_at_least(pool, expr_subtract(pool, to, from), 1));
 
     ExprId size[] = {expr_int(pool, kernel->tile[0]), expr_int(pool, kernel->tile[1])};
     Tensor slot = slot_tensor(gemm, slot_of(gemm, workgroup, tile), size);
@@ -134,24 +95,24 @@ static void build_partial(Gemm *gemm) {
     build_end_loop(&gemm->builder);
 }
 
-/* Workgroup (x, y, z) finishes piece (y, z) of split tile x. */
+/* Workgroup (x, y, z) finishes subtile (y, z) of split tile x. */
 static void build_reduce(Gemm *gemm) {
     enum { LOADS_IN_FLIGHT = 8, MAX_TILE = 1024 };
     ExprPool *pool = gemm->pool;
     Graph *graph = gemm->graph;
-    const int piece[] = {gemm->kernel->tile[0], gemm->kernel->tile[1]};
+    const int subtile[] = {gemm->kernel->tile[0], gemm->kernel->tile[1]};
     ExprId size[] = {GEMM_ARGUMENT(gemm, split_tile[0], 16, MAX_TILE, 16),
                      GEMM_ARGUMENT(gemm, split_tile[1], 16, MAX_TILE, 16)};
     ExprId tile = index_of(graph, graph->workgroup[0]), corner[2], first_workgroup;
     gemm_locate_tile(gemm, tile, size);
     for (int axis = 0; axis < 2; axis++)
-        corner[axis] = expr_times(pool, index_of(graph, graph->workgroup[1 + axis]), piece[axis]);
+        corner[axis] = expr_times(pool, index_of(graph, graph->workgroup[1 + axis]), subtile[axis]);
     ExprId tile_steps = GEMM_DIVISOR(gemm, tile_steps).value;
     ExprId begin = expr_multiply(pool, tile, tile_steps);
     ExprId parts = parts_touched(gemm, begin, expr_add(pool, begin, tile_steps),
                                  GEMM_DIVISOR(gemm, share), &first_workgroup);
 
-    ValueId sum = build_zeros(&gemm->builder, gemm->kernel->sum_type, piece);
+    ValueId sum = build_zeros(&gemm->builder, gemm->kernel->sum_type, subtile);
     ExprId rounds = expr_ceil_over(pool, parts, LOADS_IN_FLIGHT);
     ExprId first = expr_times(pool, build_loop(&gemm->builder, "round", rounds), LOADS_IN_FLIGHT);
     Formula formula = {0};
@@ -163,7 +124,7 @@ static void build_reduce(Gemm *gemm) {
         slot.extent[1] =
             expr_select(pool, expr_less(pool, part, parts), slot.extent[1], expr_int(pool, 0));
         ValueId loaded =
-            build_load(&gemm->builder, build_tile(&gemm->builder, &slot, corner, piece));
+            build_load(&gemm->builder, build_tile(&gemm->builder, &slot, corner, subtile));
         total = expr_add(pool, total, formula_element(graph, &formula, loaded));
     }
     build_update(&gemm->builder, sum, &formula, total);
@@ -200,11 +161,11 @@ void gemm_build(Graph *graph, const GemmClass *kernel) {
     graph->cluster = 1 << (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
     graph->lends_registers = kernel->lends_registers;
     /* CUDA wants a kernel to declare all that its launch passes. */
-    if (graph->target->box_line_bytes)
+    if (graph->target->tma_row_bytes)
         graph->argument_bytes = (uint32_t)gemm_argument_bytes(kernel);
     graph->resident = MAX(kernel->resident, 1);
     graph->split_tf32 = kernel->split_tf32;
-    graph->groups_scales = kernel->groups_scales;
+    graph->bundles_scales = kernel->bundles_scales;
     Gemm gemm = {builder_start(graph), graph, &graph->exprs, .kernel = kernel};
     gemm_early_arguments(kernel, gemm.early);
     for (int axis = 0; axis < 3; axis++) {

@@ -1,5 +1,5 @@
-/* The kernel that copies a factor into aligned lines. Its source is the class's C, of m x n, and
- * its result D; `k_inner` says which axis of each is contiguous. D's lines are padded to whole
+/* The kernel that copies a operand into aligned rows. Its source is the class's C, of m x n, and
+ * its result D; `k_inner` says which axis of each is contiguous. D's rows are padded to whole
  * accesses, with anything. */
 #include "gemm/parts.h"
 #include "support/types.h"

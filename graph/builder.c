@@ -123,12 +123,13 @@ static ValueId load_step(Builder *builder, const Tensor *tensor, ExprId row, int
 
 ValueId build_product(Builder *builder, const Product *product) {
     Graph *graph = builder->graph;
-    MatrixShape shape = graph_matrix_shape(graph, product->factor[0].type, product->factor[1].type);
+    MatrixShape shape =
+        graph_matrix_shape(graph, product->operand[0].type, product->operand[1].type);
     Operation multiply = {.result.value = build_zeros(builder, shape.result, product->size)};
     ExprId counter = build_loop(builder, "k_step", product->step_count);
-    operation_at(graph, builder->open[builder->depth].parent)->contraction = true;
+    operation_at(graph, builder->open[builder->depth].parent)->is_k_loop = true;
     ExprId step = expr_add(&graph->exprs, product->first_step, counter);
-    /* Scales first: they are small, and a pipeline wants them no later than their factors. */
+    /* Scales first: they are small, and a pipeline wants them no later than their operands. */
     for (int side = 0; side < 2; side++)
         if (product->scale[side].pointer.index)
             multiply.operands[MULTIPLY_SCALE_A + side].value =
@@ -136,7 +137,7 @@ ValueId build_product(Builder *builder, const Product *product) {
                           product->size[side], step, product->step / SCALE_BLOCK_LENGTH);
     for (int side = 0; side < 2; side++)
         multiply.operands[MULTIPLY_A + side].value =
-            load_step(builder, &product->factor[side], product->origin[side], product->size[side],
+            load_step(builder, &product->operand[side], product->origin[side], product->size[side],
                       step, product->step);
     append(builder, OP_MULTIPLY, &multiply);
     build_end_loop(builder);

@@ -40,13 +40,13 @@ ValueId build_zeros(Builder *builder, HeddleType type, const int size[2]);
 ExprId build_loop(Builder *builder, const char *name, ExprId count);
 void build_end_loop(Builder *builder);
 
-/* The sum over k of factor[0](i, k) * factor[1](j, k), for one tile of (i, j). */
+/* The sum over k of operand[0](i, k) * operand[1](j, k), for one tile of (i, j). */
 typedef struct {
-    Tensor factor[2];
+    Tensor operand[2];
     Tensor scale[2]; /* with no pointer: none */
     ExprId origin[2];
     int size[2], step;
-    ExprId first_step, step_count; /* of at least 1, and none wholly past the factors' extent */
+    ExprId first_step, step_count; /* of at least 1, and none wholly past the operands' extent */
 } Product;
 
 ValueId build_product(Builder *builder, const Product *product);

@@ -167,8 +167,8 @@ const char *graph_describe(const Graph *graph, NodeId node, Detail detail, Arena
     else if (kind == OP_WAIT)
         text_printf(&text, "for LDS%s%s", operation->waits_for.reads ? " reads" : "",
                     operation->waits_for.writes ? " writes" : "");
-    if (operation->lead && kind != OP_BARRIER)
-        text_printf(&text, ", step %+d", operation->lead);
+    if (operation->distance && kind != OP_BARRIER)
+        text_printf(&text, ", step %+d", operation->distance);
     add_address(printer, &text, &operation->address);
     return text.chars.count ? text.chars.at + (text.chars.at[0] == ' ') : NULL;
 }

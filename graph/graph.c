@@ -131,9 +131,9 @@ int value_run(const Graph *graph, ValueId value) {
     return value_at(graph, value)->uniform_along[layout->run_axis] ? 1 : layout->run;
 }
 
-int value_piece(const Graph *graph, ValueId value) {
+int value_fragment(const Graph *graph, ValueId value) {
     const Layout *layout = layout_of(graph, value);
-    return value_at(graph, value)->uniform_along[layout->run_axis] ? 1 : layout->piece;
+    return value_at(graph, value)->uniform_along[layout->run_axis] ? 1 : layout->fragment;
 }
 
 int value_element_bits(const Graph *graph, ValueId value) {
@@ -141,13 +141,13 @@ int value_element_bits(const Graph *graph, ValueId value) {
     return value_run(graph, value) * bits % 32 == 0 ? bits : 32;
 }
 
-PieceIndex index_pieces(Graph *graph) {
-    PieceIndex index = {.values =
-                            arena_alloc(&graph->arena, graph->values.count, sizeof *index.values)};
+FragmentIndex index_fragments(Graph *graph) {
+    FragmentIndex index = {
+        .values = arena_alloc(&graph->arena, graph->values.count, sizeof *index.values)};
     EACH_VALUE (value, graph) {
         index.values[value.index].first = index.count;
-        index.values[value.index].elements = value_piece(graph, value);
-        index.count += (uint32_t)(value_elements(graph, value) / value_piece(graph, value));
+        index.values[value.index].elements = value_fragment(graph, value);
+        index.count += (uint32_t)(value_elements(graph, value) / value_fragment(graph, value));
     }
     return index;
 }

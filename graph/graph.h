@@ -22,7 +22,7 @@ typedef struct {
     uint16_t index;
 } LayoutId;
 
-/* A matrix in device memory: lines along axis `inner`, `pitch` bytes apart. The bounds of these
+/* A matrix in device memory: rows along axis `inner`, `ld_bytes` bytes apart. The bounds of these
  * expressions decide how it is accessed, so they should say all that is known. */
 typedef struct {
     const char *name;
@@ -30,27 +30,27 @@ typedef struct {
     ExprId pointer;
     ExprId extent[2]; /* none: the same element all along that axis */
     int inner;
-    ExprId pitch;  /* none unless both axes have an extent */
-    bool swizzled; /* block scales: a line is 32 rows of axis 0, in hipBLASLt's order */
+    ExprId ld_bytes; /* none unless both axes have an extent */
+    bool swizzled;   /* block scales: a row is 32 rows of axis 0, in hipBLASLt's order */
     /* Unless 0, the argument at this byte describes the tensor to a copy engine, as matrix number
-     * `layer` of a batch, to be moved a `box` at a time. A result with just a box is staged in LDS
-     * likewise, and then stored by lanes. */
+     * `layer` of a batch, to be moved a `tma_tile` at a time. A result with just a tma_tile is
+     * staged in LDS likewise, and then stored by lanes. */
     int map_offset;
     ExprId layer;
-    int box[2];
-    int edge_map_offset; /* the same, for a box with just the lines that are left at the edge */
+    int tma_tile[2];
+    int edge_map_offset; /* the same, for a tma_tile with just the rows that are left at the edge */
     /* Of the workgroups that read the same tiles: which this is, and how many there are. */
     ExprId reader, readers;
-    /* Loads may run a little past the end of a line that another follows, and what they bring for
+    /* Loads may run a little past the end of a row that another follows, and what they bring for
      * elements past the edge is then not zero. */
     bool may_overrun;
 } Tensor;
 
 enum { TENSOR_MAP_BYTES = 128 };
 
-/* The largest pitch with which offsets in a tile of this many lines fit in 31 bits. */
-static inline int64_t near_pitch_limit(int lines) {
-    return (INT32_MAX - 0xFFFF) / (lines + 1);
+/* The largest ld_bytes with which offsets in a tile of this many rows fit in 31 bits. */
+static inline int64_t near_ld_limit(int rows) {
+    return (INT32_MAX - 0xFFFF) / (rows + 1);
 }
 
 /* A rectangle of a tensor. What hangs over the tensor's edge reads as zero and is not written. */
@@ -60,9 +60,10 @@ typedef struct {
     int size[2];
 } Tile;
 
-/* Where a box has fewer lines than its tile, this many workgroups of a cluster share the tile. */
+/* Where a tma_tile has fewer rows than its tile, this many workgroups of a cluster share the tile.
+ */
 static inline int tile_sharers(const Tile *tile) {
-    return tile->size[!tile->tensor.inner] / tile->tensor.box[!tile->tensor.inner];
+    return tile->size[!tile->tensor.inner] / tile->tensor.tma_tile[!tile->tensor.inner];
 }
 
 /* Which elements of a tile a lane holds. Element e has the place e % count[run_axis] among the
@@ -72,14 +73,15 @@ typedef struct {
     int count[2];
     int run_axis;
     int run;         /* elements that are neighbours in the tile */
-    int piece;       /* elements that one instruction may need in adjacent registers */
+    int fragment;    /* elements that one instruction may need in adjacent registers */
     bool transposes; /* neighbouring lanes hold neighbouring runs across `run_axis` */
     /* Of scales: two fragments' for one k are neighbours, and `count` gives only their number. */
     bool pairs_rows;
     /* Of a product: the layout in which lanes have traded runs, to hold ones twice as long. An
      * Assign can write that one from operands in this one, which is its `before_trade`. */
     LayoutId traded, before_trade;
-    /* Pieces are best taken across `run_axis` first, since those share most of their addresses. */
+    /* Fragments are best taken across `run_axis` first, since those share most of their addresses.
+     */
     bool unrolls_across;
     int lookahead; /* elements that loads may run ahead; 0 leaves that to their registers' number */
 } Layout;
@@ -94,21 +96,21 @@ typedef struct {
     bool is_window; /* it holds one part of the tile after another, laid out as that part is */
 } Value;
 
-/* A tile in LDS, as `lines` of `line_bytes` along axis `inner`. */
+/* A tile in LDS, as `rows` of `row_bytes` along axis `inner`. */
 typedef struct {
     const char *name;
     HeddleType type;
     int size[2];
     int inner;
-    int lines, line_bytes;
+    int rows, row_bytes;
     bool swizzled; /* as its tensor is */
     int stages;    /* iteration i uses stage i % stages */
     /* Of scales that are copied for several K steps at once: how many, and which of those that
-     * a line holds the iteration reads. Such a buffer is a ring by itself, with one stage. */
-    int group_steps;
+     * a row holds the iteration reads. Such a buffer is a ring by itself, with one stage. */
+    int bundle_steps;
     DimId ring_position;
-    DimId read_line; /* the line that a lane's read falls in */
-    int alignment;   /* in bytes, where the hardware swizzles by the address; else 0 */
+    DimId read_row; /* the row that a lane's read falls in */
+    int alignment;  /* in bytes, where the hardware swizzles by the address; else 0 */
 } Buffer;
 
 /* Some of the elements that a lane holds. */
@@ -125,8 +127,8 @@ typedef struct {
     ExprId lds_offset; /* of a CopyToLDS, that of lane 0; the other lanes follow it */
     ExprId active;     /* none, or the lanes that touch LDS */
     ExprId other_lds_offset;
-    ExprId corner[3]; /* of a box: its place along a line, its line and its layer */
-    ExprId map;       /* of a box: where the arguments describe it */
+    ExprId corner[3]; /* of a tma_tile: its place along a row, its row and its layer */
+    ExprId map;       /* of a tma_tile: where the arguments describe it */
     /* Of a load that repeats part of a wider one: the lanes that one left zero. The others have the
      * element already, and need not load it. */
     ExprId missing;
@@ -135,7 +137,7 @@ typedef struct {
 /* What a Wait waits for, a Signal announces, or a Barrier holds together. */
 typedef enum {
     SYNC_WORKGROUP, /* Wait: its tokens. Barrier: all waves but those that only copy */
-    SYNC_GROUP,     /* Barrier: the waves of one matrix instruction */
+    SYNC_WARPGROUP, /* Barrier: the waves of one matrix instruction */
     SYNC_CLUSTER,   /* Barrier: all waves of the cluster, once counters are reset */
     /* A counter in LDS ends a phase when a number of Signals, and the bytes they announce, have
      * arrived. */
@@ -143,8 +145,8 @@ typedef enum {
     SYNC_PHASE, /* Wait: for the end of phase `expr`. Signal: lane i arrives in workgroup i of the
                    cluster */
     SYNC_BYTES, /* Signal: the wave arrives, and announces `expr` bytes */
-    SYNC_MULTIPLIES, /* Wait: until at most `lead` unbroken runs of Multiplies are pending */
-    SYNC_COPIES_OUT, /* Wait: until at most `lead` copies have yet to read LDS */
+    SYNC_MULTIPLIES, /* Wait: until at most `distance` unbroken runs of Multiplies are pending */
+    SYNC_COPIES_OUT, /* Wait: until at most `distance` copies have yet to read LDS */
     SYNC_REGISTERS,  /* Signal: from here on, each lane of the group has `expr` registers */
     SYNC_KERNELS     /* Wait: for the stream's earlier kernels. Signal: the next may start */
 } Sync;
@@ -159,7 +161,7 @@ typedef struct {
     bool reads, writes;
 } Tokens;
 
-enum { MAX_BUFFERS = 8, MAX_STAGES = 8, LEAD_ALL = MAX_STAGES + 1 };
+enum { MAX_BUFFERS = 8, MAX_STAGES = 8, ALL_DISTANCES = MAX_STAGES + 1 };
 
 typedef struct {
     /* A Multiply adds to its result. */
@@ -169,16 +171,16 @@ typedef struct {
     ExprId expr;
 
     /* A ForLoop's counter. On other operations, that of the loop whose iterations they may work
-     * ahead of: they belong to the one `lead` ahead (before the loop: to number `lead`). */
+     * ahead of: they belong to the one `distance` ahead (before the loop: to number `distance`). */
     DimId counter;
-    int lead;
+    int distance;
     ExprId iteration; /* stands for the counter in the address */
     ExprId stage;     /* of its buffer */
     ExprId enabled;   /* none, or whether it touches device memory at all */
 
     TileId tile;
     BufferId buffer;
-    /* A Multiply that reads LDS has its second factor here; a copy of a box, its counter. */
+    /* A Multiply that reads LDS has its second operand here; a copy of a tma_tile, its counter. */
     BufferId other_buffer;
     Address address;
     int element;         /* the index that the element dimension has in the address */
@@ -200,7 +202,7 @@ typedef struct {
     DimId turn;
     /* A ForLoop that sums products over tiles. Its iterations may run in any order, and only the
      * last one's tiles can hang over the edge of axis 1. */
-    bool contraction;
+    bool is_k_loop;
     uint32_t position; /* in the order that the passes intend, once bodies are no longer chains */
 } Operation;
 
@@ -229,9 +231,9 @@ typedef struct HeddleGraph {
     int waves[2];         /* along each axis of a product */
     int matrix_rows;      /* of the matrix instruction */
     int stages;           /* for the buffers that passes add */
-    bool groups_scales;   /* there is room in LDS to copy scales for several K steps at once */
+    bool bundles_scales;  /* there is room in LDS to copy scales for several K steps at once */
     bool split_tf32;      /* f32 products are taken as three bf16 products */
-    int copy_waves;       /* beyond `waves` */
+    int producer_waves;   /* beyond `waves` */
     bool lends_registers; /* the waves that copy do, to the others */
     int cluster;  /* neighbouring workgroups that run together, and reach each other's LDS */
     int resident; /* workgroups that must fit on a CU together */
@@ -287,7 +289,7 @@ static inline bool tensor_is_read_once(const Graph *graph, const Tensor *tensor)
     return tensor->readers.index && expr_at(&graph->exprs, tensor->readers)->bounds.max == 1;
 }
 static inline int graph_block_threads(const Graph *graph) {
-    return graph_threads(graph) + graph->copy_waves * graph->target->lanes;
+    return graph_threads(graph) + graph->producer_waves * graph->target->lanes;
 }
 
 /* The operation is in no body yet. */
@@ -319,22 +321,22 @@ bool kind_has_body(OpKind kind);
 /* How many elements of a value a lane holds, and how many bits of a register each takes. */
 int value_elements(const Graph *graph, ValueId value);
 int value_element_bits(const Graph *graph, ValueId value);
-/* Elements that are neighbours in the tile, and elements in a piece. */
+/* Elements that are neighbours in the tile, and elements in a fragment. */
 int value_run(const Graph *graph, ValueId value);
-int value_piece(const Graph *graph, ValueId value);
+int value_fragment(const Graph *graph, ValueId value);
 
-/* Numbers the pieces of all values, for side arrays. */
+/* Numbers the fragments of all values, for side arrays. */
 typedef struct {
     uint32_t count;
     struct {
         uint32_t first;
         int elements;
     } *values;
-} PieceIndex;
+} FragmentIndex;
 
-PieceIndex index_pieces(Graph *graph);
-/* A slice of an unrolled operation lies within one piece. */
-static inline uint32_t piece_of(const PieceIndex *index, Slice slice) {
+FragmentIndex index_fragments(Graph *graph);
+/* A slice of an unrolled operation lies within one fragment. */
+static inline uint32_t fragment_of(const FragmentIndex *index, Slice slice) {
     return index->values[slice.value.index].first +
            (uint32_t)(slice.first / index->values[slice.value.index].elements);
 }

@@ -10,7 +10,7 @@ enum { MAX_DRAWN_SINGLY = 32 };
 /* What like operations have in common. */
 typedef struct {
     uint32_t body; /* twice its parent's node in the outline, and 1 more for an else body */
-    int kind, value, tile, buffer, lead;
+    int kind, value, tile, buffer, distance;
 } Likeness;
 
 typedef struct {
@@ -87,7 +87,7 @@ static void place_node(Outliner *outliner, NodeId node, bool merges) {
         likeness.value = operation_data(pattern).value.index;
         likeness.tile = pattern->tile.index;
         likeness.buffer = pattern->buffer.index;
-        likeness.lead = pattern->lead;
+        likeness.distance = pattern->distance;
     }
     for (uint32_t i = 1; merges && i < outliner->groups.count; i++) {
         Group *group = &outliner->groups.at[i];

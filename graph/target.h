@@ -18,7 +18,7 @@ typedef struct {
     int run[2]; /* for the first operand and the second */
     int result_run;
     HeddleType result;
-    bool needs_k_inner; /* of factors that it reads from LDS */
+    bool needs_k_inner; /* of operands that it reads from LDS */
     bool short_sums;    /* see below */
 } MatrixShape;
 
@@ -58,10 +58,10 @@ typedef struct {
     bool trades_runs;
     BankRule (*bank_rule)(int bytes);
     /* Unless 0, a matrix instruction spans a group of this many waves, has any multiple of 8
-     * columns, and reads its factors from LDS. */
-    int group_waves;
-    /* Unless 0, a copy engine moves boxes with lines this long between tensors and LDS. */
-    int box_line_bytes;
+     * columns, and reads its operands from LDS. */
+    int matrix_waves;
+    /* Unless 0, a copy engine moves boxes with rows this long between tensors and LDS. */
+    int tma_row_bytes;
 } Target;
 
 /* What each of `resident` workgroups on a CU has for its tiles. The driver takes 1 KiB for every
@@ -76,11 +76,11 @@ static inline int equal_registers(const Target *target, int waves) {
 }
 
 /* What each lane of `waves` can have when one more group, which copies, keeps only a few. */
-enum { COPIER_REGISTERS = 32, MOST_LENT_REGISTERS = 248 };
+enum { PRODUCER_REGISTERS = 32, MOST_LENT_REGISTERS = 248 };
 static inline int lent_registers(const Target *target, int waves) {
-    int groups = waves / target->group_waves;
-    int all = (groups + 1) * equal_registers(target, waves + target->group_waves);
-    int each = (all - COPIER_REGISTERS) / groups / 8 * 8;
+    int groups = waves / target->matrix_waves;
+    int all = (groups + 1) * equal_registers(target, waves + target->matrix_waves);
+    int each = (all - PRODUCER_REGISTERS) / groups / 8 * 8;
     return each < MOST_LENT_REGISTERS ? each : MOST_LENT_REGISTERS;
 }
 

@@ -11,8 +11,8 @@ typedef struct {
     const Bodies *bodies; /* once ordered */
     unsigned open_loops;  /* as VARIES_BY_LOOP bits */
     uint32_t written_buffers;
-    /* By value, or by piece once unrolled. */
-    PieceIndex pieces;
+    /* By value, or by fragment once unrolled. */
+    FragmentIndex fragments;
     struct Use {
         NodeId writer;
         NodeList readers;
@@ -37,11 +37,11 @@ void graph_require(Graph *graph, NodeId node, bool holds, HeddleStatus status, c
     if (holds)
         return;
     Arena *arena = &graph->arena;
-    const char *line =
+    const char *row =
         names_what_exists(graph, node) ? graph_describe(graph, node, DETAIL_OPERANDS, arena) : NULL;
     graph_fail(graph, status, "node %s breaks the rule that %s%s%s",
-               control_node_name(&graph->control, node, arena), rule, line ? ": " : "",
-               line ? line : "");
+               control_node_name(&graph->control, node, arena), rule, row ? ": " : "",
+               row ? row : "");
 }
 
 static void require(const Verifier *verifier, bool holds, const char *rule) {
@@ -82,12 +82,12 @@ static void check_slice(Verifier *verifier, Slice slice, bool writes) {
             "its values have layouts");
     struct Use *use = &verifier->uses[slice.value.index];
     if (verifier->form >= FORM_UNROLLED) {
-        int piece = value_piece(graph, slice.value);
+        int fragment = value_fragment(graph, slice.value);
         require(verifier,
-                slice.count && slice.first % piece + slice.count <= piece &&
+                slice.count && slice.first % fragment + slice.count <= fragment &&
                     slice.first < value_elements(graph, slice.value),
-                "a slice lies in one piece of its value");
-        use = &verifier->uses[piece_of(&verifier->pieces, slice)];
+                "a slice lies in one fragment of its value");
+        use = &verifier->uses[fragment_of(&verifier->fragments, slice)];
     }
     require(verifier, writes || use->writer.index, "a value is written before it is read");
     require_after(verifier, use->writer);
@@ -204,7 +204,7 @@ static void check_access(Verifier *verifier, OpKind kind, const Operation *acces
         require(verifier, value->type == tile->tensor.type && same_size(value->size, tile->size),
                 "a stored value has its tile's type and size");
     }
-    if (verifier->form < FORM_TIED)
+    if (verifier->form < FORM_MAPPED)
         return;
     require(verifier,
             access->access_bytes &&
@@ -221,10 +221,10 @@ static void check_access(Verifier *verifier, OpKind kind, const Operation *acces
 
 static void check_box(const Verifier *verifier, OpKind kind, const Operation *copy) {
     require(verifier, tile_at(verifier->graph, copy->tile)->tensor.map_offset,
-            "a box is of a tensor that the copy engine knows");
+            "a tma_tile is of a tensor that the copy engine knows");
     require(verifier,
             (kind == OP_PREFETCH) == !(copy->buffer.index && copy->address.lds_offset.index),
-            "a copied box has its place in LDS");
+            "a copied tma_tile has its place in LDS");
 }
 
 static void check_body(Verifier *verifier, NodeId parent, EdgeKind kind);
@@ -330,10 +330,11 @@ void graph_verify(Graph *graph, GraphForm form, HeddleStatus status) {
     (void)control_order(&graph->control, arena); /* which refuses a cycle */
     check_nodes(&verifier);
     if (form >= FORM_UNROLLED)
-        verifier.pieces = index_pieces(graph);
+        verifier.fragments = index_fragments(graph);
     if (form == FORM_ORDERED)
         verifier.bodies = graph_bodies(graph);
-    verifier.uses = arena_new(arena, struct Use, MAX(verifier.pieces.count, graph->values.count));
+    verifier.uses =
+        arena_new(arena, struct Use, MAX(verifier.fragments.count, graph->values.count));
     verifier.seen = arena_new(arena, uint32_t, nodes);
     verifier.home = arena_new(arena, const NodeList *, nodes);
     check_body(&verifier, graph->kernel, EDGE_BODY);

@@ -53,7 +53,7 @@ static void check_scopes(Reader *reader, const Operation *operation, NodeId pare
     const Tensor *tensor = &tile_at(graph, operation->tile)->tensor;
     check_counters(reader, operation->expr);
     check_counters(reader, tensor->pointer);
-    check_counters(reader, tensor->pitch);
+    check_counters(reader, tensor->ld_bytes);
     for (int axis = 0; axis < 2; axis++) {
         check_counters(reader, tensor->extent[axis]);
         check_counters(reader, origin_of(graph, operation->tile, axis));
@@ -84,7 +84,7 @@ static void check_loop(Reader *reader, NodeId node) {
     const Operation *loop = operation_at(graph, node);
     unsigned own = loops_of(graph, index_of(graph, loop->counter));
     require(reader, own > reader->open_loops, "loops nest no deeper than they were built");
-    if (loop->contraction)
+    if (loop->is_k_loop)
         check_product(reader, graph_body(graph, node, EDGE_BODY));
     reader->open_loops ^= own;
     reader->counting[loop->counter.index] = true;

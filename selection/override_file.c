@@ -208,7 +208,7 @@ static bool read_preamble(Reader *reader, const char *text) {
     return version || timing || after_label(text, "Git Version");
 }
 
-static void read_line(Reader *reader, char *line) {
+static void read_row(Reader *reader, char *line) {
     if (strlen(line) > MAX_LINE_BYTES)
         arena_fail(reader->arena, HEDDLE_INVALID, "%s:%u: longer than the limit of %d bytes",
                    reader->lines.path, reader->lines.number, MAX_LINE_BYTES);
@@ -230,7 +230,7 @@ static void read_line(Reader *reader, char *line) {
 static void read_lines(void *context) {
     Reader *reader = context;
     for (char *line; (line = lines_next(&reader->lines));)
-        read_line(reader, line);
+        read_row(reader, line);
 }
 
 OverrideFile override_file_read(Arena *arena, Lines lines) {

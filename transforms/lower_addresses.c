@@ -20,7 +20,7 @@ static LdsPlan place_buffers(Graph *graph) {
                 continue;
             end = round_up(end, MAX(buffer->alignment, 1));
             plan.base[i] = (int)end;
-            end += round_up((int64_t)buffer->lines * buffer->line_bytes, 16);
+            end += round_up((int64_t)buffer->rows * buffer->row_bytes, 16);
         }
         if (staged) {
             plan.stage_bytes = (int)end;

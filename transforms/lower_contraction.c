@@ -4,7 +4,7 @@
  * take the next step's fragment during the other half. */
 #include "transforms/passes.h"
 
-/* Multiplies of like factors into one result, whose instructions go together. */
+/* Multiplies of like operands into one result, whose instructions go together. */
 typedef struct {
     const NodeId *nodes;
     int count;
@@ -28,10 +28,10 @@ static void add_fragment_pair(Rewrite *body, const Products *products, const int
             const Layout *layout = layout_of(graph, operand->value);
             int row = fragment[number % 2];
             operand->count =
-                (uint16_t)(layout->pairs_rows ? 1 : layout->piece / products->shape.steps);
+                (uint16_t)(layout->pairs_rows ? 1 : layout->fragment / products->shape.steps);
             operand->first =
                 (uint16_t)(layout->pairs_rows ? (row / 2 * layout->count[1] + k) * 2 + row % 2
-                                              : row * layout->count[1] + k * layout->piece +
+                                              : row * layout->count[1] + k * layout->fragment +
                                                     i % products->shape.steps * operand->count);
         }
         rewrite_add(body, OP_MULTIPLY, &multiply);
@@ -43,7 +43,7 @@ static void add_instructions(Rewrite *body, const Products *products) {
     const Operation *first = operation_at(graph, products->nodes[0]);
     Layout a = *layout_of(graph, first->operands[MULTIPLY_A].value);
     int columns = layout_of(graph, first->operands[MULTIPLY_B].value)->count[0];
-    int depth = a.count[1] / a.piece;
+    int depth = a.count[1] / a.fragment;
     /* Where one register serves all of K, rows are taken in two halves instead. */
     bool halves =
         depth == 1 || layout_of(graph, first->operands[MULTIPLY_SCALE_A].value)->pairs_rows;

@@ -8,18 +8,18 @@
 typedef struct {
     NodeId writer;
     NodeList readers; /* since that write */
-} PieceState;
+} FragmentState;
 
-/* Accesses of one direction and lead that no Wait has covered yet. */
+/* Accesses of one direction and distance that no Wait has covered yet. */
 typedef struct {
     NodeList accesses;
     bool writes;
-    int lead;
+    int distance;
 } Token;
 
 typedef struct {
     Graph *graph;
-    PieceIndex index;
+    FragmentIndex index;
     uint32_t position;
 } Ordering;
 
@@ -28,7 +28,7 @@ typedef struct {
     Graph *graph;
     NodeId parent;
     EdgeKind kind;
-    PieceState *pieces;
+    FragmentState *fragments;
     Vec(Token) tokens;
     NodeList segment; /* since the last loop or conditional, which is `fence` */
     NodeId fence, last_sync, last_multiply, last_store;
@@ -61,40 +61,42 @@ static void order_values(BodyOrder *order, NodeId node) {
     for (int i = 0; i < MAX_OPERANDS; i++) {
         if (!operation->operands[i].value.index)
             continue;
-        PieceState *piece =
-            &order->pieces[piece_of(&order->ordering->index, operation->operands[i])];
-        NodeList *readers = &piece->readers;
+        FragmentState *fragment =
+            &order->fragments[fragment_of(&order->ordering->index, operation->operands[i])];
+        NodeList *readers = &fragment->readers;
         /* Multiplies are chained, so the latest speaks for those before it. */
         if (multiplies && readers->count &&
             kind_of(graph, readers->at[readers->count - 1]) == OP_MULTIPLY)
             readers->count--;
         else
-            after(order, piece->writer, node);
+            after(order, fragment->writer, node);
         vec_push(&graph->arena, *readers, node);
     }
     if (!operation->result.value.index)
         return;
-    PieceState *piece = &order->pieces[piece_of(&order->ordering->index, operation->result)];
-    after(order, piece->writer, node);
-    VEC_EACH (reader, piece->readers)
+    FragmentState *fragment =
+        &order->fragments[fragment_of(&order->ordering->index, operation->result)];
+    after(order, fragment->writer, node);
+    VEC_EACH (reader, fragment->readers)
         after(order, *reader, node);
-    piece->readers.count = 0;
-    piece->writer = node;
+    fragment->readers.count = 0;
+    fragment->writer = node;
 }
 
 static void order_lds_access(BodyOrder *order, NodeId node) {
     Graph *graph = order->graph;
     bool writes = kind_writes_lds(kind_of(graph, node));
-    int lead = operation_at(graph, node)->lead;
+    int distance = operation_at(graph, node)->distance;
     after(order, writes ? order->freed : order->published, node);
-    if (writes && order->published.index && operation_at(graph, order->published)->lead >= lead)
+    if (writes && order->published.index &&
+        operation_at(graph, order->published)->distance >= distance)
         after(order, order->published, node);
     VEC_EACH (token, order->tokens)
-        if (token->writes == writes && token->lead == lead) {
+        if (token->writes == writes && token->distance == distance) {
             vec_push(&graph->arena, token->accesses, node);
             return;
         }
-    Token token = {.writes = writes, .lead = lead};
+    Token token = {.writes = writes, .distance = distance};
     vec_push(&graph->arena, token.accesses, node);
     vec_push(&graph->arena, order->tokens, token);
 }
@@ -107,7 +109,8 @@ static void order_wait(BodyOrder *order, NodeId node) {
     Graph *graph = order->graph;
     Operation wait = *operation_at(graph, node);
     VEC_EACH (token, order->tokens) {
-        if (!token->accesses.count || !awaits(&wait, token->writes) || token->lead > wait.lead)
+        if (!token->accesses.count || !awaits(&wait, token->writes) ||
+            token->distance > wait.distance)
             continue;
         NodeId join = graph_add_operation(graph, OP_NOP, &(Operation){0});
         enter(order, join);
@@ -128,7 +131,8 @@ static void order_wait(BodyOrder *order, NodeId node) {
 
 static void order_barrier(BodyOrder *order, NodeId node) {
     if (order->published_is_last) {
-        operation_at(order->graph, node)->lead = operation_at(order->graph, order->published)->lead;
+        operation_at(order->graph, node)->distance =
+            operation_at(order->graph, order->published)->distance;
         order->published = node;
     }
     if (order->freed_is_last)
@@ -151,13 +155,16 @@ static void add_carried_edges(BodyOrder *order, NodeList body) {
             if (awaits(operation, token->writes))
                 VEC_EACH (access, token->accesses)
                     add_carried(graph, *access, *node,
-                                token->lead > operation->lead ? token->lead - operation->lead : 1);
+                                token->distance > operation->distance
+                                    ? token->distance - operation->distance
+                                    : 1);
         }
         for (int i = 0; i < MAX_OPERANDS; i++) {
             if (!operation->operands[i].value.index)
                 continue;
             NodeId *writer =
-                &order->pieces[piece_of(&order->ordering->index, operation->operands[i])].writer;
+                &order->fragments[fragment_of(&order->ordering->index, operation->operands[i])]
+                     .writer;
             if (writer->index && operation_at(graph, *writer)->position >= operation->position)
                 add_carried(graph, *writer, *node, 1);
             *writer = (NodeId){0};
@@ -165,15 +172,15 @@ static void add_carried_edges(BodyOrder *order, NodeList body) {
     }
 }
 
-static void order_body(Ordering *ordering, NodeId parent, EdgeKind kind, PieceState *pieces);
+static void order_body(Ordering *ordering, NodeId parent, EdgeKind kind, FragmentState *fragments);
 
 static void order_compound(BodyOrder *order, NodeId node) {
     VEC_EACH (earlier, order->segment)
         after(order, *earlier, node);
     order->segment.count = 0;
     order->fence = node;
-    order_body(order->ordering, node, EDGE_BODY, order->pieces);
-    order_body(order->ordering, node, EDGE_ELSE, order->pieces);
+    order_body(order->ordering, node, EDGE_BODY, order->fragments);
+    order_body(order->ordering, node, EDGE_ELSE, order->fragments);
 }
 
 /* A fence orders everything across it, so what is known of values is dropped at each. */
@@ -183,14 +190,14 @@ static void forget_values(const BodyOrder *order, NodeList operations) {
         for (int i = -1; i < MAX_OPERANDS; i++) {
             Slice slice = i < 0 ? operation->result : operation->operands[i];
             if (slice.value.index)
-                order->pieces[piece_of(&order->ordering->index, slice)] = (PieceState){0};
+                order->fragments[fragment_of(&order->ordering->index, slice)] = (FragmentState){0};
         }
     }
 }
 
-static void order_body(Ordering *ordering, NodeId parent, EdgeKind kind, PieceState *pieces) {
+static void order_body(Ordering *ordering, NodeId parent, EdgeKind kind, FragmentState *fragments) {
     Graph *graph = ordering->graph;
-    BodyOrder order = {ordering, graph, parent, kind, .pieces = pieces};
+    BodyOrder order = {ordering, graph, parent, kind, .fragments = fragments};
     NodeList body = graph_body(graph, parent, kind);
     VEC_EACH (node, body)
         control_remove_edge(&graph->control, graph->control.nodes.at[node->index].first_in);
@@ -221,7 +228,7 @@ static void order_body(Ordering *ordering, NodeId parent, EdgeKind kind, PieceSt
 }
 
 void order_memory(Graph *graph) {
-    Ordering ordering = {graph, index_pieces(graph), 1};
+    Ordering ordering = {graph, index_fragments(graph), 1};
     order_body(&ordering, graph->kernel, EDGE_BODY,
-               arena_new(&graph->arena, PieceState, ordering.index.count));
+               arena_new(&graph->arena, FragmentState, ordering.index.count));
 }

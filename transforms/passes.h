@@ -7,7 +7,7 @@
 void split_tf32(Graph *graph);
 void tile_values(Graph *graph);
 void stage_through_lds(Graph *graph);
-void tie_accesses(Graph *graph);
+void map_accesses(Graph *graph);
 void swizzle_lds(Graph *graph);
 void synchronise(Graph *graph);
 void lower_contraction(Graph *graph);
@@ -33,4 +33,4 @@ void rewrite_bodies(Graph *graph, void (*rewrite)(Rewrite *body));
 void rewrite_keep(Rewrite *body, NodeId node);
 NodeId rewrite_add(Rewrite *body, OpKind kind, const Operation *operation);
 /* A Wait, and a Barrier if the workgroup has more than one wave. */
-void rewrite_add_sync(Rewrite *body, Tokens tokens, int lead);
+void rewrite_add_sync(Rewrite *body, Tokens tokens, int distance);

@@ -1,11 +1,12 @@
-/* Software-pipelines each contraction. Every operation of a K step gets a time (step_times.c); one
- * whose time is d periods early runs d iterations ahead, and the steps that have no iteration to
- * run in make up a prologue. The loop has no tail: copies for steps past the last are switched off.
+/* Software-pipelines each is_k_loop. Every operation of a K step gets a time (modulo_schedule.c);
+ * one whose time is d periods early runs d iterations ahead, and the steps that have no iteration
+ * to run in make up a prologue. The loop has no tail: copies for steps past the last are switched
+ * off.
  *
  * It expects the body that staging and synchronising leave: free the buffers, copy (with care if
  * this is the first iteration), publish, compute. */
+#include "transforms/modulo_schedule.h"
 #include "transforms/passes.h"
-#include "transforms/step_times.h"
 
 #include "support/integers.h"
 
@@ -13,8 +14,8 @@
 
 typedef struct {
     NodeId node;
-    int lead, time, rank; /* the time is within one period */
-    int first_step;       /* it is left out of earlier ones */
+    int distance, time, rank; /* the time is within one period */
+    int first_step;           /* it is left out of earlier ones */
 } Slot;
 
 typedef struct {
@@ -27,9 +28,9 @@ typedef struct {
 } Pipeline;
 
 static void add_slot(Pipeline *pipeline, Timed timed, int period, int first_step) {
-    int lead = (int)ceil_div(MAX(-timed.time, 0), period);
+    int distance = (int)ceil_div(MAX(-timed.time, 0), period);
     vec_push(&pipeline->graph->arena, pipeline->slots,
-             (Slot){timed.node, lead, timed.time + lead * period, timed.rank, first_step});
+             (Slot){timed.node, distance, timed.time + distance * period, timed.rank, first_step});
 }
 
 /* At equal times the older step goes first. */
@@ -37,7 +38,7 @@ static int by_time(const void *left, const void *right) {
     const Slot *a = left, *b = right;
     if (a->time != b->time)
         return a->time - b->time;
-    return a->lead != b->lead ? a->lead - b->lead : a->rank - b->rank;
+    return a->distance != b->distance ? a->distance - b->distance : a->rank - b->rank;
 }
 
 static void plan_slots(Pipeline *pipeline, NodeList body) {
@@ -82,16 +83,16 @@ static void plan_slots(Pipeline *pipeline, NodeList body) {
         qsort(pipeline->slots.at, pipeline->slots.count, sizeof(Slot), by_time);
 }
 
-/* Makes an operation work on the step `lead` after `base`. */
-static void advance(const Pipeline *pipeline, Operation *operation, ExprId base, int lead) {
+/* Makes an operation work on the step `distance` after `base`. */
+static void advance(const Pipeline *pipeline, Operation *operation, ExprId base, int distance) {
     Graph *graph = pipeline->graph;
     ExprPool *pool = &graph->exprs;
-    operation->lead = operation->waits_for.reads ? lead - graph->stages : lead;
+    operation->distance = operation->waits_for.reads ? distance - graph->stages : distance;
     if (!operation->buffer.index && !operation->tile.index)
         return;
-    ExprId step = expr_plus(pool, base, lead);
+    ExprId step = expr_plus(pool, base, distance);
     Buffer *buffer = buffer_at(graph, operation->buffer);
-    if (operation->buffer.index && !buffer->group_steps) {
+    if (operation->buffer.index && !buffer->bundle_steps) {
         buffer->stages = graph->stages;
         operation->stage = expr_modulo(pool, step, graph->stages);
     }
@@ -124,7 +125,7 @@ static void add_prologue(Pipeline *pipeline, Rewrite *outer) {
     /* An enclosing loop comes back here with the last steps' accesses still under way. */
     if (kind_of(graph, outer->parent) != OP_KERNEL) {
         Tokens all = operation_at(graph, pipeline->publish)->waits_for;
-        rewrite_add_sync(outer, (Tokens){all.buffers, true, true}, LEAD_ALL);
+        rewrite_add_sync(outer, (Tokens){all.buffers, true, true}, ALL_DISTANCES);
     }
     VEC_EACH (node, pipeline->hoisted)
         vec_push(&graph->arena, later, *node);
@@ -132,9 +133,9 @@ static void add_prologue(Pipeline *pipeline, Rewrite *outer) {
         advance(pipeline, operation_at(graph, *node), zero, 0);
         vec_push(&graph->arena, *(only_loads(graph, *node) ? &outer->new : &later), *node);
     }
-    for (int iteration = -LEAD_ALL; iteration < 0; iteration++)
+    for (int iteration = -ALL_DISTANCES; iteration < 0; iteration++)
         VEC_EACH (slot, pipeline->slots) {
-            int step = iteration + slot->lead;
+            int step = iteration + slot->distance;
             if (step < slot->first_step)
                 continue;
             if (slot->node.index == pipeline->publish.index && step == 0) {
@@ -160,9 +161,9 @@ static void hoist_later_loads(Pipeline *pipeline, NodeId *after, const NodeId *e
     int registers = hoisted_load_registers(value_elements(graph, sum));
     for (; after < end && kind_of(graph, *after) == OP_LOAD_TILED; after++) {
         const Operation *load = operation_at(graph, *after);
-        int piece = value_piece(graph, load->result.value);
-        if (load->result.first % piece == 0)
-            registers -= piece * value_element_bits(graph, load->result.value) / 32;
+        int fragment = value_fragment(graph, load->result.value);
+        if (load->result.first % fragment == 0)
+            registers -= fragment * value_element_bits(graph, load->result.value) / 32;
         if (registers < 0)
             return;
         vec_push(&graph->arena, pipeline->hoisted, *after);
@@ -173,14 +174,14 @@ static void pipeline_loops(Rewrite *outer) {
     Graph *graph = outer->graph;
     for (NodeId *node = outer->old.at, *end = node + outer->old.count; node < end; node++) {
         Pipeline pipeline = {graph, .loop = *operation_at(graph, *node)};
-        if (pipeline.loop.contraction) {
+        if (pipeline.loop.is_k_loop) {
             Rewrite inner = {.graph = graph};
             plan_slots(&pipeline, graph_body(graph, *node, EDGE_BODY));
             hoist_later_loads(&pipeline, node + 1, end);
             add_prologue(&pipeline, outer);
             VEC_EACH (slot, pipeline.slots) {
                 advance(&pipeline, operation_at(graph, slot->node),
-                        index_of(graph, pipeline.loop.counter), slot->lead);
+                        index_of(graph, pipeline.loop.counter), slot->distance);
                 rewrite_keep(&inner, slot->node);
             }
             graph_set_body(graph, *node, EDGE_BODY, inner.new);

@@ -25,8 +25,8 @@ NodeId rewrite_add(Rewrite *body, OpKind kind, const Operation *operation) {
     return node;
 }
 
-void rewrite_add_sync(Rewrite *body, Tokens tokens, int lead) {
-    rewrite_add(body, OP_WAIT, &(Operation){.waits_for = tokens, .lead = lead});
+void rewrite_add_sync(Rewrite *body, Tokens tokens, int distance) {
+    rewrite_add(body, OP_WAIT, &(Operation){.waits_for = tokens, .distance = distance});
     if (graph_threads(body->graph) > body->graph->target->lanes)
         rewrite_add(body, OP_BARRIER, &(Operation){0});
 }

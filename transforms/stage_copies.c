@@ -14,7 +14,7 @@ static Chunk single_element(const Buffer *buffer) {
 
 bool is_narrow(const Graph *graph, const Tensor *tensor) {
     return tensor->inner == 0 &&
-           expr_at(&graph->exprs, tensor->pitch)->bounds.max < graph->target->access_bytes;
+           expr_at(&graph->exprs, tensor->ld_bytes)->bounds.max < graph->target->access_bytes;
 }
 
 Chunk widest_chunk(const Staging *staging) {
@@ -26,7 +26,7 @@ Chunk widest_chunk(const Staging *staging) {
         return (Chunk){12, 16};
     int bytes = buffer->swizzled && buffer->size[1] == 4 ? 2 : buffer_panel(buffer).column_bytes;
     /* A wide copy that most lanes sit out costs as much as a full one. */
-    if (bytes == 8 || buffer->lines * buffer->line_bytes <= 4 * graph_threads(graph))
+    if (bytes == 8 || buffer->rows * buffer->row_bytes <= 4 * graph_threads(graph))
         bytes = MIN(bytes, 4);
     return (Chunk){bytes, bytes};
 }
@@ -48,8 +48,8 @@ static ExprId elements_inside(const Staging *staging, int axis) {
     return expr_at_least(&graph->exprs, room, 1);
 }
 
-/* Of a tile whose lines run along rows. */
-static ExprId last_line(const Staging *staging) {
+/* Of a tile whose rows run along rows. */
+static ExprId last_row(const Staging *staging) {
     return expr_plus(&staging->graph->exprs, elements_inside(staging, 1), -1);
 }
 
@@ -68,13 +68,13 @@ Address source_address(const Staging *staging, Place place, int spare) {
     bool along_k = buffer_at(graph, staging->buffer)->inner == 1;
     DimId block = {0}, byte = memory_byte_of(graph, staging->buffer, place.byte, &block);
     Address address =
-        memory_address(graph, staging->tile, place.line, byte, !along_k && !staging->last_step);
+        memory_address(graph, staging->tile, place.row, byte, !along_k && !staging->last_step);
     if (along_k && !staging->last_step)
         return address;
     ExprId room = room_in_bytes(staging), needed = expr_plus(pool, room, -spare);
-    /* Along rows, what follows a line's end only reaches results that are not stored. */
+    /* Along rows, what follows a row's end only reaches results that are not stored. */
     if (!along_k && spare)
-        needed = expr_select(pool, expr_less(pool, index_of(graph, place.line), last_line(staging)),
+        needed = expr_select(pool, expr_less(pool, index_of(graph, place.row), last_row(staging)),
                              room, needed);
     ExprId inside =
         block.index ? expr_less(pool, index_of(graph, block), tile_room(graph, staging->tile, 1))
@@ -120,7 +120,7 @@ void copy_through_registers(const Staging *staging, NodeList *stores, Chunk chun
                              : chunk.bytes == 2 ? HEDDLE_BF16
                                                 : HEDDLE_E8M0};
     carrier.layout = graph_add_layout(
-        graph, (Layout){.count = {elements, 1}, .run = registers, .piece = registers});
+        graph, (Layout){.count = {elements, 1}, .run = registers, .fragment = registers});
     Operation load = {
         .elements = elements, .access_elements = registers, .access_bytes = chunk.bytes};
     Operation store = load;
@@ -144,7 +144,7 @@ bool can_copy_straight(const Staging *staging, Chunk chunk) {
     return chunk.bytes >= needed && !tile_is_far(graph, staging->tile) &&
            origin_multiple * type_bits(tensor->type) % (8 * needed) == 0 &&
            expr_alignment(&graph->exprs, tensor->pointer, needed) == needed &&
-           expr_alignment(&graph->exprs, tensor->pitch, needed) == needed;
+           expr_alignment(&graph->exprs, tensor->ld_bytes, needed) == needed;
 }
 
 void copy_straight(const Staging *staging, Chunk chunk, const Turns *turns, Address source,
@@ -170,7 +170,7 @@ void copy_tile(const Staging *staging, Chunk chunk, int spare) {
     Coordinates *coordinates = &graph->coordinates;
     const Buffer *buffer = buffer_at(graph, staging->buffer);
     bool straight = can_copy_straight(staging, chunk);
-    Turns turns = take_turns(graph, buffer->lines * buffer->line_bytes / chunk.slot_bytes,
+    Turns turns = take_turns(graph, buffer->rows * buffer->row_bytes / chunk.slot_bytes,
                              straight ? 1 : registers_in(chunk));
     DimId offset = coordinates_join_constant(coordinates, "lds_offset", DIMS(turns.chunk),
                                              SIZES(chunk.slot_bytes));
@@ -183,19 +183,19 @@ void copy_tile(const Staging *staging, Chunk chunk, int spare) {
     copy_straight(staging, chunk, &turns, source, expr_int(&graph->exprs, 0));
 }
 
-/* Copies, element by element, the chunk in which the tensor ends: of each line that runs along
+/* Copies, element by element, the chunk in which the tensor ends: of each row that runs along
  * k, or of the last that runs along rows. */
 static void patch_edge(const Staging *staging, Chunk chunk) {
     Graph *graph = staging->graph;
     Coordinates *coordinates = &graph->coordinates;
     const Buffer *buffer = buffer_at(graph, staging->buffer);
     Chunk single = single_element(buffer);
-    int per_line = chunk.slot_bytes / single.bytes;
-    Turns turns = take_turns(graph, (buffer->inner ? buffer->lines : 1) * per_line, 1);
+    int per_row = chunk.slot_bytes / single.bytes;
+    Turns turns = take_turns(graph, (buffer->inner ? buffer->rows : 1) * per_row, 1);
     DimId digits[2];
-    coordinates_flatten(coordinates, turns.chunk, SIZES(per_line), digits);
+    coordinates_flatten(coordinates, turns.chunk, SIZES(per_row), digits);
     if (!buffer->inner)
-        digits[0] = coordinates_split(coordinates, "line", last_line(staging));
+        digits[0] = coordinates_split(coordinates, "row", last_row(staging));
     DimId edge = coordinates_split(coordinates, "edge_chunk",
                                    expr_over(&graph->exprs,
                                              expr_plus(&graph->exprs, room_in_bytes(staging), -1),
@@ -212,7 +212,7 @@ void copy_last_step(const Staging *staging, Chunk chunk) {
     Chunk single = single_element(buffer);
     if (chunk.bytes == single.bytes || !is_ragged(staging, chunk)) {
         copy_tile(staging, chunk, 0);
-    } else if (buffer->swizzled || buffer->lines * buffer->line_bytes / single.bytes <=
+    } else if (buffer->swizzled || buffer->rows * buffer->row_bytes / single.bytes <=
                                        MAX_SINGLE_ACCESSES * graph_threads(staging->graph)) {
         copy_tile(staging, single, 0);
     } else {

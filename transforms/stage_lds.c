@@ -1,9 +1,9 @@
-/* Sends the tiles of a contraction through LDS: each LoadTiled becomes a copy by the whole
+/* Sends the tiles of a is_k_loop through LDS: each LoadTiled becomes a copy by the whole
  * workgroup, and a LoadLDS in the layout that the Multiply wants.
  *
  * Only the last K step can hang over the tensor's edge, and steps may run in any order, so the
  * first iteration takes the last step and copies it with care. The other iterations need no mask
- * along K, and may read a little past a line's end, since another line always follows. */
+ * along K, and may read a little past a row's end, since another row always follows. */
 #include "transforms/passes.h"
 #include "transforms/staging.h"
 
@@ -19,7 +19,7 @@ static BufferId add_buffer(Graph *graph, TileId id) {
                      .stages = 1};
     buffer_shape(&buffer);
     if (is_narrow(graph, &tile->tensor))
-        buffer.line_bytes = MIN(buffer.line_bytes, narrow_line_bytes(graph->target, buffer.type));
+        buffer.row_bytes = MIN(buffer.row_bytes, narrow_row_bytes(graph->target, buffer.type));
     return graph_add_buffer(graph, buffer);
 }
 
@@ -35,7 +35,7 @@ static void stage_loop(Rewrite *body) {
     Graph *graph = body->graph;
     ExprPool *pool = &graph->exprs;
     Operation loop = *operation_at(graph, body->parent);
-    if (!loop.contraction) {
+    if (!loop.is_k_loop) {
         body->new = body->old;
         return;
     }
@@ -54,7 +54,7 @@ static void stage_loop(Rewrite *body) {
                         true,  &careful};
         Staging others = {graph, load.tile, buffer, loop.counter, expr_plus(pool, counter, -1),
                           false, &fast};
-        if (!copy_scales_in_groups(&last, &others)) {
+        if (!copy_scales_in_bundles(&last, &others)) {
             copy_last_step(&last, widest_chunk(&last));
             copy_tile(&others, widest_chunk(&others), 0);
         }

@@ -1,7 +1,7 @@
 /* Block scales that run along k have only a few bytes of each row for a K step, yet each row costs
- * a cache line. So an iteration copies a group of steps, for just that fraction of the rows.
+ * a cache row. So an iteration copies a group of steps, for just that fraction of the rows.
  *
- * Piece j is part j % G of the rows, for the steps of group j / G. It is copied with step
+ * Part j is quarter j % G of the rows, for the steps of group j / G. It is copied with step
  * j - (G - 1), so a group is complete with its first step. LDS holds a ring of groups, and the last
  * step, which runs first, lies where step -1 would. */
 #include "transforms/staging.h"
@@ -14,7 +14,7 @@ ScaleRing scale_ring(int step_bytes, int stages) {
     enum { GROUP = 4 };
     if (step_bytes != 4 && step_bytes != 8)
         return (ScaleRing){0};
-    /* A group's first piece may overwrite only steps that the pipeline has freed. */
+    /* A group's first part may overwrite only steps that the pipeline has freed. */
     return (ScaleRing){GROUP, GROUP * (2 + (int)ceil_div(stages - 2, GROUP))};
 }
 
@@ -35,69 +35,69 @@ static void copy_last_step_into_ring(const Staging *staging, ScaleRing ring) {
                            lds_offset_of(graph, staging->buffer, place));
 }
 
-/* The tile of piece number `counter`. */
-static TileId piece_tile(const Staging *staging, ScaleRing ring) {
+/* The tile of part number `counter`. */
+static TileId part_tile(const Staging *staging, ScaleRing ring) {
     Graph *graph = staging->graph;
     ExprPool *pool = &graph->exprs;
-    Tile piece = *tile_at(graph, staging->tile);
-    ExprId part = expr_modulo(pool, index_of(graph, staging->counter), ring.group_steps);
-    piece.size[0] /= ring.group_steps;
-    piece.origin[0] = coordinates_split(
+    Tile part = *tile_at(graph, staging->tile);
+    ExprId quarter = expr_modulo(pool, index_of(graph, staging->counter), ring.bundle_steps);
+    part.size[0] /= ring.bundle_steps;
+    part.origin[0] = coordinates_split(
         &graph->coordinates, "origin",
-        expr_add(pool, index_of(graph, piece.origin[0]), expr_times(pool, part, piece.size[0])));
-    piece.origin[1] =
+        expr_add(pool, index_of(graph, part.origin[0]), expr_times(pool, quarter, part.size[0])));
+    part.origin[1] =
         coordinates_split(&graph->coordinates, "origin",
-                          expr_binary(pool, EXPR_DISTANCE, index_of(graph, piece.origin[1]),
-                                      expr_times(pool, part, piece.size[1])));
-    piece.size[1] *= ring.group_steps;
-    return graph_add_tile(graph, piece);
+                          expr_binary(pool, EXPR_DISTANCE, index_of(graph, part.origin[1]),
+                                      expr_times(pool, quarter, part.size[1])));
+    part.size[1] *= ring.bundle_steps;
+    return graph_add_tile(graph, part);
 }
 
-static void copy_pieces(const Staging *last, const Staging *others, ScaleRing ring) {
+static void copy_parts(const Staging *last, const Staging *others, ScaleRing ring) {
     Graph *graph = last->graph;
     ExprPool *pool = &graph->exprs;
     Coordinates *coordinates = &graph->coordinates;
     Staging staging = *others;
-    staging.tile = piece_tile(others, ring);
-    const Tile *piece = tile_at(graph, staging.tile);
-    int bytes = piece->size[0] * piece->size[1];
+    staging.tile = part_tile(others, ring);
+    const Tile *part = tile_at(graph, staging.tile);
+    int bytes = part->size[0] * part->size[1];
     Turns turns = take_turns(graph, bytes / DWORD.bytes, 1);
     DimId digits[2];
-    coordinates_flatten(coordinates, turns.chunk, SIZES(piece->size[1] / DWORD.bytes), digits);
+    coordinates_flatten(coordinates, turns.chunk, SIZES(part->size[1] / DWORD.bytes), digits);
     DimId column = coordinates_swizzle(coordinates, digits[1], digits[0], staging.buffer.index);
     Address source = memory_address(
         graph, staging.tile, digits[0],
         coordinates_join_constant(coordinates, "byte", DIMS(column), SIZES(DWORD.bytes)), false);
-    /* A group may run past the end of its lines, which only matters on the last. */
-    ExprId short_by = expr_subtract(pool, piece->tensor.pitch, tile_room(graph, staging.tile, 1));
+    /* A group may run past the end of its rows, which only matters on the last. */
+    ExprId short_by = expr_subtract(pool, part->tensor.ld_bytes, tile_room(graph, staging.tile, 1));
     source.limit = expr_at_least(pool, expr_subtract(pool, source.limit, short_by), 0);
     ExprId start =
         expr_times(pool, expr_modulo(pool, index_of(graph, staging.counter), ring.steps), bytes);
 
-    staging.iteration = expr_plus(pool, others->iteration, ring.group_steps - 1);
+    staging.iteration = expr_plus(pool, others->iteration, ring.bundle_steps - 1);
     copy_straight(&staging, DWORD, &turns, source, start);
     staging.copies = last->copies;
-    for (int early = 0; early < ring.group_steps - 1; early++) {
+    for (int early = 0; early < ring.bundle_steps - 1; early++) {
         staging.iteration = expr_int(pool, early);
         copy_straight(&staging, DWORD, &turns, source, start);
     }
 }
 
-bool copy_scales_in_groups(const Staging *last, const Staging *others) {
+bool copy_scales_in_bundles(const Staging *last, const Staging *others) {
     Graph *graph = last->graph;
     Buffer *buffer = buffer_at(graph, last->buffer);
-    if (!graph->groups_scales || buffer->type != HEDDLE_E8M0 || buffer->swizzled ||
+    if (!graph->bundles_scales || buffer->type != HEDDLE_E8M0 || buffer->swizzled ||
         buffer->inner != 1 || !can_copy_straight(last, DWORD) || is_ragged(last, DWORD))
         return false;
     ScaleRing ring = scale_ring(buffer->size[1], graph->stages);
     if (!ring.steps)
         return false;
-    buffer->group_steps = ring.group_steps;
-    buffer->line_bytes *= ring.steps;
+    buffer->bundle_steps = ring.bundle_steps;
+    buffer->row_bytes *= ring.steps;
     ExprId step = expr_plus(&graph->exprs, others->iteration, ring.steps);
     buffer->ring_position = coordinates_split(&graph->coordinates, "ring_position",
                                               expr_modulo(&graph->exprs, step, ring.steps));
     copy_last_step_into_ring(last, ring);
-    copy_pieces(last, others, ring);
+    copy_parts(last, others, ring);
     return true;
 }

@@ -46,4 +46,4 @@ void copy_tile(const Staging *staging, Chunk chunk, int spare);
 void copy_last_step(const Staging *staging, Chunk chunk);
 
 /* stage_scales.c. False if the tile is not one to copy for several steps at once. */
-bool copy_scales_in_groups(const Staging *last, const Staging *others);
+bool copy_scales_in_bundles(const Staging *last, const Staging *others);

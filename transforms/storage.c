@@ -1,4 +1,4 @@
-/* Pre-swizzled scales: a line holds 32 rows. The scale of row 16b + c and block 8d + 4e + f is at
+/* Pre-swizzled scales: a row holds 32 rows. The scale of row 16b + c and block 8d + 4e + f is at
  * byte 256d + 64f + 4c + 2e + b of it. A tile of four blocks has one e, and LDS leaves out the
  * other's bytes. */
 #include "transforms/storage.h"
@@ -12,23 +12,23 @@ int lds_bits(HeddleType type) {
     return type_bits(type) == 6 ? 8 : type_bits(type);
 }
 
-int narrow_line_bytes(const Target *target, HeddleType type) {
+int narrow_row_bytes(const Target *target, HeddleType type) {
     return target->access_bytes * (int)ceil_div(lds_bits(type), type_bits(type));
 }
 
 void buffer_shape(Buffer *buffer) {
-    int rows_per_line = buffer->swizzled ? SWIZZLED_ROWS : 1;
-    buffer->lines = buffer->size[!buffer->inner] / rows_per_line;
-    buffer->line_bytes = buffer->size[buffer->inner] * rows_per_line * lds_bits(buffer->type) / 8;
+    int interleaved = buffer->swizzled ? SWIZZLED_ROWS : 1;
+    buffer->rows = buffer->size[!buffer->inner] / interleaved;
+    buffer->row_bytes = buffer->size[buffer->inner] * interleaved * lds_bits(buffer->type) / 8;
 }
 
 Panel buffer_panel(const Buffer *buffer) {
-    if (buffer->group_steps)
-        return (Panel){4, buffer->group_steps * buffer->size[1] / 4};
-    int column_bytes = (int)alignment_of(buffer->line_bytes, 16);
-    int columns = buffer->line_bytes / column_bytes;
-    /* A panel of 128 bytes is one cache line, and few swizzled addresses serve all reads. Reads of
-     * single wide elements from lines far apart, and of pre-swizzled scales, need all the banks. */
+    if (buffer->bundle_steps)
+        return (Panel){4, buffer->bundle_steps * buffer->size[1] / 4};
+    int column_bytes = (int)alignment_of(buffer->row_bytes, 16);
+    int columns = buffer->row_bytes / column_bytes;
+    /* A panel of 128 bytes is one cache row, and few swizzled addresses serve all reads. Reads of
+     * single wide elements from rows far apart, and of pre-swizzled scales, need all the banks. */
     if ((buffer->swizzled || (buffer->inner == 0 && type_bits(buffer->type) >= 32)) &&
         columns % 16 == 0)
         return (Panel){column_bytes, 16};
@@ -48,7 +48,7 @@ static Place place_of_swizzled(Graph *graph, const Buffer *buffer, const DimId a
                                             DIMS(block[0], block[2], row[2], block[1], row[1]))};
 }
 
-/* Where an element that starts a byte lies in a line of `bits`-wide elements. */
+/* Where an element that starts a byte lies in a row of `bits`-wide elements. */
 static DimId byte_of(Graph *graph, DimId element, int bits, ScalarType type) {
     int group = 8 / (int)alignment_of(bits, 8);
     DimId digits[2] = {element};
@@ -62,13 +62,13 @@ Place place_of_element(Graph *graph, BufferId id, const DimId axis[2]) {
     const Buffer *buffer = buffer_at(graph, id);
     if (buffer->swizzled)
         return place_of_swizzled(graph, buffer, axis);
-    if (buffer->group_steps)
+    if (buffer->bundle_steps)
         return (Place){axis[0], coordinates_join_constant(&graph->coordinates, "byte",
                                                           DIMS(buffer->ring_position, axis[1]),
                                                           SIZES(buffer->size[1], 1))};
-    int bits = lds_bits(buffer->type), held = buffer->line_bytes * 8 / bits;
+    int bits = lds_bits(buffer->type), held = buffer->row_bytes * 8 / bits;
     DimId digits[2] = {{0}, axis[buffer->inner]};
-    /* A line cut short repeats: what lies past it is past the tensor's edge too. */
+    /* A row cut short repeats: what lies past it is past the tensor's edge too. */
     if (held < buffer->size[buffer->inner])
         coordinates_flatten(&graph->coordinates, digits[1], SIZES(held), digits);
     return (Place){axis[!buffer->inner], byte_of(graph, digits[1], bits, SCALAR_I32)};
@@ -81,10 +81,10 @@ DimId lds_offset_of(Graph *graph, BufferId id, Place place) {
     int panel_bytes = panel.columns * panel.column_bytes;
     DimId digits[3];
     coordinates_flatten(coordinates, place.byte, SIZES(panel.columns, panel.column_bytes), digits);
-    DimId column = coordinates_swizzle(coordinates, digits[1], place.line, id.index);
+    DimId column = coordinates_swizzle(coordinates, digits[1], place.row, id.index);
     return coordinates_join_constant(
-        coordinates, "lds_offset", DIMS(digits[0], place.line, column, digits[2]),
-        SIZES(panel_bytes * buffer->lines, panel_bytes, panel.column_bytes, 1));
+        coordinates, "lds_offset", DIMS(digits[0], place.row, column, digits[2]),
+        SIZES(panel_bytes * buffer->rows, panel_bytes, panel.column_bytes, 1));
 }
 
 Place place_at_lds_offset(Graph *graph, BufferId id, DimId offset) {
@@ -92,8 +92,8 @@ Place place_at_lds_offset(Graph *graph, BufferId id, DimId offset) {
     const Buffer *buffer = buffer_at(graph, id);
     Panel panel = buffer_panel(buffer);
     DimId digits[4];
-    coordinates_flatten(coordinates, offset,
-                        SIZES(buffer->lines, panel.columns, panel.column_bytes), digits);
+    coordinates_flatten(coordinates, offset, SIZES(buffer->rows, panel.columns, panel.column_bytes),
+                        digits);
     DimId column = coordinates_swizzle(coordinates, digits[2], digits[1], id.index);
     return (Place){digits[1],
                    coordinates_tile(coordinates, "byte", DIMS(digits[0], column, digits[3]))};
@@ -124,67 +124,68 @@ ExprId tile_room(Graph *graph, TileId id, int axis) {
                          index_of(graph, tile->origin[axis]));
 }
 
-static int tile_lines(const Tile *tile) {
+static int tile_rows(const Tile *tile) {
     return tile->size[!tile->tensor.inner] / (tile->tensor.swizzled ? SWIZZLED_ROWS : 1);
 }
 
 bool tile_is_far(const Graph *graph, TileId id) {
     const Tile *tile = tile_at(graph, id);
-    return tile->tensor.pitch.index && expr_at(&graph->exprs, tile->tensor.pitch)->bounds.max >
-                                           near_pitch_limit(tile_lines(tile));
+    return tile->tensor.ld_bytes.index &&
+           expr_at(&graph->exprs, tile->tensor.ld_bytes)->bounds.max >
+               near_ld_limit(tile_rows(tile));
 }
 
-/* line * pitch + byte, in `type`. Either may be none. */
-static ExprId join_line(Graph *graph, const char *name, const Tensor *tensor, DimId line,
-                        DimId byte, ScalarType type) {
+/* row * ld_bytes + byte, in `type`. Either may be none. */
+static ExprId join_row(Graph *graph, const char *name, const Tensor *tensor, DimId row, DimId byte,
+                       ScalarType type) {
     ExprPool *pool = &graph->exprs;
     if (!byte.index)
         return expr_zero(pool, type);
     ExprId strides[] = {expr_constant(pool, type, 1),
-                        line.index ? expr_convert(pool, type, tensor->pitch) : (ExprId){0}};
-    return index_of(graph, coordinates_join(&graph->coordinates, name, DIMS(byte, line), strides));
+                        row.index ? expr_convert(pool, type, tensor->ld_bytes) : (ExprId){0}};
+    return index_of(graph, coordinates_join(&graph->coordinates, name, DIMS(byte, row), strides));
 }
 
 static ExprId tile_base(Graph *graph, const Tile *tile) {
     Coordinates *coordinates = &graph->coordinates;
     const Tensor *tensor = &tile->tensor;
-    DimId line = tile->origin[!tensor->inner], byte = tile->origin[tensor->inner];
+    DimId row = tile->origin[!tensor->inner], byte = tile->origin[tensor->inner];
     if (tensor->swizzled) {
-        DimId row[2], block[3];
-        coordinates_flatten(coordinates, line, SIZES(SWIZZLED_ROWS), row);
+        DimId digits[2], block[3];
+        coordinates_flatten(coordinates, row, SIZES(SWIZZLED_ROWS), digits);
         coordinates_flatten(coordinates, byte, SIZES(2, 4), block);
         ExprId strides[] = {expr_constant(&graph->exprs, SCALAR_I64, 256),
                             expr_int(&graph->exprs, 2)};
-        line = row[0];
+        row = digits[0];
         byte = coordinates_join(coordinates, "byte", DIMS(block[0], block[1]), strides);
     } else if (byte.index) {
         byte = byte_of(graph, byte, type_bits(tensor->type), SCALAR_I64);
     }
     return expr_add(&graph->exprs, tensor->pointer,
-                    join_line(graph, "tile_base", tensor, line, byte, SCALAR_I64));
+                    join_row(graph, "tile_base", tensor, row, byte, SCALAR_I64));
 }
 
-Address memory_address(Graph *graph, TileId id, DimId line, DimId byte, bool all_lines_exist) {
+Address memory_address(Graph *graph, TileId id, DimId row, DimId byte, bool all_rows_exist) {
     ExprPool *pool = &graph->exprs;
     const Tile *tile = tile_at(graph, id);
     bool far = tile_is_far(graph, id);
     Address address = {.base = tile_base(graph, tile)};
     address.offset =
-        join_line(graph, "offset", &tile->tensor, line, byte, far ? SCALAR_I64 : SCALAR_I32);
+        join_row(graph, "offset", &tile->tensor, row, byte, far ? SCALAR_I64 : SCALAR_I32);
     if (!far)
         address.limit = expr_int(pool, INT32_MAX);
-    if (!line.index || all_lines_exist)
+    if (!row.index || all_rows_exist)
         return address;
     int outer = !tile->tensor.inner;
-    /* One line more, so that the limit does not cut an access that runs past its line's end. */
-    ExprId lines = expr_at_least(
+    /* One row more, so that the limit does not cut an access that runs past its row's end. */
+    ExprId rows = expr_at_least(
         pool, expr_at_most(pool, tile_room(graph, id, outer), tile->size[outer] + 1), 0);
     if (tile->tensor.swizzled)
-        lines = expr_ceil_over(pool, lines, SWIZZLED_ROWS);
+        rows = expr_ceil_over(pool, rows, SWIZZLED_ROWS);
     if (far)
-        address.guard = expr_less(pool, index_of(graph, line), lines);
+        address.guard = expr_less(pool, index_of(graph, row), rows);
     else
         address.limit =
-            expr_multiply(pool, lines, expr_convert(pool, SCALAR_I32, tile->tensor.pitch));
+            expr_multiply(pool, rows, expr_convert(pool, SCALAR_I32, tile->tensor.ld_bytes));
     return address;
 }

@@ -3,39 +3,39 @@
 
 #include "graph/graph.h"
 
-/* A line of a tile, and a byte of that line as LDS holds it. */
+/* A row of a tile, and a byte of that row as LDS holds it. */
 typedef struct {
-    DimId line, byte;
+    DimId row, byte;
 } Place;
 
-/* LDS holds a buffer as panels side by side, each with a few columns of every line. Swizzling
- * permutes the columns of a line within a panel. */
+/* LDS holds a buffer as panels side by side, each with a few columns of every row. Swizzling
+ * permutes the columns of a row within a panel. */
 typedef struct {
     int column_bytes, columns;
 } Panel;
 
 /* How many K steps of scales are copied together, and how many LDS holds; 0 if it does not pay. */
 typedef struct {
-    int group_steps, steps;
+    int bundle_steps, steps;
 } ScaleRing;
 
 ScaleRing scale_ring(int step_bytes, int stages);
 
-/* Sets the buffer's lines from its type, size and inner axis. */
+/* Sets the buffer's rows from its type, size and inner axis. */
 void buffer_shape(Buffer *buffer);
 Panel buffer_panel(const Buffer *buffer);
 /* Six-bit elements come 16 to a 16-byte slot, as transposed reads need them. */
 int lds_bits(HeddleType type);
 
-/* The LDS bytes that hold any line shorter than one access. */
-int narrow_line_bytes(const Target *target, HeddleType type);
+/* The LDS bytes that hold any row shorter than one access. */
+int narrow_row_bytes(const Target *target, HeddleType type);
 
 Place place_of_element(Graph *graph, BufferId id, const DimId axis[2]);
 /* These two undo each other. */
 DimId lds_offset_of(Graph *graph, BufferId id, Place place);
 Place place_at_lds_offset(Graph *graph, BufferId id, DimId offset);
 
-/* Of a place in a staged tile: the byte of the line in device memory. For pre-swizzled scales,
+/* Of a place in a staged tile: the byte of the row in device memory. For pre-swizzled scales,
  * `block` gets the index along axis 1. */
 DimId memory_byte_of(Graph *graph, BufferId id, DimId byte, DimId *block);
 
@@ -44,6 +44,6 @@ ExprId tile_room(Graph *graph, TileId id, int axis);
 /* Whether offsets within the tile may need more than 31 bits. */
 bool tile_is_far(const Graph *graph, TileId id);
 
-/* The address of a byte of one of the tile's lines; either may be none. Lines past the tensor's
- * edge are masked unless `all_lines_exist`. Masking within a line is the caller's. */
-Address memory_address(Graph *graph, TileId id, DimId line, DimId byte, bool all_lines_exist);
+/* The address of a byte of one of the tile's rows; either may be none. Rows past the tensor's
+ * edge are masked unless `all_rows_exist`. Masking within a row is the caller's. */
+Address memory_address(Graph *graph, TileId id, DimId row, DimId byte, bool all_rows_exist);

@@ -10,7 +10,7 @@ enum { MAX_LANES = 64, MAX_ROUNDS = 3 };
 /* The lanes that LDS serves in one cycle, less those that repeat an address. */
 typedef struct {
     int count;
-    int offset[MAX_LANES], line[MAX_LANES];
+    int offset[MAX_LANES], row[MAX_LANES];
     int cell_bytes, cells; /* the banks, in units of one read */
     int column_bytes;
 } Group;
@@ -32,7 +32,7 @@ static Group sample_read(Graph *graph, Walk *walk, const Operation *read) {
                    .column_bytes = buffer_panel(buffer).column_bytes};
     group.cells = rule.banks * 4 / group.cell_bytes;
     ExprId offset = walk_resolve(walk, read->address.lds_offset);
-    ExprId line = walk_resolve(walk, index_of(graph, buffer->read_line));
+    ExprId row = walk_resolve(walk, index_of(graph, buffer->read_row));
     for (Sample sample = {graph, 0}; sample.lane < graph->target->lanes; sample.lane++) {
         if (!(rule.first_group >> sample.lane & 1))
             continue;
@@ -43,8 +43,8 @@ static Group sample_read(Graph *graph, Walk *walk, const Operation *read) {
         if (known < group.count)
             continue;
         group.offset[group.count] = bytes;
-        group.line[group.count++] =
-            (int)expr_evaluate(&graph->exprs, line, leaf_of_first_wave, &sample);
+        group.row[group.count++] =
+            (int)expr_evaluate(&graph->exprs, row, leaf_of_first_wave, &sample);
     }
     return group;
 }
@@ -56,14 +56,14 @@ static int collisions(const Group *group, const SwizzlePattern *pattern) {
     for (int i = 0; i < group->count; i++) {
         int flips = 0;
         for (int bit = 0; bit < SWIZZLE_BITS; bit++)
-            flips ^= group->line[i] >> bit & 1 ? pattern->flips[bit] : 0;
+            flips ^= group->row[i] >> bit & 1 ? pattern->flips[bit] : 0;
         pairs +=
             users[(group->offset[i] ^ flips * group->column_bytes) >> shift & (group->cells - 1)]++;
     }
     return pairs;
 }
 
-/* Changes one line bit's flip at a time for as long as that helps. */
+/* Changes one row bit's flip at a time for as long as that helps. */
 static SwizzlePattern search(const Group *group, int columns) {
     SwizzlePattern best = {0};
     int fewest = collisions(group, &best);
@@ -92,7 +92,7 @@ void swizzle_lds(Graph *graph) {
         done |= 1U << read->buffer.index;
         const Buffer *buffer = buffer_at(graph, read->buffer);
         /* Scales are copied in parts, which are swizzled alike only if each is whole fragments. */
-        if (buffer->group_steps && buffer->lines % (buffer->group_steps * graph->matrix_rows))
+        if (buffer->bundle_steps && buffer->rows % (buffer->bundle_steps * graph->matrix_rows))
             continue;
         Group group = sample_read(graph, &walk, read);
         SwizzlePattern pattern = search(&group, buffer_panel(buffer).columns);

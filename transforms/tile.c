@@ -38,7 +38,7 @@ static LayoutId result_layout(const Division *division, ValueId value) {
     Layout layout = {.count = {fragments(division, value, 0, 0) * per_fragment,
                                fragments(division, value, 1, 1)},
                      .run = run,
-                     .piece = per_fragment};
+                     .fragment = per_fragment};
     DimId element = element_dim(graph, layout.count[0] * layout.count[1]), digits[3], group[2];
     coordinates_flatten(coordinates, element, SIZES(layout.count[0] / run, run), digits);
     layout.axis[0] = coordinates_tile(
@@ -48,7 +48,7 @@ static LayoutId result_layout(const Division *division, ValueId value) {
     if (!graph->target->trades_runs || run == 1 || layout.count[0] % (2 * run))
         return graph_add_layout(graph, layout);
 
-    layout.piece = MAX(per_fragment, 2 * run);
+    layout.fragment = MAX(per_fragment, 2 * run);
     Layout traded = layout;
     traded.run = 2 * run;
     traded.before_trade = graph_add_layout(graph, layout);
@@ -62,9 +62,9 @@ static LayoutId result_layout(const Division *division, ValueId value) {
     return traded.before_trade;
 }
 
-/* Of a factor or its scales, of which a lane holds `per_fragment` for each fragment. */
-static LayoutId factor_layout(const Division *division, ValueId value, int side, int run,
-                              int per_fragment) {
+/* Of a operand or its scales, of which a lane holds `per_fragment` for each fragment. */
+static LayoutId operand_layout(const Division *division, ValueId value, int side, int run,
+                               int per_fragment) {
     Graph *graph = division->graph;
     int length = value_at(graph, value)->size[1];
     if (length % (per_fragment * division->groups))
@@ -73,7 +73,7 @@ static LayoutId factor_layout(const Division *division, ValueId value, int side,
     Layout layout = {.count = {fragments(division, value, 0, side), length / division->groups},
                      .run_axis = 1,
                      .run = run,
-                     .piece = per_fragment,
+                     .fragment = per_fragment,
                      .transposes = true};
     DimId digits[3];
     coordinates_flatten(&graph->coordinates, element_dim(graph, layout.count[0] * layout.count[1]),
@@ -100,11 +100,11 @@ static LayoutId scale_layout(const Division *division, ValueId value, int side) 
                                value_at(graph, value)->size[1] / division->groups},
                      .run_axis = 1,
                      .run = 4,
-                     .piece = 4,
+                     .fragment = 4,
                      .pairs_rows = true};
     if (division->groups != 4 || layout.count[0] % 2 || layout.count[1] % 2 ||
         !is_loaded_swizzled(graph, value))
-        return factor_layout(division, value, side, 1, 1);
+        return operand_layout(division, value, side, 1, 1);
     DimId digits[3];
     coordinates_flatten(coordinates, element_dim(graph, layout.count[0] * layout.count[1]),
                         SIZES(layout.count[1], 2), digits);
@@ -136,10 +136,10 @@ static void tile_multiply(Graph *graph, const Operation *multiply, LayoutId *las
     value_at(graph, result)->layout = *last_result;
 
     for (int side = 0; side < 2; side++) {
-        ValueId factor = multiply->operands[MULTIPLY_A + side].value;
+        ValueId operand = multiply->operands[MULTIPLY_A + side].value;
         ValueId scale = multiply->operands[MULTIPLY_SCALE_A + side].value;
-        value_at(graph, factor)->layout = factor_layout(
-            &division, factor, side, division.shape.run[side], division.shape.k / division.groups);
+        value_at(graph, operand)->layout = operand_layout(
+            &division, operand, side, division.shape.run[side], division.shape.k / division.groups);
         if (scale.index)
             value_at(graph, scale)->layout = scale_layout(&division, scale, side);
     }
@@ -148,17 +148,17 @@ static void tile_multiply(Graph *graph, const Operation *multiply, LayoutId *las
 static LayoutId coalesced_layout(Graph *graph, ValueId id, int inner) {
     Coordinates *coordinates = &graph->coordinates;
     Value value = *value_at(graph, id);
-    int threads = graph_threads(graph), length = value.size[inner], lines = value.size[!inner];
+    int threads = graph_threads(graph), length = value.size[inner], rows = value.size[!inner];
     int run = (int)alignment_of(length, graph->target->access_bytes * 8 / type_bits(value.type));
     for (; run; run /= 2) {
         int along = threads;
         while (length / run % along || threads % along)
             along--;
-        if (lines % (threads / along))
+        if (rows % (threads / along))
             continue;
-        Layout layout = {.run_axis = inner, .run = run, .piece = run};
+        Layout layout = {.run_axis = inner, .run = run, .fragment = run};
         layout.count[inner] = length / along;
-        layout.count[!inner] = lines / (threads / along);
+        layout.count[!inner] = rows / (threads / along);
         DimId digits[3], places[2];
         coordinates_flatten(coordinates, element_dim(graph, layout.count[0] * layout.count[1]),
                             SIZES(layout.count[inner] / run, run), digits);
@@ -167,7 +167,7 @@ static LayoutId coalesced_layout(Graph *graph, ValueId id, int inner) {
                             SIZES(along), places);
         layout.axis[inner] =
             coordinates_tile(coordinates, "along", DIMS(digits[1], places[1], digits[2]));
-        layout.axis[!inner] = coordinates_tile(coordinates, "line", DIMS(digits[0], places[0]));
+        layout.axis[!inner] = coordinates_tile(coordinates, "row", DIMS(digits[0], places[0]));
         return graph_add_layout(graph, layout);
     }
     graph_fail(graph, HEDDLE_UNSUPPORTED, "%d lanes cannot share the %dx%d tile of %s evenly",
@@ -207,7 +207,7 @@ static void tile_the_rest(Graph *graph, bool matrices_only) {
         const Tensor *tensor = &tile_at(graph, operation->tile)->tensor;
         ValueId value = operation_data(operation).value;
         if (!value.index || value_at(graph, value)->layout.index ||
-            (matrices_only && !tensor->pitch.index))
+            (matrices_only && !tensor->ld_bytes.index))
             continue;
         value_at(graph, value)->layout = coalesced_layout(graph, value, tensor->inner);
         spread_layouts(graph);

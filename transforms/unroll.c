@@ -1,7 +1,8 @@
-/* Turns each access into one per instruction, and each Assign into one per piece of its value.
+/* Turns each access into one per instruction, and each Assign into one per fragment of its value.
  *
- * Neighbouring operations on one layout are unrolled together, piece by piece, with their loads a
- * few pieces ahead: an epilogue then needs registers for those pieces, not for a whole tile. */
+ * Neighbouring operations on one layout are unrolled together, fragment by fragment, with their
+ * loads a few fragments ahead: an epilogue then needs registers for those fragments, not for a
+ * whole tile. */
 #include "transforms/passes.h"
 
 #include "support/integers.h"
@@ -54,7 +55,7 @@ static void add_edge_accesses(Rewrite *body, OpKind kind, const Operation *acces
     graph_set_body(body->graph, edge, EDGE_BODY, inside.new);
 }
 
-static void add_piece(Rewrite *body, NodeId node, int first, int count) {
+static void add_fragment(Rewrite *body, NodeId node, int first, int count) {
     Graph *graph = body->graph;
     OpKind kind = kind_of(graph, node);
     Operation operation = *operation_at(graph, node);
@@ -76,38 +77,39 @@ static void add_piece(Rewrite *body, NodeId node, int first, int count) {
     }
 }
 
-static int pieces_ahead(const Graph *graph, const Layout *layout, const NodeId *nodes, int count) {
+static int fragments_ahead(const Graph *graph, const Layout *layout, const NodeId *nodes,
+                           int count) {
     int bits = 1, elements = 0;
     for (int i = 0; i < count; i++) {
         ValueId value = operation_at(graph, nodes[i])->result.value;
         if (kind_of(graph, nodes[i]) == OP_LOAD_TILED &&
             !value_at(graph, value)->uniform_along[0] &&
             !value_at(graph, value)->uniform_along[1]) {
-            bits += value_piece(graph, value) * value_element_bits(graph, value);
-            elements += value_piece(graph, value);
+            bits += value_fragment(graph, value) * value_element_bits(graph, value);
+            elements += value_fragment(graph, value);
         }
     }
     if (layout->lookahead)
-        return layout->lookahead / (elements ? elements : layout->piece);
+        return layout->lookahead / (elements ? elements : layout->fragment);
     return LOOKAHEAD_REGISTERS * 32 / bits;
 }
 
-/* The first element of the piece whose turn it is. */
-static int piece_start(const Layout *layout, int turn) {
+/* The first element of the fragment whose turn it is. */
+static int fragment_start(const Layout *layout, int turn) {
     int across = layout->unrolls_across ? layout->count[!layout->run_axis] : 1;
-    return turn % across * layout->count[layout->run_axis] + turn / across * layout->piece;
+    return turn % across * layout->count[layout->run_axis] + turn / across * layout->fragment;
 }
 
 static void unroll_together(Rewrite *body, const NodeId *nodes, int count) {
     Graph *graph = body->graph;
     Layout layout = *layout_of(graph, operation_data(operation_at(graph, nodes[0])).value);
-    int pieces = layout.count[0] * layout.count[1] / layout.piece;
-    int ahead = MIN(pieces_ahead(graph, &layout, nodes, count), pieces);
-    for (int piece = -ahead; piece < pieces; piece++)
+    int fragments = layout.count[0] * layout.count[1] / layout.fragment;
+    int ahead = MIN(fragments_ahead(graph, &layout, nodes, count), fragments);
+    for (int fragment = -ahead; fragment < fragments; fragment++)
         for (int i = 0; i < count; i++) {
-            int own = piece + (kind_of(graph, nodes[i]) == OP_LOAD_TILED ? ahead : 0);
-            if (own >= 0 && own < pieces)
-                add_piece(body, nodes[i], piece_start(&layout, own), layout.piece);
+            int own = fragment + (kind_of(graph, nodes[i]) == OP_LOAD_TILED ? ahead : 0);
+            if (own >= 0 && own < fragments)
+                add_fragment(body, nodes[i], fragment_start(&layout, own), layout.fragment);
         }
 }
 

@@ -34,7 +34,7 @@ Program program_copy(const Program *program) {
 
 static bool fit_in_registers(Program *program, Program *unallocated) {
     select_instructions(program);
-    schedule_blocks(program);
+    list_schedule(program);
     if (unallocated)
         *unallocated = program_copy(program);
     return allocate_registers(program);
@@ -44,12 +44,13 @@ static bool fit_in_registers(Program *program, Program *unallocated) {
 static Program own_program(Graph *graph, Program *unallocated) {
     Program program = {graph, .arena = &graph->arena};
     while (!fit_in_registers(&program, unallocated)) {
-        Thrift *thrift = program.short_of_scalars ? &program.scalar_thrift : &program.vector_thrift;
-        if (*thrift == THRIFT_EVERYWHERE)
+        Pressure *pressure =
+            program.short_of_scalars ? &program.scalar_pressure : &program.vector_pressure;
+        if (*pressure == PRESSURE_HIGHEST)
             arena_escape(&graph->arena, HEDDLE_UNSUPPORTED);
-        ++*thrift;
-        program = (Program){graph, &graph->arena, .scalar_thrift = program.scalar_thrift,
-                            .vector_thrift = program.vector_thrift};
+        ++*pressure;
+        program = (Program){graph, &graph->arena, .scalar_pressure = program.scalar_pressure,
+                            .vector_pressure = program.vector_pressure};
     }
     insert_waits(&program);
     return program;

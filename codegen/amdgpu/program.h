@@ -64,18 +64,18 @@ typedef struct {
 /* How much speed is given up for registers. Each file's is raised when that file does not suffice.
  */
 typedef enum {
-    THRIFT_NONE,
+    PRESSURE_NONE,
     /* Accumulators leave the VGPRs to others. Arguments are fetched where they are first needed,
      * and neither lane masks nor what comes after a loop are kept in SGPRs. */
-    THRIFT_SOME,
-    THRIFT_OUTSIDE, /* outside innermost loops, nothing is kept for later or moved earlier */
-    THRIFT_EVERYWHERE
-} Thrift;
+    PRESSURE_SOME,
+    PRESSURE_HIGH, /* outside innermost loops, nothing is kept for later or moved earlier */
+    PRESSURE_HIGHEST
+} Pressure;
 
 typedef struct {
     Graph *graph;
     Arena *arena;
-    Thrift scalar_thrift, vector_thrift;
+    Pressure scalar_pressure, vector_pressure;
     bool short_of_scalars; /* when allocation fails */
     bool uses_agprs;
     Vec(Block) blocks;
@@ -85,8 +85,8 @@ typedef struct {
 } Program;
 
 static inline bool recomputes(const Program *program, bool in_loop) {
-    Thrift needed = in_loop ? THRIFT_EVERYWHERE : THRIFT_OUTSIDE;
-    return program->scalar_thrift >= needed || program->vector_thrift >= needed;
+    Pressure needed = in_loop ? PRESSURE_HIGHEST : PRESSURE_HIGH;
+    return program->scalar_pressure >= needed || program->vector_pressure >= needed;
 }
 
 static inline Unit unit_of(const Instruction *instruction) {
@@ -119,7 +119,7 @@ int block_successors(const Program *program, uint32_t block, uint32_t next[2]);
 uint32_t program_argument_bytes(const Program *program);
 
 void select_instructions(Program *program);
-void schedule_blocks(Program *program);
+void list_schedule(Program *program);
 /* False, with the error message set, if the registers do not suffice. */
 bool allocate_registers(Program *program);
 /* An s_waitcnt of no operation keeps the counts that it has. */

@@ -1,5 +1,5 @@
 /* Instructions for floats and conversions, which only the vector unit has. */
-#include "codegen/amdgpu/selector.h"
+#include "codegen/amdgpu/isel.h"
 
 #include "support/types.h"
 
@@ -14,15 +14,14 @@ static const struct {
     [EXPR_LOG2] = {.f32 = v_log_f32},         [EXPR_LDEXP] = {.f64 = v_ldexp_f64},
 };
 
-Operand compute_float(Selector *selector, const Expr *node, Operand result) {
-    Operand a = value_of(selector, node->operand[0]), b = value_of(selector, node->operand[1]);
-    Operand c = value_of(selector, node->operand[2]);
+Operand compute_float(InstructionSelector *isel, const Expr *node, Operand result) {
+    Operand a = value_of(isel, node->operand[0]), b = value_of(isel, node->operand[1]);
+    Operand c = value_of(isel, node->operand[2]);
     bool wide = node->type == SCALAR_F64, extreme = node->op == EXPR_MIN || node->op == EXPR_MAX;
     if (node->op == EXPR_ABS && wide) {
-        result = or_new_vgprs(selector, result, node->type);
-        emit_move(selector, part_of(result, 0, 1), part_of(a, 0, 1));
-        emit_integer(selector, EXPR_AND, part_of(result, 1, 1), part_of(a, 1, 1),
-                     constant(INT32_MAX));
+        result = or_new_vgprs(isel, result, node->type);
+        emit_move(isel, part_of(result, 0, 1), part_of(a, 0, 1));
+        emit_integer(isel, EXPR_AND, part_of(result, 1, 1), part_of(a, 1, 1), constant(INT32_MAX));
         return result;
     }
     if (node->op == EXPR_ABS)
@@ -33,40 +32,39 @@ Operand compute_float(Selector *selector, const Expr *node, Operand result) {
      * operand's place. */
     Operand either_nan = NO_OPERAND;
     if (extreme && wide)
-        either_nan = emit_vector(selector, v_cmp_u_f64, new_registers(selector, FILE_SGPR, 2), a, b,
-                                 NO_OPERAND);
-    result =
-        emit_vector(selector, wide ? float_opcodes[node->op].f64 : float_opcodes[node->op].f32,
-                    or_new_vgprs(selector, result, node->type), a, b, extreme && !wide ? b : c);
+        either_nan =
+            emit_vector(isel, v_cmp_u_f64, new_registers(isel, FILE_SGPR, 2), a, b, NO_OPERAND);
+    result = emit_vector(isel, wide ? float_opcodes[node->op].f64 : float_opcodes[node->op].f32,
+                         or_new_vgprs(isel, result, node->type), a, b, extreme && !wide ? b : c);
     if (extreme && wide) {
         Operand high = part_of(result, 1, 1);
-        emit_vector(selector, v_cndmask_b32, high, high, constant(UINT32_MAX), either_nan);
+        emit_vector(isel, v_cndmask_b32, high, high, constant(UINT32_MAX), either_nan);
     }
     return result;
 }
 
 /* Cuts an f64 to f32's precision, setting the last bit if any was lost. Rounding that to a narrower
  * type gives what rounding the f64 would. */
-static Operand round_to_odd(Selector *selector, Operand wide) {
+static Operand round_to_odd(InstructionSelector *isel, Operand wide) {
     enum { LOST = (1 << 29) - 1 };
-    Operand odd = new_registers(selector, FILE_VGPR, 2), low = part_of(odd, 0, 1);
-    emit_move(selector, odd, wide);
-    Operand lost = emit_integer(selector, EXPR_AND, NO_OPERAND, low, constant(LOST));
-    Operand carried = emit_integer(selector, EXPR_ADD, NO_OPERAND, lost, constant(LOST));
-    emit_vector(selector, v_lshl_or_b32, low, carried, constant(0), low);
-    emit_integer(selector, EXPR_AND, low, low, constant(~(uint32_t)LOST));
+    Operand odd = new_registers(isel, FILE_VGPR, 2), low = part_of(odd, 0, 1);
+    emit_move(isel, odd, wide);
+    Operand lost = emit_integer(isel, EXPR_AND, NO_OPERAND, low, constant(LOST));
+    Operand carried = emit_integer(isel, EXPR_ADD, NO_OPERAND, lost, constant(LOST));
+    emit_vector(isel, v_lshl_or_b32, low, carried, constant(0), low);
+    emit_integer(isel, EXPR_AND, low, low, constant(~(uint32_t)LOST));
     return odd;
 }
 
-static bool is_narrowed_again(const Selector *selector, const Expr *conversion) {
-    const Operation *assign = selector->assign;
-    return assign && type_bits(value_at(selector->graph, assign->result.value)->type) < 32 &&
-           expr_at(selector->pool, assign->expr)->operand[0].index == conversion->operand[0].index;
+static bool is_narrowed_again(const InstructionSelector *isel, const Expr *conversion) {
+    const Operation *assign = isel->assign;
+    return assign && type_bits(value_at(isel->graph, assign->result.value)->type) < 32 &&
+           expr_at(isel->pool, assign->expr)->operand[0].index == conversion->operand[0].index;
 }
 
-Operand compute_conversion(Selector *selector, const Expr *node, Operand result) {
-    ScalarType from = expr_at(selector->pool, node->operand[0])->type;
-    Operand a = value_of(selector, node->operand[0]);
+Operand compute_conversion(InstructionSelector *isel, const Expr *node, Operand result) {
+    ScalarType from = expr_at(isel->pool, node->operand[0])->type;
+    Operand a = value_of(isel, node->operand[0]);
     if (from == SCALAR_I64)
         return a;
     bool wide = from == SCALAR_F64 || node->type == SCALAR_F64;
@@ -75,11 +73,11 @@ Operand compute_conversion(Selector *selector, const Expr *node, Operand result)
         opcode = wide ? v_cvt_f64_i32 : v_cvt_f32_i32;
     } else if (node->type == SCALAR_I32) {
         opcode = wide ? v_cvt_i32_f64 : v_cvt_i32_f32;
-        a = emit_vector(selector, wide ? v_rndne_f64 : v_rndne_f32,
-                        or_new_vgprs(selector, NO_OPERAND, from), a, NO_OPERAND, NO_OPERAND);
-    } else if (from == SCALAR_F64 && is_narrowed_again(selector, node)) {
-        a = round_to_odd(selector, a);
+        a = emit_vector(isel, wide ? v_rndne_f64 : v_rndne_f32,
+                        or_new_vgprs(isel, NO_OPERAND, from), a, NO_OPERAND, NO_OPERAND);
+    } else if (from == SCALAR_F64 && is_narrowed_again(isel, node)) {
+        a = round_to_odd(isel, a);
     }
-    return emit_vector(selector, opcode, or_new_vgprs(selector, result, node->type), a, NO_OPERAND,
+    return emit_vector(isel, opcode, or_new_vgprs(isel, result, node->type), a, NO_OPERAND,
                        NO_OPERAND);
 }

@@ -12,7 +12,7 @@
 enum { VM, LGKM, COUNTERS };
 
 enum {
-    LEADS = LEAD_ALL + 2, /* from -1, which stands for all earlier iterations */
+    LEADS = ALL_DISTANCES + 2, /* from -1, which stands for all earlier iterations */
     TOKENS = (MAX_BUFFERS + 1) * 2 * LEADS,
     ITEMS = REGISTER_NUMBERS + TOKENS,
     DONE = 0xFF,
@@ -40,8 +40,8 @@ typedef struct {
 
 enum { FIRST_NUMBER = 256 };
 
-static int token_item(int buffer, bool writes, int lead) {
-    return REGISTER_NUMBERS + (buffer * 2 + writes) * LEADS + MAX(lead, -1) + 1;
+static int token_item(int buffer, bool writes, int distance) {
+    return REGISTER_NUMBERS + (buffer * 2 + writes) * LEADS + MAX(distance, -1) + 1;
 }
 
 static void need(const Tracker *tracker, int item, int counts[COUNTERS]) {
@@ -66,11 +66,12 @@ static void need_registers(const Tracker *tracker, Instruction *instruction, int
 
 static void need_tokens(const Tracker *tracker, const Operation *wait, int counts[COUNTERS]) {
     for (int buffer = 1; buffer <= MAX_BUFFERS; buffer++)
-        for (int lead = -1; wait->waits_for.buffers >> buffer & 1 && lead <= wait->lead; lead++) {
+        for (int distance = -1; wait->waits_for.buffers >> buffer & 1 && distance <= wait->distance;
+             distance++) {
             if (wait->waits_for.reads)
-                need(tracker, token_item(buffer, false, lead), counts);
+                need(tracker, token_item(buffer, false, distance), counts);
             if (wait->waits_for.writes)
-                need(tracker, token_item(buffer, true, lead), counts);
+                need(tracker, token_item(buffer, true, distance), counts);
         }
 }
 
@@ -139,9 +140,8 @@ static void issue(Tracker *tracker, Arena *arena, const Instruction *access) {
         tracker->number[counter][result.value + i] = number;
     const Operation *operation = operation_at(tracker->graph, access->node);
     if (operation->buffer.index)
-        tracker
-            ->number[counter][token_item(operation->buffer.index, !result.kind, operation->lead)] =
-            number;
+        tracker->number[counter][token_item(operation->buffer.index, !result.kind,
+                                            operation->distance)] = number;
 }
 
 static void enter_block(Tracker *tracker, const Pending *pending) {
@@ -174,10 +174,10 @@ static void leave_block(const Tracker *tracker, Pending *pending) {
 static void next_iteration(Pending *pending) {
     for (int counter = 0; counter < COUNTERS; counter++)
         for (int item = REGISTER_NUMBERS; item < ITEMS; item += LEADS) {
-            uint8_t *leads = &pending->later[counter][item];
-            leads[1] = MIN(leads[0], leads[1]);
-            memmove(leads, leads + 1, LEADS - 1);
-            leads[LEADS - 1] = DONE;
+            uint8_t *distances = &pending->later[counter][item];
+            distances[1] = MIN(distances[0], distances[1]);
+            memmove(distances, distances + 1, LEADS - 1);
+            distances[LEADS - 1] = DONE;
         }
 }
 
@@ -194,8 +194,8 @@ static void merge(Pending *into, const Pending *from) {
 }
 
 /* A wait at the top of a loop would add to the branch's delay. So the loop's first MFMA is waited
- * for at the end of each block that leads to it, in a gap if there is one. A custom schedule has
- * placed that wait itself. */
+ * for at the end of each block that distances to it, in a gap if there is one. A custom schedule
+ * has placed that wait itself. */
 static void walk_block(Tracker *tracker, Program *program, uint32_t index) {
     Block *block = &program->blocks.at[index];
     uint32_t next[2], again[2];
@@ -233,7 +233,8 @@ void insert_waits(Program *program) {
         walk_block(tracker, program, block);
         leave_block(tracker, &exit);
         uint32_t next[2], resume = block;
-        /* A branch comes first in the list, so a loop's exit is served before its leads move. */
+        /* A branch comes first in the list, so a loop's exit is served before its distances move.
+         */
         for (int i = block_successors(program, block, next); i-- > 0;) {
             if (next[i] <= block)
                 next_iteration(&exit);

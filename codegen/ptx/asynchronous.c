@@ -19,7 +19,7 @@ static const char *one_lane(Printer *printer, ExprId condition) {
                                 : ptx_text(printer, "@%s ", ptx_elect(printer, condition));
 }
 
-static const char *box_operand(Printer *printer, const Operation *copy) {
+static const char *tma_operand(Printer *printer, const Operation *copy) {
     const char *corner[3];
     for (int i = 0; i < 3; i++)
         corner[i] = ptx_expr(printer, copy->address.corner[i]);
@@ -32,8 +32,8 @@ static const char *box_operand(Printer *printer, const Operation *copy) {
 }
 
 /* What no other workgroup will read should be the first to leave the L2 cache. The rest gets no
- * policy at all: even the one called normal slows down workgroups that read the same lines. */
-static void copy_in(Printer *printer, const Operation *copy, const char *box) {
+ * policy at all: even the one called normal slows down workgroups that read the same rows. */
+static void copy_in(Printer *printer, const Operation *copy, const char *tma_tile) {
     const Tile *tile = tile_at(printer->graph, copy->tile);
     int sharers = tile_sharers(tile);
     const char *lds = ptx_lds_address(printer, copy->address.lds_offset);
@@ -44,41 +44,41 @@ static void copy_in(Printer *printer, const Operation *copy, const char *box) {
              "%scp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes%s%s "
              "[%s], %s, [%s]%s%s",
              one_lane(printer, copy->address.active), sharers > 1 ? ".multicast::cluster" : "",
-             streams ? ".L2::cache_hint" : "", lds, box, counter, receivers,
+             streams ? ".L2::cache_hint" : "", lds, tma_tile, counter, receivers,
              streams ? ", %evict_first" : "");
 }
 
-void ptx_copy_box(Printer *printer, OpKind kind, const Operation *copy) {
-    const char *box = box_operand(printer, copy);
+void ptx_tma_copy(Printer *printer, OpKind kind, const Operation *copy) {
+    const char *tma_tile = tma_operand(printer, copy);
     if (kind == OP_COPY_TO_LDS) {
-        copy_in(printer, copy, box);
+        copy_in(printer, copy, tma_tile);
     } else if (kind == OP_PREFETCH) {
         ptx_emit(printer, "%scp.async.bulk.prefetch.tensor.3d.L2.global %s",
-                 one_lane(printer, copy->address.active), box);
+                 one_lane(printer, copy->address.active), tma_tile);
     } else {
         const char *lds = ptx_lds_address(printer, copy->address.lds_offset);
         ptx_emit(printer, "%scp.async.bulk.tensor.3d.global.shared::cta.bulk_group %s, [%s]",
-                 one_lane(printer, copy->address.active), box, lds);
+                 one_lane(printer, copy->address.active), tma_tile, lds);
         ptx_emit(printer, "cp.async.bulk.commit_group");
     }
 }
 
 /* The PTX ISA's matrix descriptor, which counts in units of 16 bytes: the start, the distance
- * between panels, that between blocks of eight lines, and the 128-byte swizzle. */
+ * between panels, that between blocks of eight rows, and the 128-byte swizzle. */
 static const char *descriptor(Printer *printer, BufferId id, ExprId offset) {
     const Buffer *buffer = buffer_at(printer->graph, id);
-    int line_units = printer->graph->target->box_line_bytes / 16;
+    int row_units = printer->graph->target->tma_row_bytes / 16;
     ExprParts parts = expr_split(printer->pool, offset, 0);
     const char *start = "%lds_units";
     if (parts.fixed.index)
         start = ptx_compute(printer, REGISTER_32, "add.s32", "%s, %s", start,
                             ptx_expr(printer, expr_over(printer->pool, parts.fixed, 16)));
     const char *low = ptx_compute(printer, REGISTER_32, "add.s32", "%s, %d", start,
-                                  (int)(parts.constant / 16) + (buffer->lines * line_units << 16));
-    return ptx_compute(printer, REGISTER_64, "mov.b64", "{%s, %d}", low, 8 * line_units | 1 << 30);
+                                  (int)(parts.constant / 16) + (buffer->rows * row_units << 16));
+    return ptx_compute(printer, REGISTER_64, "mov.b64", "{%s, %d}", low, 8 * row_units | 1 << 30);
 }
 
-static const char *factor_type(HeddleType type) {
+static const char *operand_type(HeddleType type) {
     return type == HEDDLE_F8 ? "e4m3" : type == HEDDLE_BF8 ? "e5m2" : type_name(type);
 }
 
@@ -95,7 +95,7 @@ void ptx_multiply(Printer *printer, const Operation *multiply) {
         descriptor(printer, multiply->other_buffer, multiply->address.other_lds_offset);
     int count = multiply->result.count;
     text_printf(&printer->text, "\twgmma.mma_async.sync.aligned.m%dn%dk%d.f32.%s.%s {", shape.rows,
-                2 * count, shape.k, factor_type(a->type), factor_type(b->type));
+                2 * count, shape.k, operand_type(a->type), operand_type(b->type));
     /* The instruction takes a lane's two rows in turn, two columns at a time. */
     for (int i = 0; i < count; i++) {
         text_add(&printer->text, i ? ", " : "");
@@ -128,8 +128,12 @@ static void wait_for_phase(Printer *printer, const Operation *wait) {
 void ptx_wait(Printer *printer, const Operation *wait) {
     switch (wait->sync) {
     case SYNC_PHASE: wait_for_phase(printer, wait); break;
-    case SYNC_MULTIPLIES: ptx_emit(printer, "wgmma.wait_group.sync.aligned %d", wait->lead); break;
-    case SYNC_COPIES_OUT: ptx_emit(printer, "cp.async.bulk.wait_group.read %d", wait->lead); break;
+    case SYNC_MULTIPLIES:
+        ptx_emit(printer, "wgmma.wait_group.sync.aligned %d", wait->distance);
+        break;
+    case SYNC_COPIES_OUT:
+        ptx_emit(printer, "cp.async.bulk.wait_group.read %d", wait->distance);
+        break;
     case SYNC_KERNELS: ptx_emit(printer, "griddepcontrol.wait"); break;
     default: break; /* the assembler waits for a lane's own accesses */
     }
@@ -143,7 +147,7 @@ void ptx_signal(Printer *printer, const Operation *signal) {
     if (signal->sync == SYNC_REGISTERS) {
         int registers = (int)expr_at(printer->pool, signal->expr)->value;
         ptx_emit(printer, "setmaxnreg.%s.sync.aligned.u32 %d",
-                 registers > COPIER_REGISTERS ? "inc" : "dec", registers);
+                 registers > PRODUCER_REGISTERS ? "inc" : "dec", registers);
         return;
     }
     const char *counter = ptx_lds_address(printer, signal->address.lds_offset);
@@ -187,8 +191,8 @@ void ptx_barrier(Printer *printer, const Operation *barrier) {
     if (printer->stored_to_lds)
         ptx_emit(printer, "fence.proxy.async.shared::cta");
     printer->stored_to_lds = false;
-    if (barrier->sync == SYNC_GROUP) {
-        int members = graph->target->group_waves;
+    if (barrier->sync == SYNC_WARPGROUP) {
+        int members = graph->target->matrix_waves;
         ExprId number = expr_plus(pool, expr_over(pool, index_of(graph, graph->wave), members), 2);
         ptx_emit(printer, "bar.sync %s, %d", ptx_expr(printer, number),
                  members * graph->target->lanes);

@@ -83,7 +83,7 @@ static void print_operation(Printer *printer, NodeId node) {
     case OP_STORE_LDS: ptx_access_lds(printer, operation); break;
     case OP_COPY_TO_LDS:
     case OP_COPY_FROM_LDS:
-    case OP_PREFETCH: ptx_copy_box(printer, kind, operation); break;
+    case OP_PREFETCH: ptx_tma_copy(printer, kind, operation); break;
     case OP_MULTIPLY: ptx_multiply(printer, operation); break;
     case OP_ASSIGN: ptx_assign(printer, operation); break;
     case OP_WAIT: ptx_wait(printer, operation); break;
@@ -133,7 +133,7 @@ static void print_prologue(Printer *printer) {
 
 /* A workgroup that was planned to be alone on its CU takes too much for a second to fit. */
 uint32_t ptx_lds_bytes(const Graph *graph) {
-    bool is_alone = graph->copy_waves && graph->resident == 1;
+    bool is_alone = graph->producer_waves && graph->resident == 1;
     return MAX(graph->lds_bytes, is_alone ? (uint32_t)graph->target->lds_bytes / 2 : 0);
 }
 

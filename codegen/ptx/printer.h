@@ -82,7 +82,7 @@ void ptx_access_lds(Printer *printer, const Operation *access);
 
 /* A predicate that holds in one lane of the wave, if the condition does; none always does. */
 const char *ptx_elect(Printer *printer, ExprId condition);
-void ptx_copy_box(Printer *printer, OpKind kind, const Operation *copy);
+void ptx_tma_copy(Printer *printer, OpKind kind, const Operation *copy);
 void ptx_multiply(Printer *printer, const Operation *multiply);
 /* Before any other operation: the Multiplies since the last call become one batch. */
 void ptx_end_multiplies(Printer *printer);

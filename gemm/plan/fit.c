@@ -54,19 +54,19 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
     int chunk = swizzled && length == 4 ? 2 : (int)alignment_of(bytes / line_count, 16);
     out->stage_bytes += (int)round_up(bytes, 16);
     if (!factor->k_inner && !swizzled && lines->pitch < 16) {
-        bytes = MIN(bytes, line_count * narrow_line_bytes(planner->target,
-                                                          part ? HEDDLE_E8M0 : factor->type));
+        bytes = MIN(bytes, line_count * narrow_row_bytes(planner->target,
+                                                         part ? HEDDLE_E8M0 : factor->type));
         chunk = MIN(MAX(bits / 8, 1), 4);
     }
     if (chunk == 8 || bytes <= 4 * threads)
         chunk = MIN(chunk, 4);
     int copies = (int)ceil_div(bytes, (int64_t)chunk * threads);
-    bool far = lines->pitch > near_pitch_limit(line_count);
+    bool far = lines->pitch > near_ld_limit(line_count);
     int carried = lines->aligned && chunk >= 4 && !far ? 0 : copies * (int)ceil_div(chunk, 4);
     if (part && factor->k_inner && !swizzled && !carried) {
         ScaleRing ring = scale_ring(length, config->stages);
         out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
-        out->group_steps[side] = ring.group_steps;
+        out->group_steps[side] = ring.bundle_steps;
     }
     if (planner->gemm->k * bits / (part ? SCALE_BLOCK_LENGTH : 1) % 128 || !factor->k_inner)
         out->patches +=

@@ -56,7 +56,7 @@ static double step_cycles(const Costing *costing) {
     const HeddleConfig *config = costing->config;
     int columns = config->tile_n / config->waves_n;
     double row_bytes = config->tile_k * planner->factors[0].bits / 8.0,
-           lines = row_bytes / planner->target->box_line_bytes;
+           lines = row_bytes / planner->target->tma_row_bytes;
     double multiplying = lines * config->tile_m * config->tile_n / SUMS_PER_CYCLE;
     if (planner->shapes[0].short_sums)
         multiplying +=
@@ -109,7 +109,7 @@ double groups_predict_cycles(const Planner *planner, const HeddleConfig *config,
         config,
         planner->machine->cu_count,
         footprint->resident,
-        .groups = (double)config->waves_m * config->waves_n / planner->target->group_waves,
+        .groups = (double)config->waves_m * config->waves_n / planner->target->matrix_waves,
         .cluster = config->cluster_m * config->cluster_n,
         .rows = {MIN(config->tile_m, planner->gemm->m), MIN(config->tile_n, planner->gemm->n)}};
     double whole = costing.cluster * split->whole_tiles;

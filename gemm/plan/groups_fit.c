@@ -43,7 +43,7 @@ bool groups_can_box(const Planner *planner, GemmOperand operand) {
 
 static bool division_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
-    int members = target->group_waves, rows = planner->shapes[0].rows;
+    int members = target->matrix_waves, rows = planner->shapes[0].rows;
     int most_groups = config->stages > 1 ? MAX_GROUPS : 2;
     if (config->mfma != rows)
         return REFUSE("the matrix instruction of %s has %d rows, not %d", target->name, rows,
@@ -69,7 +69,7 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
 
 /* Both the tile's lines in LDS and each instruction's part of them are whole panels. */
 static bool boxes_are_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
-    int line = planner->target->box_line_bytes * 8 / planner->factors[0].bits;
+    int line = planner->target->tma_row_bytes * 8 / planner->factors[0].bits;
     if (MAX(config->tile_m, config->tile_n) > MAX_BOX_SIDE || config->tile_k > 4 * line)
         return REFUSE("a %dx%dx%d tile cannot fit: the limits are %dx%dx%d", config->tile_m,
                       config->tile_n, config->tile_k, MAX_BOX_SIDE, MAX_BOX_SIDE, 4 * line);
@@ -85,7 +85,7 @@ static bool boxes_are_legal(const Planner *planner, const HeddleConfig *config, 
 static int registers_needed(const Planner *planner, const HeddleConfig *config) {
     int lanes = planner->target->lanes, columns = config->tile_n / config->waves_n;
     int scratch = planner->shapes[0].short_sums ? promoted_columns(columns) * config->mfma /
-                                                      (planner->target->group_waves * lanes)
+                                                      (planner->target->matrix_waves * lanes)
                                                 : 0;
     int sums = config->tile_m / config->waves_m * columns / lanes;
     return scratch ? scratch + MAX(sums + WORKING_REGISTERS, RESERVED_REGISTERS)
@@ -104,9 +104,9 @@ static int plan_result(const Planner *planner, const HeddleConfig *config, Group
     /* D's lines end on a whole access, so that no box has to stop within one. */
     out->boxes_result = out->stages_result && groups_can_box(planner, GEMM_D) &&
                         planner->gemm->m * 2 % target->access_bytes == 0;
-    int groups = config->waves_m * config->waves_n / target->group_waves;
-    return out->stages_result * groups * target->box_line_bytes *
-           gemm_result_box_lines(config->tile_n / config->waves_n);
+    int groups = config->waves_m * config->waves_n / target->matrix_waves;
+    return out->stages_result * groups * target->tma_row_bytes *
+           gemm_result_tma_rows(config->tile_n / config->waves_n);
 }
 
 /* Sets what streams from memory, and returns how many workgroups should share a CU. Where two fit,
@@ -141,7 +141,7 @@ bool groups_config_fits(const Planner *planner, const HeddleConfig *config, bool
     int most = registers_available(target, config, 1);
     out->resident = 1;
     /* One instruction's sums must fit even before the lending. */
-    out->lends_registers = config->stages > 1 && waves > target->group_waves &&
+    out->lends_registers = config->stages > 1 && waves > target->matrix_waves &&
                            config->tile_n / config->waves_n / 2 + RESERVED_REGISTERS <= most;
     if (out->lends_registers)
         most = lent_registers(target, waves);

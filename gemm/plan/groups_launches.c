@@ -36,7 +36,7 @@ static void use_boxes(const Planner *planner, const Plan *plan, const GroupFootp
     kernel->multiple[1] = kernel->multiple[2] = 1;
     for (int side = 0; side < 2; side++) {
         kernel->operands[GEMM_A + side] =
-            (OperandClass){planner->factors[side].type, SHAPE_MATRIX, PITCH_NEAR, true};
+            (OperandClass){planner->factors[side].type, SHAPE_MATRIX, LD_NEAR, true};
         kernel->read_once[side] = plan->split.tiles[!side] == 1;
         kernel->k_inner[side] |= planner->shapes[0].needs_k_inner;
     }
@@ -89,13 +89,13 @@ size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const void *arguments
     const GemmArguments *filled = arguments;
     size_t count = 0;
     for (GemmOperand operand = GEMM_A; operand <= GEMM_D; operand++) {
-        if (!gemm_is_boxed(kernel, operand))
+        if (!gemm_uses_tma(kernel, operand))
             continue;
         const OperandArgument *matrix = &filled->operands[operand];
         int inner = operand != GEMM_D && kernel->k_inner[operand], box[2];
         int32_t extent[] = {filled->size[operand == GEMM_B],
                             filled->size[operand == GEMM_D ? 1 : 2]};
-        gemm_box(kernel, operand, box);
+        gemm_tma_tile(kernel, operand, box);
         maps[count++] =
             (DeviceTensorMap){.argument_offset = gemm_map_offset(kernel, operand, false),
                               .pointer = matrix->pointer,

@@ -138,7 +138,7 @@ static void try_stages(Trial *trial, HeddleConfig config) {
 static void try_steps(Trial *trial, HeddleConfig config) {
     enum { SMALL_TILE_LINES = 192 };
     const Planner *planner = trial->planner;
-    int line = planner->target->box_line_bytes * 8 / planner->factors[0].bits;
+    int line = planner->target->tma_row_bytes * 8 / planner->factors[0].bits;
     config.tile_k = config.tile_k ? config.tile_k : line;
     try_stages(trial, config);
     config.tile_k *= 2;
@@ -154,11 +154,11 @@ static void try_tile(Trial *trial, HeddleConfig config) {
     if (!config.mfma)
         config.mfma = target->matrix_rows;
     if (!config.waves_m)
-        config.waves_m = target->group_waves * (fragments > 3 ? 2 : fragments);
+        config.waves_m = target->matrix_waves * (fragments > 3 ? 2 : fragments);
     if (!config.waves_n)
         config.waves_n = fragments == 1 && config.tile_n == 256 ? 2 : 1;
     try_steps(trial, config);
-    config.waves_m = target->group_waves;
+    config.waves_m = target->matrix_waves;
     if (!trial->wanted->waves_m && config.tile_m == 128 && config.tile_n == 128)
         try_steps(trial, config);
 }

@@ -53,8 +53,8 @@ static int64_t axis_size(const HeddleGemm *gemm, int axis) {
     return axis == 0 ? gemm->m : axis == 1 ? gemm->n : gemm->k;
 }
 
-static PitchClass pitch_class(const GemmClass *kernel, GemmOperand operand, int64_t pitch) {
-    return pitch > near_pitch_limit(gemm_tile_lines(kernel, operand)) ? PITCH_FAR : PITCH_NEAR;
+static LdClass pitch_class(const GemmClass *kernel, GemmOperand operand, int64_t pitch) {
+    return pitch > near_ld_limit(gemm_tile_rows(kernel, operand)) ? LD_FAR : LD_NEAR;
 }
 
 static void classify_factor(const Planner *planner, int side, GemmClass *kernel) {
@@ -71,7 +71,7 @@ static void classify_factor(const Planner *planner, int side, GemmClass *kernel)
         class->shape = swizzled ? SHAPE_SWIZZLED : SHAPE_MATRIX;
         class->aligned = factor->lines[part].aligned;
         class->pitch = !factor->k_inner && !swizzled && factor->lines[part].pitch < access
-                           ? PITCH_NARROW
+                           ? LD_NARROW
                            : pitch_class(kernel, operand, factor->lines[part].pitch);
         if (!part)
             continue;
@@ -96,7 +96,8 @@ static void classify_product(const Planner *planner, const HeddleConfig *config,
     kernel->stages = (uint8_t)config->stages;
     kernel->split_tf32 = planner->split_tf32;
     Footprint footprint;
-    kernel->groups_scales = config_fits(planner, config, false, &footprint) && footprint.ring_bytes;
+    kernel->bundles_scales =
+        config_fits(planner, config, false, &footprint) && footprint.ring_bytes;
     classify_factor(planner, 0, kernel);
     classify_factor(planner, 1, kernel);
 }
@@ -139,7 +140,7 @@ static void classify_epilogue(const Planner *planner, GemmClass *kernel) {
         class->shape = epilogue_shape(planner->problem, operand);
         if (class->shape == SHAPE_MATRIX)
             class->pitch =
-                storage.ld * bits / 8 > near_pitch_limit(kernel->tile[1]) ? PITCH_FAR : PITCH_NEAR;
+                storage.ld * bits / 8 > near_ld_limit(kernel->tile[1]) ? LD_FAR : LD_NEAR;
         if (class->shape == SHAPE_PER_ROW || class->shape == SHAPE_MATRIX)
             note_multiple(kernel, 0, gemm->m, planner->target->access_bytes * 8 / bits);
     }

@@ -119,12 +119,12 @@ static void plan_repacking(const Planner *planner, const Plan *plan, int side, L
     kernel->k_inner[1] = factor->k_inner || transposes(planner, side);
     choose_tile(planner, side, kernel->tile);
     struct Lines source = factor_lines(planner, GEMM_A + side, factor->bits);
-    bool far = MAX(source.pitch, repacked->pitch) >
-               near_pitch_limit(MAX(kernel->tile[0], kernel->tile[1]));
+    bool far =
+        MAX(source.pitch, repacked->pitch) > near_ld_limit(MAX(kernel->tile[0], kernel->tile[1]));
     kernel->operands[GEMM_C] =
-        (OperandClass){factor->type, SHAPE_MATRIX, far ? PITCH_FAR : PITCH_NEAR, source.aligned};
+        (OperandClass){factor->type, SHAPE_MATRIX, far ? LD_FAR : LD_NEAR, source.aligned};
     kernel->operands[GEMM_D] =
-        (OperandClass){factor->type, SHAPE_MATRIX, far ? PITCH_FAR : PITCH_NEAR, true};
+        (OperandClass){factor->type, SHAPE_MATRIX, far ? LD_FAR : LD_NEAR, true};
     launch->grid[0] = (uint32_t)repacking_workgroups(plan, launch, planner->problem);
     launch->grid[1] = launch->grid[2] = 1;
 }

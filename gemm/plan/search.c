@@ -60,7 +60,7 @@ static HeddleStatus check_wanted(const HeddleConfig *wanted) {
 }
 
 static HeddleStatus run_search(Search *search) {
-    if (search->planner->target->group_waves)
+    if (search->planner->target->matrix_waves)
         return groups_search(search->planner, search->wanted, search->thorough, search);
     return offer_candidates(search->planner, search->wanted, search->thorough, search);
 }
@@ -89,7 +89,7 @@ HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const Hed
                                       .band = -1};
         plan->cycles = 0;
     }
-    if (machine->target->group_waves)
+    if (machine->target->matrix_waves)
         return groups_plan_launches(&planner, plan);
     plan->split = split_work(&planner, &plan->config);
     plan->workspace_bytes = place_repacked(

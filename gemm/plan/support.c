@@ -118,11 +118,11 @@ HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machi
     count_epilogue_loads(planner);
     TRY(check_types(planner));
     TRY(check_product(planner));
-    if (planner->target->group_waves)
+    if (planner->target->matrix_waves)
         TRY(groups_check_problem(planner));
     TRY(describe_factor(planner, 0));
     TRY(describe_factor(planner, 1));
-    if (!planner->target->group_waves)
+    if (!planner->target->matrix_waves)
         choose_repacking(planner);
     return HEDDLE_OK;
 }

@@ -42,6 +42,6 @@ const Target target_sm90a = {
     .result_run_axis = 1,
     .matrix_shape = matrix_shape,
     .transposed_elements = transposed_elements,
-    .group_waves = 4,
-    .box_line_bytes = 128,
+    .matrix_waves = 4,
+    .tma_row_bytes = 128,
 };

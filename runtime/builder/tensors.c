@@ -14,12 +14,12 @@ static bool is_multiple(const HeddleBuilder *builder, ExprId expr, int64_t power
     return expr_alignment(&builder->graph->exprs, expr, power_of_two) == power_of_two;
 }
 
-static ExprId read_pitch(HeddleBuilder *builder, const HeddleTensor *given, const Tensor *tensor) {
+static ExprId read_ld(HeddleBuilder *builder, const HeddleTensor *given, const Tensor *tensor) {
     ExprPool *pool = &builder->graph->exprs;
     ExprId length = tensor->extent[tensor->inner];
     ExprId ld = given->ld.index ? index_of_handle(builder, given->ld, "ld", 0) : length;
     if (known(builder, ld).max < known(builder, length).min)
-        misuse(builder, "ld of %s is at most %" PRId64 ", and its lines at least %" PRId64 " long",
+        misuse(builder, "ld of %s is at most %" PRId64 ", and its rows at least %" PRId64 " long",
                tensor->name, known(builder, ld).max, known(builder, length).min);
     int bits = type_bits(tensor->type), group = 8 / (int)alignment_of(bits, 8);
     if (!is_multiple(builder, ld, group))
@@ -43,7 +43,7 @@ static Tensor read_tensor(HeddleBuilder *builder, const HeddleTensor *given) {
         if (given->extent[axis].index)
             tensor.extent[axis] = index_of_handle(builder, given->extent[axis], "an extent", 0);
     if (tensor.extent[0].index && tensor.extent[1].index)
-        tensor.pitch = read_pitch(builder, given, &tensor);
+        tensor.ld_bytes = read_ld(builder, given, &tensor);
     else if (given->ld.index)
         misuse(builder, "%s has an ld, which needs both extents", tensor.name);
     else
@@ -53,7 +53,7 @@ static Tensor read_tensor(HeddleBuilder *builder, const HeddleTensor *given) {
 
 static Tensor read_matrix(HeddleBuilder *builder, const HeddleTensor *given) {
     Tensor tensor = read_tensor(builder, given);
-    if (!tensor.pitch.index)
+    if (!tensor.ld_bytes.index)
         misuse(builder, "%s needs both extents: only a load can broadcast", tensor.name);
     return tensor;
 }
@@ -102,21 +102,21 @@ void heddle_build_store(HeddleBuilder *builder, const HeddleTensor *tensor, cons
     build_store(&builder->program, to, whole_value_of_handle(builder, value));
 }
 
-/* All K steps but the last read whole accesses across a ragged edge, into the next line. */
-static void check_lines(HeddleBuilder *builder, const Tensor *tensor, ExprId origin) {
+/* All K steps but the last read whole accesses across a ragged edge, into the next row. */
+static void check_rows(HeddleBuilder *builder, const Tensor *tensor, ExprId origin) {
     int access_bytes = builder->graph->target->access_bytes, bits = type_bits(tensor->type);
     int whole = bits < 8 ? SCALE_BLOCK_LENGTH : access_bytes * 8 / bits;
     bool ragged = !is_multiple(builder, tensor->extent[tensor->inner], whole) ||
                   (tensor->inner == 0 && !is_multiple(builder, origin, whole));
-    Bounds pitch = known(builder, tensor->pitch);
+    Bounds ld_bytes = known(builder, tensor->ld_bytes);
     if (ragged && bits < 8)
         unsupported(builder,
                     "%s is %s, so its extent and origin along the inner axis must be known to be "
                     "multiples of %d",
                     tensor->name, type_name(tensor->type), whole);
-    if (ragged && tensor->inner == 0 && pitch.min < access_bytes && pitch.max >= access_bytes)
+    if (ragged && tensor->inner == 0 && ld_bytes.min < access_bytes && ld_bytes.max >= access_bytes)
         unsupported(builder,
-                    "the lines of %s may be less than %d bytes apart, or more; narrow the range of "
+                    "the rows of %s may be less than %d bytes apart, or more; narrow the range of "
                     "its ld, or make its extent and origin along axis 0 multiples of %d",
                     tensor->name, access_bytes, whole);
 }
@@ -125,7 +125,7 @@ static Tensor read_product_operand(HeddleBuilder *builder, const HeddleTensor *g
                                    ExprId origin) {
     Tensor tensor = read_matrix(builder, given);
     check_not_stored(builder, &tensor);
-    check_lines(builder, &tensor, origin);
+    check_rows(builder, &tensor, origin);
     return tensor;
 }
 
@@ -135,15 +135,15 @@ static bool is_small_float(HeddleType type) {
 
 static void read_scale(HeddleBuilder *builder, const HeddleProduct *given, int side,
                        Product *product) {
-    const Tensor *factor = &product->factor[side];
-    if (given->scale[side].type != HEDDLE_E8M0 || !is_small_float(factor->type))
-        unsupported(builder, "scales must be e8m0, and their factor a float of at most 8 bits");
+    const Tensor *operand = &product->operand[side];
+    if (given->scale[side].type != HEDDLE_E8M0 || !is_small_float(operand->type))
+        unsupported(builder, "scales must be e8m0, and their operand a float of at most 8 bits");
     Tensor scale = read_product_operand(builder, &given->scale[side], product->origin[side]);
-    ExprId blocks = expr_over(&builder->graph->exprs, factor->extent[1], SCALE_BLOCK_LENGTH);
-    if (!is_multiple(builder, factor->extent[1], SCALE_BLOCK_LENGTH) ||
-        scale.extent[0].index != factor->extent[0].index || scale.extent[1].index != blocks.index)
+    ExprId blocks = expr_over(&builder->graph->exprs, operand->extent[1], SCALE_BLOCK_LENGTH);
+    if (!is_multiple(builder, operand->extent[1], SCALE_BLOCK_LENGTH) ||
+        scale.extent[0].index != operand->extent[0].index || scale.extent[1].index != blocks.index)
         misuse(builder, "%s needs the rows of %s, and its k (a known multiple of %d) divided by %d",
-               scale.name, factor->name, SCALE_BLOCK_LENGTH, SCALE_BLOCK_LENGTH);
+               scale.name, operand->name, SCALE_BLOCK_LENGTH, SCALE_BLOCK_LENGTH);
     product->scale[side] = scale;
 }
 
@@ -156,18 +156,19 @@ static Product read_product(HeddleBuilder *builder, const HeddleProduct *given) 
             check_value_type(builder, given->factor[side].type);
         check_tile_size(builder, (int32_t[]){product.size[side], product.step});
         /* A tile wholly past the edge works on the first rows instead. */
-        ExprId rows = index_of_handle(builder, given->factor[side].extent[0], "a factor's rows", 1);
+        ExprId rows =
+            index_of_handle(builder, given->factor[side].extent[0], "a operand's rows", 1);
         product.origin[side] = expr_select(pool, expr_less(pool, product.origin[side], rows),
                                            product.origin[side], expr_int(pool, 0));
-        product.factor[side] =
+        product.operand[side] =
             read_product_operand(builder, &given->factor[side], product.origin[side]);
         if (given->scale[side].pointer.index)
             read_scale(builder, given, side, &product);
     }
     ExprId k = index_of_handle(builder, given->factor[0].extent[1], "k", 1);
-    if (k.index != product.factor[1].extent[1].index)
+    if (k.index != product.operand[1].extent[1].index)
         misuse(builder, "%s and %s must have one expression as their extent along axis 1",
-               product.factor[0].name, product.factor[1].name);
+               product.operand[0].name, product.operand[1].name);
     product.first_step = expr_int(pool, 0);
     product.step_count = expr_plus(pool, expr_over(pool, expr_plus(pool, k, -1), product.step), 1);
     return product;

@@ -16,7 +16,7 @@ void check_value_type(HeddleBuilder *builder, HeddleType type) {
     if (type <= HEDDLE_TYPE_NONE || (int)type >= TYPE_COUNT)
         misuse(builder, "%d is no HeddleType", (int)type);
     if (type_bits(type) < 8 || type == HEDDLE_E8M0)
-        unsupported(builder, "%s can only be a factor or a scale of a product", type_name(type));
+        unsupported(builder, "%s can only be a operand or a scale of a product", type_name(type));
     if (type == HEDDLE_XF32 || type == HEDDLE_F8_FNUZ || type == HEDDLE_BF8_FNUZ)
         unsupported(builder, "%s has no elements of type %s", builder->graph->target->name,
                     type_name(type));

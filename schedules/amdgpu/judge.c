@@ -157,13 +157,13 @@ static void add_lds_dependences(Binding *binding, uint32_t write_op, const Opera
     const Graph *graph = binding->loop->program->graph;
     const Buffer *buffer = buffer_at(graph, write->buffer);
     /* A ring is at least as deep as the other buffers. */
-    int stages = buffer->group_steps ? graph->stages : MAX(buffer->stages, 1);
+    int stages = buffer->bundle_steps ? graph->stages : MAX(buffer->stages, 1);
     bool is_shared = graph_threads(graph) > graph->target->lanes;
     for (uint32_t op = 0; op < binding->schedule.op_count; op++) {
         const Operation *read = lds_access(binding, op, false);
         if (!read || read->buffer.index != write->buffer.index)
             continue;
-        int ahead = write->lead - read->lead;
+        int ahead = write->distance - read->distance;
         if (ahead < 0 || ahead > stages)
             arena_fail(binding->loop->arena, HEDDLE_INTERNAL,
                        "a write is %d steps ahead of its read, with %d stages", ahead, stages);

@@ -97,16 +97,17 @@ static const char *join_stream(Finder *finder, Family family, const Operation *o
     };
     MainLoop *loop = &finder->loop;
     int operand = operation ? *fed_by_result(&finder->feeds, operation) : 0;
-    int lead = family == FAMILY_READ || family == FAMILY_PACK ? operation->lead : -1;
-    int key = ((int)family * (LEAD_ALL + 2) + lead + 1) * (int)COUNT_OF(operands) + operand;
+    int distance = family == FAMILY_READ || family == FAMILY_PACK ? operation->distance : -1;
+    int key =
+        ((int)family * (ALL_DISTANCES + 2) + distance + 1) * (int)COUNT_OF(operands) + operand;
     LoopStream *found = NULL;
     VEC_EACH (stream, loop->streams)
         if (stream->sort_key == key)
             found = stream;
     if (!found) {
         vec_push(loop->arena, loop->streams,
-                 {arena_printf(loop->arena, lead < 0 ? "%s%s" : "%s%s%d", families[family].name,
-                               operands[operand], lead),
+                 {arena_printf(loop->arena, distance < 0 ? "%s%s" : "%s%s%d", families[family].name,
+                               operands[operand], distance),
                   families[family].about, key});
         found = &loop->streams.at[loop->streams.count - 1];
     }
@@ -158,7 +159,7 @@ static const Instruction **find_completions(Finder *finder, const Block *block) 
     const Instruction **completed =
         arena_new(program->arena, const Instruction *, block->code.count);
     uint32_t *last_writers = arena_new(program->arena, uint32_t, program->tuples.count);
-    uint32_t leads_seen[MAX_OPERANDS + 1] = {0};
+    uint32_t distances_seen[MAX_OPERANDS + 1] = {0};
     for (uint32_t i = 0; i < block->code.count; i++)
         if (block->code.at[i].result.kind)
             last_writers[block->code.at[i].result.value] = i + 1;
@@ -167,10 +168,10 @@ static const Instruction **find_completions(Finder *finder, const Block *block) 
         if (unit_of(access) != UNIT_VMEM || !descriptor.kind || !last_writers[descriptor.value])
             continue;
         const Operation *operation = operation_at(program->graph, access->node);
-        uint32_t *seen = &leads_seen[*fed_by_result(&finder->feeds, operation)];
-        if (!(*seen >> operation->lead & 1))
+        uint32_t *seen = &distances_seen[*fed_by_result(&finder->feeds, operation)];
+        if (!(*seen >> operation->distance & 1))
             completed[last_writers[descriptor.value] - 1] = access;
-        *seen |= 1U << operation->lead;
+        *seen |= 1U << operation->distance;
     }
     return completed;
 }

@@ -307,7 +307,7 @@ static void draw_group_tuning(Draw *draw) {
 
 static void draw_configuration(Draw *draw, const Target *target) {
     if (SOMETIMES(tuning, 75))
-        (target->group_waves ? draw_group_tuning : draw_tuning)(draw);
+        (target->matrix_waves ? draw_group_tuning : draw_tuning)(draw);
     if (SOMETIMES(split_k, 20))
         set_number(draw, "split-k", between(draw, 2, 7));
     else if (SOMETIMES(stream_k, 20))
@@ -317,7 +317,7 @@ static void draw_configuration(Draw *draw, const Target *target) {
 }
 
 static uint64_t features_lacking(const Target *target) {
-    if (!target->group_waves)
+    if (!target->matrix_waves)
         return 0;
     return 1 << FEATURE_f64 | 1 << FEATURE_f32 | 1 << FEATURE_xf32 | 1 << FEATURE_i8 |
            1 << FEATURE_fp6 | 1 << FEATURE_fp4 | 1 << FEATURE_mx | 1 << FEATURE_odd_out;

@@ -88,8 +88,8 @@ Test(verify, tiled_tied_and_unrolled_graphs) {
            the(g, OP_LOAD_LDS)->buffer = graph_add_buffer(g, (Buffer){.name = "empty"}));
     BREAKS("tie", "has an address", the(g, OP_STORE_TILED)->address.offset.index = 0);
     BREAKS("tie", "has an address", the(g, OP_LOAD_LDS)->address.lds_offset.index = 0);
-    BREAKS("unroll", "lies in one piece", the(g, OP_MULTIPLY)->operands[0].first++);
-    BREAKS("unroll", "lies in one piece", the(g, OP_MULTIPLY)->result.first = 4096);
+    BREAKS("unroll", "lies in one fragment", the(g, OP_MULTIPLY)->operands[0].first++);
+    BREAKS("unroll", "lies in one fragment", the(g, OP_MULTIPLY)->result.first = 4096);
 }
 
 Test(verify, addressed_graphs) {

@@ -106,7 +106,7 @@ Test(layouts, of_plain_tiles_hold_each_element_once) {
 static void check_buffers(Graph *graph) {
     for (BufferId id = {1}; id.index < (uint16_t)graph->buffers.count; id.index++) {
         Buffer buffer = *buffer_at(graph, id);
-        int bytes = buffer.lines * buffer.line_bytes;
+        int bytes = buffer.rows * buffer.row_bytes;
         DimId offset = coordinates_source(&graph->coordinates, "offset", DIM_ELEMENT, bytes,
                                           VARIES_BY_ELEMENT);
         Place place = place_at_lds_offset(graph, id, offset);
@@ -116,8 +116,8 @@ static void check_buffers(Graph *graph) {
                                 &(SwizzlePattern){{flip & 5, flip & 2, 0, flip}});
         bool right = true;
         for (Point point = {.graph = graph}; point.element < bytes; point.element += 3)
-            right &= index_at(point, place.line) < buffer.lines &&
-                     index_at(point, place.byte) < buffer.line_bytes &&
+            right &= index_at(point, place.row) < buffer.rows &&
+                     index_at(point, place.byte) < buffer.row_bytes &&
                      index_at(point, again) == point.element;
         cr_expect(right, "%s of %s", buffer.name, graph->name);
     }

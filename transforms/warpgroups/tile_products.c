@@ -1,22 +1,22 @@
 /* Gives each product the layout of its matrix instruction, whose rows span a group of waves. A lane
  * numbers its elements row by row, so those of one instruction are neighbours. The other values
  * then get theirs as on any target. */
-#include "transforms/groups/passes.h"
+#include "transforms/warpgroups/passes.h"
 
 /* Each takes a whole register, and more spill beside the largest tile's sums. */
 enum { LOOKAHEAD_ELEMENTS = 32 };
 
-GroupPlace group_place(Graph *graph) {
-    int members = graph->target->group_waves;
+WarpgroupPlace warpgroup_place(Graph *graph) {
+    int members = graph->target->matrix_waves;
     DimId digits[3];
     coordinates_flatten(&graph->coordinates, graph->wave, SIZES(graph->waves[0] / members, members),
                         digits);
-    return (GroupPlace){{digits[1], digits[0]}, digits[2]};
+    return (WarpgroupPlace){{digits[1], digits[0]}, digits[2]};
 }
 
 static LayoutId product_layout(Graph *graph, const int size[2], MatrixShape shape) {
     Coordinates *coordinates = &graph->coordinates;
-    int members = graph->target->group_waves, run = shape.result_run;
+    int members = graph->target->matrix_waves, run = shape.result_run;
     int rows = graph->waves[0] / members * shape.rows,
         columns = graph->waves[1] * FRAGMENT_LANE_COLUMNS * run;
     if (graph->waves[0] % members || size[0] % rows || size[1] % columns)
@@ -26,10 +26,10 @@ static LayoutId product_layout(Graph *graph, const int size[2], MatrixShape shap
     Layout layout = {.count = {size[0] / rows * FRAGMENT_LANE_ROWS, size[1] / columns * run},
                      .run_axis = 1,
                      .run = run,
-                     .piece = run,
+                     .fragment = run,
                      .unrolls_across = true,
                      .lookahead = LOOKAHEAD_ELEMENTS};
-    GroupPlace wave = group_place(graph);
+    WarpgroupPlace wave = warpgroup_place(graph);
     DimId element[4], lane[2];
     coordinates_flatten(coordinates,
                         coordinates_source(coordinates, "element", DIM_ELEMENT,

@@ -4,7 +4,7 @@
  * Some instructions keep fewer bits in their sums than f32 has. Promotion gives such a Multiply a
  * scratch value, in which a few instructions sum at a time before an Assign adds it to the result.
  */
-#include "transforms/groups/passes.h"
+#include "transforms/warpgroups/passes.h"
 
 #include "support/integers.h"
 
@@ -47,9 +47,9 @@ static void add_instructions(const Lowering *lowering, Slice result, int fragmen
         ExprId k = expr_int(pool, step * lowering->shape.k);
         multiply.overwrites =
             step == first && result.value.index != lowering->whole.result.value.index;
-        multiply.address.lds_offset = box_lds_offset(graph, multiply.buffer, rows[0], k);
+        multiply.address.lds_offset = element_lds_offset(graph, multiply.buffer, rows[0], k);
         multiply.address.other_lds_offset =
-            box_lds_offset(graph, multiply.other_buffer, rows[1], k);
+            element_lds_offset(graph, multiply.other_buffer, rows[1], k);
         rewrite_add(lowering->body, OP_MULTIPLY, &multiply);
     }
 }
@@ -84,7 +84,7 @@ static void lower_multiply(Rewrite *body, NodeId node) {
     Layout layout = *layout_of(graph, result);
     int fragments = layout.count[0] / FRAGMENT_LANE_ROWS,
         count = FRAGMENT_LANE_ROWS * layout.count[1];
-    GroupPlace wave = group_place(graph);
+    WarpgroupPlace wave = warpgroup_place(graph);
     lowering.lane_columns = layout.count[1];
     lowering.steps = buffer_at(graph, lowering.whole.buffer)->size[1] / lowering.shape.k;
     lowering.corner[0] =

@@ -5,7 +5,7 @@
  * - A stage is busy from its first read to its last. What is left of `stages` periods is the time
  *   in which its copies issue and land, so reads are packed together only as far as that needs.
  * - Copies are spread evenly, because a burst overflows the memory queue and stalls the wave. */
-#include "transforms/step_times.h"
+#include "transforms/modulo_schedule.h"
 
 #include "support/integers.h"
 
@@ -25,17 +25,17 @@ typedef struct {
 typedef struct {
     Graph *graph;
     StepTimes *step;
-    PieceIndex pieces;
-    Uses *uses; /* by piece */
+    FragmentIndex fragments;
+    Uses *uses; /* by fragment */
     int multiply_cycles;
 } Timing;
 
 static Uses *uses_of(const Timing *timing, Slice slice) {
-    return &timing->uses[piece_of(&timing->pieces, slice)];
+    return &timing->uses[fragment_of(&timing->fragments, slice)];
 }
 
 static void forget_uses(Timing *timing) {
-    for (uint32_t i = 0; i < timing->pieces.count; i++)
+    for (uint32_t i = 0; i < timing->fragments.count; i++)
         timing->uses[i] = (Uses){INT_MAX, INT_MIN};
 }
 
@@ -152,8 +152,8 @@ static void time_copies(Timing *timing, int issue_cycles) {
 
 void time_step(Graph *graph, StepTimes *step) {
     const Target *target = graph->target;
-    Timing timing = {graph, step, .pieces = index_pieces(graph)};
-    timing.uses = arena_new(&graph->arena, Uses, timing.pieces.count);
+    Timing timing = {graph, step, .fragments = index_fragments(graph)};
+    timing.uses = arena_new(&graph->arena, Uses, timing.fragments.count);
     time_multiplies(&timing);
     int period = step->period, latency = target->lds_latency_cycles;
     collect_uses(&timing, false);

@@ -4,7 +4,7 @@
 
 #include "transforms/passes.h"
 
-void stage_factors(Graph *graph);
+void stage_operands(Graph *graph);
 void tile_products(Graph *graph);
 void promote_sums(Graph *graph);
 void lower_products(Graph *graph);
@@ -12,7 +12,7 @@ void stage_stores(Graph *graph);
 void specialise_waves(Graph *graph);
 void overlap_launches(Graph *graph);
 void prefetch_boxes(Graph *graph);
-void narrow_copier(Graph *graph);
+void narrow_producer(Graph *graph);
 void swizzle_boxes(Graph *graph);
 
 /* A lane holds two rows of each matrix instruction's result, and of every eight columns two. */
@@ -22,18 +22,18 @@ enum { FRAGMENT_LANE_ROWS = 2, FRAGMENT_LANE_COLUMNS = 4 };
 typedef struct {
     DimId group[2]; /* along each axis of a product */
     DimId member;
-} GroupPlace;
+} WarpgroupPlace;
 
-GroupPlace group_place(Graph *graph);
+WarpgroupPlace warpgroup_place(Graph *graph);
 
-/* A buffer whose lines the copy engine and the matrix instructions can address. */
-BufferId add_box_buffer(Graph *graph, Buffer buffer);
+/* A buffer whose rows the copy engine and the matrix instructions can address. */
+BufferId add_swizzled_buffer(Graph *graph, Buffer buffer);
 /* Of an element, for a whole wave. */
-ExprId box_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId column);
-/* Sets the corner of the box that starts at this place in the operation's tile. */
-void set_box_corner(Graph *graph, Operation *copy, const ExprId place[2]);
+ExprId element_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId column);
+/* Sets the corner of the tma_tile that starts at this place in the operation's tile. */
+void set_tma_corner(Graph *graph, Operation *copy, const ExprId place[2]);
 
-/* What all the copies of a factor's tile bring to one workgroup. */
+/* What all the copies of a operand's tile bring to one workgroup. */
 ExprId staged_bytes(Graph *graph, TileId id);
 
 /* Where waves are specialised: the Conditional whose body multiplies, and whose else body copies.
@@ -42,6 +42,6 @@ NodeId roles_of(Graph *graph);
 /* Puts what was written in front of the parent's present body of that kind. */
 void install_before_old(Rewrite *body, EdgeKind kind);
 
-static inline NodeId add_sync(Rewrite *body, OpKind kind, Sync sync, int lead) {
-    return rewrite_add(body, kind, &(Operation){.sync = sync, .lead = lead});
+static inline NodeId add_sync(Rewrite *body, OpKind kind, Sync sync, int distance) {
+    return rewrite_add(body, kind, &(Operation){.sync = sync, .distance = distance});
 }

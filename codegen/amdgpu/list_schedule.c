@@ -3,7 +3,7 @@
  * An MFMA issues as soon as the matrix core is free, and the slots in its shadow go to the oldest
  * instructions that are ready. Accesses keep to the gap that the graph's order gives them or one
  * soon after; the instructions that find their addresses may come several gaps early. */
-#include "codegen/amdgpu/dependences.h"
+#include "codegen/amdgpu/issue_graph.h"
 
 #include "support/integers.h"
 
@@ -29,19 +29,20 @@ typedef struct {
 typedef struct {
     const Program *program;
     const Instruction *code;
-    Dependences graph;
+    IssueGraph graph;
     Vec(State) states;
     Vec(bool) fresh; /* by tuple: no MFMA has read it since it was written */
     bool loops;      /* the block, to itself */
     uint32_t mfmas, others;
     uint32_t now, issued_mfmas;
     uint32_t free_at[UNIT_CONTROL + 1];
-} Scheduler;
+} ListScheduler;
 
-static void release(Scheduler *scheduler, uint32_t vertex, uint32_t slot, uint32_t instructions) {
-    Dependences *graph = &scheduler->graph;
+static void release(ListScheduler *scheduler, uint32_t vertex, uint32_t slot,
+                    uint32_t instructions) {
+    IssueGraph *graph = &scheduler->graph;
     for (uint32_t id = graph->vertices.at[vertex].first_out; id; id = graph->edges.at[id].next) {
-        const Dependence *edge = &graph->edges.at[id];
+        const IssueEdge *edge = &graph->edges.at[id];
         State *state = &scheduler->states.at[edge->to];
         state->ready = MAX(state->ready, slot + edge->slots);
         if (--graph->vertices.at[edge->to].waiting_for == 0 && edge->to >= instructions)
@@ -55,7 +56,7 @@ static uint32_t issue_slots(const Instruction *instruction) {
     return instruction->opcode == s_barrier || instruction->sources[SOURCE_LANES].kind ? 3 : 1;
 }
 
-static uint32_t earliest(const Scheduler *scheduler, uint32_t index) {
+static uint32_t earliest(const ListScheduler *scheduler, uint32_t index) {
     if (index == END || scheduler->graph.vertices.at[index].waiting_for)
         return END;
     const Instruction *instruction = &scheduler->code[index];
@@ -64,7 +65,7 @@ static uint32_t earliest(const Scheduler *scheduler, uint32_t index) {
 }
 
 /* The link that points at the other instruction that can issue first, oldest first; or NULL. */
-static uint32_t *first_other(Scheduler *scheduler, uint32_t *slot) {
+static uint32_t *first_other(ListScheduler *scheduler, uint32_t *slot) {
     uint32_t *best = NULL, seen = 0,
              window = recomputes(scheduler->program, scheduler->loops) ? 1 : WINDOW;
     *slot = END;
@@ -85,7 +86,7 @@ static uint32_t *first_other(Scheduler *scheduler, uint32_t *slot) {
     return best;
 }
 
-static uint32_t *choose_next(Scheduler *scheduler) {
+static uint32_t *choose_next(ListScheduler *scheduler) {
     uint32_t other_slot, mfma_slot = earliest(scheduler, scheduler->mfmas);
     uint32_t *other = first_other(scheduler, &other_slot);
     if (!other || mfma_slot == END)
@@ -100,7 +101,7 @@ static uint32_t *choose_next(Scheduler *scheduler) {
 }
 
 /* What an MFMA holds up, as others measured on the chip. */
-static void occupy(Scheduler *scheduler, const Instruction *mfma, uint32_t slot) {
+static void occupy(ListScheduler *scheduler, const Instruction *mfma, uint32_t slot) {
     bool shares_valu = has_flag(mfma, WIDE_FLOAT);
     uint32_t widest = MAX(mfma->sources[0].count, mfma->sources[1].count);
     scheduler->free_at[UNIT_MFMA] = slot + mfma->passes;
@@ -109,7 +110,7 @@ static void occupy(Scheduler *scheduler, const Instruction *mfma, uint32_t slot)
     scheduler->issued_mfmas++;
 }
 
-static bool take_fresh_operands(Scheduler *scheduler, const Instruction *mfma) {
+static bool take_fresh_operands(ListScheduler *scheduler, const Instruction *mfma) {
     bool any = false;
     for (int source = 0; source < SOURCE_HIDDEN; source++)
         if (source != MFMA_C && mfma->sources[source].kind == OPERAND_REGISTERS) {
@@ -119,9 +120,9 @@ static bool take_fresh_operands(Scheduler *scheduler, const Instruction *mfma) {
     return any;
 }
 
-static void start_block(Scheduler *scheduler, const Block *block, uint32_t count) {
+static void start_block(ListScheduler *scheduler, const Block *block, uint32_t count) {
     Arena *arena = scheduler->program->arena;
-    find_dependences(scheduler->program, block, &scheduler->graph);
+    build_issue_graph(scheduler->program, block, &scheduler->graph);
     scheduler->states.count = 0;
     vec_reserve(arena, scheduler->states, scheduler->graph.vertices.count);
     for (uint32_t i = 0; i < scheduler->graph.vertices.count; i++)
@@ -157,7 +158,7 @@ static void start_block(Scheduler *scheduler, const Block *block, uint32_t count
         release(scheduler, *root, 0, unmarked);
 }
 
-static void schedule_block(Scheduler *scheduler, Block *block) {
+static void schedule_block(ListScheduler *scheduler, Block *block) {
     uint32_t total = block->code.count;
     const Instruction *last = &block->code.at[total - 1];
     uint32_t count = total - (is_branch(last) || last->opcode == s_endpgm);
@@ -183,8 +184,8 @@ static void schedule_block(Scheduler *scheduler, Block *block) {
     block->code.capacity = total;
 }
 
-void schedule_blocks(Program *program) {
-    Scheduler scheduler = {.program = program};
+void list_schedule(Program *program) {
+    ListScheduler scheduler = {.program = program};
     for (uint32_t i = 0; i < program->tuples.count; i++)
         vec_push(program->arena, scheduler.fresh, false);
     VEC_EACH (block, program->blocks)

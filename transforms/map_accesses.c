@@ -13,7 +13,7 @@ static void set_width(const Graph *graph, Operation *access, int elements) {
     access->access_bytes = elements * type_bits(value_at(graph, value)->type) / 8;
 }
 
-/* The longest part of a run that is one access to lines along `inner`. */
+/* The longest part of a run that is one access to rows along `inner`. */
 static int run_elements(const Graph *graph, ValueId value, int inner) {
     bool packed = value_element_bits(graph, value) == type_bits(value_at(graph, value)->type);
     if (layout_of(graph, value)->run_axis != inner || !packed)
@@ -22,13 +22,13 @@ static int run_elements(const Graph *graph, ValueId value, int inner) {
                graph->target->access_bytes * 8 / lds_bits(value_at(graph, value)->type));
 }
 
-/* Whether the tensor has another line, of at least `width` elements. */
-static ExprId line_follows(Graph *graph, TileId tile, DimId line, int width) {
+/* Whether the tensor has another row, of at least `width` elements. */
+static ExprId row_follows(Graph *graph, TileId tile, DimId row, int width) {
     ExprPool *pool = &graph->exprs;
     const Tensor *tensor = &tile_at(graph, tile)->tensor;
     ExprId is_short = expr_less(pool, tensor->extent[tensor->inner], expr_int(pool, width));
     ExprId last = expr_plus(pool, tile_room(graph, tile, !tensor->inner), -1);
-    return expr_less(pool, index_of(graph, line),
+    return expr_less(pool, index_of(graph, row),
                      expr_select(pool, is_short, expr_int(pool, 0), last));
 }
 
@@ -45,8 +45,8 @@ static void tie_to_memory(Graph *graph, Operation *access) {
     DimId along = layout->axis[tensor->inner];
     DimId byte = coordinates_join_constant(&graph->coordinates, "byte", DIMS(along),
                                            SIZES(type_bits(tensor->type) / 8));
-    DimId line = tensor->pitch.index ? layout->axis[!tensor->inner] : (DimId){0};
-    access->address = memory_address(graph, access->tile, line, byte, false);
+    DimId row = tensor->ld_bytes.index ? layout->axis[!tensor->inner] : (DimId){0};
+    access->address = memory_address(graph, access->tile, row, byte, false);
 
     int width = access->access_elements;
     ExprId room = tile_room(graph, access->tile, tensor->inner), index = index_of(graph, along);
@@ -58,7 +58,7 @@ static void tie_to_memory(Graph *graph, Operation *access) {
     /* An access that starts below this can be made whole. */
     ExprId starts = expr_plus(pool, room, 1 - width);
     if (tensor->may_overrun)
-        starts = expr_select(pool, line_follows(graph, access->tile, line, width), room, starts);
+        starts = expr_select(pool, row_follows(graph, access->tile, row, width), room, starts);
     access->address.guard = expr_both(pool, access->address.guard, expr_less(pool, index, starts));
     access->straddles = expr_both(pool, expr_less(pool, index, room),
                                   expr_less(pool, expr_plus(pool, starts, -1), index));
@@ -67,8 +67,8 @@ static void tie_to_memory(Graph *graph, Operation *access) {
     access->element_missing = expr_less(pool, expr_plus(pool, whole, -1), index);
 }
 
-/* A group of lanes fetches a block of `elements` lines, each lane a stretch of one line, and the
- * read hands every lane its own element of each line. */
+/* A group of lanes fetches a block of `elements` rows, each lane a stretch of one row, and the
+ * read hands every lane its own element of each row. */
 static void transpose_coordinates(Graph *graph, DimId axis[2], int inner, int elements) {
     Coordinates *coordinates = &graph->coordinates;
     int lanes = graph->target->transpose_lanes;
@@ -78,14 +78,14 @@ static void transpose_coordinates(Graph *graph, DimId axis[2], int inner, int el
     axis[inner] = coordinates_join_constant(coordinates, "fetched", DIMS(block[0], lane[2]),
                                             SIZES(lanes, elements));
     axis[!inner] =
-        coordinates_join_constant(coordinates, "line", DIMS(axis[!inner], lane[1]), SIZES(1, 1));
+        coordinates_join_constant(coordinates, "row", DIMS(axis[!inner], lane[1]), SIZES(1, 1));
 }
 
 static void tie_to_lds(Graph *graph, Operation *access, bool reads) {
     ValueId value = operation_data(access).value;
     const Layout *layout = layout_of(graph, value);
     Buffer *buffer = buffer_at(graph, access->buffer);
-    if (!buffer->lines) {
+    if (!buffer->rows) {
         buffer->inner = layout->run_axis;
         buffer_shape(buffer);
     }
@@ -99,11 +99,11 @@ static void tie_to_lds(Graph *graph, Operation *access, bool reads) {
               access->transposed ? transposed : run_elements(graph, value, buffer->inner));
     Place place = place_of_element(graph, access->buffer, axis);
     access->address.lds_offset = index_of(graph, lds_offset_of(graph, access->buffer, place));
-    if (reads && !buffer->read_line.index)
-        buffer->read_line = place.line;
+    if (reads && !buffer->read_row.index)
+        buffer->read_row = place.row;
 }
 
-void tie_accesses(Graph *graph) {
+void map_accesses(Graph *graph) {
     EACH_NODE (node, &graph->control) {
         Operation *operation = operation_at(graph, node);
         if (operation->access_bytes)

@@ -1,4 +1,4 @@
-#include "codegen/amdgpu/dependences.h"
+#include "codegen/amdgpu/issue_graph.h"
 
 /* Slots that results take, roughly: enough for the scheduler to put other work in between. */
 enum { LDS_SLOTS = 20, MEMORY_SLOTS = 300, TRANSCENDENTAL_SLOTS = 4 };
@@ -20,13 +20,13 @@ typedef struct OperationEnds {
 typedef struct {
     const Program *program;
     const Block *block;
-    Dependences *graph;
+    IssueGraph *graph;
 } Search;
 
 static void add_edge(const Search *search, uint32_t from, uint32_t to, int slots) {
-    Dependences *graph = search->graph;
+    IssueGraph *graph = search->graph;
     Vertex *vertex = &graph->vertices.at[from];
-    Dependence *latest = &graph->edges.at[vertex->first_out];
+    IssueEdge *latest = &graph->edges.at[vertex->first_out];
     if (from == to)
         return;
     if (vertex->first_out && latest->to == to) {
@@ -34,7 +34,7 @@ static void add_edge(const Search *search, uint32_t from, uint32_t to, int slots
         return;
     }
     vec_push(search->program->arena, graph->edges,
-             (Dependence){to, vertex->first_out, (uint32_t)slots});
+             (IssueEdge){to, vertex->first_out, (uint32_t)slots});
     vertex->first_out = graph->edges.count - 1;
     graph->vertices.at[to].waiting_for++;
 }
@@ -57,7 +57,7 @@ static CellState *cell_state(const Search *search, uint32_t cell) {
 
 static void read_cell(const Search *search, uint32_t cell, uint32_t reader, int source,
                       bool scalar) {
-    Dependences *graph = search->graph;
+    IssueGraph *graph = search->graph;
     const Instruction *code = search->block->code.at;
     CellState *state = cell_state(search, cell);
     if (state->writer)
@@ -117,7 +117,7 @@ static uint32_t add_marker(const Search *search) {
 }
 
 static void mark_operations(const Search *search) {
-    Dependences *graph = search->graph;
+    IssueGraph *graph = search->graph;
     const Block *block = search->block;
     VEC_EACH (node, block->nodes)
         graph->ends[node->index] = (OperationEnds){.generation = graph->generation};
@@ -145,7 +145,7 @@ static void mark_operations(const Search *search) {
 
 static void follow_sequence_edges(const Search *search) {
     const Graph *kernel = search->program->graph;
-    const Dependences *graph = search->graph;
+    const IssueGraph *graph = search->graph;
     VEC_EACH (node, search->block->nodes)
         EACH_EDGE_IN (id, &kernel->control, *node) {
             const ControlEdge *edge = &kernel->control.edges.at[id.index];
@@ -156,7 +156,7 @@ static void follow_sequence_edges(const Search *search) {
         }
 }
 
-void find_dependences(const Program *program, const Block *block, Dependences *graph) {
+void build_issue_graph(const Program *program, const Block *block, IssueGraph *graph) {
     Arena *arena = program->arena;
     if (!graph->cells) {
         graph->cells = arena_new(arena, CellState, program->cell_count + 1);
@@ -164,7 +164,7 @@ void find_dependences(const Program *program, const Block *block, Dependences *g
     }
     graph->generation++;
     graph->vertices.count = graph->edges.count = graph->readers.count = 0;
-    vec_push(arena, graph->edges, (Dependence){0});
+    vec_push(arena, graph->edges, (IssueEdge){0});
     vec_push(arena, graph->readers, (struct Reader){0});
     Search search = {program, block, graph};
     for (uint32_t i = 0; i < block->code.count; i++)

@@ -1,10 +1,10 @@
 /* Lets a kernel start while the one before it in the stream is finishing: it touches no memory
  * until a Wait says that all earlier work is over. A Signal lets the next kernel start in turn,
- * once this one has asked for nearly all its factors.
+ * once this one has asked for nearly all its operands.
  *
  * While it waits, the wave that copies can already fetch its first boxes into the L2 cache. That is
  * safe even if the earlier kernel still writes them, since all writes go through that cache. */
-#include "transforms/groups/passes.h"
+#include "transforms/warpgroups/passes.h"
 
 #include "support/integers.h"
 
@@ -23,8 +23,8 @@ void install_before_old(Rewrite *body, EdgeKind kind) {
     graph_set_body(body->graph, body->parent, kind, body->new);
 }
 
-/* Of one workgroup's copies, as measured on an H100. Factors that stream through the L2 cache push
- * out what was fetched too soon, so those get less of a lead. */
+/* Of one workgroup's copies, as measured on an H100. Operands that stream through the L2 cache push
+ * out what was fetched too soon, so those get less of a distance. */
 enum { PREFETCH_BYTES = 56 << 10, LEAD_BYTES = 72 << 10, STREAMING_LEAD_BYTES = 24 << 10 };
 
 static int lead_bytes(const Graph *graph) {
@@ -34,7 +34,7 @@ static int lead_bytes(const Graph *graph) {
     return LEAD_BYTES;
 }
 
-/* How many iterations of a contraction copy about this much. */
+/* How many iterations of a is_k_loop copy about this much. */
 static int steps_for(Graph *graph, NodeId loop, int bytes) {
     NodeList body = graph_body(graph, loop, EDGE_BODY);
     int step_bytes = 0;
@@ -44,7 +44,7 @@ static int steps_for(Graph *graph, NodeId loop, int bytes) {
     return (int)ceil_div(bytes, MAX(step_bytes, 1));
 }
 
-/* In the last iterations of the copier's last loop. `near_end` is that of the loops around it. */
+/* In the last iterations of the producer's last loop. `near_end` is that of the loops around it. */
 static void add_early_signal(Graph *graph, NodeId parent, EdgeKind kind, ExprId near_end) {
     ExprPool *pool = &graph->exprs;
     NodeList body = graph_body(graph, parent, kind);
@@ -52,11 +52,11 @@ static void add_early_signal(Graph *graph, NodeId parent, EdgeKind kind, ExprId 
         body.count--;
     NodeId last = body.at[body.count - 1];
     Operation loop = *operation_at(graph, last);
-    int steps = loop.contraction ? steps_for(graph, last, lead_bytes(graph)) : 1;
+    int steps = loop.is_k_loop ? steps_for(graph, last, lead_bytes(graph)) : 1;
     near_end = expr_both(
         pool, near_end,
         expr_less(pool, loop.expr, expr_plus(pool, index_of(graph, loop.counter), steps + 1)));
-    if (!loop.contraction) {
+    if (!loop.is_k_loop) {
         add_early_signal(graph, last, EDGE_BODY, near_end);
         return;
     }
@@ -69,17 +69,17 @@ static void add_early_signal(Graph *graph, NodeId parent, EdgeKind kind, ExprId 
 }
 
 void overlap_launches(Graph *graph) {
-    Rewrite work = {graph, .parent = graph->copy_waves ? roles_of(graph) : graph->kernel};
+    Rewrite work = {graph, .parent = graph->producer_waves ? roles_of(graph) : graph->kernel};
     add_sync(&work, OP_WAIT, SYNC_KERNELS, 0);
-    if (!graph->copy_waves)
+    if (!graph->producer_waves)
         add_sync(&work, OP_SIGNAL, SYNC_KERNELS, 0);
     install_before_old(&work, EDGE_BODY);
-    if (!graph->copy_waves)
+    if (!graph->producer_waves)
         return;
-    Rewrite copier = {graph, .parent = work.parent};
-    add_sync(&copier, OP_WAIT, SYNC_KERNELS, 0);
-    install_before_old(&copier, EDGE_ELSE);
-    add_early_signal(graph, copier.parent, EDGE_ELSE, (ExprId){0});
+    Rewrite producer = {graph, .parent = work.parent};
+    add_sync(&producer, OP_WAIT, SYNC_KERNELS, 0);
+    install_before_old(&producer, EDGE_ELSE);
+    add_early_signal(graph, producer.parent, EDGE_ELSE, (ExprId){0});
 }
 
 /* The workgroups that read a tile take its steps in turn, so that none is fetched twice. */
@@ -102,19 +102,19 @@ static void add_prefetch(Rewrite *body, const Operation *loop, Operation copy) {
     rewrite_add(body, OP_PREFETCH, &prefetch);
 }
 
-/* For the first steps of a contraction, in the first iteration of any loop around it. */
+/* For the first steps of a is_k_loop, in the first iteration of any loop around it. */
 static void add_prefetches(Rewrite *body, NodeId parent, EdgeKind kind) {
     Graph *graph = body->graph;
-    NodeList copier = graph_body(graph, parent, kind);
+    NodeList producer = graph_body(graph, parent, kind);
     Operation around = *operation_at(graph, parent);
-    VEC_EACH (node, copier) {
+    VEC_EACH (node, producer) {
         Operation operation = *operation_at(graph, *node);
         if (kind_of(graph, *node) == OP_COPY_TO_LDS) {
             add_prefetch(body, &around, operation);
         } else if (kind_of(graph, *node) == OP_FOR_LOOP) {
             Rewrite inside = {.graph = graph};
             add_prefetches(&inside, *node, EDGE_BODY);
-            int most = operation.contraction ? steps_for(graph, *node, PREFETCH_BYTES) : 1;
+            int most = operation.is_k_loop ? steps_for(graph, *node, PREFETCH_BYTES) : 1;
             Operation loop = {.expr = expr_at_most(&graph->exprs, operation.expr, most),
                               .counter = operation.counter};
             graph_set_body(graph, rewrite_add(body, OP_FOR_LOOP, &loop), EDGE_BODY, inside.new);
@@ -123,9 +123,9 @@ static void add_prefetches(Rewrite *body, NodeId parent, EdgeKind kind) {
 }
 
 void prefetch_boxes(Graph *graph) {
-    if (!graph->copy_waves)
+    if (!graph->producer_waves)
         return;
-    Rewrite copier = {graph, .parent = roles_of(graph)};
-    add_prefetches(&copier, copier.parent, EDGE_ELSE);
-    install_before_old(&copier, EDGE_ELSE);
+    Rewrite producer = {graph, .parent = roles_of(graph)};
+    add_prefetches(&producer, producer.parent, EDGE_ELSE);
+    install_before_old(&producer, EDGE_ELSE);
 }

@@ -1,29 +1,29 @@
-/* How boxes lie in LDS: in panels as wide as a box's line, whose 16-byte columns are XORed with
- * the line's number. The hardware fixes that pattern, and takes it from the address's bits. */
-#include "transforms/groups/passes.h"
+/* How boxes lie in LDS: in panels as wide as a tma_tile's row, whose 16-byte columns are XORed with
+ * the row's number. The hardware fixes that pattern, and takes it from the address's bits. */
 #include "transforms/storage.h"
+#include "transforms/warpgroups/passes.h"
 
-enum { SWIZZLED_LINES = 8 };
+enum { SWIZZLE_ROWS = 8 };
 
-BufferId add_box_buffer(Graph *graph, Buffer buffer) {
-    int line_bytes = graph->target->box_line_bytes;
-    buffer.alignment = SWIZZLED_LINES * line_bytes;
+BufferId add_swizzled_buffer(Graph *graph, Buffer buffer) {
+    int row_bytes = graph->target->tma_row_bytes;
+    buffer.alignment = SWIZZLE_ROWS * row_bytes;
     buffer_shape(&buffer);
-    if (buffer.line_bytes % line_bytes || buffer.lines % SWIZZLED_LINES)
+    if (buffer.row_bytes % row_bytes || buffer.rows % SWIZZLE_ROWS)
         graph_fail(graph, HEDDLE_UNSUPPORTED,
-                   "the tile of %s has %d lines of %d bytes; %s needs multiples of %d and %d",
-                   buffer.name, buffer.lines, buffer.line_bytes, graph->target->name,
-                   SWIZZLED_LINES, line_bytes);
+                   "the tile of %s has %d rows of %d bytes; %s needs multiples of %d and %d",
+                   buffer.name, buffer.rows, buffer.row_bytes, graph->target->name, SWIZZLE_ROWS,
+                   row_bytes);
     return graph_add_buffer(graph, buffer);
 }
 
-ExprId box_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId column) {
+ExprId element_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId column) {
     DimId axis[] = {coordinates_split(&graph->coordinates, "row", row),
                     coordinates_split(&graph->coordinates, "column", column)};
     return index_of(graph, lds_offset_of(graph, buffer, place_of_element(graph, buffer, axis)));
 }
 
-void set_box_corner(Graph *graph, Operation *copy, const ExprId place[2]) {
+void set_tma_corner(Graph *graph, Operation *copy, const ExprId place[2]) {
     const Tile *tile = tile_at(graph, copy->tile);
     for (int axis = 0; axis < 2; axis++)
         copy->address.corner[axis != tile->tensor.inner] =

@@ -1,11 +1,11 @@
 /* Sends a product's 16-bit results through LDS.
  *
- * A lane's elements lie across the tensor's lines, so each would be a store of its own. Instead a
- * group writes a box to a slot in LDS, transposing it, and a CopyFromLDS drains the slot while the
- * group goes on. Where the copy engine cannot write the tensor, the waves drain the slot along its
- * lines. There are as many slots as the rest of LDS holds. */
-#include "transforms/groups/passes.h"
+ * A lane's elements lie across the tensor's rows, so each would be a store of its own. Instead a
+ * group writes a tma_tile to a slot in LDS, transposing it, and a CopyFromLDS drains the slot while
+ * the group goes on. Where the copy engine cannot write the tensor, the waves drain the slot along
+ * its rows. There are as many slots as the rest of LDS holds. */
 #include "transforms/storage.h"
+#include "transforms/warpgroups/passes.h"
 
 #include "support/integers.h"
 
@@ -20,20 +20,20 @@ typedef struct {
     TileId tile;
     ValueId value;
     Layout layout;
-    int box[2], slots;
+    int tma_tile[2], slots;
     BufferId buffer;
-    GroupPlace wave;
-    ExprId first_line; /* of the group's slots */
+    WarpgroupPlace wave;
+    ExprId first_row; /* of the group's slots */
 } Drain;
 
 static int free_lds_bytes(const Graph *graph) {
     int bytes = lds_share_bytes(graph->target, graph->resident);
     for (uint32_t i = 1; i < graph->buffers.count; i++)
-        bytes -= graph->buffers.at[i].lines * graph->buffers.at[i].line_bytes * graph->stages;
+        bytes -= graph->buffers.at[i].rows * graph->buffers.at[i].row_bytes * graph->stages;
     return bytes;
 }
 
-static void fill_slot(const Drain *drain, ExprId slot_line, int fragment, int first_column) {
+static void fill_slot(const Drain *drain, ExprId slot_row, int fragment, int first_column) {
     Graph *graph = drain->body->graph;
     ExprPool *pool = &graph->exprs;
     Coordinates *coordinates = &graph->coordinates;
@@ -44,27 +44,29 @@ static void fill_slot(const Drain *drain, ExprId slot_line, int fragment, int fi
                                           SIZES(STORE_SIDE, STORE_SIDE / FRAGMENT_LANE_ROWS));
     Operation store = {
         .buffer = drain->buffer, .transposed = true, .access_bytes = graph->target->access_bytes};
-    for (int column = 0; column < drain->box[1]; column += STORE_SIDE) {
+    for (int column = 0; column < drain->tma_tile[1]; column += STORE_SIDE) {
         for (int i = 0; i < FRAGMENT_LANE_ROWS; i++)
             store.operands[i] =
                 (Slice){drain->value,
                         (fragment * FRAGMENT_LANE_ROWS + i) * drain->layout.count[1] +
                             (first_column + column) / FRAGMENT_LANE_COLUMNS,
                         STORE_ELEMENTS};
-        ExprId line = expr_plus(pool, expr_add(pool, slot_line, index_of(graph, lane[1])), column);
-        store.address.lds_offset = box_lds_offset(graph, drain->buffer, index_of(graph, row), line);
+        ExprId lds_row =
+            expr_plus(pool, expr_add(pool, slot_row, index_of(graph, lane[1])), column);
+        store.address.lds_offset =
+            element_lds_offset(graph, drain->buffer, index_of(graph, row), lds_row);
         rewrite_add(drain->body, OP_STORE_LDS, &store);
     }
 }
 
-static void copy_slot(const Drain *drain, ExprId line, const ExprId place[2]) {
+static void copy_slot(const Drain *drain, ExprId row, const ExprId place[2]) {
     Graph *graph = drain->body->graph;
     ExprPool *pool = &graph->exprs;
     Operation copy = {.tile = drain->tile,
                       .buffer = drain->buffer,
-                      .access_bytes = drain->box[1] * graph->target->box_line_bytes};
-    set_box_corner(graph, &copy, place);
-    copy.address.lds_offset = box_lds_offset(graph, drain->buffer, expr_int(pool, 0), line);
+                      .access_bytes = drain->tma_tile[1] * graph->target->tma_row_bytes};
+    set_tma_corner(graph, &copy, place);
+    copy.address.lds_offset = element_lds_offset(graph, drain->buffer, expr_int(pool, 0), row);
     copy.address.active = expr_less(pool, index_of(graph, drain->wave.member), expr_int(pool, 1));
     rewrite_add(drain->body, OP_COPY_FROM_LDS, &copy);
 }
@@ -75,45 +77,45 @@ static void carry_element(const Drain *drain, Rewrite *loads, Rewrite *stores, S
     Graph *graph = loads->graph;
     Coordinates *coordinates = &graph->coordinates;
     Operation load = {.result = element, .buffer = drain->buffer, .access_bytes = ELEMENT_BYTES};
-    load.address.lds_offset = box_lds_offset(graph, drain->buffer, from[0], from[1]);
+    load.address.lds_offset = element_lds_offset(graph, drain->buffer, from[0], from[1]);
     rewrite_add(loads, OP_LOAD_LDS, &load);
     Operation store = {.operands[0] = element, .tile = drain->tile, .access_bytes = ELEMENT_BYTES};
     DimId byte =
         coordinates_split(coordinates, "byte", expr_times(&graph->exprs, to[0], ELEMENT_BYTES));
-    store.address = memory_address(graph, drain->tile,
-                                   coordinates_split(coordinates, "line", to[1]), byte, false);
+    store.address = memory_address(graph, drain->tile, coordinates_split(coordinates, "row", to[1]),
+                                   byte, false);
     store.address.guard =
         expr_both(&graph->exprs, store.address.guard,
                   expr_less(&graph->exprs, to[0], tile_room(graph, drain->tile, 0)));
     rewrite_add(stores, OP_STORE_TILED, &store);
 }
 
-/* In each round of a loop, a wave takes a few lines, and each lane one element in 32 of them. */
-static void store_slot(const Drain *drain, ExprId slot_line, const ExprId place[2]) {
+/* In each round of a loop, a wave takes a few rows, and each lane one element in 32 of them. */
+static void store_slot(const Drain *drain, ExprId slot_row, const ExprId place[2]) {
     Graph *graph = drain->body->graph;
     ExprPool *pool = &graph->exprs;
-    int lanes = graph->target->lanes, along = drain->box[0] / lanes,
-        lines = STORE_SIDE / graph->target->group_waves;
+    int lanes = graph->target->lanes, along = drain->tma_tile[0] / lanes,
+        rows = STORE_SIDE / graph->target->matrix_waves;
     Value carrier = *value_at(graph, drain->value);
     carrier.layout =
-        graph_add_layout(graph, (Layout){.count = {along, lines}, .run = 1, .piece = 1});
+        graph_add_layout(graph, (Layout){.count = {along, rows}, .run = 1, .fragment = 1});
     carrier.is_window = true;
     ValueId value = graph_add_value(graph, carrier);
-    DimId round = coordinates_source(&graph->coordinates, "lines", DIM_LOOP, drain->box[1],
+    DimId round = coordinates_source(&graph->coordinates, "rows", DIM_LOOP, drain->tma_tile[1],
                                      VARIES_BY_LOOP << (MAX_LOOP_DEPTH - 1));
     ExprId first = expr_add(pool, expr_times(pool, index_of(graph, round), STORE_SIDE),
-                            expr_times(pool, index_of(graph, drain->wave.member), lines));
+                            expr_times(pool, index_of(graph, drain->wave.member), rows));
     Rewrite loads = {.graph = graph}, stores = loads;
-    for (int i = 0; i < along * lines; i++) {
+    for (int i = 0; i < along * rows; i++) {
         ExprId row = expr_plus(pool, index_of(graph, graph->lane), i % along * lanes),
-               line = expr_plus(pool, first, i / along);
+               column = expr_plus(pool, first, i / along);
         carry_element(drain, &loads, &stores, (Slice){value, i, 1},
-                      (ExprId[]){row, expr_add(pool, slot_line, line)},
-                      (ExprId[]){expr_add(pool, place[0], row), expr_add(pool, place[1], line)});
+                      (ExprId[]){row, expr_add(pool, slot_row, column)},
+                      (ExprId[]){expr_add(pool, place[0], row), expr_add(pool, place[1], column)});
     }
     VEC_EACH (store, stores.new)
         rewrite_keep(&loads, *store);
-    Operation loop = {.expr = expr_int(pool, drain->box[1] / STORE_SIDE), .counter = round};
+    Operation loop = {.expr = expr_int(pool, drain->tma_tile[1] / STORE_SIDE), .counter = round};
     graph_set_body(graph, rewrite_add(drain->body, OP_FOR_LOOP, &loop), EDGE_BODY, loads.new);
 }
 
@@ -123,23 +125,23 @@ static void drain_box(const Drain *drain, int number, int fragment, int column) 
     /* The slots may still hold the last tile, and then the earlier boxes of this one. */
     if (number == 0 || number >= drain->slots) {
         add_sync(drain->body, OP_WAIT, SYNC_COPIES_OUT, number ? drain->slots - 1 : 0);
-        add_sync(drain->body, OP_BARRIER, SYNC_GROUP, 0);
+        add_sync(drain->body, OP_BARRIER, SYNC_WARPGROUP, 0);
     }
-    ExprId line = expr_plus(pool, drain->first_line, number % drain->slots * drain->box[1]);
-    fill_slot(drain, line, fragment, column);
-    add_sync(drain->body, OP_BARRIER, SYNC_GROUP, 0);
+    ExprId row = expr_plus(pool, drain->first_row, number % drain->slots * drain->tma_tile[1]);
+    fill_slot(drain, row, fragment, column);
+    add_sync(drain->body, OP_BARRIER, SYNC_WARPGROUP, 0);
 
-    int group_size[] = {drain->layout.count[0] / FRAGMENT_LANE_ROWS * drain->box[0],
+    int group_size[] = {drain->layout.count[0] / FRAGMENT_LANE_ROWS * drain->tma_tile[0],
                         drain->layout.count[1] * FRAGMENT_LANE_COLUMNS};
     ExprId place[2];
     for (int axis = 0; axis < 2; axis++)
         place[axis] = expr_plus(
             pool, expr_times(pool, index_of(graph, drain->wave.group[axis]), group_size[axis]),
-            axis ? column : fragment * drain->box[0]);
+            axis ? column : fragment * drain->tma_tile[0]);
     if (tile_at(graph, drain->tile)->tensor.map_offset)
-        copy_slot(drain, line, place);
+        copy_slot(drain, row, place);
     else
-        store_slot(drain, line, place);
+        store_slot(drain, row, place);
 }
 
 static void drain_tile(Rewrite *body, TileId tile, ValueId value) {
@@ -149,30 +151,31 @@ static void drain_tile(Rewrite *body, TileId tile, ValueId value) {
                    tile,
                    value,
                    *layout_of(graph, value),
-                   {tensor.box[0], tensor.box[1]},
-                   .wave = group_place(graph)};
-    int members = graph->target->group_waves, groups = graph->waves[0] * graph->waves[1] / members;
-    int across = drain.layout.count[1] * FRAGMENT_LANE_COLUMNS / drain.box[1];
+                   {tensor.tma_tile[0], tensor.tma_tile[1]},
+                   .wave = warpgroup_place(graph)};
+    int members = graph->target->matrix_waves, groups = graph->waves[0] * graph->waves[1] / members;
+    int across = drain.layout.count[1] * FRAGMENT_LANE_COLUMNS / drain.tma_tile[1];
     int boxes = drain.layout.count[0] / FRAGMENT_LANE_ROWS * across;
-    int room = free_lds_bytes(graph) / (groups * drain.box[1] * graph->target->box_line_bytes);
+    int room = free_lds_bytes(graph) / (groups * drain.tma_tile[1] * graph->target->tma_row_bytes);
     drain.slots = MAX(MIN(boxes, room), 1);
-    drain.buffer =
-        add_box_buffer(graph, (Buffer){tensor.name,
-                                       tensor.type,
-                                       {drain.box[0], groups * drain.slots * drain.box[1]},
-                                       .stages = 1});
-    drain.first_line =
+    drain.buffer = add_swizzled_buffer(
+        graph, (Buffer){tensor.name,
+                        tensor.type,
+                        {drain.tma_tile[0], groups * drain.slots * drain.tma_tile[1]},
+                        .stages = 1});
+    drain.first_row =
         expr_times(&graph->exprs, expr_over(&graph->exprs, index_of(graph, graph->wave), members),
-                   drain.slots * drain.box[1]);
+                   drain.slots * drain.tma_tile[1]);
     for (int number = 0; number < boxes; number++)
-        drain_box(&drain, number, number / across, number % across * drain.box[1]);
+        drain_box(&drain, number, number / across, number % across * drain.tma_tile[1]);
 }
 
 static void stage_body(Rewrite *body) {
     Graph *graph = body->graph;
     VEC_EACH (node, body->old) {
         Operation store = *operation_at(graph, *node);
-        if (kind_of(graph, *node) != OP_STORE_TILED || !tile_at(graph, store.tile)->tensor.box[0]) {
+        if (kind_of(graph, *node) != OP_STORE_TILED ||
+            !tile_at(graph, store.tile)->tensor.tma_tile[0]) {
             rewrite_keep(body, *node);
             continue;
         }

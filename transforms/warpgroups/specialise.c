@@ -1,11 +1,11 @@
 /* Moves the copies of boxes to a wave of their own, which runs ahead of those that multiply, from
  * one tile into the next.
  *
- * A contraction's buffers become a ring of stages, with two counters in LDS for each. `full` ends a
+ * A is_k_loop's buffers become a ring of stages, with two counters in LDS for each. `full` ends a
  * phase when the stage's bytes have arrived; `empty`, when every wave that multiplies has read
  * them, in all the workgroups that the copies write to. Both roles count their turns round the ring
  * twice over, which gives the stage and the phase. */
-#include "transforms/groups/passes.h"
+#include "transforms/warpgroups/passes.h"
 
 enum { COUNTER_BYTES = 8 };
 
@@ -27,13 +27,12 @@ static Operation on_counter(const Ring *ring, BufferId counters, ExprId stage, S
 static BufferId add_counters(Ring *ring, Rewrite *resets, const char *name, int arrivals) {
     Graph *graph = ring->graph;
     ExprPool *pool = &graph->exprs;
-    BufferId counters =
-        graph_add_buffer(graph, (Buffer){name,
-                                         HEDDLE_F64,
-                                         {graph->stages, 1},
-                                         .lines = 1,
-                                         .line_bytes = graph->stages * COUNTER_BYTES,
-                                         .stages = 1});
+    BufferId counters = graph_add_buffer(graph, (Buffer){name,
+                                                         HEDDLE_F64,
+                                                         {graph->stages, 1},
+                                                         .rows = 1,
+                                                         .row_bytes = graph->stages * COUNTER_BYTES,
+                                                         .stages = 1});
     for (int stage = 0; stage < graph->stages; stage++) {
         Operation reset =
             on_counter(ring, counters, expr_int(pool, stage), SYNC_RESET, expr_int(pool, arrivals));
@@ -76,7 +75,7 @@ static void add_release(const Ring *ring, Rewrite *body, ExprId stage, ExprId co
     rewrite_add(body, OP_SIGNAL, &signal);
 }
 
-static void write_copier(const Ring *ring, NodeList old, Rewrite *copier) {
+static void write_producer(const Ring *ring, NodeList old, Rewrite *producer) {
     Graph *graph = ring->graph;
     ExprPool *pool = &graph->exprs;
     ExprId bytes = expr_int(pool, 0);
@@ -92,16 +91,16 @@ static void write_copier(const Ring *ring, NodeList old, Rewrite *copier) {
         copy->address.other_lds_offset = expr_times(pool, ring->stage, COUNTER_BYTES);
     }
     /* A new counter has just left phase 1, so the first lap does not wait. */
-    add_phase_wait(ring, copier, ring->empty, 1);
+    add_phase_wait(ring, producer, ring->empty, 1);
     Operation expect = on_counter(ring, ring->full, ring->stage, SYNC_BYTES,
                                   walk_resolve(&(Walk){.graph = &graph->coordinates}, bytes));
-    rewrite_add(copier, OP_SIGNAL, &expect);
+    rewrite_add(producer, OP_SIGNAL, &expect);
     VEC_EACH (node, old)
         if (kind_of(graph, *node) == OP_COPY_TO_LDS)
-            rewrite_keep(copier, *node);
+            rewrite_keep(producer, *node);
 }
 
-/* No workgroup may end while another of its cluster can still signal to it, so the copier waits
+/* No workgroup may end while another of its cluster can still signal to it, so the producer waits
  * for every stage once more. */
 static void write_ending(const Ring *ring, Rewrite *ending) {
     ExprPool *pool = &ring->graph->exprs;
@@ -117,7 +116,7 @@ static void write_ending(const Ring *ring, Rewrite *ending) {
 
 /* A stage is released after the last Wait for its Multiplies. If nothing follows that, they are
  * left running into the next iteration, and `after` the loop the last are waited for. */
-static void write_multiplier(const Ring *ring, Rewrite *loop, Rewrite *after) {
+static void write_consumer(const Ring *ring, Rewrite *loop, Rewrite *after) {
     Graph *graph = ring->graph;
     ExprPool *pool = &graph->exprs;
     const NodeId *last_wait = loop->old.at + loop->old.count - 1;
@@ -141,7 +140,7 @@ static void write_multiplier(const Ring *ring, Rewrite *loop, Rewrite *after) {
                                 expr_select(pool, expr_less(pool, zero, ring->stage), ring->stage,
                                             expr_int(pool, graph->stages)),
                                 -1);
-    operation_at(graph, *last_wait)->lead = 1;
+    operation_at(graph, *last_wait)->distance = 1;
     add_release(ring, loop, previous, expr_less(pool, zero, counter));
     add_sync(after, OP_WAIT, SYNC_MULTIPLIES, 0);
     add_release(ring, after, previous, (ExprId){0});
@@ -155,7 +154,7 @@ static bool copies_boxes(const Graph *graph, NodeList body) {
 }
 
 /* Deals a body out to the two roles. A loop that holds copies is repeated in both. */
-static void divide_body(Rewrite *resets, Rewrite *ending, Rewrite *multiplier, Rewrite *copier) {
+static void divide_body(Rewrite *resets, Rewrite *ending, Rewrite *multiplier, Rewrite *producer) {
     Graph *graph = resets->graph;
     VEC_EACH (node, multiplier->old) {
         rewrite_keep(multiplier, *node);
@@ -165,15 +164,15 @@ static void divide_body(Rewrite *resets, Rewrite *ending, Rewrite *multiplier, R
                 copies = {.graph = graph};
         if (copies_boxes(graph, loop.old)) {
             Ring ring = add_ring(graph, resets, *node);
-            write_copier(&ring, loop.old, &copies);
+            write_producer(&ring, loop.old, &copies);
             write_ending(&ring, ending);
-            write_multiplier(&ring, &loop, multiplier);
+            write_consumer(&ring, &loop, multiplier);
         } else {
             divide_body(resets, ending, &loop, &copies);
         }
         Operation repeated = *operation_at(graph, *node);
         if (copies.new.count)
-            graph_set_body(graph, rewrite_add(copier, OP_FOR_LOOP, &repeated), EDGE_BODY,
+            graph_set_body(graph, rewrite_add(producer, OP_FOR_LOOP, &repeated), EDGE_BODY,
                            copies.new);
         graph_set_body(graph, *node, EDGE_BODY, loop.new);
     }
@@ -181,17 +180,17 @@ static void divide_body(Rewrite *resets, Rewrite *ending, Rewrite *multiplier, R
 
 void specialise_waves(Graph *graph) {
     ExprPool *pool = &graph->exprs;
-    Rewrite kernel = {.graph = graph}, resets = kernel, ending = kernel, copier = kernel;
+    Rewrite kernel = {.graph = graph}, resets = kernel, ending = kernel, producer = kernel;
     Rewrite multiplier = {graph, .old = graph_body(graph, graph->kernel, EDGE_BODY)};
-    divide_body(&resets, &ending, &multiplier, &copier);
-    if (!copier.new.count)
+    divide_body(&resets, &ending, &multiplier, &producer);
+    if (!producer.new.count)
         return;
     VEC_EACH (node, ending.new)
-        rewrite_keep(&copier, *node);
+        rewrite_keep(&producer, *node);
     int waves = graph->waves[0] * graph->waves[1];
-    graph->copy_waves = 1;
-    DimId any_wave =
-        coordinates_source(&graph->coordinates, "any_wave", DIM_WAVE, waves + graph->copy_waves, 0);
+    graph->producer_waves = 1;
+    DimId any_wave = coordinates_source(&graph->coordinates, "any_wave", DIM_WAVE,
+                                        waves + graph->producer_waves, 0);
     ExprId is_first = expr_less(pool, index_of(graph, any_wave), expr_int(pool, 1));
     graph_set_body(
         graph,
@@ -202,6 +201,6 @@ void specialise_waves(Graph *graph) {
         &kernel, OP_CONDITIONAL,
         &(Operation){.expr = expr_less(pool, index_of(graph, any_wave), expr_int(pool, waves))});
     graph_set_body(graph, roles, EDGE_BODY, multiplier.new);
-    graph_set_body(graph, roles, EDGE_ELSE, copier.new);
+    graph_set_body(graph, roles, EDGE_ELSE, producer.new);
     graph_set_body(graph, graph->kernel, EDGE_BODY, kernel.new);
 }

@@ -6,25 +6,25 @@
 typedef struct {
     uint32_t to, next; /* `next` leaves the same vertex; 0 ends the list */
     uint32_t slots;    /* from issue to issue, if it is not to stall */
-} Dependence;
+} IssueEdge;
 
 typedef struct {
     uint32_t first_out;
-    uint32_t waiting_for; /* dependences that lead here */
+    uint32_t waiting_for; /* dependences that distance here */
 } Vertex;
 
 /* The block's instructions are the first vertices. Those after them issue nothing: they mark the
  * start or end of an operation that is not one instruction. */
 typedef struct {
     Vec(Vertex) vertices;
-    Vec(Dependence) edges;
+    Vec(IssueEdge) edges;
 
     /* Kept from block to block. */
     struct CellState *cells;
     struct OperationEnds *ends;
     Vec(struct Reader) readers;
     uint32_t generation;
-} Dependences;
+} IssueGraph;
 
 /* From registers, and from the control graph's Sequence edges. `graph` starts zeroed. */
-void find_dependences(const Program *program, const Block *block, Dependences *graph);
+void build_issue_graph(const Program *program, const Block *block, IssueGraph *graph);

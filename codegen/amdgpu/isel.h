@@ -1,0 +1,109 @@
+/* What the parts of instruction selection share. */
+#pragma once
+
+#include "codegen/amdgpu/program.h"
+
+/* A result is known for as long as the scope that computed it is open. */
+typedef struct {
+    Operand low, high; /* `high` only of a 64-bit integer */
+    uint32_t scope;
+} Known;
+
+typedef enum { AS_COMPUTED, AS_VGPR, AS_SGPR, FORM_COUNT } Form;
+
+/* Where instructions go. */
+typedef struct {
+    uint32_t block, scope;
+} Position;
+
+typedef struct {
+    ExprId base, limit;
+    Known known;
+} Descriptor;
+
+enum { ARGUMENT_GROUP_DWORDS = 8, MAX_ARGUMENT_GROUPS = 128 };
+
+typedef struct {
+    Program *program;
+    Graph *graph;
+    ExprPool *pool;
+    Arena *arena;
+    Position at;
+    NodeId node;
+    bool effect;
+
+    /* In an innermost loop: what its counter varies, and where the rest is computed instead. */
+    unsigned loop_varies;
+    Position before_loop;
+    int held_descriptors;
+
+    Vec(bool) open_scopes;
+    Vec(struct KnownForms { Known form[FORM_COUNT]; }) known; /* by expression */
+    Vec(Descriptor) descriptors;
+    Known argument_groups[MAX_ARGUMENT_GROUPS];
+    Operand argument_pointer, preloaded, thread, m0;
+    Operand *dims; /* the registers of workgroup ids and loop counters, by dimension */
+
+    FragmentIndex index;
+    Operand *fragments;
+    uint8_t *fragment_files;
+
+    /* In an Assign. What holds for all its elements lives in the outer of the two scopes. */
+    const Operation *assign;
+    int element;
+    uint32_t assign_scope, element_scope;
+} InstructionSelector;
+
+static const Operand NO_OPERAND = {0};
+
+/* emit.c: registers and single instructions, with their operands made legal. */
+Operand new_registers(InstructionSelector *isel, RegisterFile file, int count);
+Operand or_new_vgprs(InstructionSelector *isel, Operand result, ScalarType type);
+Operand fixed_registers(InstructionSelector *isel, RegisterFile file, int number, int count);
+Operand constant(uint32_t bits);
+Operand part_of(Operand operand, int first, int count);
+bool is_vector(const InstructionSelector *isel, Operand operand);
+RegisterFile file_of(const InstructionSelector *isel, Operand operand);
+uint32_t open_scope(InstructionSelector *isel);
+void close_scope(InstructionSelector *isel, uint32_t scope);
+bool still_known(const InstructionSelector *isel, const Known *known);
+/* The pointer lasts until the next instruction. */
+Instruction *emit(InstructionSelector *isel, Opcode opcode, Operand result, Operand a, Operand b,
+                  Operand c);
+/* These return their result. Where that is none, it is one new register. */
+Operand emit_scalar(InstructionSelector *isel, Opcode opcode, Operand result, Operand a, Operand b);
+Operand emit_vector(InstructionSelector *isel, Opcode opcode, Operand result, Operand a, Operand b,
+                    Operand c);
+void emit_move(InstructionSelector *isel, Operand to, Operand from);
+Operand in_vgprs(InstructionSelector *isel, Operand operand, int count);
+
+/* select_expr.c. A condition is a mask of lanes. */
+Operand evaluate(InstructionSelector *isel, ExprId expr, Form form);
+void evaluate_into(InstructionSelector *isel, ExprId expr, Operand result);
+Known look_up(InstructionSelector *isel, ExprId expr, Form form);
+/* As computed; none gives none. */
+Operand value_of(InstructionSelector *isel, ExprId expr);
+
+/* select_integer.c and select_float.c. The compute functions write one node, into `result` if they
+ * can and it is not none, and return where it is. */
+Operand emit_integer(InstructionSelector *isel, ExprOp op, Operand result, Operand a, Operand b);
+Operand emit_shift_right(InstructionSelector *isel, Operand result, Operand a, Operand shift);
+Known halves(Operand pair);
+Operand as_pair(InstructionSelector *isel, Known value);
+/* Sets SCC if the condition holds for any lane. */
+void evaluate_to_scc(InstructionSelector *isel, ExprId condition);
+Operand compute_integer(InstructionSelector *isel, ExprId expr, const Expr *node, Operand result);
+Known compute_wide(InstructionSelector *isel, const Expr *node, Operand result);
+Operand compute_select(InstructionSelector *isel, const Expr *node, Operand result);
+Operand compute_float(InstructionSelector *isel, const Expr *node, Operand result);
+Operand compute_conversion(InstructionSelector *isel, const Expr *node, Operand result);
+
+/* select_assign.c */
+void choose_register_files(InstructionSelector *isel);
+/* The registers that hold a slice, and where in the first it starts. */
+Operand slice_registers(InstructionSelector *isel, Slice slice, int *first_bit);
+Operand read_operand_element(InstructionSelector *isel, int number);
+void select_assign(InstructionSelector *isel, const Operation *assign);
+
+/* select_memory.c */
+void select_access(InstructionSelector *isel, OpKind kind, const Operation *access);
