@@ -6,7 +6,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { MAX_GROUPS = 8 };
 
@@ -105,10 +104,4 @@ HeddleStatus write_output(const char *path, const void *bytes, size_t size) {
         return fail(HEDDLE_IO_ERROR, "cannot write %s: %s", standard ? "the output" : path,
                     strerror(errno));
     return HEDDLE_OK;
-}
-
-double cpu_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-    return ((double)now.tv_sec * 1e3) + ((double)now.tv_nsec / 1e6);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "support/clock.h"
 
 #include <jansson.h>
 
@@ -40,6 +41,3 @@ extern const HeddleReporter note_reporter;
 
 /* To standard output if `path` is NULL or "-". */
 HeddleStatus write_output(const char *path, const void *bytes, size_t size);
-
-/* CPU time of this process, for the figures that subcommands report. */
-double cpu_ms(void);

@@ -1,10 +1,10 @@
 #include "cli/progress.h"
+#include "support/clock.h"
 
 #include <math.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 static const double QUIET_SECONDS = 1, REDRAW_SECONDS = 0.25;
@@ -12,12 +12,6 @@ static const double QUIET_SECONDS = 1, REDRAW_SECONDS = 0.25;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const Progress *owner; /* of the line */
 static bool is_drawn;
-
-static double now_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 void progress_describe(const Progress *progress, double elapsed_seconds,
                        char text[PROGRESS_TEXT_BYTES]) {
@@ -38,7 +32,7 @@ void progress_describe(const Progress *progress, double elapsed_seconds,
 }
 
 void progress_start(Progress *progress, const char *label, double total) {
-    *progress = (Progress){.label = label, .total = total, .start_seconds = now_seconds()};
+    *progress = (Progress){.label = label, .total = total, .start_seconds = wall_ms() / 1e3};
     pthread_mutex_lock(&lock);
     if (!owner && isatty(STDERR_FILENO))
         owner = progress;
@@ -46,7 +40,7 @@ void progress_start(Progress *progress, const char *label, double total) {
 }
 
 static void draw_if_due(Progress *progress) {
-    double elapsed = now_seconds() - progress->start_seconds;
+    double elapsed = wall_ms() / 1e3 - progress->start_seconds;
     if (elapsed < QUIET_SECONDS || (is_drawn && elapsed < progress->drawn_seconds + REDRAW_SECONDS))
         return;
     char text[PROGRESS_TEXT_BYTES];

@@ -6,13 +6,13 @@
 #include "gemm/program.h"
 #include "graph/dump.h"
 #include "runtime/schedules/set.h"
+#include "support/clock.h"
 #include "support/float_environment.h"
 #include "transforms/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 typedef struct {
     Graph *graph;
@@ -26,16 +26,10 @@ typedef struct {
 
 static const char BUILD[] = "build";
 
-static double cpu_ms(void) {
-    struct timespec now;
-    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
-}
-
 static void record(Compilation *compilation, const char *name) {
     const ControlGraph *control = &compilation->graph->control;
     __auto_type entry = &compilation->out->passes[compilation->out->pass_count++];
-    double now = cpu_ms();
+    double now = thread_cpu_ms();
     entry->name = name;
     entry->ms = now - compilation->started_ms;
     compilation->started_ms = now;
@@ -136,7 +130,8 @@ static void write_text(void *context) {
 
 static HeddleStatus compile_to_text(Graph *graph, const GemmClass *kernel,
                                     const CompileOptions *options, Compiled *out) {
-    Compilation compilation = {graph, kernel, options, out, cpu_ms(), .text.arena = &graph->arena};
+    Compilation compilation = {graph, kernel,          options,
+                               out,   thread_cpu_ms(), .text.arena = &graph->arena};
     *out = (Compiled){0};
     /* Constants are rounded as they are printed. */
     fenv_t callers = float_environment_enter();
@@ -161,7 +156,7 @@ static HeddleStatus compile_to_text(Graph *graph, const GemmClass *kernel,
 static HeddleStatus assemble(const Target *target, const CompileOptions *options, Compiled *out) {
     if (options->emit != EMIT_OBJECT || prints_ptx(target))
         return HEDDLE_OK;
-    double started_ms = cpu_ms();
+    double started_ms = thread_cpu_ms();
     char *text = out->bytes;
     out->bytes = NULL;
     HeddleStatus status = amdgpu_assemble(target->name, text, out->size, &out->bytes, &out->size);
@@ -169,7 +164,7 @@ static HeddleStatus assemble(const Target *target, const CompileOptions *options
     __auto_type entry = &out->passes[out->pass_count++];
     *entry = entry[-1];
     entry->name = "assemble";
-    entry->ms = cpu_ms() - started_ms;
+    entry->ms = thread_cpu_ms() - started_ms;
     return status;
 }
 

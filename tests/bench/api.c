@@ -7,7 +7,6 @@
 
 #include <stdatomic.h>
 #include <sys/resource.h>
-#include <time.h>
 
 enum { SHAPES = 48, REPEATS = 1000 };
 
@@ -79,22 +78,16 @@ static void time_call(Bench *bench, const char *name, void (*call)(Bench *, cons
            us[SHAPES - 1], assemblies);
 }
 
-static double clock_ms(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
 /* Threads that waited for each other would sleep, which shows even on a busy machine. */
 static void time_warm_up(Bench *bench) {
     struct rusage before, after;
     reopen(bench, "");
     assemblies = 0;
     getrusage(RUSAGE_SELF, &before);
-    double all = -cpu_ms(), own = -clock_ms(CLOCK_THREAD_CPUTIME_ID);
-    double elapsed = -clock_ms(CLOCK_MONOTONIC);
+    double all = -cpu_ms(), own = -thread_cpu_ms();
+    double elapsed = -wall_ms();
     require(&bench->arena, heddle_warm_up(bench->context, bench->gemms, SHAPES));
-    all += cpu_ms(), own += clock_ms(CLOCK_THREAD_CPUTIME_ID), elapsed += clock_ms(CLOCK_MONOTONIC);
+    all += cpu_ms(), own += thread_cpu_ms(), elapsed += wall_ms();
     getrusage(RUSAGE_SELF, &after);
     printf("  %-36s %.0f ms (%.0f on this thread) in %.0f elapsed, %ld sleeps, %d assembled\n",
            "heddle_warm_up, all", all, own, elapsed, after.ru_nvcsw - before.ru_nvcsw, assemblies);

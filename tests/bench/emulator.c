@@ -1,9 +1,9 @@
 /* The emulator's CPU time with every check on, beside one-thread OpenBLAS on the same sizes. */
+#include "support/clock.h"
 #include "tests/bench/bench.h"
 
 #include <cblas.h>
 #include <stdio.h>
-#include <time.h>
 
 enum { LARGE = 1024, REPEATS = 5 };
 
@@ -16,19 +16,13 @@ typedef struct {
     double cpu_ms, wall_ms;
 } Time;
 
-static double now_ms(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
-}
-
 static Time median_time(void (*job)(const void *context), const void *context) {
     double cpu[REPEATS], wall[REPEATS];
     for (int i = 0; i < REPEATS; i++) {
-        Time start = {now_ms(CLOCK_PROCESS_CPUTIME_ID), now_ms(CLOCK_MONOTONIC)};
+        Time start = {cpu_ms(), wall_ms()};
         job(context);
-        cpu[i] = now_ms(CLOCK_PROCESS_CPUTIME_ID) - start.cpu_ms;
-        wall[i] = now_ms(CLOCK_MONOTONIC) - start.wall_ms;
+        cpu[i] = cpu_ms() - start.cpu_ms;
+        wall[i] = wall_ms() - start.wall_ms;
     }
     sort_numbers(cpu, REPEATS);
     sort_numbers(wall, REPEATS);

@@ -2,6 +2,7 @@
  * user, so that small graphs too pay for their pages. */
 #include "transforms/simplify.h"
 #include "graph/graph.h"
+#include "support/clock.h"
 #include "support/integers.h"
 #include "tests/transforms/graph_shapes.h"
 
@@ -10,7 +11,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { REPEATS = 7 };
@@ -25,9 +25,9 @@ typedef struct {
 static void build_and_simplify(void *context) {
     Run *run = context;
     run->shape->build(&run->graph.control, run->size);
-    clock_t start = clock();
+    double start_ms = cpu_ms();
     simplify(&run->graph.control);
-    run->ms = 1e3 * (double)(clock() - start) / CLOCKS_PER_SEC;
+    run->ms = cpu_ms() - start_ms;
 }
 
 static Run best_run(Run *shared, const GraphShape *shape, uint32_t size) {

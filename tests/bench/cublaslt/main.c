@@ -10,7 +10,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { MAX_CONTENDERS = 64 };
@@ -189,12 +188,6 @@ static void time_shapes(Program *program) {
            exp(log_sum / count), worst);
 }
 
-static double wall_microseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return 1e6 * now.tv_sec + 1e-3 * now.tv_nsec;
-}
-
 static HeddleStatus call_heddle(Duel *duel, void *gemm, const HeddleOperands *operands) {
     return heddle_gemm(duel->context, gemm, operands, duel->stream);
 }
@@ -202,10 +195,10 @@ static HeddleStatus call_heddle(Duel *duel, void *gemm, const HeddleOperands *op
 /* Of one call, in a batch that is too short to fill the stream's queue. */
 static double host_microseconds(Duel *duel, const HeddleOperands *operands, Contender contender) {
     enum { CALLS = 100 };
-    double start = wall_microseconds();
+    double start = 1e3 * wall_ms();
     for (int i = 0; i < CALLS; i++)
         require(&duel->arena, contender.launch(duel, contender.prepared, operands));
-    double each = (wall_microseconds() - start) / CALLS;
+    double each = (1e3 * wall_ms() - start) / CALLS;
     require(&duel->arena, heddle_synchronize(duel->context, duel->stream));
     return each;
 }
@@ -233,11 +226,11 @@ static void time_first_calls(Program *program) {
     for (HeddleType type = HEDDLE_BF16; type >= HEDDLE_F16; type--) {
         HeddleGemm gemm = gemm_of(4096, 4096, 4096, type);
         HeddleOperands operands = duel_operands(duel, &gemm, 0);
-        double start = wall_microseconds();
+        double start = 1e3 * wall_ms();
         require(&duel->arena, call_heddle(duel, &gemm, &operands));
         require(&duel->arena, heddle_synchronize(duel->context, duel->stream));
         printf(" %s %.0f ms", type == HEDDLE_BF16 ? "first" : "next",
-               1e-3 * (wall_microseconds() - start));
+               1e-3 * (1e3 * wall_ms() - start));
     }
     printf("\n");
     (void)fflush(stdout);
