@@ -1,7 +1,7 @@
 /* Preparing and launching GEMMs. */
 #include "gemm/operands.h"
 #include "runtime/context.h"
-#include "support/float_mode.h"
+#include "support/float_environment.h"
 #include "support/sized.h"
 
 #include <stdlib.h>

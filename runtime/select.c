@@ -1,6 +1,6 @@
 /* From a request to its plan, through the cache. */
 #include "runtime/context.h"
-#include "support/float_mode.h"
+#include "support/float_environment.h"
 #include "support/sized.h"
 
 #include <string.h>

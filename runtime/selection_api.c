@@ -1,6 +1,6 @@
 #include "runtime/context.h"
 #include "selection/config_name.h"
-#include "support/float_mode.h"
+#include "support/float_environment.h"
 #include "support/sized.h"
 
 HeddleStatus heddle_load_logic(HeddleContext *context, const char *path,

@@ -2,7 +2,7 @@
  * problems mostly share a kernel, so threads that took a problem each would wait for one compiler.
  */
 #include "runtime/context.h"
-#include "support/float_mode.h"
+#include "support/float_environment.h"
 #include "support/integers.h"
 #include "support/parallel.h"
 

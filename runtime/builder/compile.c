@@ -3,7 +3,6 @@
 
 #include "graph/verify.h"
 #include "heddle/graph.h"
-#include "support/float_mode.h"
 
 static void check_kernel(void *context) {
     Graph *graph = context;
@@ -14,7 +13,6 @@ static void check_kernel(void *context) {
 }
 
 static HeddleStatus compile_copy(const Graph *graph, Emit emit, const char *after, Compiled *out) {
-    USE_DEFAULT_FLOAT_MODE();
     Graph *copy;
     TRY(heddle_graph_copy(graph, &copy));
     HeddleStatus status = arena_run(&copy->arena, check_kernel, copy);

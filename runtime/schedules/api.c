@@ -1,7 +1,7 @@
 /* The public calls on schedules, but for heddle_prepare_scheduled. */
 #include "runtime/context.h"
 #include "runtime/schedules/file.h"
-#include "support/float_mode.h"
+#include "support/float_environment.h"
 
 #include <stdlib.h>
 

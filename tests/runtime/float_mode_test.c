@@ -1,5 +1,5 @@
 /* The calling thread's floating-point mode changes no result, and is left as it was. */
-#include "support/float_mode.h"
+#include "support/float_environment.h"
 #include "support/integers.h"
 #include "support/random.h"
 #include "tests/runtime/devices/load_fake_hip.h"
