@@ -5,7 +5,9 @@ cli_libraries = [core_dep, dependency('jansson')]
 cli_frame = static_library('heddle-cli', checker,
   files('command.c', 'epilogue_option.c', 'kernel_options.c', 'open_context.c', 'option_values.c',
     'options.c', 'problem_options.c', 'progress.c',
-    'workload.c', 'session.c'),
+    'rotation.c', 'workload.c', 'session.c',
+    'logs/aiter_tables.c', 'logs/bench_commands.c', 'logs/entry.c', 'logs/log.c',
+    'logs/override_rows.c', 'logs/profile_entries.c', 'logs/reader.c', 'logs/tunable_op.c'),
   c_args: strict, dependencies: cli_libraries)
 cli_dep = declare_dependency(link_with: cli_frame, dependencies: cli_libraries)
 
@@ -17,7 +19,9 @@ subcommands = files(
   'bench.c',
   'tune.c',
   'testbed.c',
-  'tuning_file.c',
+  'tuning/file.c',
+  'tuning/logic.c',
+  'tuning/overrides.c',
   'graph.c',
   'emulate.c',
   'launch_options.c',

@@ -1,5 +1,9 @@
 /* PROBLEM: the options of hipblaslt-bench and rocblas-bench. */
+#include "cli/command.h"
 #include "cli/request.h"
+#include "selection/compute_type.h"
+#include "selection/problem_type.h"
+#include "support/integers.h"
 #include "support/types.h"
 
 #include <math.h>
@@ -7,14 +11,23 @@
 
 enum { DEFAULT_SIZE = 128, DEFAULT_WORKSPACE_BYTES = 1 << 30 };
 
+/* Twice the largest cache of any target: the 256 MiB behind gfx950's L2. */
+enum { DEFAULT_ROTATING_MIB = 512 };
+
+/* Logs spell a type that was not set in these ways. */
+static bool is_unset_type(const char *text) {
+    return !*text || strcasecmp(text, "default") == 0 || strcasecmp(text, "invalid") == 0 ||
+           strncasecmp(text, "non-supported", strlen("non-supported")) == 0;
+}
+
 static HeddleStatus set_type(void *field, const char *text) {
-    /* Logs spell a type that was not set in these ways. */
-    if (!*text || strcmp(text, "default") == 0 || strcmp(text, "invalid") == 0 ||
-        strcmp(text, "non-supported") == 0) {
-        *(HeddleType *)field = HEDDLE_TYPE_NONE;
-        return HEDDLE_OK;
-    }
-    return type_from_name(text, field);
+    *(HeddleType *)field = HEDDLE_TYPE_NONE;
+    return is_unset_type(text) ? HEDDLE_OK : type_from_name(text, field);
+}
+
+static HeddleStatus set_compute_type(void *field, const char *text) {
+    *(HeddleType *)field = HEDDLE_TYPE_NONE;
+    return is_unset_type(text) ? HEDDLE_OK : compute_type_from_name(text, field);
 }
 
 static HeddleStatus set_transpose(void *field, const char *text) {
@@ -33,9 +46,8 @@ static HeddleStatus set_scale(void *field, const char *text) {
 }
 
 static HeddleStatus set_activation(void *field, const char *text) {
-    static const char *const names[] = {"none", "relu", "gelu", "swish", "sigmoid", "clamp", NULL};
     int choice = 0;
-    TRY(parse_choice(text, names, &choice));
+    TRY(parse_choice(text, activation_names, &choice));
     *(HeddleActivation *)field = (HeddleActivation)choice;
     return HEDDLE_OK;
 }
@@ -69,9 +81,20 @@ static HeddleStatus set_rocblas_flags(void *field, const char *text) {
     enum { CHECK_SOLUTION_INDEX = 8 };
     const int known =
         ROCBLAS_CU_EFFICIENCY | ROCBLAS_FP16_ALT | ROCBLAS_FP16_ALT_ROUND | CHECK_SOLUTION_INDEX;
-    if (strcmp(text, "none") == 0)
-        return set_count(field, "0");
-    TRY(set_count(field, text));
+    /* Profiles name the flag; these are in the order of their bits. */
+    static const char *const names[] = {"none",
+                                        "pack_int8",
+                                        "use_cu_efficiency",
+                                        "fp16_alt_impl",
+                                        "check_solution_index",
+                                        "fp16_alt_impl_rnz",
+                                        "stochastic_rounding",
+                                        NULL};
+    int named = 0;
+    if (parse_choice(text, names, &named) == HEDDLE_OK)
+        *(int32_t *)field = (1 << named) / 2;
+    else
+        TRY(set_count(field, text));
     if (*(int32_t *)field & ~known)
         return fail(HEDDLE_UNSUPPORTED, "packed int8 and stochastic rounding are not supported");
     return HEDDLE_OK;
@@ -84,6 +107,26 @@ static HeddleStatus refuse_if_on(void *field, const char *text) {
     TRY(set_flag(&on, text));
     return on ? fail(HEDDLE_UNSUPPORTED, "not supported, and it would change the result")
               : HEDDLE_OK;
+}
+
+static HeddleStatus refuse_imaginary(void *field, const char *text) {
+    (void)field;
+    double value = 0;
+    TRY(set_double(&value, text));
+    return value != 0 ? fail(HEDDLE_UNSUPPORTED, "complex numbers are not supported") : HEDDLE_OK;
+}
+
+static HeddleStatus refuse_int4(void *field, const char *text) {
+    (void)field;
+    (void)text;
+    return fail(HEDDLE_UNSUPPORTED, "4-bit integer weights are not supported");
+}
+
+static HeddleStatus set_rotating_bytes(void *field, const char *text) {
+    int64_t bytes = 0;
+    TRY(set_size(&bytes, text));
+    *(int32_t *)field = (int32_t)MIN(ceil_div(bytes, 1 << 20), INT32_MAX);
+    return HEDDLE_OK;
 }
 
 static HeddleStatus refuse_yaml(void *field, const char *text) {
@@ -117,7 +160,7 @@ const Option problem_options[] = {
     {"b_type", 0, "TYPE", set_type, AT(gemm.type_b), NULL},
     {"c_type", 0, "TYPE", set_type, AT(gemm.type_c), NULL},
     {"d_type", 0, "TYPE", set_type, AT(gemm.type_d), NULL},
-    {"compute_type", 0, "TYPE", set_type, AT(gemm.compute_type),
+    {"compute_type", 0, "TYPE", set_compute_type, AT(gemm.compute_type),
      "f32_r, xf32_r, f64_r or i32_r [by A's type]"},
     {"scaleA", 0, "[MODE]", set_scale, AT(gemm.scale_a),
      "1 scalar, 2 vector, 3 MX, 1001 pre-swizzled MX; likewise --scaleB"},
@@ -147,12 +190,18 @@ const Option problem_options[] = {
     {"compute_input_typeB", 0, "TYPE", set_type, AT(compute_input_b), NULL},
     {"scaleAlpha_vector", 0, NULL, set_flag, AT(alpha_vector), NULL},
     {"bias_source", 0, "a|b|d", check_bias_source, 0, NULL},
+    {"bias_stride", 0, "N", set_size, AT(bias_stride), NULL},
+    {"batch_mode", 0, "0|1", set_flag, AT(pointer_arrays), NULL},
+    {"alphai", 0, "0", refuse_imaginary, 0, NULL},
+    {"betai", 0, "0", refuse_imaginary, 0, NULL},
+    {"int4_encoding", 0, "NAME", refuse_int4, 0, NULL},
     {"flags", 0, "N", set_rocblas_flags, AT(rocblas_flags), NULL},
     {"math_mode", 0, "0|1", set_flag, AT(xf32_math), NULL},
     {"atomics_not_allowed", 0, NULL, set_flag, AT(deterministic), NULL},
     {"iters", 'i', "N", set_count, AT(iterations), NULL},
     {"cold_iters", 'j', "N", set_count, AT(cold_iterations), NULL},
-    {"rotating", 0, "MIB", set_size, AT(rotating_mib), NULL},
+    {"rotating", 0, "MIB", set_count, AT(rotating_mib), NULL},
+    {"flush_memory_size", 0, "BYTES", set_rotating_bytes, AT(rotating_mib), NULL},
     {"verify", 'v', "[0|1]", set_flag, AT(verify), NULL},
     {"yaml", 0, "FILE", refuse_yaml, 0, NULL},
     {"use_e", 0, NULL, refuse_if_on, 0, NULL},
@@ -177,10 +226,27 @@ const Option problem_options[] = {
     {"log_function_name", 0, NULL, set_nothing, 0, NULL},
     {"log_datatype", 0, NULL, set_nothing, 0, NULL},
     {"flush_batch_count", 0, "N", set_nothing, 0, NULL},
-    {"flush_memory_size", 0, "BYTES", set_nothing, 0, NULL},
     {"workspace_size", 0, "BYTES", set_nothing, 0, NULL},
     {"outofplace", 0, NULL, set_nothing, 0, NULL},
     {"HMM", 0, "[0|1]", set_nothing, 0, NULL},
+    {"device_scalar_alpha", 0, NULL, set_nothing, 0, NULL},
+    {"function_filter", 0, "NAME", set_nothing, 0, NULL},
+    {"api", 0, "N", set_nothing, 0, NULL},
+    {"sm_count_target", 0, "N", set_nothing, 0, NULL},
+    {"hybrid_assignment_policy", 0, "NAME", set_nothing, 0, NULL},
+    {"streamk_tile_scheduling", 0, "NAME", set_nothing, 0, NULL},
+    {"uniform_summation_order", 0, "NAME", set_nothing, 0, NULL},
+    {"adaptive", 0, NULL, set_nothing, 0, NULL},
+    {"adaptive_warmup_time", 0, "X", set_nothing, 0, NULL},
+    {"adaptive_sample_time", 0, "X", set_nothing, 0, NULL},
+    {"adaptive_measure_time", 0, "X", set_nothing, 0, NULL},
+    {"adaptive_max_measure_time", 0, "X", set_nothing, 0, NULL},
+    {"adaptive_min_iters", 0, "X", set_nothing, 0, NULL},
+    {"adaptive_max_iters", 0, "X", set_nothing, 0, NULL},
+    {"adaptive_noise_threshold", 0, "X", set_nothing, 0, NULL},
+    {"adaptive_stability_threshold", 0, "X", set_nothing, 0, NULL},
+    {"adaptive_stability_window", 0, "X", set_nothing, 0, NULL},
+    {"adaptive_stability_interval", 0, "X", set_nothing, 0, NULL},
     {"skip_slow_solution_ratio", 0, "X", set_nothing, 0, NULL},
     {0},
 };
@@ -189,7 +255,8 @@ Request request_defaults(void) {
     Request request = {.gemm = HEDDLE_GEMM_INIT,
                        .config = HEDDLE_CONFIG_INIT,
                        .iterations = 10,
-                       .cold_iterations = 2};
+                       .cold_iterations = 2,
+                       .rotating_mib = DEFAULT_ROTATING_MIB};
     request.gemm.m = request.gemm.n = request.gemm.k = DEFAULT_SIZE;
     request.gemm.activation_arg[1] = INFINITY;
     request.gemm.workspace_bytes = DEFAULT_WORKSPACE_BYTES;
@@ -217,6 +284,10 @@ static HeddleStatus settle_types(const Request *request, HeddleGemm *gemm) {
                           : HEDDLE_TYPE_NONE;
     if (request->xf32_math && gemm->type_a == HEDDLE_F32)
         gemm->compute_type = HEDDLE_XF32;
+    /* The logic of other GPUs has kernels that do sum in f16. */
+    Machine machine;
+    if (request_machine(request, &machine) == HEDDLE_OK)
+        gemm->compute_type = compute_type_in_effect(gemm->compute_type, gemm->type_a);
 
     if (type_or(request->compute_input_a, gemm->type_a) != gemm->type_a ||
         type_or(request->compute_input_b, gemm->type_b) != gemm->type_b)
@@ -224,7 +295,7 @@ static HeddleStatus settle_types(const Request *request, HeddleGemm *gemm) {
                     "--compute_input_type: A and B can only be multiplied as stored, as %s and %s",
                     type_name(gemm->type_a), type_name(gemm->type_b));
     HeddleType scale = type_or(request->scale_type, HEDDLE_F32);
-    if (scale != HEDDLE_F32 &&
+    if (scale != HEDDLE_F32 && type_bits(scale) != 16 &&
         scale != type_or(gemm->compute_type, usual_compute_type(gemm->type_a)))
         return fail(HEDDLE_UNSUPPORTED, "--scale_type %s_r: alpha and beta have the compute type",
                     type_name(scale));
@@ -239,11 +310,39 @@ static uint32_t implied_logic_flags(const Request *request) {
            (request->rocblas_flags & ROCBLAS_FP16_ALT_ROUND ? HEDDLE_LOGIC_FP16_ALT_ROUND : 0);
 }
 
+/* An array of pointers has no strides, and is timed as matrices that lie one after another. */
+static void pack_batch(HeddleGemm *gemm) {
+    gemm->stride_a = gemm->stride_b = gemm->stride_c = gemm->stride_d = HEDDLE_PACKED;
+}
+
+static HeddleStatus check_clamp(const HeddleGemm *gemm) {
+    static bool noted; /* logs never give the bounds */
+    float low = gemm->activation_arg[0], high = gemm->activation_arg[1];
+    if (gemm->activation != HEDDLE_CLAMP)
+        return HEDDLE_OK;
+    if (low > high || (low == 0 && high == 0))
+        return fail(HEDDLE_INVALID,
+                    "cannot clamp to the range from %g to %g, which --activation_arg1 and "
+                    "--activation_arg2 set",
+                    low, high);
+    if (low == 0 && isinf(high) && !noted) {
+        note("clamping from 0 to inf, as hipblaslt-bench does; --activation_arg1 and "
+             "--activation_arg2 set the bounds");
+        noted = true;
+    }
+    return HEDDLE_OK;
+}
+
 HeddleStatus request_gemm(const Request *request, HeddleGemm *gemm) {
     *gemm = request->gemm;
     gemm->epilogue = request->epilogue.step_count ? &request->epilogue : NULL;
     gemm->logic_flags |= implied_logic_flags(request);
     TRY(settle_types(request, gemm));
+    TRY(check_clamp(gemm));
+    if (request->pointer_arrays)
+        pack_batch(gemm);
+    if (request->bias_vector && request->bias_stride && gemm->batch > 1)
+        return fail(HEDDLE_UNSUPPORTED, "--bias_stride: a batch can only share one bias");
     if (request->alpha_vector) {
         /* Both multiply row i of the product by the vector's element i. */
         if (gemm->scale_a != HEDDLE_SCALE_NONE)

@@ -10,13 +10,14 @@ typedef struct {
     HeddleGemm gemm;
     HeddleEpilogue epilogue;
     HeddleType precision, scale_type, compute_input_a, compute_input_b;
-    bool bias_vector, alpha_vector, c_equal_d;
+    bool bias_vector, alpha_vector, c_equal_d, pointer_arrays;
+    int64_t bias_stride;
     bool rocblas, xf32_math, deterministic;
     int32_t rocblas_flags;      /* ROCBLAS_* */
     const char *initialization; /* or NULL */
     int64_t seed;
     int32_t iterations, cold_iterations;
-    int64_t rotating_mib;
+    int32_t rotating_mib;
     bool verify;
 
     /* KERNEL. Strings that were not given are NULL. */

@@ -14,7 +14,13 @@ static const double emulated_flops = 0x1p27, reference_flops = 0x1p34;
 
 static const Option testbed_options[] = {
     {"log", 0, "FILE", set_string, offsetof(Testbed, log),
-     "take the problems from a bench log, a profile log or an override file"},
+     "take the problems from a log, an override file, or TunableOp's or AITER's CSV"},
+    {"iters", 'i', "N", set_count, offsetof(Testbed, request.iterations), "timed launches [10]"},
+    {"cold_iters", 'j', "N", set_count, offsetof(Testbed, request.cold_iterations),
+     "launches before those [2]"},
+    {"rotating", 0, "MIB", set_count, offsetof(Testbed, request.rotating_mib),
+     "take turns through this much memory of operands; 0: leave them cached [512]"},
+    {"verify", 'v', "[0|1]", set_flag, offsetof(Testbed, request.verify), "also check the results"},
     {"yaml", 0, "FILE", set_string, offsetof(Testbed, log), NULL},
     {0},
 };
@@ -24,7 +30,7 @@ HeddleStatus testbed_parse(Testbed *testbed, OptionGroup own) {
     TRY(command_parse(
         command,
         (OptionGroup[]){
-            {"Problems", testbed_options, testbed}, REQUEST_GROUPS(&testbed->request), own, {0}},
+            {"Timing", testbed_options, testbed}, REQUEST_GROUPS(&testbed->request), own, {0}},
         0, 1));
     const char *word = command->operands.at[0];
     if (word && strstr(word, "rocblas-bench"))
@@ -46,47 +52,51 @@ static HeddleGemm gemm_of(const Problem *problem) {
 }
 
 static void drop_operands(Testbed *testbed) {
-    if (testbed->uploaded)
-        trial_destroy(&testbed->trial);
+    rotation_destroy(&testbed->rotation);
     testbed->uploaded = NULL;
 }
 
-static HeddleStatus make_operands(Testbed *testbed, const Task *task, const Problem *problem,
-                                  const char *initialization) {
-    drop_operands(testbed);
+static HeddleStatus data_options(const Testbed *testbed, const Task *task,
+                                 const char *initialization, TrialOptions *options) {
     Request request = testbed->request;
     request.initialization = initialization;
     request.c_equal_d = task->c_equal_d;
+    return request_trial_options(&request, options);
+}
+
+/* They serve all of a task's kernels, so each goes on where the last one stopped. */
+static HeddleStatus upload_operands(Testbed *testbed, const Task *task) {
+    if (testbed->uploaded == task)
+        return HEDDLE_OK;
+    drop_operands(testbed);
     TrialOptions options;
-    TRY(request_trial_options(&request, &options));
+    TRY(data_options(testbed, task, task->initialization, &options));
+    TRY(rotation_create(&testbed->rotation, testbed->context, &task->problem, &options,
+                        (uint64_t)task->rotating_mib << 20));
     testbed->uploaded = task;
-    return trial_create(&testbed->trial, testbed->context, problem, &options);
+    return HEDDLE_OK;
 }
 
 typedef struct {
     const HeddleKernel *kernel;
-    const HeddleOperands *operands;
+    Rotation *rotation;
     int32_t count;
 } Launches;
 
 static HeddleStatus enqueue(void *context) {
     const Launches *launches = context;
-    for (int32_t i = 0; i < launches->count; i++)
-        TRY(heddle_launch(launches->kernel, launches->operands, NULL));
+    for (int32_t i = 0; i < launches->count; i++) {
+        HeddleOperands operands = rotation_next(launches->rotation);
+        TRY(heddle_launch(launches->kernel, &operands, NULL));
+    }
     return HEDDLE_OK;
 }
 
 static HeddleStatus time_launches(Testbed *testbed, const Task *task, const HeddleKernel *kernel,
                                   int rounds, double *microseconds) {
-    if (testbed->uploaded != task) {
-        HeddleStatus status = make_operands(testbed, task, &task->problem, task->initialization);
-        if (status != HEDDLE_OK) {
-            drop_operands(testbed);
-            return status;
-        }
-    }
-    TRY(trial_upload(&testbed->trial, heddle_workspace_bytes(kernel)));
-    Launches launches = {kernel, &testbed->trial.operands, task->cold_iterations};
+    TRY(upload_operands(testbed, task));
+    TRY(rotation_reserve_workspace(&testbed->rotation, heddle_workspace_bytes(kernel)));
+    Launches launches = {kernel, &testbed->rotation, task->cold_iterations};
     TRY(enqueue(&launches));
     launches.count = task->iterations;
     *microseconds = INFINITY;
@@ -123,10 +133,14 @@ static HeddleStatus time_task(Testbed *testbed, const Task *task, const HeddleCo
     Selection selection;
     HeddleGemm gemm = gemm_of(&task->problem);
     TRY(context_select(testbed->context, &gemm, config, &selection));
-    *timing = (Timing){.config = selection.plan.config, .source = selection.summary.source};
+    *timing = (Timing){.config = selection.plan.config,
+                       .source = selection.summary.source,
+                       .workspace_bytes = selection.plan.workspace_bytes};
     TRY(rounds ? measure(testbed, task, rounds, timing) : model(testbed, &selection, timing));
-    if (timing->microseconds > 0)
+    if (timing->microseconds > 0) {
         timing->gflops = task_flops(task) / timing->microseconds / 1e3;
+        timing->gb_per_s = problem_bytes(&task->problem) / timing->microseconds / 1e3;
+    }
     return HEDDLE_OK;
 }
 
@@ -168,17 +182,21 @@ HeddleStatus testbed_check(Testbed *testbed, const Task *task, const HeddleConfi
     Problem problem;
     TRY(problem_from_gemm(&gemm, &problem));
     *sizes = sizes_name(&testbed->arena, &problem.gemm);
-    HeddleKernel *kernel;
-    TRY(heddle_prepare(testbed->context, &gemm, config, &kernel));
-    Verdict verdict;
     /* Not the task's own data, which are chosen for timing and may be all zero. */
     Initialization data = reference_needs_integers(&problem, testbed->context->machine.target)
                               ? INIT_INTEGERS
                               : INIT_UNIFORM;
-    HeddleStatus status = make_operands(testbed, task, &problem, initialization_names[data]);
-    if (status == HEDDLE_OK)
-        status = trial_run(&testbed->trial, kernel, &verdict);
+    TrialOptions options;
+    TRY(data_options(testbed, task, initialization_names[data], &options));
     drop_operands(testbed);
+    HeddleKernel *kernel;
+    TRY(heddle_prepare(testbed->context, &gemm, config, &kernel));
+    Trial trial;
+    Verdict verdict;
+    HeddleStatus status = trial_create(&trial, testbed->context, &problem, &options);
+    if (status == HEDDLE_OK)
+        status = trial_run(&trial, kernel, &verdict);
+    trial_destroy(&trial);
     heddle_release(kernel);
     return status;
 }
@@ -187,12 +205,17 @@ json_t *testbed_result(Testbed *testbed, const Task *task, const Timing *timing)
     const HeddleGemm *gemm = &task->problem.gemm;
     char name[HEDDLE_MAX_NAME];
     config_name(&timing->config, name);
-    return json_pack("{ss sI sI sI sI so? sI ss sf sf}", "problem",
-                     task_name(&testbed->arena, task), "m", (json_int_t)gemm->m, "n",
-                     (json_int_t)gemm->n, "k", (json_int_t)gemm->k, "batch_count",
-                     (json_int_t)gemm->batch, "line", task->line ? json_integer(task->line) : NULL,
-                     "calls", (json_int_t)task->calls, "kernel_name", name, "us",
-                     timing->microseconds, "gflops", timing->gflops);
+    return json_pack(
+        "{ss sI sI sI sI so? sI ss sf sf sf sI si so?}", "problem",
+        task_name(&testbed->workload, task), "m", (json_int_t)gemm->m, "n", (json_int_t)gemm->n,
+        "k", (json_int_t)gemm->k, "batch_count", (json_int_t)gemm->batch, "line",
+        task->line ? json_integer(task->line) : NULL, "calls", (json_int_t)task->calls,
+        "kernel_name", name, "us", timing->microseconds, "gflops", timing->gflops, "gb_per_s",
+        timing->gb_per_s, "workspace_bytes", (json_int_t)timing->workspace_bytes, "rotating_mib",
+        task->rotating_mib, "copies",
+        testbed->measures
+            ? json_integer(rotation_copies(&task->problem, (uint64_t)task->rotating_mib << 20))
+            : NULL);
 }
 
 /* These say nothing about one task that would not hold for the next. */
@@ -213,9 +236,34 @@ void testbed_close(Testbed *testbed) {
     arena_free(&testbed->arena);
 }
 
+/* A lone task that is no search leaves the line of progress to its check. */
+static bool shows_progress(const Testbed *testbed) {
+    return testbed->searches || testbed->workload.tasks.count > 1;
+}
+
+static HeddleStatus work_on_tasks(Testbed *testbed, bool *wrong) {
+    Workload *workload = &testbed->workload;
+    if (shows_progress(testbed))
+        progress_start(&testbed->progress, testbed->searches ? "tuning" : "timing",
+                       workload->tasks.count);
+    for (uint32_t i = 0; i < workload->tasks.count && !testbed->stop; i++) {
+        HeddleStatus status = testbed->work(testbed, workload->tasks.at[i]);
+        if (status != HEDDLE_OK && (!testbed->log || ends_the_run(status)))
+            return status;
+        if (status != HEDDLE_OK)
+            workload_refuse(workload, workload->tasks.at[i]->line);
+        *wrong |= status == HEDDLE_FINDING || status == HEDDLE_INTERNAL;
+        if (shows_progress(testbed))
+            progress_advance(&testbed->progress, i + 1 - testbed->progress.done);
+    }
+    progress_erase();
+    return HEDDLE_OK;
+}
+
 static HeddleStatus work_through(Testbed *testbed) {
     Workload *workload = &testbed->workload;
-    *workload = workload_read(&testbed->arena, &testbed->request, testbed->log);
+    *workload = (testbed->searches ? workload_read_problems : workload_read)(
+        &testbed->arena, &testbed->request, testbed->log);
     TRY(testbed_open(testbed));
     const DeviceFacts *device = device_facts(testbed->context->device);
     testbed->answer = json_pack("{ss ss s[]}", "timing", testbed_label(testbed), "device",
@@ -226,17 +274,11 @@ static HeddleStatus work_through(Testbed *testbed) {
     if (testbed->measures)
         note("times are measured on the %s", device->name);
     else
-        note("there is no GPU: times are modelled for %s, not measured", device->arch);
+        note("there is no GPU: times are modelled for %s, with cold caches, not measured",
+             device->arch);
     TRY(testbed->start(testbed));
     bool wrong = false;
-    for (uint32_t i = 0; i < workload->tasks.count && !testbed->stop; i++) {
-        HeddleStatus status = testbed->work(testbed, workload->tasks.at[i]);
-        if (status != HEDDLE_OK && (!testbed->log || ends_the_run(status)))
-            return status;
-        if (status != HEDDLE_OK)
-            workload_refuse(workload, workload->tasks.at[i]->line);
-        wrong |= status == HEDDLE_FINDING || status == HEDDLE_INTERNAL;
-    }
+    TRY(work_on_tasks(testbed, &wrong));
     json_object_set_new(testbed->answer, "ok", json_boolean(workload->failures == 0));
     json_object_set_new(testbed->answer, "failures", json_integer(workload->failures));
     if (testbed->command->json)
@@ -256,6 +298,8 @@ static void run_job(void *context) {
 
 HeddleStatus testbed_run(Testbed *testbed) {
     HeddleStatus status = arena_run(&testbed->arena, run_job, testbed);
+    if (testbed->progress.label)
+        progress_finish(&testbed->progress);
     testbed_close(testbed);
     return status;
 }

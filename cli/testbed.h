@@ -3,6 +3,8 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/progress.h"
+#include "cli/rotation.h"
 #include "cli/session.h"
 #include "cli/workload.h"
 
@@ -16,16 +18,18 @@ struct Testbed {
     HeddleStatus (*start)(Testbed *testbed); /* once the workload is read */
     HeddleStatus (*work)(Testbed *testbed, const Task *task);
     void *user;
+    bool searches; /* for the kernel, so each problem is one task */
 
     Arena arena;
     Workload workload;
     HeddleContext *context;
-    bool measures;   /* it has a GPU */
-    bool stop;       /* set by `work`: leave the remaining tasks */
-    json_t *answer;  /* what --json prints */
-    json_t *results; /* an array in it, for `work` to add to */
+    bool measures;     /* it has a GPU */
+    bool stop;         /* set by `work`: leave the remaining tasks */
+    json_t *answer;    /* what --json prints */
+    json_t *results;   /* an array in it, for `work` to add to */
+    Progress progress; /* in tasks; `work` may advance it by part of its own */
     const Task *uploaded;
-    Trial trial;
+    Rotation rotation;
 };
 
 /* Takes --log, PROBLEM, KERNEL and the command's `own` options, if it has any. The name of the
@@ -46,7 +50,8 @@ const char *testbed_label(const Testbed *testbed);
 typedef struct {
     HeddleConfig config; /* complete */
     HeddleSource source;
-    double microseconds, gflops;
+    uint64_t workspace_bytes;
+    double microseconds, gflops, gb_per_s;
 } Timing;
 
 /* What `config` leaves zero is selected. A GPU's time is the mean of the task's iterations, and the

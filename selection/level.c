@@ -33,7 +33,7 @@ static bool has_table(const Logic *logic) {
     return logic->rows && !logic->defect;
 }
 
-enum { RANK_KEYS = 9 };
+enum { RANK_KEYS = 10 };
 
 /* The lowest goes first. A condition comes before its absence, and fewer features before more. */
 static void rank(const Logic *logic, int64_t keys[RANK_KEYS]) {
@@ -48,6 +48,7 @@ static void rank(const Logic *logic, int64_t keys[RANK_KEYS]) {
         -(int64_t)(logic->needed_flags & HEDDLE_LOGIC_FP16_ALT_ROUND),
         type->flags & HEDDLE_LOGIC_AUXILIARY,
         logic->method,
+        !logic->timing,
         !!type->bias_types + !!type->activations + !!type->scale_ab + type->scale_cd};
     memcpy(keys, values, sizeof values);
 }
@@ -133,7 +134,8 @@ static HeddleStatus check_level(const Logic *logic, const Query *query) {
         return fail(HEDDLE_UNSUPPORTED, "it is for a GPU with %d CUs", logic->cu_count);
     if (logic->is_apu >= 0 && logic->is_apu != gpu->is_apu)
         return fail(HEDDLE_UNSUPPORTED, "it is %sfor an APU", logic->is_apu ? "" : "not ");
-    TRY(problem_type_check(&logic->type, &query->problem->gemm));
+    const HeddleGemm *gemm = &query->problem->gemm, plain = gemm_of_tuned_type(gemm);
+    TRY(problem_type_check(&logic->type, logic->timing ? &plain : gemm));
     uint32_t missing = logic->needed_flags & ~flags_in_force(query);
     if (missing)
         return fail(HEDDLE_UNSUPPORTED, "it is for problems that ask for %s",

@@ -2,18 +2,36 @@
 
 #include "support/file.h"
 
+#include <ctype.h>
 #include <string.h>
+
+static bool is_utf16(const char *text, size_t size) {
+    return size >= 2 && (strncmp(text, "\xFF\xFE", 2) == 0 || strncmp(text, "\xFE\xFF", 2) == 0 ||
+                         !text[0] != !text[1]);
+}
 
 Lines lines_read(Arena *arena, const char *path) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     size_t size;
     char *text = file_read(arena, path, MAX_TEXT_FILE_BYTES, &size);
-    if (strlen(text) != size)
-        arena_fail(arena, HEDDLE_INVALID,
-                   "%s: not UTF-8 text: it has NUL bytes, as UTF-16 and binary files do", path);
+    if (is_utf16(text, size))
+        arena_fail(arena, HEDDLE_INVALID, "%s: not UTF-8 text, but UTF-16 or binary", path);
+    for (char *at = text; (at += strlen(at)) < text + size;)
+        *at = ' ';
     if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
         text += strlen(byte_order_mark);
     return (Lines){.path = path, .rest = text};
+}
+
+size_t length_before_comment(const char *line) {
+    bool quoted = false;
+    size_t length = 0;
+    for (; line[length]; length++) {
+        quoted ^= line[length] == '"';
+        if (!quoted && isblank((unsigned char)line[length]) && line[length + 1] == '#')
+            break;
+    }
+    return length;
 }
 
 char *trim(char *text) {
@@ -32,6 +50,7 @@ char *lines_next(Lines *lines) {
         lines->rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
         lines->number++;
         *end = '\0';
+        lines->indent = (uint32_t)strspn(line, " \t");
         line = trim(line);
         if (*line && *line != '#')
             return line;

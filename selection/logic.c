@@ -254,7 +254,11 @@ static void read_solutions_file(LogicReader *reader, const YamlNode *items) {
     logic->method_name = "Solutions";
 }
 
+/* What Tensile builds from logic, with `library` and `solutions`, is not logic itself. */
 static bool is_logic(const YamlNode *document) {
+    if (has_key(document, "library") && !has_key(document, "ArchitectureName") &&
+        !has_key(document, "ProblemType"))
+        return false;
     return has_key(yaml_item(document, SLOT_VERSION), "MinimumRequiredVersion") ||
            has_key(yaml_item(document, SLOT_PROBLEM_TYPE), "DataType") ||
            has_key(document, "Solutions") || has_key(document, "ArchitectureName") ||

@@ -2,11 +2,11 @@
  * among them. */
 #pragma once
 
+#include "selection/details.h"
 #include "selection/problem_type.h"
-#include "selection/query.h"
 
 /* The newest HeddleVersion of a tuning file that we read, and the one we write. */
-enum { TUNING_FILE_VERSION = 1 };
+enum { TUNING_FILE_VERSION = 2 };
 
 typedef struct Logic Logic;
 
@@ -15,7 +15,9 @@ typedef struct {
     uint32_t position, line;
     HeddleConfig config; /* what it becomes; its stream_k is set when it is planned */
     bool wants_stream_k;
-    const char *obstacle; /* why no configuration of ours stands for it; or NULL */
+    const char *obstacle;     /* why no configuration of ours stands for it; or NULL */
+    const Details *tuned_for; /* or NULL */
+    uint64_t workspace_bytes; /* that it needed when it was tuned */
     Conditions conditions;
     uint32_t needed_flags, refused_flags; /* HeddleLogicFlag */
 } Solution;

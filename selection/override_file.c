@@ -1,5 +1,6 @@
 #include "selection/override_file.h"
 
+#include "selection/compute_type.h"
 #include "selection/config_name.h"
 #include "selection/logic.h"
 #include "support/integers.h"
@@ -7,7 +8,6 @@
 #include "support/text.h"
 #include "support/types.h"
 
-#include <csv.h>
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
@@ -22,46 +22,8 @@ static const char *const rocblas_strided_columns[] = {
     "input_type", "output_type", "compute_type", "solution_index", "kernel_name"};
 // clang-format on
 
-typedef struct {
-    Arena *arena;
-    Lines lines;
-    struct csv_parser parser;
-    Vec(const char *) fields; /* of the line being split */
-    Fields header;
-    OverrideFile file;
-} Reader;
-
-static void add_field(void *text, size_t length, void *context) {
-    Reader *reader = context;
-    char *copy = arena_new(reader->arena, char, length + 1);
-    if (length)
-        memcpy(copy, text, length);
-    vec_push(reader->arena, reader->fields, trim(copy));
-}
-
-/* Without the empty fields at the end, with which spreadsheets pad rows. */
-static Fields split(Reader *reader, const char *line) {
-    reader->fields.count = 0;
-    size_t length = strlen(line);
-    if (csv_parse(&reader->parser, line, length, add_field, NULL, reader) != length ||
-        csv_fini(&reader->parser, add_field, NULL, reader) != 0)
-        arena_fail(reader->arena, HEDDLE_NO_MEMORY, "out of memory reading %s", reader->lines.path);
-    uint32_t count = reader->fields.count;
-    while (count > 0 && !*reader->fields.at[count - 1])
-        count--;
-    return (Fields){arena_copy(reader->arena, reader->fields.at, count, sizeof(char *)), count};
-}
-
-static int find_column(Fields names, const char *name) {
-    for (uint32_t i = 0; i < names.count; i++)
-        if (strcasecmp(names.at[i], name) == 0)
-            return (int)i;
-    return -1;
-}
-
 const char *override_row_find(const OverrideRow *row, const char *name) {
-    int column = find_column(row->names, name);
-    return column >= 0 && *row->values.at[column] ? row->values.at[column] : NULL;
+    return fields_find(row->names, row->values, name);
 }
 
 static HeddleStatus find_required(const OverrideRow *row, const char *name, const char **text) {
@@ -80,7 +42,8 @@ static HeddleStatus read_size(const OverrideRow *row, const char *name, int64_t 
 static HeddleStatus read_type(const OverrideRow *row, const char *name, HeddleType *type) {
     const char *text;
     TRY(find_required(row, name, &text));
-    HeddleStatus status = type_from_name(text, type);
+    HeddleStatus status = strcmp(name, "compute_type") == 0 ? compute_type_from_name(text, type)
+                                                            : type_from_name(text, type);
     return status == HEDDLE_OK ? status : fail(status, "%s: %s", name, heddle_error_message());
 }
 
@@ -144,7 +107,16 @@ static HeddleStatus read_kernel(OverrideRow *row) {
     return HEDDLE_OK;
 }
 
-static HeddleStatus read_fields(OverrideRow *row) {
+static HeddleStatus read_details(Arena *arena, OverrideRow *row) {
+    const char *text = override_row_find(row, "tuned_for");
+    if (!text)
+        return HEDDLE_OK;
+    Details *details = arena_new(arena, Details, 1);
+    row->tuned_for = details;
+    return details_parse(text, details);
+}
+
+static HeddleStatus read_fields(Arena *arena, OverrideRow *row) {
     HeddleGemm *gemm = &row->gemm;
     *gemm = (HeddleGemm)HEDDLE_GEMM_INIT;
     TRY(read_transpose(row, "transA", &gemm->trans_a));
@@ -153,24 +125,26 @@ static HeddleStatus read_fields(OverrideRow *row) {
     TRY(read_size(row, "N", &gemm->n));
     TRY(read_size(row, "K", &gemm->k));
     TRY(read_size(row, "batch_count", &gemm->batch));
-    row->scope = find_column(row->names, "a_type") >= 0 ? SCOPE_HIPBLASLT : SCOPE_ROCBLAS;
+    row->scope = fields_position(row->names, "a_type") >= 0 ? SCOPE_HIPBLASLT : SCOPE_ROCBLAS;
     TRY(row->scope == SCOPE_HIPBLASLT ? read_hipblaslt_fields(row) : read_rocblas_fields(row));
     TRY(read_type(row, "compute_type", &gemm->compute_type));
+    TRY(read_details(arena, row));
     return read_kernel(row);
 }
 
 /* The header above if it fits the row, else rocBLAS's columns, with or without a kernel_name. */
-static HeddleStatus name_fields(const Reader *reader, Fields values, OverrideRow *row) {
-    Fields header = reader->header;
+static HeddleStatus name_fields(Fields header, Fields values, OverrideRow *row) {
     const Fields rocblas[] = {{rocblas_columns, COUNT_OF(rocblas_columns)},
                               {rocblas_strided_columns, COUNT_OF(rocblas_strided_columns)}};
-    bool has_header = find_column(header, "a_type") >= 0 || find_column(header, "input_type") >= 0;
+    bool has_header =
+        fields_position(header, "a_type") >= 0 || fields_position(header, "input_type") >= 0;
     const char *const *names = NULL;
     for (size_t i = 0; i < COUNT_OF(rocblas); i++)
         if (values.count == rocblas[i].count || values.count == rocblas[i].count - 1)
             names = rocblas[i].at;
     /* Empty fields at the row's end count here. */
-    if (has_header && values.count <= header.count && header.count <= reader->fields.count &&
+    if (has_header && values.count <= header.count &&
+        header.count <= values.count + values.padding &&
         (!names || header.count <= values.count + 1))
         names = header.at;
     if (names) {
@@ -195,52 +169,42 @@ static const char *after_label(const char *text, const char *label) {
     return text + length + 1 + strspn(text + length + 1, " \t");
 }
 
-static bool read_preamble(Reader *reader, const char *text) {
-    const char *version = after_label(text, "Heddle Version");
-    const char *timing = after_label(text, "Heddle Timing");
-    int64_t number;
-    if (version && (!parse_integer(version, &number) || number > TUNING_FILE_VERSION))
-        arena_fail(reader->arena, HEDDLE_INVALID,
-                   "%s:%u: Heddle Version is %.20s, and this Heddle reads up to %d",
-                   reader->lines.path, reader->lines.number, version, TUNING_FILE_VERSION);
-    if (timing)
-        reader->file.timing = timing;
-    return version || timing || after_label(text, "Git Version");
-}
-
-static void read_row(Reader *reader, char *line) {
+void override_file_add_line(Arena *arena, OverrideFile *file, const char *path, uint32_t number,
+                            const char *line) {
     if (strlen(line) > MAX_LINE_BYTES)
-        arena_fail(reader->arena, HEDDLE_INVALID, "%s:%u: longer than the limit of %d bytes",
-                   reader->lines.path, reader->lines.number, MAX_LINE_BYTES);
+        arena_fail(arena, HEDDLE_INVALID, "%s:%u: longer than the limit of %d bytes", path, number,
+                   MAX_LINE_BYTES);
     /* hipblaslt-bench prints "[0]:" before the header. */
     Fields fields =
-        split(reader, line[0] == '[' && strstr(line, "]:") ? strstr(line, "]:") + 2 : line);
-    if (fields.count == 0 || read_preamble(reader, fields.at[0]))
+        fields_split(arena, line[0] == '[' && strstr(line, "]:") ? strstr(line, "]:") + 2 : line);
+    if (fields.count == 0 || after_label(fields.at[0], "Git Version"))
         return;
-    if (find_column(fields, "transA") >= 0) {
-        reader->header = fields;
-        return;
+    const char *version = after_label(fields.at[0], "Heddle Version");
+    const char *timing = after_label(fields.at[0], "Heddle Timing");
+    int64_t stated;
+    if (version) {
+        if (!parse_integer(version, &stated) || stated > TUNING_FILE_VERSION)
+            arena_fail(arena, HEDDLE_INVALID,
+                       "%s:%u: Heddle Version is %.20s, and this Heddle reads up to %d", path,
+                       number, version, TUNING_FILE_VERSION);
+    } else if (timing) {
+        file->timing = timing;
+    } else if (fields_position(fields, "transA") >= 0) {
+        file->header = fields;
+    } else {
+        OverrideRow row = {.line = number, .text = line};
+        if (name_fields(file->header, fields, &row) != HEDDLE_OK ||
+            read_fields(arena, &row) != HEDDLE_OK)
+            row.refusal = arena_string(arena, heddle_error_message());
+        vec_push(arena, file->rows, row);
     }
-    OverrideRow row = {.line = reader->lines.number, .text = line};
-    if (name_fields(reader, fields, &row) != HEDDLE_OK || read_fields(&row) != HEDDLE_OK)
-        row.refusal = arena_string(reader->arena, heddle_error_message());
-    vec_push(reader->arena, reader->file.rows, row);
-}
-
-static void read_lines(void *context) {
-    Reader *reader = context;
-    for (char *line; (line = lines_next(&reader->lines));)
-        read_row(reader, line);
 }
 
 OverrideFile override_file_read(Arena *arena, Lines lines) {
-    Reader reader = {.arena = arena, .lines = lines};
-    csv_init(&reader.parser, 0);
-    HeddleStatus status = arena_run(arena, read_lines, &reader);
-    csv_free(&reader.parser);
-    if (status != HEDDLE_OK)
-        arena_escape(arena, status);
-    return reader.file;
+    OverrideFile file = {0};
+    for (const char *line; (line = lines_next(&lines));)
+        override_file_add_line(arena, &file, lines.path, lines.number, line);
+    return file;
 }
 
 static HeddleStatus check_kernel_is_ours(const OverrideRow *row) {
@@ -267,6 +231,12 @@ HeddleStatus override_row_check(const OverrideRow *row, const Gpu *gpu, Problem 
     if (architecture && (strcspn(architecture, ":") != length ||
                          strncasecmp(architecture, gpu->architecture, length) != 0))
         return fail(HEDDLE_UNSUPPORTED, "it is for %.40s", architecture);
-    TRY(problem_from_gemm(&row->gemm, problem));
+    HeddleGemm gemm = row->gemm;
+    if (gpu->target)
+        gemm.compute_type = compute_type_in_effect(gemm.compute_type, gemm.type_a);
+    /* The kernel may suit only its own leading dimensions, which are no part of this key. */
+    if (row->tuned_for && row->scope == SCOPE_HIPBLASLT)
+        details_apply(row->tuned_for, &gemm);
+    TRY(problem_from_gemm(&gemm, problem));
     return query_check_override(problem, gpu, config);
 }

@@ -1,7 +1,7 @@
 /* Configurations pinned to problems. */
 #pragma once
 
-#include "selection/query.h"
+#include "selection/details.h"
 
 /* Which of a problem's fields an override looks at. */
 typedef enum {
@@ -15,6 +15,7 @@ typedef struct {
     HeddleConfig config;
     const char *file; /* NULL: from the API */
     uint32_t line;
+    const Details *tuned_for; /* or NULL */
 } Override;
 
 /* Zeroed is empty. */
@@ -23,11 +24,12 @@ typedef struct {
     uint64_t added;
 } Overrides;
 
-/* Replaces the one with the same scope and fields, if any. Copies the file's name. */
+/* Replaces the one with the same scope, fields and details, if any. Copies what it points to. */
 HeddleStatus overrides_add(Overrides *overrides, OverrideScope scope, const Problem *problem,
                            Override override);
 
-/* The latest that matches and can be honoured, with its plan; or NULL. */
+/* One that matches and can be honoured, with its plan; or NULL. The latest wins, but of those that
+ * `heddle tune` wrote, the one with the nearest details. */
 const Override *overrides_search(const Overrides *overrides, const Query *query, Plan *plan);
 
 void overrides_free(Overrides *overrides);

@@ -56,7 +56,7 @@ static const uint32_t named_flags = HEDDLE_LOGIC_STOCHASTIC_ROUNDING | HEDDLE_LO
                                     HEDDLE_LOGIC_SPARSE | HEDDLE_LOGIC_SWIZZLE_A |
                                     HEDDLE_LOGIC_SWIZZLE_B | HEDDLE_LOGIC_AMAX_D;
 
-static const char *const activation_names[] = {"none", "relu", "gelu", "swish", "sigmoid", "clamp"};
+const char *const activation_names[] = {"none", "relu", "gelu", "swish", "sigmoid", "clamp", NULL};
 static const char *const scale_names[] = {"", "Scalar", "Vector"};
 
 static DataType read_data_type(const Yaml *yaml, const YamlNode *node, Dialect dialect,
@@ -116,7 +116,7 @@ static void read_features(const Yaml *yaml, const YamlNode *map, ProblemType *ty
     }
     const char *activation = yaml_text(yaml, yaml_find(map, "ActivationType"), "ActivationType",
                                        read_flag(yaml, map, "Activation", false) ? "all" : "none");
-    for (size_t i = 1; i < COUNT_OF(activation_names); i++)
+    for (size_t i = 1; activation_names[i]; i++)
         if (strcasestr(activation, "all") || strcasecmp(activation, activation_names[i]) == 0)
             type->activations |= 1U << i;
     /* It was a flag before there were vectors. */

@@ -20,10 +20,21 @@ typedef struct {
     uint32_t flags; /* HeddleLogicFlag */
 } ProblemType;
 
+/* By HeddleActivation; ends in NULL. */
+extern const char *const activation_names[];
+
 ProblemType problem_type_read(const Yaml *yaml, const YamlNode *map, Dialect dialect);
 
 /* The narrowest type that serves `gemm`. */
 ProblemType problem_type_of(const HeddleGemm *gemm);
+
+/* `gemm` without what `heddle tune` keeps with each solution, since a ProblemType cannot say it. */
+static inline HeddleGemm gemm_of_tuned_type(const HeddleGemm *gemm) {
+    HeddleGemm plain = *gemm;
+    plain.type_c = plain.type_d;
+    plain.logic_flags = 0;
+    return plain;
+}
 
 /* Whether the transposes and the element types are the problem's. */
 bool problem_type_is_near(const ProblemType *type, const HeddleGemm *gemm);

@@ -100,6 +100,8 @@ HeddleStatus query_plan(const Query *query, const HeddleConfig *offered, Plan *p
     config.mfma = either(wanted->mfma, config.mfma);
     config.stages = either(wanted->stages, config.stages);
     config.band = either(wanted->band, config.band);
+    config.cluster_m = either(wanted->cluster_m, config.cluster_m);
+    config.cluster_n = either(wanted->cluster_n, config.cluster_n);
     if (wanted->split_k || wanted->stream_k > 0) {
         config.split_k = wanted->split_k;
         config.stream_k = wanted->stream_k;

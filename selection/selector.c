@@ -77,7 +77,7 @@ static void load_overrides(void *context) {
     VEC_EACH (row, file.rows) {
         any_readable |= !row->refusal;
         Problem problem;
-        Override override = {.file = job->path, .line = row->line};
+        Override override = {.file = job->path, .line = row->line, .tuned_for = row->tuned_for};
         if (override_row_check(row, job->gpu, &problem, &override.config) != HEDDLE_OK)
             report(job->reporter, "%s:%u: not applied: %s", job->path, row->line,
                    heddle_error_message());

@@ -208,11 +208,21 @@ static void check_own_type(const Keys *keys) {
                   keys->solution->position, names[0], names[1]);
 }
 
+static void read_our_solution(const Keys *keys) {
+    Solution *solution = keys->solution;
+    const char *tuned_for = text(keys, "TunedFor", NULL);
+    Details *details = tuned_for ? arena_new(keys->reader->keep, Details, 1) : NULL;
+    if (config_from_name(text(keys, "HeddleKernel", ""), &solution->config) != HEDDLE_OK ||
+        (details && details_parse(tuned_for, details) != HEDDLE_OK))
+        yaml_fail(keys->yaml, keys->map, "%s", heddle_error_message());
+    solution->tuned_for = details;
+    solution->workspace_bytes =
+        (uint64_t)yaml_integer(keys->yaml, find(keys, "WorkspaceBytes"), "WorkspaceBytes", 0);
+}
+
 static void read_solution(const Keys *keys) {
-    const YamlNode *ours = find(keys, "HeddleKernel");
-    if (ours) {
-        if (config_from_name(text(keys, "HeddleKernel", ""), &keys->solution->config) != HEDDLE_OK)
-            yaml_fail(keys->yaml, ours, "%s", heddle_error_message());
+    if (find(keys, "HeddleKernel")) {
+        read_our_solution(keys);
     } else {
         check_own_type(keys);
         read_config(keys);
@@ -257,6 +267,7 @@ HeddleStatus solution_plan(const Solution *solution, const Query *query, Plan *p
         return query_refuse(query, unmet);
     if (solution->obstacle && query->gpu->target)
         return fail(HEDDLE_UNSUPPORTED, "%s", solution->obstacle);
+    TRY(details_check(solution->tuned_for, query, &solution->config));
     /* Like upstream, a Stream-K solution takes whole tiles when it cannot share them. */
     HeddleConfig shared = solution->config;
     shared.stream_k = query->gpu->cu_count;

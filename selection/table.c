@@ -181,11 +181,17 @@ static const Row *search_nearest(Search *search, Rows rows) {
     return search->best;
 }
 
+/* Of the rows with these sizes, those that were tuned for the nearest details come first. */
 static const Row *search_equal(const Search *search, Rows rows) {
-    for (const Row *row = first_not_below(rows, search->key);
-         row < rows.end && compare_keys(row->key, search->key) == 0; row++)
-        if (judge_accepts(search->judge, row->solution))
-            return row;
+    Judge *judge = search->judge;
+    Details wanted = details_of(judge->query->problem);
+    const Row *first = first_not_below(rows, search->key);
+    for (int distance = 0; distance <= DISTANCE_FARTHEST; distance++)
+        for (const Row *row = first; row < rows.end && compare_keys(row->key, search->key) == 0;
+             row++)
+            if (details_distance(judge->solutions[row->solution]->tuned_for, &wanted) == distance &&
+                judge_accepts(judge, row->solution))
+                return row;
     return NULL;
 }
 

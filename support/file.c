@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,13 +70,27 @@ static bool write_new_file(const char *path, const struct stat *like, const void
     return fclose(file) == 0 && written;
 }
 
+HeddleStatus file_follow_links(const char *path, char target[PATH_MAX]) {
+    int length = snprintf(target, PATH_MAX, "%s", path);
+    for (int links = 0; length < PATH_MAX && links <= MAXSYMLINKS; links++) {
+        char link[PATH_MAX] = "";
+        if (readlink(target, link, sizeof link - 1) < 0)
+            return HEDDLE_OK;
+        const char *slash = strrchr(target, '/');
+        int folder = link[0] == '/' || !slash ? 0 : (int)(slash + 1 - target);
+        length = folder + snprintf(target + folder, (size_t)(PATH_MAX - folder), "%s", link);
+    }
+    return fail(HEDDLE_IO_ERROR, "cannot write %s: %s", path,
+                strerror(length < PATH_MAX ? ELOOP : ENAMETOOLONG));
+}
+
 HeddleStatus file_replace(const char *path, const void *bytes, size_t size) {
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode))
         return fail(HEDDLE_IO_ERROR, "cannot write %s: not a regular file", path);
-    char resolved[PATH_MAX];
-    const char *target = exists && realpath(path, resolved) ? resolved : path;
+    char target[PATH_MAX];
+    TRY(file_follow_links(path, target));
     char temporary[PATH_MAX + 32];
     (void)snprintf(temporary, sizeof temporary, "%s.%d.tmp", target, gettid());
     if (write_new_file(temporary, exists ? &old : NULL, bytes, size) &&

@@ -4,6 +4,7 @@ foreach cases : ['graphs', 'schedules']
 endforeach
 suites += {'workload': files('workload_test.c', '../selection/fixture.c')}
 suites += {'reference': files('reference_test.c')}
+suites += {'rotation': files('rotation_test.c')}
 suites += {'options': files('options_test.c')}
 suites += {'progress': files('progress_test.c')}
 test('estimate', find_program('estimate_test.py'), args: [heddle_cli, clang_kernels],

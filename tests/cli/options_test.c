@@ -81,16 +81,10 @@ Test(options, an_epilogue_in_postfix) {
 }
 
 Test(options, what_would_change_the_result_is_refused) {
-    const char *const refused[] = {"--use_e",
-                                   "--gradient",
-                                   "--grouped_gemm",
-                                   "--amaxD",
-                                   "--swizzleA",
-                                   "--scaleA 4",
-                                   "--flags 32",
-                                   "--yaml x",
-                                   "--scale_type f16_r",
-                                   "--activation_type tanh",
+    const char *const refused[] = {"--use_e",        "--gradient",        "--grouped_gemm",
+                                   "--amaxD",        "--swizzleA",        "--scaleA 4",
+                                   "--flags 32",     "--yaml x",          "--scale_type f64_r",
+                                   "--alphai 1",     "--int4_encoding x", "--activation_type tanh",
                                    "--function gemv"};
     for (size_t i = 0; i < sizeof refused / sizeof *refused; i++) {
         char line[64];
@@ -112,4 +106,22 @@ Test(options, mistakes_are_named) {
     expect_failure(read_row("run --lda"), "--lda needs a value");
     expect_failure(read_row("run 512"), "unexpected word '512'");
     expect_failure(read_row("run --batch_count 2 --stride_d 0"), "stride_d is 0");
+}
+
+Test(options, sums_that_may_be_narrow_are_at_least_as_precise) {
+    assert_ok(read_line("run --compute_type f16_r --scale_type f16_r"));
+    cr_expect_eq(gemm->compute_type, HEDDLE_F32);
+    assert_ok(read_line("run -r f32_r --compute_type f32_bf16_r"));
+    cr_expect_eq(gemm->compute_type, HEDDLE_XF32);
+    assert_ok(read_line("run -r bf16_r --compute_type c_f32_fast_bf16_r"));
+    cr_expect_eq(gemm->compute_type, HEDDLE_F32);
+    assert_ok(read_line("select --arch gfx90a --compute_type f16_r"));
+    cr_expect_eq(gemm->compute_type, HEDDLE_F16, "another GPU's logic tells the two apart");
+}
+
+Test(options, a_clamp_to_nothing_names_its_options) {
+    expect_failure(read_line("run --activation_type clamp --activation_arg2 0"),
+                   "--activation_arg1 and --activation_arg2");
+    expect_failure(read_line("run --activation_type clamp --activation_arg1 7 --activation_arg2 6"),
+                   "--activation_arg1 and --activation_arg2");
 }

@@ -2,6 +2,7 @@
 """Usage: selection_test.py HEDDLE FAKE_HIP_FOLDER. Tests logic, select, bench and tune."""
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from command import HEDDLE, InFolder
 
 FAKE_HIP = str(Path(sys.argv.pop(1)).resolve())
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+VERSION_1 = Path(__file__).resolve().parent / "version1"
 LAYER = "-m 4096 -k 4096 --transA T -r bf16_r"
 SMALL = "-m 96 -n 80 -k 256 --transA T -r bf16_r"
 
@@ -128,8 +130,10 @@ class BenchAndTune(CommandTest):
         """The fake driver's clock says that every launch takes a millisecond."""
         self.environment["LD_LIBRARY_PATH"] = FAKE_HIP
         answer = self.ask("bench -m 32 -n 32 -k 64 -i 3 -j 1")
+        self.assertEqual(answer["results"][0]["copies"], 1 + math.ceil((512 << 20) / 10240))
+        self.assertAlmostEqual(answer["results"][0]["gb_per_s"], 10240 / 1e6)
         self.assertEqual((answer["timing"], answer["results"][0]["us"]), ("measured", 1000))
-        self.ask("tune -m 32 -n 32 -k 64 -i 1 -j 0 --candidates 2 -o out")
+        self.ask("tune -m 32 -n 32 -k 64 -i 1 -j 0 --candidates 2 --rotating 1 -o out")
         self.assertEqual(self.ask("logic out")["libraries"][0]["timing"], "measured")
 
     def test_tuned_logic_loads_and_keeps_earlier_rows(self) -> None:
@@ -145,6 +149,113 @@ class BenchAndTune(CommandTest):
         for problem, winner in zip(problems, winners[:3], strict=True):
             answer = self.ask(f"select {problem} --logic out")
             self.assertEqual((answer["source"], answer["kernel_name"]), ("logic", winner))
+
+    def expect_chosen(self, problem: str, path: str, kernel_name: str) -> None:
+        source = "logic" if "---" in self.read(path) else "override"
+        answer = self.ask(f"select {problem} --{source} {path}")
+        self.assertEqual(
+            (answer["source"], answer["kernel_name"], answer["notes"]),
+            (source, kernel_name, ""),
+            problem,
+        )
+
+    def test_problems_of_one_size_keep_a_result_each(self) -> None:
+        details = [
+            "",
+            "--lda 257",
+            "--beta 1",
+            "--workspace 0",
+            "--alignment 2",
+            "--alpha 3",
+            "--beta 1 --c_type f32_r",
+            "--bias_vector",
+            "--scaleA 1",
+            "--scaleB 1",
+            "--epilogue x,tanh",
+            "--epilogue x,matrix,add",
+            "--logic-flag Gradient",
+        ]
+        problems = [f"-m 16 -n 16 -k 256 --transA T -r bf16_r {words}" for words in details]
+        for path in ("out.yaml", "out.csv"):
+            winners = []
+            for i, problem in enumerate(problems):
+                line = f"tune {problem} --tile {16 * (i % 4 + 1)}x{16 * (i // 4 + 1)}"
+                (result,) = self.ask(f"{line} --candidates 1 --device emu -o {path}")["results"]
+                winners.append(result["kernel_name"])
+            for problem, winner in zip(problems, winners, strict=True):
+                self.expect_chosen(problem, path, winner)
+        self.assertTrue(self.read("out.csv").startswith("Heddle Version: 2"))
+        answer = self.ask("bench --log out.csv --device emu", 2)
+        self.assertEqual(answer["notes"].count("give it as --epilogue"), 2)
+        kept = [name for name, words in zip(winners, details, strict=True) if "epi" not in words]
+        self.assertEqual([result["kernel_name"] for result in answer["results"]], kept)
+
+    def test_no_problem_is_slower_for_being_tuned_beside_another(self) -> None:
+        problem = "-m 64 -n 16 -k 4096 --transA T -r bf16_r"
+        details = ["", "--workspace 0", "--lda 4097", "--splitk 64"]
+        self.write("log", "".join(f"hipblaslt-bench {problem} {words}\n" for words in details))
+        tuned = self.ask("tune --log log --candidates 3 --device emu -o out")["results"]
+        self.assertEqual([result["calls"] for result in tuned], [2, 1, 1])
+        self.assertGreater(tuned[0]["workspace_bytes"], tuned[1]["workspace_bytes"])
+        self.assertIn(f"WorkspaceBytes: {tuned[0]['workspace_bytes']},", self.read("out"))
+        again = self.ask("tune --log log --candidates 1 --device emu -o out")["results"]
+        loaded = self.ask("bench --log log --logic out --device emu")["results"]
+        for first, second, result in zip(tuned, again, loaded[:3], strict=True):
+            self.assertEqual((second["us"], result["us"]), (first["us"], first["us"]))
+            self.assertLessEqual(result["us"], first["untuned_us"])
+        self.expect_chosen(f"{problem} --workspace 32M", "out", tuned[0]["kernel_name"])
+
+    def test_a_result_serves_other_details_unless_they_count_against_it(self) -> None:
+        problem = "-m 64 -n 16 -k 16384 --transA T -r bf16_r"
+        for path, option in (("out.yaml", "--logic"), ("out.csv", "--override")):
+            line = f"tune {problem} --workspace 0 --candidates 1 --device emu -o {path}"
+            (result,) = self.ask(line)["results"]
+            self.expect_chosen(f"{problem} --workspace 0 --beta 1", path, result["kernel_name"])
+            answer = self.ask(f"select {problem} {option} {path}")
+            self.assertEqual(answer["source"], "model")
+            self.assertIn("tuned with another workspace", answer["passed_over"][0])
+
+    def test_files_of_version_1_take_effect_and_can_be_extended(self) -> None:
+        """Heddle 0.1.0 wrote them, and wrote logic under any name."""
+        rest = "_w3x1_mfma16_stages{}_split1_stream0_band0"
+        small = (SMALL, "heddle_48x48x64" + rest.format(4))
+        cube = ("-m 64 -n 64 -k 64", "heddle_48x48x64" + rest.format(3))
+        split = (
+            "-m 64 -n 32 -k 512 --bias_vector --activation_type relu",
+            "heddle_32x32x64_w2x2_mfma16_stages6_split2_stream0_band4",
+        )
+        for name, path, rows in (
+            ("tuned.yaml", "a.yaml", [small, split]),
+            ("tuned.yaml", "b.csv", [small, split]),
+            ("tuned.csv", "c.csv", [small, cube]),
+        ):
+            self.write(path, (VERSION_1 / name).read_text())
+            for row in rows:
+                self.expect_chosen(row[0], path, row[1])
+            padded = f"{SMALL} --lda 264"
+            line = f"tune {padded} --tile 32x32 --candidates 1 --device emu -o {path}"
+            for row in [*rows, (padded, self.ask(line)["results"][0]["kernel_name"])]:
+                self.expect_chosen(row[0], path, row[1])
+
+    def test_runs_that_reach_one_file_through_links_take_turns(self) -> None:
+        for name in ("real", "a", "b"):
+            (self.folder / name).mkdir()
+        (self.folder / "a/out").symlink_to("../real/out")
+        (self.folder / "b/out").symlink_to(self.folder / "a/out")
+        runs = []
+        for name, n in (("a", 16), ("b", 17)):
+            self.write(
+                f"{name}/log",
+                "".join(f"hipblaslt-bench -m {m} -n {n} -k 8\n" for m in range(1, 41)),
+            )
+            runs.append(
+                self.start(f"tune --log {name}/log --candidates 1 --device emu -o {name}/out")
+            )
+        for run in runs:
+            run.communicate()
+            self.assertEqual(run.returncode, 0)
+        self.assertEqual(self.ask("logic real/out")["rows"], 80)
+        self.assertTrue((self.folder / "a/out").is_symlink())
 
     def test_an_override_file_is_written_anew(self) -> None:
         original = (

@@ -11,7 +11,7 @@ static void read_log(void *context) {
     Request defaults = request_defaults();
     Workload workload = workload_read(&reading->arena, &defaults, reading->path);
     VEC_EACH (task, workload.tasks)
-        require((*task)->calls >= 0 && *task_name(&reading->arena, *task),
+        require((*task)->calls >= 0 && *task_name(&workload, *task),
                 "a task has a count and a name");
 }
 

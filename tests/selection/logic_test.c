@@ -21,17 +21,18 @@ static void expect_refused(const char *text, const char *reason) {
     expect_text(heddle_error_message(), reason);
 }
 
-/* ---- Upstream's unit cases: one problem type, two solutions ---- */
+/* ---- Every form of file, with one problem type and two solutions ---- */
 
 static const char *unit_type(void) {
-    const char *text = strstr(contents(SHARED_LOGIC "unit/problemType.yaml"), "ProblemType:");
-    return replace_all(text + strlen("ProblemType:"), "...", "");
+    return "\n  OperationType: GEMM\n  DataType: 0\n  IndexAssignmentsA: [0, 3, 2]\n"
+           "  IndexAssignmentsB: [3, 1, 2]\n";
 }
 
+/* Tiles of vector instructions are only implied. */
 static const char *unit_solutions(void) {
-    const char *keys =
-        replace_all(contents(SHARED_LOGIC "unit/initialSolutionParameters.yaml"), "\n", "\n    ");
-    return format("\n  - SolutionIndex: 0\n    %s\n  - SolutionIndex: 1\n    %s\n", keys, keys);
+    return "\n  - {SolutionIndex: 0, WorkGroup: [8, 8, 1], ThreadTile: [2, 2], ProblemType: derive}"
+           "\n  - {SolutionIndex: 1, WorkGroup: [32, 4, 1], ThreadTile: [2, 8], ProblemType: "
+           "{DataType: s, TransposeB: false}}\n";
 }
 
 static const char *const metrics[] = {"DeviceEfficiency", "CUEfficiency"};
@@ -79,7 +80,6 @@ static const char unit_forests[] =
     "0}]}]\n";
 
 Test(logic, unit_cases_with_each_metric_and_flag) {
-    skip_without_shared();
     static const char *const flag_slots[] = {"", "- Fp16AltImpl\n",
                                              "- Fp16AltImpl\n- null\n- Fp16AltImplRound\n"};
     const char *matching = format("LibraryType: Matching\nLibrary: {indexOrder: "
@@ -111,7 +111,6 @@ static HeddleGemm f32_gemm(int64_t m, int64_t n, int64_t k) {
 }
 
 Test(logic, unsound_unit_cases_load_and_are_refused_when_used) {
-    skip_without_shared();
     LogicFile file = read_text(unit_list("gfx906", ""));
     expect_unit_case(file.parts, 0, 0);
     arena_free(&file.arena);
@@ -129,7 +128,35 @@ Test(logic, unsound_unit_cases_load_and_are_refused_when_used) {
     expect_text(notes(), "'Fp16AltImplRound', is unknown");
 }
 
-Test(logic, unit_solutions_file) {
+Test(logic, solutions_files) {
+    const char *start = "- {MinimumRequiredVersion: 4.4.0}\n- {ProblemSizes: null}\n";
+    const char *solution = "- {ISA: [9, 4, 2], MacroTile0: 32, MacroTile1: 32, ProblemType: "
+                           "{DataType: s, TransposeB: false}}\n";
+    const char *lite = "- {BiasTypeArgs: null}\n- {ActivationArgs: null}\n";
+    const struct {
+        const char *text, *architecture;
+        Dialect dialect;
+    } cases[] = {
+        {format("%s%s%s", start, solution, solution), "gfx942", DIALECT_TENSILE},
+        {replace_all(format("%s%s%s%s", start, lite, solution, solution), "4, 2]", "0, 10]"),
+         "gfx90a", DIALECT_TENSILELITE},
+        {replace_all(format("%s%s%s", start, solution, solution), "9, 4, 2", "0, 0, 0"), "fallback",
+         DIALECT_TENSILE}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        LogicFile file = read_text(cases[i].text);
+        cr_expect(file.parts->method == METHOD_SOLUTIONS && file.parts->solution_count == 2);
+        cr_expect_str_eq(file.parts->architecture, cases[i].architecture);
+        cr_expect_eq(file.parts->dialect, cases[i].dialect);
+        arena_free(&file.arena);
+    }
+    load(cases[0].text);
+    cr_expect_eq(choose(f32_gemm(5, 6, 7)), 0);
+    expect_refused(format("%s%s", start, lite), "the solutions file has no solution");
+    expect_refused(replace_all(cases[0].text, "ProblemSizes", "Sizes"),
+                   "'ProblemSizes' as its second item");
+}
+
+Test(logic, tensiles_own_solutions_file) {
     skip_without_shared();
     LogicFile file = read_text(contents(SHARED_LOGIC "unit/solutions_nn_3.yaml"));
     cr_expect(file.parts->method == METHOD_SOLUTIONS && file.parts->solution_count == 3);
@@ -222,7 +249,10 @@ Test(logic, damage_is_named_with_its_line) {
                    ":6: solution 0 is for");
     expect_refused(list_form((ListForm){.solutions = "{MacroTile0: 99999999999}"}),
                    ":6: MacroTile0 is");
-    expect_refused("HeddleVersion: 2\n", "HeddleVersion is 2, and this Heddle reads up to 1");
+    expect_refused("HeddleVersion: 3\n", "HeddleVersion is 3, and this Heddle reads up to 2");
+    expect_refused(
+        list_form((ListForm){.solutions = "{HeddleKernel: heddle_32x32x32, TunedFor: ldz=1}"}),
+        ":6: 'ldz=1' is no detail");
     cr_expect_eq(selector_load_logic(selector, "/no/such/file", NULL), HEDDLE_IO_ERROR);
 }
 
@@ -246,6 +276,8 @@ Test(logic, a_folder_loads_whole_or_not_at_all) {
     cr_expect_eq(selector_load_logic(selector, test_folder(), NULL), HEDDLE_INVALID);
     write_file("inner/good.yaml", list_form((ListForm){.table = two_rows}));
     write_file("other.yml", "name: something else\n");
+    write_file("inner/TensileLibrary.yaml",
+               "library: {type: Hardware, rows: []}\nsolutions: [{index: 0}]\n");
     write_file("readme.txt", "[");
     write_file("torn.yaml", "- {MinimumRequiredVersion: 4.4.0}\n- [");
     cr_expect_eq(selector_load_logic(selector, test_folder(), NULL), HEDDLE_INVALID);
@@ -255,6 +287,7 @@ Test(logic, a_folder_loads_whole_or_not_at_all) {
     write_file("torn.yaml", list_form((ListForm){.architecture = "gfx90a"}));
     cr_expect_eq(selector_load_logic(selector, test_folder(), &listener), HEDDLE_OK);
     expect_text(notes(), "other.yml: skipped");
+    expect_text(notes(), "TensileLibrary.yaml: skipped");
     cr_expect_eq(choose(gemm_of(128, 128, 128)), 0);
 }
 

@@ -134,6 +134,29 @@ Test(override, the_later_wins_and_beats_logic) {
     cr_expect_eq(choose(gemm_of(64, 64, 65)), 1);
 }
 
+Test(override, of_tuned_rows_the_nearest_wins_unless_a_plain_one_is_later) {
+    const char *plain = format("%sN,N,1,64,64,64,,h,h,h,s,,,heddle_16x32x32\n", header);
+    const char *row = "N,N,1,64,64,64,h,h,h,s";
+    const char *tuned = format(
+        "transA,transB,batch_count,m,n,k,a_type,b_type,c_type,compute_type,tuned_for,kernel_name\n"
+        "%s,workspace=0,heddle_32x32x32\n%s,workspace=99,heddle_48x32x32\n"
+        "%s,lda=72 beta=1 workspace=0,heddle_64x32x32\n%s,lda=-1,heddle_80x32x32\n",
+        row, row, row, row);
+    HeddleGemm gemm = gemm_of(64, 64, 64), padded = gemm;
+    gemm.workspace_bytes = padded.workspace_bytes = 0;
+    padded.lda = 72;
+    padded.beta = 2;
+    load_overrides(tuned);
+    expect_text(notes(), ":5: not applied: 'lda=-1' is no detail");
+    cr_expect(overridden(gemm) == 32 && overridden(padded) == 64);
+    load_overrides(plain);
+    cr_expect(overridden(gemm) == 16 && overridden(padded) == 16);
+    load_overrides(tuned);
+    cr_expect(overridden(gemm) == 32 && overridden(padded) == 16);
+    gemm.workspace_bytes = 50;
+    cr_expect_eq(overridden(gemm), 48, "it was the best of more kernels than fit");
+}
+
 Test(override, files_as_people_save_them) {
     const char *clean = "N,N,64,64,1,64,1,0,64,64,64,f16_r,f16_r,f32_r,heddle_32x32x32\n";
     const char *reordered =
@@ -146,6 +169,7 @@ Test(override, files_as_people_save_them) {
         format("\xEF\xBB\xBF%s", clean),
         format("\n  \n# tuned on Monday\n,,,\n%s\n\n", clean),
         replace_all(clean, ",", " , "),
+        replace_all(clean, "\n", "  # {was: 752}, slower\n"),
         format("\"%s", replace_all(replace_all(clean, ",", "\",\""), "\n", "\"\n")),
         "n,n,64,64,1,64,1.0,0.0,64,64,64.0,F16_R,F16_R,F32_R,HEDDLE_32X32X32\n",
         format("transA,transB,M,N,batch,K,and so on\n%s", clean),
@@ -158,8 +182,8 @@ Test(override, files_as_people_save_them) {
     }
     cr_expect_eq(load_overrides(replace_all(clean, ",", ";")), HEDDLE_INVALID);
     expect_text(heddle_error_message(), ":1: its columns are not separated by commas");
-    cr_expect_eq(load_overrides(format("Heddle Version: 2\n%s", clean)), HEDDLE_INVALID);
-    expect_text(heddle_error_message(), "Heddle Version is 2");
+    cr_expect_eq(load_overrides(format("Heddle Version: 3\n%s", clean)), HEDDLE_INVALID);
+    expect_text(heddle_error_message(), "Heddle Version is 3");
 }
 
 Test(override, names_are_stable_and_read_back) {
