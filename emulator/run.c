@@ -124,7 +124,10 @@ HeddleStatus emu_run_start(const HeddleEmuLaunch *launch, bool checks, EmuRun *r
     TRY(check_shape(run));
     TRY(check_descriptor(run->kernel));
     run->kernarg_bytes = (uint32_t)round_up(run->kernel->info.kernarg_bytes, 4) + KERNARG_SLACK;
-    run->packet = calloc(1, PACKET_BYTES + 2 * (size_t)run->kernarg_bytes);
+    /* Aligned as on the chip, or modelled times would follow where the host put it. */
+    size_t bytes = (size_t)round_up(PACKET_BYTES + 2 * (int64_t)run->kernarg_bytes, PACKET_BYTES);
+    if ((run->packet = aligned_alloc(PACKET_BYTES, bytes)))
+        memset(run->packet, 0, bytes);
     run->order = checks ? global_order_create() : NULL;
     if (!run->packet || (checks && !run->order))
         return fail(HEDDLE_NO_MEMORY, "out of memory");
