@@ -28,9 +28,20 @@ static void split(void *context) {
         arena_fail(splitter->arena, HEDDLE_NO_MEMORY, "out of memory reading a row");
 }
 
+/* Spreadsheets also save with semicolons, where the comma is the decimal mark, and with tabs. */
+static char separator_of(const char *line) {
+    size_t commas = 0, semicolons = 0;
+    for (size_t i = 0, length = length_before_comment(line); i < length; i++) {
+        commas += line[i] == ',';
+        semicolons += line[i] == ';';
+    }
+    return semicolons > commas ? ';' : commas ? ',' : '\t';
+}
+
 Fields fields_split(Arena *arena, const char *line) {
     Splitter splitter = {.arena = arena, .line = line};
     csv_init(&splitter.parser, 0);
+    csv_set_delim(&splitter.parser, (unsigned char)separator_of(line));
     HeddleStatus status = arena_run(arena, split, &splitter);
     csv_free(&splitter.parser);
     if (status != HEDDLE_OK)

@@ -1,4 +1,4 @@
-/* One line of a CSV file. */
+/* One line of a CSV file, with commas, semicolons or tabs. */
 #pragma once
 
 #include "support/arena.h"

@@ -152,8 +152,8 @@ static HeddleStatus name_fields(Fields header, Fields values, OverrideRow *row) 
         row->values = values;
         return HEDDLE_OK;
     }
-    if (!strchr(row->text, ',') || strchr(row->text, ';'))
-        return fail(HEDDLE_INVALID, "its columns are not separated by commas");
+    if (values.count == 1)
+        return fail(HEDDLE_INVALID, "its columns are not separated by commas, semicolons or tabs");
     if (has_header)
         return fail(HEDDLE_INVALID, "it has %u columns, and its header has %u", values.count,
                     header.count);

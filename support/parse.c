@@ -6,7 +6,7 @@
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 bool parse_integer(const char *text, int64_t *value) {
     char *end;
@@ -14,6 +14,8 @@ bool parse_integer(const char *text, int64_t *value) {
     *value = strtoll(text, &end, 10);
     if (end != text && !*end)
         return errno == 0;
+    if (*value && *end == '.' && strcmp(end + 1, "000") == 0)
+        return false;
     double number;
     if (!parse_number(text, &number) || number != floor(number) || fabs(number) > 0x1p53)
         return false;

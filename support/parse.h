@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Decimal; a whole number written as 64.0 or 1e3 counts. */
+/* Decimal; a whole number written as 64.0 or 1e3 counts, but not 1.000, which may be a
+ * thousand. */
 bool parse_integer(const char *text, int64_t *value);
 bool parse_number(const char *text, double *value);
 /* true, false, yes, no, on or off in any letter case, or an integer. */

@@ -35,24 +35,17 @@ static bool starts_with_transposes(const char *text) {
     return true;
 }
 
-/* A damaged row counts, but not a sentence with commas. */
-static bool is_row_of(Fields header, Fields fields) {
+static bool has_a_size(Fields fields) {
     int64_t number;
-    for (uint32_t i = 0; header.count && 2 * fields.count > header.count && i < fields.count; i++)
+    for (uint32_t i = 0; i < fields.count; i++)
         if (parse_integer(fields.at[i], &number))
             return true;
     return false;
 }
 
-/* Such a header would hide all the rows below it. */
-static bool has_other_separators(Tables *tables, const char *text) {
-    if (tables->is_mixed || !strpbrk(text, ";\t|"))
-        return false;
-    Arena *arena = tables->reader->workload->arena;
-    char *with_commas = arena_string(arena, text);
-    for (char *at = with_commas; (at = strpbrk(at, ";\t|"));)
-        *at = ',';
-    return is_aiter_header(fields_split(arena, with_commas), true);
+/* A damaged row counts, but not a sentence with commas. */
+static bool is_row_of(Fields header, Fields fields) {
+    return header.count && 2 * fields.count > header.count && has_a_size(fields);
 }
 
 static void read_table_line(Tables *tables, LogLine line) {
@@ -70,11 +63,10 @@ static void read_table_line(Tables *tables, LogLine line) {
     } else if (is_row_of(tables->aiter.header, fields)) {
         tables->has_aiter_rows = true;
         read_aiter_row(tables->reader, &tables->aiter, fields, line.number);
-    } else if (is_aiter_header(fields, true)) {
+    } else if (is_aiter_header(fields, true) ||
+               ((tables->aiter.header.count || tables->overrides.header.count) &&
+                has_a_size(fields))) {
         log_doubt(tables->reader, line.number);
-    } else if (has_other_separators(tables, text)) {
-        arena_fail(workload->arena, HEDDLE_INVALID,
-                   "%s:%u: its columns are not separated by commas", workload->log, line.number);
     }
 }
 

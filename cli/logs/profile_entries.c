@@ -193,6 +193,7 @@ static bool repeats_first_key(const Entry *entry, const char *text) {
 static bool read_block_entry(LogReader *reader, LogLine line) {
     const char *text = log_skip_prefix(line.text);
     bool in_list = text[0] == '-' && (!text[1] || isblank((unsigned char)text[1]));
+    ptrdiff_t dash_column = line.indent + (text - line.text);
     text += in_list ? 1 + strspn(text + 1, " \t") : 0;
     if (*text ? !starts_with_key(text) : !in_list)
         return false;
@@ -202,7 +203,8 @@ static bool read_block_entry(LogReader *reader, LogLine line) {
     while ((text = plain_next_line(reader)) && starts_with_key(text) &&
            !repeats_first_key(&entry, text) && entry.count < MAX_ENTRY_FIELDS) {
         ptrdiff_t next_column = reader->next.indent + (text - reader->next.text);
-        if (entry.count && next_column != column)
+        /* A tab, or a lone dash, puts the second line's key in a column of its own. */
+        if (in_list && entry.count <= 1 ? next_column <= dash_column : next_column != column)
             break;
         column = next_column;
         add_block_field(reader, &entry, text);

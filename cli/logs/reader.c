@@ -55,7 +55,7 @@ char *log_skip_prefix(char *text) {
 bool looks_like_a_gemm(const char *text) {
     const char *routine = strstr(text, "rocblas_");
     return strstr(text, "[rocblaslt_matmul]") || strstr(text, "--transA") ||
-           strstr(text, "--transposeA") ||
+           strstr(text, "--transposeA") || strstr(text, "_ld_") ||
            (strstr(text, "-m ") && strstr(text, "-n ") && strstr(text, "-k ")) ||
            (routine && strchr(routine, ',') && memmem(routine, strcspn(routine, ", "), "gemm", 4));
 }

@@ -36,7 +36,7 @@ char *log_join_line(LogReader *reader, char *end, char joint, const char *rest);
 /* Past what launchers put before a line: "[rank0]: ", "(Worker pid=7) ", "3: ", a time. */
 char *log_skip_prefix(char *text);
 
-/* Traces, which lack too much to be read, and commands of a program that goes by another name. */
+/* Traces, which lack too much to be read, and commands or operators that go by another name. */
 bool looks_like_a_gemm(const char *text);
 
 /* Of text that looks like a GEMM, but may be the program's own output. */

@@ -161,6 +161,8 @@ static const char *const typed_forms[] = {
     "Validator,PT_VERSION,2.6.0\nGemmTunableOp_Half_TN,tn_96_64_32_ld_32_32_96,Gemm_Hipblaslt_7,0.01",
     "\"GemmTunableOp_Half_TN\",\"tn_96_64_32\"",
     "# from {host}: hipblaslt-bench -m 1\nT,N,96,64,1,32,1,0,32,32,96,h,h,h,752 # {slow}",
+    "M;N;K;dtype;outdtype;us\n64;96;32;fp16;fp16;1,5",
+    "- function: matmul\n\tM: 96\n\tN: 64\n\tK: 32\n\ttransA: T",
     "cu_num,M,N,K,dtype\n256,64,96,32,torch.float16"};
 
 static const char own_output[] =
@@ -281,8 +283,6 @@ Test(workload, aiter_tables) {
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         cr_expect_str_eq(tasks_of(cases[i][0], cases[i][1]), cases[i][2]);
     cr_expect_eq(read_path(write_file("t.csv", "M,N,K\n2,64,256")), HEDDLE_INVALID);
-    cr_expect_eq(read_path(write_file("t.csv", "M;N;K\n2;64;256")), HEDDLE_INVALID);
-    expect_text(heddle_error_message(), ":1: its columns are not separated by commas");
     const char *text = said();
     expect_text(text, "MX scales for 32 stand in");
     expect_text(text, "stand in for each expert layer");

@@ -169,6 +169,9 @@ Test(override, files_as_people_save_them) {
         format("\xEF\xBB\xBF%s", clean),
         format("\n  \n# tuned on Monday\n,,,\n%s\n\n", clean),
         replace_all(clean, ",", " , "),
+        replace_all(clean, ",", ";"),
+        replace_all(clean, ",", "\t"),
+        replace_all(clean, ",", ",\t"),
         replace_all(clean, "\n", "  # {was: 752}, slower\n"),
         format("\"%s", replace_all(replace_all(clean, ",", "\",\""), "\n", "\"\n")),
         "n,n,64,64,1,64,1.0,0.0,64,64,64.0,F16_R,F16_R,F32_R,HEDDLE_32X32X32\n",
@@ -180,8 +183,10 @@ Test(override, files_as_people_save_them) {
         cr_expect_str_empty(notes());
         cr_expect_eq(overridden(gemm_of(64, 64, 64)), 32, "variant %zu", i);
     }
-    cr_expect_eq(load_overrides(replace_all(clean, ",", ";")), HEDDLE_INVALID);
+    cr_expect_eq(load_overrides(replace_all(clean, ",", " ")), HEDDLE_INVALID);
     expect_text(heddle_error_message(), ":1: its columns are not separated by commas");
+    cr_expect_eq(load_overrides(replace_all(clean, "N,64", "N,1.000")), HEDDLE_INVALID);
+    expect_text(heddle_error_message(), "M is '1.000'");
     cr_expect_eq(load_overrides(format("Heddle Version: 3\n%s", clean)), HEDDLE_INVALID);
     expect_text(heddle_error_message(), "Heddle Version is 3");
 }
