@@ -28,6 +28,7 @@ subdir('runtime')
 subdir('cli')
 subdir('released')
 subdir('bench')
+test('ci-summary', find_program('ci_summary_test.py'), suite: 'unit')
 if get_option('fuzzers')
   subdir('fuzz')
 endif
