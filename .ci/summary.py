@@ -30,8 +30,8 @@ def count_suite(name: str, result: str, output: str) -> Counter[str]:
     if not syntheses:
         if result == "SKIP":
             return count_skips([f"{name}: {output.strip()}"])
-        skips = count_skips([f"{name}: {line}" for line in UNITTEST_SKIPS.findall(output)])
-        return Counter(["passed" if result == "OK" else "failed"]) + skips
+        inner = count_skips([f"{name}: {line}" for line in UNITTEST_SKIPS.findall(output)])
+        return Counter(["passed" if result == "OK" else "failed"]) + inner
     passed, failed = map(int, syntheses[-1])
     skips = [skip for skip in SKIP.findall(output) if not skip.endswith("is disabled")]
     if passed + failed + len(skips) == 0:
