@@ -25,8 +25,9 @@ executable('bench-api', 'api.c', 'bench.c', dependencies: cli_dep,
 
 # Only this benchmark needs a CUDA toolkit.
 cuda_toolkit = dependency('cuda', modules: ['cudart', 'cublasLt'], include_type: 'system',
-  required: false)
+  version: '>=12.8', required: false)
 if cuda_toolkit.found()
-  executable('bench-cublaslt', 'cublaslt/main.c', 'cublaslt/rival.c', 'cublaslt/timing.c', 'bench.c',
+  executable('bench-cublaslt', 'cublaslt/compare.c', 'cublaslt/main.c', 'cublaslt/operands.c',
+    'cublaslt/overheads.c', 'cublaslt/rival.c', 'cublaslt/shapes.c', 'cublaslt/timing.c', 'bench.c',
     dependencies: [cli_dep, cuda_toolkit], build_by_default: false)
 endif

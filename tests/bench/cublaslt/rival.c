@@ -9,6 +9,7 @@ typedef struct {
     cublasLtMatrixLayout_t a, b, d;
     cublasLtMatmulPreference_t preference;
     cublasLtMatmulHeuristicResult_t choice;
+    float beta;
 } Matmul;
 
 static HeddleStatus status_of(cublasStatus_t status) {
@@ -41,34 +42,35 @@ static cublasLtMatrixLayout_t layout(Duel *duel, HeddleType type, int64_t rows, 
     return made;
 }
 
-static HeddleStatus choose(Duel *duel, Matmul *matmul) {
-    int found = 0;
-    TRY(status_of(cublasLtMatmulAlgoGetHeuristic(duel->library, matmul->operation, matmul->a,
-                                                 matmul->b, matmul->d, matmul->d,
-                                                 matmul->preference, 1, &matmul->choice, &found)));
-    return found ? HEDDLE_OK : fail(HEDDLE_UNSUPPORTED, "cuBLASLt has no kernel for the problem");
+static cublasStatus_t choose(Duel *duel, const Matmul *matmul, int most,
+                             cublasLtMatmulHeuristicResult_t *choices, int *found) {
+    return cublasLtMatmulAlgoGetHeuristic(duel->library, matmul->operation, matmul->a, matmul->b,
+                                          matmul->d, matmul->d, matmul->preference, most, choices,
+                                          found);
 }
 
 static HeddleStatus launch(Duel *duel, void *prepared, const HeddleOperands *operands) {
     const Matmul *matmul = prepared;
-    const float alpha = 1, beta = 0;
+    const float alpha = 1;
     return status_of(cublasLtMatmul(duel->library, matmul->operation, &alpha, operands->a,
-                                    matmul->a, operands->b, matmul->b, &beta, operands->d,
+                                    matmul->a, operands->b, matmul->b, &matmul->beta, operands->d,
                                     matmul->d, operands->d, matmul->d, &matmul->choice.algo,
                                     operands->workspace, WORKSPACE_BYTES, duel->stream));
 }
 
 HeddleStatus rival_choose_and_launch(Duel *duel, void *prepared, const HeddleOperands *operands) {
-    TRY(choose(duel, prepared));
-    return launch(duel, prepared, operands);
+    Matmul *matmul = prepared;
+    int found;
+    TRY(status_of(choose(duel, matmul, 1, &matmul->choice, &found)));
+    return launch(duel, matmul, operands);
 }
 
 #define SET(attribute, Type, value)                                                           \
     CHECK(cublasLtMatmulDescSetAttribute(matmul->operation, CUBLASLT_MATMUL_DESC_##attribute, \
                                          (const void *)&(Type){value}, sizeof(Type)))
 
-Contender rival_prepare(Duel *duel, const HeddleGemm *gemm) {
-    Matmul *matmul = arena_new(&duel->arena, Matmul, 1);
+static void describe(Duel *duel, const HeddleGemm *gemm, Matmul *matmul) {
+    matmul->beta = (float)gemm->beta;
     CHECK(cublasLtMatmulDescCreate(&matmul->operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
     SET(TRANSA, cublasOperation_t, gemm->trans_a ? CUBLAS_OP_T : CUBLAS_OP_N);
     SET(TRANSB, cublasOperation_t, gemm->trans_b ? CUBLAS_OP_T : CUBLAS_OP_N);
@@ -83,6 +85,23 @@ Contender rival_prepare(Duel *duel, const HeddleGemm *gemm) {
     CHECK(cublasLtMatmulPreferenceSetAttribute(matmul->preference,
                                                CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                                                &(uint64_t){WORKSPACE_BYTES}, sizeof(uint64_t)));
-    require(&duel->arena, choose(duel, matmul));
-    return (Contender){launch, matmul};
+}
+
+int rival_prepare(Duel *duel, const HeddleGemm *gemm, Contender choices[RIVAL_CHOICES]) {
+    Matmul common = {0};
+    cublasLtMatmulHeuristicResult_t results[RIVAL_CHOICES];
+    int found = 0, count = 0;
+    describe(duel, gemm, &common);
+    cublasStatus_t status = choose(duel, &common, RIVAL_CHOICES, results, &found);
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED)
+        return 0;
+    CHECK(status);
+    HeddleOperands operands = duel_operands(duel, gemm, 0);
+    for (int i = 0; i < found; i++) {
+        common.choice = results[i];
+        if (launch(duel, &common, &operands) == HEDDLE_OK)
+            choices[count++] =
+                (Contender){launch, arena_copy(&duel->arena, &common, 1, sizeof common)};
+    }
+    return count;
 }

@@ -1,128 +1,106 @@
-/* Launches are captured in CUDA graphs, and go round enough copies of their operands that none is
- * still in the L2 cache when its turn comes again. */
+/* Times calls as a model makes them: in a CUDA graph, on operands that are not in L2, and each
+ * followed by someone else's kernel, so that none can overlap the next. That kernel's own time is
+ * measured alike, and subtracted. */
 #include "support/integers.h"
-#include "support/numbers.h"
 #include "support/random.h"
 #include "tests/bench/cublaslt/duel.h"
 
 #include <cuda_runtime_api.h>
 #include <math.h>
 
-enum {
-    ROTATED_BYTES = 1 << 30, /* twenty times an H100's L2 */
-    OPERAND_ALIGNMENT = 1024,
-    RANDOM_ELEMENTS = 1000003, /* prime, so that no two lines of an operand repeat each other */
+enum { SPACER_BLOCKS = 4, SPACER_THREADS = 256, TARGET_MICROSECONDS = 2000 };
 
-    MOST_LAUNCHES = 1000,
-};
-/* Of one measurement. */
-static const double target_microseconds = 4000;
+/* data[i] += 1, like the small element-wise kernels between a model's GEMMs. */
+static const char spacer_ptx[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
+                                 ".visible .entry spacer(.param .u64 data) {\n"
+                                 ".reg .u32 block, threads, i;\n.reg .u64 at;\n.reg .f32 x;\n"
+                                 "mov.u32 block, %ctaid.x;\n"
+                                 "mov.u32 threads, %ntid.x;\n"
+                                 "mov.u32 i, %tid.x;\n"
+                                 "mad.lo.u32 i, block, threads, i;\n"
+                                 "ld.param.u64 at, [data];\n"
+                                 "mad.wide.u32 at, i, 4, at;\n"
+                                 "ld.f32 x, [at];\n"
+                                 "add.f32 x, x, 0f3F800000;\n"
+                                 "st.f32 [at], x;\n"
+                                 "ret;\n}\n";
 
-static void check(Duel *duel, cudaError_t error) {
-    if (error != cudaSuccess)
-        arena_fail(&duel->arena, HEDDLE_DEVICE_ERROR, "CUDA: %s", cudaGetErrorString(error));
+/* Through CUDA's runtime, so that it has none of the settings that Heddle gives its kernels. */
+static void load_spacer(Duel *duel) {
+    cudaLibrary_t library;
+    cudaKernel_t kernel;
+    cuda_require(duel, cudaLibraryLoadData(&library, spacer_ptx, NULL, NULL, 0, NULL, NULL, 0));
+    cuda_require(duel, cudaLibraryGetKernel(&kernel, library, "spacer"));
+    duel->spacer = kernel;
+    duel->spacer_data = duel_allocate(duel, SPACER_BLOCKS * SPACER_THREADS * sizeof(float));
 }
 
-static void *allocate(Duel *duel, size_t bytes) {
-    void *memory;
-    require(&duel->arena, heddle_allocate(duel->context, bytes, &memory));
-    return memory;
-}
-
-void duel_open(Duel *duel) {
+void duel_open(Duel *duel, bool spaced) {
     HeddleOptions options = HEDDLE_OPTIONS_INIT;
     options.cache_folder = "";
     require(&duel->arena, heddle_context_create("cuda", &options, &duel->context));
     cudaStream_t stream;
-    check(duel, cudaStreamCreate(&stream));
+    cuda_require(duel, cudaStreamCreate(&stream));
     duel->stream = stream;
-    duel->workspace = allocate(duel, WORKSPACE_BYTES);
-    duel->one = allocate(duel, sizeof(float));
+    duel->workspace = duel_allocate(duel, WORKSPACE_BYTES);
+    duel->one = duel_allocate(duel, sizeof(float));
     require(&duel->arena, heddle_upload(duel->context, duel->one, &(float){1}, sizeof(float)));
+    if (spaced)
+        load_spacer(duel);
     rival_open(duel);
 }
 
-static void fill_inputs(Duel *duel, HeddleType type) {
-    size_t filled = RANDOM_ELEMENTS * (size_t)type_bits(type) / 8;
-    void *numbers = arena_alloc(&duel->arena, filled, 1);
-    Random random = {type};
-    for (int64_t i = 0; i < RANDOM_ELEMENTS; i++) {
-        double radius = sqrt(-2 * log(1 - random_fraction(&random)));
-        element_set(type, numbers, i, radius * cos(2 * M_PI * random_fraction(&random)));
-    }
-    require(&duel->arena, heddle_upload(duel->context, duel->inputs, numbers, filled));
-    for (; filled < duel->input_bytes; filled *= 2)
-        check(duel, cudaMemcpy(duel->inputs + filled, duel->inputs,
-                               MIN(filled, duel->input_bytes - filled), cudaMemcpyDeviceToDevice));
-    duel->input_type = type;
+/* Without a contender, the spacer alone. */
+static void make_call(Duel *duel, const HeddleGemm *gemm, const Contender *contender, int copy) {
+    HeddleOperands operands = duel_operands(duel, gemm, copy);
+    if (contender)
+        require(&duel->arena, contender->launch(duel, contender->prepared, &operands));
+    if (duel->spacer)
+        cuda_require(duel,
+                     cudaLaunchKernel(duel->spacer, (dim3){SPACER_BLOCKS, 1, 1},
+                                      (dim3){SPACER_THREADS, 1, 1},
+                                      (void *[]){(void *)&duel->spacer_data}, 0, duel->stream));
 }
 
-static bool grow(Duel *duel, char **memory, size_t *bytes, size_t needed) {
-    if (needed <= *bytes)
-        return false;
-    heddle_free(duel->context, *memory);
-    *bytes = MAX(needed, (size_t)1 << 30);
-    *memory = allocate(duel, *bytes);
-    return true;
-}
-
-typedef struct {
-    size_t a, b, d;
-    int sets;
-} Footprint;
-
-static size_t matrix_bytes(const HeddleGemm *gemm, int64_t elements, HeddleType type) {
-    return round_up(elements * gemm->batch * type_bits(type) / 8, OPERAND_ALIGNMENT);
-}
-
-static Footprint footprint_of(const HeddleGemm *gemm) {
-    Footprint size = {matrix_bytes(gemm, gemm->m * gemm->k, gemm->type_a),
-                      matrix_bytes(gemm, gemm->n * gemm->k, gemm->type_a),
-                      .d = matrix_bytes(gemm, gemm->m * gemm->n, gemm->type_d)};
-    size.sets = (int)MIN(ceil_div(ROTATED_BYTES, size.a + size.b + size.d), MOST_LAUNCHES);
-    return size;
-}
-
-HeddleOperands duel_operands(Duel *duel, const HeddleGemm *gemm, int set) {
-    Footprint size = footprint_of(gemm);
-    grow(duel, &duel->outputs, &duel->output_bytes, size.sets * size.d);
-    if (grow(duel, &duel->inputs, &duel->input_bytes, size.sets * (size.a + size.b)) ||
-        duel->input_type != gemm->type_a)
-        fill_inputs(duel, gemm->type_a);
-    set %= size.sets;
-    HeddleOperands operands = HEDDLE_OPERANDS_INIT;
-    operands.a = duel->inputs + set * (size.a + size.b);
-    operands.b = (const char *)operands.a + size.a;
-    operands.d = duel->outputs + set * size.d;
-    operands.scale_a = operands.scale_b = duel->one;
-    operands.workspace = duel->workspace;
-    return operands;
-}
-
-static void launch(Duel *duel, const HeddleGemm *gemm, Contender contender, int set) {
-    HeddleOperands operands = duel_operands(duel, gemm, set);
-    require(&duel->arena, contender.launch(duel, contender.prepared, &operands));
-}
-
-static cudaGraphExec_t capture(Duel *duel, const HeddleGemm *gemm, Contender contender,
-                               int launches) {
+static cudaGraphExec_t capture(Duel *duel, const HeddleGemm *gemm, const Contender *contender,
+                               int calls) {
     cudaGraph_t graph;
     cudaGraphExec_t runnable;
-    check(duel, cudaStreamBeginCapture(duel->stream, cudaStreamCaptureModeGlobal));
-    for (int i = 0; i < launches; i++)
-        launch(duel, gemm, contender, i);
-    check(duel, cudaStreamEndCapture(duel->stream, &graph));
-    check(duel, cudaGraphInstantiate(&runnable, graph, 0));
-    check(duel, cudaGraphDestroy(graph));
+    /* A first call may allocate and load, which a capture forbids. */
+    make_call(duel, gemm, contender, 0);
+    cuda_require(duel, cudaStreamBeginCapture(duel->stream, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < calls; i++)
+        make_call(duel, gemm, contender, i);
+    cuda_require(duel, cudaStreamEndCapture(duel->stream, &graph));
+    cuda_require(duel, cudaGraphInstantiate(&runnable, graph, 0));
+    cuda_require(duel, cudaGraphDestroy(graph));
     return runnable;
 }
 
 /* Whole turns of the operands, about as many as fill a measurement at an H100's rates. */
-static int launch_count(const HeddleGemm *gemm) {
-    Footprint size = footprint_of(gemm);
+static int call_count(const HeddleGemm *gemm) {
     double operations = 2.0 * gemm->m * gemm->n * gemm->k * gemm->batch;
-    double microseconds = 10 + operations / 7e8 + (double)(size.a + size.b + size.d) / 3e6;
-    return (int)round_up((int64_t)ceil(target_microseconds / microseconds), size.sets);
+    double bytes = 2.0 * (gemm->m + gemm->n) * gemm->k * gemm->batch;
+    double microseconds = 10 + operations / 7e8 + bytes / 3e6;
+    return (int)round_up((int64_t)ceil(TARGET_MICROSECONDS / microseconds), duel_copy_count(gemm));
+}
+
+/* An untimed run goes first: it brings the clock to this kernel's, and keeps the GPU busy while the
+ * host launches the timed one. */
+static double time_graph(Duel *duel, cudaGraphExec_t graph) {
+    cudaEvent_t start, stop;
+    float ms;
+    cuda_require(duel, cudaEventCreate(&start));
+    cuda_require(duel, cudaEventCreate(&stop));
+    cuda_require(duel, cudaGraphLaunch(graph, duel->stream));
+    cuda_require(duel, cudaEventRecord(start, duel->stream));
+    cuda_require(duel, cudaGraphLaunch(graph, duel->stream));
+    cuda_require(duel, cudaEventRecord(stop, duel->stream));
+    cuda_require(duel, cudaEventSynchronize(stop));
+    cuda_require(duel, cudaEventElapsedTime(&ms, start, stop));
+    cuda_require(duel, cudaEventDestroy(start));
+    cuda_require(duel, cudaEventDestroy(stop));
+    return 1e3 * ms;
 }
 
 static void shuffle(int *order, int count, Random *random) {
@@ -134,65 +112,27 @@ static void shuffle(int *order, int count, Random *random) {
 }
 
 void duel_time(Duel *duel, const HeddleGemm *gemm, const Contender *contenders, int count,
-               double *microseconds) {
-    int launches = launch_count(gemm), rounds = duel->rounds;
-    cudaGraphExec_t *graphs = arena_new(&duel->arena, cudaGraphExec_t, count);
-    double *times = arena_new(&duel->arena, double, count *rounds);
-    cudaEvent_t start, stop;
-    check(duel, cudaEventCreate(&start));
-    check(duel, cudaEventCreate(&stop));
-    for (int i = 0; i < count; i++) {
-        launch(duel, gemm, contenders[i], 0);
-        graphs[i] = capture(duel, gemm, contenders[i], launches);
-    }
-    /* A first round, which is not kept, uploads the graphs. The clock swings under a power limit,
-     * so each round has another order. */
+               int rounds, double *microseconds) {
+    int calls = call_count(gemm), graph_count = count + (duel->spacer != NULL);
+    cudaGraphExec_t *graphs = arena_new(&duel->arena, cudaGraphExec_t, graph_count);
+    double *times = arena_new(&duel->arena, double, (size_t)graph_count *rounds);
+    int *order = arena_new(&duel->arena, int, graph_count);
+    for (int i = 0; i < graph_count; i++)
+        graphs[i] = capture(duel, gemm, i < count ? &contenders[i] : NULL, calls);
+    /* With beta, D is read, and an earlier problem's bytes could be NaN, which takes less power. */
+    cuda_require(duel, cudaMemset(duel->outputs, 0, duel->output_bytes));
+    /* The clock swings under a power limit, so all take turns, each round in another order. */
     Random random = {0};
-    int *order = arena_new(&duel->arena, int, count);
-    for (int round = -1; round < rounds; round++)
-        for (int turn = 0; turn < count; turn++) {
-            if (turn == 0)
-                shuffle(order, count, &random);
-            int i = order[turn];
-            float ms;
-            check(duel, cudaEventRecord(start, duel->stream));
-            check(duel, cudaGraphLaunch(graphs[i], duel->stream));
-            check(duel, cudaEventRecord(stop, duel->stream));
-            check(duel, cudaEventSynchronize(stop));
-            check(duel, cudaEventElapsedTime(&ms, start, stop));
-            times[i * rounds + MAX(round, 0)] = 1e3 * ms / launches;
-        }
-    for (int i = 0; i < count; i++) {
+    for (int round = 0; round < rounds; round++) {
+        shuffle(order, graph_count, &random);
+        for (const int *i = order; i < order + graph_count; i++)
+            times[*i * rounds + round] = time_graph(duel, graphs[*i]) / calls;
+    }
+    for (int i = 0; i < graph_count; i++) {
         sort_numbers(times + i * rounds, rounds);
-        microseconds[i] = times[i * rounds + rounds / 2];
-        check(duel, cudaGraphExecDestroy(graphs[i]));
+        cuda_require(duel, cudaGraphExecDestroy(graphs[i]));
     }
-    check(duel, cudaEventDestroy(start));
-    check(duel, cudaEventDestroy(stop));
-}
-
-/* The first `count` elements of the result, then the last. */
-static void *sample(Duel *duel, const HeddleGemm *gemm, Contender contender, int64_t count) {
-    size_t element_bytes = type_bits(gemm->type_d) / 8, bytes = count * element_bytes;
-    size_t all_bytes = gemm->m * gemm->n * gemm->batch * element_bytes;
-    char *d = duel_operands(duel, gemm, 0).d, *ends = arena_alloc(&duel->arena, 2, bytes);
-    check(duel, cudaMemsetAsync(d, 0xFF, all_bytes, duel->stream));
-    launch(duel, gemm, contender, 0);
-    check(duel, cudaStreamSynchronize(duel->stream));
-    require(&duel->arena, heddle_download(duel->context, ends, d, bytes));
-    require(&duel->arena,
-            heddle_download(duel->context, ends + bytes, d + all_bytes - bytes, bytes));
-    return ends;
-}
-
-double duel_difference(Duel *duel, const HeddleGemm *gemm, Contender first, Contender second) {
-    int64_t count = MIN(gemm->m * gemm->n * gemm->batch, 1 << 17);
-    const void *left = sample(duel, gemm, first, count), *right = sample(duel, gemm, second, count);
-    double difference = 0, size = 0;
-    for (int64_t i = 0; i < 2 * count; i++) {
-        double expected = element_get(gemm->type_d, right, i);
-        difference += pow(element_get(gemm->type_d, left, i) - expected, 2);
-        size += expected * expected;
-    }
-    return sqrt(difference / size);
+    double spacer = duel->spacer ? times[count * rounds + rounds / 2] : 0;
+    for (int i = 0; i < count; i++)
+        microseconds[i] = times[i * rounds + rounds / 2] - spacer;
 }
