@@ -20,3 +20,4 @@ test('schedule-commands', find_program('schedule_test.py'), args: heddle_cli, su
 test('selftest', find_program('selftest_test.py'), suite: 'slow', timeout: 300,
   args: [heddle_cli, meson.project_build_root() / 'tests/runtime/devices/fake_hip/rocm7'],
   env: test_env, depends: test_needs)
+test('graph-command', find_program('graph_test.py'), args: heddle_cli, suite: 'unit', env: test_env)

@@ -1,4 +1,4 @@
-/* The schedule checker on TensileLite's loop. Cases are edits of two valid schedules. */
+/* The schedule checker on TensileLite's loop. Cases are edits of valid schedules. */
 #include "heddle/tools.h"
 #include "support/integers.h"
 
@@ -35,6 +35,27 @@ static const char tf32[] =
     "  SYNC: [[1]]\n"
     "  PackA0: [[2, 2, 2, 2, 3, 3, 6, 6, 6, 6]]\n"
     "syncCode: [{wait: {dscnt: 0}}]\n";
+
+/* A is transposed by wide reads. The first wait completes two of them, and the second the rest. */
+static const char swapped[] =
+    "kernel: {MIWaveTileA: 4, MIWaveTileB: 4, DepthU: 32, ForceUnrollSubIter: 1, UsePLRPack: 1,\n"
+    "  UseF32XEmulation: 1, UseDirect32XEmulation: 1, UseMFMAF32XEmulation: 1,\n"
+    "  VectorWidthA: 2, ProblemType: {TLUA: true}}\n"
+    "numMfma: 48\n"
+    "optSchedule:\n"
+    "  LRA0: [[0, 0, 0, 0, 0, 0, 0, 0]]\n"
+    "  SYNC: [[1, 3]]\n"
+    "  PackA0: [[2, 4, 4, 4,  5, 5, 5, 5, 6, 6, 9, 9, 9, 9]]\n"
+    "syncCode: [{wait: {dscnt: 6}}, {wait: {dscnt: 0}}]\n";
+
+/* B's reads and packs for the start of a pass. */
+static const char ahead[] = "kernel: {MIWaveTileA: 2, MIWaveTileB: 2, DepthU: 64, UsePLRPack: 1}\n"
+                            "numMfma: 8\n"
+                            "optSchedule:\n"
+                            "  LRB1: [[4, 4]]\n"
+                            "  SYNC: [[5]]\n"
+                            "  PackB1: [[6, 7]]\n"
+                            "syncCode: [{wait: {dscnt: 0}}]\n";
 
 typedef struct {
     const char *base, *edits[MOST_EDITS][2]; /* old text, then new */
@@ -124,6 +145,47 @@ Test(schedule, packs_lie_between_their_reads_and_their_consumers) {
         {tf32, {{", UseMFMAF32XEmulation: 1", ""},
                 {"3, 3, 6, 6, 6, 6", "3, 4, 3, 3, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 6, 6, 6, 6"}},
          "wrong_interleaving", "followed by PackA0 @ idx=4 but was followed by PackA0 @ idx=3"});
+}
+
+Test(schedule, packs_for_the_start_of_a_pass_follow_use_plr_pack) {
+    EXPECT_CASES(
+        {ahead, {{0}}, "valid", ""},
+        {ahead, {{"[[6, 7]]", "[[4, 7]]"}}, "too_early", "PackB1 @ idx=4 issued too early, must be issued after idx=5"},
+        /* Without it they take the last pass's reads, and B's second tile is first used by MFMA 2. */
+        {ahead, {{", UsePLRPack: 1", ""}}, "too_late", "PackB1 @ idx=6 issued too late, must be issued before MFMA @ idx=0"},
+        {ahead, {{", UsePLRPack: 1", ""}, {"[[6, 7]]", "[[-1, 1]]"}}, "valid", ""},
+        {ahead, {{", UsePLRPack: 1", ""}, {"[[6, 7]]", "[[-1, 2]]"}}, "too_late", "before MFMA @ idx=2"},
+        {ahead, {{"LRB1", "LRB3"}, {"PackB1", "PackB3"}, {" DepthU: 64,", ""}}, "valid", ""});
+}
+
+Test(schedule, the_deadline_of_a_tf32_pack_follows_its_side_and_the_unrolling) {
+    EXPECT_CASES(
+        /* B's groups feed the second half, and their errors the third MFMA of a tile pair. */
+        {tf32, {{"LRA0", "LRB0"}, {"PackA0", "PackB0"}, {"6, 6, 6, 6", "6, 6, 6, 24"}}, "valid", ""},
+        {tf32, {{"LRA0", "LRB0"}, {"PackA0", "PackB0"}, {"6, 6, 6, 6", "6, 6, 6, 26"}}, "too_late", "before MFMA @ idx=26"},
+        {tf32, {{"ForceUnrollSubIter: 1,", ""}, {"6, 6, 6, 6", "6, 6, 6, 25"}}, "too_late", "before MFMA @ idx=25"},
+        /* With one K step, two reads bring two of the four tiles; with two steps, all four. */
+        {tf32, {{"ForceUnrollSubIter: 1,", ""}, {"[[0, 0]]", "[[0, 27]]"}}, "waited_too_late", "MFMA @ idx=27 needs it"},
+        {tf32, {{"32, ForceUnrollSubIter: 1,", "64,"}, {"48", "96"}, {"[[0, 0]]", "[[0, 54]]"}}, "waited_too_late", "MFMA @ idx=54 needs it"},
+        {tf32, {{"6, 6, 6, 6", "12, 12, 12, 12"}}, "gap_too_small", "at least 2 quad-cycles but only 1"},
+        {tf32, {{"48", "50"}}, "valid", "tiles and DepthU make 48"});
+}
+
+Test(schedule, swaps_wait_for_their_reads_and_feed_their_groups) {
+    EXPECT_CASES(
+        {swapped, {{0}}, "valid", ""},
+        {swapped, {{"dscnt: 6", "dscnt: 7"}}, "too_early", "PackA0 @ idx=2 issued too early, must be issued after idx=3"},
+        {swapped, {{"[[2, 4,", "[[2, 2,"}}, "too_early", "Legal slots for PackA0[1]"},
+        {swapped, {{"[[2, 4,", "[[2, 2,"}, {"dscnt: 6", "dscnt: 4"}}, "valid", ""},
+        /* The first rounding takes registers 0 and 1, and the second 2 and 3. */
+        {swapped, {{"  5, 5,", "  2, 5,"}}, "valid", ""},
+        {swapped, {{"  5, 5,", "  5, 3,"}}, "too_early", "(because of PackA0 issued @ idx=4)"},
+        /* Of width 4, the first four reads are all that swaps 0 to 2, 6, 7 and 10 need. */
+        {swapped, {{"A: 2", "A: 4"}, {"dscnt: 6", "dscnt: 4"}, {"[[2, 4, 4, 4,", "[[2, 2, 2, 4, 4, 4, 2, 2, 4, 4, 2, 4,"}}, "valid", ""},
+        {swapped, {{"A: 2", "A: 4"}, {"dscnt: 6", "dscnt: 4"}, {"[[2, 4, 4, 4,", "[[2, 2, 2, 4, 4, 4, 2, 2, 2, 4, 2, 4,"}}, "too_early", "PackA0[8]"},
+        {swapped, {{"A: 2", "A: 4"}, {"dscnt: 6", "dscnt: 5"}, {"[[2, 4, 4, 4,", "[[2, 2, 2, 4, 4, 4, 4, 4, 4, 4, 4, 4,"}}, "too_early", "PackA0[2]"},
+        {swapped, {{"TLUA: true", "TLUA: false"}}, NULL, "it is 0 swaps"},
+        {swapped, {{"A: 2", "A: 8"}}, NULL, "vector widths 1, 2 and 4, not 8"});
 }
 
 Test(schedule, global_reads_keep_clear_of_lds_reads) {

@@ -81,6 +81,22 @@ Test(override, real_hipblaslt_files_parse_and_no_index_is_taken) {
     arena_free(&parsed.arena);
 }
 
+Test(override, hipblaslt_repeats_its_header_and_names_block_scales) {
+    const char *pair = "    "
+                       "transA,transB,batch_count,m,n,k,a_type,b_type,c_type,compute_type,scaleA,"
+                       "scaleB,solution_index\n"
+                       "    T,N,1,32,48,256,f4_r,f4_r,f32_r,f32_r,%s\n";
+    Parsed parsed = parse(
+        write_file("rows.txt", format("Git Version: 1\n%s%s", replace_all(pair, "%s", "1001,3,5"),
+                                      replace_all(pair, "%s", "1,0,6"))));
+    const OverrideRow *rows = parsed.file.rows.at;
+    cr_assert(parsed.file.rows.count == 2 && rows[1].line == 5 && rows[1].solution_index == 6);
+    cr_expect(rows[0].gemm.scale_a == HEDDLE_SCALE_BLOCK_SWIZZLED &&
+              rows[0].gemm.scale_b == HEDDLE_SCALE_BLOCK);
+    cr_expect(rows[1].gemm.scale_a == HEDDLE_SCALE_NONE && rows[1].gemm.type_d == HEDDLE_F32);
+    arena_free(&parsed.arena);
+}
+
 Test(override, each_row_is_applied_or_reported) {
     cr_assert_eq(load_overrides(format(
                      "Git Version: abc\n%s"

@@ -167,7 +167,74 @@ Test(search, tree_features) {
         }
 }
 
+Test(search, a_tree_is_walked_in_the_region_that_holds_the_sizes) {
+    load("{ArchitectureName: gfx942, LibraryType: DecisionTree, Solutions: [{}, {}],"
+         "ProblemType: {DataType: h, HighPrecisionAccumulate: 1, TransposeB: 0},"
+         "Library: [{features: [{type: FreeSizeA}], region: [{type: SizeEqual, index: 1, value: 8},"
+         " {type: SizeMultiple, index: 3, value: 4}], trees: [{solution: 1, tree:"
+         " [{featureIdx: 0, threshold: 10, nextIdxLTE: -1, nextIdxGT: 1},"
+         "  {featureIdx: 0, threshold: 20, nextIdxLTE: -2, nextIdxGT: -1}]}]}]}");
+    cr_expect(choose(gemm_of(11, 8, 8)) == 1 && choose(gemm_of(20, 8, 8)) == 1);
+    cr_expect(choose(gemm_of(10, 8, 8)) == -1 && choose(gemm_of(21, 8, 8)) == -1);
+    cr_expect(choose(gemm_of(11, 9, 8)) == -1 && choose(gemm_of(11, 8, 9)) == -1);
+}
+
+Test(search, beyond_the_grid_the_nearest_row_wins) {
+    const char *table = "[[32768, 64, 1, 64], [0, 1]], [[70000, 64, 1, 64], [1, 1]]";
+    load(list_form((ListForm){.table = table, .tail = with_distance("GridBased")}));
+    cr_expect_eq(choose(gemm_of(51000, 64, 64)), 0);
+    cr_expect_eq(choose(gemm_of(52000, 64, 64)), 1);
+    cr_expect_eq(choose(gemm_of(32000, 40000, 64)), 0);
+}
+
 /* ---- Predicates ---- */
+
+Test(search, a_transposed_b_bounds_n_and_its_offsets) {
+    const char *solutions = "{GlobalLoadVectorWidthB: 8, BufferLoad: 1, DepthU: 64, MacroTile1: 8}";
+    load(replace_all(list_form((ListForm){.solutions = solutions, .table = any_size}),
+                     "TransposeB: false", "TransposeB: true"));
+    HeddleGemm gemm = gemm_of(64, 8, 64);
+    gemm.trans_b = true;
+    gemm.ldb = (1 << 25) - 1;
+    cr_expect_eq(choose(gemm), 0);
+    gemm.ldb++;
+    cr_expect_eq(choose(gemm), -1);
+    gemm.n = gemm.ldb = 7;
+    cr_expect_eq(choose(gemm), -1);
+}
+
+Test(search, only_a_split_through_buffers_is_deterministic) {
+    load(list_form((ListForm){.solutions =
+                                  "{GlobalSplitU: 2, GlobalSplitUAlgorithm: SingleBuffer}, "
+                                  "{GlobalSplitU: 2, GlobalSplitUAlgorithm: MultipleBuffer}",
+                              .table = "[[1, 1, 1, 1], [0, 2]], [[1, 1, 1, 1], [1, 1]]"}));
+    HeddleGemm gemm = gemm_of(64, 64, 512);
+    cr_expect_eq(choose(gemm), 0);
+    gemm.logic_flags = HEDDLE_LOGIC_DETERMINISTIC;
+    cr_expect_eq(choose(gemm), 1);
+}
+
+Test(search, a_matrix_instruction_of_several_blocks_is_passed_over) {
+    load(list_form((ListForm){
+        .architecture = "gfx950",
+        .solutions = "{MacroTile0: 64, MacroTile1: 64, MatrixInstruction: [16, 16, 4, 4]}",
+        .table = any_size}));
+    Gpu gpu = gfx950();
+    cr_expect_eq(choose_on(&gpu, gemm_of(64, 64, 64), NULL).source, HEDDLE_FROM_MODEL);
+    expect_text(notes(), "no 16x16 matrix instruction of 4 blocks");
+}
+
+Test(search, older_tensilelite_files_have_flags_for_scales_and_activations) {
+    load(list_form((ListForm){.type = "DataType: 4, DataTypeA: 4, HighPrecisionAccumulate: true, "
+                                      "UseScaleAB: true, Activation: true",
+                              .table = any_size}));
+    HeddleGemm gemm = gemm_of(64, 64, 64);
+    gemm.activation = HEDDLE_GELU;
+    gemm.scale_a = HEDDLE_SCALE_SCALAR;
+    cr_expect_eq(choose(gemm), 0);
+    gemm.scale_a = HEDDLE_SCALE_VECTOR;
+    cr_expect_eq(choose(gemm), -1);
+}
 
 Test(search, language_and_unit_pick_the_row_of_their_name) {
     const char *table = "[[4, 4, 1, 4], [0, 1]], [[4, 4, 1, 4], [1, 1]], [[4, 4, 1, 4], [2, 2]]";
