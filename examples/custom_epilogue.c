@@ -30,6 +30,7 @@ int main(int argc, char **argv) {
     operands.b = on_device(&example, b, sizeof b);
     operands.input[0] = on_device(&example, gate, sizeof gate);
     operands.d = on_device(&example, NULL, sizeof d);
+    offer_workspace(&example, &gemm, &operands);
     check(heddle_gemm(example.context, &gemm, &operands, NULL));
     check(heddle_download(example.context, d, operands.d, sizeof d));
 

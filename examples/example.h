@@ -35,6 +35,13 @@ static inline void *on_device(Example *example, const void *host, size_t bytes) 
     return *memory;
 }
 
+/* With it, Heddle may split K among workgroups, which can be ten times faster where m x n is small.
+ */
+static inline void offer_workspace(Example *example, HeddleGemm *gemm, HeddleOperands *operands) {
+    gemm->workspace_bytes = 64 << 20;
+    operands->workspace = on_device(example, NULL, gemm->workspace_bytes);
+}
+
 /* Returns the exit status. */
 static inline int example_end(Example *example, int wrong_count) {
     printf("%d results are wrong\n", wrong_count);

@@ -30,6 +30,9 @@ int main(int argc, char **argv) {
     gemm.type_a = gemm.type_d = HEDDLE_F32;
     HeddleOperands operands = HEDDLE_OPERANDS_INIT;
     operands.a = device_a, operands.b = device_b, operands.d = device_d;
+    /* Without a workspace, a problem of few results and a long k can be ten times slower. */
+    gemm.workspace_bytes = 64 << 20;
+    check(heddle_allocate(context, gemm.workspace_bytes, &operands.workspace));
     check(heddle_gemm(context, &gemm, &operands, NULL));
 
     check(heddle_download(context, d, device_d, sizeof d));
@@ -37,6 +40,7 @@ int main(int argc, char **argv) {
     heddle_free(context, device_a);
     heddle_free(context, device_b);
     heddle_free(context, device_d);
+    heddle_free(context, operands.workspace);
     heddle_context_destroy(context);
     return !(d[0] == 58 && d[1] == 139 && d[2] == 64 && d[3] == 154);
 }

@@ -13,7 +13,7 @@ int main(int argc, char **argv) {
     gemm.m = M, gemm.n = N, gemm.k = K;
     gemm.type_a = gemm.type_d = HEDDLE_F32;
     gemm.beta = 1;
-    gemm.workspace_bytes = 32 << 20; /* the most we would give */
+    gemm.workspace_bytes = 64 << 20; /* the most we would give */
     HeddleKernel *kernel;
     check(heddle_prepare(example.context, &gemm, NULL, &kernel));
 

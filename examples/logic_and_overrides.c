@@ -23,6 +23,7 @@ static HeddleGemm layer(int64_t tokens, HeddleType type) {
     gemm.n = tokens;
     gemm.trans_a = true;
     gemm.type_a = gemm.type_d = type;
+    gemm.workspace_bytes = 64 << 20; /* what launches would offer, since it changes the choice */
     return gemm;
 }
 

@@ -42,6 +42,7 @@ int main(int argc, char **argv) {
     operands.scale_a = on_device(&example, weight_scales, sizeof weight_scales);
     operands.scale_b = on_device(&example, token_scales, sizeof token_scales);
     operands.d = on_device(&example, NULL, sizeof results);
+    offer_workspace(&example, &gemm, &operands);
     check(heddle_gemm(example.context, &gemm, &operands, NULL));
     check(heddle_download(example.context, results, operands.d, sizeof results));
 
