@@ -19,7 +19,7 @@ static const struct {
     bool needs_triton;
 } sections[] = {
     {"compile", time_compiler, true},     {"loops", time_main_loops, false},
-    {"tiles", time_untuned_tiles, false}, {"triton", time_against_triton, true},
+    {"tiles", time_untuned_tiles, false}, {"triton", time_against_triton, false},
     {"aiter", time_against_aiter, false}, {"shapes", time_shapes, false},
     {"ragged", time_ragged_sizes, false}, {"sweep", time_token_sweep, false},
 };
@@ -30,6 +30,8 @@ static const Option options[] = {
     {"triton", 0, "FOLDER", set_string, offsetof(Speed, triton_folder),
      "the Triton peer's output; by default the peer is run"},
     {"triton-script", 0, "FILE", set_string, offsetof(Speed, triton_script), "the Triton peer"},
+    {"triton-tiles", 0, "FOLDER", set_string, offsetof(Speed, triton_tiles),
+     "what triton_tiles.py wrote"},
     {"aiter", 0, "FOLDER", set_string, offsetof(Speed, aiter_folder), "AITER's hsa/gfx950"},
     {"candidates", 0, "N", set_count, offsetof(Speed, candidates),
      "search only the N configurations that Heddle ranks first (default: all)"},

@@ -17,7 +17,7 @@ typedef struct {
     Table quality, compile;
     const char *section; /* the one that is running */
     /* From the command line. */
-    const char *only, *shapes, *triton_folder, *triton_script, *aiter_folder;
+    const char *only, *shapes, *triton_folder, *triton_script, *triton_tiles, *aiter_folder;
     int32_t candidates;
     bool quick;
     TritonCases triton;

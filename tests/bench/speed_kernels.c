@@ -100,23 +100,65 @@ static double add_peer_row(Speed *speed, const char *name, const Measure *ours, 
     return speedup;
 }
 
+typedef struct {
+    Arena *arena;
+    const TritonCase *peer;
+    const uint32_t *size;
+    PeerTime time;
+} TritonTrial;
+
+static void try_triton(void *context) {
+    TritonTrial *trial = context;
+    trial->time =
+        estimate_triton(trial->arena, trial->peer, trial->size[0], trial->size[1], trial->size[2]);
+}
+
+/* Cases are named KIND-CONFIGURATION, and sorted. */
+static const TritonCase *end_of_kind(const TritonCases *cases, const TritonCase *first) {
+    const TritonCase *end = first;
+    size_t length = strcspn(first->name, "-") + 1;
+    while (end < cases->at + cases->count && strncmp(end->name, first->name, length) == 0)
+        end++;
+    return end;
+}
+
+static TritonTrial best_triton(Speed *speed, const TritonCase *first, const TritonCase *end,
+                               const uint32_t size[3]) {
+    TritonTrial best = {.peer = first, .time.cycles = INFINITY};
+    for (const TritonCase *peer = first; peer < end; peer++) {
+        TritonTrial trial = {&speed->arena, peer, size};
+        if (arena_run(&speed->arena, try_triton, &trial) != HEDDLE_OK)
+            (void)fprintf(stderr, "%s: left out: %s\n", peer->name, heddle_error_message());
+        else if (trial.time.cycles < best.time.cycles)
+            best = trial;
+    }
+    return best;
+}
+
 void time_against_triton(Speed *speed) {
-    static const uint32_t sizes[][3] = {{1024, 1024, 1024}, {4096, 4096, 8192}};
+    static const uint32_t sizes[][3] = {{1024, 1024, 1024}, {2048, 2048, 2048}, {4096, 4096, 8192}};
+    if (!speed->triton_tiles) {
+        (void)fputs("triton: skipped, for want of --triton-tiles\n", stderr);
+        return;
+    }
+    TritonCases cases = read_triton_cases(&speed->arena, speed->triton_tiles);
     double log_sum = 0;
     int count = 0;
-    VEC_EACH (peer, speed->triton)
+    for (const TritonCase *kind = cases.at, *end; kind < cases.at + cases.count; kind = end) {
+        end = end_of_kind(&cases, kind);
         for (size_t i = 0; i < COUNT_OF(sizes); i++) {
             const uint32_t *size = sizes[i];
-            const char *name =
-                arena_printf(&speed->arena, "%s %ux%ux%u", peer->name, size[0], size[1], size[2]);
-            HeddleGemm gemm = gemm_of_triton(peer, size[0], size[1], size[2]);
+            TritonTrial best = best_triton(speed, kind, end, size);
+            const char *name = arena_printf(&speed->arena, "%s %ux%ux%u", best.peer->name, size[0],
+                                            size[1], size[2]);
+            HeddleGemm gemm = gemm_of_triton(kind, size[0], size[1], size[2]);
             Measure ours;
             if (!try_case(speed, name, &gemm, NULL, &ours))
                 continue;
-            PeerTime time = estimate_triton(&speed->arena, peer, size[0], size[1], size[2]);
-            log_sum += log(add_peer_row(speed, name, &ours, time));
+            log_sum += log(add_peer_row(speed, name, &ours, best.time));
             count++;
         }
+    }
     if (count)
         add_row(speed, &speed->quality, "geometric mean", exp(log_sum / count) / 1.25 - 1,
                 "%.2fx (target 1.25) over %d cases", exp(log_sum / count), count);
