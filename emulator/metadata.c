@@ -69,6 +69,10 @@ static HeddleEmuKernel read_kernel(Arena *arena, const msgpack_object *map) {
                  .lds_bytes = number(arena, map, ".group_segment_fixed_size", UINT32_MAX),
                  .scratch_bytes = number(arena, map, ".private_segment_fixed_size", UINT32_MAX),
                  .max_block_threads = number(arena, map, ".max_flat_workgroup_size", UINT32_MAX)}};
+    const msgpack_object *block = find(map, ".reqd_workgroup_size", MSGPACK_OBJECT_ARRAY);
+    if (block && block->via.array.size &&
+        block->via.array.ptr->type == MSGPACK_OBJECT_POSITIVE_INTEGER)
+        kernel.info.required_block_threads = (uint32_t)block->via.array.ptr->via.u64;
     const msgpack_object *arguments = find(map, ".args", MSGPACK_OBJECT_ARRAY);
     if (arguments)
         read_arguments(arena, &arguments->via.array, &kernel.info);

@@ -6,7 +6,7 @@
 struct HeddleModule {
     Device *device;
     DeviceModule *code;
-    size_t argument_bytes;
+    KernelDemands demands;
 };
 
 HeddleStatus heddle_module_load(HeddleContext *context, const void *object, size_t size,
@@ -24,8 +24,8 @@ HeddleStatus heddle_module_load(HeddleContext *context, const void *object, size
         return fail(HEDDLE_NO_MEMORY, "no memory to keep %s", kernel_name);
     }
     **module = (HeddleModule){context->device, code};
-    HeddleStatus status = device_argument_bytes(context->device, code, object, size, kernel_name,
-                                                &(*module)->argument_bytes);
+    HeddleStatus status = device_kernel_demands(context->device, code, object, size, kernel_name,
+                                                &(*module)->demands);
     if (status != HEDDLE_OK) {
         heddle_module_release(*module);
         *module = NULL;
@@ -40,9 +40,13 @@ HeddleStatus heddle_module_launch(const HeddleModule *module, const uint32_t gri
     REQUIRE(grid);
     if (argument_bytes)
         REQUIRE(arguments);
-    if (argument_bytes < module->argument_bytes)
+    const KernelDemands *demands = &module->demands;
+    if (argument_bytes < demands->argument_bytes)
         return fail(HEDDLE_INVALID, "the argument block has %zu bytes, but the kernel takes %zu",
-                    argument_bytes, module->argument_bytes);
+                    argument_bytes, demands->argument_bytes);
+    if (demands->block_threads && block_threads != demands->block_threads)
+        return fail(HEDDLE_INVALID, "block_threads is %u, but the kernel was built for %u",
+                    block_threads, demands->block_threads);
     DeviceLaunch launch = {.grid = {grid[0], grid[1], grid[2]},
                            .block_threads = block_threads,
                            .arguments = arguments,

@@ -140,10 +140,11 @@ static void add_descriptor(Text *text, const Program *program) {
         ".kernarg_segment_align: 8, .group_segment_fixed_size: %u, "
         ".private_segment_fixed_size: 0, .wavefront_size: %d, .sgpr_count: %d, "
         ".vgpr_count: %d, .agpr_count: %d, .max_flat_workgroup_size: %d, "
+        ".reqd_workgroup_size: [%d, 1, 1], "
         ".args: [{.offset: 0, .size: %u, .value_kind: by_value}]}]}\n.end_amdgpu_metadata\n",
         graph->target->name, name, name, argument_bytes, graph->lds_bytes, graph->target->lanes,
         scalars + HIDDEN_SGPRS, vectors, program->used[FILE_AGPR], graph_threads(graph),
-        MAX(graph->argument_bytes, 4));
+        graph_threads(graph), MAX(graph->argument_bytes, 4));
 }
 
 void print_program(const Program *program, Text *text) {

@@ -25,6 +25,7 @@ typedef struct {
     const HeddleEmuArgument *arguments;
     uint32_t argument_count;
     uint32_t kernarg_bytes, lds_bytes, scratch_bytes, max_block_threads;
+    uint32_t required_block_threads; /* along x; 0: any */
 } HeddleEmuKernelInfo;
 
 /* Reads a linked gfx950 code object, and keeps a copy. Objects are thread-safe. */

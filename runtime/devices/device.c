@@ -45,11 +45,11 @@ HeddleStatus device_load(Device *device, const void *object, size_t size, const 
     return driver_of(device)->load(device, object, size, kernel_name, module);
 }
 
-HeddleStatus device_argument_bytes(Device *device, DeviceModule *module, const void *object,
-                                   size_t size, const char *kernel_name, size_t *bytes) {
+HeddleStatus device_kernel_demands(Device *device, DeviceModule *module, const void *object,
+                                   size_t size, const char *kernel_name, KernelDemands *demands) {
     if (!driver_of(device)->argument_bytes)
-        return code_object_argument_bytes(object, size, kernel_name, bytes);
-    *bytes = driver_of(device)->argument_bytes(module);
+        return code_object_demands(object, size, kernel_name, demands);
+    *demands = (KernelDemands){driver_of(device)->argument_bytes(module)};
     return HEDDLE_OK;
 }
 

@@ -33,9 +33,16 @@ HeddleStatus device_assemble(Device *device, void **object, size_t *size);
 /* `object` need not outlive the call. */
 HeddleStatus device_load(Device *device, const void *object, size_t size, const char *kernel_name,
                          DeviceModule **module);
-/* The size of the argument block that a loaded kernel reads; 0 if that cannot be told. */
-HeddleStatus device_argument_bytes(Device *device, DeviceModule *module, const void *object,
-                                   size_t size, const char *kernel_name, size_t *bytes);
+
+/* What a launch of a kernel must have. Each is 0 where that is unknown, or left to the driver. */
+typedef struct {
+    size_t argument_bytes;
+    uint32_t block_threads;
+} KernelDemands;
+
+/* Of a module that was loaded from this object. */
+HeddleStatus device_kernel_demands(Device *device, DeviceModule *module, const void *object,
+                                   size_t size, const char *kernel_name, KernelDemands *demands);
 /* Says that the caller will start no more launches of the module, and never blocks on the GPU. The
  * device keeps the code until pending launches are over; if one went into a captured graph, until
  * device_close. */

@@ -1,5 +1,7 @@
 /* Calls that would leave a wrong D, beside the similar ones that are right. */
 #include "codegen/amdgpu/object/assemble.h"
+#include "heddle/graph.h"
+#include "runtime/devices/code_object.h"
 #include "support/integers.h"
 #include "tests/codegen/fill_kernel.h"
 #include "tests/runtime/devices/load_fake_hip.h"
@@ -190,4 +192,35 @@ Test(refusals, a_module_gets_its_whole_argument_block) {
         heddle_free(contexts[i], arguments.out);
     }
     free(object);
+}
+
+Test(refusals, a_built_kernel_gets_all_its_waves) {
+    HeddleBuilder *b;
+    HeddleGraph *graph;
+    HeddleCode code;
+    assert_ok(
+        heddle_builder_create(&(HeddleBuilderOptions){sizeof(HeddleBuilderOptions), "ones"}, &b));
+    HeddleExpr side = heddle_build_integer(b, 32), one = heddle_build_float(b, HEDDLE_F32, 1);
+    HeddleTensor out = {HEDDLE_F32, heddle_build_pointer_argument(b, "out", 16), {side, side}};
+    HeddleTile tile = {.size = {32, 32}};
+    heddle_build_store(b, &out, &tile, heddle_build_fill(b, HEDDLE_F32, tile.size, one));
+    assert_ok(heddle_builder_finish(b, &graph));
+    assert_ok(heddle_graph_compile(graph, &code));
+    /* The object follows a header, as it does in an offload bundle. */
+    char *bundle = calloc(1, 4096 + code.size);
+    KernelDemands demands;
+    memcpy(bundle + 4096, code.object, code.size);
+    assert_ok(code_object_demands(bundle, 4096 + code.size, "ones", &demands));
+    cr_expect(demands.argument_bytes == sizeof(void *) && demands.block_threads == 256);
+    for (size_t i = 0; i < COUNT_OF(contexts); i++) {
+        HeddleModule *module;
+        assert_ok(heddle_module_load(contexts[i], code.object, code.size, "ones", &module));
+        expect_failure(heddle_module_launch(module, (uint32_t[]){1, 1, 1}, 64, &(void *){NULL},
+                                            code.argument_bytes, NULL),
+                       "block_threads is 64, but the kernel was built for 256");
+        heddle_module_release(module);
+    }
+    free(bundle);
+    free(code.object);
+    heddle_graph_destroy(graph);
 }
