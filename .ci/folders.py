@@ -16,7 +16,6 @@ MAY_INCLUDE = {
     "support/": BASE,
     "graph/": (*BASE, "graph/"),
     "transforms/": (*BASE, "graph/", "transforms/"),
-    "codegen/amdgpu/generate.c": (*BASE, "graph/", "codegen/", "schedules/"),
     "codegen/": (*BASE, "graph/", "codegen/"),
     "gemm/plan": (*BASE, "graph/", "gemm/", "transforms/", "runtime/devices/device.h"),
     "gemm/": (*BASE, "graph/", "gemm/"),

@@ -6,6 +6,7 @@
 #include "gemm/program.h"
 #include "graph/dump.h"
 #include "runtime/schedules/set.h"
+#include "schedules/amdgpu/custom.h"
 #include "support/clock.h"
 #include "support/float_environment.h"
 #include "transforms/pipeline.h"
@@ -99,14 +100,14 @@ static void write_with_schedule(Compilation *compilation) {
     if (prints_ptx(graph->target))
         graph_fail(graph, HEDDLE_UNSUPPORTED, "%s has no custom schedules", graph->target->name);
     if (options->emit == EMIT_SCHEDULE) {
-        amdgpu_dump_schedule(graph, &compilation->text);
+        custom_schedule_dump(graph, &compilation->text);
         return;
     }
     const ScheduleText *file = options->schedule;
     Yaml yaml = yaml_from_text(&graph->arena, file->name, file->text, file->size);
     HeddleScheduleReport unheard = {0};
-    amdgpu_generate_scheduled(graph, &yaml, options->report ? options->report : &unheard,
-                              &compilation->text);
+    custom_schedule_generate(graph, &yaml, options->report ? options->report : &unheard,
+                             &compilation->text);
     record(compilation, "codegen");
 }
 

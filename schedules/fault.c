@@ -6,44 +6,44 @@ static bool clobbers(const Timeline *timeline, uint32_t event, uint32_t held) {
 
 static uint32_t first_intruder(const Timeline *timeline, const Fault *span) {
     for (uint32_t event = span->from + 1; event < span->to; event++)
-        if (clobbers(timeline, event, span->dependence->held))
+        if (clobbers(timeline, event, span->constraint->held))
             return event;
     return NO_EVENT;
 }
 
 static FaultKind judge_order(const Timeline *timeline, const Fault *span) {
-    const Dependence *dependence = span->dependence;
+    const Constraint *constraint = span->constraint;
     uint32_t done = span_done_event(timeline, span);
-    if (done > span->to && dependence->kind == PREREQUISITE)
+    if (done > span->to && constraint->kind == PREREQUISITE)
         return FAULT_TOO_EARLY;
     if (done > span->to)
         return done == NO_EVENT     ? FAULT_NEVER_WAITED
                : done == span->from ? FAULT_TOO_LATE
                                     : FAULT_WAITED_TOO_LATE;
-    if (dependence->needs_barrier && timeline->events.at[done].next_barrier > span->to)
+    if (constraint->needs_barrier && timeline->events.at[done].next_barrier > span->to)
         return FAULT_MISSING_BARRIER;
-    if (dependence->gap && gap_between(timeline, span->from, span->to) < (int32_t)dependence->gap)
+    if (constraint->gap && gap_between(timeline, span->from, span->to) < (int32_t)constraint->gap)
         return FAULT_GAP_TOO_SMALL;
     return FAULT_NONE;
 }
 
-static bool blames_later_op(const Dependence *dependence) {
-    return dependence->kind == STREAM_ORDER || dependence->kind == PREREQUISITE;
+static bool blames_later_op(const Constraint *constraint) {
+    return constraint->kind == STREAM_ORDER || constraint->kind == PREREQUISITE;
 }
 
-/* Finds the ends of the dependence that starts in `copy`; false if it does not apply there. */
-static bool find_span(const Timeline *timeline, const Dependence *dependence, uint32_t copy,
+/* Finds the ends of the constraint that starts in `copy`; false if it does not apply there. */
+static bool find_span(const Timeline *timeline, const Constraint *constraint, uint32_t copy,
                       Fault *span) {
-    uint32_t from = timeline_event(timeline, dependence->from, copy);
-    uint32_t to = timeline_event(timeline, dependence->to, copy + dependence->distance);
-    bool later = blames_later_op(dependence);
-    *span = (Fault){FAULT_NONE, dependence, from, to, later ? to : from, later ? from : to};
+    uint32_t from = timeline_event(timeline, constraint->from, copy);
+    uint32_t to = timeline_event(timeline, constraint->to, copy + constraint->distance);
+    bool later = blames_later_op(constraint);
+    *span = (Fault){FAULT_NONE, constraint, from, to, later ? to : from, later ? from : to};
     return from != NO_EVENT && to != NO_EVENT &&
-           !(dependence->exempt_copies >> timeline->events.at[span->subject].copy & 1);
+           !(constraint->exempt_copies >> timeline->events.at[span->subject].copy & 1);
 }
 
 static Fault judge(const Timeline *timeline, Fault span) {
-    switch (span.dependence->kind) {
+    switch (span.constraint->kind) {
     case STREAM_ORDER: span.kind = span.to < span.from ? FAULT_OUT_OF_ORDER : FAULT_NONE; break;
     case PREREQUISITE:
     case DEADLINE: span.kind = judge_order(timeline, &span); break;
@@ -63,8 +63,8 @@ static Fault judge(const Timeline *timeline, Fault span) {
 /* Of two like faults of one event, the tighter bound is told: the prerequisite that is done last,
  * or the consumer that comes first. */
 static bool is_told_before(const Timeline *timeline, const Fault *one, const Fault *two) {
-    if (one->dependence->stage != two->dependence->stage)
-        return one->dependence->stage < two->dependence->stage;
+    if (one->constraint->stage != two->constraint->stage)
+        return one->constraint->stage < two->constraint->stage;
     if (one->subject != two->subject)
         return one->subject < two->subject;
     if (one->kind != two->kind)
@@ -76,9 +76,9 @@ static bool is_told_before(const Timeline *timeline, const Fault *one, const Fau
 
 Fault first_fault(const Timeline *timeline) {
     Fault first = {0}, span;
-    VEC_EACH (dependence, timeline->graph->dependences)
+    VEC_EACH (constraint, timeline->graph->constraints)
         for (uint32_t copy = 0; copy < timeline->graph->copy_count; copy++) {
-            if (!find_span(timeline, dependence, copy, &span))
+            if (!find_span(timeline, constraint, copy, &span))
                 continue;
             Fault fault = judge(timeline, span);
             if (fault.kind && (!first.kind || is_told_before(timeline, &fault, &first)))
@@ -89,13 +89,13 @@ Fault first_fault(const Timeline *timeline) {
 
 Placement judge_placement(const Timeline *timeline, uint32_t op) {
     Placement placement = PLACE_GOOD;
-    VEC_EACH (dependence, timeline->graph->dependences) {
-        bool is_end = op == dependence->from || op == dependence->to;
-        if (!is_end && !(timeline->graph->ops[op].clobbers & dependence->held))
+    VEC_EACH (constraint, timeline->graph->constraints) {
+        bool is_end = op == constraint->from || op == constraint->to;
+        if (!is_end && !(timeline->graph->ops[op].clobbers & constraint->held))
             continue;
         for (uint32_t copy = 0; copy < timeline->graph->copy_count; copy++) {
             Fault span;
-            if (!find_span(timeline, dependence, copy, &span))
+            if (!find_span(timeline, constraint, copy, &span))
                 continue;
             uint32_t event = timeline_event(timeline, op, copy);
             Fault fault = is_end ? judge(timeline, span) : span;

@@ -1,4 +1,4 @@
-/* The checker: which dependences of a loop a schedule breaks. */
+/* The checker: which constraints of a loop a schedule breaks. */
 #pragma once
 
 #include "schedules/timeline.h"
@@ -24,7 +24,7 @@ typedef enum {
 
 typedef struct {
     FaultKind kind;
-    const Dependence *dependence;
+    const Constraint *constraint;
     uint32_t from, to;       /* the events at its ends */
     uint32_t subject, other; /* the event that is out of place, and the one it conflicts with */
 } Fault;
@@ -34,7 +34,7 @@ Fault first_fault(const Timeline *timeline);
 
 typedef enum {
     PLACE_BAD,   /* the op is the subject of a fault, or splits a pair */
-    PLACE_ALONE, /* it is not, but another op is, in a dependence with it */
+    PLACE_ALONE, /* it is not, but another op is, in a constraint with it */
     PLACE_GOOD,  /* it is in no fault, though others may be, as when a wait counts differently */
     PLACE_VALID  /* there is no fault at all */
 } Placement;
@@ -42,7 +42,7 @@ typedef enum {
 Placement judge_placement(const Timeline *timeline, uint32_t op);
 
 static inline uint32_t span_done_event(const Timeline *timeline, const Fault *span) {
-    return span->dependence->issue_suffices ? span->from : timeline->events.at[span->from].done;
+    return span->constraint->issue_suffices ? span->from : timeline->events.at[span->from].done;
 }
 
 /* Where the earlier op is done, if the fault turns on that; else NO_EVENT. */

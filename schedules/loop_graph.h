@@ -1,7 +1,7 @@
-/* The dependence graph of a main loop: all that the checker knows of it. A source, such as
- * tensilelite.h, describes each op of a Schedule and what must come before what.
+/* The graph of constraints of a main loop: all that the checker knows of it. A source, such as
+ * tensilelite.h, describes each op of a CustomSchedule and what must come before what.
  *
- * The checker lays several copies of the loop end to end, so that dependences between iterations
+ * The checker lays several copies of the loop end to end, so that constraints between iterations
  * show, and so do the last iterations, which leave some ops out. Where hazard gaps are inserted
  * after scheduling, a source simply gives none. */
 #pragma once
@@ -43,10 +43,10 @@ typedef enum {
     DEADLINE,     /* `from` is done before `to` issues, or else is too late */
     PAIR,         /* `from` is wrongly interleaved if an op between the two clobbers `held` */
     RUN           /* an op between the two that clobbers `held` is itself out of place */
-} DependenceKind;
+} ConstraintKind;
 
 typedef struct {
-    DependenceKind kind;
+    ConstraintKind kind;
     uint32_t from, to;
     uint32_t distance;      /* `to` is this many copies later */
     uint16_t exempt_copies; /* those where the op in question is free of it */
@@ -56,11 +56,11 @@ typedef struct {
     uint32_t held;
     bool issue_suffices; /* `from` need not be done */
     const char *reason;  /* NULL, or a sentence to add to the verdict */
-} Dependence;
+} Constraint;
 
 typedef struct {
-    LoopOp *ops; /* numbered as in the Schedule */
-    Vec(Dependence) dependences;
+    LoopOp *ops; /* numbered as in the CustomSchedule */
+    Vec(Constraint) constraints;
     LoopCopy copies[MAX_LOOP_COPIES];
     uint32_t copy_count;
 } LoopGraph;

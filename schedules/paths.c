@@ -4,23 +4,24 @@
 #include "support/text.h"
 
 typedef struct {
-    const Dependence *cause;
+    const Constraint *cause;
     uint32_t barrier, distance; /* the op that needs the barrier is this many copies later */
 } Handover;
 
 /* For each op, the last barrier at which the waves of this valid path hand it anything. */
-static Handover *find_handovers(const Schedule *schedule, const LoopGraph *graph, uint32_t path) {
+static Handover *find_handovers(const CustomSchedule *schedule, const LoopGraph *graph,
+                                uint32_t path) {
     Arena *arena = schedule->yaml->arena;
     Timeline timeline = timeline_lay_out(arena, schedule, graph, schedule->slots[path]);
     const Event *events = timeline.events.at;
     Handover *handovers = arena_new(arena, Handover, schedule->op_count);
-    VEC_EACH (dependence, graph->dependences) {
-        if (!dependence->needs_barrier)
+    VEC_EACH (constraint, graph->constraints) {
+        if (!constraint->needs_barrier)
             continue;
-        uint32_t done = events[timeline_event(&timeline, dependence->from, 0)].done;
+        uint32_t done = events[timeline_event(&timeline, constraint->from, 0)].done;
         const Event *barrier = &events[events[done].next_barrier];
-        Handover found = {dependence, barrier->op, dependence->distance - barrier->copy};
-        Handover *last = &handovers[dependence->to];
+        Handover found = {constraint, barrier->op, constraint->distance - barrier->copy};
+        Handover *last = &handovers[constraint->to];
         if (!last->cause || found.distance < last->distance ||
             (found.distance == last->distance && found.barrier > last->barrier))
             *last = found;
@@ -28,7 +29,7 @@ static Handover *find_handovers(const Schedule *schedule, const LoopGraph *graph
     return handovers;
 }
 
-static void add_handovers(const Schedule *schedule, const LoopGraph *graph, uint32_t path,
+static void add_handovers(const CustomSchedule *schedule, const LoopGraph *graph, uint32_t path,
                           LoopGraph *joint) {
     Arena *arena = schedule->yaml->arena;
     const Handover *handovers = find_handovers(schedule, graph, path);
@@ -37,7 +38,7 @@ static void add_handovers(const Schedule *schedule, const LoopGraph *graph, uint
             continue;
         uint32_t from = handovers[op].cause->from;
         const Stream *stream = schedule_stream_of(schedule, from);
-        vec_push(arena, joint->dependences,
+        vec_push(arena, joint->constraints,
                  {PREREQUISITE, handovers[op].barrier, op, handovers[op].distance,
                   .reason = arena_printf(
                       arena, "That is the first barrier after code path %u is done with %s[%u].",
@@ -45,7 +46,7 @@ static void add_handovers(const Schedule *schedule, const LoopGraph *graph, uint
     }
 }
 
-static bool judge_each(const Schedule *schedule, const LoopGraph *graph,
+static bool judge_each(const CustomSchedule *schedule, const LoopGraph *graph,
                        HeddleScheduleReport *report) {
     for (uint32_t path = 0; path < schedule->path_count; path++)
         if (!schedule_judge_path(schedule, path, graph, schedule->path_count > 1, report))
@@ -53,14 +54,14 @@ static bool judge_each(const Schedule *schedule, const LoopGraph *graph,
     return true;
 }
 
-bool schedule_judge_paths(const Schedule *schedule, const LoopGraph *graph,
+bool schedule_judge_paths(const CustomSchedule *schedule, const LoopGraph *graph,
                           HeddleScheduleReport *report) {
     if (!judge_each(schedule, graph, report))
         return false;
     if (schedule->path_count == 1)
         return true;
     LoopGraph joint = *graph;
-    joint.dependences.capacity = joint.dependences.count; /* so that it grows into a copy */
+    joint.constraints.capacity = joint.constraints.count; /* so that it grows into a copy */
     for (uint32_t path = 0; path < schedule->path_count; path++)
         add_handovers(schedule, graph, path, &joint);
     return judge_each(schedule, &joint, report);

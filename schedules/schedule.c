@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-const Stream *schedule_stream(const Schedule *schedule, const char *name) {
+const Stream *schedule_stream(const CustomSchedule *schedule, const char *name) {
     static const Stream none = {.name = ""};
     VEC_EACH (stream, schedule->streams)
         if (strcmp(stream->name, name) == 0)
@@ -13,19 +13,20 @@ const Stream *schedule_stream(const Schedule *schedule, const char *name) {
     return &none;
 }
 
-const Stream *schedule_stream_of(const Schedule *schedule, uint32_t op) {
+const Stream *schedule_stream_of(const CustomSchedule *schedule, uint32_t op) {
     const Stream *stream = schedule->streams.at;
     while (op >= stream->first_op + stream->count)
         stream++;
     return stream;
 }
 
-void schedule_fail_length(const Schedule *schedule, const Stream *stream, const char *reason) {
+void schedule_fail_length(const CustomSchedule *schedule, const Stream *stream,
+                          const char *reason) {
     yaml_fail(schedule->yaml, stream->key, "%s has %u entr%s, but %s", stream->name, stream->count,
               stream->count == 1 ? "y" : "ies", reason);
 }
 
-static void check_stream_name(const Schedule *schedule, const YamlNode *key) {
+static void check_stream_name(const CustomSchedule *schedule, const YamlNode *key) {
     if (key->count == 0 || key->count > MAX_STREAM_NAME ||
         key->text[strspn(key->text,
                          "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_")])
@@ -42,7 +43,7 @@ static void check_stream_name(const Schedule *schedule, const YamlNode *key) {
 
 /* The value is a list of slots for each code path, or one for all, with or without a list round it.
  */
-static void add_stream(Schedule *schedule, const YamlNode *key, const YamlNode *value) {
+static void add_stream(CustomSchedule *schedule, const YamlNode *key, const YamlNode *value) {
     const Yaml *yaml = schedule->yaml;
     check_stream_name(schedule, key);
     Stream stream = {.name = key->text, .first_op = schedule->op_count, .key = key};
@@ -67,7 +68,7 @@ static void add_stream(Schedule *schedule, const YamlNode *key, const YamlNode *
     vec_push(yaml->arena, schedule->streams, stream);
 }
 
-static void read_mfma_positions(const Schedule *schedule, int32_t *positions) {
+static void read_mfma_positions(const CustomSchedule *schedule, int32_t *positions) {
     const Yaml *yaml = schedule->yaml;
     const YamlNode *reorder = schedule->streams.at[0].key;
     int32_t count = (int32_t)schedule->mfma_count;
@@ -90,7 +91,7 @@ static void read_mfma_positions(const Schedule *schedule, int32_t *positions) {
     }
 }
 
-static int32_t *read_slots(const Schedule *schedule, uint32_t path) {
+static int32_t *read_slots(const CustomSchedule *schedule, uint32_t path) {
     const Yaml *yaml = schedule->yaml;
     int32_t *slots = arena_new(yaml->arena, int32_t, schedule->op_count);
     read_mfma_positions(schedule, slots);
@@ -104,10 +105,10 @@ static int32_t *read_slots(const Schedule *schedule, uint32_t path) {
     return slots;
 }
 
-Schedule schedule_read(const Yaml *yaml) {
+CustomSchedule schedule_read(const Yaml *yaml) {
     const YamlNode *root = yaml->root, *paths = yaml_find(root, "numCodePaths");
     const YamlNode *reorder = yaml_list(yaml, yaml_find(root, "mfmaReorder"), "mfmaReorder");
-    Schedule schedule = {
+    CustomSchedule schedule = {
         .yaml = yaml,
         .mfma_count =
             yaml_integer_in(yaml, yaml_require(yaml, root, "numMfma"), "numMfma", 1, MAX_MFMAS),

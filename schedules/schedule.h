@@ -38,15 +38,15 @@ typedef struct {
     Vec(Stream) streams;
     int32_t *slots[MAX_CODE_PATHS]; /* by op */
     SlotOrder *slot_orders;         /* by slot + 1; NULL without any */
-} Schedule;
+} CustomSchedule;
 
 /* Reads numCodePaths, numMfma, mfmaReorder and optSchedule. */
-Schedule schedule_read(const Yaml *yaml);
+CustomSchedule schedule_read(const Yaml *yaml);
 
 /* An empty stream if there is none of that name. */
-const Stream *schedule_stream(const Schedule *schedule, const char *name);
-const Stream *schedule_stream_of(const Schedule *schedule, uint32_t op);
+const Stream *schedule_stream(const CustomSchedule *schedule, const char *name);
+const Stream *schedule_stream_of(const CustomSchedule *schedule, uint32_t op);
 
 /* Fails with "file:line: STREAM has N entries, but `reason`". */
-_Noreturn void schedule_fail_length(const Schedule *schedule, const Stream *stream,
+_Noreturn void schedule_fail_length(const CustomSchedule *schedule, const Stream *stream,
                                     const char *reason);

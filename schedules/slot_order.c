@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* An item is "NAME", or "NAME*COUNT" for several in a row. Returns the count. */
-static uint32_t add_run(const Schedule *schedule, SlotOrder *order, const YamlNode *item) {
+static uint32_t add_run(const CustomSchedule *schedule, SlotOrder *order, const YamlNode *item) {
     const Yaml *yaml = schedule->yaml;
     char *name = arena_string(yaml->arena, yaml_text(yaml, item, "an entry of slotOrder", ""));
     char *star = strchr(name, '*');
@@ -24,7 +24,7 @@ static uint32_t add_run(const Schedule *schedule, SlotOrder *order, const YamlNo
     return (uint32_t)count;
 }
 
-void read_slot_orders(Schedule *schedule) {
+void read_slot_orders(CustomSchedule *schedule) {
     const Yaml *yaml = schedule->yaml;
     const YamlNode *map = yaml_map(yaml, yaml_find(yaml->root, "slotOrder"), "slotOrder");
     schedule->slot_orders = arena_new(yaml->arena, SlotOrder, schedule->mfma_count + 1);
@@ -45,13 +45,13 @@ void read_slot_orders(Schedule *schedule) {
     }
 }
 
-static uint32_t stream_number(const Schedule *schedule, uint32_t op) {
+static uint32_t stream_number(const CustomSchedule *schedule, uint32_t op) {
     return (uint32_t)(schedule_stream_of(schedule, op) - schedule->streams.at);
 }
 
 /* `ops` are one slot's, by number. Writes them to `out` in the order given, if that names them all.
  */
-static bool interleave(const Schedule *schedule, const SlotOrder *order, const uint32_t *ops,
+static bool interleave(const CustomSchedule *schedule, const SlotOrder *order, const uint32_t *ops,
                        uint32_t count, uint32_t *out) {
     if (order->streams.count < count)
         return false;
@@ -69,7 +69,7 @@ static bool interleave(const Schedule *schedule, const SlotOrder *order, const u
     return named == count;
 }
 
-bool slot_order_applies(const Schedule *schedule, const int32_t *slots, int32_t slot) {
+bool slot_order_applies(const CustomSchedule *schedule, const int32_t *slots, int32_t slot) {
     Arena *arena = schedule->yaml->arena;
     Vec(uint32_t) ops = {0};
     for (uint32_t op = schedule->mfma_count; op < schedule->op_count; op++)
@@ -79,7 +79,7 @@ bool slot_order_applies(const Schedule *schedule, const int32_t *slots, int32_t 
                       arena_new(arena, uint32_t, ops.count));
 }
 
-void apply_slot_orders(Arena *arena, const Schedule *schedule, const int32_t *slots,
+void apply_slot_orders(Arena *arena, const CustomSchedule *schedule, const int32_t *slots,
                        uint32_t *ops) {
     uint32_t *ordered = arena_new(arena, uint32_t, schedule->op_count);
     for (uint32_t first = 0, end = 0; first < schedule->op_count; first = end) {

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-const YamlNode *schedule_codes(const Schedule *schedule, const char *name, const char *key) {
+const YamlNode *schedule_codes(const CustomSchedule *schedule, const char *name, const char *key) {
     const Yaml *yaml = schedule->yaml;
     const Stream *stream = schedule_stream(schedule, name);
     const YamlNode *codes = yaml_list(yaml, yaml_find(yaml->root, key), key);
@@ -44,7 +44,7 @@ static LoopOp read_sync(const Yaml *yaml, const YamlNode *code) {
     return op;
 }
 
-void describe_syncs_and_nops(const Schedule *schedule, LoopOp *ops) {
+void describe_syncs_and_nops(const CustomSchedule *schedule, LoopOp *ops) {
     const Yaml *yaml = schedule->yaml;
     const YamlNode *syncs = schedule_codes(schedule, "SYNC", "syncCode"),
                    *nops = schedule_codes(schedule, "SNOP", "snopCode");

@@ -4,7 +4,7 @@
 #include "support/integers.h"
 
 /* A counting sort, which is stable. */
-uint32_t *ops_in_time_order(Arena *arena, const Schedule *schedule, const int32_t *slots,
+uint32_t *ops_in_time_order(Arena *arena, const CustomSchedule *schedule, const int32_t *slots,
                             uint32_t first_op, uint32_t count) {
     uint32_t *order = arena_new(arena, uint32_t, count);
     uint32_t *next_place = arena_new(arena, uint32_t, schedule->mfma_count + 2); /* by slot + 1 */
@@ -59,7 +59,7 @@ static void run_clock(Timeline *timeline) {
     }
 }
 
-Timeline timeline_lay_out(Arena *arena, const Schedule *schedule, const LoopGraph *graph,
+Timeline timeline_lay_out(Arena *arena, const CustomSchedule *schedule, const LoopGraph *graph,
                           const int32_t *slots) {
     uint32_t op_count = schedule->op_count;
     uint32_t *order = ops_in_time_order(arena, schedule, slots, 0, op_count);

@@ -16,14 +16,14 @@ typedef struct {
 } Event;
 
 typedef struct {
-    const Schedule *schedule;
+    const CustomSchedule *schedule;
     const LoopGraph *graph;
     Vec(Event) events;
     uint32_t *event_of; /* by copy, then op */
 } Timeline;
 
 /* `slots` is by op: one of the schedule's paths, or a variation of it. */
-Timeline timeline_lay_out(Arena *arena, const Schedule *schedule, const LoopGraph *graph,
+Timeline timeline_lay_out(Arena *arena, const CustomSchedule *schedule, const LoopGraph *graph,
                           const int32_t *slots);
 
 /* NO_EVENT if that copy lacks the op, or lies past the last. */
@@ -34,5 +34,5 @@ static inline uint32_t timeline_event(const Timeline *timeline, uint32_t op, uin
 }
 
 /* The `count` ops from `first_op` on, in the order in which they issue. */
-uint32_t *ops_in_time_order(Arena *arena, const Schedule *schedule, const int32_t *slots,
+uint32_t *ops_in_time_order(Arena *arena, const CustomSchedule *schedule, const int32_t *slots,
                             uint32_t first_op, uint32_t count);

@@ -94,7 +94,7 @@ static void try_move(Arena *scratch, void *context) {
 /* Moving an op changes what the waits count and when the clock ticks, so each slot is tried. */
 static void find_legal_slots(Arena *arena, const Timeline *timeline, uint32_t op,
                              HeddleScheduleReport *report) {
-    const Schedule *schedule = timeline->schedule;
+    const CustomSchedule *schedule = timeline->schedule;
     Move move = {
         timeline,
         arena_copy(arena, schedule->slots[report->code_path], schedule->op_count, sizeof(int32_t)),
@@ -149,7 +149,7 @@ static void describe(const Timeline *timeline, const Fault *fault, HeddleSchedul
     if (fault->kind == FAULT_WRONG_INTERLEAVING)
         report->wanted = entry_of(timeline, fault->to);
     if (fault->kind == FAULT_GAP_TOO_SMALL) {
-        report->needed = (int32_t)fault->dependence->gap;
+        report->needed = (int32_t)fault->constraint->gap;
         report->passed = gap_between(timeline, fault->from, fault->to);
     }
     const Stream *stream = schedule_stream_of(timeline->schedule, subject->op);
@@ -159,7 +159,7 @@ static void describe(const Timeline *timeline, const Fault *fault, HeddleSchedul
         report->line = stream->key->items[subject->slot].line;
 }
 
-bool schedule_judge_path(const Schedule *schedule, uint32_t path, const LoopGraph *graph,
+bool schedule_judge_path(const CustomSchedule *schedule, uint32_t path, const LoopGraph *graph,
                          bool name_path, HeddleScheduleReport *report) {
     Arena *arena = schedule->yaml->arena;
     Timeline timeline = timeline_lay_out(arena, schedule, graph, schedule->slots[path]);
@@ -177,8 +177,8 @@ bool schedule_judge_path(const Schedule *schedule, uint32_t path, const LoopGrap
     if (graph->copies[subject->copy].named_in_messages)
         text_printf(&message, "Loop %s: ", report->loop);
     add_sentence(&message, &timeline, &fault, report);
-    if (fault.dependence->reason)
-        text_printf(&message, " %s", fault.dependence->reason);
+    if (fault.constraint->reason)
+        text_printf(&message, " %s", fault.constraint->reason);
     report->message = text_string(&message);
     add_legal_slots(&picture, report);
     draw_fault(&picture, &timeline, &fault, report);

@@ -1,4 +1,4 @@
-/* Judges a schedule against a loop's dependences, and explains what is wrong. */
+/* Judges a schedule against a loop's constraints, and explains what is wrong. */
 #pragma once
 
 #include "heddle/tools.h"
@@ -7,5 +7,5 @@
 
 /* Judges one code path. If it is invalid, returns false and fills in all of `report` but its notes.
  * With `name_path` the message begins "Code path P: ". */
-bool schedule_judge_path(const Schedule *schedule, uint32_t path, const LoopGraph *graph,
+bool schedule_judge_path(const CustomSchedule *schedule, uint32_t path, const LoopGraph *graph,
                          bool name_path, HeddleScheduleReport *report);

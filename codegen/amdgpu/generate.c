@@ -1,6 +1,6 @@
 #include "codegen/amdgpu/generate.h"
 
-#include "schedules/amdgpu/custom.h"
+#include "codegen/amdgpu/program.h"
 #include "support/integers.h"
 
 int block_successors(const Program *program, uint32_t block, uint32_t next[2]) {
@@ -40,8 +40,7 @@ static bool fit_in_registers(Program *program, Program *unallocated) {
     return allocate_registers(program);
 }
 
-/* `unallocated`, unless NULL, gets the program as it was on virtual registers. */
-static Program own_program(Graph *graph, Program *unallocated) {
+Program build_program(Graph *graph, Program *unallocated) {
     Program program = {graph, .arena = &graph->arena};
     while (!fit_in_registers(&program, unallocated)) {
         Pressure *pressure =
@@ -56,24 +55,11 @@ static Program own_program(Graph *graph, Program *unallocated) {
     return program;
 }
 
-static void finish(Program program, Text *assembly) {
+void finish_program(Program program, Text *assembly) {
     insert_hazard_waits(&program);
     print_program(&program, assembly);
 }
 
 void amdgpu_generate(Graph *graph, Text *assembly) {
-    finish(own_program(graph, NULL), assembly);
-}
-
-void amdgpu_generate_scheduled(Graph *graph, const Yaml *schedule, HeddleScheduleReport *report,
-                               Text *assembly) {
-    OwnProgram own;
-    own.finished = own_program(graph, &own.unallocated);
-    finish(custom_apply(&own, schedule, report), assembly);
-}
-
-void amdgpu_dump_schedule(Graph *graph, Text *schedule) {
-    OwnProgram own;
-    own.finished = own_program(graph, &own.unallocated);
-    custom_dump(&own, schedule);
+    finish_program(build_program(graph, NULL), assembly);
 }

@@ -118,6 +118,11 @@ int block_successors(const Program *program, uint32_t block, uint32_t next[2]);
 /* The kernel's argument block, padded so that wide scalar loads stay inside it. */
 uint32_t program_argument_bytes(const Program *program);
 
+/* The phases up to the waits. `unallocated`, unless NULL, gets the program on virtual registers. */
+Program build_program(Graph *graph, Program *unallocated);
+/* The others. */
+void finish_program(Program program, Text *assembly);
+
 void select_instructions(Program *program);
 void list_schedule(Program *program);
 /* False, with the error message set, if the registers do not suffice. */

@@ -119,7 +119,8 @@ static HeddleConfig with_loop_of(const LoadedSchedule *schedule, HeddleConfig co
     return config;
 }
 
-/* Alignment and pitch decide which instructions copy an operand, and so which streams there are. */
+/* Alignment and leading dimension decide which instructions copy an operand, and so which streams
+ * there are. */
 static bool copies_alike(const GemmClass *left, const GemmClass *right) {
     bool alike = true;
     for (int side = 0; side < 2; side++)
@@ -235,7 +236,8 @@ static HeddleStatus plan_matched(const LoadedSchedule *schedule, const KernelQue
     Plan with_it;
     TRY(plan_gemm(question->problem, question->machine, &config, &with_it));
     if (!copies_alike(&schedule->example, &with_it.launches[plan_main_launch(&with_it)].kernel))
-        return fail(HEDDLE_INVALID, "its example's operands have another alignment or pitch");
+        return fail(HEDDLE_INVALID,
+                    "its example's operands have another alignment or leading dimension");
     *plan = with_it;
     return HEDDLE_OK;
 }

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static void note_unused_orders(const Schedule *schedule, HeddleScheduleReport *report) {
+static void note_unused_orders(const CustomSchedule *schedule, HeddleScheduleReport *report) {
     Arena *arena = schedule->yaml->arena;
     Vec(const char *) notes = {0};
     for (int32_t slot = -1; slot < (int32_t)schedule->mfma_count; slot++) {
@@ -99,12 +99,12 @@ static void refuse(const Yaml *file, const HeddleScheduleReport *report) {
                report->message, (int)strcspn(report->picture, "\n"), report->picture);
 }
 
-Program custom_apply(const OwnProgram *own, const Yaml *file, HeddleScheduleReport *report) {
-    MainLoop loop = main_loop_find(own);
+static Program apply(Graph *graph, const Yaml *file, HeddleScheduleReport *report) {
+    MainLoop loop = main_loop_find(graph);
     Binding binding;
     find_needs(&loop);
     bind_schedule(&binding, &loop, file);
-    const Schedule *schedule = &binding.schedule;
+    const CustomSchedule *schedule = &binding.schedule;
     note_unused_orders(schedule, report);
     if (!schedule_judge_paths(schedule, &binding.graph, report))
         refuse(file, report);
@@ -117,7 +117,7 @@ Program custom_apply(const OwnProgram *own, const Yaml *file, HeddleScheduleRepo
             timeline_lay_out(loop.arena, schedule, &binding.graph, schedule->slots[path]);
         Steps given = given_steps(&binding, &timeline);
         if (schedule->path_count == 1 && same_steps(ours, given))
-            return own->finished;
+            return loop.allocated;
         fenced |= !same_handovers(&loop, ours, given);
         passes[path] = arrange_pass(&binding, &timeline);
     }
@@ -127,4 +127,9 @@ Program custom_apply(const OwnProgram *own, const Yaml *file, HeddleScheduleRepo
                    heddle_error_message());
     insert_waits(&program);
     return program;
+}
+
+void custom_schedule_generate(Graph *graph, const Yaml *file, HeddleScheduleReport *report,
+                              Text *assembly) {
+    finish_program(apply(graph, file, report), assembly);
 }

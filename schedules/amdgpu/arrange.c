@@ -79,7 +79,7 @@ static void pull(Arranger *arranger, uint32_t index) {
 }
 
 static void find_slot_starts(Arranger *arranger) {
-    const Schedule *schedule = &arranger->binding->schedule;
+    const CustomSchedule *schedule = &arranger->binding->schedule;
     for (uint32_t position = 0; position < schedule->op_count; position++)
         arranger->slot_starts[arranger->timeline->events.at[position].slot + 2] = position + 1;
 }

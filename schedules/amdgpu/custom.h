@@ -1,18 +1,15 @@
-/* Custom schedules of a kernel's main loop: writing the scheduler's own, and using another.
- * docs/schedules.md has the format. All of it runs inside arena_run on the graph's arena. */
+/* Custom schedules of a kernel's main loop: writing the compiler's own loop as one, and using
+ * another. docs/schedules.md has the format. All of it runs inside arena_run on the graph's arena.
+ */
 #pragma once
 
-#include "codegen/amdgpu/program.h"
+#include "graph/graph.h"
 #include "heddle/tools.h"
 #include "support/yaml.h"
 
-/* The compiler's own work: as scheduled, and with its registers and waits too. */
-typedef struct {
-    Program unallocated, finished;
-} OwnProgram;
+/* Writes a file from numCodePaths on. */
+void custom_schedule_dump(Graph *graph, Text *text);
 
-/* As amdgpu_dump_schedule. */
-void custom_dump(const OwnProgram *own, Text *text);
-
-/* As amdgpu_generate_scheduled, up to and with the program's waits. */
-Program custom_apply(const OwnProgram *own, const Yaml *file, HeddleScheduleReport *report);
+/* As amdgpu_generate. An invalid file fills in `report` and fails with HEDDLE_FINDING. */
+void custom_schedule_generate(Graph *graph, const Yaml *file, HeddleScheduleReport *report,
+                              Text *assembly);

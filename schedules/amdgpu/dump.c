@@ -81,8 +81,8 @@ static void add_slot_orders(Text *text, const MainLoop *loop) {
     }
 }
 
-void custom_dump(const OwnProgram *own, Text *text) {
-    MainLoop loop = main_loop_find(own);
+void custom_schedule_dump(Graph *graph, Text *text) {
+    MainLoop loop = main_loop_find(graph);
     uint32_t mfma_count = loop.streams.at[0].items.count;
     text_printf(text, "numCodePaths: 1\nnumMfma: %u\nmfmaReorder: [", mfma_count);
     for (uint32_t mfma = 0; mfma < mfma_count; mfma++)

@@ -1,4 +1,4 @@
-/* Ties a schedule's streams to the loop's, and states the loop's dependences for the checker. */
+/* Binds a schedule's streams to the loop's, and states the loop's constraints for the checker. */
 #include "schedules/amdgpu/main_loop.h"
 
 #include "schedules/slot_order.h"
@@ -21,7 +21,7 @@ static bool is_spelled_out(const char *stream) {
 }
 
 static void bind_stream(Binding *binding, const LoopStream *ours) {
-    const Schedule *schedule = &binding->schedule;
+    const CustomSchedule *schedule = &binding->schedule;
     const Yaml *yaml = schedule->yaml;
     const Stream *stream = schedule_stream(schedule, ours->name);
     if (!stream->key)
@@ -40,7 +40,7 @@ static void bind_stream(Binding *binding, const LoopStream *ours) {
 
 static void bind_streams(Binding *binding) {
     const MainLoop *loop = binding->loop;
-    const Schedule *schedule = &binding->schedule;
+    const CustomSchedule *schedule = &binding->schedule;
     binding->item_of = arena_new(loop->arena, uint32_t, schedule->op_count);
     binding->op_of = arena_new(loop->arena, uint32_t, loop->items.count);
     memset(binding->item_of, 0xFF, schedule->op_count * sizeof *binding->item_of);
@@ -54,13 +54,13 @@ static void bind_streams(Binding *binding) {
                       stream->name, ADVICE);
 }
 
-static void depend(Binding *binding, Dependence dependence) {
+static void constrain(Binding *binding, Constraint constraint) {
     LoopGraph *graph = &binding->graph;
-    bool waits = graph->ops[dependence.from].counter && !dependence.issue_suffices;
-    if (dependence.kind != STREAM_ORDER)
-        dependence.stage = waits ? STAGE_DONE : STAGE_ISSUE;
-    graph->copy_count = MAX(graph->copy_count, dependence.distance + 1);
-    vec_push(binding->loop->arena, graph->dependences, dependence);
+    bool waits = graph->ops[constraint.from].counter && !constraint.issue_suffices;
+    if (constraint.kind != STREAM_ORDER)
+        constraint.stage = waits ? STAGE_DONE : STAGE_ISSUE;
+    graph->copy_count = MAX(graph->copy_count, constraint.distance + 1);
+    vec_push(binding->loop->arena, graph->constraints, constraint);
 }
 
 /* A count that the counter cannot hold becomes the largest that it can, which waits for more. */
@@ -73,14 +73,14 @@ static Instruction sync_instruction(const LoopOp *sync) {
     return instruction;
 }
 
-static uint32_t read_code(const Schedule *schedule, const Stream *stream, uint32_t index,
+static uint32_t read_code(const CustomSchedule *schedule, const Stream *stream, uint32_t index,
                           const char *key, int most) {
     const YamlNode *code = &schedule_codes(schedule, stream->name, key)->items[index];
     return (uint32_t)yaml_integer_in(schedule->yaml, code, key, 0, most);
 }
 
 static Instruction spelled_instruction(const Binding *binding, uint32_t op) {
-    const Schedule *schedule = &binding->schedule;
+    const CustomSchedule *schedule = &binding->schedule;
     const Stream *stream = schedule_stream_of(schedule, op);
     uint32_t index = op - stream->first_op;
     Instruction instruction = sync_instruction(&binding->graph.ops[op]);
@@ -97,7 +97,7 @@ static Instruction spelled_instruction(const Binding *binding, uint32_t op) {
 
 static void describe_ops(Binding *binding) {
     const MainLoop *loop = binding->loop;
-    const Schedule *schedule = &binding->schedule;
+    const CustomSchedule *schedule = &binding->schedule;
     LoopOp *ops = binding->graph.ops = arena_new(loop->arena, LoopOp, schedule->op_count);
     binding->instructions = arena_new(loop->arena, Instruction, schedule->op_count);
     describe_syncs_and_nops(schedule, ops);
@@ -116,7 +116,7 @@ static void describe_ops(Binding *binding) {
 }
 
 /* As in TensileLite, what an MFMA needs is too late, and anything else is itself too early. */
-static void add_register_dependences(Binding *binding, uint32_t op) {
+static void add_register_constraints(Binding *binding, uint32_t op) {
     const Item *items = binding->loop->items.at, *item = &items[binding->item_of[op]];
     uint32_t mfma_count = binding->schedule.mfma_count;
     VEC_EACH (need, item->needs) {
@@ -124,20 +124,21 @@ static void add_register_dependences(Binding *binding, uint32_t op) {
             continue;
         uint32_t from = binding->op_of[need->item];
         bool is_deadline = op < mfma_count && from >= mfma_count;
-        depend(binding,
-               (Dependence){is_deadline ? DEADLINE : PREREQUISITE, from, op, need->carried,
-                            .issue_suffices = need->kind == NEED_ISSUED,
-                            .reason = need->kind == NEED_ISSUED
-                                          ? "The later of the two overwrites a register that the "
-                                            "earlier reads."
-                                          : NULL});
+        constrain(
+            binding,
+            (Constraint){is_deadline ? DEADLINE : PREREQUISITE, from, op, need->carried,
+                         .issue_suffices = need->kind == NEED_ISSUED,
+                         .reason = need->kind == NEED_ISSUED
+                                       ? "The later of the two overwrites a register that the "
+                                         "earlier reads."
+                                       : NULL});
         if (need->kind == NEED_M0)
-            depend(binding, (Dependence){PAIR, from, op, .held = HOLDS_M0,
-                                         .reason = "The pair holds its LDS address in m0."});
+            constrain(binding, (Constraint){PAIR, from, op, .held = HOLDS_M0,
+                                            .reason = "The pair holds its LDS address in m0."});
     }
     VEC_EACH (other, item->behind)
-        depend(binding,
-               (Dependence){PREREQUISITE, binding->op_of[*other], op, .issue_suffices = true});
+        constrain(binding,
+                  (Constraint){PREREQUISITE, binding->op_of[*other], op, .issue_suffices = true});
 }
 
 /* The operation behind an op, if the op itself reads or writes LDS as asked. */
@@ -153,7 +154,7 @@ static const Operation *lds_access(const Binding *binding, uint32_t op, bool wri
 
 /* Any wave may read any part of a stage. A step's write comes before its reads, and these come
  * before the write of the next step to use that stage. */
-static void add_lds_dependences(Binding *binding, uint32_t write_op, const Operation *write) {
+static void add_lds_constraints(Binding *binding, uint32_t write_op, const Operation *write) {
     const Graph *graph = binding->loop->program->graph;
     const Buffer *buffer = buffer_at(graph, write->buffer);
     /* A ring is at least as deep as the other buffers. */
@@ -167,25 +168,25 @@ static void add_lds_dependences(Binding *binding, uint32_t write_op, const Opera
         if (ahead < 0 || ahead > stages)
             arena_fail(binding->loop->arena, HEDDLE_INTERNAL,
                        "a write is %d steps ahead of its read, with %d stages", ahead, stages);
-        depend(binding,
-               (Dependence){DEADLINE, write_op, op, (uint32_t)ahead, .needs_barrier = is_shared});
-        depend(binding,
-               (Dependence){PREREQUISITE, op, write_op, (uint32_t)(stages - ahead),
-                            .needs_barrier = is_shared,
-                            .reason = "It overwrites the LDS stage that the other reads."});
+        constrain(binding, (Constraint){DEADLINE, write_op, op, (uint32_t)ahead,
+                                        .needs_barrier = is_shared});
+        constrain(binding,
+                  (Constraint){PREREQUISITE, op, write_op, (uint32_t)(stages - ahead),
+                               .needs_barrier = is_shared,
+                               .reason = "It overwrites the LDS stage that the other reads."});
     }
 }
 
-static void add_dependences(Binding *binding) {
+static void add_constraints(Binding *binding) {
     const Stream *syncs = schedule_stream(&binding->schedule, "SYNC");
     for (uint32_t op = syncs->first_op + 1; op < syncs->first_op + syncs->count; op++)
-        depend(binding, (Dependence){STREAM_ORDER, op - 1, op, .stage = STAGE_SYNC_ORDER});
+        constrain(binding, (Constraint){STREAM_ORDER, op - 1, op, .stage = STAGE_SYNC_ORDER});
     for (uint32_t op = 0; op < binding->schedule.op_count; op++) {
         const Operation *write = lds_access(binding, op, true);
         if (binding->item_of[op] != NO_ITEM)
-            add_register_dependences(binding, op);
+            add_register_constraints(binding, op);
         if (write)
-            add_lds_dependences(binding, op, write);
+            add_lds_constraints(binding, op, write);
     }
     /* One more copy shows where a late wait is. */
     LoopGraph *graph = &binding->graph;
@@ -205,5 +206,5 @@ void bind_schedule(Binding *binding, const MainLoop *loop, const Yaml *file) {
     read_slot_orders(&binding->schedule);
     bind_streams(binding);
     describe_ops(binding);
-    add_dependences(binding);
+    add_constraints(binding);
 }

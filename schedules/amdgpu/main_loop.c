@@ -180,15 +180,16 @@ static int by_sort_key(const void *left, const void *right) {
     return ((const LoopStream *)left)->sort_key - ((const LoopStream *)right)->sort_key;
 }
 
-MainLoop main_loop_find(const OwnProgram *own) {
-    const Program *program = &own->unallocated;
-    Finder finder = {{program, program->arena, find_block(program)}, .slot = -1};
+MainLoop main_loop_find(Graph *graph) {
+    Program *program = arena_new(&graph->arena, Program, 1);
+    Program allocated = build_program(graph, program);
+    Finder finder = {{program, allocated, program->arena, find_block(program)}, .slot = -1};
     const Block *block = &program->blocks.at[finder.loop.block];
     finder.feeds.of_value = arena_new(program->arena, uint8_t, program->graph->values.count);
     trace_feeds(&finder.feeds, program->graph, block->nodes);
     const Instruction **completed = find_completions(&finder, block);
     for (uint32_t i = 0; i < block->code.count; i++) {
-        const Instruction *waited = &own->finished.blocks.at[finder.loop.block].code.at[i];
+        const Instruction *waited = &allocated.blocks.at[finder.loop.block].code.at[i];
         if (waited->vmcnt != NO_WAIT || waited->lgkmcnt != NO_WAIT)
             add_entry(&finder, wait_instruction(waited->vmcnt, waited->lgkmcnt), FAMILY_SYNC);
         add_instruction(&finder, &block->code.at[i]);

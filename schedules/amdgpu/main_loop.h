@@ -5,6 +5,7 @@
  * depend on how many instructions an address takes. */
 #pragma once
 
+#include "codegen/amdgpu/program.h"
 #include "schedules/amdgpu/custom.h"
 #include "schedules/timeline.h"
 
@@ -44,6 +45,7 @@ typedef struct {
 
 typedef struct {
     const Program *program; /* on virtual registers */
+    Program allocated;      /* with its waits too */
     Arena *arena;
     uint32_t block;
     Vec(Item) items;         /* in the scheduler's order, with its waits; the branch is last */
@@ -51,7 +53,7 @@ typedef struct {
 } MainLoop;
 
 /* Fails unless the kernel has a loop of MFMAs with no branch inside. */
-MainLoop main_loop_find(const OwnProgram *own);
+MainLoop main_loop_find(Graph *graph);
 
 static inline bool is_m0(const Program *program, Operand operand) {
     return operand.kind == OPERAND_REGISTERS && program->tuples.at[operand.value].fixed &&
@@ -84,7 +86,7 @@ void find_needs(MainLoop *loop);
 /* A schedule whose streams are the loop's. */
 typedef struct {
     const MainLoop *loop;
-    Schedule schedule;
+    CustomSchedule schedule;
     LoopGraph graph;
     Instruction *instructions; /* by op */
     uint32_t *item_of;         /* by op; NO_ITEM for those that the file spells out */

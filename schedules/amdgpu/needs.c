@@ -1,7 +1,7 @@
 /* What each instruction of the loop needs, from the registers that it reads and writes.
  *
  * SCC and m0 are each used for many short-lived values, and the order in which the scheduler
- * happened to put those is no dependence. So a reader is tied to its own writer only, and what
+ * happened to put those is no dependence. So a reader is bound to its own writer only, and what
  * keeps other writers out is the checker for m0, and the arranger for SCC. */
 #include "schedules/amdgpu/main_loop.h"
 

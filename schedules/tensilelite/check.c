@@ -30,7 +30,7 @@ static void (*const apply_check[])(TensileLoop *loop) = {CHECKS(CHECK_APPLY)};
 
 typedef struct {
     const Yaml *yaml;
-    Schedule schedule;
+    CustomSchedule schedule;
     TensileKernel kernel;
     bool is_full; /* else the file lists its checks, for one walk over code path 0 */
     bool enabled[CHECK_COUNT];

@@ -1,4 +1,4 @@
-/* Schedules for TensileLite's main loop, whose dependences follow from the file's `kernel` block.
+/* Schedules for TensileLite's main loop, whose constraints follow from the file's `kernel` block.
  */
 #pragma once
 

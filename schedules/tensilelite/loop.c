@@ -64,9 +64,9 @@ uint32_t *tensile_in_time_order(const TensileLoop *loop, const Stream *stream) {
                              stream->count);
 }
 
-void tensile_depend(TensileLoop *loop, Dependence dependence) {
-    dependence.stage = loop->stage;
-    vec_push(loop->arena, loop->graph.dependences, dependence);
+void tensile_constrain(TensileLoop *loop, Constraint constraint) {
+    constraint.stage = loop->stage;
+    vec_push(loop->arena, loop->graph.constraints, constraint);
 }
 
 /* A runs fastest: through the whole grid, or within each quadrant and then among them. */
@@ -77,7 +77,7 @@ static uint32_t pair_number(const Consumers *consumers, uint32_t a, uint32_t b) 
     return (2 * (b / half_b) + a / half_a) * half_a * half_b + b % half_b * half_a + a % half_a;
 }
 
-void tensile_needed_by(TensileLoop *loop, Dependence deadline, Consumers consumers) {
+void tensile_needed_by(TensileLoop *loop, Constraint deadline, Consumers consumers) {
     uint32_t mfma_count = loop->schedule->mfma_count, earliest = UINT32_MAX;
     uint32_t others =
         loop->schedule->reorders_mfmas ? MAX(consumers.extent[!consumers.side], 1) : 1;
@@ -92,7 +92,7 @@ void tensile_needed_by(TensileLoop *loop, Dependence deadline, Consumers consume
             deadline.distance = mfma / mfma_count;
         }
     }
-    tensile_depend(loop, deadline);
+    tensile_constrain(loop, deadline);
 }
 
 /* Gives `like` to the stream's entries `first`, `first + step` and so on. */
@@ -148,7 +148,7 @@ static void describe_copies(TensileLoop *loop) {
 
 /* Ops that TensileLite keeps off its timeline take no time here, which comes to the same. */
 void tensile_describe_ops(TensileLoop *loop) {
-    const Schedule *schedule = loop->schedule;
+    const CustomSchedule *schedule = loop->schedule;
     loop->graph.ops = arena_new(loop->arena, LoopOp, schedule->op_count);
     VEC_EACH (stream, schedule->streams)
         describe(loop, stream, 0, 1, (LoopOp){.copies = MAIN_COPIES});

@@ -1,4 +1,4 @@
-/* TensileLite's loop, while its dependence graph is built. The rules are those of its schedule
+/* TensileLite's loop, while its graph of constraints is built. The rules are those of its schedule
  * validator (Tensile/Components/CMSValidator.py); docs/schedules.md states them. */
 #pragma once
 
@@ -33,22 +33,22 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    const Schedule *schedule;
+    const CustomSchedule *schedule;
     const int32_t *slots; /* of this code path */
     TensileKernel kernel;
     LoopGraph graph;
-    uint8_t stage; /* of the dependences being added */
+    uint8_t stage; /* of the constraints being added */
 } TensileLoop;
 
 TensileKernel tensile_read_kernel(const Yaml *yaml);
 
-/* Describes every op and the four copies, with no dependences. */
+/* Describes every op and the four copies, with no constraints. */
 void tensile_describe_ops(TensileLoop *loop);
 
 /* A stream such as LRA0; with a negative suffix, one such as GRA. */
 const Stream *tensile_stream(const TensileLoop *loop, const char *family, Side side, int suffix);
 uint32_t *tensile_in_time_order(const TensileLoop *loop, const Stream *stream);
-void tensile_depend(TensileLoop *loop, Dependence dependence);
+void tensile_constrain(TensileLoop *loop, Constraint constraint);
 
 /* The MFMAs that read one tile of one side, in a grid of `extent` tiles. */
 typedef struct {
@@ -59,7 +59,7 @@ typedef struct {
 } Consumers;
 
 /* Completes `deadline`, and adds it, for the first of them. */
-void tensile_needed_by(TensileLoop *loop, Dependence deadline, Consumers consumers);
+void tensile_needed_by(TensileLoop *loop, Constraint deadline, Consumers consumers);
 
 /* One for each check that can be switched off. */
 void tensile_add_ascending_order(TensileLoop *loop);

@@ -65,23 +65,23 @@ typedef struct {
 } PackStream;
 
 /* The first copy's packs for the start of a pass belong to the code before the loop. */
-static Dependence dependence_of(const PackStream *stream, DependenceKind kind, uint32_t from,
+static Constraint constraint_of(const PackStream *stream, ConstraintKind kind, uint32_t from,
                                 uint32_t to) {
-    return (Dependence){kind, from, to, .exempt_copies = stream->suffix ? 1 << COPY_PREVIOUS : 0};
+    return (Constraint){kind, from, to, .exempt_copies = stream->suffix ? 1 << COPY_PREVIOUS : 0};
 }
 
 static void waits_for(const PackStream *stream, uint32_t pack, uint32_t source) {
-    Dependence dependence = dependence_of(stream, PREREQUISITE, source, pack);
+    Constraint constraint = constraint_of(stream, PREREQUISITE, source, pack);
     bool is_read = stream->loop->graph.ops[source].counter == COUNTER_LDS;
-    dependence.distance = is_read && stream->suffix && !stream->loop->kernel.packs_ahead;
-    tensile_depend(stream->loop, dependence);
+    constraint.distance = is_read && stream->suffix && !stream->loop->kernel.packs_ahead;
+    tensile_constrain(stream->loop, constraint);
 }
 
 static void needed_by_pack(const PackStream *stream, uint32_t pack, uint32_t consumer,
                            uint32_t gap) {
-    Dependence dependence = dependence_of(stream, DEADLINE, pack, consumer);
-    dependence.gap = gap;
-    tensile_depend(stream->loop, dependence);
+    Constraint constraint = constraint_of(stream, DEADLINE, pack, consumer);
+    constraint.gap = gap;
+    tensile_constrain(stream->loop, constraint);
 }
 
 /* `step` picks one of the three MFMAs of a TF32 tile pair. */
@@ -92,7 +92,7 @@ static void needed_by_mfma(const PackStream *stream, uint32_t pack, uint32_t til
         first_mfma = kernel->packs_ahead ? mfma_count : 0;
     else
         first_mfma = mfma_count / (kernel->unrolls_by_quadrant && stream->side == SIDE_A ? 4 : 2);
-    Dependence deadline = dependence_of(stream, DEADLINE, pack, 0);
+    Constraint deadline = constraint_of(stream, DEADLINE, pack, 0);
     deadline.gap = kernel->tf32 ? CONVERT_GAP : 0;
     tensile_needed_by(stream->loop, deadline,
                       (Consumers){stream->side,
@@ -175,9 +175,9 @@ static void add_scalar_errors(const PackStream *stream, uint32_t first) {
     for (uint32_t member = CONVERTS; member < SCALAR_GROUP - CONVERTS; member += 2) {
         waits_for(stream, first + member, first + (member - CONVERTS) / 4);
         waits_for(stream, first + member + 1, first + member);
-        Dependence pair = dependence_of(stream, PAIR, first + member, first + member + 1);
+        Constraint pair = constraint_of(stream, PAIR, first + member, first + member + 1);
         pair.held = PACK_TEMPORARY;
-        tensile_depend(stream->loop, pair);
+        tensile_constrain(stream->loop, pair);
     }
     for (size_t i = 0; i < COUNT_OF(scalar_group_needs); i++)
         waits_for(stream, first + scalar_group_needs[i].first,

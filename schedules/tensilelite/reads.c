@@ -11,7 +11,7 @@ void tensile_add_ascending_order(TensileLoop *loop) {
         if (strncmp(stream->name, "Pack", strlen("Pack")) == 0)
             continue;
         for (uint32_t op = stream->first_op + 1; op < stream->first_op + stream->count; op++)
-            tensile_depend(loop, (Dependence){.kind = STREAM_ORDER, .from = op - 1, .to = op});
+            tensile_constrain(loop, (Constraint){.kind = STREAM_ORDER, .from = op - 1, .to = op});
     }
 }
 
@@ -31,11 +31,11 @@ void tensile_add_scc_runs(TensileLoop *loop) {
                                  is_long ? "with Use64bShadowLimit it takes 9"
                                          : "without Use64bShadowLimit it takes 6");
         for (size_t run = 0; run < run_count; run++)
-            tensile_depend(loop,
-                           (Dependence){.kind = RUN,
-                                        .from = stream->first_op + starts[run],
-                                        .to = stream->first_op + starts[run + 1] - 1,
-                                        .held = side == SIDE_A ? SCC_OF_INC_A : SCC_OF_INC_B});
+            tensile_constrain(loop,
+                              (Constraint){.kind = RUN,
+                                           .from = stream->first_op + starts[run],
+                                           .to = stream->first_op + starts[run + 1] - 1,
+                                           .held = side == SIDE_A ? SCC_OF_INC_A : SCC_OF_INC_B});
     }
 }
 
@@ -54,7 +54,7 @@ static void add_read_deadlines(TensileLoop *loop, Side side, int suffix) {
     uint32_t first_tile = suffix == 0 && by_quadrant ? extent[side] / 2 : 0;
     uint32_t first_mfma = suffix ? mfma_count : by_quadrant ? 0 : mfma_count / 2;
     for (uint32_t i = 0; i < reads->count; i++)
-        tensile_needed_by(loop, (Dependence){.kind = DEADLINE, .from = ops[i]},
+        tensile_needed_by(loop, (Constraint){.kind = DEADLINE, .from = ops[i]},
                           (Consumers){side,
                                       first_tile + i * extent[side] / reads_per_side,
                                       {extent[SIDE_A], extent[SIDE_B]},
@@ -70,7 +70,7 @@ void tensile_add_local_reads(TensileLoop *loop) {
 
 /* Adds `like` between each load of `side` and the last entry of `stream` for a prerequisite, or its
  * first for a deadline. */
-static void tie_loads(TensileLoop *loop, Side side, const Stream *stream, Dependence like) {
+static void tie_loads(TensileLoop *loop, Side side, const Stream *stream, Constraint like) {
     if (stream->count == 0)
         return;
     const Stream *loads = tensile_stream(loop, "GR", side ^ loop->kernel.swaps_global_reads, -1);
@@ -78,7 +78,7 @@ static void tie_loads(TensileLoop *loop, Side side, const Stream *stream, Depend
     for (uint32_t load = loads->first_op + 1; load < loads->first_op + loads->count; load += 2) {
         like.from = like.kind == DEADLINE ? load : ops[stream->count - 1];
         like.to = like.kind == DEADLINE ? ops[0] : load;
-        tensile_depend(loop, like);
+        tensile_constrain(loop, like);
     }
 }
 
@@ -86,16 +86,16 @@ static void tie_loads(TensileLoop *loop, Side side, const Stream *stream, Depend
 void tensile_add_global_reads_not_too_early(TensileLoop *loop) {
     for (Side side = SIDE_A; side < SIDE_COUNT; side++) {
         tie_loads(loop, side, tensile_stream(loop, "LR", side, 0),
-                  (Dependence){.kind = PREREQUISITE,
+                  (Constraint){.kind = PREREQUISITE,
                                .distance = loop->kernel.extra_lds_buffer,
                                .needs_barrier = true});
         tie_loads(loop, side, tensile_stream(loop, "GRInc", side, -1),
-                  (Dependence){.kind = PREREQUISITE});
+                  (Constraint){.kind = PREREQUISITE});
     }
 }
 
 void tensile_add_global_reads_in_time(TensileLoop *loop) {
-    const Dependence deadline = {.kind = DEADLINE, .distance = 1, .needs_barrier = true};
+    const Constraint deadline = {.kind = DEADLINE, .distance = 1, .needs_barrier = true};
     for (Side side = SIDE_A; side < SIDE_COUNT; side++) {
         tie_loads(loop, side, tensile_stream(loop, "LR", side, 1), deadline);
         tie_loads(loop, side, tensile_stream(loop, "LR", side, 3), deadline);

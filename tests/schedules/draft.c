@@ -28,7 +28,7 @@ static void read_draft(void *context) {
     Reader *reader = context;
     Draft *draft = reader->draft;
     Yaml yaml = yaml_from_text(&reader->arena, "dump", reader->text, strlen(reader->text));
-    Schedule schedule = schedule_read(&yaml);
+    CustomSchedule schedule = schedule_read(&yaml);
     *draft = (Draft){.path_count = 1,
                      .mfma_count = (int)schedule.mfma_count,
                      .stream_count = (int)schedule.streams.count - 1};

@@ -22,7 +22,7 @@ static void judge(void *context) {
         "syncCode: [{wait: {dscnt: 0}}, barrier, {wait: {dscnt: 0}}, barrier]}",
         test->reads, test->copies);
     Yaml yaml = yaml_from_text(&test->arena, "paths", text, strlen(text));
-    Schedule schedule = schedule_read(&yaml);
+    CustomSchedule schedule = schedule_read(&yaml);
     LoopGraph graph = {arena_new(&test->arena, LoopOp, schedule.op_count), .copies = {{"ML"}},
                        .copy_count = 1};
     uint32_t read = schedule_stream(&schedule, "LR")->first_op, copy = read + 1;
@@ -30,7 +30,7 @@ static void judge(void *context) {
         graph.ops[op].copies = ALL_COPIES;
     graph.ops[read].counter = COUNTER_LDS;
     describe_syncs_and_nops(&schedule, graph.ops);
-    vec_push(&test->arena, graph.dependences, {PREREQUISITE, read, copy, .needs_barrier = true});
+    vec_push(&test->arena, graph.constraints, {PREREQUISITE, read, copy, .needs_barrier = true});
     test->valid = schedule_judge_paths(&schedule, &graph, &test->report);
 }
 

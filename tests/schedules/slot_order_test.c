@@ -17,7 +17,7 @@ static void order_ops(void *context) {
         &test->arena, "{numMfma: 1, optSchedule: {A: [0, 0], B: [0], C: []}, slotOrder: {0: %s}}",
         test->order);
     Yaml yaml = yaml_from_text(&test->arena, "order", text, strlen(text));
-    Schedule schedule = schedule_read(&yaml);
+    CustomSchedule schedule = schedule_read(&yaml);
     read_slot_orders(&schedule);
     uint32_t *ops =
         ops_in_time_order(&test->arena, &schedule, schedule.slots[0], 0, schedule.op_count);
