@@ -12,8 +12,14 @@
  */
 static const double emulated_flops = 0x1p27, reference_flops = 0x1p34;
 
+static HeddleStatus set_log(void *field, const char *text) {
+    if (*(const char **)field)
+        return fail(HEDDLE_INVALID, "one log is read; join several with cat, whatever their forms");
+    return set_string(field, text);
+}
+
 static const Option testbed_options[] = {
-    {"log", 0, "FILE", set_string, offsetof(Testbed, log),
+    {"log", 0, "FILE", set_log, offsetof(Testbed, log),
      "take the problems from a log, an override file, or TunableOp's or AITER's CSV"},
     {"iters", 'i', "N", set_count, offsetof(Testbed, request.iterations), "timed launches [10]"},
     {"cold_iters", 'j', "N", set_count, offsetof(Testbed, request.cold_iterations),
@@ -21,7 +27,7 @@ static const Option testbed_options[] = {
     {"rotating", 0, "MIB", set_count, offsetof(Testbed, request.rotating_mib),
      "take turns through this much memory of operands; 0: leave them cached [512]"},
     {"verify", 'v', "[0|1]", set_flag, offsetof(Testbed, request.verify), "also check the results"},
-    {"yaml", 0, "FILE", set_string, offsetof(Testbed, log), NULL},
+    {"yaml", 0, "FILE", set_log, offsetof(Testbed, log), NULL},
     {0},
 };
 

@@ -78,8 +78,7 @@ static void cut_before(const Program *next, const char *start) {
 static HeddleStatus split_words(char *text, Words *words) {
     char *rest = NULL;
     for (char *word = strtok_r(text, blanks, &rest); word; word = strtok_r(NULL, blanks, &rest)) {
-        if (strchr("#|&;<>[(", word[0]) || strncmp(word, "2>", 2) == 0 ||
-            strncmp(word, "1>", 2) == 0)
+        if (strchr("#|&;<>", word[0]) || strncmp(word, "2>", 2) == 0 || strncmp(word, "1>", 2) == 0)
             break;
         bool quoted = word[0] == '"' || word[0] == '\'';
         word += quoted;

@@ -44,7 +44,7 @@ char *log_skip_prefix(char *text) {
         size_t stamp = isdigit((unsigned char)*text) ? strspn(text, "0123456789-:.,TZ") : 0;
         if (close)
             text = close + 1 + (close[1] == ':');
-        else if (stamp && isblank((unsigned char)text[stamp]) &&
+        else if (stamp && text[stamp] == ' ' && text[stamp - 1] != ',' &&
                  (memchr(text, ':', stamp) || memchr(text, '-', stamp)))
             text += stamp;
         else

@@ -118,6 +118,7 @@ class BenchAndTune(CommandTest):
         (result,) = answer["results"]
         self.assertEqual((result["calls"], result["checked"]), (3, "96x80x256"))
         self.assertAlmostEqual(answer["total_us"], 3 * result["us"], places=4)
+        self.assertIn("one log is read", self.ask("bench --log log --log log", 2)["error"])
         pasted = self.ask(f"bench ./hipblaslt-bench {SMALL} --device emu")
         self.assertEqual(pasted["results"][0]["us"], result["us"])
 

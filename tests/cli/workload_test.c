@@ -91,7 +91,7 @@ Test(workload, what_would_change_the_result_is_refused) {
         "- {function: matmul, M: 8, N: 8, K: 8, new_key: 1}",
         "hipblaslt-bench -m 4 096",
         "hipblaslt-bench -m $M",
-        "hipblaslt-bench -m 8 stray -n 8",
+        "hipblaslt-bench -m 8 [rank1]: -n 8",
         "hipblaslt-bench --betai 0.5",
         "hipblaslt-bench --batch_count 2 --bias_vector --bias_stride 128",
         "- function: matmul\n  M: [8, 16]\n  N: 8\n  K: 8",
