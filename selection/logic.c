@@ -56,7 +56,7 @@ uint32_t read_solution_position(const LogicReader *reader, const YamlNode *node,
 }
 
 static bool is_word(const YamlNode *node, const char *word) {
-    return yaml_kind(node) == YAML_SCALAR && strcasecmp(node->text, word) == 0;
+    return node && node->kind == YAML_SCALAR && strcasecmp(node->text, word) == 0;
 }
 
 static bool has_key(const YamlNode *map, const char *key) {

@@ -95,10 +95,10 @@ static HeddleStatus split_words(char *text, Words *words) {
 
 static const char *value_of(const Words *words, const char *letter, const char *name) {
     size_t length = strlen(name);
-    for (int i = 1; i < words->count; i++) {
-        const char *word = words->at[i];
+    for (const char *const *at = words->at; *at; at++) {
+        const char *word = *at;
         if (strcmp(word, letter) == 0 || strcmp(word, name) == 0)
-            return i + 1 < words->count ? words->at[i + 1] : "";
+            return at[1] ? at[1] : "";
         if (strncmp(word, name, length) == 0 && word[length] == '=')
             return word + length + 1;
     }

@@ -29,8 +29,9 @@ static bool starts_with_transposes(const char *text) {
         if (!*text || !strchr("NTCntc", *text))
             return false;
         text += 1 + strspn(text + 1, "\" ");
-        if (!*text || !strchr(",;\t|", *text++))
+        if (!*text || !strchr(",;\t|", *text))
             return false;
+        text++;
     }
     return true;
 }

@@ -5,6 +5,7 @@
 #include "support/text.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 /* They name the other library's kernel, cannot change a result, or are read apart. */
@@ -54,9 +55,11 @@ static HeddleStatus set_field(Call *call, const char *key, const char *value) {
 static HeddleStatus set_rocblas_function(Call *call, const char *name) {
     if (!is_gemm_routine(name))
         TRY(call_set(call, "precision", (const char[]){*name++, '\0'}));
-    char routine[64] = "";
-    const char *wide = strstr(name, "_64");
-    memcpy(routine, name, MIN(wide ? (size_t)(wide - name) : strlen(name), sizeof routine - 1));
+    char routine[64];
+    (void)snprintf(routine, sizeof routine, "%s", name);
+    char *wide = strstr(routine, "_64");
+    if (wide)
+        *wide = '\0';
     return call_set(call, "function", routine);
 }
 

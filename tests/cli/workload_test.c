@@ -192,13 +192,13 @@ Test(workload, a_call_is_found_however_it_is_written_and_whatever_is_around_it) 
 
 Test(workload, calls_that_follow_each_other_stay_apart) {
     const char *both = "8x8x8 NN f16 x f16 -> f16 *1;9x8x8 NN f16 x f16 -> f16 *1;";
-    const char *const logs[] = {"hipblaslt-bench -m 8 -n 8 -k 8; ./hipblaslt-bench -m 9 -n 8 -k 8",
-                                "[0] hipblaslt-bench -m 8 -n 8 -k 8hipblaslt-bench -m 9 -n 8 -k 8",
-                                "hipblaslt-bench -m 8 -n 8 -k 8 \\\nhipblaslt-bench -m 9 -n 8 -k 8",
-                                "- M: 8\n  N: 8\n  K: 8\n- M: 9\n  N: 8\n  K: 8",
-                                "[{M: 8, N: 8, K: 8}, {M: 9, N: 8, K: 8}]",
-                                "hipblaslt-bench -m 8 -n 8 -k "
-                                "8\nN,N,8,8,1,8,1,0,8,8,8,h,h,s,1\nN,N,9,8,1,8,1,0,9,8,9,h,h,s,1"};
+    const char *const logs[] = {
+        "hipblaslt-bench -m 8 -n 8 -k 8; ./hipblaslt-bench -m 9 -n 8 -k 8",
+        "[0] hipblaslt-bench -m 8 -n 8 -k 8hipblaslt-bench -m 9 -n 8 -k 8",
+        "hipblaslt-bench -m 8 -n 8 -k 8 \\\nhipblaslt-bench -m 9 -n 8 -k 8",
+        "- M: 8\n  N: 8\n  K: 8\n- M: 9\n  N: 8\n  K: 8",
+        "[{M: 8, N: 8, K: 8}, {M: 9, N: 8, K: 8}]",
+        "- {M: 8, N: 8, K: 8}\nN,N,8,8,1,8,1,0,8,8,8,h,h,s,1\nN,N,9,8,1,8,1,0,9,8,9,h,h,s,1"};
     for (size_t i = 0; i < COUNT_OF(logs); i++)
         cr_expect_str_eq(tasks_of("log", logs[i]), both, "%s", logs[i]);
 }
