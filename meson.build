@@ -74,6 +74,9 @@ if not meson.is_subproject()
     install_dir: get_option('mandir') / 'man1')
   alias_target('products', shared, static, heddle_cli, manual)
   subdir('examples')
+  if get_option('python')
+    subdir('bindings/python')
+  endif
   if get_option('tests')
     subdir('tests')
   endif

@@ -24,6 +24,7 @@ MAY_INCLUDE = {
     "emulator/": (*BASE, "emulator/"),
     "runtime/": LIBRARY,
     "cli/": (*LIBRARY, "cli/"),
+    "bindings/python/": ("heddle/", "bindings/python/"),
     "tests/": (*LIBRARY, "cli/", "tests/"),
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')

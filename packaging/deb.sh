@@ -1,18 +1,14 @@
 #!/bin/sh
 # deb.sh BUILD_FOLDER: packs a build whose prefix is /usr into BUILD_FOLDER/heddle_VERSION_ARCH.deb.
 set -eu
-licence=$(realpath LICENSE)
+checkout=$PWD
 cd "$1"
 umask 022
 rm -rf debian
 root=$PWD/debian/heddle
 meson install --quiet --destdir "$root" >&2
 mkdir -p "$root/DEBIAN" "$root/usr/share/doc/heddle"
-cat "$licence" - >"$root/usr/share/doc/heddle/copyright" <<END
-
-The binaries include parts of LLVM (Apache-2.0 with LLVM's exceptions) and of libstdc++ (GPL-3.0 with
-the GCC Runtime Library Exception).
-END
+echo | cat "$checkout/LICENSE" - "$checkout/packaging/NOTICE" >"$root/usr/share/doc/heddle/copyright"
 library=$(find "$root" -type f -name 'libheddle.so.*')
 strip --strip-unneeded "$library" "$root/usr/bin/heddle"
 find "$root" -name '*.[1-9]' -path '*/man/*' -exec gzip -9n {} +

@@ -1,0 +1,21 @@
+"""Matrix products for PyTorch, by kernels that are compiled while the program runs."""
+
+from heddle import _gradients, _native  # noqa: F401 (the first registers the derivatives)
+from heddle._devices import Statistics, emulator, statistics
+from heddle._functions import Activation, linear, matmul, scaled_mm
+from heddle._layers import Linear, swap_linears
+from heddle._warm_up import warm_up
+
+__version__ = _native.VERSION
+__all__ = [
+    "Activation",
+    "Linear",
+    "Statistics",
+    "emulator",
+    "linear",
+    "matmul",
+    "scaled_mm",
+    "statistics",
+    "swap_linears",
+    "warm_up",
+]

@@ -1,0 +1,91 @@
+"""The products as users call them."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from heddle import _native, _operators
+
+Activation = Literal["relu", "gelu", "silu"]
+
+
+def _gelu(x: Tensor) -> Tensor:
+    return F.gelu(x, approximate="tanh")
+
+
+# The library's number for each, and PyTorch's function.
+_ACTIVATIONS: dict[Activation | None, tuple[int, Callable[[Tensor], Tensor]]] = {
+    None: (0, lambda x: x),
+    "relu": (_native.RELU, F.relu),
+    "gelu": (_native.GELU, _gelu),
+    "silu": (_native.SILU, F.silu),
+}
+
+
+def _needs_gradient(*tensors: Tensor | None) -> bool:
+    # PyTorch would drop an unknown operator's tangents without a word.
+    if forward_ad._current_level >= 0 and any(
+        each is not None and forward_ad.unpack_dual(each).tangent is not None for each in tensors
+    ):
+        raise NotImplementedError("Heddle's products have no forward-mode derivatives")
+    if torch.is_grad_enabled():
+        for each in tensors:
+            if getattr(each, "requires_grad", False):
+                return True
+    # vmap hides requires_grad, and a program that is being recorded may be trained later.
+    return bool(
+        torch._C._are_functorch_transforms_active()
+        or torch.compiler._is_exporting_flag  # up to 2.11, is_exporting() holds in any compile
+        or torch.jit.is_tracing()
+    )
+
+
+def _call(operator: Callable[..., Tensor], *arguments: object) -> Tensor:
+    try:
+        return operator(*arguments)
+    except RuntimeError as error:
+        # A C kernel can raise only this type, and programs catch the other to shrink their batch.
+        if " out of memory. " in str(error):
+            raise torch.OutOfMemoryError(str(error)) from None
+        raise
+
+
+def linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None = None, *, activation: Activation | None = None
+) -> Tensor:
+    """`torch.nn.functional.linear`, and then "relu", "gelu" (the tanh form) or "silu".
+
+    The activation is fused into the product, unless a gradient will need its input.
+    """
+    if activation not in _ACTIVATIONS:
+        raise ValueError(f"activation is {activation!r}, not None, 'relu', 'gelu' or 'silu'")
+    fused, separate = _ACTIVATIONS[activation]
+    if _needs_gradient(x, weight, bias):
+        return separate(_call(_operators.linear, x, weight, bias))
+    return _call(_operators.linear_inference, x, weight, bias, fused)
+
+
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """`torch.matmul`, for vectors, matrices and broadcast batches of matrices."""
+    return _call(_operators.matmul if _needs_gradient(a, b) else _operators.matmul_inference, a, b)
+
+
+def scaled_mm(
+    a: Tensor,
+    b: Tensor,
+    scale_a: Tensor,
+    scale_b: Tensor,
+    bias: Tensor | None = None,
+    out_dtype: torch.dtype = torch.bfloat16,
+) -> Tensor:
+    """`torch._scaled_mm`: `(a @ b) * scale_a * scale_b + bias`, for fp8 [T, K] and [K, N].
+
+    The scales are float32. Each is one value, or else `scale_a` is [T, 1] and `scale_b` [1, N].
+    """
+    tensors = (a, b, scale_a, scale_b, bias)
+    operator = _operators.scaled_mm if _needs_gradient(*tensors) else _operators.scaled_mm_inference
+    return _call(operator, *tensors, out_dtype)

@@ -1,0 +1,72 @@
+"""The operators in torch.ops.heddle. Their kernels are in the C module.
+
+Autograd in Python costs microseconds even when nothing needs a gradient. So each operator has a
+twin without it, NAME_inference, for such calls.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from heddle import _native, _shapes
+
+library = torch.library.Library("heddle", "DEF")
+_AUTOCAST_KEYS = {
+    "cpu": torch._C.DispatchKey.AutocastCPU,
+    "cuda": torch._C.DispatchKey.AutocastCUDA,
+}
+
+
+def autocast_dtype(tensor: Tensor) -> torch.dtype:
+    """The dtype in which PyTorch would now multiply the tensor."""
+    kind = tensor.device.type
+    if (
+        kind in _AUTOCAST_KEYS
+        and torch.is_autocast_enabled(kind)
+        and tensor.is_floating_point()
+        and tensor.dtype != torch.float64
+    ):
+        return torch.get_autocast_dtype(kind)
+    return tensor.dtype
+
+
+def _call_autocast(
+    operator: Callable[..., Tensor], keys: torch._C.DispatchKeySet, *arguments: object
+) -> Tensor:
+    cast = [
+        each.to(autocast_dtype(each)) if isinstance(each, Tensor) else each for each in arguments
+    ]
+    with torch._C._ExcludeDispatchKeyGuard(keys):
+        return operator(*cast)
+
+
+def _define(
+    name: str, parameters: str, fake: Callable[..., Tensor], *, autocast: bool
+) -> torch._ops.OpOverload:
+    library.define(f"{name}({parameters}) -> Tensor", tags=[torch.Tag.pt2_compliant_tag])
+    operator: torch._ops.OpOverload = getattr(torch.ops.heddle, name).default
+    torch.library.register_fake(operator, fake, lib=library)
+    for key in _AUTOCAST_KEYS.values() if autocast else ():
+        library.impl(
+            name, partial(_call_autocast, operator, torch._C.DispatchKeySet(key)), key.name
+        )
+    return operator
+
+
+_LINEAR = "Tensor x, Tensor weight, Tensor? bias"
+linear = _define("linear", _LINEAR, _shapes.linear, autocast=True)
+linear_inference = _define(
+    "linear_inference", f"{_LINEAR}, int activation", _shapes.linear, autocast=True
+)
+
+_MATMUL = "Tensor a, Tensor b"
+matmul = _define("matmul", _MATMUL, _shapes.matmul, autocast=True)
+matmul_inference = _define("matmul_inference", _MATMUL, _shapes.matmul, autocast=True)
+
+_SCALED_MM = f"{_MATMUL}, Tensor scale_a, Tensor scale_b, Tensor? bias, ScalarType out_dtype"
+scaled_mm = _define("scaled_mm", _SCALED_MM, _shapes.scaled_mm, autocast=False)
+scaled_mm_inference = _define("scaled_mm_inference", _SCALED_MM, _shapes.scaled_mm, autocast=False)
+
+_native.load(torch._C.__file__, torch.version.cuda is not None, torch.version.hip is not None)

@@ -1,0 +1,44 @@
+"""The operators' results for tensors without data, as torch.compile and the meta device have.
+
+The kernels check the rest of their arguments when they run.
+"""
+
+import torch
+from torch import Tensor
+
+
+def _check(left: Tensor, right: Tensor, right_axis: int, *others: Tensor | None) -> None:
+    # One meta tensor among real ones leads here too, and must not give a result of garbage.
+    devices = sorted({str(each.device) for each in (left, right, *others) if each is not None})
+    if len(devices) > 1:
+        raise RuntimeError(f"heddle: the tensors are on {devices}; all must be on the same device")
+    torch._check(
+        left.dim() > 0
+        and right.dim() > 0
+        and left.shape[-1] == right.shape[max(right_axis, -right.dim())],
+        lambda: f"heddle: {list(left.shape)} and {list(right.shape)} cannot be multiplied",
+    )
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, activation: int = 0) -> Tensor:
+    _check(x, weight, -1, bias)
+    return x.new_empty((*x.shape[:-1], *weight.shape[:-1]))
+
+
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    _check(a, b, -2)
+    batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    columns = b.shape[-1:] if b.dim() > 1 else ()
+    return a.new_empty((*batch, *a.shape[-2:-1], *columns))
+
+
+def scaled_mm(
+    a: Tensor,
+    b: Tensor,
+    scale_a: Tensor,
+    scale_b: Tensor,
+    bias: Tensor | None,
+    out_dtype: torch.dtype,
+) -> Tensor:
+    _check(a, b, -2, scale_a, scale_b, bias)
+    return a.new_empty((a.shape[0], b.shape[-1]), dtype=out_dtype)
