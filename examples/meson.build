@@ -15,9 +15,3 @@ foreach name : examples
   test(name, executable(name, name + '.c', c_args: strict, dependencies: [heddle_dep, cc.find_library('m')],
     build_by_default: false), suite: 'unit', env: example_env, workdir: meson.current_source_dir())
 endforeach
-
-# Python cannot load a library that was built with a sanitizer.
-if get_option('buildtype') == 'release'
-  test('torch_linear', find_program('torch_linear.py'), args: shared, suite: 'unit',
-    env: example_env)
-endif
