@@ -226,7 +226,7 @@ class Refusals(OnDevice):
             with self.subTest(words), self.assertRaisesRegex(RuntimeError, words):
                 call()
         with self.assertRaisesRegex(ValueError, "'tanh', not None, 'relu'"):
-            heddle.linear(x, weight, activation="tanh")
+            heddle.linear(x, weight, activation="tanh")  # type: ignore[arg-type]
 
     def test_a_result_that_cannot_fit_is_out_of_memory(self) -> None:
         column = integers(1, 1).expand(2**28, 1)
