@@ -1,5 +1,6 @@
 #include "selection/details.h"
 
+#include "gemm/operands.h"
 #include "selection/problem_type.h"
 #include "support/integers.h"
 #include "support/parse.h"
@@ -283,6 +284,14 @@ static double handicap(const Problem *problem, const Gpu *gpu, const HeddleConfi
     return fmax(given.cycles / own.cycles, 1);
 }
 
+/* Only columns that start on 16 bytes can be copied straight to LDS. */
+static bool is_aligned(const Problem *problem, GemmOperand operand) {
+    Storage storage = problem_storage(problem, operand);
+    int64_t step = alignment_of(storage.ld | storage.stride, 8 * (int64_t)FULL_ALIGNMENT);
+    return problem->gemm.alignment == FULL_ALIGNMENT &&
+           step * type_bits(storage.type) % (8 * (int64_t)FULL_ALIGNMENT) == 0;
+}
+
 /* The model was wrong about this kernel by its handicap on the tuned problem. It is believed only
  * in what it says beyond that. */
 HeddleStatus details_check(const Details *tuned, const Query *query, const HeddleConfig *config) {
@@ -294,15 +303,16 @@ HeddleStatus details_check(const Details *tuned, const Query *query, const Heddl
     HeddleGemm gemm = query->problem->gemm;
     details_apply(tuned, &gemm);
     Problem original;
-    double allowed = problem_from_gemm(&gemm, &original) == HEDDLE_OK
-                         ? handicap(&original, query->gpu, config)
-                         : 1;
-    if (handicap(query->problem, query->gpu, config) <= allowed * model_slack)
+    if (problem_from_gemm(&gemm, &original) == HEDDLE_OK &&
+        is_aligned(&original, GEMM_A) == is_aligned(query->problem, GEMM_A) &&
+        is_aligned(&original, GEMM_B) == is_aligned(query->problem, GEMM_B) &&
+        handicap(query->problem, query->gpu, config) <=
+            handicap(&original, query->gpu, config) * model_slack)
         return HEDDLE_OK;
     Detail differing = 0;
     while (tuned->values[differing] == wanted.values[differing])
         differing++;
     return fail(HEDDLE_UNSUPPORTED,
-                "it was tuned with another %s, and the built-in model expects it to lose here",
+                "it was tuned with another %s, and may lose to the built-in model's choice",
                 facts[differing].name);
 }

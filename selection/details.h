@@ -33,6 +33,7 @@ enum {
 };
 int details_distance(const Details *tuned, const Details *wanted);
 
-/* Fails, with the reason, when `config` was tuned for other details than the query's and the
- * built-in model expects the difference to count against it. `tuned` may be NULL. */
+/* Fails, with the reason, when `config` was tuned for other details than the query's, and they
+ * change how A or B is loaded or the built-in model expects them to count against it. `tuned` may
+ * be NULL. */
 HeddleStatus details_check(const Details *tuned, const Query *query, const HeddleConfig *config);

@@ -215,6 +215,8 @@ class BenchAndTune(CommandTest):
             answer = self.ask(f"select {problem} {option} {path}")
             self.assertEqual(answer["source"], "model")
             self.assertIn("tuned with another workspace", answer["passed_over"][0])
+            answer = self.ask(f"select {problem} --workspace 0 --alignment 2 {option} {path}")
+            self.assertEqual(answer["source"], "model")
 
     def test_files_of_version_1_take_effect_and_can_be_extended(self) -> None:
         """Heddle 0.1.0 wrote them, and wrote logic under any name."""
