@@ -177,7 +177,8 @@ const Option problem_options[] = {
     {"c_equal_d", 0, NULL, set_flag, AT(c_equal_d), "C and D are the same memory"},
     {"alignment", 0, "BYTES", set_count, AT(gemm.alignment), "of the pointers [16]"},
     {"initialization", 0, "NAME", set_string, AT(initialization),
-     "hpl, rand_int, trig_float, norm_dist or zero [hpl; rand_int to run k > 4096]"},
+     "hpl, rand_int, trig_float, norm_dist, zero, exact or extreme [hpl; rand_int to run k > "
+     "4096]"},
     {"seed", 0, "N", set_size, AT(seed), "of random inputs [0]"},
 
     /* The rest is here so that pasted lines work. */

@@ -79,6 +79,7 @@ static HeddleStatus read_inputs(const Request *request, const Files *files, Tria
         if (path && operand < GEMM_INPUT && !expected[operand])
             return fail(HEDDLE_INVALID, "--in %s needs --%s", name,
                         operand == GEMM_BIAS ? "bias_vector" : name);
+        trial->has_users_inputs |= path && trial->images[operand].memory;
         if (path && trial->images[operand].memory)
             TRY(read_image(path, name, &trial->images[operand]));
         else if (path)
@@ -128,19 +129,26 @@ static json_t *list_mismatches(const Comparison *comparison, bool print) {
     return list;
 }
 
-static void print_pass(const Comparison *comparison) {
+static void print_pass(const Verdict *verdict) {
+    const Comparison *comparison = &verdict->comparison;
     printf("passed: %" PRId64 " results, %" PRId64 " exact, %" PRId64 " within the error bound",
            comparison->elements, comparison->exact,
            comparison->elements - comparison->exact - comparison->undecided);
     if (comparison->undecided)
-        printf(", %" PRId64 " left open by NaN or overflow", comparison->undecided);
+        printf(", %" PRId64 " judged only on other data", comparison->undecided);
     printf("\n");
+    if (verdict->exact_runs)
+        printf("these data could hide a fault, so it also ran on exact data, and was right\n");
+    if (verdict->hidden_faults)
+        printf(
+            "on no data tried does D depend on every term; an epilogue or its type hides some\n");
 }
 
 static HeddleStatus report_run(Command *command, const HeddleKernel *kernel, const Verdict *verdict,
                                bool passed) {
     const DeviceFacts *facts = device_facts(kernel->device);
     const Comparison *comparison = &verdict->comparison;
+    const Comparison *last = verdict->exact_runs ? &verdict->last_exact_run : comparison;
     char name[HEDDLE_MAX_NAME];
     config_name(&kernel->selection.plan.config, name);
     if (!command->json)
@@ -151,19 +159,20 @@ static HeddleStatus report_run(Command *command, const HeddleKernel *kernel, con
     Findings all = {command->json, json_array(), json_array()};
     device_take_findings(kernel->device, add_finding, &all);
     json_t *answer = json_pack(
-        "{sb ss so ss so so sI sI sI sI so sb so* so*}", "ok", passed, "device",
+        "{sb ss so ss so so sI sI sI sI sI sI so sb so* so*}", "ok", passed, "device",
         device_kind_name(facts->kind), "device_name", json_text(facts->name), "kernel_name", name,
         "findings", all.findings, "warnings", all.warnings, "elements",
         (json_int_t)comparison->elements, "exact", (json_int_t)comparison->exact, "undecided",
-        (json_int_t)comparison->undecided, "wrong", (json_int_t)comparison->wrong, "mismatches",
-        list_mismatches(comparison, !command->json), "padding_changed", verdict->padding_changed,
-        "schedule", schedule ? json_text(schedule) : NULL, "error",
+        (json_int_t)comparison->undecided, "exact_runs", (json_int_t)verdict->exact_runs,
+        "hidden_faults", (json_int_t)verdict->hidden_faults, "wrong", (json_int_t)last->wrong,
+        "mismatches", list_mismatches(last, !command->json), "padding_changed",
+        verdict->padding_changed, "schedule", schedule ? json_text(schedule) : NULL, "error",
         passed ? NULL : json_text(heddle_error_message()));
     if (command->json)
         return command_answer(command, answer);
     json_decref(answer);
     if (passed)
-        print_pass(comparison);
+        print_pass(verdict);
     return HEDDLE_OK;
 }
 
@@ -178,10 +187,6 @@ static HeddleStatus run_trial(Command *command, const Request *request, const Fi
     if (files->output)
         TRY(write_result(files->output, &trial->result));
     TRY(report_run(command, kernel, &verdict, status == HEDDLE_OK));
-    const Comparison *comparison = &verdict.comparison;
-    if (reference_needs_integers(&trial->problem, trial->context->machine.target) &&
-        comparison->exact < comparison->elements / 2)
-        note("at this k the error bound is wide; small integers as inputs make the check exact");
     return status;
 }
 

@@ -1,4 +1,5 @@
 /* heddle selftest: tries on a GPU what Heddle assumes of it, and writes one report. */
+#include "cli/progress.h"
 #include "cli/selftest/gemms.h"
 #include "cli/selftest/probe.h"
 #include "cli/subcommands.h"
@@ -24,6 +25,7 @@ typedef struct {
     Device *emulator;
     json_t *checks;
     Text failed; /* names */
+    Progress progress;
 } Selftest;
 
 static const Option options[] = {
@@ -34,9 +36,9 @@ static const Option options[] = {
     {0},
 };
 
-/* Nothing is held back: after a GPU fault ends the process, the report ends with its culprit. */
 PRINTF_LIKE(2) static void say(const Selftest *test, const char *format, ...) {
     FILE *const files[] = {test->file, stdout};
+    progress_erase();
     for (int i = 0; i < (test->testbed.command->json ? 1 : 2); i++) {
         va_list arguments;
         va_start(arguments, format);
@@ -50,31 +52,39 @@ static bool starts_with(const char *name, const char *prefix) {
     return strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
-static bool names_a_check(const char *prefix) {
-    bool found = false;
+static int count_checks(const char *prefix) {
+    int count = 0;
     for (size_t i = 0; i < COUNT_OF(fact_lists); i++)
         for (const Fact *fact = fact_lists[i]; fact->name; fact++)
-            found |= starts_with(fact->name, prefix);
+            count += starts_with(fact->name, prefix);
     for (int timed = 0; timed < 2; timed++)
         for (const NamedGemm *gemm = timed ? timed_gemms : checked_gemms; gemm->name; gemm++)
-            found |= starts_with(gemm->name, prefix);
-    return found;
+            count += starts_with(gemm->name, prefix);
+    return count;
 }
 
-/* Starts the check's line, if it was asked for. */
-static bool begin_check(const Selftest *test, const char *name) {
+/* Returns whether the check was asked for. Its name goes into the report at once, so that after a
+ * GPU fault ends the process, the report ends with the culprit. */
+static bool begin_check(Selftest *test, const char *name) {
     const Words *prefixes = &test->testbed.command->operands;
     bool wanted = !prefixes->count;
     for (int i = 0; i < prefixes->count; i++)
         wanted |= starts_with(name, prefixes->at[i]);
-    if (wanted)
-        say(test, "%-20s", name);
+    if (wanted) {
+        (void)fprintf(test->file, "%-20s", name);
+        (void)fflush(test->file);
+        progress_advance(&test->progress, 0);
+    }
     return wanted;
 }
 
 /* `faults` is empty, or has a line for each. Returns the check's JSON object. */
 static json_t *end_check(Selftest *test, const char *name, const char *subject,
                          const char *faults) {
+    progress_advance(&test->progress, 1);
+    progress_erase();
+    if (!test->testbed.command->json)
+        printf("%-20s", name);
     say(test, "%-8s%s\n%s", *faults ? "FAILED" : "ok", subject, faults);
     if (*faults)
         text_printf(&test->failed, "%s%s", test->failed.chars.count ? ", " : "", name);
@@ -87,14 +97,24 @@ static json_t *end_check(Selftest *test, const char *name, const char *subject,
 static void check_fact(Selftest *test, const Fact *fact) {
     Testbed *testbed = &test->testbed;
     Device *gpu = testbed->measures ? testbed->context->device : NULL;
-    Text faults = {&testbed->arena};
+    Text faults = {&testbed->arena}, counts = {&testbed->arena};
+    json_t *bits = json_object();
     for (int variant = 0; variant < fact->variants; variant++) {
-        const char *fault = probe_check(&testbed->arena, fact, variant, gpu, test->emulator);
-        if (fault)
-            text_printf(&faults, "    %s\n", fault);
+        ProbeOutcome outcome = probe_check(&testbed->arena, fact, variant, gpu, test->emulator);
+        if (outcome.fault)
+            text_printf(&faults, "    %s\n", outcome.fault);
+        if (outcome.bits < 0)
+            continue;
+        text_printf(&counts, "%28s%s: %d of 23 bits survive on the %s\n", "", outcome.title,
+                    outcome.bits, gpu ? "GPU" : "emulator");
+        json_object_set_new(bits, outcome.title, json_integer(outcome.bits));
     }
     json_t *check = end_check(test, fact->name, fact->statement, text_string(&faults));
+    say(test, "%s", text_string(&counts));
     json_object_set_new(check, "probes", json_integer(fact->variants));
+    if (json_object_size(bits))
+        json_object_set(check, "bits", bits);
+    json_decref(bits);
 }
 
 static HeddleStatus read_task(Testbed *testbed, const NamedGemm *gemm, const Task **task) {
@@ -187,7 +207,13 @@ static void run_checks(void *context) {
 static HeddleStatus write_report(Selftest *test) {
     if (!(test->file = fopen(test->path, "w")))
         return fail(HEDDLE_IO_ERROR, "cannot write %s: %s", test->path, strerror(errno));
+    const Words *prefixes = &test->testbed.command->operands;
+    int total = prefixes->count ? 0 : count_checks("");
+    for (int i = 0; i < prefixes->count; i++)
+        total += count_checks(prefixes->at[i]);
+    progress_start(&test->progress, "self-test", total);
     HeddleStatus status = arena_run(&test->testbed.arena, run_checks, test);
+    progress_finish(&test->progress);
     bool written = !ferror(test->file);
     if (fclose(test->file) != 0 || !written)
         return fail(HEDDLE_IO_ERROR, "cannot write all of %s", test->path);
@@ -221,7 +247,7 @@ HeddleStatus selftest_command(Command *command) {
     test.failed.arena = &test.testbed.arena;
     TRY(command_parse(command, (OptionGroup[]){{"Options", options, &test}, {0}}, 0, MAX_WORDS));
     for (const char *const *prefix = command->operands.at; *prefix; prefix++)
-        if (!names_a_check(*prefix))
+        if (!count_checks(*prefix))
             return fail(HEDDLE_INVALID,
                         "no check's name starts with '%s'; try launch, lane, wait, buffer, memory, "
                         "lds, mfma, number, gemm or time",

@@ -21,7 +21,7 @@ static size_t column_bytes(const Storage *storage) {
 static Window column_window(const Image *image, int64_t index) {
     const Storage *storage = &image->storage;
     int64_t first = storage_index(storage, 0, index % storage->columns, index / storage->columns);
-    return (Window){image->lead_bytes + (size_t)(first * type_bits(storage->type) / 8),
+    return (Window){image->head_bytes + (size_t)(first * type_bits(storage->type) / 8),
                     column_bytes(storage)};
 }
 
@@ -38,9 +38,9 @@ bool image_window(const Image *image, int64_t index, Window *window) {
     return true;
 }
 
-HeddleStatus image_create(Image *image, const Storage *storage, size_t lead_bytes,
+HeddleStatus image_create(Image *image, const Storage *storage, size_t head_bytes,
                           size_t tail_bytes, uint8_t padding) {
-    size_t bytes = lead_bytes + storage_bytes(storage) + tail_bytes;
+    size_t bytes = head_bytes + storage_bytes(storage) + tail_bytes;
     double sparse_bytes = (double)storage->columns * (double)storage->batch *
                           (double)(column_bytes(storage) + 2 * (size_t)PAGE_BYTES);
     double used_bytes = MIN(sparse_bytes, (double)bytes);
@@ -53,7 +53,7 @@ HeddleStatus image_create(Image *image, const Storage *storage, size_t lead_byte
     if (memory == MAP_FAILED)
         return fail(HEDDLE_NO_MEMORY, "the host has no room to check an operand of %zu bytes",
                     bytes);
-    *image = (Image){*storage, memory, lead_bytes, bytes, sparse_bytes < (double)bytes};
+    *image = (Image){*storage, memory, head_bytes, bytes, sparse_bytes < (double)bytes};
     Window window;
     for (int64_t i = 0; image_window(image, i, &window); i++)
         memset(image->memory + window.offset, padding, window.bytes);

@@ -7,7 +7,7 @@
 typedef struct {
     Storage storage;
     uint8_t *memory;
-    size_t lead_bytes; /* before the first element */
+    size_t head_bytes; /* before the first element */
     size_t bytes;      /* in all */
     bool sparse;
 } Image;
@@ -17,14 +17,14 @@ typedef struct {
 } Window;
 
 /* Every byte in a window becomes `padding`. */
-HeddleStatus image_create(Image *image, const Storage *storage, size_t lead_bytes,
+HeddleStatus image_create(Image *image, const Storage *storage, size_t head_bytes,
                           size_t tail_bytes, uint8_t padding);
 /* Also takes a zeroed image. */
 void image_destroy(Image *image);
 
 /* NULL for a zeroed image. */
 static inline uint8_t *image_elements(const Image *image) {
-    return image->memory ? image->memory + image->lead_bytes : NULL;
+    return image->memory ? image->memory + image->head_bytes : NULL;
 }
 
 /* The parts that are in use, which may overlap: false once `index` is past the last. */

@@ -1,12 +1,14 @@
 #include "cli/check/inputs.h"
 
+#include "cli/check/patterns.h"
+#include "cli/progress.h"
 #include "support/numbers.h"
-#include "support/random.h"
+#include "support/types.h"
 
 #include <math.h>
 
-const char *const initialization_names[] = {"hpl",       "rand_int", "trig_float",
-                                            "norm_dist", "zero",     NULL};
+const char *const initialization_names[] = {"hpl",  "rand_int", "trig_float", "norm_dist",
+                                            "zero", "exact",    "extreme",    NULL};
 
 /* Types that would round most of [-0.5, 0.5] to zero use their whole range. */
 static double spread_of(HeddleType type) {
@@ -19,6 +21,9 @@ static double draw_element(HeddleType type, Initialization initialization, Rando
                            int64_t index) {
     switch (initialization) {
     case INIT_UNIFORM: return (random_fraction(random) - 0.5) * spread_of(type);
+    case INIT_EXACT:
+        return (double)random_between(random, 1, 3) * (random_bits(random) & 1 ? 1 : -1);
+    case INIT_EXTREME:
     case INIT_INTEGERS: return (double)random_between(random, -3, 3);
     case INIT_TRIGONOMETRIC: return sin((double)index) * fmax(spread_of(type) / 2, 1);
     case INIT_NORMAL: {
@@ -33,22 +38,66 @@ static double draw_element(HeddleType type, Initialization initialization, Rando
 static double draw_scale(HeddleType type, Initialization initialization, Random *random) {
     if (type == HEDDLE_E8M0)
         return ldexp(1, (int)random_between(random, -2, 1));
-    if (initialization == INIT_INTEGERS)
+    if (initialization == INIT_INTEGERS || initialization == INIT_EXACT)
         return (double)random_between(random, 1, 6) / 4;
     return 0.5 + random_fraction(random);
+}
+
+static void count_element(Progress *progress, int64_t *count) {
+    enum { ELEMENTS_PER_ADVANCE = 1 << 16 };
+    if (++*count % ELEMENTS_PER_ADVANCE == 0)
+        progress_advance(progress, ELEMENTS_PER_ADVANCE);
+}
+
+static void fill_at_random(const Storage *storage, GemmOperand operand,
+                           Initialization initialization, uint64_t seed, void *image,
+                           Progress *progress) {
+    Random random = {seed * GEMM_OPERAND_COUNT + operand};
+    HeddleType type = storage->type;
+    bool is_scale = operand >= GEMM_SCALE_A && operand <= GEMM_SCALE_D;
+    int64_t count = operand;
+    for (int64_t batch = 0; batch < storage->batch; batch++)
+        for (int64_t column = 0; column < storage->columns; column++)
+            for (int64_t row = 0; row < storage->rows; row++, count_element(progress, &count)) {
+                int64_t index = storage_index(storage, row, column, batch);
+                if (initialization == INIT_EXTREME && random_bits(&random) & 1)
+                    packed_set(image, type_bits(type), index, extreme_code(type, &random));
+                else
+                    element_set(type, image, index,
+                                is_scale ? draw_scale(type, initialization, &random)
+                                         : draw_element(type, initialization, &random, count));
+            }
+}
+
+static void fill_with_pattern(const Pattern *pattern, const PatternedOperand *operand,
+                              bool of_scales, void *image, Progress *progress) {
+    const RowLayout *layout = &operand->layout;
+    const Storage *storage = of_scales ? &layout->scales : &layout->matrix;
+    int64_t length = of_scales ? layout->k / SCALE_BLOCK_LENGTH : layout->k, count = 0;
+    for (int64_t batch = 0; batch < storage->batch; batch++)
+        for (int64_t row = 0; row < layout->count; row++) {
+            int64_t key = row + (layout->matrix.stride ? batch * layout->count : 0);
+            for (int64_t k = 0; k < length; k++, count_element(progress, &count))
+                packed_set(image, type_bits(storage->type),
+                           (of_scales ? row_scale_index : row_element_index)(layout, row, k, batch),
+                           (of_scales ? pattern->block_scale : pattern->element)(operand, key, k));
+        }
 }
 
 void inputs_fill(const Problem *problem, GemmOperand operand, Initialization initialization,
                  uint64_t seed, void *image) {
     Storage storage = problem_storage(problem, operand);
-    Random random = {seed * GEMM_OPERAND_COUNT + operand};
-    bool is_scale = operand >= GEMM_SCALE_A && operand <= GEMM_SCALE_D;
-    int64_t count = operand;
-    for (int64_t batch = 0; batch < storage.batch; batch++)
-        for (int64_t column = 0; column < storage.columns; column++)
-            for (int64_t row = 0; row < storage.rows; row++)
-                element_set(storage.type, image, storage_index(&storage, row, column, batch),
-                            is_scale
-                                ? draw_scale(storage.type, initialization, &random)
-                                : draw_element(storage.type, initialization, &random, count++));
+    bool of_scales = storage.type == HEDDLE_E8M0;
+    GemmOperand owner = !of_scales ? operand : operand == GEMM_SCALE_A ? GEMM_A : GEMM_B;
+    Progress progress;
+    progress_start(&progress, "making an input",
+                   (double)storage.rows * (double)storage.columns * (double)storage.batch);
+    if (initialization >= INIT_EXACT && (owner == GEMM_A || owner == GEMM_B))
+        fill_with_pattern(initialization == INIT_EXACT ? &exact_pattern : &extreme_pattern,
+                          &(PatternedOperand){row_layout(problem, owner), owner,
+                                              problem->gemm.compute_type, seed},
+                          of_scales, image, &progress);
+    else
+        fill_at_random(&storage, operand, initialization, seed, image, &progress);
+    progress_finish(&progress);
 }

@@ -3,13 +3,15 @@
 
 #include "gemm/operands.h"
 
-/* hipblaslt-bench's, in the order of initialization_names. INIT_INTEGERS keeps results exact. */
+/* In the order of initialization_names: hipblaslt-bench's, and then the two of patterns.h. */
 typedef enum {
     INIT_UNIFORM,
     INIT_INTEGERS,
     INIT_TRIGONOMETRIC,
     INIT_NORMAL,
-    INIT_ZERO
+    INIT_ZERO,
+    INIT_EXACT,
+    INIT_EXTREME
 } Initialization;
 
 /* Ends in NULL. */

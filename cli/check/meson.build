@@ -1,1 +1,2 @@
-checker = files('image.c', 'inputs.c', 'product.c', 'range.c', 'reference.c', 'trial.c')
+checker = files('coverage.c', 'expected.c', 'image.c', 'inputs.c', 'patterns.c', 'product.c',
+  'range.c', 'reference.c', 'rows.c', 'trial.c')

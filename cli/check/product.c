@@ -1,34 +1,62 @@
 #include "cli/check/product.h"
 
-#include "gemm/operands.h"
-#include "graph/target.h"
+#include "cli/check/rows.h"
 #include "support/integers.h"
 #include "support/numbers.h"
 #include "support/status.h"
+#include "support/types.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-HeddleStatus factor_allocate(Factor *factor, int64_t line_count, int64_t length) {
-    size_t lines = (size_t)round_up(line_count, PANEL);
-    factor->length = length;
-    factor->panels = calloc(lines, (size_t)MAX(length, 1) * sizeof(double));
-    factor->lines = calloc(lines, sizeof(LineFacts));
-    if (!factor->panels || !factor->lines)
-        return fail(HEDDLE_NO_MEMORY, "no memory for the reference's %zu x %zu values", lines,
-                    (size_t)length);
+enum {
+    SHORT_RUN_BITS = 13, /* after the leading one */
+    MOST_TERMS_CUT_TOGETHER = 128
+};
+
+static const Precision *sum_precision(const Product *product) {
+    return product->problem->gemm.compute_type == HEDDLE_F64 ? &in_f64 : &in_f32;
+}
+
+/* Each term costs one roundoff of a partial sum; in f64, ours do too. Splitting into two bf16 makes
+ * three terms of each. */
+static Real count_roundings(const Product *product, bool is_split) {
+    int each = is_split ? 3 : sum_precision(product) == &in_f64 ? 2 : 1;
+    return (Real)product->problem->gemm.k * each + 8;
+}
+
+static HeddleStatus allocate_rows(UnpackedRows *rows, int64_t count, int64_t k) {
+    rows->panel_rows = (int)MIN(count, PANEL);
+    /* product_panel reads whole panels, and so beyond the end of a narrow one. */
+    rows->panels =
+        calloc((size_t)round_up(count, rows->panel_rows), (size_t)(k + PANEL) * sizeof(double));
+    rows->facts = calloc((size_t)count, sizeof(RowFacts));
+    if (!rows->panels || !rows->facts)
+        return fail(HEDDLE_NO_MEMORY,
+                    "no memory for the reference's %" PRId64 " x %" PRId64 " values", count, k);
     return HEDDLE_OK;
 }
 
-void factor_free(Factor *factor) {
-    free(factor->panels);
-    free(factor->lines);
+HeddleStatus product_create(Product *product, const Problem *problem, Summation summation) {
+    *product = (Product){problem, summation};
+    for (int is_split = 0; is_split < 2; is_split++)
+        product->growth[is_split] =
+            expm1l(count_roundings(product, is_split) * sum_precision(product)->roundoff);
+    TRY(allocate_rows(&product->a, problem->gemm.m, problem->gemm.k));
+    return allocate_rows(&product->b, problem->gemm.n, problem->gemm.k);
 }
 
-static void note_element(LineFacts *facts, double value) {
-    facts->norm += value * value;
+void product_free(Product *product) {
+    free(product->a.panels);
+    free(product->a.facts);
+    free(product->b.panels);
+    free(product->b.facts);
+}
+
+static void note_element(RowFacts *facts, double value) {
     if (value == 0 || !isfinite(value))
         return;
     const uint64_t fraction_mask = (UINT64_C(1) << (DBL_MANT_DIG - 1)) - 1;
@@ -39,99 +67,168 @@ static void note_element(LineFacts *facts, double value) {
         uint64_t without_lowest = bits & (bits - 1);
         memcpy(&rest, &without_lowest, sizeof rest);
     }
+    facts->norm += (Real)value * value;
     facts->peak = MAX(facts->peak, magnitude);
     double lowest_bit = magnitude - rest;
     facts->quantum = MIN(facts->quantum, lowest_bit);
-    facts->fits_bf16 &= magnitude < 256 * lowest_bit && magnitude >= FLT_MIN;
+    int parts = lowest_bit < FLT_MIN || magnitude >= 0x1p16 * lowest_bit ? 3
+                : magnitude >= 0x1p8 * lowest_bit                        ? 2
+                                                                         : 1;
+    facts->bf16_parts = MAX(facts->bf16_parts, parts);
 }
 
-static int64_t swizzled_index(int64_t line, int64_t block, int64_t block_count) {
-    int64_t tile = line / 32 * ceil_div(block_count, 8) + block / 8;
-    return tile * 256 + block % 4 * 64 + line % 16 * 4 + block / 4 % 2 * 2 + line / 16 % 2;
+/* Its elements are `panel_rows` apart. */
+static double *row_start(const UnpackedRows *rows, int64_t row, int64_t k) {
+    return rows->panels + row / PANEL * PANEL * k + row % PANEL;
 }
 
-/* Of A or B, or of its plain block scales. */
-static int64_t line_index(const Storage *storage, bool k_is_contiguous, int64_t line, int64_t k,
-                          int64_t batch) {
-    return k_is_contiguous ? storage_index(storage, k, line, batch)
-                           : storage_index(storage, line, k, batch);
-}
-
-void factor_fill(Factor *factor, bool is_b, const Problem *problem, const HeddleOperands *inputs,
-                 int64_t batch) {
-    const HeddleGemm *gemm = &problem->gemm;
-    Storage matrix = problem_storage(problem, is_b ? GEMM_B : GEMM_A);
-    Storage scales = problem_storage(problem, is_b ? GEMM_SCALE_B : GEMM_SCALE_A);
-    const void *elements = is_b ? inputs->b : inputs->a;
-    const void *exponents = is_b ? inputs->scale_b : inputs->scale_a;
-    HeddleScale mode = is_b ? gemm->scale_b : gemm->scale_a;
-    bool contiguous = is_b ? !gemm->trans_b : gemm->trans_a;
-
-    for (int64_t line = 0; line < (is_b ? gemm->n : gemm->m); line++) {
-        double *values = factor->panels + line / PANEL * PANEL * gemm->k + line % PANEL, scale = 1;
-        LineFacts facts = {.quantum = DBL_MAX, .fits_bf16 = true};
-        for (int64_t k = 0; k < gemm->k; k++) {
-            if (mode >= HEDDLE_SCALE_BLOCK && k % SCALE_BLOCK_LENGTH == 0) {
-                int64_t block = k / SCALE_BLOCK_LENGTH;
-                int64_t at = mode == HEDDLE_SCALE_BLOCK
-                                 ? line_index(&scales, contiguous, line, block, batch)
-                                 : batch * scales.stride +
-                                       swizzled_index(line, block, gemm->k / SCALE_BLOCK_LENGTH);
-                scale = element_get(HEDDLE_E8M0, exponents, at);
-            }
-            values[k * PANEL] =
-                scale *
-                element_get(matrix.type, elements, line_index(&matrix, contiguous, line, k, batch));
-            note_element(&facts, values[k * PANEL]);
+static void unpack_rows(UnpackedRows *rows, RowLayout layout, const void *elements,
+                        const void *scales, int64_t batch) {
+    for (int64_t row = 0; row < layout.count; row++) {
+        double *value = row_start(rows, row, layout.k), scale = 1;
+        RowFacts facts = {.quantum = DBL_MAX, .bf16_parts = 1};
+        for (int64_t k = 0; k < layout.k; k++, value += rows->panel_rows) {
+            if (has_block_scales(&layout) && k % SCALE_BLOCK_LENGTH == 0)
+                scale = element_get(HEDDLE_E8M0, scales,
+                                    row_scale_index(&layout, row, k / SCALE_BLOCK_LENGTH, batch));
+            *value = scale * element_get(layout.matrix.type, elements,
+                                         row_element_index(&layout, row, k, batch));
+            note_element(&facts, *value);
         }
-        facts.norm = sqrt(facts.norm);
-        factor->lines[line] = facts;
+        facts.norm = sqrtl(facts.norm);
+        rows->facts[row] = facts;
     }
 }
 
-void product_panel(const Factor *a, const Factor *b, int64_t row, int64_t column,
-                   double sums[PANEL][PANEL]) {
+void product_unpack(Product *product, const HeddleOperands *inputs, int64_t batch) {
+    unpack_rows(&product->a, row_layout(product->problem, GEMM_A), inputs->a, inputs->scale_a,
+                batch);
+    unpack_rows(&product->b, row_layout(product->problem, GEMM_B), inputs->b, inputs->scale_b,
+                batch);
+}
+
+void product_panel(const Product *product, int64_t row, int64_t column, double sums[PANEL][PANEL]) {
     typedef double Pair __attribute__((vector_size(16), aligned(8)));
-    const Pair *rows = (const Pair *)(a->panels + row * a->length);
-    const double *columns = b->panels + column * b->length;
+    int64_t k = product->problem->gemm.k;
+    const double *a = row_start(&product->a, row, k), *b = row_start(&product->b, column, k);
     Pair totals[PANEL][2] = {0};
-    for (int64_t k = 0; k < a->length; k++, rows += 2, columns += PANEL)
+    for (; k > 0; k--, a += product->a.panel_rows, b += product->b.panel_rows)
 #pragma GCC unroll 4
         for (int j = 0; j < PANEL; j++) {
-            totals[j][0] += rows[0] * columns[j];
-            totals[j][1] += rows[1] * columns[j];
+            totals[j][0] += ((const Pair *)a)[0] * b[j];
+            totals[j][1] += ((const Pair *)a)[1] * b[j];
         }
     for (int i = 0; i < PANEL; i++)
         for (int j = 0; j < PANEL; j++)
             sums[i][j] = totals[j][i / 2][i % 2];
 }
 
-Range product_range(double sum, const LineFacts *row, const LineFacts *column, int64_t k,
-                    HeddleType compute_type, bool short_sums) {
-    if (compute_type == HEDDLE_I32)
-        return range_of((int32_t)(uint32_t)(int64_t)sum);
-    bool wide = compute_type == HEDDLE_F64;
-    bool split = compute_type == HEDDLE_XF32 && !(row->fits_bf16 && column->fits_bf16);
-    if (!isfinite(sum))
-        return compute_type == HEDDLE_XF32 ? range_anything() : range_of(sum);
-    /* By Cauchy and Schwarz, no partial sum in any order is larger. */
-    double largest = row->norm * column->norm * (1 + 1e-6);
-    if (!(largest <= (wide ? DBL_MAX : FLT_MAX)))
-        return range_anything();
-    double roundoff = unit_roundoff(wide ? IN_F64 : IN_F32);
-    double quantum = row->quantum * column->quantum, tiniest = wide ? DBL_TRUE_MIN : FLT_TRUE_MIN;
-    /* Every term of a short sum is cut off at a fixed place below the largest so far. */
-    double cut = short_sums ? ldexp(1, -SHORT_SUM_BITS) : 0;
-    double largest_short = MIN(largest, SHORT_SUM_TERMS * row->peak * column->peak);
-    bool is_cut = largest_short * cut > quantum;
-    if (!split && !is_cut && largest * roundoff <= quantum && quantum >= tiniest)
-        return range_of(sum);
+Real product_term(const Product *product, int64_t row, int64_t column, int64_t k) {
+    int64_t length = product->problem->gemm.k;
+    return (Real)row_start(&product->a, row, length)[k * product->a.panel_rows] *
+           row_start(&product->b, column, length)[k * product->b.panel_rows];
+}
 
-    /* Each term costs one roundoff of a partial sum; in f64, ours do too. Splitting into two bf16
-     * makes three terms of each, and loses three parts in 2^16. */
-    double terms = (double)k * (wide ? 2 : 1) * (split ? 3 : 1) + 8;
-    double relative = expm1(terms * roundoff) + (split ? 0x1p-14 : 0);
-    if (is_cut)
-        relative += ((double)MIN(k, SHORT_SUM_TERMS) + 8) * cut;
-    return range_around(sum, relative * largest + terms * tiniest);
+typedef struct {
+    Real sum, magnitude; /* of the finite terms; the second, and the next two, may be too high */
+    Real positive, negative; /* the magnitudes of those with each sign */
+    Real not_finite;         /* the sum of the other terms */
+} Terms;
+
+static Terms add_one_by_one(const Product *product, int64_t row, int64_t column) {
+    Terms terms = {0};
+    bool has_nan = false, has_infinity[2] = {0};
+    for (int64_t k = 0; k < product->problem->gemm.k && !has_nan; k++) {
+        Real term = product_term(product, row, column, k);
+        if (isnan(term))
+            has_nan = true;
+        else if (isinf(term))
+            has_infinity[term < 0] = true;
+        else
+            *(term < 0 ? &terms.negative : &terms.positive) += fabsl(term);
+    }
+    terms.sum = terms.positive - terms.negative;
+    terms.magnitude = terms.positive + terms.negative;
+    terms.not_finite =
+        (has_nan ? NAN : 0) + (has_infinity[0] ? INFINITY : 0) + (has_infinity[1] ? -INFINITY : 0);
+    return terms;
+}
+
+/* The most that cutting terms short can lose; 0 if they have no bits to lose. */
+static Real cutting_error(const Product *product, Real peak, Real quantum, Real magnitude) {
+    Real k = (Real)product->problem->gemm.k;
+    if (product->summation == SUMS_OF_CUT_PRODUCTS) {
+        const Real cut = 1.0L / (1 << PRODUCT_BITS_ASSUMED);
+        return MIN(peak, magnitude) * cut <= quantum
+                   ? 0
+                   : cut * MIN(k * peak, MIN(k, MOST_TERMS_CUT_TOGETHER) * magnitude);
+    }
+    const Real cut = 1.0L / (1 << SHORT_RUN_BITS);
+    if (product->summation == SUMS_IN_FULL ||
+        MIN(magnitude, MOST_TERMS_CUT_TOGETHER * peak) * cut <= quantum)
+        return 0;
+    return (MIN(k, MOST_TERMS_CUT_TOGETHER) + 8) * cut * magnitude;
+}
+
+/* Two bf16 lose three parts in 2^16 of a term, and whatever lies below their least denormal. */
+static Real splitting_error(const Product *product, const RowFacts *a, const RowFacts *b,
+                            Real magnitude) {
+    return 0x1p-14L * magnitude +
+           0x1p-133L * sqrtl((Real)product->problem->gemm.k) * (a->norm + b->norm);
+}
+
+static bool is_split(const Product *product, const RowFacts *a, const RowFacts *b) {
+    return product->problem->gemm.compute_type == HEDDLE_XF32 && a->bf16_parts * b->bf16_parts > 1;
+}
+
+/* Until something overflows. */
+static Real sum_error(const Product *product, const RowFacts *a, const RowFacts *b,
+                      Real magnitude) {
+    const Precision *precision = sum_precision(product);
+    Real quantum = (Real)a->quantum * b->quantum;
+    Real lost = cutting_error(product, (Real)a->peak * b->peak, quantum, magnitude);
+    bool split = is_split(product, a, b);
+    /* Only the product of two low parts is left out. */
+    if (split && a->bf16_parts * b->bf16_parts > 2)
+        lost += splitting_error(product, a, b, magnitude);
+    Real largest_partial = split ? 2 * magnitude : magnitude;
+    if (magnitude == 0 || (lost == 0 && largest_partial * precision->roundoff <= quantum &&
+                           quantum >= precision->tiniest))
+        return 0;
+    return lost + product->growth[split] * magnitude +
+           count_roundings(product, split) * precision->tiniest;
+}
+
+Range product_range(const Product *product, int64_t row, int64_t column, double sum) {
+    if (product->problem->gemm.compute_type == HEDDLE_I32)
+        return range_of(sum); /* no k takes it past 2^45 */
+    const RowFacts *a = &product->a.facts[row], *b = &product->b.facts[column];
+    Real largest = sum_precision(product)->largest;
+    /* By Cauchy and Schwarz, the terms' magnitudes add up to no more. */
+    Real most = a->norm * b->norm * (1 + 1e-6L), error = sum_error(product, a, b, most);
+    /* That is far too much where a few huge elements miss each other. */
+    if (isfinite(sum) && 2 * (most + error) < largest && (error == 0 || fabs(sum) > most * 0x1p-20))
+        return (Range){sum - error, sum + error};
+
+    Terms terms = add_one_by_one(product, row, column);
+    error = sum_error(product, a, b, terms.magnitude);
+    /* The high parts of split operands may be rounded up. */
+    Real excess = is_split(product, a, b) ? 1 + 0x1p-6L : 1;
+    bool may_overflow_up = terms.positive > 0 && terms.positive * excess + error > largest;
+    bool may_overflow_down = terms.negative > 0 && terms.negative * excess + error > largest;
+    if (terms.not_finite != 0) {
+        Range range = range_of(terms.not_finite);
+        range.may_be_nan |= terms.not_finite > 0 ? may_overflow_down : may_overflow_up;
+        return range;
+    }
+    if (may_overflow_up && may_overflow_down)
+        return range_anything();
+    Real low = terms.negative > 0 ? terms.sum - error : MAX(terms.sum - error, 0);
+    Real high = terms.positive > 0 ? terms.sum + error : MIN(terms.sum + error, 0);
+    return (Range){may_overflow_down ? -INFINITY
+                   : low > largest   ? INFINITY
+                                     : low,
+                   may_overflow_up   ? INFINITY
+                   : high < -largest ? -INFINITY
+                                     : high};
 }

@@ -6,33 +6,52 @@
 
 enum { PANEL = 4 };
 
-/* What the bound needs to know of a row of op(A) or a column of op(B). */
+/* How a matrix instruction adds up its products. */
+typedef enum {
+    SUMS_IN_FULL,
+    /* Each product is cut off some bits below the largest beside it: gfx950's fp8, bf8 and bf6. */
+    SUMS_OF_CUT_PRODUCTS,
+    /* The running sum is cut too, so kernels move it to an f32 at intervals: Hopper's fp8. */
+    SUMS_IN_SHORT_RUNS
+} Summation;
+
+/* The checker holds gfx950 to this many bits below a product's leading one. Errors that others have
+ * measured fit 13, but nothing says exactly how they arise. */
+enum { PRODUCT_BITS_ASSUMED = 12 };
+
+/* What the bound needs to know of the finite elements of a row of op(A), or a column of op(B). */
 typedef struct {
-    double norm, peak; /* the largest magnitude */
-    double quantum;    /* a power of two that divides every element */
-    bool fits_bf16;
-} LineFacts;
+    Real norm;
+    double peak;    /* the largest magnitude */
+    double quantum; /* a power of two that divides every element */
+    int bf16_parts; /* that an element takes to be whole: 1, 2, or 3 for more */
+} RowFacts;
 
-/* The rows of op(A), or the columns of op(B), with their block scales applied. */
+/* Such rows, with their block scales applied. */
 typedef struct {
-    double *panels; /* each holds PANEL lines, interleaved */
-    LineFacts *lines;
-    int64_t length; /* k */
-} Factor;
+    double *panels; /* each holds `panel_rows` rows, interleaved */
+    int panel_rows;
+    RowFacts *facts;
+} UnpackedRows;
 
-/* `factor` is zeroed; free it even after a failure. */
-HeddleStatus factor_allocate(Factor *factor, int64_t line_count, int64_t length);
-void factor_free(Factor *factor);
+typedef struct {
+    const Problem *problem;
+    Summation summation;
+    UnpackedRows a, b;
+    Real growth[2]; /* of rounding errors, relative to the terms: as they are, and split for xf32 */
+} Product;
 
-/* Unpacks one matrix of A's or B's batch. */
-void factor_fill(Factor *factor, bool is_b, const Problem *problem, const HeddleOperands *inputs,
-                 int64_t batch);
+/* Free it even after a failure. */
+HeddleStatus product_create(Product *product, const Problem *problem, Summation summation);
+void product_free(Product *product);
+
+/* Takes up one GEMM of the batch. */
+void product_unpack(Product *product, const HeddleOperands *inputs, int64_t batch);
 
 /* `row` and `column` are multiples of PANEL. */
-void product_panel(const Factor *a, const Factor *b, int64_t row, int64_t column,
-                   double sums[PANEL][PANEL]);
+void product_panel(const Product *product, int64_t row, int64_t column, double sums[PANEL][PANEL]);
 
-/* What adding the products up in any order, in `compute_type`, can give. With
- * `short_sums`, runs of them are first summed with fewer bits, as MatrixShape describes. */
-Range product_range(double sum, const LineFacts *row, const LineFacts *column, int64_t k,
-                    HeddleType compute_type, bool short_sums);
+Real product_term(const Product *product, int64_t row, int64_t column, int64_t k);
+
+/* What adding up the terms of one result in any order can give. `sum` is product_panel's. */
+Range product_range(const Product *product, int64_t row, int64_t column, double sum);

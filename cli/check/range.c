@@ -3,156 +3,197 @@
 #include <float.h>
 #include <math.h>
 
+_Static_assert(LDBL_MANT_DIG >= 64 && LDBL_MAX_EXP >= 8 * DBL_MAX_EXP, "long double is too narrow");
+
 enum {
-    /* Roundoffs allowed to an inexact step. One would do, but a kernel may multiply alpha, two
-     * scales and the sum in any order, and then three products can round where one of ours does. */
-    STEP_ROUNDOFFS = 4,
-    /* The hardware's exp, log, rcp and sqrt are good to two roundoffs; a function takes a few. */
-    FUNCTION_ROUNDOFFS = 8
+    /* One ULP would do for an inexact step, but a kernel may multiply alpha, two scales and the sum
+     * in any order, and then three products can round where one of ours does. */
+    STEP_ULPS = 2,
+    FUNCTION_ULPS = 4
 };
 
-double unit_roundoff(Precision precision) {
-    return precision == IN_F64 ? DBL_EPSILON / 2 : FLT_EPSILON / 2;
+const Precision in_f32 = {FLT_MANT_DIG, FLT_EPSILON / 2, FLT_MAX, FLT_MIN, FLT_TRUE_MIN};
+const Precision in_f64 = {DBL_MANT_DIG, DBL_EPSILON / 2, DBL_MAX, DBL_MIN, DBL_TRUE_MIN};
+
+const Precision *unbounded(const Precision *precision) {
+    static const Precision f32 = {FLT_MANT_DIG, FLT_EPSILON / 2, LDBL_MAX};
+    static const Precision f64 = {DBL_MANT_DIG, DBL_EPSILON / 2, LDBL_MAX};
+    return precision->bits == FLT_MANT_DIG ? &f32 : &f64;
 }
 
-Range range_of(double value) {
-    return (Range){value, value};
-}
-
-Range range_around(double value, double error) {
-    return (Range){value - error, value + error};
+Range range_of(Real value) {
+    return (Range){value, value, isnan(value)};
 }
 
 Range range_anything(void) {
-    return (Range){-INFINITY, INFINITY};
+    return (Range){-INFINITY, INFINITY, true};
 }
 
 bool range_is_anything(Range range) {
     return range.low == -INFINITY && range.high == INFINITY;
 }
 
-static bool is_single(Range x) {
-    return x.low == x.high || isnan(x.low);
+/* These two pass over NaN. */
+static Real lesser(Real a, Real b) {
+    return a < b || isnan(b) || (a == b && signbit(a)) ? a : b;
 }
 
-static double nudge(double value, double roundoffs, Precision precision) {
+static Real greater(Real a, Real b) {
+    return -lesser(-a, -b);
+}
+
+Range range_union(Range x, Range y) {
+    return (Range){lesser(x.low, y.low), greater(x.high, y.high), x.may_be_nan || y.may_be_nan};
+}
+
+/* Rounding never changes a sign. */
+static Real nudge(Real value, int ulps, const Precision *precision) {
     if (!isfinite(value))
         return value;
-    /* The smallest normal number covers underflow, and hardware that flushes to zero. */
-    value += roundoffs * unit_roundoff(precision) * fabs(value) +
-             copysign(precision == IN_F64 ? DBL_MIN : FLT_MIN, roundoffs);
-    return precision == IN_F32 && fabs(value) > FLT_MAX ? copysign(INFINITY, value) : value;
+    Real moved = value + ulps * (2 * precision->roundoff * fabsl(value) + precision->tiniest);
+    if (!signbit(moved) != !signbit(value))
+        return copysignl(0, value);
+    return fabsl(moved) > precision->largest ? copysignl(INFINITY, value) : moved;
 }
 
-/* A range with one NaN end holds numbers as well as NaN. */
-static Range widen(Range x, double roundoffs, Precision precision) {
-    if (!isnan(x.low) != !isnan(x.high))
-        return range_anything();
-    return (Range){nudge(x.low, -roundoffs, precision), nudge(x.high, roundoffs, precision)};
+static Range widen(Range x, int ulps, const Precision *precision) {
+    if (x.low == 0 && x.high == 0)
+        return x;
+    return (Range){nudge(x.low, -ulps, precision), nudge(x.high, ulps, precision), x.may_be_nan};
 }
 
-static Range after_step(Range x, bool exact_in_f64, Precision precision) {
-    bool exact = exact_in_f64 && x.low == x.high && (precision == IN_F64 || (float)x.low == x.low);
-    return exact ? x : widen(x, STEP_ROUNDOFFS, precision);
+Range range_blurred(Range x, const Precision *precision) {
+    return widen(x, STEP_ULPS, precision);
 }
 
-Range range_rounded(Range exact, Precision precision) {
-    return after_step(exact, true, precision);
+/* Veltkamp's split leaves such a value as it is. */
+static bool has_at_most(int bits, Real value) {
+    Real raised = value * ((Real)((unsigned __int128)1 << (LDBL_MANT_DIG - bits)) + 1);
+    return raised - (raised - value) == value;
+}
+
+static bool is_representable(Real value, const Precision *precision) {
+    Real magnitude = fabsl(value);
+    return magnitude <= precision->largest && has_at_most(precision->bits, value) &&
+           (magnitude >= precision->least_normal || fmodl(value, precision->tiniest) == 0);
+}
+
+Range range_rounded(Range exact, const Precision *precision) {
+    bool stays = exact.low == exact.high && is_representable(exact.low, precision);
+    return stays ? exact : range_blurred(exact, precision);
 }
 
 Range range_negate(Range x) {
-    return (Range){-x.high, -x.low};
+    return (Range){-x.high, -x.low, x.may_be_nan};
 }
 
 Range range_abs(Range x) {
-    if (x.high <= 0)
+    if (signbit(x.high))
         return range_negate(x);
-    return x.low < 0 && !range_is_anything(x) ? (Range){0, fmax(-x.low, x.high)} : x;
+    if (!signbit(x.low) || range_is_anything(x))
+        return x;
+    return (Range){0, greater(-x.low, x.high), x.may_be_nan};
 }
 
-/* NaN wins, as in IEEE 754's minimum. */
+/* Whether an operand leaves nothing to work out. */
+static bool settles(Range x, Range y, Range *result) {
+    bool is_nan = isnan(x.low) || isnan(y.low);
+    if (!is_nan && !range_is_anything(x) && !range_is_anything(y))
+        return false;
+    *result = is_nan ? range_of(NAN) : range_anything();
+    return true;
+}
+
 Range range_min(Range x, Range y) {
-    if (isnan(x.low) || isnan(y.low))
-        return range_of(NAN);
-    if (range_is_anything(x) || range_is_anything(y))
-        return range_anything();
-    return (Range){fmin(x.low, y.low), fmin(x.high, y.high)};
+    Range settled;
+    if (settles(x, y, &settled))
+        return settled;
+    return (Range){lesser(x.low, y.low), lesser(x.high, y.high), x.may_be_nan || y.may_be_nan};
 }
 
 Range range_max(Range x, Range y) {
     return range_negate(range_min(range_negate(x), range_negate(y)));
 }
 
-Range range_add(Range x, Range y, Precision precision) {
-    if (range_is_anything(x) || range_is_anything(y))
-        return range_anything();
-    Range sum = {x.low + y.low, x.high + y.high};
-    bool exact =
-        is_single(x) && is_single(y) && sum.low - x.low == y.low && sum.low - y.low == x.low;
-    return after_step(sum, exact, precision);
+typedef enum { ADD, MULTIPLY, DIVIDE } Operation;
+
+static Range operate(Operation operation, Real x, Real y) {
+    return range_of(operation == ADD ? x + y : operation == MULTIPLY ? x * y : x / y);
 }
 
-static bool holds_zero(Range x) {
-    return x.low <= 0 && x.high >= 0;
+/* Each of these takes its extremes, and any NaN that matters, at the ends of its operands. */
+static inline Range at_corners(Operation operation, Range x, Range y) {
+    Range result;
+    if (settles(x, y, &result))
+        return result;
+    result = operate(operation, x.low, y.low);
+    if (x.low != x.high || y.low != y.high || x.low == 0 || y.low == 0)
+        result = range_union(
+            range_union(result, operate(operation, x.low, y.high)),
+            range_union(operate(operation, x.high, y.low), operate(operation, x.high, y.high)));
+    result.may_be_nan |= x.may_be_nan || y.may_be_nan;
+    return result;
 }
 
-static bool reaches_infinity(Range x) {
-    return isinf(x.low) || isinf(x.high);
+Range range_add(Range x, Range y, const Precision *precision) {
+    Range sum = at_corners(ADD, x, y);
+    bool is_exact = sum.low - x.low == y.low && sum.low - y.low == x.low;
+    return is_exact ? range_rounded(sum, precision) : range_blurred(sum, precision);
 }
 
-Range range_multiply(Range x, Range y, Precision precision) {
-    double product = x.low * y.low;
-    if (is_single(x) && is_single(y))
-        return after_step(range_of(product),
-                          precision == IN_F32 || fma(x.low, y.low, -product) == 0, precision);
-    if (range_is_anything(x) || range_is_anything(y) || (holds_zero(x) && reaches_infinity(y)) ||
-        (holds_zero(y) && reaches_infinity(x)))
-        return range_anything();
-    double b = x.low * y.high, c = x.high * y.low, d = x.high * y.high;
-    return after_step(
-        (Range){fmin(fmin(product, b), fmin(c, d)), fmax(fmax(product, b), fmax(c, d))}, false,
-        precision);
+static bool has_exact_product(Real x, Real y) {
+    enum { HALF = LDBL_MANT_DIG / 2, SPARE = LDBL_MANT_DIG - DBL_MANT_DIG };
+    return (has_at_most(HALF, x) && has_at_most(HALF, y)) || has_at_most(SPARE, x) ||
+           has_at_most(SPARE, y);
 }
 
-Range range_divide(Range x, Range y, Precision precision) {
-    if (holds_zero(y))
-        return range_anything();
-    return range_multiply(x, widen((Range){1 / y.high, 1 / y.low}, STEP_ROUNDOFFS, precision),
-                          precision);
+Range range_multiply(Range x, Range y, const Precision *precision) {
+    Range product = at_corners(MULTIPLY, x, y);
+    return product.low == product.high && has_exact_product(x.low, y.low)
+               ? range_rounded(product, precision)
+               : range_blurred(product, precision);
 }
 
-/* For a function that rises. One that is computed through a difference is also off by a few
- * roundoffs of 1, however small its value. */
-static Range apply(double (*function)(double), Range x, bool cancels, Precision precision) {
-    if (range_is_anything(x))
-        return x;
-    double error = cancels ? FUNCTION_ROUNDOFFS * unit_roundoff(precision) : 0;
-    return widen((Range){function(x.low) - error, function(x.high) + error}, FUNCTION_ROUNDOFFS,
+Range range_divide(Range x, Range y, const Precision *precision) {
+    bool has_both_signs = !isnan(y.low) && signbit(y.low) && !signbit(y.high);
+    return widen(at_corners(DIVIDE, x, has_both_signs ? range_anything() : y), FUNCTION_ULPS,
                  precision);
 }
 
-Range range_sqrt(Range x, Precision precision) {
-    /* The hardware takes a subnormal for zero. */
-    return apply(sqrt, (Range){x.low > 0 && x.low < FLT_MIN ? 0 : x.low, x.high}, false, precision);
+/* For a function that rises. */
+static Range apply(Real (*function)(Real), Range x, const Precision *precision) {
+    if (range_is_anything(x))
+        return x;
+    return widen((Range){function(x.low), function(x.high), x.may_be_nan}, FUNCTION_ULPS,
+                 precision);
 }
 
-/* Computed as a power of two, so the argument is scaled and rounded first. */
-Range range_exp(Range x, Precision precision) {
-    return apply(exp, widen(x, STEP_ROUNDOFFS, precision), false, precision);
+static Range nan_below_zero(Range x) {
+    if (x.high < 0)
+        return range_of(NAN);
+    return x.low < 0 && !range_is_anything(x) ? (Range){-0.0L, x.high, true} : x;
 }
 
-Range range_log(Range x, Precision precision) {
-    return apply(log, (Range){x.low > 0 && x.low < FLT_MIN ? 0 : x.low, x.high}, true, precision);
+Range range_sqrt(Range x, const Precision *precision) {
+    return apply(sqrtl, nan_below_zero(x), precision);
 }
 
-Range range_tanh(Range x, Precision precision) {
-    return apply(tanh, x, true, precision);
+Range range_exp(Range x, const Precision *precision) {
+    return apply(expl, x, precision);
 }
 
-static double sigmoid(double x) {
-    return 1 / (1 + exp(-x));
+Range range_log(Range x, const Precision *precision) {
+    return apply(logl, nan_below_zero(x), precision);
 }
 
-Range range_sigmoid(Range x, Precision precision) {
-    return apply(sigmoid, x, true, precision);
+Range range_tanh(Range x, const Precision *precision) {
+    return apply(tanhl, x, precision);
+}
+
+static Real sigmoid(Real x) {
+    return 1 / (1 + expl(-x));
+}
+
+Range range_sigmoid(Range x, const Precision *precision) {
+    return apply(sigmoid, x, precision);
 }

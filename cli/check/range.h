@@ -4,35 +4,51 @@
 
 #include <stdbool.h>
 
-/* Both NaN: the value must be NaN. From -Inf to Inf: it may be anything, NaN included. */
+/* Wide enough that no product of a kernel's numbers overflows or underflows. */
+typedef long double Real;
+
+/* Here -0 is below 0. With both ends NaN, the value must be NaN. A range from -Inf to Inf says
+ * nothing, and neither does any that is computed from it. */
 typedef struct {
-    double low, high;
+    Real low, high;
+    bool may_be_nan;
 } Range;
 
 /* The arithmetic that the kernel works in. */
-typedef enum { IN_F32, IN_F64 } Precision;
+typedef struct {
+    int bits; /* of a significand */
+    Real roundoff, largest, least_normal, tiniest;
+} Precision;
 
-double unit_roundoff(Precision precision);
+extern const Precision in_f32, in_f64;
 
-Range range_of(double value);
-Range range_around(double value, double error);
+/* The same significands, with no limit to the exponent. */
+const Precision *unbounded(const Precision *precision);
+
+Range range_of(Real value);
 Range range_anything(void);
 bool range_is_anything(Range range);
+Range range_union(Range x, Range y);
 
 /* `exact` after a conversion to `precision`. */
-Range range_rounded(Range exact, Precision precision);
+Range range_rounded(Range exact, const Precision *precision);
 
+/* NaN wins in the last two, as in IEEE 754's minimum and maximum. */
 Range range_negate(Range x);
 Range range_abs(Range x);
 Range range_min(Range x, Range y);
 Range range_max(Range x, Range y);
-Range range_add(Range x, Range y, Precision precision);
-Range range_multiply(Range x, Range y, Precision precision);
 
-/* Kernels approximate these, so they are never exact. */
-Range range_divide(Range x, Range y, Precision precision);
-Range range_sqrt(Range x, Precision precision);
-Range range_exp(Range x, Precision precision);
-Range range_log(Range x, Precision precision);
-Range range_tanh(Range x, Precision precision);
-Range range_sigmoid(Range x, Precision precision);
+Range range_add(Range x, Range y, const Precision *precision);
+Range range_multiply(Range x, Range y, const Precision *precision);
+
+/* Kernels approximate these, to within 4 ULP. */
+Range range_divide(Range x, Range y, const Precision *precision);
+Range range_sqrt(Range x, const Precision *precision);
+Range range_exp(Range x, const Precision *precision);
+Range range_log(Range x, const Precision *precision);
+Range range_tanh(Range x, const Precision *precision);
+Range range_sigmoid(Range x, const Precision *precision);
+
+/* As if it had been through one more inexact step. */
+Range range_blurred(Range x, const Precision *precision);

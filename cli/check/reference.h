@@ -1,18 +1,17 @@
-/* Judges a GEMM's result against a plain f64 reference. An element must be bit for bit right
- * where the data make every step exact, and within a proven bound elsewhere. */
+/* Judges a GEMM's result against a plain reference. An element must be bit for bit right where the
+ * data make every step exact, and within a proven bound elsewhere. */
 #pragma once
 
-#include "cli/check/range.h"
-#include "gemm/problem.h"
+#include "cli/check/coverage.h"
 #include "graph/target.h"
 
 enum { MAX_MISMATCHES = 8 };
 
-/* The proven bound grows with k squared, and a sum only with its root. So in a deep problem an f32
- * sum of fractions could lose a term unnoticed, and only integers make a strict check. */
+/* The proven bound grows with k squared, and a sum only with its root. So a deep sum of fractions
+ * would need a second run to be judged, which starting with integers saves. */
 bool reference_needs_integers(const Problem *problem, const Target *target);
-/* Whether the target's matrix instruction for the problem has them; see MatrixShape. */
-bool reference_has_short_sums(const Problem *problem, const Target *target);
+
+Summation reference_summation(const Problem *problem, const Target *target);
 
 typedef struct {
     int64_t row, column, batch;
@@ -28,6 +27,7 @@ typedef struct {
 } Comparison;
 
 /* All pointers are the host's. `operands->d` holds the result, and `operands->c` what C held
- * before it. `short_sums` is that of the matrix instruction. */
-HeddleStatus reference_compare(const Problem *problem, bool short_sums,
-                               const HeddleOperands *operands, Comparison *comparison);
+ * before it. Adds to `coverage`, which may be NULL. */
+HeddleStatus reference_compare(const Problem *problem, Summation summation,
+                               const HeddleOperands *operands, Comparison *comparison,
+                               Coverage *coverage);

@@ -1,6 +1,9 @@
 #include "cli/check/trial.h"
 
+#include "cli/check/patterns.h"
+#include "cli/progress.h"
 #include "runtime/context.h"
+#include "runtime/devices/emulator.h"
 #include "support/integers.h"
 #include "support/status.h"
 
@@ -20,25 +23,28 @@ static HeddleStatus create_operand(Trial *trial, GemmOperand operand, const Tria
         return HEDDLE_OK;
     Image *image = &trial->images[operand];
     size_t guard = operand == GEMM_D ? GUARD_BYTES : 0;
-    size_t lead =
+    size_t head =
         guard + operand_alignment(&trial->problem, operand, storage.type) % FULL_ALIGNMENT;
-    TRY(image_create(image, &storage, lead, guard,
+    TRY(image_create(image, &storage, head, guard,
                      operand == GEMM_D ? OUTPUT_PADDING : INPUT_PADDING));
     if (operand == GEMM_D) {
-        TRY(image_create(&trial->result, &storage, lead, guard, OUTPUT_PADDING));
-        TRY(image_create(&trial->expected_padding, &storage, lead, guard, OUTPUT_PADDING));
+        TRY(image_create(&trial->result, &storage, head, guard, OUTPUT_PADDING));
+        TRY(image_create(&trial->expected_padding, &storage, head, guard, OUTPUT_PADDING));
     } else {
         inputs_fill(&trial->problem, operand, options->initialization, options->seed,
                     image_elements(image));
     }
     TRY(heddle_allocate(trial->context, image->bytes, &trial->allocations[operand]));
-    gemm_operand_set(&trial->operands, operand, (char *)trial->allocations[operand] + lead);
+    gemm_operand_set(&trial->operands, operand, (char *)trial->allocations[operand] + head);
     return HEDDLE_OK;
 }
 
 HeddleStatus trial_create(Trial *trial, HeddleContext *context, const Problem *problem,
                           const TrialOptions *options) {
-    *trial = (Trial){.context = context, .problem = *problem, .operands = HEDDLE_OPERANDS_INIT};
+    *trial = (Trial){.context = context,
+                     .problem = *problem,
+                     .options = *options,
+                     .operands = HEDDLE_OPERANDS_INIT};
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         TRY(create_operand(trial, operand, options));
     trial->in_place = options->c_equal_d && trial->operands.c;
@@ -83,13 +89,13 @@ HeddleStatus trial_upload(Trial *trial, uint64_t workspace_bytes) {
 
 void mismatch_describe(const Mismatch *mismatch, char text[MISMATCH_TEXT_BYTES]) {
     Range expected = mismatch->expected;
-    int length =
-        snprintf(text, MISMATCH_TEXT_BYTES,
-                 "D(%" PRId64 ", %" PRId64 ") of batch %" PRId64 " is %.17g, not %.17g",
-                 mismatch->row, mismatch->column, mismatch->batch, mismatch->got, expected.low);
+    int length = snprintf(text, MISMATCH_TEXT_BYTES,
+                          "D(%" PRId64 ", %" PRId64 ") of batch %" PRId64 " is %.17g, not %.17g",
+                          mismatch->row, mismatch->column, mismatch->batch, mismatch->got,
+                          (double)expected.low);
     if (expected.low < expected.high)
         (void)snprintf(text + length, MISMATCH_TEXT_BYTES - (size_t)length, " to %.17g",
-                       expected.high);
+                       (double)expected.high);
 }
 
 static HeddleStatus pronounce(const Verdict *verdict) {
@@ -107,7 +113,7 @@ static HeddleStatus pronounce(const Verdict *verdict) {
     return HEDDLE_OK;
 }
 
-HeddleStatus trial_check(Trial *trial, Verdict *verdict) {
+static HeddleStatus check(Trial *trial, Verdict *verdict, Coverage *coverage) {
     *verdict = (Verdict){0};
     TRY(heddle_synchronize(trial->context, NULL));
     Image *result = &trial->result;
@@ -119,27 +125,114 @@ HeddleStatus trial_check(Trial *trial, Verdict *verdict) {
     image_copy_elements(&trial->expected_padding, result);
     int64_t changed = image_first_difference(&trial->expected_padding, result);
     verdict->padding_changed = changed >= 0;
-    verdict->padding_offset = changed - (int64_t)result->lead_bytes;
+    verdict->padding_offset = changed - (int64_t)result->head_bytes;
 
     HeddleOperands host = HEDDLE_OPERANDS_INIT;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         gemm_operand_set(&host, operand, image_elements(&trial->images[operand]));
     host.d = image_elements(result);
     TRY(reference_compare(&trial->problem,
-                          reference_has_short_sums(&trial->problem, trial->context->machine.target),
-                          &host, &verdict->comparison));
+                          reference_summation(&trial->problem, trial->context->machine.target),
+                          &host, &verdict->comparison, coverage));
     return pronounce(verdict);
 }
 
-HeddleStatus trial_run(Trial *trial, const HeddleKernel *kernel, Verdict *verdict) {
-    *verdict = (Verdict){0};
+HeddleStatus trial_check(Trial *trial, Verdict *verdict) {
+    return check(trial, verdict, NULL);
+}
+
+static void start_emulating(void *progress, uint64_t workgroups) {
+    progress_start(progress, "emulating", (double)workgroups);
+}
+
+static void advance_emulating(void *progress, uint64_t workgroups) {
+    progress_advance(progress, (double)workgroups);
+}
+
+static void finish_emulating(void *progress) {
+    progress_finish(progress);
+}
+
+static HeddleStatus run_once(Trial *trial, const HeddleKernel *kernel, Verdict *verdict,
+                             Coverage *coverage) {
     TRY(trial_upload(trial, heddle_workspace_bytes(kernel)));
+    Progress progress;
+    const EmuWatcher watcher = {start_emulating, advance_emulating, finish_emulating, &progress};
+    device_watch(trial->context->device, &watcher);
     HeddleStatus launched = heddle_launch(kernel, &trial->operands, NULL);
+    device_watch(trial->context->device, NULL);
     if (launched != HEDDLE_FINDING)
-        return launched == HEDDLE_OK ? trial_check(trial, verdict) : launched;
+        return launched == HEDDLE_OK ? check(trial, verdict, coverage) : launched;
     /* The finding is the likelier cause, so it stays the message. */
     char finding[1024];
     (void)snprintf(finding, sizeof finding, "%s", heddle_error_message());
     (void)trial_check(trial, verdict);
     return fail(launched, "%s", finding);
+}
+
+static HeddleStatus run_once_exactly(const Trial *first, const HeddleKernel *kernel,
+                                     Verdict *verdict, Coverage *coverage) {
+    TrialOptions options = first->options;
+    options.initialization = INIT_EXACT;
+    options.seed += (uint64_t)++verdict->exact_runs;
+    Trial trial;
+    Verdict own = {0};
+    HeddleStatus status = trial_create(&trial, first->context, &first->problem, &options);
+    if (status == HEDDLE_OK)
+        status = run_once(&trial, kernel, &own, coverage);
+    trial_destroy(&trial);
+    verdict->last_exact_run = own.comparison;
+    verdict->padding_changed = own.padding_changed;
+    verdict->padding_offset = own.padding_offset;
+    if (status != HEDDLE_FINDING)
+        return status;
+    char cause[1024];
+    (void)snprintf(cause, sizeof cause, "%s", heddle_error_message());
+    return fail(status, "with --initialization exact --seed %" PRIu64 ", %s", options.seed, cause);
+}
+
+/* A few results may all happen to hide a term, as when ReLU makes them zero; so they get more runs.
+ */
+static HeddleStatus run_exactly(const Trial *first, const HeddleKernel *kernel, Verdict *verdict) {
+    enum { MOST_RUNS_OF_A_SLICE = 16 };
+    const HeddleGemm *gemm = &first->problem.gemm;
+    int64_t most = exact_pattern_slices(gemm->compute_type, gemm->k) *
+                   MIN(ceil_div(COVERAGE_SAMPLES, gemm->m * gemm->n), MOST_RUNS_OF_A_SLICE);
+    Coverage coverage;
+    HeddleStatus status = coverage_create(&coverage, &first->problem);
+    while (status == HEDDLE_OK && verdict->exact_runs < most &&
+           (coverage.missed || !verdict->exact_runs))
+        status = run_once_exactly(first, kernel, verdict, &coverage);
+    verdict->hidden_faults = coverage.missed;
+    coverage_free(&coverage);
+    return status;
+}
+
+static HeddleStatus refuse_undecided(Verdict *verdict, const Comparison *comparison,
+                                     const char *data) {
+    if (!comparison->undecided)
+        return HEDDLE_OK;
+    verdict->is_unjudged = true;
+    return fail(HEDDLE_FINDING,
+                "%" PRId64 " of %" PRId64 " results cannot be judged: %s they could rightly be "
+                "anything, as when a sum overflows both ways or a divisor may round to zero",
+                comparison->undecided, comparison->elements, data);
+}
+
+HeddleStatus trial_run(Trial *trial, const HeddleKernel *kernel, Verdict *verdict) {
+    *verdict = (Verdict){0};
+    Coverage coverage;
+    HeddleStatus status = coverage_create(&coverage, &trial->problem);
+    if (status == HEDDLE_OK)
+        status = run_once(trial, kernel, verdict, &coverage);
+    bool is_conclusive = coverage_is_dense(&coverage) && !verdict->comparison.undecided;
+    coverage_free(&coverage);
+    if (status != HEDDLE_OK || is_conclusive)
+        return status;
+    TRY(run_exactly(trial, kernel, verdict));
+    if (trial->has_users_inputs)
+        TRY(refuse_undecided(verdict, &verdict->comparison, "on these inputs"));
+    if (verdict->comparison.undecided || verdict->hidden_faults)
+        TRY(refuse_undecided(verdict, &verdict->last_exact_run, "even on small integers"));
+    return HEDDLE_OK;
 }

@@ -16,7 +16,9 @@ typedef struct {
 typedef struct {
     HeddleContext *context;
     Problem problem;
+    TrialOptions options;
     bool in_place;
+    bool has_users_inputs; /* then it is this D that is wanted, and all of it must be judged */
     Image images[GEMM_OPERAND_COUNT]; /* as before the launch; the caller may change the inputs */
     Image result, expected_padding;
     void *allocations[GEMM_OPERAND_COUNT];
@@ -27,6 +29,11 @@ typedef struct {
     Comparison comparison;
     bool padding_changed;
     int64_t padding_offset; /* of one such byte, from D's first element */
+    /* Further runs on INIT_EXACT, where the trial's own data could have hidden a fault. */
+    int64_t exact_runs;
+    Comparison last_exact_run;
+    int64_t hidden_faults; /* of those in coverage.h, that no data tried would have shown */
+    bool is_unjudged;      /* it failed only because results could have been anything */
 } Verdict;
 
 /* Destroy the trial even after a failure. */
@@ -41,7 +48,9 @@ HeddleStatus trial_upload(Trial *trial, uint64_t workspace_bytes);
  * HEDDLE_FINDING, with its first fault as the message. */
 HeddleStatus trial_check(Trial *trial, Verdict *verdict);
 
-/* Uploads, launches and checks. `verdict` is filled after the emulator's findings too. */
+/* Uploads, launches and checks; then again on exact data, with operands of its own, unless the
+ * check would have caught every fault of coverage.h. Results that could not be judged are
+ * HEDDLE_FINDING too. `verdict` is filled after the emulator's findings as well. */
 HeddleStatus trial_run(Trial *trial, const HeddleKernel *kernel, Verdict *verdict);
 
 enum { MISMATCH_TEXT_BYTES = 256 };

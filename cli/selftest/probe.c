@@ -142,19 +142,27 @@ static const char *byte_difference(Arena *arena, const char *name, const uint8_t
     return NULL;
 }
 
-static const char *fault_on(Device *device, const Probe *probe, const char *text) {
+static const char *fault_on(Device *device, const Probe *probe, const char *text, int *bits) {
     Arena *arena = probe->arena;
     WaveState *result = arena_new(arena, WaveState, 1);
+    *bits = -1;
     if (run(probe, text, device, result) != HEDDLE_OK)
         return arena_string(arena, heddle_error_message());
+    if (probe->count_bits) {
+        *bits = probe->count_bits(probe, result);
+        return *bits >= probe->least_bits
+                   ? NULL
+                   : arena_printf(arena, "%d bits survive, not the %d that results are checked to",
+                                  *bits, probe->least_bits);
+    }
     const char *fault = register_difference(probe, result);
     if (!fault)
         fault = byte_difference(arena, "memory", result->memory, probe->state.memory);
     return fault ? fault : byte_difference(arena, "LDS", result->lds, probe->state.lds);
 }
 
-const char *probe_check(Arena *arena, const Fact *fact, int variant, Device *gpu,
-                        Device *emulator) {
+ProbeOutcome probe_check(Arena *arena, const Fact *fact, int variant, Device *gpu,
+                         Device *emulator) {
     const Target *target;
     HeddleStatus status = target_find(device_facts(emulator)->arch, &target);
     if (status != HEDDLE_OK)
@@ -171,12 +179,14 @@ const char *probe_check(Arena *arena, const Fact *fact, int variant, Device *gpu
     fact->set_up(probe, variant);
 
     const char *text = kernel_text(probe, target);
-    const char *emulated = fault_on(emulator, probe, text);
-    const char *real = gpu ? fault_on(gpu, probe, text) : NULL;
-    if (!emulated && !real)
-        return NULL;
-    if (!gpu)
-        return arena_printf(arena, "%s: emulator: %s", probe->title, emulated);
-    return arena_printf(arena, "%s: GPU: %s; emulator: %s", probe->title,
-                        real ? real : "as expected", emulated ? emulated : "as expected");
+    ProbeOutcome outcome = {probe->title};
+    const char *emulated = fault_on(emulator, probe, text, &outcome.bits);
+    const char *real = gpu ? fault_on(gpu, probe, text, &outcome.bits) : NULL;
+    if (gpu && (emulated || real))
+        outcome.fault =
+            arena_printf(arena, "%s: GPU: %s; emulator: %s", probe->title,
+                         real ? real : "as expected", emulated ? emulated : "as expected");
+    else if (emulated)
+        outcome.fault = arena_printf(arena, "%s: emulator: %s", probe->title, emulated);
+    return outcome;
 }

@@ -17,7 +17,7 @@ typedef struct {
 
 /* The code finds `memory` at s[20:21], which with s[22:23] is a buffer descriptor, and `words` in
  * s[4:15]. It may overwrite s[24:31], v[40:47] and the AGPRs below 32. */
-typedef struct {
+typedef struct Probe {
     Arena *arena;
     Random random;
     WaveState state; /* the input until probe_runs, and from then on what is expected */
@@ -29,6 +29,9 @@ typedef struct {
     /* Registers are compared as numbers of this type, so that one NaN is as good as another. */
     HeddleType type;
     unsigned ulps;
+    /* Where nothing says what the chip gives: counts the right bits, instead of the comparison. */
+    int (*count_bits)(const struct Probe *probe, const WaveState *result);
+    int least_bits;
 } Probe;
 
 typedef struct {
@@ -43,6 +46,12 @@ extern const Fact wave_facts[], memory_facts[], matrix_facts[], number_facts[];
 /* For set_up: ends the input, and returns the state to turn into the expected one. */
 WaveState *probe_runs(Probe *probe, const char *title, const char *code);
 
-/* Only inside arena_run. Returns NULL if both devices do as expected, and otherwise what each did.
- * `gpu` may be NULL. */
-const char *probe_check(Arena *arena, const Fact *fact, int variant, Device *gpu, Device *emulator);
+typedef struct {
+    const char *title;
+    const char *fault; /* NULL if both devices do as expected, and otherwise what each did */
+    int bits;          /* counted on the GPU, or on the emulator without one; -1: none were */
+} ProbeOutcome;
+
+/* Only inside arena_run. `gpu` may be NULL. */
+ProbeOutcome probe_check(Arena *arena, const Fact *fact, int variant, Device *gpu,
+                         Device *emulator);

@@ -1,5 +1,4 @@
 /* The reference accepts what is right, and notices what is not. */
-#include "cli/check/product.h"
 #include "cli/check/trial.h"
 #include "support/numbers.h"
 #include "tests/runtime/requests.h"
@@ -39,7 +38,7 @@ static void multiply(int64_t first_term) {
                 sum += (float)element_get(gemm->type_a, trial.operands.a, i + k * gemm->lda) *
                        (float)element_get(gemm->type_b, trial.operands.b, k + j * gemm->ldb);
             if (gemm->activation == HEDDLE_GELU)
-                sum = sum / 2 * (1 + tanhf(0.7978845608F * sum * (1 + 0.044715F * sum * sum)));
+                sum /= 1 + expf(-2 * 0.7978845608F * sum * (1 + 0.044715F * sum * sum));
             element_set(gemm->type_d, trial.operands.d, i + j * gemm->ldd, sum);
         }
 }
@@ -75,16 +74,6 @@ Test(reference, allows_rounding_but_not_a_lost_term) {
         }
 }
 
-Test(reference, short_sums_are_exact_while_a_run_of_products_fits_their_bits) {
-    const LineFacts small = {.norm = 200, .peak = 3, .quantum = 1},
-                    large = {.norm = 200, .peak = 16, .quantum = 1};
-    Range exact = product_range(5, &small, &small, 10000, HEDDLE_F32, true);
-    Range cut = product_range(5, &large, &large, 10000, HEDDLE_F32, true);
-    Range whole = product_range(5, &large, &large, 10000, HEDDLE_F32, false);
-    cr_expect(exact.low == 5 && exact.high == 5 && whole.low == 5 && whole.high == 5);
-    cr_expect(cut.low < 4 && cut.high > 6);
-}
-
 Test(reference, notices_a_write_to_padding_however_sparse) {
     for (int64_t ldd = 8; ldd < INT64_C(1) << 34; ldd <<= 15) {
         HeddleGemm gemm = plain_gemm(5, 3, 4);
@@ -118,7 +107,7 @@ static void expect_only(const HeddleGemm *gemm, HeddleOperands *operands, float 
     for (int error = 0; error < 2; error++) {
         float d = right + (float)error / 1024;
         operands->d = &d;
-        assert_ok(reference_compare(&problem, false, operands, &comparison));
+        assert_ok(reference_compare(&problem, SUMS_IN_FULL, operands, &comparison, NULL));
         cr_expect_eq(comparison.wrong, error);
     }
 }
@@ -161,4 +150,48 @@ Test(reference, reads_packed_elements_and_swizzled_scales) {
     HeddleOperands operands = {.a = a, .b = b, .scale_a = scale_a, .scale_b = scale_b};
     memset(scale_b, 126, 5);
     expect_only(&gemm, &operands, -3 * 1.125F * 4);
+}
+
+static int64_t count_wrong(void) {
+    Verdict verdict;
+    (void)trial_check(&trial, &verdict);
+    return verdict.comparison.wrong;
+}
+
+/* Plays a kernel that loses a run of terms. */
+static void multiply_without(int64_t first, int64_t count) {
+    const HeddleGemm *gemm = &trial.problem.gemm;
+    assert_ok(trial_upload(&trial, 0));
+    memset((char *)trial.operands.a + first * gemm->lda * 2, 0, (size_t)(count * gemm->lda * 2));
+    multiply(0);
+}
+
+Test(reference, exact_data_show_any_lost_term_or_tile_in_a_narrow_d) {
+    for (int64_t k = 1; k <= 1024; k = k < 6 ? k + 1 : k * 4 + k % 3) {
+        HeddleGemm gemm = plain_gemm(4, 4, k);
+        gemm.type_d = HEDDLE_F8;
+        set_up(gemm, INIT_EXACT);
+        multiply(0);
+        cr_expect_eq(count_wrong(), 0);
+        for (int64_t count = 1; count <= k; count *= 4)
+            for (int64_t first = 0; first + count <= k; first += count) {
+                multiply_without(first, count);
+                cr_expect_geq(count_wrong(), 10, "%ld from %ld of %ld", count, first, k);
+            }
+    }
+}
+
+Test(reference, exact_data_show_f32_operands_cut_to_tf32) {
+    for (int cut = GEMM_A; cut <= GEMM_B; cut++) {
+        HeddleGemm gemm = plain_gemm(8, 8, 20000);
+        gemm.type_a = HEDDLE_F32, gemm.compute_type = HEDDLE_XF32;
+        set_up(gemm, INIT_EXACT);
+        multiply(0);
+        cr_expect_eq(count_wrong(), 0);
+        uint32_t *codes = (uint32_t *)gemm_operand_get(&trial.operands, cut);
+        for (int64_t i = 0; i < 8 * gemm.k; i++)
+            codes[i] &= 0xFFFFE000;
+        multiply(0);
+        cr_expect_gt(count_wrong(), 0);
+    }
 }

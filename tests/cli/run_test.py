@@ -76,6 +76,30 @@ class Commands(InFolder):
     def test_a_long_sum_is_checked_exactly(self) -> None:
         self.assertEqual(self.answer("run -m 4 -n 4 -k 20000 -r f32_r --device emu")["exact"], 16)
 
+    def test_data_that_could_hide_a_fault_get_a_second_run(self) -> None:
+        line = "run -m 32 -n 32 -r f32_r --device emu"
+        for options, runs in {
+            "-k 64": 0,
+            "-k 64 --initialization zero": 1,
+            "-k 16384 --initialization trig_float": 1,
+            "-k 4096 --compute_type xf32_r": 1,
+        }.items():
+            answer = self.answer(f"{line} {options}")
+            self.assertEqual((answer["exact_runs"], answer["hidden_faults"]), (runs, 0), options)
+
+    def test_the_output_is_that_of_the_first_run(self) -> None:
+        zeros = bytes(2 * 4 * 4)
+        self.assertEqual(self.run_on("-m 4 -n 4 -k 4", a=zeros, b=zeros), [0] * 16)
+
+    def test_a_result_that_cannot_be_judged_is_no_pass(self) -> None:
+        (self.folder / "a").write_bytes(struct.pack("<2f", 3e38, -3e38))
+        (self.folder / "b").write_bytes(struct.pack("<2f", 2, 2))
+        line = "run -m 1 -n 1 -k 2 -r f32_r --device emu"
+        for options in ("--in a=a --in b=b", "--epilogue 1,x,exp,x,exp,sub,div"):
+            answer = self.answer(f"{line} {options}", 1)
+            self.assertEqual((answer["ok"], answer["wrong"], answer["undecided"]), (False, 0, 1))
+            self.assertIn("cannot be judged", answer["error"])
+
     def test_bad_input_exits_with_2_and_the_cause(self) -> None:
         (self.folder / "short").write_bytes(bytes(100))
         for line, cause in {

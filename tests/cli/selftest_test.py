@@ -86,6 +86,18 @@ class Selftest(unittest.TestCase):
         self.assertEqual(verdicts, {"gemm-f64": True, "gemm-gelu": False})
         self.assertIn("results are wrong", self.report())
 
+    def test_a_gpu_that_cuts_products_passes_and_its_bits_are_counted(self) -> None:
+        checks = "mfma gemm-f8 gemm-mx"
+        for bits, counted in (("0", 23), ("13", 13), ("12", 12)):
+            answer = self.answer(checks, FAKE_HIP_PRODUCT_BITS=bits)
+            (found,) = (check["bits"] for check in answer["checks"] if "bits" in check)
+            self.assertEqual(list(found.values()), [counted, 23, 23] * 2)
+            self.assertIn(f"{counted} of 23 bits survive on the GPU", self.report())
+
+    def test_a_gpu_that_cuts_more_than_is_allowed_for_fails(self) -> None:
+        (check,) = self.answer("mfma-bits", 1, FAKE_HIP_PRODUCT_BITS="11")["checks"]
+        self.assertIn("GPU: 11 bits survive, not the 12", check["faults"])
+
     def test_bad_input_leaves_an_earlier_report_alone(self) -> None:
         (self.folder / "heddle-selftest.txt").write_text("earlier")
         self.assertIn("'mfam'", self.answer("launch mfam", 2)["error"])

@@ -17,7 +17,8 @@ typedef struct {
     uint64_t without;
     bool verbose;
 
-    atomic_int_fast64_t next, failures, oversized, elements, exact, undecided;
+    atomic_int_fast64_t next, failures, oversized, unjudged, elements, exact, undecided;
+    atomic_int_fast64_t undecided_in_ordinary_data;
 } Run;
 
 static HeddleStatus leave_out(void *field, const char *text) {
@@ -65,8 +66,15 @@ static void run_case(Run *run, HeddleContext *context, int64_t seed) {
     run->elements += verdict.comparison.elements;
     run->exact += verdict.comparison.exact;
     run->undecided += verdict.comparison.undecided;
+    if (verdict.comparison.undecided && strcmp(drawn.request.initialization, "extreme") != 0)
+        run->undecided_in_ordinary_data += verdict.comparison.undecided;
     if (status == HEDDLE_OK)
         return;
+    /* As when alpha and beta are both so large that the terms overflow either way. */
+    if (verdict.is_unjudged) {
+        run->unjudged++;
+        return;
+    }
     /* Only the emulator maps huge leading dimensions sparsely. */
     if (status == HEDDLE_NO_MEMORY && strstr(heddle_error_message(), "bytes on the GPU")) {
         run->oversized++;
@@ -119,7 +127,10 @@ int main(int argc, char **argv) {
     if (run.oversized)
         printf("%" PRId64 " of the cases did not run: their operands did not fit on the GPU\n",
                (int64_t)run.oversized);
+    if (run.unjudged)
+        printf("%" PRId64 " of the cases could not be judged on any data\n", (int64_t)run.unjudged);
     heddle_context_destroy(first);
     /* A reference that has no opinion would pass anything. */
-    return run.failures || run.undecided * 100 > run.elements || run.oversized * 20 > run.count;
+    return run.failures || run.undecided_in_ordinary_data * 100 > run.elements ||
+           run.undecided * 20 > run.elements || (run.oversized + run.unjudged) * 20 > run.count;
 }

@@ -16,6 +16,7 @@ const char *const feature_names[] = {FEATURES(FEATURE_NAME) NULL};
 typedef struct {
     Random random;
     uint64_t without;
+    bool is_extreme;
     Case made;
     HeddleStatus status;
 } Draw;
@@ -97,6 +98,7 @@ static HeddleType draw_output_type(Draw *draw, HeddleType input) {
 }
 
 static void draw_types(Draw *draw) {
+    draw->is_extreme = SOMETIMES(extreme, 25);
     HeddleType a = draw_input_type(draw, 0);
     HeddleType b = is_narrow_float(a) && chance(draw, 50) ? draw_input_type(draw, FEATURE_fp8) : a;
     if (a == HEDDLE_XF32) {
@@ -112,7 +114,7 @@ static void draw_types(Draw *draw) {
 
 static void draw_scales(Draw *draw) {
     bool blocks = is_narrow_float(draw->made.request.gemm.type_a) && SOMETIMES(mx, 60);
-    bool plain = SOMETIMES(scales, 25), swizzled = SOMETIMES(swizzled, 40);
+    bool plain = SOMETIMES(scales, draw->is_extreme ? 40 : 25), swizzled = SOMETIMES(swizzled, 40);
     for (const String *name = (const String[]){"scaleA", "scaleB", NULL}; *name; name++) {
         if (blocks && chance(draw, 90))
             set_text(draw, *name, swizzled && chance(draw, 90) ? "1001" : "3");
@@ -152,14 +154,22 @@ static void draw_sizes(Draw *draw) {
         group_k = SCALE_BLOCK_LENGTH;
     int64_t k_step =
         512 / alignment_of(type_bits(gemm->type_a) == 6 ? 4 : type_bits(gemm->type_a), 64);
-    /* A factor is repacked only if the other is long, and the compute units are all busy. */
+    /* An operand is repacked only if the other is long, and the compute units are all busy. */
     int64_t long_side = SOMETIMES(long, 2) ? between(draw, 1, 2) : 0;
+    /* Sums of i8 can leave 32 bits from k = 2^17. */
+    if (draw->is_extreme && gemm->type_a == HEDDLE_I8 && chance(draw, 25)) {
+        set_number(draw, "m", between(draw, 4, 16));
+        set_number(draw, "n", between(draw, 4, 16));
+        set_number(draw, "k", (1 << 17) + PICK(int, -1, 0, 1, 9000, 140000));
+        return;
+    }
+    int64_t deepest = draw->is_extreme && chance(draw, 50) ? 3 : 14 * k_step;
     set_number(draw, "m", draw_size(draw, 32, 300) + (int[]){0, 1024, 128}[long_side]);
     set_number(draw, "n", draw_size(draw, 32, 300) + (int[]){0, 128, 1024}[long_side]);
     if (SOMETIMES(few_cus, long_side ? 100 : 20))
         draw->made.request.cu_count = long_side ? 1 : (int32_t)between(draw, 1, 8);
     set_number(draw, "k",
-               round_up(draw_size(draw, k_step, 14 * k_step) + (long_side ? 512 : 0), group_k));
+               round_up(draw_size(draw, k_step, deepest) + (long_side ? 512 : 0), group_k));
     if (SOMETIMES(batch, 20))
         set_number(draw, "batch_count", between(draw, 2, gemm->m * gemm->n < 1000 ? 20 : 3));
 }
@@ -239,16 +249,56 @@ static void draw_epilogue(Draw *draw) {
     set(draw, "epilogue", "%s", text);
 }
 
-static void draw_arithmetic(Draw *draw) {
-    bool wide = draw->made.request.gemm.type_a == HEDDLE_F64, inexact = SOMETIMES(inexact, 20);
-    set_text(draw, "initialization",
-             inexact ? PICK(String, "hpl", "norm_dist", "trig_float") : "rand_int");
+/* Any step on any value. An input comes first as often as x, since it is known exactly. */
+static void draw_untamed_epilogue(Draw *draw) {
+    char text[512] = "";
+    FILE *words = fmemopen(text, sizeof text, "w");
+    (void)fputs(",x", words);
+    bool has_two = chance(draw, 60);
+    if (has_two)
+        draw_input(draw, words);
+    if (!has_two || chance(draw, 60))
+        (void)fputs(PICK(String, ",neg", ",abs", ",exp", ",log", ",sqrt", ",tanh", ",sigmoid"),
+                    words);
+    if (has_two)
+        (void)fputs(PICK(String, ",add", ",sub", ",mul", ",min", ",max", ",div"), words);
+    else if (chance(draw, 30))
+        (void)fputs(PICK(String, ",1e38,div", ",1e-40,div", ",1e-38,mul", ",0,mul", ",0,add"),
+                    words);
+    (void)fclose(words);
+    set(draw, "epilogue", "%s", text + 1);
+}
+
+static String draw_extreme_coefficient(Draw *draw) {
+    HeddleType input = draw->made.request.gemm.type_a;
+    if (input == HEDDLE_I8 && chance(draw, 70))
+        return PICK(String, "200", "-65536", "16777217", "2147483647", "-2147483648");
+    if (input == HEDDLE_F64 && chance(draw, 50))
+        return PICK(String, "1e308", "-1e150", "1e-150", "-1e-300", "3e-320");
+    return PICK(String, "3e38", "-1e20", "1e10", "-1e-10", "1e-20", "-2e-38", "1e-44", "inf");
+}
+
+static void draw_coefficients(Draw *draw, bool inexact) {
+    if (draw->is_extreme && SOMETIMES(alpha_beta, 50)) {
+        set_text(draw, "alpha", chance(draw, 70) ? draw_extreme_coefficient(draw) : "1");
+        set_text(draw, "beta", chance(draw, 70) ? draw_extreme_coefficient(draw) : "0");
+        return;
+    }
     if (SOMETIMES(alpha_beta, 50))
         set_text(draw, "alpha",
                  chance(draw, 4) ? "0"
                                  : PICK(String, "2", "-1", "3", "0.5", inexact ? "0.37" : "-0.25"));
     if (SOMETIMES(alpha_beta, 50))
         set_text(draw, "beta", PICK(String, "1", "1", "2", "-3", inexact ? "1.3" : "0.5"));
+}
+
+static void draw_arithmetic(Draw *draw) {
+    bool wide = draw->made.request.gemm.type_a == HEDDLE_F64, inexact = SOMETIMES(inexact, 20);
+    set_text(draw, "initialization",
+             draw->is_extreme ? "extreme"
+             : inexact        ? PICK(String, "hpl", "norm_dist", "trig_float")
+                              : PICK(String, "rand_int", "rand_int", "exact"));
+    draw_coefficients(draw, inexact);
     if (SOMETIMES(bias, 25)) {
         set_text(draw, "bias_vector", NULL);
         set_type(draw, "bias_type",
@@ -261,8 +311,8 @@ static void draw_arithmetic(Draw *draw) {
         set_number(draw, "activation_arg1", between(draw, -40, 0));
         set_number(draw, "activation_arg2", between(draw, 1, 40));
     }
-    if (SOMETIMES(epilogue, 15))
-        draw_epilogue(draw);
+    if (SOMETIMES(epilogue, draw->is_extreme ? 35 : 15))
+        (draw->is_extreme ? draw_untamed_epilogue : draw_epilogue)(draw);
 }
 
 static int draw_tile_side(Draw *draw) {

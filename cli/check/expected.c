@@ -1,0 +1,226 @@
+#include "cli/check/expected.h"
+
+#include "support/integers.h"
+#include "support/numbers.h"
+
+#include <float.h>
+#include <math.h>
+
+double reference_element(const Reference *reference, GemmOperand operand, int64_t row,
+                         int64_t column) {
+    const Storage *storage = &reference->storage[operand];
+    return element_get(storage->type, gemm_operand_get(reference->operands, operand),
+                       storage_index(storage, row, column, reference->batch));
+}
+
+static Range element(const Reference *reference, GemmOperand operand, int64_t row, int64_t column) {
+    return range_of(reference_element(reference, operand, row, column));
+}
+
+static const Precision *precision_of(const Reference *reference) {
+    return reference->problem->gemm.compute_type == HEDDLE_F64 ? &in_f64 : &in_f32;
+}
+
+/* Times a scalar or vector scale, if the problem has that one. */
+static Range scaled(const Reference *reference, Range x, GemmOperand scale, int64_t index,
+                    const Precision *precision) {
+    const Storage *storage = &reference->storage[scale];
+    if (storage->type != HEDDLE_F32)
+        return x;
+    return range_multiply(x, element(reference, scale, storage->rows > 1 ? index : 0, 0),
+                          precision);
+}
+
+/* Alpha or beta, as the kernel gets it. */
+static Range coefficient(double value, const Precision *precision) {
+    return range_of(precision == &in_f32 ? (float)value : value);
+}
+
+/* A term leaves the type's range only if its true value does; and even then it need not, if the
+ * kernel fuses it with the sum that follows. */
+static Range as_term(Range term, const Precision *precision) {
+    Real magnitude = MAX(fabsl(term.low), fabsl(term.high));
+    if (term.low == term.high && magnitude >= precision->least_normal &&
+        magnitude <= precision->largest)
+        return term;
+    return range_union(term, range_rounded(term, precision));
+}
+
+static Range product_part(const Reference *reference, Range sum, Place place) {
+    const Precision *precision = precision_of(reference), *wide = unbounded(precision);
+    double alpha = reference->problem->gemm.alpha;
+    Range x = reference->problem->gemm.compute_type == HEDDLE_I32 ? range_rounded(sum, wide) : sum;
+    if (alpha != 1)
+        x = range_multiply(x, coefficient(alpha, precision), wide);
+    x = scaled(reference, x, GEMM_SCALE_A, place.row, wide);
+    return as_term(scaled(reference, x, GEMM_SCALE_B, place.column, wide), precision);
+}
+
+static Range c_part(const Reference *reference, Place place) {
+    const Precision *precision = precision_of(reference), *wide = unbounded(precision);
+    Range c = range_rounded(element(reference, GEMM_C, place.row, place.column), precision);
+    c = range_multiply(c, coefficient(reference->problem->gemm.beta, precision), wide);
+    return as_term(scaled(reference, c, GEMM_SCALE_C, 0, wide), precision);
+}
+
+static Range combine(const Reference *reference, Range sum, Place place, Omission omission) {
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    const Precision *precision = precision_of(reference);
+    Range terms[3] = {range_of(0)};
+    int count = 0;
+    if (gemm->k)
+        terms[count++] = product_part(reference, sum, place);
+    if (gemm->beta != 0 && omission != OMIT_C)
+        terms[count++] = c_part(reference, place);
+    if (gemm->bias_type != HEDDLE_TYPE_NONE && omission != OMIT_BIAS)
+        terms[count++] = range_rounded(element(reference, GEMM_BIAS, place.row, 0), precision);
+    Range x = terms[0];
+    for (int i = 1; i < count; i++)
+        x = range_add(x, terms[i], precision);
+    return count < 2 && MAX(fabsl(x.low), fabsl(x.high)) > precision->largest
+               ? range_rounded(x, precision)
+               : x;
+}
+
+/* The sigmoid inside an activation. It goes through a power of two, whose argument is rounded, and
+ * it may flush to zero where it would be a denormal. */
+static Range gate(Range x, const Precision *precision) {
+    Range open = range_sigmoid(range_blurred(x, unbounded(precision)), unbounded(precision));
+    if (open.low >= 0 && open.low < 4 * precision->least_normal) {
+        open.low = 0;
+        open.high += MIN(open.high, 4 * precision->tiniest);
+    }
+    return open;
+}
+
+/* x/2 (1 + tanh y) is x sigmoid(2y); this is 2y, which rises with x. */
+static Real gelu_argument(Real x, Real error) {
+    return x * (1 + 0.044715L * x * x) * (2 * 0.7978845608028654L) * (1 + copysignl(1, x) * error);
+}
+
+static Range self_gated(Range x, bool is_gelu, const Precision *precision) {
+    /* The limit at -Inf is the value at any finite number that is far enough down. */
+    x = range_max(x, range_of(-DBL_MAX));
+    /* Besides rounding, the constant is known to users by its first ten digits. */
+    Real error = 16 * precision->roundoff + 1e-11L;
+    Range argument = x;
+    if (is_gelu)
+        argument =
+            (Range){gelu_argument(x.low, -error), gelu_argument(x.high, error), x.may_be_nan};
+    return range_multiply(x, gate(argument, precision), precision);
+}
+
+static Range activate(const HeddleGemm *gemm, Range x, const Precision *precision) {
+    switch (gemm->activation) {
+    case HEDDLE_RELU: return range_max(x, range_of(0));
+    case HEDDLE_GELU: return self_gated(x, true, precision);
+    case HEDDLE_SWISH: return self_gated(x, false, precision);
+    case HEDDLE_SIGMOID: return gate(x, precision);
+    case HEDDLE_CLAMP:
+        return range_min(range_max(x, range_of(gemm->activation_arg[0])),
+                         range_of(gemm->activation_arg[1]));
+    default: return x;
+    }
+}
+
+static Range extra_input(const Reference *reference, int input, Place place) {
+    GemmOperand operand = GEMM_INPUT + input;
+    switch (reference->problem->epilogue.inputs[input].shape) {
+    case HEDDLE_INPUT_SCALAR: return element(reference, operand, 0, 0);
+    case HEDDLE_INPUT_PER_ROW: return element(reference, operand, place.row, 0);
+    case HEDDLE_INPUT_PER_COLUMN: return element(reference, operand, place.column, 0);
+    default: return element(reference, operand, place.row, place.column);
+    }
+}
+
+static Range operate(HeddleStepKind kind, Range left, Range right) {
+    switch (kind) {
+    case HEDDLE_STEP_ADD: return range_add(left, right, &in_f32);
+    case HEDDLE_STEP_SUBTRACT: return range_add(left, range_negate(right), &in_f32);
+    case HEDDLE_STEP_MULTIPLY: return range_multiply(left, right, &in_f32);
+    case HEDDLE_STEP_DIVIDE: return range_divide(left, right, &in_f32);
+    case HEDDLE_STEP_MIN: return range_min(left, right);
+    case HEDDLE_STEP_MAX: return range_max(left, right);
+    case HEDDLE_STEP_NEGATE: return range_negate(left);
+    case HEDDLE_STEP_ABS: return range_abs(left);
+    case HEDDLE_STEP_EXP: return range_exp(left, &in_f32);
+    case HEDDLE_STEP_LOG: return range_log(left, &in_f32);
+    case HEDDLE_STEP_SQRT: return range_sqrt(left, &in_f32);
+    case HEDDLE_STEP_TANH: return range_tanh(left, &in_f32);
+    default: return range_sigmoid(left, &in_f32);
+    }
+}
+
+static Range run_epilogue(const Reference *reference, Range x, Place place) {
+    const HeddleEpilogue *epilogue = &reference->problem->epilogue;
+    Range values[HEDDLE_MAX_EPILOGUE_STEPS], last = x;
+    for (uint32_t i = 0; i < epilogue->step_count; i++) {
+        HeddleStepKind kind = epilogue->steps[i].kind;
+        int left = epilogue->steps[i].left, right = epilogue->steps[i].right;
+        if (kind == HEDDLE_STEP_RESULT)
+            last = precision_of(reference) == &in_f32 ? x : range_rounded(x, &in_f32);
+        else if (kind == HEDDLE_STEP_INPUT)
+            last = extra_input(reference, left, place);
+        else if (kind == HEDDLE_STEP_CONSTANT)
+            last = range_of(epilogue->steps[i].constant);
+        else
+            last = operate(kind, values[left], values[right]);
+        values[i] = last;
+    }
+    return last;
+}
+
+static bool is_whole(double value) {
+    return value == floor(value) && fabs(value) <= FLT_MAX;
+}
+
+/* Anything more than whole multiples of the sum and C is done in f32. */
+static bool stays_integer(const Problem *problem) {
+    const HeddleGemm *gemm = &problem->gemm;
+    return gemm->compute_type == HEDDLE_I32 && gemm->type_c == HEDDLE_I32 &&
+           gemm->type_d == HEDDLE_I32 && is_whole(gemm->alpha) && is_whole(gemm->beta) &&
+           !gemm->bias_type && !gemm->scale_a && !gemm->scale_b && !gemm->scale_c &&
+           !gemm->scale_d && !gemm->activation && !problem->epilogue.step_count;
+}
+
+static Range whole_result(const Reference *reference, Real sum, Place place, Omission omission) {
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    bool has_c = gemm->beta != 0 && omission != OMIT_C;
+    double c = has_c ? reference_element(reference, GEMM_C, place.row, place.column) : 0;
+    /* Such terms cancel altogether, or saturate. */
+    if (fmax(fabs(gemm->alpha), fabs(gemm->beta)) > 0x1p80)
+        return range_of(gemm->alpha * sum + (Real)gemm->beta * c);
+    return range_of(
+        (Real)((__int128)gemm->alpha * (int64_t)sum + (__int128)gemm->beta * (int64_t)c));
+}
+
+static double as_stored(HeddleType type, Real value) {
+    uint64_t code = 0;
+    element_set(type, &code, 0, (double)value);
+    return number_decode(type, code);
+}
+
+Range expected_result(const Reference *reference, Range sum, Place place, Omission omission) {
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    const Precision *precision = precision_of(reference);
+    Range x;
+    if (stays_integer(reference->problem)) {
+        x = whole_result(reference, sum.low, place, omission);
+    } else {
+        x = activate(gemm, combine(reference, sum, place, omission), precision);
+        x = scaled(reference, run_epilogue(reference, x, place), GEMM_SCALE_D, 0, precision);
+    }
+    double low = as_stored(gemm->type_d, x.low);
+    if (x.low == x.high)
+        return (Range){low, low, x.may_be_nan};
+    double high = as_stored(gemm->type_d, x.high), most = number_max(gemm->type_d);
+    return low <= -most && high >= most ? range_anything() : (Range){low, high, x.may_be_nan};
+}
+
+bool result_is_allowed(const Reference *reference, Range expected, double result) {
+    if (expected.low <= result && result <= expected.high)
+        return true;
+    /* Integers store NaN as a number. */
+    return expected.may_be_nan &&
+           (isnan(result) || result == as_stored(reference->problem->gemm.type_d, NAN));
+}

@@ -1,0 +1,21 @@
+/* A and B seen alike, as rows of k elements: those of op(A), and the columns of op(B). */
+#pragma once
+
+#include "gemm/operands.h"
+
+typedef struct {
+    Storage matrix, scales;
+    HeddleScale scale_mode;
+    bool k_is_contiguous;
+    int64_t count, k;
+} RowLayout;
+
+/* `operand` is GEMM_A or GEMM_B. */
+RowLayout row_layout(const Problem *problem, GemmOperand operand);
+
+static inline bool has_block_scales(const RowLayout *layout) {
+    return layout->scale_mode >= HEDDLE_SCALE_BLOCK;
+}
+
+int64_t row_element_index(const RowLayout *layout, int64_t row, int64_t k, int64_t batch);
+int64_t row_scale_index(const RowLayout *layout, int64_t row, int64_t block, int64_t batch);
