@@ -39,4 +39,4 @@ subcommands = files(
 )
 
 heddle_cli = executable('heddle', 'main.c', subcommands, c_args: strict,
-  link_args: '-Wl,--gc-sections', dependencies: cli_dep, install: true, install_tag: 'command')
+  link_args: '-Wl,--gc-sections', dependencies: cli_dep, install: true)

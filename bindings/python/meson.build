@@ -15,3 +15,8 @@ shared_module('_native',
 
 install_subdir('heddle', install_dir: site_packages, install_tag: 'python-runtime',
   exclude_directories: '__pycache__')
+
+# In the package, the command finds a wheel's libraries wherever pip puts the scripts.
+custom_target('python-command', input: heddle_cli, output: 'heddle', command: ['cp', '@INPUT@', '@OUTPUT@'],
+  install: true, install_dir: site_packages / 'heddle', install_tag: 'python-runtime')
+install_data('_heddle_command.py', install_dir: site_packages, install_tag: 'python-runtime')

@@ -9,22 +9,20 @@ cd "$work"
 
 # gives_the_command_and_the_module FOLDER REQUIREMENT
 gives_the_command_and_the_module() {
-    python3 -m venv --without-pip "$1"
-    python3 -m pip --python "$1/bin/python" install --quiet --no-deps "$2"
-    "$1/bin/heddle" run --device emu -m 64 -n 64 -k 64 -r bf16_r --cache-folder '' >/dev/null
-    (cd "$1"/lib/python3*/site-packages/heddle && "$work/$1/bin/python" -c 'import _native')
+    python3 -m pip install --quiet --disable-pip-version-check --no-deps --target "$1" "$2"
+    PYTHONPATH=$1 "$1/bin/heddle" run --device emu -m 64 -n 64 -k 64 -r bf16_r --cache-folder '' >/dev/null
+    PYTHONPATH=$1/heddle python3 -c 'import _native'
 }
 
 echo "The wheel: gives the command and the module"
 gives_the_command_and_the_module from-wheel "$wheel"
 
 echo "The wheel: needs only the libraries that every Linux has"
-site=$(echo from-wheel/lib/python3*/site-packages)
-ldd "$site/heddle/_native.abi3.so" "$site/heddle.scripts/heddle" >libraries
-if grep '=>' libraries | grep -Ev "$site/|lib(c|m|dl|pthread|z|gcc_s)\.so"; then false; fi
+ldd from-wheel/heddle/{_native.abi3.so,heddle} >libraries
+if grep '=>' libraries | grep -Ev "from-wheel/|lib(c|m|dl|pthread|z|gcc_s)\.so"; then false; fi
 
 echo "The wheel: exports only its entry point"
-[[ $(nm --dynamic --defined-only --just-symbols "$site/heddle/_native.abi3.so") == PyInit__native ]]
+[[ $(nm --dynamic --defined-only --just-symbols from-wheel/heddle/_native.abi3.so) == PyInit__native ]]
 
 echo "The repository: installs from its URL"
 gives_the_command_and_the_module from-git "git+file://$checkout"

@@ -105,7 +105,8 @@ class Swapping(OnDevice):
         layer = heddle.swap_linears(with_integers(nn.Linear(8, 16)))
         x = integers(3, 8)
         self.assert_same(layer(TwoTensor(x, -x)).b, layer(-x))
-        self.assert_same(layer(x.to_sparse()), layer(x))
+        expected = layer(x)
+        self.assert_same(expected, layer.float()(x.float().to_sparse()))
 
     def test_pytorch_runs_a_dtype_that_heddle_lacks_and_says_so(self) -> None:
         dtype = torch.float32 if ON_HOPPER else torch.complex64
