@@ -190,7 +190,9 @@ static void fill_aiter_arguments(const Gemm *gemm, uint64_t slots[][2]) {
     /* bf16 has the split count and "D is bf16" here. */
     slots[17][0] = gemm->scaled ? (uintptr_t)gemm->a.scales : 1;
     slots[18][0] = gemm->scaled ? (uintptr_t)gemm->b.scales : 1;
-    slots[19][0] = slots[21][0] = gemm->scaled ? k / 32 : 0;
+    /* Where MXFP4 has the second scale's stride, bf16 has its semaphores. */
+    slots[19][0] = gemm->scaled ? k / 32 : 0;
+    slots[21][0] = gemm->scaled ? k / 32 : (uintptr_t)device_array(1 << 12);
 }
 
 static void check_aiter_kernel(const char *path) {
@@ -221,6 +223,9 @@ static void check_aiter_kernel(const char *path) {
     expect_exact(&gemm, path);
     cr_log_info("%s: exact; %zu findings; %s", name, report.finding_count, kinds_of(&report));
     /* docs/emulator.md goes through what the other tiles are found to do. */
+    for (size_t i = 0; i < report.finding_count; i++)
+        cr_expect(is_fp4 && strcmp(report.findings[i].kind, "hazard") != 0, "%s: %s", name,
+                  report.findings[i].message);
     if (tile_m == 256 && tile_n == 256) {
         cr_expect_eq(report.finding_count, 0, "%s: %s", name, heddle_error_message());
         check_mutants(name, object, size, launch);
