@@ -1,4 +1,4 @@
-/* The MI355X as the cycle model sees it. docs/cycle-model.md gives the source of each figure.
+/* The MI355X as the cycle model sees it. docs/emulator.md gives the source of each figure.
  * Change one only on evidence from hardware. */
 #pragma once
 

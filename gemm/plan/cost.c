@@ -1,6 +1,6 @@
 /* Predicts a configuration's cycles in closed form, from the limits that bind the real kernel: the
  * matrix cores, instruction issue, LDS, the bytes that a CU can have in flight, and the chip's
- * bandwidth. The chip's figures are those of docs/cycle-model.md. The other numbers were fitted to
+ * bandwidth. The chip's figures are those of docs/emulator.md. The other numbers were fitted to
  * that model, on 187 problems with some 80 configurations each. */
 #include "gemm/plan/planner.h"
 
