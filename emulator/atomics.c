@@ -104,5 +104,5 @@ void apply_atomic(EmuWave *wave, const EmuInstruction *in, void *memory, void *d
                in->type.real ? update_reals(in, old, first)
                              : update_integer(in, old, first, packed_get(data, bits, 1)));
     packed_set(data, bits, 0, old);
-    wave->group->worker->changes += packed_get(memory, bits, 0) != old;
+    wave->workgroup->worker->changes += packed_get(memory, bits, 0) != old;
 }

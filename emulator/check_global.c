@@ -13,7 +13,7 @@ struct GlobalPage {
     ShadowPage shadow;
 };
 
-/* A thread that loses the race leaves its piece unused. */
+/* A thread that loses the race leaves its allocation unused. */
 static void *find_or_add(Arena *arena, _Atomic(void *) *entry, size_t bytes) {
     void *found = atomic_load_explicit(entry, memory_order_acquire);
     if (found)
@@ -44,17 +44,17 @@ static bool is_coherent(const EmuInstruction *in) {
 
 /* What is missing between an earlier access and the one being issued; NULL if nothing is. */
 static const char *missing_order(EmuWave *wave, const EmuInstruction *in, GlobalStamp earlier) {
-    const EmuGroup *group = wave->group;
-    bool same_group = earlier.group == group->id + 1;
-    if (!earlier.group ||
-        (same_group &&
-         (earlier.wave == wave->id || earlier.sequence <= group->issued[earlier.wave][QUEUE_VMEM])))
+    const EmuWorkgroup *workgroup = wave->workgroup;
+    bool same_workgroup = earlier.workgroup == workgroup->id + 1;
+    if (!earlier.workgroup ||
+        (same_workgroup && (earlier.wave == wave->id ||
+                            earlier.sequence <= workgroup->issued[earlier.wave][QUEUE_VMEM])))
         return NULL;
     const EmuInstruction *first = &wave->kernel->code[earlier.instruction];
     if (is_coherent(first) && is_coherent(in) &&
         ((first->traits | in->traits) & IS_POLL || first->traits & in->traits & IS_ATOMIC))
         return NULL;
-    if (same_group)
+    if (same_workgroup)
         return "no barrier";
     const Knowledge *knowledge = &wave->knowledge;
     if (!order_covers(wave, knowledge->acquired, earlier, false))
@@ -78,16 +78,16 @@ static void check_against(EmuWave *wave, const EmuInstruction *in, GlobalStamp e
     emu_finding(wave, FINDING_GLOBAL_RACE, swap ? other : in, swap ? in : other,
                 "%s memory that another %s writes, with %s; the write is",
                 writes(in) && writes(other) ? "writes" : "reads",
-                earlier.group == wave->group->id + 1 ? "wave" : "workgroup", missing);
+                earlier.workgroup == wave->workgroup->id + 1 ? "wave" : "workgroup", missing);
 }
 
 static void record_read(EmuWave *wave, const EmuInstruction *in, Cell *cell, GlobalStamp now) {
-    if (cell->write.group)
+    if (cell->write.workgroup)
         check_against(wave, in, cell->write);
     /* Keep two workgroups if there are two, else two waves. */
     GlobalStamp last = cell->reads[0];
-    bool has_two_groups = cell->reads[1].group && cell->reads[1].group != now.group;
-    if (last.group != now.group || (last.wave != now.wave && !has_two_groups))
+    bool has_two_workgroups = cell->reads[1].workgroup && cell->reads[1].workgroup != now.workgroup;
+    if (last.workgroup != now.workgroup || (last.wave != now.wave && !has_two_workgroups))
         cell->reads[1] = last;
     cell->reads[0] = now;
 }
@@ -108,32 +108,32 @@ static void record_write(EmuWave *wave, const EmuInstruction *in, Cell *cell, Gl
 }
 
 static void see_flag(EmuWave *wave, const EmuInstruction *in, GlobalStamp raised) {
-    const EmuRun *run = wave->group->run;
+    const EmuRun *run = wave->workgroup->run;
     order_acquire(wave, raised.release);
-    if (in->traits & IS_LOAD && raised.group != wave->group->id + 1 &&
-        run->group_count > run->resident_groups)
+    if (in->traits & IS_LOAD && raised.workgroup != wave->workgroup->id + 1 &&
+        run->workgroup_count > run->resident_workgroups)
         emu_finding(wave, WARNING_UNCONFIRMED, in, &wave->kernel->code[raised.instruction],
                     "the chip holds %lu of the %lu workgroups and starts them in no known order, "
                     "yet this waits for another's flag from",
-                    run->resident_groups, run->group_count);
+                    run->resident_workgroups, run->workgroup_count);
 }
 
 /* Within one page, which the worker holds. */
 static void access_page(EmuWave *wave, const EmuInstruction *in, char *memory, uint32_t bytes,
                         char *data) {
-    EmuWorker *worker = wave->group->worker;
+    EmuWorker *worker = wave->workgroup->worker;
     ShadowPage *shadow = &worker->held_page->shadow;
     Cell *cell = shadow_cells(&worker->arena, shadow, sizeof *cell,
                               (uintptr_t)memory % SHADOW_PAGE_BYTES, bytes);
-    GlobalStamp now = {(uint32_t)wave->group->id + 1, wave->issued[QUEUE_VMEM], in->index, wave->id,
-                       0};
+    GlobalStamp now = {(uint32_t)wave->workgroup->id + 1, wave->issued[QUEUE_VMEM], in->index,
+                       wave->id, 0};
     uint32_t grain = 1U << shadow->grain_bits;
     for (uint32_t at = 0; at < bytes; at += grain, cell++) {
         if (in->traits & IS_POLL && cell->write.release)
             see_flag(wave, in, cell->write);
         if (writes(in))
             record_write(wave, in, cell, now,
-                         in->traits & IS_STORE && cell->write.group &&
+                         in->traits & IS_STORE && cell->write.workgroup &&
                              !memcmp(memory + at, data + at, grain));
         else
             record_read(wave, in, cell, now);
@@ -163,21 +163,21 @@ static void hold_page(EmuWorker *worker, uintptr_t address) {
     worker->held_number = address / SHADOW_PAGE_BYTES;
 }
 
-static void extend_reach(EmuGroup *group, const EmuInstruction *in, uint64_t address) {
-    Reach *reach = &group->reaches[in->index];
+static void extend_reach(EmuWorkgroup *workgroup, const EmuInstruction *in, uint64_t address) {
+    Reach *reach = &workgroup->reaches[in->index];
     if (address >= reach->lowest && address <= reach->highest)
         return;
     *reach = (Reach){MIN(reach->lowest ?: address, address), MAX(reach->highest, address)};
-    group->worker->reached_further_at = group->worker->instructions;
+    workgroup->worker->reached_further_at = workgroup->worker->instructions;
 }
 
 void check_global_access(EmuWave *wave, const EmuInstruction *in, char *memory, uint32_t bytes,
                          void *data) {
-    extend_reach(wave->group, in, (uintptr_t)memory);
+    extend_reach(wave->workgroup, in, (uintptr_t)memory);
     for (uint32_t at = 0, size; at < bytes; at += size) {
         uintptr_t address = (uintptr_t)memory + at;
         size = MIN(bytes - at, SHADOW_PAGE_BYTES - address % SHADOW_PAGE_BYTES);
-        hold_page(wave->group->worker, address);
+        hold_page(wave->workgroup->worker, address);
         access_page(wave, in, memory + at, size, (char *)data + at);
     }
 }

@@ -14,14 +14,14 @@ static size_t cell_bytes(const EmuRun *run) {
     return (1 + run->waves) * sizeof(Stamp);
 }
 
-void forget_lds_accesses(EmuGroup *group) {
-    for (uint32_t page = 0; page * SHADOW_PAGE_BYTES < group->run->lds_bytes; page++)
-        shadow_clear(&group->lds_pages[page], cell_bytes(group->run));
+void forget_lds_accesses(EmuWorkgroup *workgroup) {
+    for (uint32_t page = 0; page * SHADOW_PAGE_BYTES < workgroup->run->lds_bytes; page++)
+        shadow_clear(&workgroup->lds_pages[page], cell_bytes(workgroup->run));
 }
 
 static bool is_before(const EmuWave *wave, Stamp earlier, Stamp now) {
     if (earlier.wave != now.wave)
-        return earlier.sequence <= wave->group->completed[earlier.wave][earlier.queue];
+        return earlier.sequence <= wave->workgroup->completed[earlier.wave][earlier.queue];
     return earlier.queue == now.queue || earlier.sequence <= wave->completed[earlier.queue];
 }
 
@@ -42,7 +42,7 @@ static void report(const EmuWave *wave, Stamp earlier, Stamp now, uint32_t addre
                     "LDS byte %u is %s before s_waitcnt %s(%u) has covered its being %s by",
                     address, verb_of(second), counter,
                     wave->issued[earlier.queue] - earlier.sequence, verb_of(first));
-    } else if (earlier.sequence <= wave->group->issued[earlier.wave][earlier.queue]) {
+    } else if (earlier.sequence <= wave->workgroup->issued[earlier.wave][earlier.queue]) {
         emu_finding(wave, FINDING_LDS_RACE, second, first,
                     "LDS byte %u is %s, but wave %u passed the last barrier before %s had covered "
                     "its being %s by",
@@ -63,7 +63,7 @@ static void report(const EmuWave *wave, Stamp earlier, Stamp now, uint32_t addre
 static const EmuInstruction *check_write(const EmuWave *wave, Stamp *cell, Stamp now,
                                          uint32_t address) {
     const EmuInstruction *code = wave->kernel->code, *rival = NULL;
-    for (const Stamp *earlier = cell; earlier <= cell + wave->group->run->waves; earlier++) {
+    for (const Stamp *earlier = cell; earlier <= cell + wave->workgroup->run->waves; earlier++) {
         if (is_before(wave, *earlier, now))
             continue;
         uint32_t first = code[earlier->instruction].traits, second = code[now.instruction].traits;
@@ -81,15 +81,15 @@ static const EmuInstruction *check_write(const EmuWave *wave, Stamp *cell, Stamp
 
 LdsRival check_lds_access(EmuWave *wave, const EmuInstruction *in, uint32_t address,
                           uint32_t bytes) {
-    EmuGroup *group = wave->group;
+    EmuWorkgroup *workgroup = wave->workgroup;
     Queue queue = in->unit == EMU_LDS ? QUEUE_LDS : QUEUE_VMEM;
     Stamp now = {wave->issued[queue], in->index, wave->id, queue};
     LdsRival found = {0};
     for (uint32_t at = address, end = address + bytes; at < end;) {
-        ShadowPage *page = &group->lds_pages[at / SHADOW_PAGE_BYTES];
+        ShadowPage *page = &workgroup->lds_pages[at / SHADOW_PAGE_BYTES];
         uint32_t offset = at % SHADOW_PAGE_BYTES;
-        Stamp *cell = shadow_cells(&group->worker->arena, page, cell_bytes(group->run), offset,
-                                   MIN(end - at, SHADOW_PAGE_BYTES - offset));
+        Stamp *cell = shadow_cells(&workgroup->worker->arena, page, cell_bytes(workgroup->run),
+                                   offset, MIN(end - at, SHADOW_PAGE_BYTES - offset));
         uint32_t grain = 1U << page->grain_bits;
         const EmuInstruction *rival;
         if (is_read(in)) {

@@ -101,6 +101,6 @@ static void wait_for(EmuWave *wave, Queue ordered, Queue unordered, int count) {
 void wait_for_counts(EmuWave *wave, int vmcnt, int lgkmcnt) {
     wait_for(wave, QUEUE_VMEM, QUEUE_FLAT, vmcnt);
     wait_for(wave, QUEUE_LDS, QUEUE_SCALAR, lgkmcnt);
-    if (wave->group->run->checks)
+    if (wave->workgroup->run->checks)
         order_after_wait(wave);
 }

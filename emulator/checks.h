@@ -80,7 +80,7 @@ typedef struct {
 /* Before an access within the allocation. */
 LdsRival check_lds_access(EmuWave *wave, const EmuInstruction *in, uint32_t address,
                           uint32_t bytes);
-void forget_lds_accesses(EmuGroup *group);
+void forget_lds_accesses(EmuWorkgroup *workgroup);
 
 /* ---- check_global.c and global_order.c ---- */
 
@@ -95,6 +95,6 @@ void check_global_access(EmuWave *wave, const EmuInstruction *in, char *memory, 
 /* After each instruction, and after a failure. */
 void end_global_accesses(EmuWorker *worker);
 void order_after_wait(EmuWave *wave);
-void order_after_barrier(EmuGroup *group);
+void order_after_barrier(EmuWorkgroup *workgroup);
 void order_write_back(EmuWave *wave);
 void order_invalidate(EmuWave *wave);

@@ -75,8 +75,9 @@ static bool would_crash_disassembler(const uint8_t *bytes, uint64_t size) {
            (bad_result && words[0] >> 25 != COMPARES);
 }
 
-/* LLVM first takes each factor of an f8f6f4 MFMA for 8 registers, and gives up if those would leave
- * the file. So it is shown such a factor 100 registers lower, and the text is put right after. */
+/* LLVM first takes each of A and B of an f8f6f4 MFMA for 8 registers, and gives up if those would
+ * leave the file. So it is shown such an operand 100 registers lower, and the text is put right
+ * after. */
 static size_t disassemble_f8f6f4(const Job *job, uint64_t address, char text[TEXT_BYTES]) {
     enum {
         F8F6F4_16X16 = 0xD3AD,
@@ -91,15 +92,15 @@ static size_t disassemble_f8f6f4(const Job *job, uint64_t address, char text[TEX
     if (mfma[0] >> 16 != F8F6F4_16X16 && mfma[0] >> 16 != F8F6F4_32X32)
         return 0;
     bool lowered[2];
-    for (int factor = 0; factor < 2; factor++) {
-        lowered[factor] = (mfma[1] >> factor * FIELD_BITS & low_bits(FIELD_BITS)) >= FIRST_REFUSED;
-        mfma[1] -= lowered[factor] ? 100U << factor * FIELD_BITS : 0;
+    for (int input = 0; input < 2; input++) {
+        lowered[input] = (mfma[1] >> input * FIELD_BITS & low_bits(FIELD_BITS)) >= FIRST_REFUSED;
+        mfma[1] -= lowered[input] ? 100U << input * FIELD_BITS : 0;
     }
     size_t size =
         llvm_disassemble(job->disassembler, (uint8_t *)words, available, address, text, TEXT_BYTES);
     char *operand = text;
-    for (int factor = 0; size && factor < 2 && (operand = strchr(operand + 1, ',')); factor++) {
-        if (!lowered[factor])
+    for (int input = 0; size && input < 2 && (operand = strchr(operand + 1, ',')); input++) {
+        if (!lowered[input])
             continue;
         char *first = strchr(operand, '['), *last = strchr(operand, ':');
         if (!first || !last)

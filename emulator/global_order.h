@@ -12,13 +12,13 @@
 
 /* One access. Workgroups count from 1 here, so that zero stands for none. */
 typedef struct {
-    uint32_t group, sequence;
+    uint32_t workgroup, sequence;
     uint32_t instruction : 24, wave : 8;
     uint32_t release; /* that a write left */
 } GlobalStamp;
 
 typedef struct {
-    uint32_t group, wave, sequence; /* the write that raised the flag */
+    uint32_t workgroup, wave, sequence; /* the write that raised the flag */
     uint32_t completed[MAX_WAVES], flushed[MAX_WAVES];
 } Release;
 

@@ -30,14 +30,14 @@ typedef struct {
     EmuWorker worker;
     Grid *grid;
     uint64_t deadline, next_news; /* in instructions */
-    Vec(EmuGroup *) waiting, spare;
+    Vec(EmuWorkgroup *) waiting, spare;
     pthread_t thread;
     uint64_t turn;
     HeddleStatus status;
     char message[1024];
 } Runner;
 
-typedef enum { GROUP_ENDED, GROUP_WAITING, GROUP_STUCK, GROUP_RAN_AWAY } Outcome;
+typedef enum { WORKGROUP_ENDED, WORKGROUP_WAITING, WORKGROUP_STUCK, WORKGROUP_RAN_AWAY } Outcome;
 
 /* A wave that comes round to the same registers, with memory unchanged, will do so for ever. */
 static void note_progress(EmuWave *wave) {
@@ -47,17 +47,17 @@ static void note_progress(EmuWave *wave) {
     uint64_t hash = XXH3_64bits_withSeed(wave->value, VECTOR_SLOT * sizeof(uint32_t) + vgprs * row,
                                          wave->next->index);
     hash = XXH3_64bits_withSeed(lanes_of(wave, REG_A0), agprs * row, hash);
-    uint64_t changes = wave->group->worker->changes;
+    uint64_t changes = wave->workgroup->worker->changes;
     wave->loops.stuck = hash == wave->loops.state_hash && changes == wave->loops.changes;
-    wave->loops.alone = wave->loops.barriers == wave->group->barriers;
+    wave->loops.alone = wave->loops.barriers == wave->workgroup->barriers;
     wave->loops.state_hash = hash;
     wave->loops.changes = changes;
-    wave->loops.barriers = wave->group->barriers;
+    wave->loops.barriers = wave->workgroup->barriers;
 }
 
 /* Until it ends, reaches a barrier or has had its turn; returns whether it spent that polling. */
 static bool run_wave(const Runner *runner, EmuWave *wave) {
-    EmuWorker *worker = wave->group->worker;
+    EmuWorker *worker = wave->workgroup->worker;
     while (wave->state == WAVE_RUNNING) {
         const EmuInstruction *in = wave->next;
         emu_execute(wave);
@@ -75,13 +75,14 @@ static bool run_wave(const Runner *runner, EmuWave *wave) {
 
 static bool is_spinning(const EmuWave *wave) {
     return wave->state != WAVE_ENDED && wave->loops.stuck &&
-           wave->loops.changes == wave->group->worker->changes;
+           wave->loops.changes == wave->workgroup->worker->changes;
 }
 
 /* Every live wave spins, or waits at a barrier for one that spins without ever reaching it. */
-static bool is_stuck(const EmuGroup *group) {
+static bool is_stuck(const EmuWorkgroup *workgroup) {
     bool blocks_barrier = false, waits = false;
-    for (const EmuWave *wave = group->waves; wave < group->waves + group->run->waves; wave++) {
+    for (const EmuWave *wave = workgroup->waves; wave < workgroup->waves + workgroup->run->waves;
+         wave++) {
         if (is_spinning(wave))
             blocks_barrier |= wave->loops.alone;
         else if (wave->state == WAVE_RUNNING)
@@ -104,35 +105,36 @@ static bool has_run_away(Runner *runner) {
     return runner->worker.instructions >= runner->deadline;
 }
 
-static void tell_watcher(Runner *runner, uint64_t ended_groups) {
+static void tell_watcher(Runner *runner, uint64_t ended_workgroups) {
     const EmuWatcher *watcher = runner->grid->watcher;
-    if (!watcher || (!ended_groups && runner->worker.instructions < runner->next_news))
+    if (!watcher || (!ended_workgroups && runner->worker.instructions < runner->next_news))
         return;
     runner->next_news = runner->worker.instructions + INSTRUCTIONS_BETWEEN_NEWS;
-    watcher->advance(watcher->context, ended_groups);
+    watcher->advance(watcher->context, ended_workgroups);
 }
 
-static Outcome run_group(Runner *runner, EmuGroup *group) {
-    uint32_t waves = group->run->waves;
+static Outcome run_workgroup(Runner *runner, EmuWorkgroup *workgroup) {
+    uint32_t waves = workgroup->run->waves;
     for (;;) {
         bool polled = false;
         uint32_t counts[WAVE_ENDED + 1] = {0};
         for (uint32_t i = 0; i < waves; i++) {
-            EmuWave *wave = &group->waves[group->run->launch.reverse_order ? waves - 1 - i : i];
+            EmuWave *wave =
+                &workgroup->waves[workgroup->run->launch.reverse_order ? waves - 1 - i : i];
             polled |= run_wave(runner, wave);
             counts[wave->state]++;
         }
         tell_watcher(runner, counts[WAVE_ENDED] == waves);
         if (counts[WAVE_ENDED] == waves)
-            return GROUP_ENDED;
+            return WORKGROUP_ENDED;
         if (!counts[WAVE_RUNNING])
-            emu_pass_barrier(group);
-        else if (is_stuck(group))
-            return GROUP_STUCK;
+            emu_pass_barrier(workgroup);
+        else if (is_stuck(workgroup))
+            return WORKGROUP_STUCK;
         else if (has_run_away(runner))
-            return GROUP_RAN_AWAY;
-        else if (polled && group->run->kernel->communicates)
-            return GROUP_WAITING;
+            return WORKGROUP_RAN_AWAY;
+        else if (polled && workgroup->run->kernel->communicates)
+            return WORKGROUP_WAITING;
     }
 }
 
@@ -143,12 +145,12 @@ static void end_launch(Runner *runner) {
         continue;
 }
 
-static void report_endless(Runner *runner, const EmuGroup *group, Outcome outcome) {
-    uint64_t limit = group->run->launch.instruction_limit;
-    const EmuWave *wave = group->waves;
+static void report_endless(Runner *runner, const EmuWorkgroup *workgroup, Outcome outcome) {
+    uint64_t limit = workgroup->run->launch.instruction_limit;
+    const EmuWave *wave = workgroup->waves;
     while (wave->state != WAVE_RUNNING)
         wave++;
-    if (outcome == GROUP_STUCK)
+    if (outcome == WORKGROUP_STUCK)
         emu_finding(
             wave, FINDING_DEADLOCK, wave->next, NULL,
             "the loop that starts here changes nothing, and no wave that can run will end it");
@@ -160,49 +162,49 @@ static void report_endless(Runner *runner, const EmuGroup *group, Outcome outcom
 }
 
 /* NULL if none is left. */
-static EmuGroup *start_group(Runner *runner) {
+static EmuWorkgroup *start_workgroup(Runner *runner) {
     const EmuRun *run = &runner->grid->run;
     uint64_t turn = atomic_fetch_add(&runner->grid->next_turn, 1);
     if (turn > runner->grid->last_turn)
         return NULL;
     runner->turn = turn;
-    EmuGroup *group = runner->spare.count ? runner->spare.at[--runner->spare.count]
-                                          : emu_group_new(&runner->worker);
-    emu_group_restart(group, turn_of(run, turn));
+    EmuWorkgroup *workgroup = runner->spare.count ? runner->spare.at[--runner->spare.count]
+                                                  : emu_workgroup_new(&runner->worker);
+    emu_workgroup_restart(workgroup, turn_of(run, turn));
     extend_deadline(runner, runner->worker.instructions);
-    return group;
+    return workgroup;
 }
 
 /* Gives each waiting workgroup from `first` on a turn; false if the launch cannot go on. */
 static bool resume_waiting(Runner *runner, uint32_t first, bool *any_moves) {
     uint32_t kept = first;
     for (uint32_t i = first; i < runner->waiting.count; i++) {
-        EmuGroup *group = runner->waiting.at[i];
-        bool idle = is_stuck(group);
-        Outcome outcome = idle ? GROUP_STUCK : run_group(runner, group);
+        EmuWorkgroup *workgroup = runner->waiting.at[i];
+        bool idle = is_stuck(workgroup);
+        Outcome outcome = idle ? WORKGROUP_STUCK : run_workgroup(runner, workgroup);
         *any_moves |= !idle;
-        if (outcome == GROUP_RAN_AWAY) {
-            report_endless(runner, group, outcome);
+        if (outcome == WORKGROUP_RAN_AWAY) {
+            report_endless(runner, workgroup, outcome);
             return false;
         }
-        if (outcome == GROUP_ENDED) {
-            vec_push(&runner->worker.arena, runner->spare, group);
+        if (outcome == WORKGROUP_ENDED) {
+            vec_push(&runner->worker.arena, runner->spare, workgroup);
             extend_deadline(runner, runner->worker.instructions);
         } else {
-            runner->waiting.at[kept++] = group;
+            runner->waiting.at[kept++] = workgroup;
         }
     }
     runner->waiting.count = kept;
     return true;
 }
 
-static void run_groups(void *context) {
+static void run_workgroups(void *context) {
     Runner *runner = context;
     const EmuRun *run = runner->worker.run;
-    uint64_t capacity = run->kernel->communicates ? run->resident_groups : 1;
+    uint64_t capacity = run->kernel->communicates ? run->resident_workgroups : 1;
     runner->worker.findings = arena_new(&runner->worker.arena, Finding *, run->kernel->code_count);
     for (;;) {
-        EmuGroup *started = runner->waiting.count < capacity ? start_group(runner) : NULL;
+        EmuWorkgroup *started = runner->waiting.count < capacity ? start_workgroup(runner) : NULL;
         if (started)
             vec_push(&runner->worker.arena, runner->waiting, started);
         uint32_t before = runner->waiting.count;
@@ -213,7 +215,7 @@ static void run_groups(void *context) {
         if (started && runner->waiting.count < before && !resume_waiting(runner, 0, &any_moves))
             return;
         if (!any_moves) {
-            report_endless(runner, runner->waiting.at[0], GROUP_STUCK);
+            report_endless(runner, runner->waiting.at[0], WORKGROUP_STUCK);
             return;
         }
     }
@@ -221,7 +223,7 @@ static void run_groups(void *context) {
 
 static void *work(void *context) {
     Runner *runner = context;
-    runner->status = arena_run(&runner->worker.arena, run_groups, runner);
+    runner->status = arena_run(&runner->worker.arena, run_workgroups, runner);
     end_global_accesses(&runner->worker);
     if (runner->status != HEDDLE_OK) {
         (void)snprintf(runner->message, sizeof runner->message, "%s", heddle_error_message());
@@ -235,7 +237,7 @@ static size_t count_threads(const EmuRun *run) {
     uint64_t wanted = run->launch.threads;
     if (!wanted)
         wanted = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (uint64_t)CPU_COUNT(&cores);
-    return run->kernel->communicates ? 1 : MIN(MIN(wanted, run->group_count), MAX_THREADS);
+    return run->kernel->communicates ? 1 : MIN(MIN(wanted, run->workgroup_count), MAX_THREADS);
 }
 
 /* Threads that cannot start leave their share to the others. */
@@ -261,10 +263,10 @@ static HeddleStatus run_grid(Grid *grid, HeddleEmuReport *report) {
         runners[i].worker.run = run;
         workers[i] = &runners[i].worker;
     }
-    grid->last_turn = run->group_count - 1;
+    grid->last_turn = run->workgroup_count - 1;
     const EmuWatcher *watcher = grid->watcher;
     if (watcher)
-        watcher->start(watcher->context, run->group_count);
+        watcher->start(watcher->context, run->workgroup_count);
     run_threads(runners, count);
     if (watcher)
         watcher->finish(watcher->context);

@@ -4,7 +4,7 @@
 /* Outside the allocation the chip reads zeros and drops writes. */
 static bool is_allocated(EmuWave *wave, const EmuInstruction *in, uint32_t address,
                          uint32_t bytes) {
-    uint32_t limit = wave->group->run->lds_bytes;
+    uint32_t limit = wave->workgroup->run->lds_bytes;
     if ((uint64_t)address + bytes <= limit)
         return true;
     emu_finding(wave, FINDING_LDS_LIMIT, in, NULL,
@@ -13,67 +13,68 @@ static bool is_allocated(EmuWave *wave, const EmuInstruction *in, uint32_t addre
     return false;
 }
 
-static Origin lds_origin(const EmuGroup *group, const EmuInstruction *in, uint32_t address) {
-    Origin stored = group->lds_origin[address / 4];
+static Origin lds_origin(const EmuWorkgroup *workgroup, const EmuInstruction *in,
+                         uint32_t address) {
+    Origin stored = workgroup->lds_origin[address / 4];
     return stored.reader ? stored : origin_at(in, UNWRITTEN_LDS, address);
 }
 
-static void fetch_taint(EmuGroup *group, const EmuInstruction *in, uint32_t address,
+static void fetch_taint(EmuWorkgroup *workgroup, const EmuInstruction *in, uint32_t address,
                         Transfer *transfer, uint8_t *taint) {
-    int tainted = first_tainted(group->lds_taint + address, in->access_bytes);
+    int tainted = first_tainted(workgroup->lds_taint + address, in->access_bytes);
     if (tainted < 0)
         return;
-    memcpy(taint, group->lds_taint + address, in->access_bytes);
-    add_origin(transfer, lds_origin(group, in, address + (uint32_t)tainted));
+    memcpy(taint, workgroup->lds_taint + address, in->access_bytes);
+    add_origin(transfer, lds_origin(workgroup, in, address + (uint32_t)tainted));
 }
 
 static void lds_read(EmuWave *wave, const EmuInstruction *in, uint32_t address, Transfer *transfer,
                      uint64_t lane, uint32_t offset) {
-    EmuGroup *group = wave->group;
+    EmuWorkgroup *workgroup = wave->workgroup;
     if (!is_allocated(wave, in, address, in->access_bytes))
         return;
-    copy_access(transfer->value[lane] + offset, group->lds + address, in->access_bytes);
-    if (!group->run->checks)
+    copy_access(transfer->value[lane] + offset, workgroup->lds + address, in->access_bytes);
+    if (!workgroup->run->checks)
         return;
     check_lds_access(wave, in, address, in->access_bytes);
-    fetch_taint(group, in, address, transfer, transfer->taint[lane] + offset);
+    fetch_taint(workgroup, in, address, transfer, transfer->taint[lane] + offset);
 }
 
-static void store_taint(EmuGroup *group, uint32_t address, uint32_t bytes, const uint8_t *taint,
-                        Origin origin) {
-    copy_access(group->lds_taint + address, taint, bytes);
+static void store_taint(EmuWorkgroup *workgroup, uint32_t address, uint32_t bytes,
+                        const uint8_t *taint, Origin origin) {
+    copy_access(workgroup->lds_taint + address, taint, bytes);
     for (uint32_t i = 0; origin.reader && i < bytes; i++)
         if (taint[i]) {
-            group->lds_origin[(address + i) / 4] = origin;
-            group->has_lds_origins = true;
+            workgroup->lds_origin[(address + i) / 4] = origin;
+            workgroup->has_lds_origins = true;
         }
 }
 
 void lds_write(EmuWave *wave, const EmuInstruction *in, uint32_t address, uint32_t bytes,
                const Transfer *transfer, uint64_t lane, uint32_t offset) {
-    EmuGroup *group = wave->group;
+    EmuWorkgroup *workgroup = wave->workgroup;
     const uint8_t *value = transfer->value[lane] + offset;
     if (!is_allocated(wave, in, address, bytes))
         return;
-    if (group->run->checks) {
+    if (workgroup->run->checks) {
         LdsRival rival = check_lds_access(wave, in, address, bytes);
         uint8_t taint[MAX_ACCESS_BYTES];
         Origin origin = transfer->origin;
         copy_access(taint, transfer->taint[lane] + offset, bytes);
         for (uint32_t i = 0; rival.bytes >> i; i++) {
-            uint8_t differs = group->lds[address + i] ^ value[i],
-                    doubtful = group->lds_taint[address + i];
+            uint8_t differs = workgroup->lds[address + i] ^ value[i],
+                    doubtful = workgroup->lds_taint[address + i];
             if (!(rival.bytes >> i & 1) || !(differs | doubtful))
                 continue;
             taint[i] |= differs | doubtful;
-            origin = doubtful ? lds_origin(group, in, address + i)
+            origin = doubtful ? lds_origin(workgroup, in, address + i)
                               : origin_at(in, RIVAL_WRITES, rival.write->index);
         }
-        store_taint(group, address, bytes, taint, origin);
-        group->worker->changes +=
-            in->traits & IS_TO_LDS || memcmp(group->lds + address, value, bytes) != 0;
+        store_taint(workgroup, address, bytes, taint, origin);
+        workgroup->worker->changes +=
+            in->traits & IS_TO_LDS || memcmp(workgroup->lds + address, value, bytes) != 0;
     }
-    copy_access(group->lds + address, value, bytes);
+    copy_access(workgroup->lds + address, value, bytes);
 }
 
 static const EmuOperand *address_operand(const EmuInstruction *in) {
@@ -82,7 +83,7 @@ static const EmuOperand *address_operand(const EmuInstruction *in) {
 
 /* `immediate` is what the two offsets of a pair count, in bytes. */
 static void locate(EmuWave *wave, const EmuInstruction *in) {
-    EmuAccess *access = &wave->group->access;
+    EmuAccess *access = &wave->workgroup->access;
     const EmuModifiers *modifiers = &in->modifiers;
     const uint32_t *base = lanes_of(wave, address_operand(in)->first);
     bool pair = in->traits & IS_PAIR;
@@ -97,7 +98,7 @@ static void locate(EmuWave *wave, const EmuInstruction *in) {
 }
 
 static void read_lanes(EmuWave *wave, const EmuInstruction *in, Transfer *transfer) {
-    const EmuAccess *access = &wave->group->access;
+    const EmuAccess *access = &wave->workgroup->access;
     for (uint32_t i = 0; i < (in->traits & IS_PAIR ? 2 : 1); i++)
         EACH_LANE (lane, access->lds_lanes)
             lds_read(wave, in, access->lds_address[i][lane], transfer, lane, i * in->access_bytes);
@@ -135,7 +136,7 @@ static void transpose_any(int bits, uint8_t (*from)[MAX_ACCESS_BYTES],
 }
 
 static void execute_transposed_read(EmuWave *wave, const EmuInstruction *in) {
-    const EmuAccess *access = &wave->group->access;
+    const EmuAccess *access = &wave->workgroup->access;
     uint32_t alignment = in->access_bytes == 8 ? 8 : 16;
     if (access->lds_lanes != ALL_LANES)
         emu_finding(wave, FINDING_ILLEGAL, in, NULL,
@@ -161,7 +162,7 @@ static void gather_data(EmuWave *wave, const EmuInstruction *in, Transfer *trans
 }
 
 static void execute_write(EmuWave *wave, const EmuInstruction *in) {
-    const EmuAccess *access = &wave->group->access;
+    const EmuAccess *access = &wave->workgroup->access;
     Transfer transfer = {0};
     gather_data(wave, in, &transfer);
     for (uint32_t i = 0; i < (in->traits & IS_PAIR ? 2 : 1); i++)
@@ -171,20 +172,20 @@ static void execute_write(EmuWave *wave, const EmuInstruction *in) {
 }
 
 static void execute_atomic(EmuWave *wave, const EmuInstruction *in) {
-    EmuGroup *group = wave->group;
+    EmuWorkgroup *workgroup = wave->workgroup;
     Transfer transfer = {0};
     gather_data(wave, in, &transfer);
-    EACH_LANE (lane, group->access.lds_lanes) {
-        uint32_t address = group->access.lds_address[0][lane];
+    EACH_LANE (lane, workgroup->access.lds_lanes) {
+        uint32_t address = workgroup->access.lds_address[0][lane];
         if (!is_allocated(wave, in, address, in->access_bytes))
             continue;
-        if (group->run->checks) {
+        if (workgroup->run->checks) {
             uint8_t *taint = transfer.taint[lane];
             check_lds_access(wave, in, address, in->access_bytes);
-            fetch_taint(group, in, address, &transfer, taint);
-            store_taint(group, address, in->access_bytes, taint, transfer.origin);
+            fetch_taint(workgroup, in, address, &transfer, taint);
+            store_taint(workgroup, address, in->access_bytes, taint, transfer.origin);
         }
-        apply_atomic(wave, in, group->lds + address, transfer.value[lane]);
+        apply_atomic(wave, in, workgroup->lds + address, transfer.value[lane]);
     }
     if (in->operands[0].access == WRITES)
         transfer_to_registers(wave, in, &transfer);

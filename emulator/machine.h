@@ -35,7 +35,7 @@ typedef struct {
     const HeddleEmuKernel *kernel;
     bool checks, skip_data;
     uint32_t waves, lds_bytes;
-    uint64_t group_count, resident_groups; /* the second: how many the chip holds at once */
+    uint64_t workgroup_count, resident_workgroups; /* the second: how many the chip holds at once */
     Allocations allocations;
     uint8_t *kernarg, *kernarg_taint;
     uint32_t kernarg_bytes;
@@ -114,7 +114,7 @@ enum {
 };
 
 struct EmuWave {
-    EmuGroup *group;
+    EmuWorkgroup *workgroup;
     const HeddleEmuKernel *kernel;
     const EmuInstruction *next;
     uint32_t id, mode;
@@ -149,7 +149,7 @@ typedef struct {
     uint64_t lowest, highest;
 } Reach;
 
-struct EmuGroup {
+struct EmuWorkgroup {
     EmuWorker *worker;
     const EmuRun *run;
     uint64_t id, barriers;
@@ -167,7 +167,7 @@ struct EmuGroup {
 
 /* When a workgroup starts, counting from 0; and the other way round. */
 static inline uint64_t turn_of(const EmuRun *run, uint64_t id) {
-    return run->launch.reverse_order ? run->group_count - 1 - id : id;
+    return run->launch.reverse_order ? run->workgroup_count - 1 - id : id;
 }
 
 static inline bool is_vector_register(int reg) {
@@ -254,7 +254,7 @@ _Noreturn void emu_unsupported(const EmuWave *wave, const EmuInstruction *in, co
 HeddleStatus emu_run_start(const HeddleEmuLaunch *launch, bool checks, EmuRun *run);
 void emu_run_free(EmuRun *run);
 
-/* group.c. A group lives in its worker's arena. */
-EmuGroup *emu_group_new(EmuWorker *worker);
+/* workgroup.c. A workgroup lives in its worker's arena. */
+EmuWorkgroup *emu_workgroup_new(EmuWorker *worker);
 void emu_execute(EmuWave *wave);
-void emu_pass_barrier(EmuGroup *group);
+void emu_pass_barrier(EmuWorkgroup *workgroup);

@@ -9,7 +9,6 @@ sources += files(
   'conversions.c',
   'decode.c',
   'global_order.c',
-  'group.c',
   'lane_moves.c',
   'launch.c',
   'lds.c',
@@ -29,5 +28,6 @@ sources += files(
   'vector_decode.c',
   'vector_memory.c',
   'vector_operations.c',
+  'workgroup.c',
 )
 subdir('timing')

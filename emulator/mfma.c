@@ -245,7 +245,7 @@ VECTORIZED __attribute__((flatten)) static void multiply(EmuWave *wave, const Em
     const EmuMfma *mfma = &in->mfma;
     int m = mfma->m, count = mfma->blocks * m * m;
     bool is_lossy = loses_bits(mfma->type_a) || loses_bits(mfma->type_b);
-    int cut_bits = is_lossy ? wave->group->run->launch.product_bits : 0;
+    int cut_bits = is_lossy ? wave->workgroup->run->launch.product_bits : 0;
     Matrices matrices;
     read_input(wave, in, A, matrices.a);
     read_input(wave, in, B, matrices.b);
@@ -270,7 +270,7 @@ VECTORIZED __attribute__((flatten)) static void multiply(EmuWave *wave, const Em
 }
 
 static void execute_mfma(EmuWave *wave, const EmuInstruction *in) {
-    if (!wave->group->run->skip_data)
+    if (!wave->workgroup->run->skip_data)
         multiply(wave, in);
 }
 

@@ -52,13 +52,13 @@ RegisterName register_name(int reg) {
 }
 
 void emu_unsupported(const EmuWave *wave, const EmuInstruction *in, const char *why) {
-    arena_fail(&wave->group->worker->arena, HEDDLE_UNSUPPORTED, "0x%lx `%s`: %s", in->address,
+    arena_fail(&wave->workgroup->worker->arena, HEDDLE_UNSUPPORTED, "0x%lx `%s`: %s", in->address,
                in->text, why);
 }
 
 void emu_finding(const EmuWave *wave, FindingKind kind, const EmuInstruction *in,
                  const EmuInstruction *counterpart, const char *format, ...) {
-    EmuWorker *worker = wave->group->worker;
+    EmuWorker *worker = wave->workgroup->worker;
     if (!worker->findings || wave->probing)
         return;
     for (const Finding *known = worker->findings[in->index]; known; known = known->next)
@@ -75,10 +75,13 @@ void emu_finding(const EmuWave *wave, FindingKind kind, const EmuInstruction *in
     if (counterpart)
         text_printf(&message, " 0x%lx `%s`", counterpart->address, counterpart->text);
     if (kind != FINDING_GLOBAL_RACE)
-        text_printf(&message, " (workgroup %lu, wave %u)", wave->group->id, wave->id);
-    Finding finding = {worker->findings[in->index],           kind,
-                       &wave->kernel->code[in->index],        counterpart,
-                       turn_of(worker->run, wave->group->id), text_string(&message)};
+        text_printf(&message, " (workgroup %lu, wave %u)", wave->workgroup->id, wave->id);
+    Finding finding = {worker->findings[in->index],
+                       kind,
+                       &wave->kernel->code[in->index],
+                       counterpart,
+                       turn_of(worker->run, wave->workgroup->id),
+                       text_string(&message)};
     worker->findings[in->index] = arena_copy(&worker->arena, &finding, 1, sizeof finding);
 }
 

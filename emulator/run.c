@@ -21,9 +21,9 @@ enum {
 
 uint32_t emu_occupancy(const HeddleEmuKernel *kernel, uint32_t waves, uint32_t lds_bytes) {
     uint32_t slots = WAVE_SLOTS - (kernel->scalar_registers >= SGPRS_FOR_ALL_SLOTS);
-    uint32_t groups = SIMDS * MIN(slots, 512 / kernel->vector_registers) / waves;
-    return lds_bytes ? MIN(groups, CU_LDS_BYTES / (uint32_t)round_up(lds_bytes, LDS_GRANULE))
-                     : groups;
+    uint32_t workgroups = SIMDS * MIN(slots, 512 / kernel->vector_registers) / waves;
+    return lds_bytes ? MIN(workgroups, CU_LDS_BYTES / (uint32_t)round_up(lds_bytes, LDS_GRANULE))
+                     : workgroups;
 }
 
 static HeddleStatus check_shape(EmuRun *run) {
@@ -31,12 +31,12 @@ static HeddleStatus check_shape(EmuRun *run) {
     const HeddleEmuKernelInfo *info = &run->kernel->info;
     uint32_t most = MIN(info->max_block_threads, MAX_WAVES * LANES);
     double threads = (double)block[0] * block[1] * block[2],
-           groups = (double)grid[0] * grid[1] * grid[2];
+           workgroups = (double)grid[0] * grid[1] * grid[2];
     if (threads < 1 || threads > most)
         return fail(HEDDLE_INVALID,
                     "a workgroup of %ux%ux%u threads; the kernel takes from 1 to %u", block[0],
                     block[1], block[2], most);
-    if (groups < 1 || groups >= UINT32_MAX || (uint64_t)grid[0] * block[0] > UINT32_MAX ||
+    if (workgroups < 1 || workgroups >= UINT32_MAX || (uint64_t)grid[0] * block[0] > UINT32_MAX ||
         MAX(grid[1], grid[2]) > MAX_GRID_YZ)
         return fail(HEDDLE_INVALID,
                     "a grid of %ux%ux%u workgroups; it needs from 1 to 2^32 of them, under 2^32 "
@@ -47,11 +47,11 @@ static HeddleStatus check_shape(EmuRun *run) {
         return fail(HEDDLE_INVALID, "the launch needs %lu bytes of LDS, and a CU has %d", lds_bytes,
                     CU_LDS_BYTES);
     run->waves = (uint32_t)ceil_div((int64_t)threads, LANES);
-    run->group_count = (uint64_t)groups;
+    run->workgroup_count = (uint64_t)workgroups;
     run->lds_bytes = (uint32_t)lds_bytes;
-    run->resident_groups =
+    run->resident_workgroups =
         CHIP_CUS * (uint64_t)emu_occupancy(run->kernel, run->waves, run->lds_bytes);
-    if (!run->resident_groups)
+    if (!run->resident_workgroups)
         return fail(HEDDLE_INVALID, "%u waves of %u vector registers do not fit on a CU",
                     run->waves, run->kernel->vector_registers);
     return HEDDLE_OK;

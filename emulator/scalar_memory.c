@@ -4,7 +4,7 @@
 enum { MAX_DWORDS = 16 };
 
 static void locate(EmuWave *wave, const EmuInstruction *in) {
-    EmuGroup *group = wave->group;
+    EmuWorkgroup *workgroup = wave->workgroup;
     const EmuOperand *base = &in->operands[1], *offset_operand = &in->operands[2];
     require_written(wave, in, base, 1, "the address");
     require_written(wave, in, offset_operand, 1, "the address");
@@ -17,15 +17,15 @@ static void locate(EmuWave *wave, const EmuInstruction *in) {
         address &= low_bits(48);
         bytes = offset < size ? MIN(bytes, (size - offset) & ~3ULL) : 0;
     }
-    group->access.memory_address[0] = address + offset;
-    group->access.memory_lanes = bytes > 0;
-    group->access.lds_lanes = 0;
-    group->bytes_in_range[0] = (uint8_t)bytes;
+    workgroup->access.memory_address[0] = address + offset;
+    workgroup->access.memory_lanes = bytes > 0;
+    workgroup->access.lds_lanes = 0;
+    workgroup->bytes_in_range[0] = (uint8_t)bytes;
 }
 
 /* Bytes that no argument covers never reach the kernel. */
 static void taint_kernargs(EmuWave *wave, const EmuInstruction *in, uint64_t address) {
-    const EmuRun *run = wave->group->run;
+    const EmuRun *run = wave->workgroup->run;
     const EmuOperand *result = &in->operands[0];
     clear_taint(wave, result);
     for (int i = 0; i < result->count; i++) {
@@ -38,19 +38,20 @@ static void taint_kernargs(EmuWave *wave, const EmuInstruction *in, uint64_t add
 }
 
 static void execute(EmuWave *wave, const EmuInstruction *in) {
-    const EmuGroup *group = wave->group;
+    const EmuWorkgroup *workgroup = wave->workgroup;
     const EmuOperand *data = &in->operands[0];
     uint32_t words[MAX_DWORDS] = {0};
     if (data->access & READS) {
         require_written(wave, in, data, 1, "the stored value");
         memcpy(words, wave->value + data->first, data->count * sizeof *words);
     }
-    if (group->access.memory_lanes)
-        access_memory(wave, in, group->access.memory_address[0], group->bytes_in_range[0], words);
+    if (workgroup->access.memory_lanes)
+        access_memory(wave, in, workgroup->access.memory_address[0], workgroup->bytes_in_range[0],
+                      words);
     wave->loops.polled |= in->modifiers.glc;
     if (data->access & WRITES) {
         memcpy(wave->value + data->first, words, in->access_bytes);
-        taint_kernargs(wave, in, group->access.memory_address[0]);
+        taint_kernargs(wave, in, workgroup->access.memory_address[0]);
     }
 }
 

@@ -9,7 +9,7 @@ struct EmuStepper {
 /* Each workgroup has a worker of its own, so that it can be freed alone. */
 typedef struct {
     EmuWorker *worker;
-    EmuGroup *group;
+    EmuWorkgroup *workgroup;
 } Creation;
 
 HeddleStatus emu_stepper_create(const HeddleEmuLaunch *launch, bool skip_data, EmuStepper **out) {
@@ -37,56 +37,57 @@ static void free_worker(EmuWorker *worker) {
     free(worker);
 }
 
-static void create_group(void *context) {
+static void create_workgroup(void *context) {
     Creation *creation = context;
-    creation->group = emu_group_new(creation->worker);
+    creation->workgroup = emu_workgroup_new(creation->worker);
 }
 
-HeddleStatus emu_group_create(EmuStepper *stepper, uint64_t id, EmuGroup **out) {
+HeddleStatus emu_workgroup_create(EmuStepper *stepper, uint64_t id, EmuWorkgroup **out) {
     Creation creation = {calloc(1, sizeof(EmuWorker)), NULL};
     *out = NULL;
     if (!creation.worker)
         return fail(HEDDLE_NO_MEMORY, "out of memory");
     creation.worker->run = &stepper->run;
-    HeddleStatus status = arena_run(&creation.worker->arena, create_group, &creation);
+    HeddleStatus status = arena_run(&creation.worker->arena, create_workgroup, &creation);
     if (status != HEDDLE_OK) {
         free_worker(creation.worker);
         return status;
     }
-    emu_group_restart(*out = creation.group, id);
+    emu_workgroup_restart(*out = creation.workgroup, id);
     return HEDDLE_OK;
 }
 
-void emu_group_destroy(EmuGroup *group) {
-    if (group)
-        free_worker(group->worker);
+void emu_workgroup_destroy(EmuWorkgroup *workgroup) {
+    if (workgroup)
+        free_worker(workgroup->worker);
 }
 
-uint32_t emu_group_waves(const EmuGroup *group) {
-    return group->run->waves;
+uint32_t emu_workgroup_waves(const EmuWorkgroup *workgroup) {
+    return workgroup->run->waves;
 }
 
-const EmuInstruction *emu_peek(const EmuGroup *group, uint32_t wave) {
-    return group->waves[wave].state == WAVE_ENDED ? NULL : group->waves[wave].next;
+const EmuInstruction *emu_peek(const EmuWorkgroup *workgroup, uint32_t wave) {
+    return workgroup->waves[wave].state == WAVE_ENDED ? NULL : workgroup->waves[wave].next;
 }
 
 static void execute(void *wave) {
     emu_execute(wave);
 }
 
-HeddleStatus emu_step(EmuGroup *group, uint32_t wave, EmuStep *out) {
-    const EmuInstruction *in = group->waves[wave].next;
-    HeddleStatus status = arena_run(&group->worker->arena, execute, &group->waves[wave]);
-    *out = (EmuStep){in, in->locate ? &group->access : NULL, group->waves[wave].next != in + 1};
+HeddleStatus emu_step(EmuWorkgroup *workgroup, uint32_t wave, EmuStep *out) {
+    const EmuInstruction *in = workgroup->waves[wave].next;
+    HeddleStatus status = arena_run(&workgroup->worker->arena, execute, &workgroup->waves[wave]);
+    *out = (EmuStep){in, in->locate ? &workgroup->access : NULL,
+                     workgroup->waves[wave].next != in + 1};
     return status;
 }
 
-void emu_jump(EmuGroup *group, uint32_t wave, const EmuInstruction *to) {
-    group->waves[wave].next = to;
+void emu_jump(EmuWorkgroup *workgroup, uint32_t wave, const EmuInstruction *to) {
+    workgroup->waves[wave].next = to;
 }
 
-const EmuAccess *emu_locate(EmuGroup *group, uint32_t wave) {
-    const EmuInstruction *in = group->waves[wave].next;
-    in->locate(&group->waves[wave], in);
-    return &group->access;
+const EmuAccess *emu_locate(EmuWorkgroup *workgroup, uint32_t wave) {
+    const EmuInstruction *in = workgroup->waves[wave].next;
+    in->locate(&workgroup->waves[wave], in);
+    return &workgroup->access;
 }

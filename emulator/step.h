@@ -4,7 +4,7 @@
 #include "emulator/instruction.h"
 
 typedef struct EmuStepper EmuStepper;
-typedef struct EmuGroup EmuGroup;
+typedef struct EmuWorkgroup EmuWorkgroup;
 
 /* What the last instruction touched. Bit l of a mask stands for lane l. */
 typedef struct {
@@ -27,18 +27,18 @@ HeddleStatus emu_stepper_create(const HeddleEmuLaunch *launch, bool skip_data, E
 void emu_stepper_destroy(EmuStepper *stepper);
 
 /* The workgroup with linear id x + grid[0] * (y + grid[1] * z), about to start. */
-HeddleStatus emu_group_create(EmuStepper *stepper, uint64_t id, EmuGroup **out);
+HeddleStatus emu_workgroup_create(EmuStepper *stepper, uint64_t id, EmuWorkgroup **out);
 /* Makes it another workgroup, which is quicker than creating one. */
-void emu_group_restart(EmuGroup *group, uint64_t id);
-void emu_group_destroy(EmuGroup *group);
-uint32_t emu_group_waves(const EmuGroup *group);
+void emu_workgroup_restart(EmuWorkgroup *workgroup, uint64_t id);
+void emu_workgroup_destroy(EmuWorkgroup *workgroup);
+uint32_t emu_workgroup_waves(const EmuWorkgroup *workgroup);
 
 /* What the wave runs next; NULL once it has ended. */
-const EmuInstruction *emu_peek(const EmuGroup *group, uint32_t wave);
+const EmuInstruction *emu_peek(const EmuWorkgroup *workgroup, uint32_t wave);
 /* Runs it, to completion: loads land at once, and neither s_waitcnt nor s_barrier blocks. Keeping
  * waves in step at barriers, and giving up on an endless loop, is for the caller. */
-HeddleStatus emu_step(EmuGroup *group, uint32_t wave, EmuStep *out);
+HeddleStatus emu_step(EmuWorkgroup *workgroup, uint32_t wave, EmuStep *out);
 /* Sets what the wave runs next. */
-void emu_jump(EmuGroup *group, uint32_t wave, const EmuInstruction *to);
+void emu_jump(EmuWorkgroup *workgroup, uint32_t wave, const EmuInstruction *to);
 /* Where the LDS, VMEM or SMEM instruction that the wave runs next will go. Changes nothing. */
-const EmuAccess *emu_locate(EmuGroup *group, uint32_t wave);
+const EmuAccess *emu_locate(EmuWorkgroup *workgroup, uint32_t wave);

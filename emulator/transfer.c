@@ -46,7 +46,7 @@ void transfer_to_registers(EmuWave *wave, const EmuInstruction *in, Transfer *tr
 
 void locate_nothing(EmuWave *wave, const EmuInstruction *in) {
     (void)in;
-    wave->group->access.memory_lanes = wave->group->access.lds_lanes = 0;
+    wave->workgroup->access.memory_lanes = wave->workgroup->access.lds_lanes = 0;
 }
 
 bool decode_width(EmuInstruction *in, const char *suffix) {

@@ -6,7 +6,7 @@ enum { M0_ADDRESS_BITS = 18, DESCRIPTOR_SWIZZLE = 31, DESCRIPTOR_ADD_LANE = 23 }
 static void report_outside(EmuWave *wave, const EmuInstruction *in, uint64_t address,
                            uint32_t bytes, const Allocation *below) {
     enum { NEAR_BYTES = 1 << 15 };
-    const Allocations *all = &wave->group->run->allocations;
+    const Allocations *all = &wave->workgroup->run->allocations;
     const Allocation *above = allocation_below(all, address + NEAR_BYTES);
     bool is_past = below && address - (uintptr_t)below->start < below->bytes + NEAR_BYTES;
     const Allocation *near = is_past ? below : above == below ? NULL : above;
@@ -25,7 +25,7 @@ static void report_outside(EmuWave *wave, const EmuInstruction *in, uint64_t add
 
 void access_memory(EmuWave *wave, const EmuInstruction *in, uint64_t address, uint32_t bytes,
                    void *data) {
-    const EmuRun *run = wave->group->run;
+    const EmuRun *run = wave->workgroup->run;
     const Allocation *allocation = allocation_below(&run->allocations, address);
     if (!allocation_holds(allocation, address, bytes)) {
         report_outside(wave, in, address, bytes, allocation);
@@ -55,7 +55,7 @@ void access_memory(EmuWave *wave, const EmuInstruction *in, uint64_t address, ui
 }
 
 static void locate_in_lds(EmuWave *wave, const EmuInstruction *in) {
-    EmuAccess *access = &wave->group->access;
+    EmuAccess *access = &wave->workgroup->access;
     access->lds_lanes = in->traits & IS_TO_LDS ? exec_of(wave) : 0;
     if (!access->lds_lanes)
         return;
@@ -76,7 +76,7 @@ static uint8_t bytes_in_range(const EmuInstruction *in, uint64_t offset, uint64_
 }
 
 static void locate_in_buffer(EmuWave *wave, const EmuInstruction *in) {
-    EmuGroup *group = wave->group;
+    EmuWorkgroup *workgroup = wave->workgroup;
     const EmuModifiers *modifiers = &in->modifiers;
     const EmuOperand *soffset = &in->operands[in->named_count - 1], *resource = soffset - 1,
                      *vector = soffset - 2;
@@ -85,12 +85,12 @@ static void locate_in_buffer(EmuWave *wave, const EmuInstruction *in) {
         require_written(wave, in, operand, exec, "the address");
     const uint32_t *words = wave->value + resource->first;
     if (exec && (words[1] >> DESCRIPTOR_SWIZZLE || words[3] >> DESCRIPTOR_ADD_LANE & 1) &&
-        group->run->checks)
+        workgroup->run->checks)
         emu_unsupported(wave, in, "the emulator has no swizzled or per-lane buffers");
     uint64_t base = (pair_of(words) & low_bits(48)), stride = words[1] >> 16 & 0x3FFF;
     uint64_t records = words[3] >> 15 & 15 ? words[2] : 0; /* data format 0 is unbound */
     uint64_t scalar_offset = (uint32_t)scalar_read(wave, soffset);
-    group->access.memory_lanes = 0;
+    workgroup->access.memory_lanes = 0;
     EACH_LANE (lane, exec) {
         uint64_t pair = lane_read(wave, vector, lane),
                  index = modifiers->idxen ? (uint32_t)pair : 0;
@@ -98,16 +98,16 @@ static void locate_in_buffer(EmuWave *wave, const EmuInstruction *in) {
         uint64_t offset = (uint32_t)(own + (uint32_t)modifiers->offset) + scalar_offset;
         uint8_t bytes = modifiers->idxen && stride ? (index < records ? in->access_bytes : 0)
                                                    : bytes_in_range(in, offset, records);
-        group->access.memory_address[lane] = base + index * stride + offset;
-        group->access.memory_lanes |= (uint64_t)(bytes > 0) << lane;
-        group->bytes_in_range[lane] = bytes;
+        workgroup->access.memory_address[lane] = base + index * stride + offset;
+        workgroup->access.memory_lanes |= (uint64_t)(bytes > 0) << lane;
+        workgroup->bytes_in_range[lane] = bytes;
     }
     locate_in_lds(wave, in);
 }
 
 /* A vector address or offset comes first or after the result, and a scalar base comes last. */
 static void locate_by_pointer(EmuWave *wave, const EmuInstruction *in) {
-    EmuGroup *group = wave->group;
+    EmuWorkgroup *workgroup = wave->workgroup;
     const EmuOperand *vector = &in->operands[in->operands[0].access == WRITES];
     const EmuOperand *base =
         in->traits & IS_FLAT ? &(const EmuOperand){0} : &in->operands[in->named_count - 1];
@@ -117,16 +117,17 @@ static void locate_by_pointer(EmuWave *wave, const EmuInstruction *in) {
     require_written(wave, in, base, exec, "the address");
     EACH_LANE (lane, exec) {
         uint64_t address = start + lane_read(wave, vector, lane);
-        group->access.memory_address[lane] = in->traits & IS_SCRATCH ? (uint32_t)address : address;
+        workgroup->access.memory_address[lane] =
+            in->traits & IS_SCRATCH ? (uint32_t)address : address;
     }
-    memset(group->bytes_in_range, in->access_bytes, LANES);
-    group->access.memory_lanes = exec;
+    memset(workgroup->bytes_in_range, in->access_bytes, LANES);
+    workgroup->access.memory_lanes = exec;
     locate_in_lds(wave, in);
 }
 
 static void access_scratch(EmuWave *wave, const EmuInstruction *in, uint64_t lane,
                            Transfer *transfer) {
-    uint64_t offset = wave->group->access.memory_address[lane],
+    uint64_t offset = wave->workgroup->access.memory_address[lane],
              size = wave->kernel->info.scratch_bytes;
     if (offset + in->access_bytes > size) {
         emu_finding(wave, FINDING_OUT_OF_BOUNDS, in, NULL,
@@ -154,41 +155,42 @@ static void doubt_bytes(const EmuInstruction *in, Cause cause, uint8_t *taint, u
 }
 
 static void land_in_lds(EmuWave *wave, const EmuInstruction *in, Transfer *transfer) {
-    const EmuGroup *group = wave->group;
-    EACH_LANE (lane, group->access.memory_lanes) {
-        if (in->access_bytes >= 4 && group->access.memory_address[lane] % 4)
+    const EmuWorkgroup *workgroup = wave->workgroup;
+    EACH_LANE (lane, workgroup->access.memory_lanes) {
+        if (in->access_bytes >= 4 && workgroup->access.memory_address[lane] % 4)
             doubt_bytes(in, DOUBT_UNALIGNED_SOURCE, transfer->taint[lane], 0, transfer);
-        else if (group->bytes_in_range[lane] < in->access_bytes)
+        else if (workgroup->bytes_in_range[lane] < in->access_bytes)
             doubt_bytes(in, DOUBT_PARTIAL_LANE, transfer->taint[lane], 0, transfer);
     }
-    EACH_LANE (lane, group->access.lds_lanes) {
+    EACH_LANE (lane, workgroup->access.lds_lanes) {
         if (in->access_bytes < 4 && in->traits & IS_SIGNED &&
             transfer->value[lane][in->access_bytes - 1] >> 7)
             memset(transfer->value[lane] + in->access_bytes, 0xFF, 4U - in->access_bytes);
-        lds_write(wave, in, group->access.lds_address[0][lane], MAX(in->access_bytes, 4), transfer,
-                  lane, 0);
+        lds_write(wave, in, workgroup->access.lds_address[0][lane], MAX(in->access_bytes, 4),
+                  transfer, lane, 0);
     }
 }
 
 static void execute_access(EmuWave *wave, const EmuInstruction *in) {
-    const EmuGroup *group = wave->group;
+    const EmuWorkgroup *workgroup = wave->workgroup;
     Transfer transfer = {0};
     const EmuOperand *data = stored_operand(in);
     if (data)
         transfer_from_registers(wave, in, data, 0, &transfer);
-    EACH_LANE (lane, group->access.memory_lanes) {
-        uint32_t bytes = group->bytes_in_range[lane];
+    EACH_LANE (lane, workgroup->access.memory_lanes) {
+        uint32_t bytes = workgroup->bytes_in_range[lane];
         if (in->traits & IS_SCRATCH) {
             access_scratch(wave, in, lane, &transfer);
             continue;
         }
         if (transfer.origin.reader && first_tainted(transfer.taint[lane], bytes) >= 0)
             report_taint(wave, in, transfer.origin, "the stored value");
-        access_memory(wave, in, group->access.memory_address[lane], bytes, transfer.value[lane]);
+        access_memory(wave, in, workgroup->access.memory_address[lane], bytes,
+                      transfer.value[lane]);
     }
     wave->loops.polled |= in->traits & IS_POLL;
     if (in->traits & IS_ATOMIC)
-        EACH_LANE (lane, ~group->access.memory_lanes)
+        EACH_LANE (lane, ~workgroup->access.memory_lanes)
             memset(transfer.value[lane], 0, MAX_ACCESS_BYTES);
     if (in->traits & IS_TO_LDS)
         land_in_lds(wave, in, &transfer);
@@ -197,7 +199,7 @@ static void execute_access(EmuWave *wave, const EmuInstruction *in) {
 }
 
 static void execute_cache_control(EmuWave *wave, const EmuInstruction *in) {
-    if (!in->modifiers.sc1 || !wave->group->run->checks)
+    if (!in->modifiers.sc1 || !wave->workgroup->run->checks)
         return;
     if (!strcmp(in->mnemonic, "buffer_inv"))
         order_invalidate(wave);

@@ -54,17 +54,17 @@ static void expect_lane(Probe *probe, const Access *access, int lane) {
     uint8_t *data = access->path == BUFFER_TO_LDS
                         ? state->lds + M0 + lane * (access->bytes > 4 ? 16 : 4)
                         : (uint8_t *)&state->v[lane][DATA];
-    size_t piece = MIN((size_t)access->bytes, 4);
+    size_t unit_bytes = MIN((size_t)access->bytes, 4);
     for (int byte = 0; byte < access->bytes; byte += 4) {
         uint64_t address = (uint64_t)state->v[lane][0] + offset_of(access) + (uint64_t)byte;
         if (!access->stores)
             memset(data + byte, 0, 4);
-        if (address + piece > probe->buffer_bytes)
+        if (address + unit_bytes > probe->buffer_bytes)
             continue;
         if (access->stores)
-            memcpy(space + address, data + byte, piece);
+            memcpy(space + address, data + byte, unit_bytes);
         else
-            memcpy(data + byte, space + address, piece);
+            memcpy(data + byte, space + address, unit_bytes);
     }
 }
 

@@ -186,7 +186,7 @@ static HeddleStatus open_model(const HeddleEmuLaunch *launch, uint32_t cu_count,
     if (!model->occupancy)
         return fail(HEDDLE_INVALID, "a workgroup of %" PRIu32 " waves of %s does not fit on a CU",
                     model->waves, kernel->info.name);
-    return emu_group_create(model->stepper, 0, &model->group);
+    return emu_workgroup_create(model->stepper, 0, &model->workgroup);
 }
 
 HeddleStatus heddle_estimate(const HeddleEmuLaunch *launch, const HeddleEstimateOptions *options,
@@ -200,7 +200,7 @@ HeddleStatus heddle_estimate(const HeddleEmuLaunch *launch, const HeddleEstimate
     if (status == HEDDLE_OK)
         status = arena_run(&job.model.arena, estimate_grid, &job);
     float_environment_leave(&callers);
-    emu_group_destroy(job.model.group);
+    emu_workgroup_destroy(job.model.workgroup);
     emu_stepper_destroy(job.model.stepper);
     arena_free(&job.model.arena);
     if (status != HEDDLE_OK)

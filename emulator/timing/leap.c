@@ -33,7 +33,7 @@ Leap *leap_new(Model *model) {
 }
 
 void leap_start_wave(Leap *leap, uint32_t wave) {
-    leap->wave = &leap->model->group->waves[wave];
+    leap->wave = &leap->model->workgroup->waves[wave];
     leap->edge = NULL;
 }
 

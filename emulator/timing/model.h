@@ -29,7 +29,7 @@ typedef struct {
     uint32_t waves; /* of a workgroup */
     uint32_t cu_count, occupancy;
     EmuStepper *stepper;
-    EmuGroup *group; /* the workgroup being walked */
+    EmuWorkgroup *workgroup; /* the workgroup being walked */
     Leap *leap;
     bool follows_null;
     Region regions[MAX_REGIONS];

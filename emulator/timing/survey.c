@@ -26,7 +26,7 @@ typedef struct {
 
 /* Runs the first wave, to its end or only until it proves to be working. */
 static Sample take_sample(Model *model, uint64_t id, bool to_end) {
-    emu_group_restart(model->group, id);
+    emu_workgroup_restart(model->workgroup, id);
     Walk walk = walk_with_leaps(model, 0);
     Sample sample = {.workgroup = id};
     uint32_t transfers = 0;

@@ -213,7 +213,7 @@ Trace *trace_workgroup(Model *model, uint64_t id) {
             tracer.is_target[at->target] = true;
 
     vec_reserve(&model->arena, tracer.path, 1);
-    emu_group_restart(model->group, id);
+    emu_workgroup_restart(model->workgroup, id);
     for (uint32_t wave = 0; wave < model->waves; wave++) {
         tracer.wave = &trace->waves[wave];
         /* Waves are mostly alike, and an arena does not reuse what a growing array leaves. */

@@ -99,7 +99,7 @@ static void sample_xcd(Caches *caches, uint32_t most_loads) {
     caches->l1_lines = L1_BYTES / LINE_BYTES / ceil_div(resident, model->cu_count);
 
     for (caches->workgroup = 1; caches->workgroup <= count; caches->workgroup++) {
-        emu_group_restart(model->group, first + (caches->workgroup - 1) * XCDS);
+        emu_workgroup_restart(model->workgroup, first + (caches->workgroup - 1) * XCDS);
         Walk walks[MAX_WAVES];
         for (uint32_t wave = 0; wave < model->waves; wave++)
             walks[wave] = (Walk){.model = model, .wave = wave};

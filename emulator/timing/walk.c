@@ -27,7 +27,7 @@ static void leave_spin(Walk *walk, const EmuInstruction *branch, bool jumped) {
     walk->polled = false;
     if (walk->equal_polls >= POLLS_OF_A_SPIN && jumped == walk->jumped_after_poll) {
         uint32_t other = jumped ? branch->index + 1 : branch->target;
-        emu_jump(walk->model->group, walk->wave, &walk->model->code[other]);
+        emu_jump(walk->model->workgroup, walk->wave, &walk->model->code[other]);
         walk->equal_polls = 0;
     }
     walk->jumped_after_poll = jumped;
@@ -49,13 +49,13 @@ uint64_t walk_pass(Walk *walk, const EmuInstruction *instruction) {
     if (only_moves_data(instruction)) {
         if (instruction->unit == EMU_MFMA || instruction->unit == EMU_VMEM)
             walk->equal_polls = 0;
-        emu_jump(model->group, walk->wave, instruction + 1);
+        emu_jump(model->workgroup, walk->wave, instruction + 1);
         return 0;
     }
     if (walk->leap && instruction->traits & IS_COMPARE)
         leap_note_comparison(walk->leap, instruction);
     EmuStep step;
-    model_require(model, emu_step(model->group, walk->wave, &step));
+    model_require(model, emu_step(model->workgroup, walk->wave, &step));
     if (instruction->unit == EMU_BRANCH) {
         check_progress(walk, instruction);
         leave_spin(walk, instruction, step.jumped);

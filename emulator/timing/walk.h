@@ -22,12 +22,12 @@ Walk walk_with_leaps(Model *model, uint32_t wave);
 
 /* What the wave runs next; NULL once it has ended. */
 static inline const EmuInstruction *walk_peek(const Walk *walk) {
-    return emu_peek(walk->model->group, walk->wave);
+    return emu_peek(walk->model->workgroup, walk->wave);
 }
 
 /* The addresses of that instruction, if it is an LDS or vector memory one. */
 static inline const EmuAccess *walk_locate(const Walk *walk) {
-    return emu_locate(walk->model->group, walk->wave);
+    return emu_locate(walk->model->workgroup, walk->wave);
 }
 
 /* Moves past `instruction`, which walk_peek gave. Returns the address of a scalar load. */

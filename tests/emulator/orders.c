@@ -122,22 +122,22 @@ static bool is_in_order(const Orders *orders, const Pair *pair) {
 /* The waves go in step, which keeps them together at barriers. */
 static void record_run(Orders *orders, const HeddleEmuLaunch *launch) {
     EmuStepper *stepper;
-    EmuGroup *group;
+    EmuWorkgroup *workgroup;
     expect_ok(emu_stepper_create(launch, true, &stepper));
-    expect_ok(emu_group_create(stepper, 0, &group));
+    expect_ok(emu_workgroup_create(stepper, 0, &workgroup));
     for (bool running = true; running;) {
         running = false;
-        for (uint32_t wave = 0; wave < emu_group_waves(group); wave++)
+        for (uint32_t wave = 0; wave < emu_workgroup_waves(workgroup); wave++)
             for (EmuStep step = {0};
-                 emu_peek(group, wave) &&
+                 emu_peek(workgroup, wave) &&
                  (!step.instruction || step.instruction->unit != EMU_BARRIER);) {
-                if (emu_step(group, wave, &step) != HEDDLE_OK)
+                if (emu_step(workgroup, wave, &step) != HEDDLE_OK)
                     cr_assert_fail("%s", heddle_error_message());
                 record(orders, wave, &step);
                 running = true;
             }
     }
-    emu_group_destroy(group);
+    emu_workgroup_destroy(workgroup);
     emu_stepper_destroy(stepper);
 }
 

@@ -40,11 +40,11 @@ typedef struct {
     void *d;
 } Gemm;
 
-/* AITER keeps 16 rows together, in pieces of 16 bytes. */
+/* AITER keeps 16 rows together, in runs of 16 bytes. */
 static int element_index(Layout layout, const Gemm *gemm, int rows, int row, int k) {
-    int piece = 128 / type_bits(gemm->input);
+    int run = 128 / type_bits(gemm->input);
     if (layout == AITER_SHUFFLED)
-        return row / 16 * 16 * gemm->k + (k / piece * 16 + row % 16) * piece + k % piece;
+        return row / 16 * 16 * gemm->k + (k / run * 16 + row % 16) * run + k % run;
     return layout == K_MAJOR ? row * gemm->k + k : k * rows + row;
 }
 

@@ -3,25 +3,25 @@
 
 enum { PRELOAD_ENTRY = 256, LONG_AGO = 1 << 10, GARBAGE_BYTE = 0x7B };
 
-EmuGroup *emu_group_new(EmuWorker *worker) {
+EmuWorkgroup *emu_workgroup_new(EmuWorker *worker) {
     Arena *arena = &worker->arena;
     const EmuRun *run = worker->run;
-    EmuGroup *group = arena_new(arena, EmuGroup, 1);
-    group->worker = worker;
-    group->run = run;
-    group->waves = arena_new(arena, EmuWave, run->waves);
-    group->lds = arena_new(arena, uint8_t, run->lds_bytes);
+    EmuWorkgroup *workgroup = arena_new(arena, EmuWorkgroup, 1);
+    workgroup->worker = worker;
+    workgroup->run = run;
+    workgroup->waves = arena_new(arena, EmuWave, run->waves);
+    workgroup->lds = arena_new(arena, uint8_t, run->lds_bytes);
     if (run->checks) {
-        group->lds_taint = arena_new(arena, uint8_t, run->lds_bytes);
-        group->lds_origin = arena_new(arena, Origin, run->lds_bytes / 4 + 1);
-        group->lds_pages = arena_new(arena, ShadowPage, run->lds_bytes / SHADOW_PAGE_BYTES + 1);
-        group->reaches = arena_new(arena, Reach, run->kernel->code_count);
+        workgroup->lds_taint = arena_new(arena, uint8_t, run->lds_bytes);
+        workgroup->lds_origin = arena_new(arena, Origin, run->lds_bytes / 4 + 1);
+        workgroup->lds_pages = arena_new(arena, ShadowPage, run->lds_bytes / SHADOW_PAGE_BYTES + 1);
+        workgroup->reaches = arena_new(arena, Reach, run->kernel->code_count);
     }
-    for (EmuWave *wave = group->waves; wave < group->waves + run->waves; wave++) {
+    for (EmuWave *wave = workgroup->waves; wave < workgroup->waves + run->waves; wave++) {
         wave->scratch = arena_alloc(arena, LANES, run->kernel->info.scratch_bytes);
         wave->scratch_taint = arena_alloc(arena, LANES, run->kernel->info.scratch_bytes);
     }
-    return group;
+    return workgroup;
 }
 
 /* Huge as a float and as an integer, so that a use which slips past the check still shows. */
@@ -54,7 +54,7 @@ static void set_scalars(EmuWave *wave, int first, int count, uint64_t value) {
 }
 
 static void set_user_sgprs(EmuWave *wave) {
-    const EmuRun *run = wave->group->run;
+    const EmuRun *run = wave->workgroup->run;
     const HeddleEmuKernel *kernel = wave->kernel;
     /* In the order of their enable bits; the first is not used on this chip. */
     const struct {
@@ -81,10 +81,11 @@ static void set_user_sgprs(EmuWave *wave) {
 }
 
 static void set_ids(EmuWave *wave) {
-    const uint32_t *grid = wave->group->run->launch.grid, *block = wave->group->run->launch.block;
+    const uint32_t *grid = wave->workgroup->run->launch.grid,
+                   *block = wave->workgroup->run->launch.block;
     uint32_t rsrc2 = wave->kernel->rsrc2, dimensions = (rsrc2 >> 11 & 3) + 1;
     int next = rsrc2 >> 1 & 31;
-    uint64_t id = wave->group->id;
+    uint64_t id = wave->workgroup->id;
     for (int axis = 0; axis < 3; id /= grid[axis++])
         if (rsrc2 >> (7 + axis) & 1)
             set_scalars(wave, next++, 1, id % grid[axis]);
@@ -99,12 +100,12 @@ static void set_ids(EmuWave *wave) {
     set_scalars(wave, REG_EXEC, 2, low_bits(block[0] * block[1] * block[2] - first));
 }
 
-static void start_wave(EmuGroup *group, uint32_t id) {
-    const HeddleEmuKernel *kernel = group->run->kernel;
-    EmuWave *wave = &group->waves[id];
+static void start_wave(EmuWorkgroup *workgroup, uint32_t id) {
+    const HeddleEmuKernel *kernel = workgroup->run->kernel;
+    EmuWave *wave = &workgroup->waves[id];
     uint8_t *scratch = wave->scratch, *scratch_taint = wave->scratch_taint;
     memset(wave, 0, offsetof(EmuWave, value));
-    wave->group = group;
+    wave->workgroup = workgroup;
     wave->kernel = kernel;
     wave->id = id;
     wave->scratch = scratch;
@@ -114,44 +115,46 @@ static void start_wave(EmuGroup *group, uint32_t id) {
                  (kernel->rsrc1 >> 23 & 1) << 9 | (kernel->rsrc1 >> 26 & 1) << 23;
     const EmuInstruction *preloaded =
         emu_instruction_at(kernel, kernel->code->address + PRELOAD_ENTRY);
-    bool skips = kernel->preload_dwords && !group->run->launch.no_preload;
+    bool skips = kernel->preload_dwords && !workgroup->run->launch.no_preload;
     wave->next = !skips      ? kernel->code
                  : preloaded ? preloaded
                              : &kernel->code[kernel->code_count - 1];
-    if (group->run->checks)
+    if (workgroup->run->checks)
         make_all_unwritten(wave);
     set_user_sgprs(wave);
     set_ids(wave);
 }
 
-void emu_group_restart(EmuGroup *group, uint64_t id) {
-    const EmuRun *run = group->run;
-    group->id = id;
-    group->barriers = 0;
-    memset(group->issued, 0, sizeof group->issued);
-    memset(group->completed, 0, sizeof group->completed);
+void emu_workgroup_restart(EmuWorkgroup *workgroup, uint64_t id) {
+    const EmuRun *run = workgroup->run;
+    workgroup->id = id;
+    workgroup->barriers = 0;
+    memset(workgroup->issued, 0, sizeof workgroup->issued);
+    memset(workgroup->completed, 0, sizeof workgroup->completed);
     if (run->checks) {
-        memset(group->lds, GARBAGE_BYTE, run->lds_bytes);
-        memset(group->lds_taint, 0xFF, run->lds_bytes);
-        if (group->has_lds_origins)
-            memset(group->lds_origin, 0, (run->lds_bytes / 4 + 1) * sizeof *group->lds_origin);
-        group->has_lds_origins = false;
-        forget_lds_accesses(group);
-        memset(group->reaches, 0, run->kernel->code_count * sizeof *group->reaches);
+        memset(workgroup->lds, GARBAGE_BYTE, run->lds_bytes);
+        memset(workgroup->lds_taint, 0xFF, run->lds_bytes);
+        if (workgroup->has_lds_origins)
+            memset(workgroup->lds_origin, 0,
+                   (run->lds_bytes / 4 + 1) * sizeof *workgroup->lds_origin);
+        workgroup->has_lds_origins = false;
+        forget_lds_accesses(workgroup);
+        memset(workgroup->reaches, 0, run->kernel->code_count * sizeof *workgroup->reaches);
     }
     for (uint32_t wave = 0; wave < run->waves; wave++)
-        start_wave(group, wave);
+        start_wave(workgroup, wave);
 }
 
-void emu_pass_barrier(EmuGroup *group) {
-    group->barriers++;
-    for (EmuWave *wave = group->waves; wave < group->waves + group->run->waves; wave++) {
-        memcpy(group->issued[wave->id], wave->issued, sizeof wave->issued);
-        memcpy(group->completed[wave->id], wave->completed, sizeof wave->completed);
+void emu_pass_barrier(EmuWorkgroup *workgroup) {
+    workgroup->barriers++;
+    for (EmuWave *wave = workgroup->waves; wave < workgroup->waves + workgroup->run->waves;
+         wave++) {
+        memcpy(workgroup->issued[wave->id], wave->issued, sizeof wave->issued);
+        memcpy(workgroup->completed[wave->id], wave->completed, sizeof wave->completed);
         if (wave->state == WAVE_AT_BARRIER)
             wave->state = WAVE_RUNNING;
     }
-    order_after_barrier(group);
+    order_after_barrier(workgroup);
 }
 
 /* Between s_set_gpr_idx_on and _off, m0 moves some vector operands. */
@@ -174,7 +177,7 @@ static EmuInstruction with_indexed_operands(EmuWave *wave, const EmuInstruction 
 }
 
 static void execute_checked(EmuWave *wave, const EmuInstruction *in) {
-    bool checks = wave->group->run->checks;
+    bool checks = wave->workgroup->run->checks;
     if (checks) {
         check_registers(wave, in);
         check_hazards(wave, in);
@@ -185,8 +188,8 @@ static void execute_checked(EmuWave *wave, const EmuInstruction *in) {
         execute_tracking_taint(wave, in);
     else
         in->execute(wave, in);
-    if (wave->group->worker->held_page)
-        end_global_accesses(wave->group->worker);
+    if (wave->workgroup->worker->held_page)
+        end_global_accesses(wave->workgroup->worker);
 }
 
 void emu_execute(EmuWave *wave) {
