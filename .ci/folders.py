@@ -17,7 +17,7 @@ MAY_INCLUDE = {
     "graph/": (*BASE, "graph/"),
     "transforms/": (*BASE, "graph/", "transforms/"),
     "codegen/": (*BASE, "graph/", "codegen/"),
-    "gemm/plan": (*BASE, "graph/", "gemm/", "transforms/", "runtime/devices/device.h"),
+    "gemm/plan": (*BASE, "graph/", "gemm/", "transforms/"),
     "gemm/": (*BASE, "graph/", "gemm/"),
     "schedules/": (*BASE, "graph/", "codegen/", "schedules/"),
     "selection/": (*BASE, "graph/", "gemm/", "selection/"),

@@ -86,6 +86,7 @@ const Option kernel_options[] = {
      "workgroups that share all tiles' K evenly"},
     {"band", 0, "N|off", set_count_or_off, AT(config.band), "walk tiles in bands of N along m"},
     {"cluster", 0, "MxN", set_cluster, AT(config), "sm_90a: workgroups that share an operand"},
+    {"persistent", 0, "N", set_count, AT(config.persistent), "workgroups that take tiles in turn"},
     {"kernel-name", 0, "NAME", set_kernel_name, AT(config), "all of those, as `select` prints it"},
     {"schedule", 0, "PATH", set_string, AT(schedule),
      "a custom main-loop schedule, or a folder of them to match"},

@@ -36,8 +36,7 @@ static size_t lay_out(const Problem *problem, size_t offsets[GEMM_OPERAND_COUNT]
         offsets[operand] = SIZE_MAX;
         if (!storage.rows)
             continue;
-        offsets[operand] =
-            bytes + operand_alignment(problem, operand, storage.type) % FULL_ALIGNMENT;
+        offsets[operand] = bytes + operand_alignment(problem, operand) % FULL_ALIGNMENT;
         bytes = (size_t)round_up((int64_t)(offsets[operand] + storage_bytes(&storage)),
                                  OPERAND_ALIGNMENT);
     }

@@ -19,8 +19,8 @@ static HeddleStatus add_input(void *field, const char *text) {
     const char *equals = strchr(text, '=');
     for (GemmOperand operand = 0; equals && operand < GEMM_OPERAND_COUNT; operand++) {
         const char *name = gemm_operand_name(operand);
-        if (operand != GEMM_D && strlen(name) == (size_t)(equals - text) &&
-            strncasecmp(text, name, strlen(name)) == 0) {
+        if (operand_rows[operand].direction == OPERAND_READ &&
+            strlen(name) == (size_t)(equals - text) && strncasecmp(text, name, strlen(name)) == 0) {
             ((const char **)field)[operand] = equals + 1;
             return HEDDLE_OK;
         }
@@ -68,17 +68,15 @@ static HeddleStatus read_image(const char *path, const char *name, const Image *
 }
 
 static HeddleStatus read_inputs(const Request *request, const Files *files, Trial *trial) {
-    HeddleGemm asked;
-    TRY(request_gemm(request, &asked));
-    /* A, B and C go unread when alpha or beta is zero; the rest are there only when asked for. */
-    const bool expected[GEMM_INPUT] = {
-        true,          true,          true,          false,        asked.bias_type,
-        asked.scale_a, asked.scale_b, asked.scale_c, asked.scale_d};
+    Problem asked = {.epilogue = request->epilogue};
+    TRY(request_gemm(request, &asked.gemm));
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-        const char *path = files->inputs[operand], *name = gemm_operand_name(operand);
-        if (path && operand < GEMM_INPUT && !expected[operand])
+        const OperandRow *row = &operand_rows[operand];
+        const char *path = files->inputs[operand], *name = row->name;
+        if (path && row->asked.name && role_is_optional(row->role) &&
+            !operand_as_asked(&asked, operand).type)
             return fail(HEDDLE_INVALID, "--in %s needs --%s", name,
-                        operand == GEMM_BIAS ? "bias_vector" : name);
+                        row->option ? row->option : name);
         trial->has_users_inputs |= path && trial->images[operand].memory;
         if (path && trial->images[operand].memory)
             TRY(read_image(path, name, &trial->images[operand]));

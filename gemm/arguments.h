@@ -1,69 +1,78 @@
-/* The arguments of every GEMM kernel. A kernel reads those it needs, and takes only as many bytes
- * as reach the last of them. */
+/* A GEMM kernel's arguments. Its program asks for each by what it means, and is given the first
+ * free place. So a kernel takes only what it uses, and what its first loads need lies at the start,
+ * which gfx950 preloads into registers. Launches fill the layout that results. */
 #pragma once
 
 #include "gemm/class.h"
-#include "graph/expr.h"
+
+/* Its name in code and in dumps; of an integer, its bounds and what it is a multiple of. */
+#define GEMM_ARGUMENTS(X)                                                                         \
+    /* Programs know more of these six, which are of one axis or one operand each. */             \
+    X(ARG_SIZE, "", 0, 0, 0)                                                                      \
+    X(ARG_POINTER, "", 0, 0, 0)                                                                   \
+    X(ARG_LD, ".ld_bytes", 0, 0, 0)                                                               \
+    X(ARG_STRIDE, ".stride_bytes", 0, 0, 0)                                                       \
+    X(ARG_TENSOR_MAP, "", 0, 0, 0)                                                                \
+    X(ARG_EDGE_MAP, "", 0, 0, 0) /* for a TMA tile of just the rows that are left at the edge */  \
+    X(ARG_ALPHA, "alpha", 0, 0, 0)                                                                \
+    X(ARG_BETA, "beta", 0, 0, 0)                                                                  \
+    X(ARG_CLAMP_LOW, "clamp_low", 0, 0, 0)                                                        \
+    X(ARG_CLAMP_HIGH, "clamp_high", 0, 0, 0)                                                      \
+    /* The launch's workgroups, divided among the L2 caches. */                                   \
+    X(ARG_PER_CACHE, "per_cache", 0, 1 << 26, 1)                                                  \
+    X(ARG_EXTRA_WORKGROUPS, "extra_workgroups", 0, 63, 1)                                         \
+    /* Tiles are numbered down a band of rows, then across it, then band by band. */              \
+    X(ARG_BATCH_TILES, "batch_tiles", 1, INT32_MAX, 1)                                            \
+    X(ARG_BAND_TILES, "band_tiles", 1, INT32_MAX, 1)                                              \
+    X(ARG_BAND_ROWS, "band_rows", 1, INT32_MAX, 1)                                                \
+    X(ARG_LAST_BAND_ROWS, "last_band_rows", 1, INT32_MAX, 1)                                      \
+    X(ARG_FULL_BANDS, "full_bands", 0, INT32_MAX, 1)                                              \
+    X(ARG_CLUSTERS, "clusters", 1, INT32_MAX, 1)                                                  \
+    X(ARG_TILE_COUNT, "tile_count", 1, INT32_MAX, 1)                                              \
+    X(ARG_GROUP_COUNT, "group_count", 1, MAX_GEMM_SIZE, 1)                                        \
+    X(ARG_GROUP_ENDS, "group_ends", 0, MAX_BYTES, 4)                                              \
+    /* The K steps of all split tiles in a row, each tile's padded to tile_steps, are dealt out a \
+     * share to a workgroup. Workgroup w leaves its sum for tile t in slot w + t * slot_step. */  \
+    X(ARG_FIRST_SPLIT_TILE, "first_split_tile", 0, INT32_MAX, 1)                                  \
+    X(ARG_TILE_STEPS, "tile_steps", 1, INT32_MAX, 1)                                              \
+    X(ARG_SHARE, "share", 1, INT32_MAX, 1)                                                        \
+    X(ARG_TOTAL_STEPS, "total_steps", 1, INT32_MAX, 1)                                            \
+    X(ARG_SLOT_STEP, "slot_step", 0, 1, 1)                                                        \
+    X(ARG_SPLIT_TILE_M, "split_tile_m", 16, MAX_TILE_SIDE, 16)                                    \
+    X(ARG_SPLIT_TILE_N, "split_tile_n", 16, MAX_TILE_SIDE, 16)                                    \
+    X(ARG_WORKSPACE, "workspace", 0, MAX_BYTES, 16)
+
+typedef enum {
+#define X(id, ...) id,
+    GEMM_ARGUMENTS(X)
+#undef X
+        ARG_COUNT
+} GemmArgument;
+
+typedef enum {
+    ENCODED_I32,
+    ENCODED_I64,
+    ENCODED_DIVISOR, /* an i32, and then its Divisor */
+    ENCODED_F32,
+    ENCODED_F64,
+    ENCODED_BY_DEVICE
+} ArgumentEncoding;
 
 typedef struct {
-    int32_t value;
-    Divisor divisor;
-} DivisorArgument;
+    uint8_t argument; /* GemmArgument */
+    uint8_t of;       /* its GemmAxis or GemmOperand, if it has one */
+    uint16_t encoding, offset;
+} ArgumentSlot;
 
-/* In the epilogue's type. */
-typedef union {
-    double f64;
-    float f32;
-} NumberArgument;
+#define MAX_BYTES (INT64_C(1) << 60)
+enum {
+    MAX_TILE_SIDE = 1024,
+    MAX_ARGUMENTS = ARG_COUNT + 3 * GEMM_OPERAND_COUNT,
+    MAX_ARGUMENT_BYTES = 2048
+};
 
+/* Holds no pointer, so it is cached with the kernel's code. */
 typedef struct {
-    uint64_t pointer;
-    int64_t pitch, stride; /* bytes between lines, and between the matrices of a batch */
-} OperandArgument;
-
-enum { EARLY_DWORDS = 14 };
-
-typedef struct {
-    /* Copies of what the kernel's first loads need, since these can arrive in registers. */
-    uint32_t early[EARLY_DWORDS];
-
-    int32_t size[3];
-    int32_t first_tile;
-    /* The launch's workgroups, divided among the L2 caches. */
-    int32_t per_cache, extra_workgroups;
-    /* Tiles are numbered down a band of rows, then across it, then band by band. */
-    int32_t full_bands;
-    DivisorArgument band_tiles, band_rows, last_band_rows, batch_tiles;
-
-    /* The K steps of all split tiles in a row, each tile's padded to `tile_steps`, are shared out
-     * `share` to a workgroup. Workgroup w leaves its sum for tile t in slot w + t * slot_step. */
-    DivisorArgument tile_steps;
-    union {
-        struct {
-            DivisorArgument share;
-            int32_t total_steps;
-        };
-        /* Where workgroups take many whole tiles instead, cluster c takes c, c + clusters... */
-        struct {
-            DivisorArgument clusters;
-            int32_t tile_count;
-        };
-    };
-    int32_t slot_step;
-    int32_t split_tile[2];
-    int32_t reserved;
-    uint64_t workspace;
-
-    NumberArgument alpha, beta, clamp[2];
-    OperandArgument operands[GEMM_OPERAND_COUNT];
-} GemmArguments;
-
-/* What a launch passes. With a copy engine, a launch's time grows with this, so it ends at the last
- * operand in use. */
-size_t gemm_argument_bytes(const GemmClass *kernel);
-/* The copy engine's descriptions follow those bytes: of A's and B's edges, which are filled only
- * where there is one, then of A, B and D. */
-int gemm_map_offset(const GemmClass *kernel, GemmOperand operand, bool edge);
-
-/* Which dword of the arguments each early one copies; 0 where it is unused. */
-void gemm_early_arguments(const GemmClass *kernel, uint8_t dwords[EARLY_DWORDS]);
+    uint16_t count, bytes;
+    ArgumentSlot slots[MAX_ARGUMENTS];
+} ArgumentLayout;

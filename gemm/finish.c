@@ -11,19 +11,31 @@ typedef struct {
 
 /* Numbers to multiply a term by, one after another. */
 typedef struct {
-    ExprId at[3];
+    ExprId at[1 + GEMM_OPERAND_COUNT];
     int count;
 } Scales;
 
-static bool uses(const Gemm *gemm, GemmOperand operand) {
-    HeddleType type = gemm->kernel->operands[operand].type;
-    return type != HEDDLE_TYPE_NONE && type != HEDDLE_E8M0;
+/* The operands that have one role. */
+typedef struct {
+    GemmOperand at[GEMM_OPERAND_COUNT];
+    int count;
+    unsigned shapes; /* all their shapes' bits */
+} RoleOperands;
+
+static RoleOperands with_role(const Epilogue *epilogue, OperandRole role) {
+    const OperandClass *operands = epilogue->gemm->kernel->operands;
+    RoleOperands found = {0};
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        if (operands[operand].role == role) {
+            found.at[found.count++] = operand;
+            found.shapes |= operands[operand].shape;
+        }
+    return found;
 }
 
 static TileId tile_of(Gemm *gemm, GemmOperand operand) {
-    Tensor tensor = gemm_tensor(gemm, operand, gemm->end[0], gemm->end[1], 0);
-    return build_tile(&gemm->builder, &tensor, gemm->origin,
-                      (int[]){gemm->kernel->tile[0], gemm->kernel->tile[1]});
+    Tensor tensor = gemm_tensor(gemm, operand);
+    return gemm_output_tile(gemm, &tensor, gemm->tile.origin);
 }
 
 static ExprId element(Epilogue *epilogue, ValueId value) {
@@ -36,19 +48,6 @@ static ExprId load(Epilogue *epilogue, GemmOperand operand) {
     return element(epilogue, build_load(&gemm->builder, tile_of(gemm, operand)));
 }
 
-#define NUMBER(epilogue, field)                                                         \
-    graph_add_argument((epilogue)->gemm->graph, #field, offsetof(GemmArguments, field), \
-                       (epilogue)->type, bounds_unknown((epilogue)->type))
-
-static bool is_vector(const Gemm *gemm, GemmOperand operand) {
-    return uses(gemm, operand) && gemm->kernel->operands[operand].shape != SHAPE_SCALAR;
-}
-
-static void add_scale(Epilogue *epilogue, Scales *scales, GemmOperand operand) {
-    if (uses(epilogue->gemm, operand))
-        scales->at[scales->count++] = load(epilogue, operand);
-}
-
 /* Computes what another formula says of scalars or vectors once, and not for every element. */
 static ExprId precomputed(Epilogue *epilogue, const Epilogue *other, ExprId expr) {
     Gemm *gemm = epilogue->gemm;
@@ -57,21 +56,16 @@ static ExprId precomputed(Epilogue *epilogue, const Epilogue *other, ExprId expr
 }
 
 /* The scales of one term, such that no partial product overflows or underflows by itself. */
-static Scales merged_scales(Epilogue *epilogue, ExprId number, GemmOperand first,
-                            GemmOperand last) {
-    Gemm *gemm = epilogue->gemm;
-    bool is_shared =
-        (number.index != 0) + uses(gemm, first) + (last != first && uses(gemm, last)) > 1 &&
-        !(is_vector(gemm, first) && is_vector(gemm, last));
-    Epilogue apart = {gemm, epilogue->pool, .type = epilogue->type};
+static Scales merged_scales(Epilogue *epilogue, ExprId number, RoleOperands operands) {
     Scales scales = {{number}, number.index != 0};
-    add_scale(is_shared ? &apart : epilogue, &scales, first);
-    if (last != first)
-        add_scale(is_shared ? &apart : epilogue, &scales, last);
-    for (int i = 1; i < scales.count; i++)
-        math_merge_scales(epilogue->pool, &scales.at[0], &scales.at[i]);
-    if (scales.count == 3)
-        math_merge_scales(epilogue->pool, &scales.at[0], &scales.at[1]);
+    bool is_shared = scales.count + operands.count > 1 && operands.shapes != SHAPE_MATRIX;
+    Epilogue apart = {epilogue->gemm, epilogue->pool, .type = epilogue->type};
+    for (int i = 0; i < operands.count; i++)
+        scales.at[scales.count++] = load(is_shared ? &apart : epilogue, operands.at[i]);
+    /* What one round leaves apart may meet its opposite in the next. */
+    for (int round = 1; round < scales.count; round++)
+        for (int i = 1; i < scales.count; i++)
+            math_merge_scales(epilogue->pool, &scales.at[0], &scales.at[i]);
     for (int i = 0; is_shared && i < scales.count; i++)
         scales.at[i] = precomputed(epilogue, &apart, scales.at[i]);
     return scales;
@@ -79,26 +73,27 @@ static Scales merged_scales(Epilogue *epilogue, ExprId number, GemmOperand first
 
 /* Merging a row's scale with a column's is work for every element. Sums of narrow types lie within
  * 2^63 of 1 either way, so they can take a moderate part of one scale, the other, and the rest. */
-static Scales parted_scales(Epilogue *epilogue) {
+static Scales parted_scales(Epilogue *epilogue, const GemmOperand pair[2]) {
     Gemm *gemm = epilogue->gemm;
-    bool parts_rows = gemm->graph->target->result_run_axis == 1;
+    int parted = shape_varies_along(gemm->kernel->operands[pair[0]].shape,
+                                    gemm->graph->target->result_run_axis);
     Epilogue apart = {gemm, epilogue->pool, .type = epilogue->type};
     ExprId parts[2];
-    math_part_scale(epilogue->pool, load(&apart, parts_rows ? GEMM_SCALE_A : GEMM_SCALE_B), parts);
-    Scales scales = {{precomputed(epilogue, &apart, parts[0])}, 1};
-    add_scale(epilogue, &scales, parts_rows ? GEMM_SCALE_B : GEMM_SCALE_A);
-    scales.at[scales.count++] = precomputed(epilogue, &apart, parts[1]);
+    math_part_scale(epilogue->pool, load(&apart, pair[parted]), parts);
+    Scales scales = {{precomputed(epilogue, &apart, parts[0])}, 3};
+    scales.at[1] = load(epilogue, pair[!parted]);
+    scales.at[2] = precomputed(epilogue, &apart, parts[1]);
     return scales;
 }
 
 static Scales scales_of_sum(Epilogue *epilogue) {
-    const Gemm *gemm = epilogue->gemm;
+    Gemm *gemm = epilogue->gemm;
+    RoleOperands operands = with_role(epilogue, ROLE_SUM_SCALE);
     if (gemm->kernel->scales_by_alpha)
-        return merged_scales(epilogue, NUMBER(epilogue, alpha), GEMM_SCALE_A, GEMM_SCALE_B);
-    if (gemm->kernel->narrow_products && is_vector(gemm, GEMM_SCALE_A) &&
-        is_vector(gemm, GEMM_SCALE_B))
-        return parted_scales(epilogue);
-    return merged_scales(epilogue, (ExprId){0}, GEMM_SCALE_A, GEMM_SCALE_B);
+        return merged_scales(epilogue, gemm_number(gemm, ARG_ALPHA), operands);
+    if (gemm->kernel->narrow_products && operands.count == 2 && operands.shapes == SHAPE_MATRIX)
+        return parted_scales(epilogue, operands.at);
+    return merged_scales(epilogue, (ExprId){0}, operands);
 }
 
 /* x times the scales, plus `addend` unless that is none. */
@@ -116,7 +111,7 @@ static ExprId scale_and_add(ExprPool *pool, ExprId x, Scales scales, ExprId adde
  * to be exact, and that of beta * C is put back. */
 static ExprId combine_exactly(Epilogue *epilogue, ExprId sum, Scales alpha) {
     ExprPool *pool = epilogue->pool;
-    ExprId c = load(epilogue, GEMM_C), beta = NUMBER(epilogue, beta);
+    ExprId c = load(epilogue, GEMM_C), beta = gemm_number(epilogue->gemm, ARG_BETA);
     ExprId rounded = expr_multiply(pool, c, beta);
     ExprId lost = expr_apply(pool, EXPR_FMA, c, beta, math_scale(pool, rounded, -1));
     return expr_add(pool, scale_and_add(pool, sum, alpha, rounded), lost);
@@ -124,25 +119,28 @@ static ExprId combine_exactly(Epilogue *epilogue, ExprId sum, Scales alpha) {
 
 static ExprId combine(Epilogue *epilogue, ValueId sum) {
     Gemm *gemm = epilogue->gemm;
-    ExprId x = {0}, bias = {0};
+    ExprId x = {0};
     Scales scales = {0};
     if (sum.index) {
         scales = scales_of_sum(epilogue);
         x = element(epilogue, sum);
     }
-    if (uses(gemm, GEMM_C)) {
+    if (gemm->kernel->operands[GEMM_C].type) {
         if (gemm->kernel->exact_integers && x.index)
             return combine_exactly(epilogue, x, scales);
         ExprId product = x.index ? scale_and_add(epilogue->pool, x, scales, (ExprId){0}) : x;
-        scales = merged_scales(epilogue, NUMBER(epilogue, beta), GEMM_SCALE_C, GEMM_SCALE_C);
+        scales = merged_scales(epilogue, gemm_number(gemm, ARG_BETA),
+                               with_role(epilogue, ROLE_ADDEND_SCALE));
         x = scale_and_add(epilogue->pool, load(epilogue, GEMM_C), scales, product);
         scales.count = 0;
     }
-    if (uses(gemm, GEMM_BIAS))
-        bias = load(epilogue, GEMM_BIAS);
-    if (!x.index)
-        return bias.index ? bias : expr_zero(epilogue->pool, epilogue->type);
-    return scale_and_add(epilogue->pool, x, scales, bias);
+    RoleOperands biases = with_role(epilogue, ROLE_BIAS);
+    for (int i = 0; i < biases.count; i++, scales.count = 0) {
+        ExprId bias = load(epilogue, biases.at[i]);
+        x = x.index ? scale_and_add(epilogue->pool, x, scales, bias) : bias;
+    }
+    return x.index ? scale_and_add(epilogue->pool, x, scales, (ExprId){0})
+                   : expr_zero(epilogue->pool, epilogue->type);
 }
 
 static ExprId activate(Epilogue *epilogue, ExprId x) {
@@ -153,8 +151,8 @@ static ExprId activate(Epilogue *epilogue, ExprId x) {
     case HEDDLE_SWISH: return math_swish(pool, x);
     case HEDDLE_SIGMOID: return math_sigmoid(pool, x);
     case HEDDLE_CLAMP:
-        x = expr_binary(pool, EXPR_MAX, x, NUMBER(epilogue, clamp[0]));
-        return expr_binary(pool, EXPR_MIN, x, NUMBER(epilogue, clamp[1]));
+        x = expr_binary(pool, EXPR_MAX, x, gemm_number(epilogue->gemm, ARG_CLAMP_LOW));
+        return expr_binary(pool, EXPR_MIN, x, gemm_number(epilogue->gemm, ARG_CLAMP_HIGH));
     default: return x;
     }
 }
@@ -184,8 +182,9 @@ void gemm_finish(Gemm *gemm, ValueId sum) {
     ExprId x = activate(&epilogue, combine(&epilogue, sum));
     if (kernel->epilogue.step_count)
         x = apply_users_expression(&epilogue, x);
-    if (uses(gemm, GEMM_SCALE_D))
-        x = expr_multiply(gemm->pool, x, load(&epilogue, GEMM_SCALE_D));
+    RoleOperands scales = with_role(&epilogue, ROLE_RESULT_SCALE);
+    for (int i = 0; i < scales.count; i++)
+        x = expr_multiply(gemm->pool, x, load(&epilogue, scales.at[i]));
 
     ValueId result = sum;
     HeddleType type = kernel->operands[GEMM_D].type;

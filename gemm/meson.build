@@ -1,3 +1,4 @@
-sources += files('arguments.c', 'epilogue.c', 'finish.c', 'operands.c', 'order.c', 'overlap.c',
-  'pointers.c', 'problem.c', 'product.c', 'program.c', 'repack.c')
+sources += files('arguments.c', 'epilogue.c', 'finish.c', 'operand_table.c', 'operands.c',
+  'overlap.c', 'partial_sums.c', 'pointers.c', 'problem.c', 'product.c', 'program.c', 'repack.c',
+  'tensors.c', 'tile_scheduler.c')
 subdir('plan')

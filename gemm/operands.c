@@ -1,77 +1,82 @@
 #include "gemm/operands.h"
 
+#include "graph/staging_geometry.h"
 #include "support/integers.h"
-#include "support/types.h"
 
-#include <string.h>
+/* What a HeddleScale makes of its operand. A vector has the shape of the operand's row. */
+static const Storage scale_modes[] = {
+    [HEDDLE_SCALE_SCALAR] = {HEDDLE_F32, ROLE_SUM_SCALE, SHAPE_SCALAR, .block = 1},
+    [HEDDLE_SCALE_VECTOR] = {HEDDLE_F32, ROLE_SUM_SCALE, .block = 1},
+    [HEDDLE_SCALE_BLOCK] = {HEDDLE_E8M0, ROLE_BLOCK_SCALE, SHAPE_MATRIX, .block = 32},
+    [HEDDLE_SCALE_BLOCK_SWIZZLED] = {HEDDLE_E8M0, ROLE_BLOCK_SCALE, SHAPE_SWIZZLED, .block = 32},
+};
 
-static Storage batch_of(HeddleType type, int64_t rows, int64_t columns, int64_t ld, int64_t stride,
-                        int64_t batch) {
-    return (Storage){type, rows, columns, stride ? batch : 1, ld, stride};
+bool role_is_idle(OperandRole role, const HeddleGemm *gemm) {
+    if (role == ROLE_ADDEND || role == ROLE_ADDEND_SCALE)
+        return gemm->beta == 0;
+    return (role_is_in_product(role) || role == ROLE_SUM_SCALE) && gemm->k == 0;
 }
 
-static Storage vector_of(HeddleType type, int64_t length) {
-    return (Storage){type, length, 1, 1, length, 0};
+static Storage kind_asked_for(const Problem *problem, GemmOperand operand) {
+    const HeddleGemm *gemm = &problem->gemm;
+    const OperandRow *row = &operand_rows[operand];
+    Storage kind = {HEDDLE_TYPE_NONE, row->role, row->shape, .block = 1};
+    if (row->asking == ASKED_BY_TYPE) {
+        kind.type = GEMM_FIELD(const HeddleType, gemm, row->asked);
+    } else if (row->asking == ASKED_BY_FLAG) {
+        kind.type = GEMM_FIELD(const bool, gemm, row->asked) ? HEDDLE_F32 : HEDDLE_TYPE_NONE;
+    } else if (row->asking == ASKED_BY_MODE) {
+        HeddleScale mode = GEMM_FIELD(const HeddleScale, gemm, row->asked);
+        kind = scale_modes[mode];
+        kind.shape = mode == HEDDLE_SCALE_VECTOR ? row->shape : kind.shape;
+    } else {
+        kind.type = problem->epilogue.inputs[operand - GEMM_INPUT].type;
+        kind.shape = problem->epilogue.inputs[operand - GEMM_INPUT].shape;
+    }
+    return kind;
 }
 
-/* `length` is m or n. */
-static Storage scales_of(const HeddleGemm *gemm, HeddleScale scale, int64_t length,
-                         bool k_is_contiguous) {
-    if (scale == HEDDLE_SCALE_NONE)
+Storage operand_as_asked(const Problem *problem, GemmOperand operand) {
+    const HeddleGemm *gemm = &problem->gemm;
+    Storage storage = kind_asked_for(problem, operand);
+    if (!storage.type)
         return (Storage){0};
-    if (scale < HEDDLE_SCALE_BLOCK)
-        return vector_of(HEDDLE_F32, scale == HEDDLE_SCALE_VECTOR ? length : 1);
-    int64_t blocks = gemm->k / SCALE_BLOCK_LENGTH;
-    int64_t rows = k_is_contiguous ? blocks : length, columns = k_is_contiguous ? length : blocks;
-    if (scale == HEDDLE_SCALE_BLOCK_SWIZZLED) {
-        rows = round_up(length, 32) * round_up(blocks, 8);
-        columns = 1;
+    int64_t extent[2];
+    for (int axis = 0; axis < 2; axis++)
+        extent[axis] = shape_varies_along(storage.shape, axis)
+                           ? gemm_size(gemm, operand_axis(operand, storage.role, axis))
+                           : 1;
+    storage.inner = storage.shape == SHAPE_PER_COLUMN;
+    if (role_is_in_product(storage.role)) {
+        storage.inner = operand_rows[operand].side ? !gemm->trans_b : gemm->trans_a;
+        extent[1] /= storage.block;
     }
-    return batch_of(HEDDLE_E8M0, rows, columns, rows, rows * columns, gemm->batch);
+    if (storage.shape == SHAPE_SWIZZLED) {
+        storage.inner = 1;
+        extent[0] = ceil_div(extent[0], SWIZZLED_ROWS);
+        extent[1] = round_up(extent[1], SWIZZLED_BLOCKS) * SWIZZLED_ROWS;
+    }
+    storage.rows = extent[storage.inner];
+    storage.columns = extent[!storage.inner];
+    return storage;
 }
 
-static Storage input_of(const Problem *problem, uint32_t input) {
+void operand_lay_out(Problem *problem, GemmOperand operand) {
     const HeddleGemm *gemm = &problem->gemm;
-    HeddleType type = problem->epilogue.inputs[input].type;
-    switch (problem->epilogue.inputs[input].shape) {
-    case HEDDLE_INPUT_SCALAR: return vector_of(type, 1);
-    case HEDDLE_INPUT_PER_ROW: return vector_of(type, gemm->m);
-    case HEDDLE_INPUT_PER_COLUMN: return vector_of(type, gemm->n);
-    default:
-        return batch_of(type, gemm->m, gemm->n, gemm->ld_input[input], gemm->stride_input[input],
-                        gemm->batch);
+    const OperandRow *row = &operand_rows[operand];
+    Storage *storage = &problem->operands[operand];
+    if (!storage->type || !gemm->m || !gemm->n || role_is_idle(storage->role, gemm)) {
+        *storage = (Storage){0};
+        return;
     }
-}
-
-/* Has no type, or no elements, when the operand is not used. */
-static Storage describe(const Problem *problem, GemmOperand operand) {
-    const HeddleGemm *gemm = &problem->gemm;
-    int64_t m = gemm->m, n = gemm->n, k = gemm->k;
-    switch (operand) {
-    case GEMM_A:
-        return batch_of(gemm->type_a, gemm->trans_a ? k : m, gemm->trans_a ? m : k, gemm->lda,
-                        gemm->stride_a, gemm->batch);
-    case GEMM_B:
-        return batch_of(gemm->type_b, gemm->trans_b ? n : k, gemm->trans_b ? k : n, gemm->ldb,
-                        gemm->stride_b, gemm->batch);
-    case GEMM_C:
-        return batch_of(gemm->type_c, gemm->beta != 0 ? m : 0, n, gemm->ldc, gemm->stride_c,
-                        gemm->batch);
-    case GEMM_D: return batch_of(gemm->type_d, m, n, gemm->ldd, gemm->stride_d, gemm->batch);
-    case GEMM_BIAS: return vector_of(gemm->bias_type, m);
-    case GEMM_SCALE_A: return scales_of(gemm, gemm->scale_a, m, gemm->trans_a);
-    case GEMM_SCALE_B: return scales_of(gemm, gemm->scale_b, n, !gemm->trans_b);
-    case GEMM_SCALE_C: return vector_of(HEDDLE_F32, gemm->scale_c);
-    case GEMM_SCALE_D: return vector_of(HEDDLE_F32, gemm->scale_d);
-    default: return input_of(problem, operand - GEMM_INPUT);
+    storage->ld = storage->rows;
+    if (storage->shape >= SHAPE_MATRIX && row->ld.name) {
+        storage->ld = GEMM_FIELD(const int64_t, gemm, row->ld);
+        storage->stride = GEMM_FIELD(const int64_t, gemm, row->stride);
+    } else if (storage->shape >= SHAPE_MATRIX && gemm->batch > 1) {
+        storage->stride = storage->rows * storage->columns;
     }
-}
-
-Storage problem_storage(const Problem *problem, GemmOperand operand) {
-    Storage storage = describe(problem, operand);
-    bool used = problem->gemm.m && problem->gemm.n && storage.type != HEDDLE_TYPE_NONE &&
-                storage.rows && storage.columns;
-    return used ? storage : (Storage){0};
+    storage->batch = storage->stride ? gemm->batch : 1;
 }
 
 uint64_t storage_bytes(const Storage *storage) {
@@ -79,75 +84,36 @@ uint64_t storage_bytes(const Storage *storage) {
     return (uint64_t)ceil_div(end * type_bits(storage->type), 8);
 }
 
-_Static_assert(offsetof(HeddleOperands, workspace) ==
-                   offsetof(HeddleOperands, a) + GEMM_OPERAND_COUNT * sizeof(void *),
-               "the pointers lie in the order of GemmOperand");
-
-static size_t offset_of(GemmOperand operand) {
-    return offsetof(HeddleOperands, a) + operand * sizeof(void *);
-}
-
-const void *gemm_operand_get(const HeddleOperands *operands, GemmOperand operand) {
-    const void *pointer;
-    memcpy((void *)&pointer, (const char *)operands + offset_of(operand), sizeof pointer);
-    return pointer;
-}
-
 void gemm_operand_set(HeddleOperands *operands, GemmOperand operand, const void *pointer) {
-    memcpy((char *)operands + offset_of(operand), (const void *)&pointer, sizeof pointer);
+    memcpy((char *)operands + operand_rows[operand].pointer_offset, (const void *)&pointer,
+           sizeof pointer);
 }
 
-bool operand_is_scalar(const Problem *problem, GemmOperand operand) {
-    if (operand >= GEMM_INPUT)
-        return problem->epilogue.inputs[operand - GEMM_INPUT].shape == HEDDLE_INPUT_SCALAR;
-    return operand == GEMM_SCALE_C || operand == GEMM_SCALE_D ||
-           (operand == GEMM_SCALE_A && problem->gemm.scale_a == HEDDLE_SCALE_SCALAR) ||
-           (operand == GEMM_SCALE_B && problem->gemm.scale_b == HEDDLE_SCALE_SCALAR);
-}
-
-uint32_t operand_alignment(const Problem *problem, GemmOperand operand, HeddleType type) {
-    uint32_t element_bytes = (uint32_t)ceil_div(type_bits(type), 8);
-    return MAX(element_bytes, operand_is_scalar(problem, operand) ? 1 : problem->gemm.alignment);
-}
-
-/* In elements, from the operand's first to the one that goes with this place in D. */
-static int64_t slice_offset(const Problem *problem, GemmOperand operand, const int64_t origin[3]) {
-    const HeddleGemm *gemm = &problem->gemm;
-    Storage storage = problem_storage(problem, operand);
-    int64_t row = origin[0], column = origin[1];
-    if (operand_is_scalar(problem, operand))
-        return 0;
-    if (operand == GEMM_A || operand == GEMM_B || operand == GEMM_SCALE_A ||
-        operand == GEMM_SCALE_B) {
-        bool of_b = operand == GEMM_B || operand == GEMM_SCALE_B;
-        HeddleScale scale = operand <= GEMM_B ? HEDDLE_SCALE_NONE
-                            : of_b            ? gemm->scale_b
-                                              : gemm->scale_a;
-        bool k_is_contiguous = of_b ? !gemm->trans_b : gemm->trans_a;
-        int64_t step = scale == HEDDLE_SCALE_BLOCK_SWIZZLED
-                           ? round_up(gemm->k / SCALE_BLOCK_LENGTH, 8)
-                       : scale != HEDDLE_SCALE_VECTOR && k_is_contiguous ? storage.ld
-                                                                         : 1;
-        return storage_index(&storage, origin[of_b] * step, 0, origin[2]);
-    }
-    HeddleInputShape shape = operand >= GEMM_INPUT
-                                 ? problem->epilogue.inputs[operand - GEMM_INPUT].shape
-                             : operand == GEMM_BIAS ? HEDDLE_INPUT_PER_ROW
-                                                    : HEDDLE_INPUT_MATRIX;
-    if (shape == HEDDLE_INPUT_MATRIX)
-        return storage_index(&storage, row, column, origin[2]);
-    return shape == HEDDLE_INPUT_PER_ROW ? row : column;
+uint32_t operand_alignment(const Problem *problem, GemmOperand operand) {
+    const Storage *storage = &problem->operands[operand];
+    uint32_t element_bytes = (uint32_t)(type_bits(storage->type) + 7) / 8;
+    return MAX(element_bytes, storage->shape == SHAPE_SCALAR ? 1 : problem->gemm.alignment);
 }
 
 HeddleOperands operands_from(const Problem *problem, const HeddleOperands *operands,
                              const int64_t origin[3]) {
     HeddleOperands moved = *operands;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-        int bits = type_bits(problem_storage(problem, operand).type);
-        if (bits)
-            gemm_operand_set(&moved, operand,
-                             (const char *)gemm_operand_get(operands, operand) +
-                                 slice_offset(problem, operand, origin) * bits / 8);
+        const Storage *storage = &problem->operands[operand];
+        int64_t place[2] = {0};
+        if (!storage->type)
+            continue;
+        for (int axis = 0; axis < 2; axis++) {
+            GemmAxis along = operand_axis(operand, storage->role, axis);
+            if (along != AXIS_K && shape_varies_along(storage->shape, axis))
+                place[axis] =
+                    origin[along] / (storage->shape == SHAPE_SWIZZLED ? SWIZZLED_ROWS : 1);
+        }
+        int64_t first =
+            storage_index(storage, place[storage->inner], place[!storage->inner], origin[2]);
+        gemm_operand_set(&moved, operand,
+                         (const char *)gemm_operand_get(operands, operand) +
+                             first * type_bits(storage->type) / 8);
     }
     return moved;
 }

@@ -3,16 +3,34 @@
 
 #include "gemm/class.h"
 #include "gemm/problem.h"
+#include "support/types.h"
 
-/* An operand as it lies in memory. Pre-swizzled scales are one column, padding included. */
-typedef struct {
-    HeddleType type;
-    int64_t rows, columns, batch; /* the batch is 1 when it is shared */
-    int64_t ld, stride;
-} Storage;
+#include <string.h>
 
-/* Zeroed when the problem does not use the operand. */
-Storage problem_storage(const Problem *problem, GemmOperand operand);
+#define GEMM_FIELD(Type, gemm, field) (*(Type *)((uintptr_t)(gemm) + (field).offset))
+
+/* Whether a request can do without operands of this role. */
+static inline bool role_is_optional(OperandRole role) {
+    return role != ROLE_MULTIPLIED && role != ROLE_ADDEND && role != ROLE_RESULT;
+}
+
+static inline bool role_is_scale(OperandRole role) {
+    return role == ROLE_BLOCK_SCALE || role == ROLE_SUM_SCALE || role == ROLE_ADDEND_SCALE ||
+           role == ROLE_RESULT_SCALE;
+}
+
+/* Whether operands of this role go unread, because their term is zero. */
+bool role_is_idle(OperandRole role, const HeddleGemm *gemm);
+
+/* What the request says of an operand, even an idle one: all but its batch and steps. Zeroed if it
+ * does not ask for it. */
+Storage operand_as_asked(const Problem *problem, GemmOperand operand);
+/* Turns that into the problem's own entry, once the request is settled. */
+void operand_lay_out(Problem *problem, GemmOperand operand);
+
+static inline Storage problem_storage(const Problem *problem, GemmOperand operand) {
+    return problem->operands[operand];
+}
 
 /* From the first element to the last. */
 uint64_t storage_bytes(const Storage *storage);
@@ -22,13 +40,24 @@ static inline int64_t storage_index(const Storage *storage, int64_t row, int64_t
     return row + column * storage->ld + batch * storage->stride;
 }
 
-const void *gemm_operand_get(const HeddleOperands *operands, GemmOperand operand);
+/* Between columns, and between the matrices of a batch. */
+static inline int64_t storage_ld_bytes(const Storage *storage) {
+    return (int64_t)(((uint64_t)storage->ld * (unsigned)type_bits(storage->type) + 7) / 8);
+}
+static inline int64_t storage_stride_bytes(const Storage *storage) {
+    return storage->stride * type_bits(storage->type) / 8;
+}
+
+static inline const void *gemm_operand_get(const HeddleOperands *operands, GemmOperand operand) {
+    const void *pointer;
+    memcpy((void *)&pointer, (const char *)operands + operand_rows[operand].pointer_offset,
+           sizeof pointer);
+    return pointer;
+}
 void gemm_operand_set(HeddleOperands *operands, GemmOperand operand, const void *pointer);
 
-bool operand_is_scalar(const Problem *problem, GemmOperand operand);
-
-/* What the pointer to this operand, of this type, must be a multiple of. */
-uint32_t operand_alignment(const Problem *problem, GemmOperand operand, HeddleType type);
+/* What the pointer to this operand must be a multiple of. */
+uint32_t operand_alignment(const Problem *problem, GemmOperand operand);
 
 /* The pointers for the part of the problem that starts at this row, column and batch of D. */
 HeddleOperands operands_from(const Problem *problem, const HeddleOperands *operands,

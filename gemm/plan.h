@@ -1,28 +1,28 @@
 /* From a problem to the launches that solve it. */
 #pragma once
 
-#include "gemm/class.h"
+#include "gemm/arguments.h"
 #include "gemm/problem.h"
-#include "runtime/devices/device.h"
+#include "graph/tensor_map.h"
 
 typedef struct {
     const Target *target;
     int32_t cu_count;
 } Machine;
 
-enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 5, MAX_ARGUMENT_BYTES = 1024 };
+enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 2 * GEMM_OPERAND_COUNT, CACHE_LINE_BYTES = 128 };
 
 typedef struct {
     GemmClass kernel;
-    uint32_t grid[3];      /* in workgroups */
-    int side;              /* of the factor, if it repacks one */
-    int64_t most_clusters; /* if they take many tiles each; else 0 */
+    uint32_t grid[3];        /* in workgroups */
+    int side;                /* of the operand, if it repacks one */
+    int64_t most_workgroups; /* if they take many tiles each; else 0 */
 } Launch;
 
-/* A copy of a factor in the workspace, in bytes. Without one, the pitch is 0. */
+/* A copy of A or B in the workspace. Zeroed where there is none. */
 typedef struct {
     uint64_t offset;
-    int64_t pitch, stride;
+    int64_t ld_bytes, stride_bytes;
 } Repacked;
 
 /* The first `whole_tiles` get a workgroup each. The K steps of the rest, each tile's padded to
@@ -52,7 +52,7 @@ typedef struct {
     Launch launches[MAX_LAUNCHES];
 } Plan;
 
-/* The launch that multiplies. Those before it repack factors. */
+/* The launch that multiplies. Those before it repack operands. */
 static inline uint32_t plan_main_launch(const Plan *plan) {
     uint32_t launch = 0;
     while (launch < plan->launch_count && plan->launches[launch].kernel.part == PART_REPACK)
@@ -74,12 +74,26 @@ bool plan_next_slice(Plan *plan, const Problem *problem);
 size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleConfig *configs,
                        size_t capacity);
 
-/* Fills the kernel arguments of one launch and returns their size. Allocates nothing. Of
- * `problem`, alpha, beta and activation_arg may differ from those planned for, if the same ones of
- * alpha and beta are zero. */
-size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
-                      const HeddleOperands *operands, void *arguments);
+/* One run of a plan's slice. */
+typedef struct {
+    const Problem *problem;
+    const Plan *plan;
+    const HeddleOperands *operands;
+    double alpha, beta;        /* may differ from the problem's, if the same ones are zero */
+    const int32_t *group_ends; /* in device memory, for a class with TILES_GROUPED */
+} GemmCall;
 
-/* The tensors that the launch's copy engine moves, from its filled arguments. Returns how many. */
-size_t plan_tensor_maps(const Plan *plan, uint32_t launch, const void *arguments,
-                        DeviceTensorMap maps[MAX_TENSOR_MAPS]);
+static inline GemmCall gemm_call(const Problem *problem, const Plan *plan,
+                                 const HeddleOperands *operands) {
+    return (GemmCall){problem, plan, operands, problem->gemm.alpha, problem->gemm.beta};
+}
+
+typedef struct {
+    _Alignas(FULL_ALIGNMENT) char bytes[MAX_ARGUMENT_BYTES]; /* as many as the layout has */
+    size_t map_count;
+    TensorMap maps[MAX_TENSOR_MAPS]; /* for the device to encode into those */
+} ArgumentBlock;
+
+/* Of one launch, in the layout that its kernel was built with. Allocates nothing. */
+void plan_arguments(const GemmCall *call, uint32_t launch, const ArgumentLayout *layout,
+                    ArgumentBlock *out);

@@ -13,12 +13,9 @@ static uint32_t pointer_alignment(const void *pointer) {
 
 uint32_t operands_alignment(const Problem *problem, const HeddleOperands *operands) {
     uint32_t least = FULL_ALIGNMENT;
-    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-        uint32_t alignment = pointer_alignment(gemm_operand_get(operands, operand));
-        if (alignment < least && !operand_is_scalar(problem, operand) &&
-            problem_storage(problem, operand).rows)
-            least = alignment;
-    }
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        if (problem->operands[operand].shape != SHAPE_SCALAR)
+            least = MIN(least, pointer_alignment(gemm_operand_get(operands, operand)));
     return least;
 }
 
@@ -33,20 +30,12 @@ static HeddleStatus check_pointer(const char *name, const void *pointer, uint32_
 
 /* A pointer that the problem does not ask for is a mistake only where asking would change D. */
 static HeddleStatus check_unused_pointer(const Problem *problem, GemmOperand operand) {
-    const HeddleGemm *gemm = &problem->gemm;
-    const char *cause = NULL;
-    switch (operand) {
-    case GEMM_BIAS: cause = "bias_type is not set"; break;
-    case GEMM_SCALE_A: cause = gemm->k ? "scale_a is not set" : NULL; break;
-    case GEMM_SCALE_B: cause = gemm->k ? "scale_b is not set" : NULL; break;
-    case GEMM_SCALE_C: cause = gemm->beta != 0 ? "scale_c is not set" : NULL; break;
-    case GEMM_SCALE_D: cause = "scale_d is not set"; break;
-    default: cause = operand >= GEMM_INPUT ? "epilogue has no such input" : NULL;
-    }
-    if (!cause)
+    const OperandRow *row = &operand_rows[operand];
+    if (role_is_idle(row->role, &problem->gemm))
         return HEDDLE_OK;
-    return fail(HEDDLE_INVALID, "the pointer %s would be ignored, because the HeddleGemm's %s",
-                gemm_operand_name(operand), cause);
+    return fail(HEDDLE_INVALID, "the pointer %s would be ignored, because the HeddleGemm's %s %s",
+                row->name, row->asked.name ? row->asked.name : "epilogue",
+                row->asked.name ? "is not set" : "has no such input");
 }
 
 static HeddleStatus check_in_place(const HeddleGemm *gemm) {
@@ -85,33 +74,53 @@ static inline HeddleStatus check_apart(const char *written_name, const Region *w
     return overlap ? refuse_overlap(overlap, written_name, written, operand, region) : HEDDLE_OK;
 }
 
+/* The operands in use. */
+typedef struct {
+    int count;
+    GemmOperand operands[GEMM_OPERAND_COUNT];
+    Region regions[GEMM_OPERAND_COUNT];
+} Regions;
+
+static HeddleStatus check_written(const Problem *problem, const Regions *used, int written) {
+    GemmOperand operand = used->operands[written];
+    const Region *region = &used->regions[written];
+    for (int i = 0; i < used->count; i++)
+        if (operand == GEMM_D && used->operands[i] == GEMM_C &&
+            used->regions[i].start == region->start)
+            TRY(check_in_place(&problem->gemm));
+        else if (i != written)
+            TRY(check_apart(gemm_operand_title(operand), region, used->operands[i],
+                            &used->regions[i]));
+    return HEDDLE_OK;
+}
+
 HeddleStatus operands_check(const Problem *problem, const HeddleOperands *operands,
                             uint64_t workspace_bytes) {
-    Storage result = problem_storage(problem, GEMM_D);
-    if (!result.rows)
+    if (!problem->operands[GEMM_D].type)
         return HEDDLE_OK;
     if (workspace_bytes)
         TRY(check_pointer("workspace", operands->workspace, FULL_ALIGNMENT));
-    Region d = region_of(&result, operands->d);
     Region workspace = {(uintptr_t)operands->workspace, (int64_t)workspace_bytes, .columns = 1,
                         .batch = 1};
+    Regions used;
+    used.count = 0;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const void *pointer = gemm_operand_get(operands, operand);
-        Storage storage = problem_storage(problem, operand);
-        if (!storage.rows) {
+        if (!problem->operands[operand].type) {
             if (pointer)
                 TRY(check_unused_pointer(problem, operand));
             continue;
         }
         TRY(check_pointer(gemm_operand_name(operand), pointer,
-                          operand_alignment(problem, operand, storage.type)));
-        Region region = region_of(&storage, pointer);
+                          operand_alignment(problem, operand)));
+        used.operands[used.count] = operand;
+        Region *region = &used.regions[used.count++];
+        *region = region_of(&problem->operands[operand], pointer);
         if (workspace_bytes)
-            TRY(check_apart("the workspace", &workspace, operand, &region));
-        if (operand == GEMM_C && pointer == operands->d)
-            TRY(check_in_place(&problem->gemm));
-        else if (operand != GEMM_D)
-            TRY(check_apart("D", &d, operand, &region));
+            TRY(check_apart("the workspace", &workspace, operand, region));
     }
+    for (int i = 0; i < used.count; i++)
+        if (operand_rows[used.operands[i]].direction == OPERAND_WRITTEN)
+            TRY(check_written(problem, &used, i));
     return HEDDLE_OK;
 }

@@ -14,14 +14,6 @@
 /* Few enough that an offset in bits, of any type, fits in 63. */
 #define MAX_ELEMENTS (INT64_C(1) << 56)
 
-/* A matrix of the request, with the fields that may need their defaults. */
-typedef struct {
-    const char *name, *ld_name, *stride_name;
-    HeddleType type;
-    int64_t rows, columns;
-    int64_t *ld, *stride;
-} Matrix;
-
 static HeddleStatus check_sizes(const HeddleGemm *gemm) {
     const char *const names[] = {"m", "n", "k", "the batch count"};
     const int64_t sizes[] = {gemm->m, gemm->n, gemm->k, gemm->batch};
@@ -31,14 +23,12 @@ static HeddleStatus check_sizes(const HeddleGemm *gemm) {
     return HEDDLE_OK;
 }
 
-static HeddleStatus settle_type(HeddleType *type, HeddleType otherwise, const char *name) {
-    if (*type == HEDDLE_TYPE_NONE)
-        *type = otherwise;
-    if (*type == HEDDLE_TYPE_NONE)
+static HeddleStatus check_type(HeddleType type, const char *name) {
+    if (type == HEDDLE_TYPE_NONE)
         return fail(HEDDLE_INVALID, "%s is not set", name);
-    if ((unsigned)*type >= TYPE_COUNT)
-        return fail(HEDDLE_INVALID, "%s is %d, which is no HeddleType", name, (int)*type);
-    if (*type == HEDDLE_E8M0)
+    if ((unsigned)type >= TYPE_COUNT)
+        return fail(HEDDLE_INVALID, "%s is %d, which is no HeddleType", name, (int)type);
+    if (type == HEDDLE_E8M0)
         return fail(HEDDLE_INVALID, "%s is e8m0, which only block scales can be", name);
     return HEDDLE_OK;
 }
@@ -52,33 +42,48 @@ HeddleType usual_compute_type(HeddleType input) {
     }
 }
 
-static HeddleStatus settle_types(HeddleGemm *gemm) {
-    TRY(settle_type(&gemm->type_a, HEDDLE_TYPE_NONE, "type_a"));
-    TRY(settle_type(&gemm->type_b, gemm->type_a, "type_b"));
-    TRY(settle_type(&gemm->type_d, HEDDLE_TYPE_NONE, "type_d"));
-    TRY(settle_type(&gemm->type_c, gemm->type_d, "type_c"));
-    TRY(settle_type(&gemm->compute_type, usual_compute_type(gemm->type_a), "compute_type"));
-    if (gemm->bias_type != HEDDLE_TYPE_NONE)
-        TRY(settle_type(&gemm->bias_type, HEDDLE_TYPE_NONE, "bias_type"));
-    HeddleType *stored[] = {&gemm->type_a, &gemm->type_b, &gemm->type_c, &gemm->type_d,
-                            &gemm->bias_type};
-    for (size_t i = 0; i < COUNT_OF(stored); i++)
-        if (*stored[i] == HEDDLE_XF32)
-            *stored[i] = HEDDLE_F32;
-    return HEDDLE_OK;
+static HeddleType either_type(HeddleType type, HeddleType otherwise) {
+    return type == HEDDLE_TYPE_NONE ? otherwise : type;
 }
 
-static HeddleStatus check_scale(HeddleScale scale, HeddleType type, int64_t k, const char *name) {
-    if ((unsigned)scale > HEDDLE_SCALE_BLOCK_SWIZZLED)
-        return fail(HEDDLE_INVALID, "%s's scale is %d, which is no HeddleScale", name, (int)scale);
-    if (scale < HEDDLE_SCALE_BLOCK)
+static HeddleStatus settle_types(HeddleGemm *gemm) {
+    gemm->type_b = either_type(gemm->type_b, gemm->type_a);
+    gemm->type_c = either_type(gemm->type_c, gemm->type_d);
+    gemm->compute_type = either_type(gemm->compute_type, usual_compute_type(gemm->type_a));
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        const OperandRow *row = &operand_rows[operand];
+        if (row->asking != ASKED_BY_TYPE)
+            continue;
+        HeddleType *type = &GEMM_FIELD(HeddleType, gemm, row->asked);
+        if (*type || !role_is_optional(row->role))
+            TRY(check_type(*type, row->asked.name));
+        if (*type == HEDDLE_XF32)
+            *type = HEDDLE_F32;
+    }
+    return check_type(gemm->compute_type, "compute_type");
+}
+
+static HeddleStatus check_scales(const Problem *problem, GemmOperand operand) {
+    const HeddleGemm *gemm = &problem->gemm;
+    HeddleScale mode = GEMM_FIELD(const HeddleScale, gemm, operand_rows[operand].asked);
+    GemmOperand scaled = GEMM_A + operand_rows[operand].side;
+    const char *name = gemm_operand_title(scaled);
+    if ((unsigned)mode > HEDDLE_SCALE_BLOCK_SWIZZLED)
+        return fail(HEDDLE_INVALID, "%s's scale is %d, which is no HeddleScale", name, (int)mode);
+    if (mode < HEDDLE_SCALE_BLOCK)
         return HEDDLE_OK;
+    HeddleType type = operand_as_asked(problem, scaled).type;
+    int block = operand_as_asked(problem, operand).block;
     if (type_bits(type) > 8 || type == HEDDLE_I8)
         return fail(HEDDLE_UNSUPPORTED, "block scales need 8-, 6- or 4-bit floats, but %s is %s",
                     name, type_name(type));
-    if (k % SCALE_BLOCK_LENGTH)
+    if (gemm->k % block)
         return fail(HEDDLE_UNSUPPORTED, "block scales need k to be a multiple of %d, not %" PRId64,
-                    SCALE_BLOCK_LENGTH, k);
+                    block, gemm->k);
+    /* They are not shared by a batch, even when their operand is. */
+    if ((double)MAX(gemm->m, gemm->n) * (double)gemm->k * (double)MAX(gemm->batch, 1) >
+        (double)MAX_ELEMENTS)
+        return fail(HEDDLE_INVALID, "the byte count of the block scales overflows");
     return HEDDLE_OK;
 }
 
@@ -110,14 +115,24 @@ static bool fits(int64_t count, int64_t step, int64_t rest) {
     return (__int128)count * step + rest <= MAX_ELEMENTS;
 }
 
-static HeddleStatus settle_matrix(const Matrix *matrix, int64_t batch) {
-    int64_t ld = *matrix->ld ? *matrix->ld : MAX(matrix->rows, 1), stride = *matrix->stride;
+/* Fills in the defaults of its leading dimension and stride. */
+static HeddleStatus settle_matrix(HeddleGemm *gemm, GemmOperand operand, const Storage *matrix) {
+    const OperandRow *row = &operand_rows[operand];
+    const char *name = gemm_operand_title(operand);
+    int64_t *given_ld = &GEMM_FIELD(int64_t, gemm, row->ld);
+    int64_t *given_stride = &GEMM_FIELD(int64_t, gemm, row->stride);
+    int64_t ld = *given_ld ? *given_ld : MAX(matrix->rows, 1), stride = *given_stride;
+    int64_t batch = gemm->batch;
+    if (matrix->shape != SHAPE_MATRIX) {
+        *given_ld = *given_stride = 0;
+        return HEDDLE_OK;
+    }
     if (ld < matrix->rows)
         return fail(HEDDLE_INVALID,
-                    "%s is %" PRId64 ", less than the %" PRId64 " stored rows of %s",
-                    matrix->ld_name, ld, matrix->rows, matrix->name);
+                    "%s is %" PRId64 ", less than the %" PRId64 " stored rows of %s", row->ld.name,
+                    ld, matrix->rows, name);
     if (stride < HEDDLE_PACKED)
-        return fail(HEDDLE_INVALID, "%s is %" PRId64 ", below 0", matrix->stride_name, stride);
+        return fail(HEDDLE_INVALID, "%s is %" PRId64 ", below 0", row->stride.name, stride);
     bool small = fits(MAX(matrix->columns, 1), ld, 0);
     if (batch <= 1)
         stride = 0;
@@ -127,50 +142,27 @@ static HeddleStatus settle_matrix(const Matrix *matrix, int64_t batch) {
         return fail(HEDDLE_INVALID,
                     "the byte count of %s overflows: %" PRId64 " x %" PRId64 " with %s %" PRId64
                     " and a batch of %" PRId64 " spans more than 2^56 elements",
-                    matrix->name, matrix->rows, matrix->columns, matrix->ld_name, ld, batch);
+                    name, matrix->rows, matrix->columns, row->ld.name, ld, batch);
     int bits = type_bits(matrix->type);
     bool bad_ld = matrix->columns > 1 && ld * bits % 8;
     if (matrix->rows && (bad_ld || stride * bits % 8))
         return fail(HEDDLE_UNSUPPORTED,
                     "%s is %" PRId64
                     ", but each column of %s must start on a byte, and %s has %d bits",
-                    bad_ld ? matrix->ld_name : matrix->stride_name, bad_ld ? ld : stride,
-                    matrix->name, type_name(matrix->type), bits);
-    *matrix->ld = ld;
-    *matrix->stride = stride;
+                    bad_ld ? row->ld.name : row->stride.name, bad_ld ? ld : stride, name,
+                    type_name(matrix->type), bits);
+    *given_ld = ld;
+    *given_stride = stride;
     return HEDDLE_OK;
 }
 
-static HeddleStatus settle_matrices(HeddleGemm *gemm, const HeddleEpilogue *epilogue) {
-    int64_t m = gemm->m, n = gemm->n, k = gemm->k;
-    const Matrix matrices[] = {
-        {"A", "lda", "stride_a", gemm->type_a, gemm->trans_a ? k : m, gemm->trans_a ? m : k,
-         &gemm->lda, &gemm->stride_a},
-        {"B", "ldb", "stride_b", gemm->type_b, gemm->trans_b ? n : k, gemm->trans_b ? k : n,
-         &gemm->ldb, &gemm->stride_b},
-        {"D", "ldd", "stride_d", gemm->type_d, m, n, &gemm->ldd, &gemm->stride_d},
-        {"C", "ldc", "stride_c", gemm->type_c, m, n, &gemm->ldc, &gemm->stride_c},
-    };
-    for (size_t i = 0; i < COUNT_OF(matrices); i++)
-        TRY(settle_matrix(&matrices[i], gemm->batch));
-    for (uint32_t i = 0; i < HEDDLE_MAX_EPILOGUE_INPUTS; i++) {
-        Matrix input = {gemm_operand_name(GEMM_INPUT + i),
-                        "ld_input",
-                        "stride_input",
-                        epilogue->inputs[i].type,
-                        m,
-                        n,
-                        &gemm->ld_input[i],
-                        &gemm->stride_input[i]};
-        if (epilogue->inputs[i].shape == HEDDLE_INPUT_MATRIX)
-            TRY(settle_matrix(&input, gemm->batch));
-        else
-            *input.ld = *input.stride = 0;
-    }
-    /* Block scales are not shared by a batch, even when their operand is. */
-    if (MAX(gemm->scale_a, gemm->scale_b) >= HEDDLE_SCALE_BLOCK &&
-        (double)MAX(m, n) * (double)k * (double)gemm->batch > (double)MAX_ELEMENTS)
-        return fail(HEDDLE_INVALID, "the byte count of the block scales overflows");
+static HeddleStatus settle_operand(Problem *problem, GemmOperand operand) {
+    const OperandRow *row = &operand_rows[operand];
+    if (row->asking == ASKED_BY_MODE)
+        TRY(check_scales(problem, operand));
+    problem->operands[operand] = operand_as_asked(problem, operand);
+    if (row->ld.name)
+        TRY(settle_matrix(&problem->gemm, operand, &problem->operands[operand]));
     return HEDDLE_OK;
 }
 
@@ -215,16 +207,17 @@ HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem) {
     ours->epilogue = NULL;
     TRY(check_sizes(ours));
     TRY(settle_types(ours));
-    TRY(check_scale(ours->scale_a, ours->type_a, ours->k, "A"));
-    TRY(check_scale(ours->scale_b, ours->type_b, ours->k, "B"));
     TRY(settle_activation(ours));
     TRY(settle_alignment(ours));
-    TRY(settle_matrices(ours, &problem->epilogue));
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        TRY(settle_operand(problem, operand));
     if (outputs_overlap(ours))
         return fail(HEDDLE_INVALID,
                     "stride_d is %" PRId64 ", so the %" PRId64 " results (%" PRId64 " x %" PRId64
                     ", ldd %" PRId64 ") would overlap",
                     ours->stride_d, ours->batch, ours->m, ours->n, ours->ldd);
     drop_what_cannot_matter(ours);
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        operand_lay_out(problem, operand);
     return HEDDLE_OK;
 }

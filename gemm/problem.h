@@ -1,9 +1,20 @@
 /* A GEMM request, checked and with every default filled in. */
 #pragma once
 
-#include "heddle/heddle.h"
+#include "gemm/operand_table.h"
 
 enum { FULL_ALIGNMENT = 16 };
+
+/* An operand as it lies in memory, in columns `ld` elements apart. A column of pre-swizzled scales
+ * has those of SWIZZLED_ROWS rows, padding included. */
+typedef struct {
+    HeddleType type;
+    uint8_t role, shape;          /* OperandRole, OperandShape */
+    uint8_t inner;                /* which of its two axes runs down a column */
+    uint8_t block;                /* how many values of k share an element */
+    int64_t rows, columns, batch; /* the batch is 1 when it is shared */
+    int64_t ld, stride;
+} Storage;
 
 /* Equal requests have equal bytes, padding included. */
 typedef struct {
@@ -12,7 +23,12 @@ typedef struct {
      * A's and B's scales with k, C's scale with beta, activation_arg without a clamp. */
     HeddleGemm gemm;
     HeddleEpilogue epilogue;
+    Storage operands[GEMM_OPERAND_COUNT]; /* zeroed where it is not used */
 } Problem;
+
+static inline int64_t gemm_size(const HeddleGemm *gemm, GemmAxis axis) {
+    return axis == AXIS_M ? gemm->m : axis == AXIS_N ? gemm->n : gemm->k;
+}
 
 /* These copy a struct from a caller whose header may be of another version. */
 HeddleStatus gemm_read(const HeddleGemm *given, HeddleGemm *gemm);

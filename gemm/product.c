@@ -1,20 +1,14 @@
 /* The sum of products for the tile at hand. */
 #include "gemm/parts.h"
-#include "support/types.h"
 
 static ValueId sum_products(Gemm *gemm, ExprId first_step, ExprId step_count) {
     const GemmClass *kernel = gemm->kernel;
     Product product = {.step = kernel->tile[2], .first_step = first_step, .step_count = step_count};
     for (int side = 0; side < 2; side++) {
-        ExprId rows = gemm->size[side], k = gemm->size[2];
-        int inner = kernel->k_inner[side];
-        product.operand[side] = gemm_tensor(gemm, GEMM_A + side, rows, k, inner);
-        if (gemm_uses_tma(kernel, GEMM_A + side))
-            gemm_describe_readers(gemm, side, &product.operand[side]);
+        product.operand[side] = gemm_tensor(gemm, GEMM_A + side);
         if (gemm_has_block_scale(kernel, side))
-            product.scale[side] = gemm_tensor(gemm, GEMM_SCALE_A + side, rows,
-                                              expr_over(gemm->pool, k, SCALE_BLOCK_LENGTH), inner);
-        product.origin[side] = gemm->origin[side];
+            product.scale[side] = gemm_tensor(gemm, GEMM_SCALE_A + side);
+        product.origin[side] = gemm->tile.origin[side];
         product.size[side] = kernel->tile[side];
     }
     return build_product(&gemm->builder, &product);

@@ -46,6 +46,8 @@ typedef struct {
     int lds_latency_cycles, lds_bytes_per_cycle, l1_bytes_per_cycle;
     int memory_latency_cycles; /* to allow for under load */
     int bytes_in_flight;       /* of one CU */
+    HeddleType scale_type;     /* of the scales that matrix instructions apply, or none */
+    int scale_block;           /* values of k for each of those */
     int matrix_rows;           /* of the smallest matrix instruction */
     int result_run_axis;       /* along which a lane's neighbouring results lie */
     /* False when there is no instruction for these types and rows. */

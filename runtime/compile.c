@@ -115,7 +115,7 @@ static void write_text(void *context) {
     Compilation *compilation = context;
     Graph *graph = compilation->graph;
     if (compilation->kernel)
-        gemm_build(graph, compilation->kernel);
+        compilation->out->arguments = gemm_build(graph, compilation->kernel);
     lower(compilation);
     if (compilation->options->emit == EMIT_DOT) {
         graph_write_dot(&compilation->text, graph);

@@ -1,7 +1,7 @@
 /* From a kernel class to a loadable code object, with no cache. Thread-safe. */
 #pragma once
 
-#include "gemm/class.h"
+#include "gemm/arguments.h"
 #include "heddle/tools.h"
 
 struct HeddleGraph;
@@ -34,6 +34,7 @@ typedef struct {
     char name[MAX_KERNEL_NAME]; /* the kernel's symbol */
     uint32_t block_threads;
     uint32_t dynamic_lds_bytes; /* that a launch must ask for; 0 where the code object says */
+    ArgumentLayout arguments;   /* of a GEMM */
     uint32_t pass_count;
     struct {
         const char *name;

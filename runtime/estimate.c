@@ -50,13 +50,14 @@ static HeddleStatus estimate_launch(const Job *job, uint32_t index, PlanEstimate
     free(compiled.bytes);
     TRY(status);
 
-    _Alignas(16) char arguments[MAX_ARGUMENT_BYTES];
-    HeddleEmuLaunch launch = {
-        .memory = job->memory,
-        .grid = {planned->grid[0], planned->grid[1], planned->grid[2]},
-        .block = {compiled.block_threads, 1, 1},
-        .kernarg = arguments,
-        .kernarg_bytes = plan_arguments(job->plan, index, job->problem, &job->operands, arguments)};
+    GemmCall call = gemm_call(job->problem, job->plan, &job->operands);
+    ArgumentBlock arguments;
+    plan_arguments(&call, index, &compiled.arguments, &arguments);
+    HeddleEmuLaunch launch = {.memory = job->memory,
+                              .grid = {planned->grid[0], planned->grid[1], planned->grid[2]},
+                              .block = {compiled.block_threads, 1, 1},
+                              .kernarg = arguments.bytes,
+                              .kernarg_bytes = compiled.arguments.bytes};
     TRY(heddle_emu_kernel(out->objects[index], compiled.name, &launch.kernel));
     return plan_estimate_add(out, &launch, &job->estimate);
 }

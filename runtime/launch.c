@@ -65,46 +65,50 @@ void heddle_release(HeddleKernel *kernel) {
 }
 
 /* `common` has what the launches of all slices share. */
-static HeddleStatus enqueue_slice(const HeddleKernel *kernel, const Plan *plan,
-                                  const Problem *problem, const HeddleOperands *operands,
+static HeddleStatus enqueue_slice(const HeddleKernel *kernel, const GemmCall *call,
                                   const DeviceLaunch *common) {
-    _Alignas(FULL_ALIGNMENT) char arguments[MAX_ARGUMENT_BYTES];
-    DeviceTensorMap maps[MAX_TENSOR_MAPS];
+    const Plan *plan = call->plan;
+    ArgumentBlock arguments;
     DeviceLaunch launch = *common;
-    launch.arguments = arguments;
-    launch.tensor_maps = maps;
+    launch.arguments = arguments.bytes;
+    launch.tensor_maps = arguments.maps;
     for (uint32_t i = 0; i < plan->launch_count; i++) {
         for (size_t axis = 0; axis < 3; axis++)
             launch.grid[axis] = plan->launches[i].grid[axis];
+        plan_arguments(call, i, &kernel->code[i]->arguments, &arguments);
         launch.block_threads = kernel->code[i]->block_threads;
-        launch.argument_bytes = plan_arguments(plan, i, problem, operands, arguments);
+        launch.argument_bytes = kernel->code[i]->arguments.bytes;
         launch.dynamic_lds_bytes = kernel->code[i]->dynamic_lds_bytes;
-        launch.tensor_map_count = plan_tensor_maps(plan, i, arguments, maps);
+        launch.tensor_map_count = arguments.map_count;
         TRY(device_launch(kernel->device, kernel->code[i]->module, &launch));
     }
     return HEDDLE_OK;
 }
 
 /* The operands have been checked. */
-static HeddleStatus enqueue(const HeddleKernel *kernel, const Problem *problem,
+static HeddleStatus enqueue(const HeddleKernel *kernel, double alpha, double beta,
                             const HeddleOperands *operands, void *stream) {
+    const Problem *problem = &kernel->selection.problem;
     const Plan *plan = &kernel->selection.plan;
+    GemmCall call = {problem, plan, operands, alpha, .beta = beta};
     DeviceSpan spans[GEMM_OPERAND_COUNT + 1];
     DeviceLaunch common = {.stream = stream, .spans = spans, .may_start_early = true};
     if (device_facts(kernel->device)->kind == DEVICE_EMULATOR) {
         for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-            Storage storage = problem_storage(problem, operand);
-            spans[common.span_count++] =
-                (DeviceSpan){gemm_operand_get(operands, operand), storage_bytes(&storage)};
+            const Storage *storage = &problem->operands[operand];
+            if (storage->type)
+                spans[common.span_count++] =
+                    (DeviceSpan){gemm_operand_get(operands, operand), storage_bytes(storage)};
         }
         spans[common.span_count++] = (DeviceSpan){operands->workspace, plan->workspace_bytes};
     }
-    TRY(enqueue_slice(kernel, plan, problem, operands, &common));
+    TRY(enqueue_slice(kernel, &call, &common));
     if (plan->slice.count == 1)
         return HEDDLE_OK;
     for (Plan later = *plan; plan_next_slice(&later, problem);) {
         HeddleOperands moved = operands_from(problem, operands, later.slice.origin);
-        TRY(enqueue_slice(kernel, &later, problem, &moved, &common));
+        TRY(enqueue_slice(kernel, &(GemmCall){problem, &later, &moved, alpha, .beta = beta},
+                          &common));
     }
     return HEDDLE_OK;
 }
@@ -113,35 +117,34 @@ static HeddleStatus read_operands(const HeddleOperands *given, HeddleOperands *o
     return SIZED_READ(HeddleOperands, workspace, operands, given);
 }
 
-static HeddleStatus check_and_enqueue(const HeddleKernel *kernel, const Problem *problem,
+static HeddleStatus check_and_enqueue(const HeddleKernel *kernel, double alpha, double beta,
                                       const HeddleOperands *given, void *stream) {
     HeddleOperands operands;
     TRY(read_operands(given, &operands));
-    TRY(operands_check(problem, &operands, heddle_workspace_bytes(kernel)));
-    return enqueue(kernel, problem, &operands, stream);
+    TRY(operands_check(&kernel->selection.problem, &operands, heddle_workspace_bytes(kernel)));
+    return enqueue(kernel, alpha, beta, &operands, stream);
 }
 
 HeddleStatus heddle_launch(const HeddleKernel *kernel, const HeddleOperands *operands,
                            void *stream) {
     REQUIRE(kernel);
     USE_DEFAULT_FLOAT_MODE();
-    return check_and_enqueue(kernel, &kernel->selection.problem, operands, stream);
+    const HeddleGemm *gemm = &kernel->selection.problem.gemm;
+    return check_and_enqueue(kernel, gemm->alpha, gemm->beta, operands, stream);
 }
 
 HeddleStatus heddle_launch_scaled(const HeddleKernel *kernel, double alpha, double beta,
                                   const HeddleOperands *operands, void *stream) {
     REQUIRE(kernel);
     USE_DEFAULT_FLOAT_MODE();
-    Problem problem = kernel->selection.problem;
-    if ((alpha == 0) != (problem.gemm.alpha == 0) || (beta == 0) != (problem.gemm.beta == 0) ||
-        (problem.gemm.alpha == 1 && alpha != 1))
+    const HeddleGemm *gemm = &kernel->selection.problem.gemm;
+    if ((alpha == 0) != (gemm->alpha == 0) || (beta == 0) != (gemm->beta == 0) ||
+        (gemm->alpha == 1 && alpha != 1))
         return fail(HEDDLE_INVALID,
                     "alpha %g and beta %g need another kernel than the one prepared for %g and %g: "
                     "zeros, and an alpha of 1, are compiled in",
-                    alpha, beta, problem.gemm.alpha, problem.gemm.beta);
-    problem.gemm.alpha = alpha;
-    problem.gemm.beta = beta;
-    return check_and_enqueue(kernel, &problem, operands, stream);
+                    alpha, beta, gemm->alpha, gemm->beta);
+    return check_and_enqueue(kernel, alpha, beta, operands, stream);
 }
 
 static HeddleStatus select_for(HeddleContext *context, const HeddleGemm *gemm,
@@ -168,7 +171,8 @@ HeddleStatus heddle_gemm(HeddleContext *context, const HeddleGemm *gemm,
     TRY(read_operands(operands, &pointers));
     TRY(select_for(context, gemm, &pointers, &kernel.selection));
     TRY(acquire_code(context, !context->compiling_off, &kernel));
-    HeddleStatus status = enqueue(&kernel, &kernel.selection.problem, &pointers, stream);
+    const HeddleGemm *checked = &kernel.selection.problem.gemm;
+    HeddleStatus status = enqueue(&kernel, checked->alpha, checked->beta, &pointers, stream);
     release_code(&kernel);
     return status;
 }

@@ -30,6 +30,7 @@ void config_name(const HeddleConfig *config, char name[HEDDLE_MAX_NAME]) {
     put(name, "_band", config->band);
     put(name, "_cluster", config->cluster_m);
     put(name, config->cluster_m ? "x" : "_cluster0x", config->cluster_n);
+    put(name, "_persistent", config->persistent);
 }
 
 bool is_config_name(const char *name) {
@@ -66,6 +67,7 @@ HeddleStatus config_from_name(const char *name, HeddleConfig *config) {
         config->band = -1;
     if (take(&rest, "_cluster", &config->cluster_m))
         take(&rest, "x", &config->cluster_n);
+    take(&rest, "_persistent", &config->persistent);
     if (!has_tile || *rest)
         return fail(HEDDLE_INVALID,
                     "'%.120s' is not a kernel name that this version of Heddle knows; "

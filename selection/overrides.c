@@ -10,7 +10,10 @@ typedef struct Entry {
     uint64_t sequence; /* 0: it only heads the list */
     struct Entry *next;
     OverrideScope scope;
-    Problem key; /* with what the scope does not look at zeroed */
+    struct {
+        HeddleGemm gemm;
+        HeddleEpilogue epilogue;
+    } key; /* with what the scope does not look at zeroed */
     bool has_details;
     Details details;
 } Entry;
@@ -21,7 +24,8 @@ static void make_key(Entry *entry, OverrideScope scope, const Problem *problem) 
     memset(entry, 0, sizeof *entry);
     entry->scope = scope;
     if (scope == SCOPE_PROBLEM) {
-        memcpy(&entry->key, problem, sizeof *problem);
+        memcpy(key, from, sizeof *key);
+        entry->key.epilogue = problem->epilogue;
         key->alpha = key->activation_arg[0] = key->activation_arg[1] = 0;
         key->beta = from->beta != 0;
         key->workspace_bytes = key->alignment = 0;

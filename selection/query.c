@@ -102,6 +102,7 @@ HeddleStatus query_plan(const Query *query, const HeddleConfig *offered, Plan *p
     config.band = either(wanted->band, config.band);
     config.cluster_m = either(wanted->cluster_m, config.cluster_m);
     config.cluster_n = either(wanted->cluster_n, config.cluster_n);
+    config.persistent = either(wanted->persistent, config.persistent);
     if (wanted->split_k || wanted->stream_k > 0) {
         config.split_k = wanted->split_k;
         config.stream_k = wanted->stream_k;

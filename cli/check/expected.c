@@ -13,22 +13,28 @@ double reference_element(const Reference *reference, GemmOperand operand, int64_
                        storage_index(storage, row, column, reference->batch));
 }
 
-static Range element(const Reference *reference, GemmOperand operand, int64_t row, int64_t column) {
-    return range_of(reference_element(reference, operand, row, column));
+/* Of an operand of the epilogue: the one that goes with this place in D. */
+static Range element(const Reference *reference, GemmOperand operand, Place place) {
+    OperandShape shape = reference->storage[operand].shape;
+    if (shape == SHAPE_MATRIX)
+        return range_of(reference_element(reference, operand, place.row, place.column));
+    int64_t index = shape == SHAPE_PER_ROW      ? place.row
+                    : shape == SHAPE_PER_COLUMN ? place.column
+                                                : 0;
+    return range_of(reference_element(reference, operand, index, 0));
 }
 
 static const Precision *precision_of(const Reference *reference) {
     return reference->problem->gemm.compute_type == HEDDLE_F64 ? &in_f64 : &in_f32;
 }
 
-/* Times a scalar or vector scale, if the problem has that one. */
-static Range scaled(const Reference *reference, Range x, GemmOperand scale, int64_t index,
+/* Times each of the problem's scales that has this role. */
+static Range scaled(const Reference *reference, Range x, OperandRole role, Place place,
                     const Precision *precision) {
-    const Storage *storage = &reference->storage[scale];
-    if (storage->type != HEDDLE_F32)
-        return x;
-    return range_multiply(x, element(reference, scale, storage->rows > 1 ? index : 0, 0),
-                          precision);
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        if (reference->storage[operand].role == role)
+            x = range_multiply(x, element(reference, operand, place), precision);
+    return x;
 }
 
 /* Alpha or beta, as the kernel gets it. */
@@ -52,28 +58,28 @@ static Range product_part(const Reference *reference, Range sum, Place place) {
     Range x = reference->problem->gemm.compute_type == HEDDLE_I32 ? range_rounded(sum, wide) : sum;
     if (alpha != 1)
         x = range_multiply(x, coefficient(alpha, precision), wide);
-    x = scaled(reference, x, GEMM_SCALE_A, place.row, wide);
-    return as_term(scaled(reference, x, GEMM_SCALE_B, place.column, wide), precision);
+    return as_term(scaled(reference, x, ROLE_SUM_SCALE, place, wide), precision);
 }
 
 static Range c_part(const Reference *reference, Place place) {
     const Precision *precision = precision_of(reference), *wide = unbounded(precision);
-    Range c = range_rounded(element(reference, GEMM_C, place.row, place.column), precision);
+    Range c = range_rounded(element(reference, GEMM_C, place), precision);
     c = range_multiply(c, coefficient(reference->problem->gemm.beta, precision), wide);
-    return as_term(scaled(reference, c, GEMM_SCALE_C, 0, wide), precision);
+    return as_term(scaled(reference, c, ROLE_ADDEND_SCALE, place, wide), precision);
 }
 
 static Range combine(const Reference *reference, Range sum, Place place, Omission omission) {
     const HeddleGemm *gemm = &reference->problem->gemm;
     const Precision *precision = precision_of(reference);
-    Range terms[3] = {range_of(0)};
+    Range terms[GEMM_OPERAND_COUNT] = {range_of(0)};
     int count = 0;
     if (gemm->k)
         terms[count++] = product_part(reference, sum, place);
     if (gemm->beta != 0 && omission != OMIT_C)
         terms[count++] = c_part(reference, place);
-    if (gemm->bias_type != HEDDLE_TYPE_NONE && omission != OMIT_BIAS)
-        terms[count++] = range_rounded(element(reference, GEMM_BIAS, place.row, 0), precision);
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        if (reference->storage[operand].role == ROLE_BIAS && omission != OMIT_BIAS)
+            terms[count++] = range_rounded(element(reference, operand, place), precision);
     Range x = terms[0];
     for (int i = 1; i < count; i++)
         x = range_add(x, terms[i], precision);
@@ -123,16 +129,6 @@ static Range activate(const HeddleGemm *gemm, Range x, const Precision *precisio
     }
 }
 
-static Range extra_input(const Reference *reference, int input, Place place) {
-    GemmOperand operand = GEMM_INPUT + input;
-    switch (reference->problem->epilogue.inputs[input].shape) {
-    case HEDDLE_INPUT_SCALAR: return element(reference, operand, 0, 0);
-    case HEDDLE_INPUT_PER_ROW: return element(reference, operand, place.row, 0);
-    case HEDDLE_INPUT_PER_COLUMN: return element(reference, operand, place.column, 0);
-    default: return element(reference, operand, place.row, place.column);
-    }
-}
-
 static Range operate(HeddleStepKind kind, Range left, Range right) {
     switch (kind) {
     case HEDDLE_STEP_ADD: return range_add(left, right, &in_f32);
@@ -160,7 +156,7 @@ static Range run_epilogue(const Reference *reference, Range x, Place place) {
         if (kind == HEDDLE_STEP_RESULT)
             last = precision_of(reference) == &in_f32 ? x : range_rounded(x, &in_f32);
         else if (kind == HEDDLE_STEP_INPUT)
-            last = extra_input(reference, left, place);
+            last = element(reference, GEMM_INPUT + left, place);
         else if (kind == HEDDLE_STEP_CONSTANT)
             last = range_of(epilogue->steps[i].constant);
         else
@@ -177,10 +173,13 @@ static bool is_whole(double value) {
 /* Anything more than whole multiples of the sum and C is done in f32. */
 static bool stays_integer(const Problem *problem) {
     const HeddleGemm *gemm = &problem->gemm;
-    return gemm->compute_type == HEDDLE_I32 && gemm->type_c == HEDDLE_I32 &&
-           gemm->type_d == HEDDLE_I32 && is_whole(gemm->alpha) && is_whole(gemm->beta) &&
-           !gemm->bias_type && !gemm->scale_a && !gemm->scale_b && !gemm->scale_c &&
-           !gemm->scale_d && !gemm->activation && !problem->epilogue.step_count;
+    bool stays = gemm->compute_type == HEDDLE_I32 && gemm->type_c == HEDDLE_I32 &&
+                 gemm->type_d == HEDDLE_I32 && is_whole(gemm->alpha) && is_whole(gemm->beta) &&
+                 !gemm->activation && !problem->epilogue.step_count;
+    for (GemmOperand operand = 0; stays && operand < GEMM_OPERAND_COUNT; operand++)
+        stays =
+            !problem->operands[operand].type || !role_is_optional(problem->operands[operand].role);
+    return stays;
 }
 
 static Range whole_result(const Reference *reference, Real sum, Place place, Omission omission) {
@@ -208,7 +207,8 @@ Range expected_result(const Reference *reference, Range sum, Place place, Omissi
         x = whole_result(reference, sum.low, place, omission);
     } else {
         x = activate(gemm, combine(reference, sum, place, omission), precision);
-        x = scaled(reference, run_epilogue(reference, x, place), GEMM_SCALE_D, 0, precision);
+        x = scaled(reference, run_epilogue(reference, x, place), ROLE_RESULT_SCALE, place,
+                   precision);
     }
     double low = as_stored(gemm->type_d, x.low);
     if (x.low == x.high)

@@ -54,7 +54,7 @@ static void fill_at_random(const Storage *storage, GemmOperand operand,
                            Progress *progress) {
     Random random = {seed * GEMM_OPERAND_COUNT + operand};
     HeddleType type = storage->type;
-    bool is_scale = operand >= GEMM_SCALE_A && operand <= GEMM_SCALE_D;
+    bool is_scale = role_is_scale(storage->role);
     int64_t count = operand;
     for (int64_t batch = 0; batch < storage->batch; batch++)
         for (int64_t column = 0; column < storage->columns; column++)
@@ -87,8 +87,8 @@ static void fill_with_pattern(const Pattern *pattern, const PatternedOperand *op
 void inputs_fill(const Problem *problem, GemmOperand operand, Initialization initialization,
                  uint64_t seed, void *image) {
     Storage storage = problem_storage(problem, operand);
-    bool of_scales = storage.type == HEDDLE_E8M0;
-    GemmOperand owner = !of_scales ? operand : operand == GEMM_SCALE_A ? GEMM_A : GEMM_B;
+    bool of_scales = storage.role == ROLE_BLOCK_SCALE;
+    GemmOperand owner = of_scales ? GEMM_A + (GemmOperand)operand_rows[operand].side : operand;
     Progress progress;
     progress_start(&progress, "making an input",
                    (double)storage.rows * (double)storage.columns * (double)storage.batch);

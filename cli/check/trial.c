@@ -23,8 +23,7 @@ static HeddleStatus create_operand(Trial *trial, GemmOperand operand, const Tria
         return HEDDLE_OK;
     Image *image = &trial->images[operand];
     size_t guard = operand == GEMM_D ? GUARD_BYTES : 0;
-    size_t head =
-        guard + operand_alignment(&trial->problem, operand, storage.type) % FULL_ALIGNMENT;
+    size_t head = guard + operand_alignment(&trial->problem, operand) % FULL_ALIGNMENT;
     TRY(image_create(image, &storage, head, guard,
                      operand == GEMM_D ? OUTPUT_PADDING : INPUT_PADDING));
     if (operand == GEMM_D) {

@@ -1,82 +1,140 @@
-/* The argument block of one launch. */
-#include "gemm/plan/groups.h"
+/* Fills the arguments that a launch's kernel asked for. */
+#include "gemm/plan/planner.h"
 
-#include "gemm/arguments.h"
 #include "gemm/operands.h"
-#include "support/integers.h"
+#include "graph/expr.h"
 
-#include <assert.h>
 #include <string.h>
 
-static_assert(sizeof(GemmArguments) <= MAX_ARGUMENT_BYTES, "launches have room for the arguments");
+/* A launch's own view of its call. */
+typedef struct {
+    const GemmCall *call;
+    const Launch *launch;
+    int64_t size[3], tiles[2], band;
+} View;
 
-DivisorArgument divisor_argument(int64_t value) {
-    value = MIN(MAX(value, 1), INT32_MAX);
-    return (DivisorArgument){(int32_t)value, divisor_of((uint32_t)value)};
-}
+typedef struct {
+    uint64_t pointer;
+    int64_t ld_bytes, stride_bytes;
+} Placement;
 
-static NumberArgument number_argument(HeddleType type, double value) {
-    NumberArgument number = {0};
-    if (type == HEDDLE_F64)
-        number.f64 = value;
-    else
-        number.f32 = (float)value;
-    return number;
-}
-
-void fill_order(GemmArguments *out, const Launch *launch, const int64_t tiles[2], int64_t band) {
-    uint32_t caches = (uint32_t)target_by_id(launch->kernel.target)->cache_count;
-    band = MIN(band, tiles[0]);
-    out->per_cache = (int32_t)(launch->grid[0] / caches);
-    out->extra_workgroups = (int32_t)(launch->grid[0] % caches);
-    out->full_bands = (int32_t)(tiles[0] / band);
-    out->band_tiles = divisor_argument(band * tiles[1]);
-    out->band_rows = divisor_argument(band);
-    out->last_band_rows = divisor_argument(tiles[0] % band);
-    out->batch_tiles = divisor_argument(tiles[0] * tiles[1]);
-}
-
-static void fill_split(GemmArguments *out, const Plan *plan) {
-    const WorkSplit *split = &plan->split;
-    out->first_tile = (int32_t)split->whole_tiles;
-    out->tile_steps = divisor_argument(split->tile_steps);
-    out->share = divisor_argument(split->share);
-    out->total_steps = (int32_t)(split->split_tiles * split->tile_steps);
-    out->slot_step = !split->aligned;
-    out->split_tile[0] = plan->config.tile_m;
-    out->split_tile[1] = plan->config.tile_n;
-}
-
-size_t plan_arguments(const Plan *plan, uint32_t launch, const Problem *problem,
-                      const HeddleOperands *operands, void *arguments) {
-    const HeddleGemm *gemm = &problem->gemm;
-    const GemmClass *kernel = &plan->launches[launch].kernel;
-    GemmArguments out = {
-        .size = {(int32_t)plan->slice.size[0], (int32_t)plan->slice.size[1], (int32_t)gemm->k},
-        .workspace = (uintptr_t)operands->workspace,
-        .alpha = number_argument(kernel->finish_type, gemm->alpha),
-        .beta = number_argument(kernel->finish_type, gemm->beta)};
-    for (int i = 0; i < 2; i++)
-        out.clamp[i] = number_argument(kernel->finish_type, gemm->activation_arg[i]);
-    if (kernel->banded)
-        fill_order(&out, &plan->launches[launch], plan->split.tiles, plan->config.band);
-    if (kernel->part != PART_WHOLE)
-        fill_split(&out, plan);
-    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-        OperandArgument *argument = &out.operands[operand];
-        if (!kernel->operands[operand].type)
-            continue;
-        argument->pointer = (uintptr_t)gemm_operand_get(operands, operand);
-        operand_steps(problem, operand, &argument->pitch, &argument->stride);
+static View view_of(const GemmCall *call, const Launch *launch) {
+    const Plan *plan = call->plan;
+    View view = {call,
+                 launch,
+                 {plan->slice.size[0], plan->slice.size[1], call->problem->gemm.k},
+                 {plan->split.tiles[0], plan->split.tiles[1]},
+                 MIN(plan->config.band, plan->split.tiles[0])};
+    if (launch->kernel.part == PART_REPACK) {
+        view.size[AXIS_M] = view.size[launch->side];
+        view.size[AXIS_N] = view.size[AXIS_K];
+        repacking_tiles(plan, launch, call->problem, view.tiles);
+        /* Neighbouring workgroups follow the source's rows. */
+        view.band = launch->kernel.operands[GEMM_C].inner ? 1 : view.tiles[0];
     }
-    fill_repacked(plan, &plan->launches[launch], problem, operands, &out);
-    if (kernel->boxed && kernel->part == PART_WHOLE)
-        groups_fill_arguments(plan, &plan->launches[launch], &out);
-    uint8_t early[EARLY_DWORDS];
-    gemm_early_arguments(kernel, early);
-    for (int i = 0; i < EARLY_DWORDS; i++)
-        if (early[i])
-            memcpy(&out.early[i], (char *)&out + 4 * (size_t)early[i], sizeof out.early[i]);
-    memcpy(arguments, &out, sizeof out);
-    return gemm_argument_bytes(kernel);
+    return view;
+}
+
+/* A launch that repacks A or B has that as its C, and the copy as its D. Others read the copy. */
+static inline Placement placement_of(const View *view, GemmOperand operand) {
+    const GemmCall *call = view->call;
+    bool repacks = view->launch->kernel.part == PART_REPACK;
+    GemmOperand given = repacks ? GEMM_A + (GemmOperand)view->launch->side : operand;
+    if (given <= GEMM_B && operand != GEMM_C && call->plan->repacked[given].ld_bytes) {
+        const Repacked *copy = &call->plan->repacked[given];
+        return (Placement){(uintptr_t)call->operands->workspace + copy->offset, copy->ld_bytes,
+                           copy->stride_bytes};
+    }
+    const Storage *storage = &call->problem->operands[given];
+    return (Placement){(uintptr_t)gemm_operand_get(call->operands, given),
+                       storage_ld_bytes(storage), storage_stride_bytes(storage)};
+}
+
+static int64_t integer_value(const View *view, ArgumentSlot slot) {
+    const Plan *plan = view->call->plan;
+    const WorkSplit *split = &plan->split;
+    const GemmClass *kernel = &view->launch->kernel;
+    uint32_t workgroups = view->launch->grid[0];
+    switch (slot.argument) {
+    case ARG_SIZE: return view->size[slot.of];
+    case ARG_POINTER: return (int64_t)placement_of(view, slot.of).pointer;
+    case ARG_LD: return placement_of(view, slot.of).ld_bytes;
+    case ARG_STRIDE: return placement_of(view, slot.of).stride_bytes;
+    case ARG_PER_CACHE: return workgroups / target_by_id(kernel->target)->cache_count;
+    case ARG_EXTRA_WORKGROUPS: return workgroups % target_by_id(kernel->target)->cache_count;
+    case ARG_BATCH_TILES: return view->tiles[0] * view->tiles[1];
+    case ARG_BAND_TILES: return view->band * view->tiles[1];
+    case ARG_BAND_ROWS: return view->band;
+    case ARG_LAST_BAND_ROWS: return MAX(view->tiles[0] % view->band, 1);
+    case ARG_FULL_BANDS: return view->tiles[0] / view->band;
+    case ARG_CLUSTERS: return workgroups >> (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
+    case ARG_TILE_COUNT:
+    case ARG_FIRST_SPLIT_TILE: return split->whole_tiles;
+    case ARG_GROUP_COUNT: return plan->slice.size[2];
+    case ARG_GROUP_ENDS: return (intptr_t)view->call->group_ends;
+    case ARG_TILE_STEPS: return split->tile_steps;
+    case ARG_SHARE: return split->share;
+    case ARG_TOTAL_STEPS: return split->split_tiles * split->tile_steps;
+    case ARG_SLOT_STEP: return !split->aligned;
+    case ARG_SPLIT_TILE_M: return plan->config.tile_m;
+    case ARG_SPLIT_TILE_N: return plan->config.tile_n;
+    default: return (intptr_t)view->call->operands->workspace;
+    }
+}
+
+static double float_value(const GemmCall *call, GemmArgument argument) {
+    switch (argument) {
+    case ARG_ALPHA: return call->alpha;
+    case ARG_BETA: return call->beta;
+    default: return call->problem->gemm.activation_arg[argument == ARG_CLAMP_HIGH];
+    }
+}
+
+/* That of an edge is left out where there is none, since the kernel then never uses it. */
+static void add_tensor_map(const View *view, ArgumentSlot slot, ArgumentBlock *out) {
+    const GemmClass *kernel = &view->launch->kernel;
+    const OperandClass *class = &kernel->operands[slot.of];
+    int inner = class->inner, tma_tile[2];
+    gemm_tma_tile(kernel, slot.of, tma_tile);
+    int64_t rows = view->size[operand_axis(slot.of, class->role, !inner)];
+    if (slot.argument == ARG_EDGE_MAP && !(tma_tile[!inner] = (int)(rows % tma_tile[!inner])))
+        return;
+    Placement placement = placement_of(view, slot.of);
+    out->maps[out->map_count++] =
+        (TensorMap){.argument_offset = slot.offset,
+                    .pointer = placement.pointer,
+                    .element_bytes = type_bits(class->type) / 8,
+                    .extent = {view->size[operand_axis(slot.of, class->role, inner)], rows,
+                               view->call->plan->slice.size[2]},
+                    .ld_bytes = placement.ld_bytes,
+                    .stride_bytes = placement.stride_bytes,
+                    .tma_tile = {tma_tile[inner], tma_tile[!inner]}};
+}
+
+static void write_integer(char *to, ArgumentEncoding encoding, int64_t value) {
+    if (encoding == ENCODED_I64) {
+        memcpy(to, &value, sizeof value);
+        return;
+    }
+    memcpy(to, &(int32_t){(int32_t)value}, sizeof(int32_t));
+    if (encoding == ENCODED_DIVISOR)
+        memcpy(to + sizeof(int32_t), (Divisor[]){divisor_of((uint32_t)value)}, sizeof(Divisor));
+}
+
+void plan_arguments(const GemmCall *call, uint32_t launch, const ArgumentLayout *layout,
+                    ArgumentBlock *out) {
+    View view = view_of(call, &call->plan->launches[launch]);
+    memset(out->bytes, 0, layout->bytes);
+    out->map_count = 0;
+    for (const ArgumentSlot *slot = layout->slots; slot < layout->slots + layout->count; slot++) {
+        char *to = out->bytes + slot->offset;
+        if (slot->encoding <= ENCODED_DIVISOR)
+            write_integer(to, slot->encoding, integer_value(&view, *slot));
+        else if (slot->encoding == ENCODED_F32)
+            memcpy(to, &(float){(float)float_value(call, slot->argument)}, sizeof(float));
+        else if (slot->encoding == ENCODED_F64)
+            memcpy(to, &(double){float_value(call, slot->argument)}, sizeof(double));
+        else
+            add_tensor_map(&view, *slot, out);
+    }
 }

@@ -1,3 +1,6 @@
-sources += files('arguments.c', 'candidates.c', 'cost.c', 'fit.c', 'launches.c', 'repack.c',
-  'search.c', 'slices.c', 'support.c')
-sources += files('groups_cost.c', 'groups_fit.c', 'groups_launches.c', 'groups_search.c')
+sources += files('arguments.c', 'launches.c', 'repack.c', 'search.c', 'slices.c', 'support.c')
+foreach target : ['gfx950', 'sm90a']
+  foreach name : ['candidates.c', 'cost.c', 'fit.c', 'planner.c']
+    sources += files(target / name)
+  endforeach
+endforeach

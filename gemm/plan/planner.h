@@ -1,23 +1,21 @@
 /* What the parts of planning share. */
 #pragma once
 
-#include "gemm/arguments.h"
 #include "gemm/plan.h"
+#include "support/integers.h"
 #include "support/status.h"
 
-/* A or B, as a kernel meets it. */
+/* A, B or the block scales of one, as the K loop meets it. Scales that are absent have no type. */
 typedef struct {
     HeddleType type;
-    int bits;
-    int64_t rows; /* m or n */
-    bool k_inner;
-    HeddleScale block_scale; /* or none */
-    /* Of the factor and of its block scales. */
-    struct Lines {
-        int64_t pitch;
-        bool aligned;
-    } lines[2];
-} Factor;
+    int bits, block; /* of an element, and how many values of k share it */
+    int64_t rows;    /* m or n */
+    int64_t ld_bytes;
+    bool k_inner, swizzled;
+    bool aligned; /* every stored row starts where a copy straight to LDS can */
+} LoopOperand;
+
+typedef struct TargetPlanner TargetPlanner;
 
 /* What planning needs of a problem, worked out once. */
 typedef struct {
@@ -25,63 +23,103 @@ typedef struct {
     const HeddleGemm *gemm;
     const Machine *machine;
     const Target *target;
-    Factor factors[2];
+    const TargetPlanner *hooks;
+    LoopOperand operands[2], scales[2];
     bool split_tf32;
     HeddleType sum_type;
     int sum_bytes, result_bytes;               /* of one result: in the workspace, and in C and D */
     int row_vectors, column_vectors, matrices; /* that the epilogue loads */
-    /* On a target that can do without, the factors that are better read from an aligned copy. Their
-     * lines are then the copy's. */
-    bool repacks[2];
+    bool repacks[2]; /* whether kernels of two stages or more read A, and B, from an aligned copy */
     uint64_t repacked_bytes;
-    double repacking_cycles;
-    MatrixShape shapes[2]; /* with 16 rows and with 32; rows is 0 if there is none */
+    MatrixShape shapes[2]; /* the smallest, and with twice its rows; rows is 0 if there is none */
 } Planner;
 
-/* support.c: refuses, with the reason, what the target cannot do. */
-HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine);
-/* Bytes between lines, and between the matrices of a batch. */
-void operand_steps(const Problem *problem, GemmOperand operand, int64_t *pitch, int64_t *stride);
-
-struct Lines factor_lines(const Planner *planner, GemmOperand operand, int bits);
-
-static inline const MatrixShape *planner_shape(const Planner *planner, int rows) {
-    return &planner->shapes[rows == 32];
-}
-
-/* fit.c: what one workgroup takes. */
+/* What one workgroup takes. A target sets what its own hooks read. */
 typedef struct {
     int stage_bytes; /* of LDS */
-    int ring_bytes;  /* of LDS beyond the stages, for scales copied in groups; 0 if there is no room
-                      */
-    int group_steps[2]; /* of those scales */
-    int patches;        /* registers for the ragged edge of the last K step */
-    int registers;      /* of a lane, at most */
-    int vgprs;          /* of those, what cannot be in AGPRs */
-    int carried;        /* registers that copies pass through */
-    int copies;         /* instructions of a wave in a K step */
-    int reads;          /* likewise */
-    int read_bytes;     /* from LDS, by a lane in a K step */
+    int resident;    /* workgroups that share a CU */
+    /* Where waves copy for themselves, and multiply from registers. */
+    int ring_bytes;      /* of LDS beyond the stages, for bundled scales; 0 if there is no room */
+    int bundle_steps[2]; /* of those scales */
+    int patches;         /* registers for the ragged edge of the last K step */
+    int registers;       /* of a lane, at most */
+    int vgprs;           /* of those, what cannot be in AGPRs */
+    int carried;         /* registers that copies pass through */
+    int copies, reads;   /* instructions of a wave in a K step */
+    int read_bytes;      /* from LDS, by a lane in a K step */
+    /* Where TMA copies. */
+    int64_t streamed_bytes; /* that one K step of all CUs takes of operands that are read once */
+    bool lends_registers;
+    bool stages_result, stores_by_tma; /* D goes through LDS; and from there by TMA */
 } Footprint;
+
+typedef struct {
+    const Planner *planner;
+    const HeddleConfig *wanted;
+    bool thorough; /* also vary what rules of thumb would settle */
+    /* The best so far, in order. */
+    HeddleConfig *configs;
+    double *cycles;
+    size_t capacity, count;
+    /* To say why there is none. */
+    HeddleConfig refused;
+    uint64_t workspace_needed; /* or 0 */
+} Search;
+
+/* All that planning leaves to a target. */
+struct TargetPlanner {
+    /* Refuses what the target lacks beside matrix instructions, and chooses what to repack. */
+    HeddleStatus (*start)(Planner *planner);
+    /* Calls search_offer with each configuration that is worth a prediction. */
+    void (*offer_candidates)(Search *search);
+    bool (*stream_k_may_pay)(int64_t tiles, int64_t steps, int64_t cu_count);
+    int (*usual_band)(const Planner *planner, const HeddleConfig *config, const WorkSplit *split);
+    /* False if the configuration cannot be built; with `explain`, the error message says why. */
+    bool (*fits)(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out);
+    double (*predict_cycles)(const Planner *planner, const HeddleConfig *config,
+                             const Footprint *footprint, const WorkSplit *split);
+    /* Adds the target's own to the class of any launch but a repacking. */
+    void (*finish_launch)(const Planner *planner, const Plan *plan, const Footprint *footprint,
+                          Launch *launch);
+    HeddleConfig without_product; /* its stages and cluster */
+    bool has_only_bands;          /* and no grid of m by n by batch */
+};
+
+extern const TargetPlanner gfx950_planner, sm90a_planner;
 
 /* For checks that take `explain` and return a bool. */
 #define REFUSE(...) (explain ? set_error_message(__VA_ARGS__) : (void)0, false)
 
-/* False if the configuration cannot be built; with `explain`, the error message says why. */
-bool config_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out);
+/* support.c: refuses, with the reason, what the target cannot do. */
+HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine);
+bool rows_are_aligned(const Planner *planner, GemmOperand operand);
 
-/* Turns the footprint for two stages into that for the configuration's, if LDS holds them. */
-bool config_deepens(const Planner *planner, const HeddleConfig *config, Footprint *footprint);
+/* search.c */
+bool search_fits(Search *search, const HeddleConfig *config, Footprint *footprint);
+/* Of a configuration that fits: gives it a band, keeps it if it is among the best so far, and
+ * returns its cycles. Those are infinite if it cannot be launched. */
+double search_offer(Search *search, HeddleConfig *config, const Footprint *footprint,
+                    WorkSplit *split);
+/* These go through the ways to share K that are worth trying, from what the caller wanted on. */
+void first_split(const Search *search, HeddleConfig *config);
+bool next_split(const Search *search, HeddleConfig *config);
 
-/* launches.c */
+/* launches.c. With clusters, the tiles are those of whole clusters. */
 WorkSplit split_work(const Planner *planner, const HeddleConfig *config);
 uint64_t split_workspace_bytes(const Planner *planner, const HeddleConfig *config,
                                const WorkSplit *split);
+/* Appends one, with what all classes have. */
+Launch *add_launch(const Planner *planner, Plan *plan, GemmPart part, TilePolicy policy);
 /* For the plan's configuration. */
 HeddleStatus plan_launches(const Planner *planner, Plan *plan);
 
 /* slices.c */
 int64_t most_workgroups(const Planner *planner, int waves);
+/* Along m or n, for a whole cluster. */
+static inline int64_t cluster_tile_size(const HeddleConfig *config, int axis) {
+    return axis ? config->tile_n * MAX(config->cluster_n, 1)
+                : config->tile_m * MAX(config->cluster_m, 1);
+}
 /* Slices cannot split K, so a split has to fit whole. */
 bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
                          const WorkSplit *split);
@@ -95,38 +133,8 @@ int64_t whole_workgroups(const Plan *plan, const Launch *launch);
 uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t start,
                         Repacked repacked[2]);
 bool repacking_fits_launch(const Planner *planner, int side);
+/* Along the operand's rows and along k. */
+void repacking_tiles(const Plan *plan, const Launch *launch, const Problem *problem,
+                     int64_t tiles[2]);
 int64_t repacking_workgroups(const Plan *plan, const Launch *launch, const Problem *problem);
-void choose_repacking(Planner *planner);
-HeddleStatus add_repacking_launches(const Planner *planner, Plan *plan);
-void fill_repacked(const Plan *plan, const Launch *launch, const Problem *problem,
-                   const HeddleOperands *operands, GemmArguments *out);
-
-/* arguments.c */
-DivisorArgument divisor_argument(int64_t value);
-void fill_order(GemmArguments *out, const Launch *launch, const int64_t tiles[2], int64_t band);
-
-/* search.c: keeps the configuration if it is among the best so far. */
-typedef struct Search Search;
-void search_keep(Search *search, const HeddleConfig *config, double cycles);
-
-/* candidates.c. Fails, with the reason, if there is none. */
-HeddleStatus offer_candidates(const Planner *planner, const HeddleConfig *wanted, bool thorough,
-                              Search *search);
-
-/* cost.c */
-double predict_cycles(const Planner *planner, const HeddleConfig *config,
-                      const Footprint *footprint, const WorkSplit *split);
-
-/* Of copying those factors, `bytes` in all; and of that with the whole problem in large tiles. */
-double repacking_cycles(const bool repacks[2], uint64_t bytes);
-double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint64_t bytes);
-
-/* One side of a tile: its rows, how many such cover the problem, and their bits for one k. */
-typedef struct {
-    float size, tiles, bits;
-} RoughSide;
-
-/* For one side along m with each along n. Much quicker than a prediction, and good only for telling
- * which tiles are worth one. */
-void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,
-                  float *cycles);
+HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side);

@@ -1,24 +1,11 @@
 /* Completes a configuration: tries the tiles and splits that the caller left open, and keeps those
  * that the cost model likes best. */
-#include "gemm/plan/groups.h"
-
-#include "graph/graph.h"
-#include "support/integers.h"
+#include "gemm/plan/planner.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-struct Search {
-    const Planner *planner;
-    const HeddleConfig *wanted;
-    bool thorough; /* also vary what rules of thumb would settle */
-    /* The best so far, in order. */
-    HeddleConfig *configs;
-    double *cycles;
-    size_t capacity, count;
-};
-
-void search_keep(Search *search, const HeddleConfig *config, double cycles) {
+static void keep(Search *search, const HeddleConfig *config, double cycles) {
     size_t place = search->count;
     for (; place > 0 && cycles < search->cycles[place - 1]; place--)
         if (place < search->capacity) {
@@ -32,26 +19,90 @@ void search_keep(Search *search, const HeddleConfig *config, double cycles) {
     search->count = MIN(search->count + 1, search->capacity);
 }
 
+bool search_fits(Search *search, const HeddleConfig *config, Footprint *footprint) {
+    if (search->planner->hooks->fits(search->planner, config, false, footprint))
+        return true;
+    search->refused = *config;
+    return false;
+}
+
+double search_offer(Search *search, HeddleConfig *config, const Footprint *footprint,
+                    WorkSplit *split) {
+    const Planner *planner = search->planner;
+    const HeddleConfig *wanted = search->wanted;
+    *split = split_work(planner, config);
+    /* What was demanded is refused later, with the reason. */
+    if (wanted->split_k <= 1 && wanted->stream_k <= 0 &&
+        !split_fits_launches(planner, config, split))
+        return INFINITY;
+    uint64_t workspace = split_workspace_bytes(planner, config, split);
+    if (planner->repacked_bytes && config->stages > 1) {
+        for (int side = 0; side < 2; side++)
+            if (planner->repacks[side] && !wanted->stages && !repacking_fits_launch(planner, side))
+                return INFINITY;
+        workspace += MIN(planner->repacked_bytes, UINT64_MAX - workspace);
+    }
+    if (workspace > planner->gemm->workspace_bytes) {
+        if (!search->workspace_needed || workspace < search->workspace_needed)
+            search->workspace_needed = workspace;
+        return INFINITY;
+    }
+    if (!config->band)
+        config->band = planner->hooks->usual_band(planner, config, split);
+    double cycles = planner->hooks->predict_cycles(planner, config, footprint, split);
+    keep(search, config, cycles);
+    return cycles;
+}
+
+void first_split(const Search *search, HeddleConfig *config) {
+    config->split_k = MAX(search->wanted->split_k, 1);
+    config->stream_k = search->wanted->stream_k > 0 ? search->wanted->stream_k : -1;
+}
+
+/* As many parts as fill the chip, and if thorough fewer; then Stream-K. */
+bool next_split(const Search *search, HeddleConfig *config) {
+    enum { FEWEST_STEPS = 2 };
+    const Planner *planner = search->planner;
+    const HeddleGemm *gemm = planner->gemm;
+    if (search->wanted->split_k || config->stream_k > 0 || !gemm->workspace_bytes ||
+        (config->split_k > 1 && !search->thorough))
+        return false;
+    int64_t tiles =
+        ceil_div(gemm->m, config->tile_m) * ceil_div(gemm->n, config->tile_n) * gemm->batch;
+    int64_t cus = planner->machine->cu_count, steps = ceil_div(gemm->k, config->tile_k);
+    int64_t parts =
+        config->split_k > 1 ? config->split_k / 2 : MIN(cus / tiles, steps / FEWEST_STEPS);
+    config->split_k = (int32_t)MAX(parts, 1);
+    if (parts > 1)
+        return true;
+    config->stream_k = (int32_t)cus;
+    return !search->wanted->stream_k && steps >= 2 * FEWEST_STEPS && tiles % cus &&
+           planner->hooks->stream_k_may_pay(tiles, steps, cus);
+}
+
 static HeddleStatus check_wanted(const HeddleConfig *wanted) {
-    const int32_t fields[] = {wanted->tile_m,
-                              wanted->tile_n,
-                              wanted->tile_k,
-                              wanted->waves_m,
-                              wanted->waves_n,
-                              wanted->mfma,
-                              wanted->stages,
-                              wanted->split_k,
-                              MAX(wanted->stream_k, -2) == -1 ? 0 : wanted->stream_k,
-                              wanted->band == -1 ? 0 : wanted->band};
-    static const char *const names[] = {"tile_m", "tile_n", "tile_k",  "waves_m",  "waves_n",
-                                        "mfma",   "stages", "split_k", "stream_k", "band"};
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (fields[i] < 0 || (i < 7 && fields[i] > 1 << 13))
-            return fail(HEDDLE_INVALID, "%s cannot be %d", names[i], fields[i]);
-    if (MIN(wanted->cluster_m, wanted->cluster_n) < 0 ||
-        MAX(wanted->cluster_m, wanted->cluster_n) > 1 << 13)
-        return fail(HEDDLE_INVALID, "a cluster cannot be %dx%d", wanted->cluster_m,
-                    wanted->cluster_n);
+    enum { MOST = 1 << 13 };
+#define RANGE(field, least, most)                          \
+    {                                                      \
+        #field, offsetof(HeddleConfig, field), least, most \
+    }
+    static const struct {
+        const char *name;
+        size_t offset;
+        int32_t least, most;
+    } ranges[] = {RANGE(tile_m, 0, MOST),          RANGE(tile_n, 0, MOST),
+                  RANGE(tile_k, 0, MOST),          RANGE(waves_m, 0, MOST),
+                  RANGE(waves_n, 0, MOST),         RANGE(mfma, 0, MOST),
+                  RANGE(stages, 0, MOST),          RANGE(split_k, 0, INT32_MAX),
+                  RANGE(stream_k, -1, INT32_MAX),  RANGE(band, -1, INT32_MAX),
+                  RANGE(cluster_m, 0, MOST),       RANGE(cluster_n, 0, MOST),
+                  RANGE(persistent, 0, INT32_MAX), RANGE(reserved, 0, 0)};
+#undef RANGE
+    for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+        int32_t value = *(const int32_t *)((const char *)wanted + ranges[i].offset);
+        if (value < ranges[i].least || value > ranges[i].most)
+            return fail(HEDDLE_INVALID, "%s cannot be %d", ranges[i].name, value);
+    }
     if (wanted->split_k > 1 && wanted->stream_k > 0)
         return fail(HEDDLE_INVALID,
                     "split_k is %d and stream_k is %d, but a kernel can use only one",
@@ -59,53 +110,55 @@ static HeddleStatus check_wanted(const HeddleConfig *wanted) {
     return HEDDLE_OK;
 }
 
+/* Fails, with the reason, if it finds nothing. */
 static HeddleStatus run_search(Search *search) {
-    if (search->planner->target->matrix_waves)
-        return groups_search(search->planner, search->wanted, search->thorough, search);
-    return offer_candidates(search->planner, search->wanted, search->thorough, search);
+    const Planner *planner = search->planner;
+    planner->hooks->offer_candidates(search);
+    if (search->count)
+        return HEDDLE_OK;
+    if (search->workspace_needed)
+        return fail(HEDDLE_UNSUPPORTED,
+                    "splitting K%s needs %" PRIu64 " bytes of workspace, and there are %" PRIu64,
+                    planner->repacked_bytes ? " or repacking" : "", search->workspace_needed,
+                    planner->gemm->workspace_bytes);
+    planner->hooks->fits(planner, &search->refused, true, &(Footprint){0});
+    return HEDDLE_UNSUPPORTED;
+}
+
+/* With nothing to multiply, there is nothing to choose. */
+static HeddleConfig config_without_product(const Planner *planner) {
+    HeddleConfig config = planner->hooks->without_product;
+    config.struct_size = sizeof config;
+    config.tile_m = FINISH_TILE_M;
+    config.tile_n = FINISH_TILE_N;
+    config.tile_k = planner->shapes[0].k;
+    config.mfma = planner->shapes[0].rows;
+    config.waves_m = planner->target->simds;
+    config.waves_n = config.split_k = 1;
+    config.stream_k = config.band = -1;
+    return config;
 }
 
 HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const HeddleConfig *wanted,
                        Plan *plan) {
-    const HeddleGemm *gemm = &problem->gemm;
     Planner planner;
     TRY(planner_start(&planner, problem, machine));
     TRY(check_wanted(wanted));
     Search search = {&planner, wanted, .configs = &plan->config, &plan->cycles, 1};
-    if (gemm->m && gemm->n && gemm->k) {
+    plan->cycles = 0;
+    if (problem->operands[GEMM_A].type)
         TRY(run_search(&search));
-    } else {
-        /* With nothing to multiply, there is nothing to choose. */
-        plan->config = (HeddleConfig){sizeof plan->config,
-                                      .tile_m = FINISH_TILE_M,
-                                      .tile_n = FINISH_TILE_N,
-                                      .tile_k = planner.shapes[0].k,
-                                      .waves_m = machine->target->simds,
-                                      .waves_n = 1,
-                                      .mfma = 16,
-                                      .stages = 2,
-                                      .split_k = 1,
-                                      .stream_k = -1,
-                                      .band = -1};
-        plan->cycles = 0;
-    }
-    if (machine->target->matrix_waves)
-        return groups_plan_launches(&planner, plan);
-    plan->split = split_work(&planner, &plan->config);
-    plan->workspace_bytes = place_repacked(
-        &planner, planner.repacks, split_workspace_bytes(&planner, &plan->config, &plan->split),
-        plan->repacked);
-    TRY(plan_launches(&planner, plan));
-    return add_repacking_launches(&planner, plan);
+    else
+        plan->config = config_without_product(&planner);
+    return plan_launches(&planner, plan);
 }
 
 size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleConfig *configs,
                        size_t capacity) {
     enum { MAX_CANDIDATES = 4096 };
-    const HeddleGemm *gemm = &problem->gemm;
     double cycles[MAX_CANDIDATES];
     Planner planner;
-    if (planner_start(&planner, problem, machine) != HEDDLE_OK || !gemm->m || !gemm->n || !gemm->k)
+    if (planner_start(&planner, problem, machine) != HEDDLE_OK || !problem->operands[GEMM_A].type)
         return 0;
     Search search = {&planner, &(HeddleConfig)HEDDLE_CONFIG_INIT,        true, configs,
                      cycles,   .capacity = MIN(capacity, MAX_CANDIDATES)};

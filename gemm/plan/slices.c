@@ -2,10 +2,8 @@
  * and rows. They share their kernels, and differ in sizes, grids and pointers. */
 #include "gemm/plan/planner.h"
 
-#include "support/integers.h"
-
 /* Slices that start on a multiple of this keep whatever the kernels know of the problem's sizes and
- * alignment, and split no group of swizzled scales. */
+ * alignment, and split no run of swizzled scales. */
 enum { SLICE_MULTIPLE = 64 };
 
 int64_t most_workgroups(const Planner *planner, int waves) {
@@ -25,12 +23,6 @@ bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
                 most_tiles(planner, config));
 }
 
-/* Along m or n, for a whole cluster. */
-static int64_t tile_size(const HeddleConfig *config, int axis) {
-    return axis ? config->tile_n * MAX(config->cluster_n, 1)
-                : config->tile_m * MAX(config->cluster_m, 1);
-}
-
 static void enter_slice(Plan *plan, const HeddleGemm *gemm) {
     const int64_t sizes[] = {gemm->m, gemm->n, gemm->batch};
     ProblemSlice *slice = &plan->slice;
@@ -38,7 +30,7 @@ static void enter_slice(Plan *plan, const HeddleGemm *gemm) {
         slice->size[axis] = MIN(slice->step[axis], sizes[axis] - slice->origin[axis]);
     WorkSplit *split = &plan->split;
     for (int axis = 0; axis < 2; axis++)
-        split->tiles[axis] = ceil_div(slice->size[axis], tile_size(&plan->config, axis));
+        split->tiles[axis] = ceil_div(slice->size[axis], cluster_tile_size(&plan->config, axis));
     split->whole_tiles = split->tiles[0] * split->tiles[1] * slice->size[2] - split->split_tiles;
 }
 
@@ -50,7 +42,7 @@ void plan_first_slice(const Planner *planner, Plan *plan) {
     int64_t room = most_tiles(planner, &plan->config);
     if (plan->split.whole_tiles > room) {
         for (int axis = 0; axis < 2; axis++) {
-            int64_t size = tile_size(&plan->config, axis), taken = tiles[axis];
+            int64_t size = cluster_tile_size(&plan->config, axis), taken = tiles[axis];
             int64_t together = SLICE_MULTIPLE / alignment_of(size, SLICE_MULTIPLE);
             /* Rows leave room for the fewest tiles that a slice can have along n. */
             int64_t most = axis ? room : room / MIN(tiles[1], SLICE_MULTIPLE);
@@ -82,6 +74,6 @@ bool plan_next_slice(Plan *plan, const Problem *problem) {
 
 int64_t whole_workgroups(const Plan *plan, const Launch *launch) {
     int cluster_log2 = launch->kernel.cluster_log2[0] + launch->kernel.cluster_log2[1];
-    int64_t tiles = plan->split.whole_tiles;
-    return (launch->most_clusters ? MIN(tiles, launch->most_clusters) : tiles) << cluster_log2;
+    int64_t tiles = plan->split.whole_tiles, most = MAX(launch->most_workgroups >> cluster_log2, 1);
+    return (launch->most_workgroups ? MIN(tiles, most) : tiles) << cluster_log2;
 }

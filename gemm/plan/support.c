@@ -1,47 +1,47 @@
 /* Which problems a target can run, and their operands as a kernel meets them. */
-#include "gemm/plan/groups.h"
+#include "gemm/plan/planner.h"
 
 #include "gemm/operands.h"
-#include "support/integers.h"
-#include "support/status.h"
-#include "support/types.h"
 
 #include <inttypes.h>
 
-void operand_steps(const Problem *problem, GemmOperand operand, int64_t *pitch, int64_t *stride) {
-    Storage storage = problem_storage(problem, operand);
-    int bits = type_bits(storage.type);
-    *stride = storage.batch > 1 ? storage.stride * bits / 8 : 0;
-    *pitch = ceil_div(storage.ld * bits, 8);
-    HeddleScale scale = operand == GEMM_SCALE_A   ? problem->gemm.scale_a
-                        : operand == GEMM_SCALE_B ? problem->gemm.scale_b
-                                                  : HEDDLE_SCALE_NONE;
-    if (scale == HEDDLE_SCALE_BLOCK_SWIZZLED)
-        *pitch = round_up(problem->gemm.k / SCALE_BLOCK_LENGTH, 8) * SCALE_BLOCK_LENGTH;
+static const TargetPlanner *const target_planners[TARGET_COUNT] = {
+    [TARGET_GFX950] = &gfx950_planner, [TARGET_SM90A] = &sm90a_planner};
+
+bool rows_are_aligned(const Planner *planner, GemmOperand operand) {
+    const Storage *storage = &planner->problem->operands[operand];
+    int64_t needed = planner->target->copy_alignment;
+    return operand_alignment(planner->problem, operand) >= needed &&
+           (storage_ld_bytes(storage) | storage_stride_bytes(storage)) % needed == 0;
 }
 
-struct Lines factor_lines(const Planner *planner, GemmOperand operand, int bits) {
-    int64_t pitch, stride, needed = planner->target->copy_alignment;
-    operand_steps(planner->problem, operand, &pitch, &stride);
-    return (struct Lines){pitch, MAX(planner->gemm->alignment, (uint32_t)bits / 8) >= needed &&
-                                     (pitch | stride) % needed == 0};
+static LoopOperand loop_operand(const Planner *planner, GemmOperand operand, HeddleType type) {
+    const Storage *storage = &planner->problem->operands[operand];
+    return (LoopOperand){type,
+                         type_bits(type),
+                         storage->block,
+                         .rows = gemm_size(planner->gemm, operand_rows[operand].side),
+                         .ld_bytes = storage_ld_bytes(storage),
+                         .k_inner = storage->inner,
+                         .swizzled = storage->shape == SHAPE_SWIZZLED,
+                         .aligned = rows_are_aligned(planner, operand)};
 }
 
-static HeddleStatus describe_factor(Planner *planner, int side) {
+static HeddleStatus describe_side(Planner *planner, int side) {
     const HeddleGemm *gemm = planner->gemm;
-    Factor *factor = &planner->factors[side];
-    HeddleScale scale = side ? gemm->scale_b : gemm->scale_a;
-    *factor = (Factor){side ? gemm->type_b : gemm->type_a, .rows = side ? gemm->n : gemm->m,
-                       .k_inner = side ? !gemm->trans_b : gemm->trans_a,
-                       .block_scale = scale >= HEDDLE_SCALE_BLOCK ? scale : HEDDLE_SCALE_NONE};
-    factor->bits = type_bits(factor->type);
-    factor->lines[0] = factor_lines(planner, GEMM_A + side, factor->bits);
-    if (factor->block_scale)
-        factor->lines[1] = factor_lines(planner, GEMM_SCALE_A + side, 8);
-    if (factor->k_inner && gemm->k * factor->bits % 8)
+    const Target *target = planner->target;
+    const Storage *scales = &planner->problem->operands[GEMM_SCALE_A + side];
+    LoopOperand *operand = &planner->operands[side];
+    *operand = loop_operand(planner, GEMM_A + side, side ? gemm->type_b : gemm->type_a);
+    if (operand->k_inner && gemm->k * operand->bits % 8)
         return fail(HEDDLE_UNSUPPORTED,
                     "%" PRId64 " values of %s along k do not fill whole bytes of %c", gemm->k,
-                    type_name(factor->type), 'A' + side);
+                    type_name(operand->type), 'A' + side);
+    if (scales->role != ROLE_BLOCK_SCALE)
+        return HEDDLE_OK;
+    if (scales->type != target->scale_type || scales->block != target->scale_block)
+        return fail(HEDDLE_UNSUPPORTED, "%s has no MX block scales", target->name);
+    planner->scales[side] = loop_operand(planner, GEMM_SCALE_A + side, scales->type);
     return HEDDLE_OK;
 }
 
@@ -72,45 +72,45 @@ static HeddleStatus check_product(Planner *planner) {
 }
 
 static HeddleStatus check_types(const Planner *planner) {
-    const HeddleGemm *gemm = planner->gemm;
-    const HeddleType types[] = {gemm->type_a, gemm->type_b, gemm->type_c, gemm->type_d,
-                                gemm->bias_type};
-    static const char *const names[] = {"A", "B", "C", "D", "the bias"};
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (types[i] == HEDDLE_F8_FNUZ || types[i] == HEDDLE_BF8_FNUZ)
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        const OperandRow *row = &operand_rows[operand];
+        if (row->asking != ASKED_BY_TYPE)
+            continue;
+        HeddleType type = GEMM_FIELD(const HeddleType, planner->gemm, row->asked);
+        if (type == HEDDLE_F8_FNUZ || type == HEDDLE_BF8_FNUZ)
             return fail(HEDDLE_UNSUPPORTED,
                         "%s is %s, a FNUZ encoding of gfx942; %s has only the OCP ones, f8 and bf8",
-                        names[i], type_name(types[i]), planner->target->name);
-        if (i > GEMM_B && types[i] && type_bits(types[i]) < 8)
+                        gemm_operand_title(operand), type_name(type), planner->target->name);
+        if (row->role != ROLE_MULTIPLIED && type && type_bits(type) < 8)
             return fail(HEDDLE_UNSUPPORTED,
-                        "%s is %s, but only A and B can be narrower than a byte", names[i],
-                        type_name(types[i]));
+                        "%s is %s, but only A and B can be narrower than a byte",
+                        gemm_operand_title(operand), type_name(type));
     }
     return HEDDLE_OK;
 }
 
 static void count_epilogue_loads(Planner *planner) {
-    const HeddleGemm *gemm = planner->gemm;
-    const HeddleEpilogue *epilogue = &planner->problem->epilogue;
-    bool rows = gemm->scale_a == HEDDLE_SCALE_VECTOR,
-         columns = gemm->scale_b == HEDDLE_SCALE_VECTOR;
-    /* A vector of scales that is merged with scalars becomes one vector for each. */
-    int scalars = (gemm->alpha != 1) + (gemm->scale_a == HEDDLE_SCALE_SCALAR) +
-                  (gemm->scale_b == HEDDLE_SCALE_SCALAR);
-    planner->row_vectors =
-        (gemm->bias_type != HEDDLE_TYPE_NONE) + rows * (1 + (columns ? 0 : scalars));
-    planner->column_vectors = columns * (1 + (rows ? 1 : scalars));
-    planner->matrices = gemm->beta != 0;
-    for (uint32_t i = 0; i < epilogue->input_count; i++) {
-        planner->row_vectors += epilogue->inputs[i].shape == HEDDLE_INPUT_PER_ROW;
-        planner->column_vectors += epilogue->inputs[i].shape == HEDDLE_INPUT_PER_COLUMN;
-        planner->matrices += epilogue->inputs[i].shape == HEDDLE_INPUT_MATRIX;
+    int loads[SHAPE_MATRIX + 1] = {0}, sum_scales[SHAPE_MATRIX + 1] = {planner->gemm->alpha != 1};
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        const Storage *storage = &planner->problem->operands[operand];
+        if (!storage->type || role_is_in_product(storage->role) ||
+            operand_rows[operand].direction == OPERAND_WRITTEN)
+            continue;
+        loads[storage->shape]++;
+        sum_scales[storage->shape] += storage->role == ROLE_SUM_SCALE;
     }
+    /* A vector of scales that is merged with scalars becomes one vector for each. */
+    bool rows = sum_scales[SHAPE_PER_ROW], columns = sum_scales[SHAPE_PER_COLUMN];
+    planner->row_vectors = loads[SHAPE_PER_ROW] + (rows && !columns) * sum_scales[SHAPE_SCALAR];
+    planner->column_vectors =
+        loads[SHAPE_PER_COLUMN] + columns * (rows ? 1 : sum_scales[SHAPE_SCALAR]);
+    planner->matrices = loads[SHAPE_MATRIX];
 }
 
 HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine) {
     const HeddleGemm *gemm = &problem->gemm;
-    *planner = (Planner){problem, gemm, machine, .target = machine->target};
+    *planner = (Planner){problem, gemm, machine, machine->target,
+                         .hooks = target_planners[machine->target->id]};
     int64_t largest = MAX(MAX(gemm->m, gemm->n), MAX(gemm->k, gemm->batch));
     if (largest > MAX_GEMM_SIZE)
         return fail(HEDDLE_UNSUPPORTED, "m, n, k and the batch can be at most %d, not %" PRId64,
@@ -118,11 +118,7 @@ HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machi
     count_epilogue_loads(planner);
     TRY(check_types(planner));
     TRY(check_product(planner));
-    if (planner->target->matrix_waves)
-        TRY(groups_check_problem(planner));
-    TRY(describe_factor(planner, 0));
-    TRY(describe_factor(planner, 1));
-    if (!planner->target->matrix_waves)
-        choose_repacking(planner);
-    return HEDDLE_OK;
+    TRY(describe_side(planner, 0));
+    TRY(describe_side(planner, 1));
+    return planner->hooks->start(planner);
 }

@@ -205,7 +205,11 @@ typedef struct {
     int32_t split_k;  /* workgroups that share one tile's K; above 1 it needs workspace */
     int32_t stream_k; /* workgroups that share all tiles' K evenly; -1: never */
     int32_t band;     /* tiles are walked in bands of this many along m; -1: in grid order */
-    int32_t cluster_m, cluster_n; /* sm_90a: workgroups that fetch their common factor together */
+    int32_t cluster_m, cluster_n; /* sm_90a: workgroups that fetch their common operand together */
+    /* Workgroups that take whole tiles in turn. The default is one for each tile on gfx950, and all
+     * that fit on sm_90a. */
+    int32_t persistent;
+    int32_t reserved; /* zero */
 } HeddleConfig;
 
 #define HEDDLE_CONFIG_INIT HEDDLE_SIZED(HeddleConfig)

@@ -33,6 +33,7 @@ typedef struct {
     uint64_t checksum; /* of all that comes after it */
     uint64_t object_bytes;
     uint32_t block_threads, dynamic_lds_bytes;
+    ArgumentLayout arguments;
     char name[MAX_KERNEL_NAME];
     Key key;
 } Header;
@@ -106,7 +107,8 @@ static bool read_entry(int file, const Key *key, Compiled *code) {
     *code = (Compiled){.bytes = object,
                        .size = header.object_bytes,
                        .block_threads = header.block_threads,
-                       .dynamic_lds_bytes = header.dynamic_lds_bytes};
+                       .dynamic_lds_bytes = header.dynamic_lds_bytes,
+                       .arguments = header.arguments};
     memcpy(code->name, header.name, sizeof code->name - 1);
     return true;
 }
@@ -151,6 +153,7 @@ void disk_write(DiskCache *cache, const GemmClass *kernel, const Compiled *code)
     header.object_bytes = code->size;
     header.block_threads = code->block_threads;
     header.dynamic_lds_bytes = code->dynamic_lds_bytes;
+    header.arguments = code->arguments;
     memcpy(header.name, code->name, strlen(code->name));
     header.checksum = checksum_of(&header, code->bytes);
     write_entry(path, &header, code->bytes);

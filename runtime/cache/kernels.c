@@ -70,7 +70,8 @@ static HeddleStatus load_and_add(KernelCache *cache, const GemmClass *key, uint6
                              .holders = 2, /* the cache and the caller */
                              .module = module,
                              .block_threads = code->block_threads,
-                             .dynamic_lds_bytes = code->dynamic_lds_bytes};
+                             .dynamic_lds_bytes = code->dynamic_lds_bytes,
+                             .arguments = code->arguments};
     memcpy(&kernel->key, key, sizeof *key);
     cache->loaded_count++;
     pthread_rwlock_wrlock(&cache->table.lock);

@@ -15,6 +15,7 @@ typedef struct {
     atomic_size_t holders;
     DeviceModule *module;
     uint32_t block_threads, dynamic_lds_bytes;
+    ArgumentLayout arguments;
     GemmClass key;
 } LoadedKernel;
 

@@ -56,15 +56,15 @@ HeddleStatus cuda_prepare(const GpuApi *api, GpuKernel *kernel) {
     return CUDA_CALL(api, cuFuncSetAttribute, kernel->function, CUDA_FUNCTION_SHARED_PERCENT, 100);
 }
 
-static HeddleStatus encode_map(const GpuApi *api, const DeviceTensorMap *map, char *arguments) {
-    uint64_t strides[] = {map->pitch, map->stride};
-    uint32_t box[] = {map->box[0], map->box[1], 1}, element_steps[] = {1, 1, 1};
+static HeddleStatus encode_map(const GpuApi *api, const TensorMap *map, char *arguments) {
+    uint64_t strides[] = {map->ld_bytes, map->stride_bytes};
+    uint32_t tma_tile[] = {map->tma_tile[0], map->tma_tile[1], 1}, element_steps[] = {1, 1, 1};
     unsigned type = CUDA_MAP_UINT8 + (unsigned)log2_of(map->element_bytes);
-    unsigned swizzle =
-        CUDA_MAP_SWIZZLE_32_BYTES + (unsigned)log2_of((int64_t)box[0] * map->element_bytes / 32);
+    unsigned swizzle = CUDA_MAP_SWIZZLE_32_BYTES +
+                       (unsigned)log2_of((int64_t)tma_tile[0] * map->element_bytes / 32);
     return CUDA_CALL(api, cuTensorMapEncodeTiled, (void *)(arguments + map->argument_offset), type,
-                     COUNT_OF(box), (void *)(uintptr_t)map->pointer, map->extent, strides, box,
-                     element_steps, 0, swizzle, CUDA_MAP_FETCH_128_BYTES, 0);
+                     COUNT_OF(tma_tile), (void *)(uintptr_t)map->pointer, map->extent, strides,
+                     tma_tile, element_steps, 0, swizzle, CUDA_MAP_FETCH_128_BYTES, 0);
 }
 
 HeddleStatus cuda_launch(const GpuApi *api, const GpuKernel *kernel, const DeviceLaunch *launch) {

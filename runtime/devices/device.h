@@ -4,6 +4,7 @@
  * memory. */
 #pragma once
 
+#include "graph/tensor_map.h"
 #include "heddle/heddle.h"
 
 typedef enum { DEVICE_EMULATOR, DEVICE_HIP, DEVICE_CUDA, DEVICE_KIND_COUNT } DeviceKind;
@@ -55,18 +56,6 @@ typedef struct {
 
 enum { MAX_DEVICE_SPANS = 16 };
 
-/* A batch of matrices as a copy engine needs it described. The device encodes it, in its vendor's
- * private form, into the arguments. */
-typedef struct {
-    size_t argument_offset;
-    uint64_t pointer;
-    int element_bytes;
-    uint64_t extent[3];     /* elements of a line, lines, matrices */
-    uint64_t pitch, stride; /* in bytes */
-    uint32_t
-        box[2]; /* elements of a line and lines, that one copy moves; LDS holds them swizzled */
-} DeviceTensorMap;
-
 typedef struct {
     uint32_t grid[3]; /* in workgroups */
     uint32_t block_threads;
@@ -81,7 +70,7 @@ typedef struct {
      */
     uint32_t dynamic_lds_bytes;
     bool may_start_early;
-    const DeviceTensorMap *tensor_maps;
+    const TensorMap *tensor_maps;
     size_t tensor_map_count;
 } DeviceLaunch;
 

@@ -127,7 +127,7 @@ static bool copies_alike(const GemmClass *left, const GemmClass *right) {
         for (int part = 0; part < 1 + gemm_has_block_scale(left, side); part++) {
             int operand = (part ? GEMM_SCALE_A : GEMM_A) + side;
             alike &= left->operands[operand].aligned == right->operands[operand].aligned &&
-                     left->operands[operand].pitch == right->operands[operand].pitch;
+                     left->operands[operand].ld_class == right->operands[operand].ld_class;
         }
     return alike;
 }

@@ -40,16 +40,17 @@ static Mutants mutants_of(const Kernel *kernel) {
     expect_ok(compile_gemm(&plan.launches[0].kernel, &(CompileOptions){0}, &compiled));
 
     HeddleOperands operands = HEDDLE_OPERANDS_INIT;
-    for (GemmOperand operand = GEMM_A; operand <= GEMM_SCALE_B; operand++) {
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         Storage storage = problem_storage(&problem, operand);
         if (storage.type)
             gemm_operand_set(&operands, operand, device_array(storage_bytes(&storage)));
     }
-    char arguments[MAX_ARGUMENT_BYTES];
+    GemmCall call = gemm_call(&problem, &plan, &operands);
+    ArgumentBlock arguments;
+    plan_arguments(&call, 0, &compiled.arguments, &arguments);
     HeddleEmuLaunch launch = {.block = {compiled.block_threads},
-                              .kernarg = arguments,
-                              .kernarg_bytes =
-                                  plan_arguments(&plan, 0, &problem, &operands, arguments)};
+                              .kernarg = arguments.bytes,
+                              .kernarg_bytes = compiled.arguments.bytes};
     Mutants mutants = try_mutants(compiled.bytes, compiled.size, NULL, launch);
     free(compiled.bytes);
     return mutants;

@@ -372,6 +372,8 @@ static void draw_configuration(Draw *draw, const Target *target) {
         set_number(draw, "stream-k", between(draw, 1, 24));
     else if (!HAS(split_k) || !HAS(stream_k) || chance(draw, 20))
         set_text(draw, "workspace", "0");
+    if (SOMETIMES(persistent, 15))
+        set_number(draw, "persistent", between(draw, 1, 12));
 }
 
 static uint64_t features_lacking(const Target *target) {

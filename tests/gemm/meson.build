@@ -1,12 +1,13 @@
 differential = executable('differential', 'check.c', 'differential.c', 'draw.c',
   dependencies: cli_dep, build_by_default: false)
 
-suites += {'problem': files('overlap_test.c', 'problem_test.c')}
+suites += {'problem': files('overlap_test.c', 'problem_test.c'),
+  'arguments': files('arguments_test.c')}
 slow_suites += {
   'extremes': files('extremes_test.c'),
   'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
   'gemm': files('check.c', 'draw.c', 'edges_test.c', 'expect.c', 'main_job_test.c',
-    'planned_test.c', 'shapes_test.c', 'slices_test.c'),
+    'planned_test.c', 'shapes_test.c', 'slices_test.c', 'tile_scheduler_test.c'),
 }
 
 # The last two skip themselves without their GPU.

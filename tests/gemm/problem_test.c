@@ -177,6 +177,7 @@ Test(operands, must_be_there_and_as_aligned_as_promised) {
     operands.scale_d = memory + 4;
     assert_ok(operands_check(&problem, &operands, 0));
     expect_failure(operands_check(&problem, &operands, 1), "workspace");
-    problem.gemm.beta = 1, problem.gemm.ldc = 9, operands.c = operands.d;
+    gemm.alignment = 8, gemm.beta = 1, gemm.ldc = 9, operands.c = operands.d;
+    problem = problem_of(gemm);
     expect_failure(operands_check(&problem, &operands, 0), "ldc 9 and ldd 8");
 }

@@ -2,10 +2,7 @@
  * matrix cores, instruction issue, LDS, the bytes that a CU can have in flight, and the chip's
  * bandwidth. The chip's figures are those of docs/emulator.md. The other numbers were fitted to
  * that model, on 187 problems with some 80 configurations each. */
-#include "gemm/plan/planner.h"
-
-#include "support/integers.h"
-#include "support/types.h"
+#include "gemm/plan/gfx950/planner.h"
 
 #include <math.h>
 
@@ -18,7 +15,6 @@ enum {
     FABRIC_RATE = 6200,
     STORE_RATE = 32, /* of a CU */
     COPY_CYCLES = 16,
-    LINE = 128,
     IN_FLIGHT = 32 << 10,
     SLOT = 4
 };
@@ -38,11 +34,11 @@ typedef struct {
     const HeddleConfig *config;
     const Footprint *footprint;
     const WorkSplit *split;
-    int waves, occupancy;
+    int waves;
     /* Cycles of one workgroup in one K step: the matrix core's, a wave's by itself, and LDS's. */
     double matrix, alone, lds;
     /* Its bytes in a step: of whole cache lines on each side; what no other workgroup needs; and
-     * the parts of lines that later steps need, of the factors and of their scales. */
+     * the parts of lines that later steps need, of the operands and of their scales. */
     double fetched[2], unique, lingering[2];
 } Work;
 
@@ -55,42 +51,40 @@ static double soft_max(double a, double b) {
 }
 
 /* Bytes of the cache lines that a stretch touches, on average. */
-static double line_bytes(int64_t bytes, int64_t step, int64_t pitch) {
-    return (double)(bytes + LINE - alignment_of(step | pitch, LINE));
+static double line_bytes(int64_t bytes, int64_t step, int64_t ld_bytes) {
+    return (double)(bytes + CACHE_LINE_BYTES - alignment_of(step | ld_bytes, CACHE_LINE_BYTES));
 }
 
-static void count_bytes(Work *work, int side) {
-    const HeddleGemm *gemm = work->planner->gemm;
-    const Factor *factor = &work->planner->factors[side];
+static void count_bytes(Work *work, int side, bool of_scales) {
+    const Planner *planner = work->planner;
+    const LoopOperand *operand = of_scales ? &planner->scales[side] : &planner->operands[side];
     int64_t tile = side ? work->config->tile_n : work->config->tile_m,
-            rows = MIN(tile, factor->rows);
-    int64_t readers =
-        work->split->tiles[!side] * ((side ? gemm->stride_b : gemm->stride_a) ? 1 : gemm->batch);
-    for (int part = 0; part < (factor->block_scale ? 2 : 1); part++) {
-        int64_t bits = part ? 8 : factor->bits, pitch = factor->lines[part].pitch;
-        int64_t length = work->config->tile_k / (part ? SCALE_BLOCK_LENGTH : 1);
-        int64_t group = part ? MAX(work->footprint->group_steps[side], 1) : 1;
-        int64_t along = length * group * bits / 8;
-        double useful = (double)(rows * length * bits) / 8, lines = useful;
-        if (!part || factor->block_scale != HEDDLE_SCALE_BLOCK_SWIZZLED)
-            lines = factor->k_inner
-                        ? (double)rows / (double)group * line_bytes(along, along, pitch)
-                        : (double)length * line_bytes(rows * bits / 8, tile * bits / 8, pitch);
-        work->fetched[side] += lines;
-        work->unique += useful / (double)readers;
-        work->lingering[part] += factor->k_inner ? lines - useful : 0;
-    }
+            rows = MIN(tile, operand->rows);
+    int64_t readers = work->split->tiles[!side] *
+                      (planner->problem->operands[GEMM_A + side].stride ? 1 : planner->gemm->batch);
+    int64_t bits = operand->bits, length = work->config->tile_k / operand->block;
+    int64_t bundle = of_scales ? MAX(work->footprint->bundle_steps[side], 1) : 1;
+    int64_t along = length * bundle * bits / 8;
+    double useful = (double)(rows * length * bits) / 8, lines = useful;
+    if (!operand->swizzled)
+        lines =
+            operand->k_inner
+                ? (double)rows / (double)bundle * line_bytes(along, along, operand->ld_bytes)
+                : (double)length * line_bytes(rows * bits / 8, tile * bits / 8, operand->ld_bytes);
+    work->fetched[side] += lines;
+    work->unique += useful / (double)readers;
+    work->lingering[of_scales] += operand->k_inner ? lines - useful : 0;
 }
 
 static void count_cycles(Work *work) {
     const Planner *planner = work->planner;
     const HeddleConfig *config = work->config;
     const Footprint *footprint = work->footprint;
-    const MatrixShape *shape = planner_shape(planner, config->mfma);
+    const MatrixShape *shape = shape_with_rows(planner, config->mfma);
     double multiplies = (double)config->tile_m * config->tile_n * config->tile_k /
                         (work->waves * shape->rows * shape->rows * shape->k) * shape->steps *
                         (planner->split_tf32 ? 3 : 1);
-    int rings = (footprint->group_steps[0] > 0) + (footprint->group_steps[1] > 0);
+    int rings = (footprint->bundle_steps[0] > 0) + (footprint->bundle_steps[1] > 0);
     int arithmetic = 30 + (is_power_of_two(config->stages) ? 0 : 7) + 47 * rings;
     double others = 1.25 * footprint->reads + 2 * footprint->copies + 0.25 * footprint->carried +
                     arithmetic + (planner->split_tf32 ? 0.75 * footprint->read_bytes : 0);
@@ -135,9 +129,9 @@ static Round describe_round(const Work *work, int64_t workgroups, int64_t steps)
                                              (double)(work->split->steps * target->cache_count));
     /* L1 keeps the rest of a line for a later step only if little else passes through. */
     double passing = fetched * round.sharing;
-    int group = MAX(MAX(work->footprint->group_steps[0], work->footprint->group_steps[1]), 1);
+    int bundle = MAX(MAX(work->footprint->bundle_steps[0], work->footprint->bundle_steps[1]), 1);
     if (passing <= IN_FLIGHT)
-        fetched -= work->lingering[0] + (passing * group <= IN_FLIGHT ? work->lingering[1] : 0);
+        fetched -= work->lingering[0] + (passing * bundle <= IN_FLIGHT ? work->lingering[1] : 0);
     round.latency =
         NEAR_LATENCY + (FAR_LATENCY - NEAR_LATENCY) * MIN(work->unique / (missing * fetched), 1);
     double chip = round.busy_cus * MAX(work->unique / HBM_RATE, missing * fetched / FABRIC_RATE);
@@ -187,7 +181,7 @@ static double round_cycles(const Work *work, int64_t workgroups, int64_t step_co
 
 static double launch_cycles(const Work *work, int64_t workgroups, int64_t steps,
                             double stored_bytes) {
-    int64_t slots = (int64_t)work->occupancy * work->planner->machine->cu_count;
+    int64_t slots = (int64_t)work->footprint->resident * work->planner->machine->cu_count;
     int64_t full = workgroups / slots, rest = workgroups % slots;
     double cycles = LAUNCH_CYCLES - NEXT_WORKGROUP;
     if (full)
@@ -198,24 +192,27 @@ static double launch_cycles(const Work *work, int64_t workgroups, int64_t steps,
     return cycles;
 }
 
-double predict_cycles(const Planner *planner, const HeddleConfig *config,
-                      const Footprint *footprint, const WorkSplit *split) {
+static double repacking_cycles(const bool repacks[2], uint64_t bytes) {
+    return (repacks[0] + repacks[1]) * (LAUNCH_CYCLES + 2 * FAR_LATENCY) +
+           2.0 * (double)bytes / HBM_RATE;
+}
+
+double gfx950_predict_cycles(const Planner *planner, const HeddleConfig *config,
+                             const Footprint *footprint, const WorkSplit *split) {
     const HeddleGemm *gemm = planner->gemm;
-    const Target *target = planner->target;
     Work work = {planner, config, footprint, split, .waves = config->waves_m * config->waves_n};
-    int by_registers =
-        MIN(target->lane_registers / footprint->registers, 8) * target->simds / work.waves;
-    int by_lds =
-        target->lds_bytes / (footprint->stage_bytes * config->stages + footprint->ring_bytes);
-    work.occupancy = MAX(MIN(by_registers, by_lds), 1);
     count_cycles(&work);
-    count_bytes(&work, 0);
-    count_bytes(&work, 1);
+    for (int side = 0; side < 2; side++) {
+        count_bytes(&work, side, false);
+        if (planner->scales[side].type)
+            count_bytes(&work, side, true);
+    }
 
     double results = (double)(MIN(config->tile_m, gemm->m) * MIN(config->tile_n, gemm->n));
     double result_bytes = results * planner->result_bytes, sum_bytes = results * planner->sum_bytes;
     /* Only a banded kernel must fetch arguments before its first loads. */
-    double cycles = planner->repacking_cycles + (config->band > 0 ? FAR_LATENCY : 0);
+    double cycles = repacking_cycles(planner->repacks, planner->repacked_bytes) +
+                    (config->band > 0 ? FAR_LATENCY : 0);
     if (split->whole_tiles)
         cycles += launch_cycles(&work, split->whole_tiles, split->steps, result_bytes);
     if (!split->split_tiles)
@@ -228,11 +225,6 @@ double predict_cycles(const Planner *planner, const HeddleConfig *config,
            1.8 * ((double)slots * sum_bytes + (double)split->split_tiles * result_bytes) / HBM_RATE;
 }
 
-double repacking_cycles(const bool repacks[2], uint64_t bytes) {
-    return (repacks[0] + repacks[1]) * (LAUNCH_CYCLES + 2 * FAR_LATENCY) +
-           2.0 * (double)bytes / HBM_RATE;
-}
-
 double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint64_t bytes) {
     const HeddleGemm *gemm = planner->gemm;
     const MatrixShape *shape = &planner->shapes[0];
@@ -242,10 +234,10 @@ double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint
     int rows = results > 4 * 256 * 256 ? 256 : 192;
     double fetched = 0;
     for (int side = 0; side < 2; side++) {
-        const Factor *factor = &planner->factors[side];
-        int64_t along = factor->k_inner ? LINE : rows * factor->bits / 8;
-        fetched += rows * factor->bits *
-                   line_bytes(along, 0, repacks[side] ? 0 : factor->lines[0].pitch) /
+        const LoopOperand *operand = &planner->operands[side];
+        int64_t along = operand->k_inner ? CACHE_LINE_BYTES : rows * operand->bits / 8;
+        fetched += rows * operand->bits *
+                   line_bytes(along, 0, repacks[side] ? 0 : operand->ld_bytes) /
                    (double)(8 * along);
     }
     double matrix = (double)(rows * rows * shape->steps * shape->cycles) /

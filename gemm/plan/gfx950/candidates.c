@@ -1,12 +1,9 @@
 /* The configurations worth predicting: every tile that could beat the best so far, each with the
  * few steps, depths and splits that suit it. */
-#include "gemm/plan/planner.h"
+#include "gemm/plan/gfx950/planner.h"
 
 #include "graph/graph.h"
-#include "support/integers.h"
-#include "support/status.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -24,32 +21,14 @@ typedef struct {
 } Ranked;
 
 typedef struct {
+    Search *search;
     const Planner *planner;
     const HeddleConfig *wanted;
     bool thorough, all_forms;
     const HeddleConfig *finalist; /* whose other forms are being tried */
-    Search *search;               /* gets every candidate, if thorough */
     Ranked best[FINALISTS];       /* in order, each with another tile */
-    HeddleConfig refused;         /* the last that did not fit */
-    uint64_t workspace_needed;
     int effort;
 } Candidates;
-
-/* The tiles that one L2 cache serves at a time should be a patch about as tall as it is wide.
- * In a short single round that matters less than the wait for the divisors. */
-static int choose_band(const Planner *planner, const HeddleConfig *config, const WorkSplit *split) {
-    enum { SHORT_ROUND_BITS = 1 << 23 };
-    int together = MAX(planner->machine->cu_count / planner->target->cache_count, 1), band = 1;
-    int64_t bits = planner->gemm->k * (config->tile_m * planner->factors[0].bits +
-                                       config->tile_n * planner->factors[1].bits);
-    if (!split->split_tiles &&
-        (MIN(split->tiles[0], split->tiles[1]) == 1 ||
-         (split->whole_tiles <= planner->machine->cu_count && bits <= SHORT_ROUND_BITS)))
-        return -1;
-    while (2 * band * band * config->tile_m < together * config->tile_n)
-        band *= 2;
-    return band;
-}
 
 static void rank(Ranked *best, const HeddleConfig *config, double cycles) {
     int place = 0;
@@ -64,9 +43,7 @@ static void rank(Ranked *best, const HeddleConfig *config, double cycles) {
 }
 
 static void spend(Candidates *candidates, int effort) {
-    const Factor *factors = candidates->planner->factors;
-    candidates->effort +=
-        effort + (factors[0].block_scale || factors[1].block_scale ? SCALES_EFFORT : 0);
+    candidates->effort += effort + (has_block_scales(candidates->planner) ? SCALES_EFFORT : 0);
 }
 
 static bool is_spent(const Candidates *candidates) {
@@ -75,54 +52,25 @@ static bool is_spent(const Candidates *candidates) {
 }
 
 static void offer(Candidates *candidates, HeddleConfig config, const Footprint *footprint) {
-    const Planner *planner = candidates->planner;
-    WorkSplit split = split_work(planner, &config);
-    bool is_demanded = candidates->wanted->split_k > 1 || candidates->wanted->stream_k > 0;
-    if (!is_demanded && !split_fits_launches(planner, &config, &split))
+    WorkSplit split;
+    double cycles = search_offer(candidates->search, &config, footprint, &split);
+    if (isinf(cycles))
         return;
-    uint64_t workspace = split_workspace_bytes(planner, &config, &split);
-    if (workspace > planner->gemm->workspace_bytes - planner->repacked_bytes) {
-        candidates->workspace_needed =
-            MIN(candidates->workspace_needed, workspace + planner->repacked_bytes);
-        return;
-    }
-    if (!config.band)
-        config.band = choose_band(planner, &config, &split);
-    double cycles = predict_cycles(planner, &config, footprint, &split);
-    int rounds = (split.whole_tiles > 0) + (split.whole_tiles > planner->machine->cu_count) +
+    int rounds = (split.whole_tiles > 0) +
+                 (split.whole_tiles > candidates->planner->machine->cu_count) +
                  (split.split_tiles > 0);
     spend(candidates, PREDICTION_EFFORT + rounds * ROUND_EFFORT);
-    if (candidates->thorough)
-        search_keep(candidates->search, &config, cycles);
     rank(candidates->best, &config, cycles);
 }
 
 static void try_splits(Candidates *candidates, HeddleConfig config, const Footprint *footprint) {
-    enum { FEWEST_STEPS = 2 };
-    const HeddleGemm *gemm = candidates->planner->gemm;
-    const HeddleConfig *wanted = candidates->wanted;
-    int64_t tiles =
-        ceil_div(gemm->m, config.tile_m) * ceil_div(gemm->n, config.tile_n) * gemm->batch;
-    int64_t cus = candidates->planner->machine->cu_count, steps = ceil_div(gemm->k, config.tile_k);
-    config.split_k = MAX(wanted->split_k, 1);
-    config.stream_k = wanted->stream_k > 0 ? wanted->stream_k : -1;
+    first_split(candidates->search, &config);
     /* A finalist keeps its kind of split. */
     const HeddleConfig *kept = candidates->finalist;
     bool whole = !kept || (kept->split_k == config.split_k && kept->stream_k == config.stream_k);
     if (whole)
         offer(candidates, config, footprint);
-    if ((kept && whole) || wanted->split_k || wanted->stream_k > 0 || !gemm->workspace_bytes ||
-        steps < 2 * FEWEST_STEPS)
-        return;
-    for (int64_t parts = MIN(cus / tiles, steps / FEWEST_STEPS); parts > 1; parts /= 2) {
-        config.split_k = (int32_t)parts;
-        offer(candidates, config, footprint);
-        if (!candidates->thorough)
-            return;
-    }
-    config.split_k = 1;
-    config.stream_k = (int32_t)cus;
-    if (!wanted->stream_k && tiles % cus && 4 * tiles > cus && tiles < 16 * cus)
+    while (!(kept && whole) && next_split(candidates->search, &config))
         offer(candidates, config, footprint);
 }
 
@@ -140,10 +88,8 @@ static bool try_step(Candidates *candidates, HeddleConfig config) {
     Footprint footprint, deeper;
     config.stages = wanted ? wanted : 2;
     spend(candidates, FIT_EFFORT);
-    if (!config_fits(planner, &config, false, &footprint)) {
-        candidates->refused = config;
+    if (!search_fits(candidates->search, &config, &footprint))
         return false;
-    }
     int fewest = config.stages;
     int usual = wanted ? wanted : usual_stages(planner, &config, footprint.stage_bytes);
     /* A shallower pipeline lets more workgroups share a CU, and starts sooner. */
@@ -153,7 +99,7 @@ static bool try_step(Candidates *candidates, HeddleConfig config) {
             config.stages == candidates->finalist->stages)
             continue;
         deeper = footprint;
-        if (config.stages > fewest && !config_deepens(planner, &config, &deeper))
+        if (config.stages > fewest && !gfx950_deepens(planner, &config, &deeper))
             continue;
         try_splits(candidates, config, &deeper);
         if (!candidates->all_forms)
@@ -165,14 +111,14 @@ static bool try_step(Candidates *candidates, HeddleConfig config) {
     return true;
 }
 
-/* A line of the narrower factor is at least a cache line, and small tiles take longer steps. */
+/* A row of the narrower operand is at least a cache line, and small tiles take longer steps. */
 static int usual_step(const Planner *planner, const HeddleConfig *config) {
     enum { LINE_BITS = 1024, STAGE_BYTES = 16 << 10 };
-    const Factor *factors = planner->factors;
-    int bits = MIN(factors[0].bits, factors[1].bits), step = LINE_BITS / (bits == 6 ? 8 : bits);
+    const LoopOperand *operands = planner->operands;
+    int bits = MIN(operands[0].bits, operands[1].bits), step = LINE_BITS / (bits == 6 ? 8 : bits);
     /* A longer step fetches more of each cache line of scales. */
-    int bytes = STAGE_BYTES * (factors[0].block_scale == HEDDLE_SCALE_BLOCK ? 2 : 1);
-    while ((config->tile_m * factors[0].bits + config->tile_n * factors[1].bits) / 4 * step <=
+    int bytes = STAGE_BYTES * (planner->scales[0].type && !planner->scales[0].swizzled ? 2 : 1);
+    while ((config->tile_m * operands[0].bits + config->tile_n * operands[1].bits) / 4 * step <=
                bytes &&
            step < planner->gemm->k)
         step *= 2;
@@ -184,7 +130,7 @@ static void try_steps(Candidates *candidates, HeddleConfig config) {
         try_step(candidates, config);
         return;
     }
-    int shortest = MAX(planner_shape(candidates->planner, config.mfma)->k, 1);
+    int shortest = MAX(shape_with_rows(candidates->planner, config.mfma)->k, 1);
     int usual = usual_step(candidates->planner, &config);
     bool fits = false;
     config.tile_k = usual * (candidates->thorough ? 4 : candidates->all_forms ? 2 : 1);
@@ -243,13 +189,15 @@ static void try_tile(Candidates *candidates, HeddleConfig config) {
 }
 
 /* A side is pointless if a shorter one makes no more tiles, unless scales need its length. */
-static int list_sides(const Factor *factor, int wanted, bool all, RoughSide *sides) {
+static int list_sides(const Planner *planner, int side, int wanted, bool all, RoughSide *sides) {
+    const LoopOperand *operand = &planner->operands[side];
     int count = 0;
     for (size_t i = 0; i < (wanted ? 1 : COUNT_OF(tile_sides)); i++) {
         int size = wanted ? wanted : tile_sides[i];
-        float tiles = (float)ceil_div(factor->rows, size);
-        if (all || !count || tiles < sides[count - 1].tiles || (size == 32 && factor->block_scale))
-            sides[count++] = (RoughSide){(float)size, tiles, (float)(size * factor->bits)};
+        float tiles = (float)ceil_div(operand->rows, size);
+        if (all || !count || tiles < sides[count - 1].tiles ||
+            (size == 32 && planner->scales[side].type))
+            sides[count++] = (RoughSide){(float)size, tiles, (float)(size * operand->bits)};
     }
     return count;
 }
@@ -274,9 +222,8 @@ static void try_tiles(Candidates *candidates, bool all) {
     HeddleConfig config = *candidates->wanted;
     RoughSide m[SIDES], n[SIDES];
     float cycles[SIDES * SIDES] = {0};
-    int m_count = list_sides(&planner->factors[0], config.tile_m, all, m);
-    int n_count = list_sides(&planner->factors[1], config.tile_n, all, n),
-        count = m_count * n_count;
+    int m_count = list_sides(planner, 0, config.tile_m, all, m);
+    int n_count = list_sides(planner, 1, config.tile_n, all, n), count = m_count * n_count;
     for (int i = 0; i < m_count; i++)
         rough_cycles(planner, &m[i], n, n_count, &cycles[i * n_count]);
     int close[SIDES * SIDES];
@@ -329,50 +276,30 @@ static int64_t usual_token_count(int64_t n) {
 }
 
 static void find_for_usual_count(Candidates *candidates) {
-    const Planner *planner = candidates->planner;
-    HeddleGemm gemm = *planner->gemm;
-    Planner rounded = *planner;
+    Search *search = candidates->search, usual = *search;
+    HeddleGemm gemm = *search->planner->gemm;
+    Planner rounded = *search->planner;
     rounded.gemm = &gemm;
-    rounded.factors[1].rows = gemm.n = usual_token_count(gemm.n);
-    candidates->planner = &rounded;
+    rounded.operands[1].rows = rounded.scales[1].rows = gemm.n = usual_token_count(gemm.n);
+    usual.planner = candidates->planner = &rounded;
+    usual.capacity = 0;
+    candidates->search = &usual;
     find_best(candidates);
-    candidates->planner = planner;
+    candidates->search = search;
+    candidates->planner = search->planner;
     Ranked *best = candidates->best;
     Footprint footprint;
-    if (isinf(best->cycles) || !config_fits(planner, &best->config, false, &footprint))
-        return;
-    WorkSplit split = split_work(planner, &best->config);
-    best->cycles = split_fits_launches(planner, &best->config, &split) &&
-                           split_workspace_bytes(planner, &best->config, &split) <=
-                               gemm.workspace_bytes - planner->repacked_bytes
-                       ? predict_cycles(planner, &best->config, &footprint, &split)
-                       : INFINITY;
+    if (!isinf(best->cycles) && search_fits(search, &best->config, &footprint))
+        search_offer(search, &best->config, &footprint, &(WorkSplit){0});
+    search->workspace_needed = 0;
 }
 
-HeddleStatus offer_candidates(const Planner *planner, const HeddleConfig *wanted, bool thorough,
-                              Search *search) {
-    Candidates candidates = {planner,
-                             wanted,
-                             thorough,
-                             .search = search,
-                             .best[0].cycles = INFINITY,
-                             .workspace_needed = UINT64_MAX};
-    if (!thorough && !wanted->tile_n && planner->factors[1].k_inner && planner->gemm->batch == 1)
+void gfx950_offer_candidates(Search *search) {
+    const Planner *planner = search->planner;
+    Candidates candidates = {search, planner, search->wanted, .thorough = search->thorough};
+    if (!search->thorough && !search->wanted->tile_n && planner->operands[1].k_inner &&
+        planner->gemm->batch == 1)
         find_for_usual_count(&candidates);
-    if (isinf(candidates.best[0].cycles)) {
-        candidates.workspace_needed = UINT64_MAX;
+    if (!search->count)
         find_best(&candidates);
-    }
-    if (!isinf(candidates.best[0].cycles)) {
-        if (!thorough)
-            search_keep(search, &candidates.best[0].config, candidates.best[0].cycles);
-        return HEDDLE_OK;
-    }
-    if (candidates.workspace_needed < UINT64_MAX)
-        return fail(HEDDLE_UNSUPPORTED,
-                    "splitting K needs %" PRIu64 " bytes of workspace, and there are %" PRIu64,
-                    candidates.workspace_needed, planner->gemm->workspace_bytes);
-    Footprint footprint;
-    config_fits(planner, &candidates.refused, true, &footprint);
-    return HEDDLE_UNSUPPORTED;
 }

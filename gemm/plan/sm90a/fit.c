@@ -1,61 +1,37 @@
-/* Whether a problem can run and a configuration be built, judged without building it. */
-#include "gemm/plan/groups.h"
+/* Whether a configuration can be built, judged without building it. */
+#include "gemm/plan/sm90a/planner.h"
 
-#include "gemm/operands.h"
-#include "support/integers.h"
 #include "support/types.h"
 
 enum {
-    MAX_BOX_SIDE = 256,
-    MAX_GROUPS = 4,
+    MAX_TMA_TILE_SIDE = 256,
+    MAX_WARPGROUPS = 4,
     MAX_RING_STAGES = 16,
     MAX_CLUSTER = 2,
     MAX_LANE_REGISTERS = 255,
     /* ptxas keeps the first few from a matrix instruction; other sums can lie among those. */
     RESERVED_REGISTERS = 26,
     WORKING_REGISTERS = 12,
-    COLUMN_MULTIPLE =
-        16, /* of a group: what a transposing store takes, and half a box of a cluster */
+    /* Of a warpgroup: what a transposing store takes, and half a TMA tile of a cluster. */
+    COLUMN_MULTIPLE = 16
 };
-#define MAX_BOX_STRIDE (INT64_C(1) << 40)
-
-HeddleStatus groups_check_problem(const Planner *planner) {
-    for (GemmOperand operand = GEMM_C; operand < GEMM_OPERAND_COUNT; operand++) {
-        HeddleType type = problem_storage(planner->problem, operand).type;
-        if (type == HEDDLE_E8M0)
-            return fail(HEDDLE_UNSUPPORTED, "%s has no MX block scales", planner->target->name);
-        if (type == HEDDLE_F64 || type == HEDDLE_I8 || type == HEDDLE_I32)
-            return fail(HEDDLE_UNSUPPORTED,
-                        "%s is %s, but on %s it can be only f32, f16, bf16, f8 or bf8",
-                        gemm_operand_name(operand), type_name(type), planner->target->name);
-    }
-    return HEDDLE_OK;
-}
-
-bool groups_can_box(const Planner *planner, GemmOperand operand) {
-    int64_t pitch, stride, needed = planner->target->copy_alignment;
-    operand_steps(planner->problem, operand, &pitch, &stride);
-    if (operand != GEMM_D && planner->shapes[0].needs_k_inner && !planner->factors[operand].k_inner)
-        return false;
-    return planner->gemm->alignment >= needed && (pitch | stride) % needed == 0 &&
-           MAX(pitch, stride) < MAX_BOX_STRIDE;
-}
 
 static bool division_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
     int members = target->matrix_waves, rows = planner->shapes[0].rows;
-    int most_groups = config->stages > 1 ? MAX_GROUPS : 2;
+    int most_warpgroups = config->stages > 1 ? MAX_WARPGROUPS : 2;
     if (config->mfma != rows)
         return REFUSE("the matrix instruction of %s has %d rows, not %d", target->name, rows,
                       config->mfma);
-    if (config->waves_m % members || config->waves_m / members * config->waves_n > most_groups)
-        return REFUSE("%dx%d waves are not up to %d groups of %dx1", config->waves_m,
-                      config->waves_n, most_groups, members);
+    if (config->waves_m % members || config->waves_m / members * config->waves_n > most_warpgroups)
+        return REFUSE("%dx%d waves are not up to %d warpgroups of %dx1", config->waves_m,
+                      config->waves_n, most_warpgroups, members);
     if (config->tile_m % (config->waves_m / members * rows) ||
         config->tile_n % (config->waves_n * COLUMN_MULTIPLE))
-        return REFUSE("a %dx%d tile does not give each group of %dx%d waves a multiple of %dx%d",
-                      config->tile_m, config->tile_n, config->waves_m, config->waves_n, rows,
-                      COLUMN_MULTIPLE);
+        return REFUSE(
+            "a %dx%d tile does not give each warpgroup of %dx%d waves a multiple of %dx%d",
+            config->tile_m, config->tile_n, config->waves_m, config->waves_n, rows,
+            COLUMN_MULTIPLE);
     if (config->stages > MAX_RING_STAGES)
         return REFUSE("there can be 1 to %d stages, not %d", MAX_RING_STAGES, config->stages);
     int cluster = config->cluster_m * config->cluster_n;
@@ -67,18 +43,19 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
     return true;
 }
 
-/* Both the tile's lines in LDS and each instruction's part of them are whole panels. */
-static bool boxes_are_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
-    int line = planner->target->tma_row_bytes * 8 / planner->factors[0].bits;
-    if (MAX(config->tile_m, config->tile_n) > MAX_BOX_SIDE || config->tile_k > 4 * line)
+/* Both the tile's rows in LDS and each instruction's part of them are whole panels. */
+static bool tma_tiles_are_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
+    int row = tma_row_elements(planner);
+    if (MAX(config->tile_m, config->tile_n) > MAX_TMA_TILE_SIDE || config->tile_k > 4 * row)
         return REFUSE("a %dx%dx%d tile cannot fit: the limits are %dx%dx%d", config->tile_m,
-                      config->tile_n, config->tile_k, MAX_BOX_SIDE, MAX_BOX_SIDE, 4 * line);
-    if (config->tile_k % line)
-        return REFUSE("a K step of %d is no multiple of %d", config->tile_k, line);
-    if (!planner->factors[1].k_inner && !planner->shapes[0].needs_k_inner &&
-        config->tile_n / config->waves_n % line)
-        return REFUSE("with B transposed, each group needs a multiple of %d columns, not %d", line,
-                      config->tile_n / config->waves_n);
+                      config->tile_n, config->tile_k, MAX_TMA_TILE_SIDE, MAX_TMA_TILE_SIDE,
+                      4 * row);
+    if (config->tile_k % row)
+        return REFUSE("a K step of %d is no multiple of %d", config->tile_k, row);
+    if (!planner->operands[1].k_inner && !planner->shapes[0].needs_k_inner &&
+        config->tile_n / config->waves_n % row)
+        return REFUSE("with B transposed, each warpgroup needs a multiple of %d columns, not %d",
+                      row, config->tile_n / config->waves_n);
     return true;
 }
 
@@ -98,21 +75,21 @@ static int registers_available(const Target *target, const HeddleConfig *config,
 }
 
 /* Sets whether D goes through LDS, and returns the least that it then needs there. */
-static int plan_result(const Planner *planner, const HeddleConfig *config, GroupFootprint *out) {
+static int plan_result(const Planner *planner, const HeddleConfig *config, Footprint *out) {
     const Target *target = planner->target;
     out->stages_result = config->stages > 1 && type_bits(planner->gemm->type_d) == 16;
-    /* D's lines end on a whole access, so that no box has to stop within one. */
-    out->boxes_result = out->stages_result && groups_can_box(planner, GEMM_D) &&
-                        planner->gemm->m * 2 % target->access_bytes == 0;
-    int groups = config->waves_m * config->waves_n / target->matrix_waves;
-    return out->stages_result * groups * target->tma_row_bytes *
+    /* D's rows end on a whole access, so that no TMA tile has to stop within one. */
+    out->stores_by_tma = out->stages_result && tma_can_address(planner, GEMM_D) &&
+                         planner->gemm->m * 2 % target->access_bytes == 0;
+    int warpgroups = config->waves_m * config->waves_n / target->matrix_waves;
+    return out->stages_result * warpgroups * target->tma_row_bytes *
            gemm_result_tma_rows(config->tile_n / config->waves_n);
 }
 
 /* Sets what streams from memory, and returns how many workgroups should share a CU. Where two fit,
  * the next launch's double up on some CUs and leave others idle, which a stream cannot afford. */
-static int plan_streams(const Planner *planner, const HeddleConfig *config, GroupFootprint *out) {
-    WorkSplit split = groups_split_work(planner, config);
+static int plan_streams(const Planner *planner, const HeddleConfig *config, Footprint *out) {
+    WorkSplit split = split_work(planner, config);
     int64_t cus = planner->machine->cu_count;
     int64_t busy = MIN(
         MAX(MIN(split.whole_tiles, cus) * config->cluster_m * config->cluster_n, split.workgroups),
@@ -120,18 +97,18 @@ static int plan_streams(const Planner *planner, const HeddleConfig *config, Grou
     for (int side = 0; side < 2; side++)
         if (split.tiles[!side] == 1)
             out->streamed_bytes +=
-                busy * MIN(side ? config->tile_n : config->tile_m, planner->factors[side].rows) *
-                config->tile_k * planner->factors[side].bits / 8;
+                busy * MIN(side ? config->tile_n : config->tile_m, planner->operands[side].rows) *
+                config->tile_k * planner->operands[side].bits / 8;
     return out->streamed_bytes && 2 * busy > cus ? 1 : 2;
 }
 
-bool groups_config_fits(const Planner *planner, const HeddleConfig *config, bool explain,
-                        GroupFootprint *out) {
+bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out) {
     const Target *target = planner->target;
-    if (!division_is_legal(planner, config, explain) || !boxes_are_legal(planner, config, explain))
+    if (!division_is_legal(planner, config, explain) ||
+        !tma_tiles_are_legal(planner, config, explain))
         return false;
-    *out = (GroupFootprint){.stage_bytes = (config->tile_m + config->tile_n) * config->tile_k *
-                                           planner->factors[0].bits / 8};
+    *out = (Footprint){.stage_bytes = (config->tile_m + config->tile_n) * config->tile_k *
+                                      planner->operands[0].bits / 8};
     int lds_bytes = out->stage_bytes * config->stages + plan_result(planner, config, out);
     int registers = registers_needed(planner, config), waves = config->waves_m * config->waves_n;
     for (out->resident = plan_streams(planner, config, out); out->resident; out->resident--)

@@ -1,17 +1,16 @@
 /* Whether a configuration can be built, judged without building it. The register count errs on the
  * high side, so that what passes here also passes the allocator. */
-#include "gemm/plan/planner.h"
+#include "gemm/plan/gfx950/planner.h"
 
-#include "support/integers.h"
 #include "support/types.h"
 #include "transforms/passes.h"
 #include "transforms/storage.h"
 
-enum { MAX_TILE_SIDE = 1024, MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 12 };
+enum { MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 12 };
 
 static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
-    const MatrixShape *shape = planner_shape(planner, config->mfma);
+    const MatrixShape *shape = shape_with_rows(planner, config->mfma);
     if (MAX(config->cluster_m, config->cluster_n) > 1)
         return REFUSE("%s has no clusters", target->name);
     if (shape->rows != config->mfma)
@@ -31,46 +30,40 @@ static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, b
     if (config->stages < 2 || config->stages > MAX_STAGES)
         return REFUSE("there can be 2 to %d stages, not %d", MAX_STAGES, config->stages);
     for (int side = 0; side < 2; side++)
-        if (planner->factors[side].block_scale == HEDDLE_SCALE_BLOCK_SWIZZLED &&
-            ((side ? config->tile_n : config->tile_m) % 32 ||
-             (config->tile_k != 128 && config->tile_k % 256)))
+        if (planner->scales[side].swizzled && ((side ? config->tile_n : config->tile_m) % 32 ||
+                                               (config->tile_k != 128 && config->tile_k % 256)))
             return REFUSE("pre-swizzled scales need a tile side that is a multiple of 32, and a K "
                           "step of 128 or a multiple of 256; the tile is %dx%dx%d",
                           config->tile_m, config->tile_n, config->tile_k);
     return true;
 }
 
-/* Adds the copying of a factor's tile (part 0) or of its scales' (part 1). */
-static void add_copies(const Planner *planner, const HeddleConfig *config, int side, int part,
-                       Footprint *out) {
-    const Factor *factor = &planner->factors[side];
-    const struct Lines *lines = &factor->lines[part];
+/* Adds the copying of a tile of A or B, or of their scales. */
+static void add_copies(const Planner *planner, const HeddleConfig *config, int side,
+                       const LoopOperand *operand, Footprint *out) {
     int threads = config->waves_m * config->waves_n * planner->target->lanes;
-    int rows = side ? config->tile_n : config->tile_m;
-    int length = part ? config->tile_k / SCALE_BLOCK_LENGTH : config->tile_k;
-    int bits = part || factor->bits == 6 ? 8 : factor->bits, bytes = rows * length * bits / 8;
-    bool swizzled = part && factor->block_scale == HEDDLE_SCALE_BLOCK_SWIZZLED;
-    int line_count = swizzled ? rows / 32 : factor->k_inner ? rows : length;
-    int chunk = swizzled && length == 4 ? 2 : (int)alignment_of(bytes / line_count, 16);
+    int rows = side ? config->tile_n : config->tile_m, length = config->tile_k / operand->block;
+    int bits = lds_bits(operand->type), bytes = rows * length * bits / 8;
+    int stored_rows = operand->swizzled ? rows / 32 : operand->k_inner ? rows : length;
+    int chunk = operand->swizzled && length == 4 ? 2 : (int)alignment_of(bytes / stored_rows, 16);
     out->stage_bytes += (int)round_up(bytes, 16);
-    if (!factor->k_inner && !swizzled && lines->pitch < 16) {
-        bytes = MIN(bytes, line_count * narrow_row_bytes(planner->target,
-                                                         part ? HEDDLE_E8M0 : factor->type));
+    if (!operand->k_inner && operand->ld_bytes < 16) {
+        bytes = MIN(bytes, stored_rows * narrow_row_bytes(planner->target, operand->type));
         chunk = MIN(MAX(bits / 8, 1), 4);
     }
     if (chunk == 8 || bytes <= 4 * threads)
         chunk = MIN(chunk, 4);
     int copies = (int)ceil_div(bytes, (int64_t)chunk * threads);
-    bool far = lines->pitch > near_ld_limit(line_count);
-    int carried = lines->aligned && chunk >= 4 && !far ? 0 : copies * (int)ceil_div(chunk, 4);
-    if (part && factor->k_inner && !swizzled && !carried) {
+    bool far = operand->ld_bytes > near_ld_limit(stored_rows);
+    int carried = operand->aligned && chunk >= 4 && !far ? 0 : copies * (int)ceil_div(chunk, 4);
+    if (operand->block > 1 && operand->k_inner && !operand->swizzled && !carried) {
         ScaleRing ring = scale_ring(length, config->stages);
         out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
-        out->group_steps[side] = ring.bundle_steps;
+        out->bundle_steps[side] = ring.bundle_steps;
     }
-    if (planner->gemm->k * bits / (part ? SCALE_BLOCK_LENGTH : 1) % 128 || !factor->k_inner)
-        out->patches +=
-            MAX(8, factor->k_inner ? (int)ceil_div(rows * 16 / MAX(bits / 8, 1), threads) : 0);
+    bool k_inner = planner->operands[side].k_inner;
+    if (planner->gemm->k * bits / operand->block % 128 || !k_inner)
+        out->patches += MAX(8, k_inner ? (int)ceil_div(rows * 16 / MAX(bits / 8, 1), threads) : 0);
     out->carried += carried;
     out->copies += copies;
     out->registers += copies + carried;
@@ -80,18 +73,18 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
 
 static void add_fragments(const Planner *planner, const HeddleConfig *config, int side,
                           Footprint *out) {
-    const Factor *factor = &planner->factors[side];
+    const LoopOperand *operand = &planner->operands[side];
     int rows = side ? config->tile_n / config->waves_n : config->tile_m / config->waves_m;
     int elements = rows * config->tile_k / planner->target->lanes;
-    int registers = elements * factor->bits / 32;
-    int scales = factor->block_scale ? elements / SCALE_BLOCK_LENGTH : 0;
+    int registers = elements * operand->bits / 32;
+    int scales = planner->scales[side].type ? elements / planner->scales[side].block : 0;
     /* An address for each swizzled column that a lane reads: as it is, and moved to the stage. */
-    int addresses = factor->k_inner
-                        ? MIN(config->tile_k * factor->bits / 8 / (1024 / config->mfma) + 1, 4)
+    int addresses = operand->k_inner
+                        ? MIN(config->tile_k * operand->bits / 8 / (1024 / config->mfma) + 1, 4)
                         : MIN(rows / config->mfma, 8);
     int own = scales + 2 * addresses;
     out->read_bytes += 4 * (registers + scales);
-    out->reads += scales + registers / (factor->k_inner ? 4 : factor->bits == 32 ? 1 : 2);
+    out->reads += scales + registers / (operand->k_inner ? 4 : operand->bits == 32 ? 1 : 2);
     /* Both halves are in VGPRs, and the f32 values from their read to their split. The large
      * instruction and a short step keep few of those under way. */
     if (planner->split_tf32)
@@ -111,7 +104,14 @@ static int epilogue_registers(const Planner *planner, const HeddleConfig *config
                4;
 }
 
-bool config_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out) {
+static void count_resident(const Target *target, const HeddleConfig *config, Footprint *out) {
+    int by_registers = MIN(target->lane_registers / out->registers, 8) * target->simds /
+                       (config->waves_m * config->waves_n);
+    int by_lds = target->lds_bytes / (out->stage_bytes * config->stages + out->ring_bytes);
+    out->resident = MAX(MIN(by_registers, by_lds), 1);
+}
+
+bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out) {
     const Target *target = planner->target;
     if (!shape_is_legal(planner, config, explain))
         return false;
@@ -124,9 +124,9 @@ bool config_fits(const Planner *planner, const HeddleConfig *config, bool explai
     *out =
         (Footprint){.registers = sums + working, .vgprs = MAX(sums - FILE_REGISTERS, 0) + working};
     for (int side = 0; side < 2; side++) {
-        add_copies(planner, config, side, 0, out);
-        if (planner->factors[side].block_scale)
-            add_copies(planner, config, side, 1, out);
+        add_copies(planner, config, side, &planner->operands[side], out);
+        if (planner->scales[side].type)
+            add_copies(planner, config, side, &planner->scales[side], out);
         add_fragments(planner, config, side, out);
     }
     if (out->stage_bytes * config->stages > target->lds_bytes)
@@ -134,23 +134,25 @@ bool config_fits(const Planner *planner, const HeddleConfig *config, bool explai
                       config->tile_m, config->tile_n, config->tile_k, config->stages,
                       out->stage_bytes * config->stages, target->name, target->lds_bytes);
     if (out->stage_bytes * config->stages + out->ring_bytes > target->lds_bytes)
-        out->ring_bytes = out->group_steps[0] = out->group_steps[1] = 0;
+        out->ring_bytes = out->bundle_steps[0] = out->bundle_steps[1] = 0;
     /* Before the loop, two steps' copies are in registers at once, but no fragment is. */
     int early = working + out->copies + out->patches;
     int late = totals + epilogue_registers(planner, config);
     out->registers = MAX(out->registers, sums + MAX(early + 2 * out->carried, late));
     out->vgprs = MAX(out->vgprs, MAX(sums - FILE_REGISTERS, 0) + MAX(early, late));
-    int available = target->lane_registers / (int)ceil_div(waves, target->simds) / 8 * 8;
+    int available = equal_registers(target, waves);
     if (out->registers > available || out->vgprs > FILE_REGISTERS)
         return REFUSE("a %dx%dx%d tile cannot fit: each of %d waves needs %d registers, %d of them "
                       "VGPRs, and can have %d and %d",
                       config->tile_m, config->tile_n, config->tile_k, waves, out->registers,
                       out->vgprs, available, MIN(available, FILE_REGISTERS));
+    count_resident(target, config, out);
     return true;
 }
 
-bool config_deepens(const Planner *planner, const HeddleConfig *config, Footprint *footprint) {
-    if (planner->factors[0].block_scale || planner->factors[1].block_scale)
-        return config_fits(planner, config, false, footprint);
+bool gfx950_deepens(const Planner *planner, const HeddleConfig *config, Footprint *footprint) {
+    if (has_block_scales(planner))
+        return gfx950_fits(planner, config, false, footprint);
+    count_resident(planner->target, config, footprint);
     return footprint->stage_bytes * config->stages <= planner->target->lds_bytes;
 }

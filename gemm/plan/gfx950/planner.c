@@ -1,0 +1,74 @@
+#include "gemm/plan/gfx950/planner.h"
+
+#include <math.h>
+
+/* Kernels can read any rows, but those that straddle cache lines cost more. */
+static HeddleStatus choose_repacking(Planner *planner) {
+    enum { FEWEST_ROWS = 1024, CHOICES = 4 };
+    LoopOperand *operands = planner->operands;
+    Repacked repacked[2];
+    int possible = 0, best = 0;
+    for (int side = 0; side < 2; side++)
+        if (operands[side].bits >= 8 && operands[side].ld_bytes % CACHE_LINE_BYTES &&
+            operands[!side].rows >= FEWEST_ROWS && repacking_fits_launch(planner, side))
+            possible |= 1 << side;
+    if (!possible)
+        return HEDDLE_OK;
+    double least = INFINITY;
+    for (int choice = 0; choice < CHOICES; choice++) {
+        const bool wanted[] = {choice & 1, choice & 2};
+        uint64_t bytes = place_repacked(planner, wanted, 0, repacked);
+        if (choice & ~possible || bytes > planner->gemm->workspace_bytes)
+            continue;
+        double cycles = rough_repacked_cycles(planner, wanted, bytes);
+        best = cycles < least ? choice : best;
+        least = MIN(least, cycles);
+    }
+    planner->repacks[0] = best & 1;
+    planner->repacks[1] = best & 2;
+    planner->repacked_bytes = place_repacked(planner, planner->repacks, 0, repacked);
+    for (int side = 0; side < 2; side++)
+        if (planner->repacks[side]) {
+            operands[side].ld_bytes = repacked[side].ld_bytes;
+            operands[side].aligned = true;
+        }
+    return HEDDLE_OK;
+}
+
+static bool stream_k_may_pay(int64_t tiles, int64_t steps, int64_t cu_count) {
+    (void)steps;
+    return 4 * tiles > cu_count && tiles < 16 * cu_count;
+}
+
+/* The tiles that one L2 cache serves at a time should be a patch about as tall as it is wide.
+ * In a short single round that matters less than the wait for the divisors. */
+static int usual_band(const Planner *planner, const HeddleConfig *config, const WorkSplit *split) {
+    enum { SHORT_ROUND_BITS = 1 << 23 };
+    int together = MAX(planner->machine->cu_count / planner->target->cache_count, 1), band = 1;
+    int64_t bits = planner->gemm->k * (config->tile_m * planner->operands[0].bits +
+                                       config->tile_n * planner->operands[1].bits);
+    if (!split->split_tiles &&
+        (MIN(split->tiles[0], split->tiles[1]) == 1 ||
+         (split->whole_tiles <= planner->machine->cu_count && bits <= SHORT_ROUND_BITS)))
+        return -1;
+    while (2 * band * band * config->tile_m < together * config->tile_n)
+        band *= 2;
+    return band;
+}
+
+static void finish_launch(const Planner *planner, const Plan *plan, const Footprint *footprint,
+                          Launch *launch) {
+    (void)planner, (void)plan;
+    launch->kernel.bundles_scales = launch->kernel.operands[GEMM_A].type && footprint->ring_bytes;
+}
+
+const TargetPlanner gfx950_planner = {
+    .start = choose_repacking,
+    .offer_candidates = gfx950_offer_candidates,
+    .stream_k_may_pay = stream_k_may_pay,
+    .usual_band = usual_band,
+    .fits = gfx950_fits,
+    .predict_cycles = gfx950_predict_cycles,
+    .finish_launch = finish_launch,
+    .without_product = {.stages = 2},
+};

@@ -1,0 +1,194 @@
+#include "gemm/tile_scheduler.h"
+
+#include "gemm/parts.h"
+
+static ExprId quotient(ExprPool *pool, ExprId dividend, RuntimeDivisor divisor) {
+    return expr_apply(pool, EXPR_QUOTIENT, dividend, divisor.multiplier, divisor.shift);
+}
+
+/* Returns the quotient, and leaves the remainder in `dividend`. */
+static ExprId divide(ExprPool *pool, ExprId *dividend, RuntimeDivisor divisor) {
+    ExprId whole = quotient(pool, *dividend, divisor);
+    *dividend =
+        expr_binary(pool, EXPR_DISTANCE, *dividend, expr_multiply(pool, whole, divisor.value));
+    return whole;
+}
+
+static ExprId named(Gemm *gemm, const char *name, ExprId index) {
+    return index_of(gemm->graph, coordinates_split(&gemm->graph->coordinates, name, index));
+}
+
+static ExprId open_loop(Gemm *gemm, const char *name, ExprId count) {
+    gemm->tile.loops++;
+    return build_loop(&gemm->builder, name, count);
+}
+
+/* The workgroup's number, such that neighbours share an L2 cache. */
+static DimId renumbered_workgroup(Gemm *gemm) {
+    Graph *graph = gemm->graph;
+    ExprPool *pool = gemm->pool;
+    if (graph->target->cache_count == 1)
+        return graph->workgroup[0];
+    DimId digits[2];
+    coordinates_flatten(&graph->coordinates, graph->workgroup[0], SIZES(graph->target->cache_count),
+                        digits);
+    ExprId turn = index_of(graph, digits[0]), cache = index_of(graph, digits[1]);
+    ExprId before = expr_multiply(pool, cache, gemm_argument(gemm, ARG_PER_CACHE));
+    ExprId extra = expr_binary(pool, EXPR_MIN, cache, gemm_argument(gemm, ARG_EXTRA_WORKGROUPS));
+    return coordinates_split(&graph->coordinates, "workgroup",
+                             expr_add(pool, expr_add(pool, before, extra), turn));
+}
+
+/* Of the tile with this number: its row and column among the tiles, and its matrix of a batch. */
+static void find_in_bands(Gemm *gemm, ExprId number, ExprId place[2]) {
+    ExprPool *pool = gemm->pool;
+    if (gemm->kernel->batched && gemm->kernel->policy != TILES_GROUPED)
+        gemm->tile.group =
+            named(gemm, "batch", divide(pool, &number, gemm_divisor(gemm, ARG_BATCH_TILES)));
+    ExprId band = named(gemm, "band", divide(pool, &number, gemm_divisor(gemm, ARG_BAND_TILES)));
+    RuntimeDivisor full = gemm_divisor(gemm, ARG_BAND_ROWS),
+                   last = gemm_divisor(gemm, ARG_LAST_BAND_ROWS);
+    ExprId is_full = expr_less(pool, band, gemm_argument(gemm, ARG_FULL_BANDS));
+    RuntimeDivisor rows = {.value = expr_select(pool, is_full, full.value, last.value)};
+    rows.multiplier = expr_select(pool, is_full, full.multiplier, last.multiplier);
+    rows.shift = expr_select(pool, is_full, full.shift, last.shift);
+    place[1] = named(gemm, "tile_n", divide(pool, &number, rows));
+    place[0] = named(gemm, "tile_m", expr_add(pool, expr_multiply(pool, band, full.value), number));
+}
+
+/* Tiles are numbered for whole clusters. */
+static int cluster_tile(const Gemm *gemm, int axis) {
+    return gemm->kernel->tile[axis] << gemm->kernel->cluster_log2[axis];
+}
+
+static void go_to(Gemm *gemm, const ExprId place[2]) {
+    for (int axis = 0; axis < 2; axis++)
+        gemm->tile.origin[axis] = expr_times(gemm->pool, place[axis], cluster_tile(gemm, axis));
+}
+
+static void take_by_grid(Gemm *gemm) {
+    const Graph *graph = gemm->graph;
+    go_to(gemm,
+          (ExprId[]){index_of(graph, graph->workgroup[0]), index_of(graph, graph->workgroup[1])});
+    gemm->tile.group = index_of(graph, graph->workgroup[2]);
+}
+
+static void take_by_bands(Gemm *gemm) {
+    ExprId place[2];
+    find_in_bands(gemm, index_of(gemm->graph, renumbered_workgroup(gemm)), place);
+    go_to(gemm, place);
+}
+
+static void take_in_turn(Gemm *gemm) {
+    ExprPool *pool = gemm->pool;
+    const GemmClass *kernel = gemm->kernel;
+    DimId digits[3];
+    coordinates_flatten(&gemm->graph->coordinates, renumbered_workgroup(gemm),
+                        SIZES(1 << kernel->cluster_log2[0], 1 << kernel->cluster_log2[1]), digits);
+    RuntimeDivisor clusters = gemm_divisor(gemm, ARG_CLUSTERS);
+    ExprId first = index_of(gemm->graph, digits[0]), place[2];
+    ExprId later = expr_binary(pool, EXPR_DISTANCE,
+                               expr_plus(pool, gemm_argument(gemm, ARG_TILE_COUNT), -1), first);
+    ExprId round = open_loop(gemm, "tile", expr_plus(pool, quotient(pool, later, clusters), 1));
+    find_in_bands(gemm, expr_add(pool, first, expr_multiply(pool, round, clusters.value)), place);
+    go_to(gemm, place);
+    for (int axis = 0; axis < 2; axis++)
+        gemm->tile.origin[axis] =
+            expr_add(pool, gemm->tile.origin[axis],
+                     expr_times(pool, index_of(gemm->graph, digits[1 + axis]), kernel->tile[axis]));
+}
+
+/* How many parts of `divisor`'s size the steps from `begin` to before `end` touch. */
+static ExprId parts_touched(ExprPool *pool, ExprId begin, ExprId end, RuntimeDivisor divisor,
+                            ExprId *first) {
+    *first = quotient(pool, begin, divisor);
+    ExprId last = quotient(pool, expr_plus(pool, end, -1), divisor);
+    return expr_plus(pool, expr_binary(pool, EXPR_DISTANCE, last, *first), 1);
+}
+
+/* Goes to split tile `number`, of the slots' size, and to the slot of this workgroup's sum for it.
+ */
+static void go_to_split_tile(Gemm *gemm, ExprId number, ExprId workgroup) {
+    ExprPool *pool = gemm->pool;
+    ScheduledTile *tile = &gemm->tile;
+    Slots *slots = &tile->slots;
+    ExprId place[2];
+    find_in_bands(gemm, expr_add(pool, number, gemm_argument(gemm, ARG_FIRST_SPLIT_TILE)), place);
+    for (int axis = 0; axis < 2; axis++) {
+        tile->origin[axis] = expr_multiply(pool, place[axis], slots->size[axis]);
+        slots->extent[axis] =
+            expr_binary(pool, EXPR_MIN, slots->size[axis],
+                        expr_binary(pool, EXPR_DISTANCE, gemm->size[axis], tile->origin[axis]));
+    }
+    slots->first =
+        expr_add(pool, workgroup, expr_multiply(pool, number, gemm_argument(gemm, ARG_SLOT_STEP)));
+}
+
+static void take_share_of_steps(Gemm *gemm) {
+    ExprPool *pool = gemm->pool;
+    ScheduledTile *tile = &gemm->tile;
+    RuntimeDivisor tile_steps = gemm_divisor(gemm, ARG_TILE_STEPS);
+    ExprId workgroup = index_of(gemm->graph, renumbered_workgroup(gemm)),
+           share = gemm_argument(gemm, ARG_SHARE);
+    ExprId begin = expr_multiply(pool, workgroup, share), first;
+    ExprId end = expr_binary(pool, EXPR_MIN, expr_add(pool, begin, share),
+                             gemm_argument(gemm, ARG_TOTAL_STEPS));
+    ExprId count = parts_touched(pool, begin, end, tile_steps, &first);
+    ExprId number = expr_add(pool, first, open_loop(gemm, "split_tile", count));
+    for (int axis = 0; axis < 2; axis++) {
+        tile->slots.size[axis] = expr_int(pool, gemm->kernel->tile[axis]);
+        tile->slots.corner[axis] = expr_int(pool, 0);
+    }
+    go_to_split_tile(gemm, number, workgroup);
+    ExprId start = expr_multiply(pool, number, tile_steps.value);
+    ExprId last = expr_binary(pool, EXPR_MIN, expr_subtract(pool, end, start), tile->step_count);
+    tile->first_step = expr_at_least(pool, expr_subtract(pool, begin, start), 0);
+    tile->step_count = expr_at_least(pool, expr_subtract(pool, last, tile->first_step), 1);
+}
+
+/* Workgroup (x, y, z) finishes subtile (y, z) of split tile x. */
+static void take_subtile_of_sums(Gemm *gemm) {
+    ExprPool *pool = gemm->pool;
+    const Graph *graph = gemm->graph;
+    ScheduledTile *tile = &gemm->tile;
+    Slots *slots = &tile->slots;
+    ExprId number = index_of(graph, graph->workgroup[0]),
+           tile_steps = gemm_argument(gemm, ARG_TILE_STEPS);
+    ExprId begin = expr_multiply(pool, number, tile_steps), first_workgroup;
+    slots->count = parts_touched(pool, begin, expr_add(pool, begin, tile_steps),
+                                 gemm_divisor(gemm, ARG_SHARE), &first_workgroup);
+    for (int axis = 0; axis < 2; axis++)
+        slots->size[axis] = gemm_argument(gemm, ARG_SPLIT_TILE_M + axis);
+    go_to_split_tile(gemm, number, first_workgroup);
+    for (int axis = 0; axis < 2; axis++) {
+        slots->corner[axis] =
+            expr_times(pool, index_of(graph, graph->workgroup[1 + axis]), gemm->kernel->tile[axis]);
+        tile->end[axis] = expr_binary(pool, EXPR_MIN, gemm->size[axis],
+                                      expr_add(pool, tile->origin[axis], slots->size[axis]));
+        tile->origin[axis] = expr_add(pool, tile->origin[axis], slots->corner[axis]);
+    }
+}
+
+void tiles_begin(Gemm *gemm) {
+    const GemmClass *kernel = gemm->kernel;
+    gemm->tile = (ScheduledTile){.end = {gemm->size[AXIS_M], gemm->size[AXIS_N]}};
+    if (kernel->operands[GEMM_A].type) {
+        gemm->tile.first_step = expr_int(gemm->pool, 0);
+        gemm->tile.step_count =
+            expr_ceil_over(gemm->pool, gemm->size[AXIS_K], kernel->tile[AXIS_K]);
+    }
+    switch ((TilePolicy)kernel->policy) {
+    case TILES_GRID: take_by_grid(gemm); break;
+    case TILES_BANDED: take_by_bands(gemm); break;
+    case TILES_PERSISTENT:
+    case TILES_GROUPED: take_in_turn(gemm); break;
+    case TILES_SPLIT:
+        (kernel->part == PART_REDUCE ? take_subtile_of_sums : take_share_of_steps)(gemm);
+        break;
+    }
+}
+
+void tiles_end(Gemm *gemm) {
+    for (; gemm->tile.loops; gemm->tile.loops--)
+        build_end_loop(&gemm->builder);
+}

@@ -1,0 +1,26 @@
+/* Hands a workgroup its work, one tile and range of k at a time, by the class's TilePolicy. */
+#pragma once
+
+#include "graph/expr.h"
+
+typedef struct Gemm Gemm;
+
+/* Where the sums of a split tile lie in the workspace. A slot holds one packed tile of them. */
+typedef struct {
+    ExprId first, count; /* the slot to fill, or those to add up */
+    ExprId size[2];      /* of a slot */
+    ExprId extent[2];    /* how much of it D needs */
+    ExprId corner[2];    /* of the tile at hand, in a slot */
+} Slots;
+
+typedef struct {
+    ExprId group;                  /* of a grouped GEMM, or the matrix of a batch */
+    ExprId origin[2], end[2];      /* along m and n; nothing at or past the end is touched */
+    ExprId first_step, step_count; /* along k; at least one */
+    Slots slots;                   /* under TILES_SPLIT */
+    int loops;                     /* that were opened for it */
+} ScheduledTile;
+
+/* What is built between these two runs for each of the workgroup's tiles, which is `gemm->tile`. */
+void tiles_begin(Gemm *gemm);
+void tiles_end(Gemm *gemm);

@@ -1,0 +1,42 @@
+/* The tile scheduler's policies that are not chosen by default on gfx950. */
+#include "runtime/context.h"
+#include "tests/gemm/expect.h"
+#include "tests/runtime/requests.h"
+
+Test(persistent, workgroups_take_every_tile_once) {
+    /* With C in place, a tile that was taken twice would be wrong. */
+    const int workgroups[] = {1, 3, 11, 1000};
+    for (int i = 0; i < 4; i++)
+        expect_exact(
+            request_of("-r bf16_r --d_type f32_r -m 150 -n 70 -k 200 --batch_count 2 %s --beta 1 "
+                       "--c_equal_d --bias_vector --tile 32x32x64 --band %s --persistent %d",
+                       layouts[i], i % 2 ? "2" : "off", workgroups[i]));
+}
+
+Test(persistent, beside_stream_k_and_block_scales) {
+    expect_exact(
+        request_of("--a_type f4_r --b_type f4_r --d_type f32_r --scaleA 3 --scaleB 3 --transA T -m "
+                   "224 -n 96 -k 1536 --tile 32x32x256 --stream-k 8 --persistent 5"));
+}
+
+Test(persistent, sets_the_grid_on_both_targets) {
+    for (TargetId id = 0; id < TARGET_COUNT; id++) {
+        HeddleGemm gemm = plain_gemm(4096, 4096, 512);
+        gemm.type_a = gemm.type_d = HEDDLE_BF16;
+        Problem problem;
+        Plan plan;
+        Machine machine = {target_by_id(id), 100};
+        assert_ok(problem_from_gemm(&gemm, &problem));
+        assert_ok(plan_gemm(&problem, &machine, &(HeddleConfig){.persistent = 24}, &plan));
+        const Launch *launch = plan.launches;
+        cr_expect(plan.launch_count == 1 && launch->kernel.policy == TILES_PERSISTENT);
+        cr_expect(launch->grid[0] == 24 && launch->grid[1] == 1 && launch->grid[2] == 1);
+
+        char name[HEDDLE_MAX_NAME];
+        HeddleConfig read = HEDDLE_CONFIG_INIT;
+        plan.config.struct_size = sizeof read;
+        assert_ok(heddle_config_name(&plan.config, name));
+        assert_ok(heddle_config_from_name(name, &read));
+        cr_expect_eq(read.persistent, 24, "%s", name);
+    }
+}
