@@ -41,7 +41,6 @@ ArgumentLayout gemm_build(Graph *graph, const GemmClass *kernel) {
     graph->cluster = 1 << (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
     graph->lends_registers = kernel->lends_registers;
     graph->resident = MAX(kernel->resident, 1);
-    graph->split_tf32 = kernel->split_tf32;
     graph->bundles_scales = kernel->bundles_scales;
     Gemm gemm = {builder_start(graph), graph, &graph->exprs, .kernel = kernel};
     for (GemmAxis axis = 0; axis < (kernel->operands[GEMM_A].type ? 3 : 2); axis++) {

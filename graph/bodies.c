@@ -59,3 +59,13 @@ Bodies *graph_bodies(Graph *graph) {
     }
     return bodies;
 }
+
+bool holds_loop(const Graph *graph, const Bodies *bodies, NodeId parent) {
+    for (int side = 0; side < 2; side++) {
+        NodeList body = side ? bodies[parent.index].otherwise : bodies[parent.index].body;
+        VEC_EACH (node, body)
+            if (kind_of(graph, *node) == OP_FOR_LOOP || holds_loop(graph, bodies, *node))
+                return true;
+    }
+    return false;
+}

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const char *const op_names[] = {
-#define X(id, name) name,
+#define X(id, name, payload, traits) name,
     OPERATIONS(X)
 #undef X
 };

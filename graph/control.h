@@ -8,36 +8,84 @@
 
 #include <stdbool.h>
 
-#define OPERATIONS(X)                  \
-    X(OP_NOP, "NOP")                   \
-    X(OP_KERNEL, "Kernel")             \
-    X(OP_FOR_LOOP, "ForLoop")          \
-    X(OP_CONDITIONAL, "Conditional")   \
-    X(OP_LOAD_TILED, "LoadTiled")      \
-    X(OP_STORE_TILED, "StoreTiled")    \
-    X(OP_LOAD_LDS, "LoadLDS")          \
-    X(OP_STORE_LDS, "StoreLDS")        \
-    X(OP_COPY_TO_LDS, "CopyToLDS")     \
-    X(OP_COPY_FROM_LDS, "CopyFromLDS") \
-    X(OP_PREFETCH, "Prefetch")         \
-    X(OP_MULTIPLY, "Multiply")         \
-    X(OP_ASSIGN, "Assign")             \
-    X(OP_WAIT, "Wait")                 \
-    X(OP_SIGNAL, "Signal")             \
-    X(OP_BARRIER, "Barrier")
+/* Which member of an Operation's union a kind uses. */
+typedef enum {
+    PAYLOAD_NONE,
+    PAYLOAD_LOOP,
+    PAYLOAD_CONDITIONAL,
+    PAYLOAD_ACCESS,
+    PAYLOAD_TMA,
+    PAYLOAD_MULTIPLY,
+    PAYLOAD_ASSIGN,
+    PAYLOAD_REDUCE,
+    PAYLOAD_SHUFFLE,
+    PAYLOAD_POSITION,
+    PAYLOAD_SCALAR,
+    PAYLOAD_SYNC
+} Payload;
 
 typedef enum {
-#define X(id, name) id,
+    HAS_BODY = 1,
+    READS_MEMORY = 2,
+    WRITES_MEMORY = 4,
+    READS_LDS = 8,
+    WRITES_LDS = 16,
+    IN_PROGRAMS = 32 /* a builder makes it, and not only a pass */
+} OpTrait;
+
+/* kind, name, payload, traits */
+#define OPERATIONS(X)                                                     \
+    X(OP_NOP, "NOP", NONE, IN_PROGRAMS)                                   \
+    X(OP_KERNEL, "Kernel", NONE, HAS_BODY)                                \
+    X(OP_FOR_LOOP, "ForLoop", LOOP, HAS_BODY | IN_PROGRAMS)               \
+    X(OP_CONDITIONAL, "Conditional", CONDITIONAL, HAS_BODY | IN_PROGRAMS) \
+    X(OP_LOAD_TILED, "LoadTiled", ACCESS, READS_MEMORY | IN_PROGRAMS)     \
+    X(OP_STORE_TILED, "StoreTiled", ACCESS, WRITES_MEMORY | IN_PROGRAMS)  \
+    X(OP_ATOMIC_ADD, "AtomicAdd", ACCESS, WRITES_MEMORY | IN_PROGRAMS)    \
+    X(OP_LOAD_LDS, "LoadLDS", ACCESS, READS_LDS | IN_PROGRAMS)            \
+    X(OP_STORE_LDS, "StoreLDS", ACCESS, WRITES_LDS | IN_PROGRAMS)         \
+    X(OP_COPY_TO_LDS, "CopyToLDS", ACCESS, READS_MEMORY | WRITES_LDS)     \
+    X(OP_TMA_LOAD, "TmaToLDS", TMA, READS_MEMORY | WRITES_LDS)            \
+    X(OP_TMA_STORE, "CopyFromLDS", TMA, READS_LDS | WRITES_MEMORY)        \
+    X(OP_TMA_PREFETCH, "Prefetch", TMA, READS_MEMORY)                     \
+    X(OP_MULTIPLY, "Multiply", MULTIPLY, IN_PROGRAMS)                     \
+    X(OP_ASSIGN, "Assign", ASSIGN, IN_PROGRAMS)                           \
+    X(OP_REDUCE, "Reduce", REDUCE, IN_PROGRAMS)                           \
+    X(OP_SHUFFLE, "Shuffle", SHUFFLE, 0)                                  \
+    X(OP_POSITION, "Position", POSITION, IN_PROGRAMS)                     \
+    X(OP_READ_SCALAR, "ReadScalar", SCALAR, IN_PROGRAMS)                  \
+    X(OP_FENCE, "Fence", NONE, IN_PROGRAMS)                               \
+    X(OP_WAIT, "Wait", SYNC, 0)                                           \
+    X(OP_SIGNAL, "Signal", SYNC, 0)                                       \
+    X(OP_BARRIER, "Barrier", SYNC, 0)
+
+typedef enum {
+#define X(id, name, payload, traits) id,
     OPERATIONS(X)
 #undef X
         OP_COUNT
 } OpKind;
 
+static inline Payload kind_payload(OpKind kind) {
+#define X(id, name, payload, traits) PAYLOAD_##payload,
+    static const uint8_t payloads[] = {OPERATIONS(X)};
+#undef X
+    return payloads[kind];
+}
+
+/* Whether it has any of these OpTraits. */
+static inline bool kind_has(OpKind kind, unsigned wanted) {
+#define X(id, name, payload, traits) traits,
+    static const uint8_t all[] = {OPERATIONS(X)};
+#undef X
+    return all[kind] & wanted;
+}
+
 typedef enum {
     EDGE_SEQUENCE, /* runs after, and after the whole body */
     EDGE_BODY,     /* runs inside */
     EDGE_ELSE,     /* runs inside a Conditional whose condition fails */
-    EDGE_CARRIED,  /* runs after, `distance` iterations later; may close a cycle */
+    EDGE_CARRIED,  /* needs it complete, `distance` iterations later; may close a cycle */
     EDGE_KIND_COUNT
 } EdgeKind;
 

@@ -48,6 +48,7 @@ HeddleStatus control_check_name(const char *name) {
 typedef struct {
     ControlGraph *graph;
     const Yaml *yaml;
+    int64_t version;
     NameTable table;
 } Reader;
 
@@ -94,7 +95,7 @@ static void read_edge(Reader *reader, const YamlNode *list) {
     EdgeId edge = control_add_edge(reader->graph, kind, from, to);
     if (kind == EDGE_CARRIED)
         reader->graph->edges.at[edge.index].distance =
-            yaml_integer_in(yaml, &list->items[3], "a distance", 1, UINT16_MAX);
+            yaml_integer_in(yaml, &list->items[3], "a distance", reader->version < 2, UINT16_MAX);
 }
 
 static void read_notes(Reader *reader, const YamlNode *operations, const YamlNode *coordinates) {
@@ -123,7 +124,8 @@ void control_read(ControlGraph *graph, const Yaml *yaml) {
     yaml_check_version(yaml, root, CONTROL_TEXT_VERSION);
     yaml_check_keys(yaml, root, keys);
 
-    Reader reader = {.graph = graph, .yaml = yaml};
+    Reader reader = {graph, yaml,
+                     .version = yaml_integer(yaml, yaml_find(root, "version"), "the version", 1)};
     read_nodes(&reader, yaml_map(yaml, yaml_require(yaml, root, "nodes"), "'nodes'"));
     const YamlNode *edges = yaml_list(yaml, yaml_find(root, "edges"), "'edges'");
     vec_reserve(graph->arena, graph->edges, edges->count + 1);
@@ -171,9 +173,18 @@ static void close_section(Text *text, uint32_t opened_at, const char *empty) {
     text_printf(text, "%s\n", text->chars.count == opened_at ? empty : "");
 }
 
+/* The oldest that can say it. */
+static int version_for(const ControlGraph *graph) {
+    EACH_EDGE (edge, graph)
+        if (graph->edges.at[edge.index].kind == EDGE_CARRIED &&
+            !graph->edges.at[edge.index].distance)
+            return CONTROL_TEXT_VERSION;
+    return 1;
+}
+
 void control_write(Text *text, const ControlGraph *graph, const ControlNotes *notes) {
     const char **names = distinct_names(text->arena, graph);
-    text_printf(text, "version: %d\n", CONTROL_TEXT_VERSION);
+    text_printf(text, "version: %d\n", version_for(graph));
     uint32_t section = open_section(text, "nodes");
     EACH_NODE (node, graph)
         write_pair(text, names[node.index], op_kind_name(graph->nodes.at[node.index].kind));

@@ -6,7 +6,7 @@
 #include "support/yaml.h"
 
 /* Escaped, a name must still fit the 1024 characters that YAML allows a key. */
-enum { CONTROL_TEXT_VERSION = 1, MAX_NODE_NAME_BYTES = 160 };
+enum { CONTROL_TEXT_VERSION = 2, MAX_NODE_NAME_BYTES = 160 };
 
 /* HEDDLE_INVALID if it is empty or too long. */
 HeddleStatus control_check_name(const char *name);

@@ -21,6 +21,11 @@ DimId coordinates_source(Coordinates *graph, const char *name, DimKind kind, int
                    bounds_of(0, size - 1, 1));
 }
 
+DimId coordinates_scalar(Coordinates *graph, const char *name, unsigned varies) {
+    return add_dim(graph, (Dim){.name = name, .kind = DIM_SCALAR}, SCALAR_I32,
+                   varies | VARIES_BY_MEMORY, bounds_unknown(SCALAR_I32));
+}
+
 static DimId derive(Coordinates *graph, const char *name, int64_t size, ExprId definition) {
     Expr known = *expr_at(graph->exprs, definition);
     return add_dim(graph, (Dim){.name = name, .size = size, .definition = definition}, known.type,

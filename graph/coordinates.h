@@ -18,7 +18,9 @@ typedef enum {
     DIM_WAVE,
     DIM_LANE,
     DIM_ELEMENT, /* among those of a tile that one lane holds */
-    DIM_LOOP
+    DIM_LOOP,
+    DIM_RING,  /* counts a loop's iterations over all its runs */
+    DIM_SCALAR /* set by a ReadScalar */
 } DimKind;
 
 typedef struct {
@@ -69,6 +71,9 @@ static inline ExprId dim_index(const Coordinates *graph, DimId dim) {
 /* A dimension that no edge distances to. */
 DimId coordinates_source(Coordinates *graph, const char *name, DimKind kind, int64_t size,
                          unsigned varies);
+
+/* One whose index can be any i32. */
+DimId coordinates_scalar(Coordinates *graph, const char *name, unsigned varies);
 
 /* Lists of dimensions and sizes: DIMS(a, b), SIZES(2, 16). */
 #define DIMS(...) ((const DimId[MAX_EDGE_DIMS + 1]){__VA_ARGS__})

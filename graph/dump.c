@@ -4,6 +4,8 @@
 #include "graph/control_text.h"
 #include "support/types.h"
 
+#include <ctype.h>
+
 /* Deeper parts of an expression are elided, so that a label stays a line. */
 enum { FULL_DEPTH = 8, SHORT_DEPTH = 2 };
 
@@ -53,7 +55,7 @@ static void add_expr(const Printer *printer, Text *text, ExprId id, int depth) {
     } else if (depth == (printer->detail == DETAIL_FULL ? FULL_DEPTH : SHORT_DEPTH)) {
         text_add(text, "...");
     } else {
-        bool infix = node->op <= EXPR_LESS, bare = infix && depth == 0;
+        bool infix = !isalpha((unsigned char)*name), bare = infix && depth == 0;
         text_printf(text, "%s%s", infix ? "" : name, bare ? "" : "(");
         for (int i = 0; i < count; i++) {
             if (i)
@@ -80,56 +82,69 @@ static void add_slice(const Printer *printer, Text *text, Slice slice) {
         text_printf(text, "<%dx%d %s>", value->size[0], value->size[1], type_name(value->type));
 }
 
-static void add_memory(const Printer *printer, Text *text, const Operation *access) {
+static void add_memory(const Printer *printer, Text *text, OpKind kind, const Operation *access) {
     const Tile *tile = tile_at(printer->graph, access->tile);
-    text_printf(text, "memory %s", tile->tensor.name);
-    if (access->operands[0].value.index && !access->access_bytes)
+    text_printf(text, "%smemory %s", tile->tensor.indices.index ? "indexed " : "",
+                tile->tensor.name);
+    if (kind == OP_STORE_TILED && !access->access.bytes)
         text_printf(text, "<%dx%d %s>", tile->size[0], tile->size[1], type_name(tile->tensor.type));
+}
+
+static void add_buffer(const Printer *printer, Text *text, const char *before, BufferId buffer) {
+    if (buffer.index)
+        text_printf(text, "%sLDS %s", before, buffer_at(printer->graph, buffer)->name);
 }
 
 /* What is written, as in an assignment. */
 static void add_destination(const Printer *printer, Text *text, OpKind kind,
                             const Operation *operation) {
-    if (operation->result.value.index)
+    if (kind_has(kind, WRITES_MEMORY) && operation->tile.index)
+        add_memory(printer, text, kind, operation);
+    else if (operation->result.value.index)
         add_slice(printer, text, operation->result);
-    else if (kind_writes_lds(kind) && operation->buffer.index)
-        text_printf(text, "LDS %s", buffer_at(printer->graph, operation->buffer)->name);
-    else if (kind != OP_PREFETCH && operation->tile.index)
-        add_memory(printer, text, operation);
+    else if (kind_has(kind, WRITES_LDS) && operation->buffer.index)
+        add_buffer(printer, text, "", operation->buffer);
+    else if (kind == OP_READ_SCALAR && operation->scalar.dim.index)
+        text_add(text, graph_dim_name(printer->graph, operation->scalar.dim, printer->arena));
     else
         return;
-    text_add(text, kind == OP_MULTIPLY && !operation->overwrites ? " +=" : " =");
+    bool adds = kind == OP_ATOMIC_ADD || (kind == OP_MULTIPLY && !operation->multiply.overwrites);
+    text_add(text, adds ? " +=" : " =");
 }
 
 static void add_sources(const Printer *printer, Text *text, OpKind kind,
                         const Operation *operation) {
-    const Graph *graph = printer->graph;
-    bool listed = kind != OP_ASSIGN || printer->detail != DETAIL_BRIEF;
-    for (int i = 0, shown = 0; listed && i < MAX_OPERANDS; i++)
-        if (operation->operands[i].value.index) {
-            const char *between = kind == OP_MULTIPLY && i == MULTIPLY_B ? " * " : ", ";
-            text_add(text, shown++ ? between : kind == OP_ASSIGN ? ", of " : " ");
-            add_slice(printer, text, operation->operands[i]);
-        }
-    if (operation->tile.index &&
-        (kind == OP_LOAD_TILED || kind == OP_COPY_TO_LDS || kind == OP_PREFETCH)) {
-        text_add(text, " ");
-        add_memory(printer, text, operation);
+    bool has_formula = kind == OP_ASSIGN || kind == OP_REDUCE;
+    int shown = 0;
+    if (kind == OP_MULTIPLY)
+        add_buffer(printer, text, " ", operation->multiply.buffers[0]);
+    EACH_OPERAND (operand, operation) {
+        if (has_formula && printer->detail == DETAIL_BRIEF)
+            break;
+        bool is_b = kind == OP_MULTIPLY && operand == &operation->operands[MULTIPLY_B];
+        text_add(text, is_b ? " * " : shown++ ? ", " : has_formula ? ", of " : " ");
+        add_slice(printer, text, *operand);
     }
-    if (operation->buffer.index && !kind_writes_lds(kind))
-        text_printf(text, " LDS %s", buffer_at(graph, operation->buffer)->name);
-    if (operation->other_buffer.index)
-        text_printf(text, kind == OP_MULTIPLY ? " * LDS %s" : ", counted in %s",
-                    buffer_at(graph, operation->other_buffer)->name);
+    if (kind == OP_MULTIPLY)
+        add_buffer(printer, text, " * ", operation->multiply.buffers[1]);
+    if (operation->tile.index && kind_has(kind, READS_MEMORY)) {
+        text_add(text, " ");
+        add_memory(printer, text, kind, operation);
+    }
+    if (!kind_has(kind, WRITES_LDS))
+        add_buffer(printer, text, " ", operation->buffer);
 }
 
-/* Briefly: only the dimensions that the access is tied to. */
-static void add_address(const Printer *printer, Text *text, const Address *address) {
-    const ExprId tied[] = {address->offset, address->lds_offset};
+/* Briefly: only the dimensions that the access is mapped to. */
+static void add_access(const Printer *printer, Text *text, const Access *access) {
+    const Address *address = &access->address;
+    const ExprId mapped[] = {address->offset, address->lds_offset};
+    if (access->bytes)
+        text_printf(text, ", %d bytes%s", access->bytes, access->transposed ? " transposed" : "");
     if (printer->detail != DETAIL_FULL) {
         for (int i = 0, shown = 0; i < 2; i++)
-            if (expr_at(&printer->graph->exprs, tied[i])->op == EXPR_INDEX)
-                add_labelled(printer, text, shown++ ? " and " : ", at ", tied[i]);
+            if (expr_at(&printer->graph->exprs, mapped[i])->op == EXPR_INDEX)
+                add_labelled(printer, text, shown++ ? " and " : ", at ", mapped[i]);
         return;
     }
     add_labelled(printer, text, ", base ", address->base);
@@ -137,15 +152,22 @@ static void add_address(const Printer *printer, Text *text, const Address *addre
     add_labelled(printer, text, ", limit ", address->limit);
     add_labelled(printer, text, ", if ", address->guard);
     add_labelled(printer, text, ", LDS offset ", address->lds_offset);
-    add_labelled(printer, text, " and ", address->other_lds_offset);
     add_labelled(printer, text, ", in lanes with ", address->active);
-    for (int i = 0; i < 3; i++)
-        add_labelled(printer, text, i ? ", " : ", box at ", address->corner[i]);
 }
 
-static const char *const sync_names[] = {"workgroup", "group",  "cluster",    "reset",
-                                         "phase",     "bytes",  "multiplies", "copies out",
-                                         "registers", "kernels"};
+static void add_sync(const Printer *printer, Text *text, OpKind kind, const Sync *sync) {
+    static const char *const names[] = {
+        "LDS",   "memory", "release",    "acquire",    "warpgroup", "cluster", "reset",
+        "phase", "bytes",  "multiplies", "TMA stores", "registers", "kernels"};
+    if (sync->kind != SYNC_LDS)
+        text_printf(text, " (%s)", names[sync->kind]);
+    else if (kind == OP_WAIT)
+        text_printf(text, "for LDS%s%s", sync->handover.reads ? " reads" : "",
+                    sync->handover.writes ? " writes" : "");
+    add_labelled(printer, text, " ", sync->value);
+    if (sync->pending)
+        text_printf(text, ", %d left", sync->pending);
+}
 
 const char *graph_describe(const Graph *graph, NodeId node, Detail detail, Arena *arena) {
     const Operation *operation = operation_at(graph, node);
@@ -154,22 +176,28 @@ const char *graph_describe(const Graph *graph, NodeId node, Detail detail, Arena
     Text text = {.arena = arena};
     if (kind == OP_KERNEL)
         text_printf(&text, "%s, %d waves", graph->name, graph->waves[0] * graph->waves[1]);
-    if (kind == OP_FOR_LOOP && operation->counter.index)
-        text_printf(&text, "%s below", graph_dim_name(graph, operation->counter, arena));
     add_destination(printer, &text, kind, operation);
-    add_labelled(printer, &text, " ", operation->expr);
+    if (kind == OP_FOR_LOOP && operation->loop.counter.index) {
+        text_add(&text, graph_dim_name(graph, operation->loop.counter, arena));
+        add_labelled(printer, &text, " below ", operation->loop.count);
+    } else if (kind == OP_CONDITIONAL) {
+        add_labelled(printer, &text, " ", operation->conditional.condition);
+    } else if (kind == OP_ASSIGN) {
+        add_labelled(printer, &text, " ", operation->assign.formula);
+    } else if (kind == OP_REDUCE) {
+        text_printf(&text, " %s along axis %d", expr_op_name(operation->reduce.combine),
+                    operation->reduce.axis);
+        add_labelled(printer, &text, " of ", operation->reduce.formula);
+    }
     add_sources(printer, &text, kind, operation);
-    if (operation->access_bytes)
-        text_printf(&text, ", %d bytes%s", operation->access_bytes,
-                    operation->transposed ? " transposed" : "");
-    if (operation->sync)
-        text_printf(&text, " (%s)", sync_names[operation->sync]);
-    else if (kind == OP_WAIT)
-        text_printf(&text, "for LDS%s%s", operation->waits_for.reads ? " reads" : "",
-                    operation->waits_for.writes ? " writes" : "");
+    if (kind_payload(kind) == PAYLOAD_SYNC)
+        add_sync(printer, &text, kind, &operation->sync);
+    else if (kind_payload(kind) == PAYLOAD_ACCESS)
+        add_access(printer, &text, &operation->access);
+    for (int i = 0; kind_payload(kind) == PAYLOAD_TMA && detail == DETAIL_FULL && i < 3; i++)
+        add_labelled(printer, &text, i ? ", " : ", from ", operation->tma.corner[i]);
     if (operation->distance && kind != OP_BARRIER)
         text_printf(&text, ", step %+d", operation->distance);
-    add_address(printer, &text, &operation->address);
     return text.chars.count ? text.chars.at + (text.chars.at[0] == ' ') : NULL;
 }
 

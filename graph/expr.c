@@ -132,6 +132,7 @@ ExprId expr_intern(ExprPool *pool, ExprOp op, ScalarType type, ExprId a, ExprId 
     const Expr *x = expr_at(pool, a), *y = expr_at(pool, b), *z = expr_at(pool, c);
     Expr node = {(uint8_t)op, (uint8_t)type, x->varies | y->varies | z->varies,
                  .operand = {a, b, c}};
+    node.varies |= op == EXPR_LOAD ? VARIES_BY_MEMORY : 0;
     uint32_t *slot = find_slot(pool, &node);
     if (*slot)
         return (ExprId){*slot};

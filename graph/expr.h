@@ -26,6 +26,7 @@
     X(EXPR_XOR, "^", 2)                                                                          \
     X(EXPR_LESS, "<", 2)                                                                         \
     X(EXPR_QUOTIENT, "quotient", 3) /* dividend, and a Divisor's multiplier and shift */         \
+    X(EXPR_LOAD, "load", 3)         /* an i32 at base + offset, or 0 unless offset < limit */    \
     X(EXPR_MIN, "min", 2)           /* NaN wins */                                               \
     X(EXPR_MAX, "max", 2)                                                                        \
     X(EXPR_SELECT, "select", 3)                                                                  \
@@ -54,7 +55,8 @@ enum {
     VARIES_BY_OPERAND = 4,
     VARIES_BY_LOOP = 8, /* shifted left by the loop's depth */
     MAX_LOOP_DEPTH = 8,
-    VARIES_BY_ANY_LOOP = (VARIES_BY_LOOP << MAX_LOOP_DEPTH) - VARIES_BY_LOOP
+    VARIES_BY_ANY_LOOP = (VARIES_BY_LOOP << MAX_LOOP_DEPTH) - VARIES_BY_LOOP,
+    VARIES_BY_MEMORY = VARIES_BY_LOOP << MAX_LOOP_DEPTH
 };
 
 /* Index 0 is none. An expression is newer than its operands. */
@@ -120,6 +122,9 @@ ExprId expr_subtract(ExprPool *pool, ExprId a, ExprId b);
 ExprId expr_multiply(ExprPool *pool, ExprId a, ExprId b);
 ExprId expr_less(ExprPool *pool, ExprId a, ExprId b);
 ExprId expr_select(ExprPool *pool, ExprId condition, ExprId then, ExprId otherwise);
+/* Element `first + index` of `count` i32 that the kernel does not write; 0 past their end. `index`
+ * is small and not negative, and lanes share `first`. */
+ExprId expr_load(ExprPool *pool, ExprId pointer, ExprId first, ExprId index, ExprId count);
 /* Of conditions, where none means true. */
 ExprId expr_both(ExprPool *pool, ExprId a, ExprId b);
 

@@ -244,6 +244,8 @@ ExprId expr_apply(ExprPool *pool, ExprOp op, ExprId a, ExprId b, ExprId c) {
             return a_known && !x ? c : b;
         return expr_intern(pool, op, type_of(pool, b), a, b, c);
     }
+    if (op == EXPR_LOAD)
+        return expr_intern(pool, op, SCALAR_I32, a, b, c);
     if (scalar_is_float(type_of(pool, a)) || op == EXPR_QUOTIENT)
         return expr_intern(pool, op, op == EXPR_LESS ? SCALAR_BOOL : type_of(pool, a), a, b, c);
     widen_alike(pool, &a, &b);
@@ -303,6 +305,18 @@ ExprId expr_less(ExprPool *pool, ExprId a, ExprId b) {
 
 ExprId expr_select(ExprPool *pool, ExprId condition, ExprId then, ExprId otherwise) {
     return expr_apply(pool, EXPR_SELECT, condition, then, otherwise);
+}
+
+ExprId expr_load(ExprPool *pool, ExprId pointer, ExprId first, ExprId index, ExprId count) {
+    enum { BYTES = sizeof(int32_t) };
+    ExprId inside = expr_at_least(pool, first, 0);
+    ExprId left = expr_at_least(pool, expr_subtract(pool, count, inside), 0);
+    left = expr_select(pool, expr_less(pool, first, expr_int(pool, 0)), expr_int(pool, 0),
+                       expr_at_most(pool, left, bounds(pool, index).max + 1));
+    ExprId base =
+        expr_add(pool, pointer, expr_times(pool, expr_convert(pool, SCALAR_I64, inside), BYTES));
+    return expr_apply(pool, EXPR_LOAD, base, expr_times(pool, index, BYTES),
+                      expr_times(pool, left, BYTES));
 }
 
 ExprId expr_both(ExprPool *pool, ExprId a, ExprId b) {

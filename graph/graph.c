@@ -50,9 +50,10 @@ void graph_start_kernel(Graph *graph, const Target *target, const char *name, in
     graph->waves[0] = waves_0;
     graph->waves[1] = waves_1;
     graph->cluster = graph->resident = 1;
+    static const DimKind kinds[] = {DIM_WORKGROUP_X, DIM_WORKGROUP_Y, DIM_WORKGROUP_Z};
     for (int i = 0; i < 3; i++)
-        graph->workgroup[i] = coordinates_source(coordinates, names[i], DIM_WORKGROUP_X + i,
-                                                 i ? 1 << 16 : 1 << 26, 0);
+        graph->workgroup[i] =
+            coordinates_source(coordinates, names[i], kinds[i], i ? 1 << 16 : 1 << 26, 0);
     graph->wave = coordinates_source(coordinates, "wave", DIM_WAVE, (int64_t)waves_0 * waves_1, 0);
     graph->lane = coordinates_source(coordinates, "lane", DIM_LANE, target->lanes, VARIES_BY_LANE);
     vec_push(&graph->arena, graph->tiles, (Tile){0});
@@ -108,18 +109,6 @@ ExprId graph_add_argument(Graph *graph, const char *name, size_t offset, ScalarT
     return expr;
 }
 
-Slice operation_data(const Operation *operation) {
-    return operation->result.value.index ? operation->result : operation->operands[0];
-}
-
-bool kind_writes_lds(OpKind kind) {
-    return kind == OP_STORE_LDS || kind == OP_COPY_TO_LDS;
-}
-
-bool kind_has_body(OpKind kind) {
-    return kind == OP_KERNEL || kind == OP_FOR_LOOP || kind == OP_CONDITIONAL;
-}
-
 int value_elements(const Graph *graph, ValueId value) {
     const bool *uniform = value_at(graph, value)->uniform_along;
     const int *count = layout_of(graph, value)->count;
@@ -145,6 +134,9 @@ FragmentIndex index_fragments(Graph *graph) {
     FragmentIndex index = {
         .values = arena_alloc(&graph->arena, graph->values.count, sizeof *index.values)};
     EACH_VALUE (value, graph) {
+        /* Staging leaves values that nothing names. */
+        if (!value_at(graph, value)->layout.index)
+            continue;
         index.values[value.index].first = index.count;
         index.values[value.index].elements = value_fragment(graph, value);
         index.count += (uint32_t)(value_elements(graph, value) / value_fragment(graph, value));
@@ -167,10 +159,19 @@ MatrixShape graph_matrix_shape(Graph *graph, HeddleType a, HeddleType b) {
     return shape;
 }
 
+HeddleType multiply_type(const Graph *graph, const Operation *multiply, int side) {
+    BufferId buffer = multiply->multiply.buffers[side];
+    return buffer.index ? buffer_at(graph, buffer)->type
+                        : value_at(graph, multiply->operands[side].value)->type;
+}
+
+const int *multiply_size(const Graph *graph, const Operation *multiply, int side) {
+    BufferId buffer = multiply->multiply.buffers[side];
+    return buffer.index ? buffer_at(graph, buffer)->size
+                        : value_at(graph, multiply->operands[side].value)->size;
+}
+
 MatrixShape multiply_shape(Graph *graph, const Operation *multiply) {
-    if (multiply->other_buffer.index)
-        return graph_matrix_shape(graph, buffer_at(graph, multiply->buffer)->type,
-                                  buffer_at(graph, multiply->other_buffer)->type);
-    return graph_matrix_shape(graph, value_at(graph, multiply->operands[MULTIPLY_A].value)->type,
-                              value_at(graph, multiply->operands[MULTIPLY_B].value)->type);
+    return graph_matrix_shape(graph, multiply_type(graph, multiply, 0),
+                              multiply_type(graph, multiply, 1));
 }

@@ -1,44 +1,34 @@
 /* The kernel graph: a control graph of operations, the coordinate graph that gives their
- * addresses, and the tensors, values and LDS buffers that they name.
- *
- * As built, an operation works on a whole tile for a whole workgroup. After unrolling it is one
- * instruction's worth for one wave. Handles index the graph's arrays, where 0 is none. */
+ * addresses, and the tensors, values and LDS buffers that they name. */
 #pragma once
 
-#include "graph/control.h"
-#include "graph/coordinates.h"
+#include "graph/operation.h"
 #include "graph/target.h"
 
 typedef struct {
     uint16_t index;
-} TileId;
-typedef struct {
-    uint16_t index;
-} ValueId;
-typedef struct {
-    uint16_t index;
-} BufferId;
-typedef struct {
-    uint16_t index;
 } LayoutId;
 
-/* A matrix in device memory: rows along axis `inner`, `ld_bytes` bytes apart. The bounds of these
- * expressions decide how it is accessed, so they should say all that is known. */
+/* A matrix in device memory. Its rows, in this sense, run along axis `inner`: they are the columns
+ * of a column-major matrix. The bounds of these expressions decide how it is accessed, so they
+ * should say all that is known. */
 typedef struct {
-    const char *name;
+    const char *name; /* tensors of different names do not overlap, unless element for element */
     HeddleType type;
     ExprId pointer;
     ExprId extent[2]; /* none: the same element all along that axis */
     int inner;
-    ExprId ld_bytes; /* none unless both axes have an extent */
-    bool swizzled;   /* block scales: a row is 32 rows of axis 0, in hipBLASLt's order */
-    /* Unless 0, the argument at this byte describes the tensor to a copy engine, as matrix number
-     * `layer` of a batch, to be moved a `tma_tile` at a time. A result with just a tma_tile is
-     * staged in LDS likewise, and then stored by lanes. */
+    ExprId ld_bytes; /* from row to row; none unless both axes have an extent */
+    /* Unless none, row i is row indices[i] of the `stored_rows` in memory, and is past the edge if
+     * there is no such row. The indices are i32, and the kernel does not write them. */
+    ExprId indices, stored_rows;
+    bool swizzled; /* block scales: a row holds 32 of axis 0, in hipBLASLt's order */
+    /* Unless 0, the argument at this byte is a tensor map, in whose batch this is matrix `layer`.
+     * A result with a TMA tile and no map is staged in LDS likewise, and then stored by lanes. */
     int map_offset;
     ExprId layer;
     int tma_tile[2];
-    int edge_map_offset; /* the same, for a tma_tile with just the rows that are left at the edge */
+    int edge_map_offset; /* the same, for a TMA tile with just the rows that are left at the edge */
     /* Of the workgroups that read the same tiles: which this is, and how many there are. */
     ExprId reader, readers;
     /* Loads may run a little past the end of a row that another follows, and what they bring for
@@ -48,8 +38,8 @@ typedef struct {
 
 enum { TENSOR_MAP_BYTES = 128 };
 
-/* The largest ld_bytes with which offsets in a tile of this many rows fit in 31 bits. */
-static inline int64_t near_ld_limit(int rows) {
+/* The largest leading dimension, in bytes, with which offsets in this many rows fit in 31 bits. */
+static inline int64_t near_ld_limit(int64_t rows) {
     return (INT32_MAX - 0xFFFF) / (rows + 1);
 }
 
@@ -58,18 +48,31 @@ typedef struct {
     Tensor tensor;
     DimId origin[2];
     int size[2];
+    /* It steps along axis 1 with a K loop, and only the last step's can hang over that edge.
+     * What hangs over along axis 0 may read as anything. */
+    bool follows_k;
+    bool starts_inside; /* along axis 0, for certain */
 } Tile;
 
-/* Where a tma_tile has fewer rows than its tile, this many workgroups of a cluster share the tile.
- */
+/* Where a TMA tile has fewer rows than the tile, this many workgroups of a cluster share it. */
 static inline int tile_sharers(const Tile *tile) {
     return tile->size[!tile->tensor.inner] / tile->tensor.tma_tile[!tile->tensor.inner];
 }
+
+/* The threads that differ only in their place along one axis. */
+typedef struct {
+    int lane_bits; /* in which their lanes' numbers differ; IRREGULAR if no bits say that */
+    DimId wave;    /* none, or the digit in which their waves' numbers do */
+} Spread;
+
+enum { IRREGULAR = -1 };
 
 /* Which elements of a tile a lane holds. Element e has the place e % count[run_axis] among the
  * lane's along `run_axis`, and e / count[run_axis] across it. */
 typedef struct {
     DimId axis[2]; /* in the tile, from wave, lane and element */
+    Spread spread[2];
+    DimId replica; /* none, or the digit in which threads that hold the same elements differ */
     int count[2];
     int run_axis;
     int run;         /* elements that are neighbours in the tile */
@@ -80,8 +83,7 @@ typedef struct {
     /* Of a product: the layout in which lanes have traded runs, to hold ones twice as long. An
      * Assign can write that one from operands in this one, which is its `before_trade`. */
     LayoutId traded, before_trade;
-    /* Fragments are best taken across `run_axis` first, since those share most of their addresses.
-     */
+    /* Fragments are best taken across `run_axis` first, as those share most of their addresses. */
     bool unrolls_across;
     int lookahead; /* elements that loads may run ahead; 0 leaves that to their registers' number */
 } Layout;
@@ -93,7 +95,6 @@ typedef struct {
     int size[2];
     bool uniform_along[2]; /* so a lane holds one element for all along that axis */
     LayoutId layout;
-    bool is_window; /* it holds one part of the tile after another, laid out as that part is */
 } Value;
 
 /* A tile in LDS, as `rows` of `row_bytes` along axis `inner`. */
@@ -103,108 +104,16 @@ typedef struct {
     int size[2];
     int inner;
     int rows, row_bytes;
-    bool swizzled; /* as its tensor is */
-    int stages;    /* iteration i uses stage i % stages */
+    bool swizzled;  /* as its tensor is */
+    bool follows_k; /* each K step copies its own tile to it */
+    int stages;     /* iteration i uses stage i % stages */
     /* Of scales that are copied for several K steps at once: how many, and which of those that
      * a row holds the iteration reads. Such a buffer is a ring by itself, with one stage. */
     int bundle_steps;
     DimId ring_position;
-    DimId read_row; /* the row that a lane's read falls in */
+    DimId read_row; /* that a lane's read falls in; none if the buffer is not to be swizzled */
     int alignment;  /* in bytes, where the hardware swizzles by the address; else 0 */
 } Buffer;
-
-/* Some of the elements that a lane holds. */
-typedef struct {
-    ValueId value;
-    uint16_t first, count;
-} Slice;
-
-/* Where an access goes. Until addresses are lowered these mention derived dimensions. */
-typedef struct {
-    /* A lane touches base + offset if `guard` holds and all its bytes are below `limit`; otherwise
-     * it reads zeros or writes nothing. A 64-bit offset has no limit. */
-    ExprId base, limit, offset, guard;
-    ExprId lds_offset; /* of a CopyToLDS, that of lane 0; the other lanes follow it */
-    ExprId active;     /* none, or the lanes that touch LDS */
-    ExprId other_lds_offset;
-    ExprId corner[3]; /* of a tma_tile: its place along a row, its row and its layer */
-    ExprId map;       /* of a tma_tile: where the arguments describe it */
-    /* Of a load that repeats part of a wider one: the lanes that one left zero. The others have the
-     * element already, and need not load it. */
-    ExprId missing;
-} Address;
-
-/* What a Wait waits for, a Signal announces, or a Barrier holds together. */
-typedef enum {
-    SYNC_WORKGROUP, /* Wait: its tokens. Barrier: all waves but those that only copy */
-    SYNC_WARPGROUP, /* Barrier: the waves of one matrix instruction */
-    SYNC_CLUSTER,   /* Barrier: all waves of the cluster, once counters are reset */
-    /* A counter in LDS ends a phase when a number of Signals, and the bytes they announce, have
-     * arrived. */
-    SYNC_RESET, /* Signal: sets that number to `expr` */
-    SYNC_PHASE, /* Wait: for the end of phase `expr`. Signal: lane i arrives in workgroup i of the
-                   cluster */
-    SYNC_BYTES, /* Signal: the wave arrives, and announces `expr` bytes */
-    SYNC_MULTIPLIES, /* Wait: until at most `distance` unbroken runs of Multiplies are pending */
-    SYNC_COPIES_OUT, /* Wait: until at most `distance` copies have yet to read LDS */
-    SYNC_REGISTERS,  /* Signal: from here on, each lane of the group has `expr` registers */
-    SYNC_KERNELS     /* Wait: for the stream's earlier kernels. Signal: the next may start */
-} Sync;
-
-/* An Assign's operands end in one that is none. */
-enum { MAX_OPERANDS = 15, MULTIPLY_A = 0, MULTIPLY_B, MULTIPLY_SCALE_A, MULTIPLY_SCALE_B };
-
-/* Each access to a buffer yields a token: the buffer, whether it writes, and its iteration. A Wait
- * names those of one iteration, and so of all before it. */
-typedef struct {
-    uint32_t buffers; /* a bit for each */
-    bool reads, writes;
-} Tokens;
-
-enum { MAX_BUFFERS = 8, MAX_STAGES = 8, ALL_DISTANCES = MAX_STAGES + 1 };
-
-typedef struct {
-    /* A Multiply adds to its result. */
-    Slice result, operands[MAX_OPERANDS];
-    /* An Assign's formula; a ForLoop's count, at least 1; a Conditional's condition, which holds
-     * for a wave when it does for any lane. */
-    ExprId expr;
-
-    /* A ForLoop's counter. On other operations, that of the loop whose iterations they may work
-     * ahead of: they belong to the one `distance` ahead (before the loop: to number `distance`). */
-    DimId counter;
-    int distance;
-    ExprId iteration; /* stands for the counter in the address */
-    ExprId stage;     /* of its buffer */
-    ExprId enabled;   /* none, or whether it touches device memory at all */
-
-    TileId tile;
-    BufferId buffer;
-    /* A Multiply that reads LDS has its second operand here; a copy of a tma_tile, its counter. */
-    BufferId other_buffer;
-    Address address;
-    int element;         /* the index that the element dimension has in the address */
-    int elements;        /* that a lane moves; of a CopyToLDS, its accesses */
-    int access_elements; /* in one access */
-    int access_bytes;
-    bool transposed;
-    /* Accesses that straddle the tensor's edge are made again, element by element: which lanes'
-     * do, and the guard of one element. */
-    ExprId straddles, element_guard, element_missing;
-
-    Tokens waits_for;
-    uint8_t sync;    /* Sync */
-    ValueId scratch; /* none, or where a Multiply sums a few instructions at a time */
-    bool one_lane;   /* a Conditional whose body only one lane of a wave runs */
-    bool overwrites; /* a Multiply that does not add to its result */
-    /* Of a ForLoop: an index that advances with the counter, but wraps at its size and keeps its
-     * place from one run of the loop to the next. */
-    DimId turn;
-    /* A ForLoop that sums products over tiles. Its iterations may run in any order, and only the
-     * last one's tiles can hang over the edge of axis 1. */
-    bool is_k_loop;
-    uint32_t position; /* in the order that the passes intend, once bodies are no longer chains */
-} Operation;
 
 typedef struct {
     const char *name;
@@ -232,9 +141,8 @@ typedef struct HeddleGraph {
     int matrix_rows;      /* of the matrix instruction */
     int stages;           /* for the buffers that passes add */
     bool bundles_scales;  /* there is room in LDS to copy scales for several K steps at once */
-    bool split_tf32;      /* f32 products are taken as three bf16 products */
     int producer_waves;   /* beyond `waves` */
-    bool lends_registers; /* the waves that copy do, to the others */
+    bool lends_registers; /* the producer does, to the others */
     int cluster;  /* neighbouring workgroups that run together, and reach each other's LDS */
     int resident; /* workgroups that must fit on a CU together */
     DimId workgroup[3], wave, lane;
@@ -278,6 +186,9 @@ static inline LayoutId computed_layout(const Graph *graph, ValueId value) {
 static inline OpKind kind_of(const Graph *graph, NodeId node) {
     return graph->control.nodes.at[node.index].kind;
 }
+static inline bool is_k_loop(const Graph *graph, NodeId node) {
+    return kind_of(graph, node) == OP_FOR_LOOP && operation_at(graph, node)->loop.over_k;
+}
 static inline ExprId index_of(const Graph *graph, DimId dim) {
     return dim_index(&graph->coordinates, dim);
 }
@@ -312,11 +223,7 @@ typedef struct {
     NodeList body, otherwise;
 } Bodies;
 Bodies *graph_bodies(Graph *graph);
-
-/* The value that an operation reads or writes as its tile; none for others. */
-Slice operation_data(const Operation *operation);
-bool kind_writes_lds(OpKind kind);
-bool kind_has_body(OpKind kind);
+bool holds_loop(const Graph *graph, const Bodies *bodies, NodeId parent);
 
 /* How many elements of a value a lane holds, and how many bits of a register each takes. */
 int value_elements(const Graph *graph, ValueId value);
@@ -335,14 +242,23 @@ typedef struct {
 } FragmentIndex;
 
 FragmentIndex index_fragments(Graph *graph);
-/* A slice of an unrolled operation lies within one fragment. */
+/* The first that a slice of an unrolled operation touches. */
 static inline uint32_t fragment_of(const FragmentIndex *index, Slice slice) {
     return index->values[slice.value.index].first +
            (uint32_t)(slice.first / index->values[slice.value.index].elements);
 }
 
+#define EACH_FRAGMENT(number, fragments, slice)                                                   \
+    for (uint32_t number = fragment_of(fragments, slice),                                         \
+                  number##_last = number + ((slice).count - 1U) /                                 \
+                                               (fragments)->values[(slice).value.index].elements; \
+         number <= number##_last; number++)
+
 /* The type in which an Assign sees elements of this type. */
 ScalarType scalar_type_of(HeddleType type);
+/* A Multiply's A or B, in registers or in LDS. */
+HeddleType multiply_type(const Graph *graph, const Operation *multiply, int side);
+const int *multiply_size(const Graph *graph, const Operation *multiply, int side);
 /* The instruction for these types, and that behind a Multiply. */
 MatrixShape graph_matrix_shape(Graph *graph, HeddleType a, HeddleType b);
 MatrixShape multiply_shape(Graph *graph, const Operation *multiply);

@@ -65,9 +65,9 @@ static uint32_t body_of(const Outliner *outliner, NodeId node) {
  * redoes an access at a tensor's edge goes by that access. */
 static const Operation *pattern_of(const Graph *graph, NodeId node) {
     OpKind kind = kind_of(graph, node);
-    if (!has_operation(graph, node) || kind == OP_WAIT || kind == OP_BARRIER || kind == OP_SIGNAL)
+    if (!has_operation(graph, node) || kind_payload(kind) == PAYLOAD_SYNC)
         return NULL;
-    if (!kind_has_body(kind))
+    if (!kind_has(kind, HAS_BODY))
         return operation_at(graph, node);
     const Operation *access = NULL;
     EACH_EDGE_OUT (id, &graph->control, node) {
@@ -131,6 +131,8 @@ static void add_return(Outliner *outliner, NodePair pair) {
 static void add_edge(Outliner *outliner, const ControlEdge *edge, bool merges) {
     ControlGraph *control = &outliner->outline.control;
     NodeId from = outliner->group_of[edge->from.index], to = outliner->group_of[edge->to.index];
+    if (edge->kind == EDGE_CARRIED && !edge->distance)
+        return; /* a Sequence edge shows it */
     if (edge->kind != EDGE_CARRIED && from.index >= to.index) {
         if (from.index > to.index)
             add_return(outliner, (NodePair){from, to});

@@ -59,11 +59,15 @@ typedef struct {
     /* Neighbouring lane groups of a product can swap one's odd runs for the other's even ones. */
     bool trades_runs;
     BankRule (*bank_rule)(int bytes);
-    /* Unless 0, a matrix instruction spans a group of this many waves, has any multiple of 8
-     * columns, and reads its operands from LDS. */
+    /* Unless 0, a matrix instruction spans a warpgroup of this many waves, and has any multiple of
+     * 8 columns. */
     int matrix_waves;
-    /* Unless 0, a copy engine moves boxes with rows this long between tensors and LDS. */
+    /* It runs asynchronously and reads B from LDS, and A from there or from registers. */
+    bool matrix_reads_lds;
+    /* Unless 0, a TMA unit moves tiles with rows this long between tensors and LDS. */
     int tma_row_bytes;
+    bool lanes_in_lockstep; /* so a single wave needs no barrier */
+    bool overlaps_launches; /* a kernel can start before the one before it has ended */
 } Target;
 
 /* What each of `resident` workgroups on a CU has for its tiles. The driver takes 1 KiB for every

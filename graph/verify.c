@@ -9,7 +9,8 @@ typedef struct {
     HeddleStatus status;
     NodeId node;
     const Bodies *bodies; /* once ordered */
-    unsigned open_loops;  /* as VARIES_BY_LOOP bits */
+    bool *in_scope;       /* by dimension: counters of open loops, and scalars that are set */
+    uint32_t *visited;    /* by expression: the last node whose search reached it */
     uint32_t written_buffers;
     /* By value, or by fragment once unrolled. */
     FragmentIndex fragments;
@@ -26,6 +27,7 @@ static bool names_what_exists(const Graph *graph, NodeId node) {
         return false;
     const Operation *operation = operation_at(graph, node);
     bool exists = operation->result.value.index < graph->values.count &&
+                  !operation->operands[MAX_OPERANDS - 1].value.index &&
                   operation->tile.index < graph->tiles.count &&
                   operation->buffer.index < graph->buffers.count;
     for (int i = 0; i < MAX_OPERANDS; i++)
@@ -76,23 +78,11 @@ static void require_after(Verifier *verifier, NodeId earlier) {
                 "it follows the other users of its values");
 }
 
-static void check_slice(Verifier *verifier, Slice slice, bool writes) {
-    Graph *graph = verifier->graph;
-    require(verifier, verifier->form < FORM_TILED || value_at(graph, slice.value)->layout.index,
-            "its values have layouts");
-    struct Use *use = &verifier->uses[slice.value.index];
-    if (verifier->form >= FORM_UNROLLED) {
-        int fragment = value_fragment(graph, slice.value);
-        require(verifier,
-                slice.count && slice.first % fragment + slice.count <= fragment &&
-                    slice.first < value_elements(graph, slice.value),
-                "a slice lies in one fragment of its value");
-        use = &verifier->uses[fragment_of(&verifier->fragments, slice)];
-    }
+static void check_use(Verifier *verifier, struct Use *use, bool writes) {
     require(verifier, writes || use->writer.index, "a value is written before it is read");
     require_after(verifier, use->writer);
     if (!writes) {
-        vec_push(&graph->arena, use->readers, verifier->node);
+        vec_push(&verifier->graph->arena, use->readers, verifier->node);
         return;
     }
     VEC_EACH (reader, use->readers)
@@ -100,57 +90,105 @@ static void check_slice(Verifier *verifier, Slice slice, bool writes) {
     *use = (struct Use){.writer = verifier->node};
 }
 
+static void check_slice(Verifier *verifier, Slice slice, bool writes) {
+    Graph *graph = verifier->graph;
+    require(verifier, verifier->form < FORM_TILED || value_at(graph, slice.value)->layout.index,
+            "its values have layouts");
+    if (verifier->form < FORM_UNROLLED) {
+        check_use(verifier, &verifier->uses[slice.value.index], writes);
+        return;
+    }
+    int fragment = value_fragment(graph, slice.value), start = slice.first % fragment;
+    require(verifier,
+            slice.count &&
+                (start + slice.count <= fragment || (!start && slice.count % fragment == 0)) &&
+                slice.first + slice.count <= value_elements(graph, slice.value),
+            "a slice lies in one fragment of its value, or is whole ones");
+    EACH_FRAGMENT (number, &verifier->fragments, slice)
+        check_use(verifier, &verifier->uses[number], writes);
+}
+
 static bool same_size(const int a[2], const int b[2]) {
     return a[0] == b[0] && a[1] == b[1];
 }
 
-static void check_assign(const Verifier *verifier, const Operation *assign) {
-    const Value *result = value_at(verifier->graph, assign->result.value);
-    require(verifier, assign->result.value.index && assign->expr.index,
-            "an Assign has a formula and a result");
-    for (const Slice *operand = assign->operands; operand->value.index; operand++) {
+/* `reduced` is the axis along which the operands are combined, or -1. */
+static void check_formula(const Verifier *verifier, const Operation *operation, ExprId formula,
+                          int reduced) {
+    const Value *result = value_at(verifier->graph, operation->result.value);
+    require(verifier, operation->result.value.index && formula.index,
+            "an Assign or a Reduce has a formula and a result");
+    EACH_OPERAND (operand, operation) {
         const Value *value = value_at(verifier->graph, operand->value);
         require(verifier, same_size(value->size, result->size), "an Assign's values have one size");
-        for (int axis = 0; axis < 2; axis++)
-            require(verifier, value->uniform_along[axis] || !result->uniform_along[axis],
+        /* An unrolled Reduce is Assigns that take one element after another. */
+        for (int axis = 0; axis < 2 && !operand->count; axis++)
+            require(verifier,
+                    value->uniform_along[axis] || !result->uniform_along[axis] || axis == reduced,
                     "a broadcast value is written only from ones like it");
         require(verifier,
-                value->is_window ||
-                    value->layout.index ==
-                        computed_layout(verifier->graph, assign->result.value).index,
+                value->layout.index ==
+                    computed_layout(verifier->graph, operation->result.value).index,
                 "an Assign's values have one layout");
     }
 }
 
 static void check_multiply(const Verifier *verifier, const Operation *multiply) {
-    const Graph *graph = verifier->graph;
-    bool reads_lds = multiply->buffer.index;
-    const int *a = reads_lds ? buffer_at(graph, multiply->buffer)->size
-                             : value_at(graph, multiply->operands[MULTIPLY_A].value)->size;
-    const int *b = reads_lds ? buffer_at(graph, multiply->other_buffer)->size
-                             : value_at(graph, multiply->operands[MULTIPLY_B].value)->size;
-    require(verifier,
-            a[1] && a[1] == b[1] &&
-                same_size(value_at(graph, multiply->result.value)->size, (int[]){a[0], b[0]}),
+    Graph *graph = verifier->graph;
+    const int *a = multiply_size(graph, multiply, 0), *b = multiply_size(graph, multiply, 1);
+    const Value *result = value_at(graph, multiply->result.value);
+    require(verifier, a[1] && a[1] == b[1] && same_size(result->size, (int[]){a[0], b[0]}),
             "a product's sizes agree");
+    require(verifier, result->type == multiply_shape(graph, multiply).result,
+            "a sum has the type that the matrix instruction gives");
 }
 
-static bool mentions_derived(const Graph *graph, ExprId expr) {
-    const Expr *node = expr_at(&graph->exprs, expr);
-    for (int i = 0; i < expr_operand_count(node->op); i++)
-        if (mentions_derived(graph, node->operand[i]))
-            return true;
-    return node->op == EXPR_INDEX && graph->coordinates.dims.at[node->value].kind == DIM_DERIVED;
+static bool is_one_integer(const Graph *graph, ValueId id) {
+    const Value *value = value_at(graph, id);
+    return value->type == HEDDLE_I32 && (value->uniform_along[0] || value->size[0] == 1) &&
+           (value->uniform_along[1] || value->size[1] == 1);
 }
 
 static void check_expr(const Verifier *verifier, ExprId expr) {
-    unsigned varies = expr_at(&verifier->graph->exprs, expr)->varies;
-    if (verifier->form < FORM_ADDRESSED)
+    const Graph *graph = verifier->graph;
+    const Expr *node = expr_at(&graph->exprs, expr);
+    if (verifier->visited[expr.index] == verifier->node.index)
         return;
-    require(verifier, !(varies & VARIES_BY_ANY_LOOP & ~verifier->open_loops),
-            "a counter is used only inside its loop");
-    require(verifier, !(varies & VARIES_BY_ELEMENT) && !mentions_derived(verifier->graph, expr),
+    verifier->visited[expr.index] = verifier->node.index;
+    for (int i = 0; i < expr_operand_count(node->op); i++)
+        check_expr(verifier, node->operand[i]);
+    if (node->op != EXPR_INDEX)
+        return;
+    const Dim *dim = &graph->coordinates.dims.at[node->value];
+    require(verifier,
+            verifier->in_scope[node->value] || (dim->kind != DIM_LOOP && dim->kind != DIM_SCALAR),
+            "a counter is used only inside its loop, and a scalar only where it is set");
+    if (dim->kind == DIM_DERIVED)
+        check_expr(verifier, dim->definition);
+    require(verifier,
+            verifier->form < FORM_ADDRESSED ||
+                (dim->kind != DIM_DERIVED && dim->kind != DIM_ELEMENT),
             "addresses are in the hardware's indices");
+}
+
+/* In between, a prologue's addresses mention the counter that their iteration stands for. */
+static void check_exprs(const Verifier *verifier, OpKind kind, Operation *operation) {
+    const Graph *graph = verifier->graph;
+    PayloadExprs exprs = operation_exprs(kind, operation);
+    if (verifier->form > FORM_BUILT && verifier->form < FORM_ADDRESSED)
+        return;
+    for (int i = 0; i < exprs.count; i++)
+        check_expr(verifier, *exprs.at[i]);
+    if (verifier->form > FORM_BUILT)
+        return;
+    const Tile *tile = tile_at(graph, operation->tile);
+    const Tensor *tensor = &tile->tensor;
+    const ExprId parts[] = {tensor->pointer,   tensor->ld_bytes,
+                            tensor->indices,   tensor->stored_rows,
+                            tensor->extent[0], index_of(graph, tile->origin[0]),
+                            tensor->extent[1], index_of(graph, tile->origin[1])};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        check_expr(verifier, parts[i]);
 }
 
 typedef struct {
@@ -169,102 +207,120 @@ static int64_t least_but_for_thread(const Expr *leaf, void *context) {
 }
 
 /* Bounds can be loose. Where they leave a doubt, each lane's first such access is worked out. */
-static bool stays_in_lds(const Graph *graph, const Operation *access) {
+static void check_lds(const Verifier *verifier, ExprId offset, ExprId active, int bytes) {
+    const Graph *graph = verifier->graph;
     const ExprPool *pool = &graph->exprs;
-    const Address *address = &access->address;
-    int64_t last = (int64_t)graph->lds_bytes - access->access_bytes;
-    Bounds reach = expr_at(pool, address->lds_offset)->bounds;
-    if (reach.min >= 0 && reach.max <= last)
-        return true;
+    int64_t last = (int64_t)graph->lds_bytes - bytes;
+    Bounds reach = expr_at(pool, offset)->bounds;
+    if (verifier->form < FORM_ADDRESSED || !offset.index || (reach.min >= 0 && reach.max <= last))
+        return;
     for (Sample sample = {graph, 0}; sample.thread < graph_threads(graph); sample.thread++) {
-        if (address->active.index &&
-            !expr_evaluate(pool, address->active, least_but_for_thread, &sample))
+        if (active.index && !expr_evaluate(pool, active, least_but_for_thread, &sample))
             continue;
-        int64_t offset = expr_evaluate(pool, address->lds_offset, least_but_for_thread, &sample);
-        if (offset < 0 || offset > last)
-            return false;
+        int64_t first = expr_evaluate(pool, offset, least_but_for_thread, &sample);
+        require(verifier, first >= 0 && first <= last, "an LDS address is inside the allocation");
     }
-    return true;
 }
 
-static void check_access(Verifier *verifier, OpKind kind, const Operation *access) {
-    const Graph *graph = verifier->graph;
-    const Address *address = &access->address;
-    bool in_memory = kind == OP_LOAD_TILED || kind == OP_STORE_TILED || kind == OP_COPY_TO_LDS;
-    bool in_lds = kind == OP_LOAD_LDS || kind_writes_lds(kind);
+static void check_places(Verifier *verifier, OpKind kind, const Operation *access) {
     require(verifier,
-            in_memory == (access->tile.index != 0) && in_lds == (access->buffer.index != 0),
+            kind_has(kind, READS_MEMORY | WRITES_MEMORY) == (access->tile.index != 0) &&
+                kind_has(kind, READS_LDS | WRITES_LDS) == (access->buffer.index != 0),
             "an access names its tile or buffer");
     require(verifier, kind != OP_LOAD_LDS || verifier->written_buffers >> access->buffer.index & 1,
             "a buffer is written before it is read");
     verifier->written_buffers |= 1U << access->buffer.index;
-    if (kind == OP_STORE_TILED) {
-        const Value *value = value_at(graph, access->operands[0].value);
-        const Tile *tile = tile_at(graph, access->tile);
+}
+
+static void check_access(Verifier *verifier, OpKind kind, const Operation *operation) {
+    const Graph *graph = verifier->graph;
+    const Address *address = &operation->access.address;
+    check_places(verifier, kind, operation);
+    if (kind_has(kind, WRITES_MEMORY)) {
+        const Value *value = value_at(graph, operation->operands[0].value);
+        const Tile *tile = tile_at(graph, operation->tile);
         require(verifier, value->type == tile->tensor.type && same_size(value->size, tile->size),
                 "a stored value has its tile's type and size");
+        for (int axis = 0; axis < 2; axis++)
+            require(verifier, value->uniform_along[axis] == !tile->tensor.extent[axis].index,
+                    "a stored value is uniform just where its tensor has no extent");
     }
     if (verifier->form < FORM_MAPPED)
         return;
     require(verifier,
-            access->access_bytes &&
-                (!in_memory || (address->base.index && address->offset.index)) &&
-                (!in_lds || address->lds_offset.index),
+            operation->access.bytes &&
+                (!operation->tile.index || (address->base.index && address->offset.index)) &&
+                (!operation->buffer.index || address->lds_offset.index),
             "an access has an address");
-    const ExprId parts[] = {address->base,  address->limit,      address->offset,
-                            address->guard, address->lds_offset, address->active};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        check_expr(verifier, parts[i]);
-    require(verifier, verifier->form < FORM_ADDRESSED || !in_lds || stays_in_lds(graph, access),
-            "an LDS address is inside the allocation");
+    check_lds(verifier, address->lds_offset, address->active, operation->access.bytes);
 }
 
-static void check_box(const Verifier *verifier, OpKind kind, const Operation *copy) {
+static void check_tma(Verifier *verifier, OpKind kind, const Operation *copy) {
+    check_places(verifier, kind, copy);
     require(verifier, tile_at(verifier->graph, copy->tile)->tensor.map_offset,
-            "a tma_tile is of a tensor that the copy engine knows");
-    require(verifier,
-            (kind == OP_PREFETCH) == !(copy->buffer.index && copy->address.lds_offset.index),
-            "a copied tma_tile has its place in LDS");
+            "a TMA tile is of a tensor that has a map");
+    require(verifier, !copy->buffer.index == !copy->tma.lds_offset.index,
+            "a TMA tile has its place in LDS");
+    check_lds(verifier, copy->tma.lds_offset, copy->tma.active, copy->tma.bytes);
+    check_lds(verifier, copy->tma.mbarrier_offset, (ExprId){0}, MBARRIER_BYTES);
 }
 
 static void check_body(Verifier *verifier, NodeId parent, EdgeKind kind);
 
+static void check_loop(Verifier *verifier, NodeId node, Loop loop) {
+    const Expr *count = expr_at(&verifier->graph->exprs, loop.count);
+    require(verifier, loop.count.index && loop.counter.index, "a loop has a count");
+    require(verifier, count->bounds.min >= 1 && !(count->varies & VARIES_BY_LANE),
+            "all lanes run a loop at least once");
+    verifier->in_scope[loop.counter.index] = true;
+    check_body(verifier, node, EDGE_BODY);
+    verifier->in_scope[loop.counter.index] = false;
+}
+
 static void check_operation(Verifier *verifier, NodeId node) {
     Graph *graph = verifier->graph;
-    const Operation *operation = operation_at(graph, node);
+    Operation *operation = operation_at(graph, node);
     OpKind kind = kind_of(graph, node);
-    for (int i = 0; i < MAX_OPERANDS; i++)
-        if (operation->operands[i].value.index)
-            check_slice(verifier, operation->operands[i], false);
-    if (operation->result.value.index) {
-        if (kind == OP_MULTIPLY && !operation->overwrites)
-            check_slice(verifier, operation->result, false);
-        check_slice(verifier, operation->result, true);
-    }
-    if (kind == OP_ASSIGN) {
-        check_assign(verifier, operation);
-    } else if (kind == OP_MULTIPLY) {
-        check_multiply(verifier, operation);
-    } else if (kind == OP_FOR_LOOP || kind == OP_CONDITIONAL) {
-        const Expr *expr = expr_at(&graph->exprs, operation->expr);
-        unsigned outer = verifier->open_loops;
-        require(verifier, operation->expr.index,
-                "a loop has a count, and a Conditional a condition");
-        check_expr(verifier, operation->expr);
-        if (kind == OP_FOR_LOOP) {
-            require(verifier, expr->bounds.min >= 1 && !(expr->varies & VARIES_BY_LANE),
-                    "all lanes run a loop at least once");
-            verifier->open_loops |=
-                expr_at(&graph->exprs, index_of(graph, operation->counter))->varies;
-        }
+    SliceUses slices;
+    operation_slices(kind, operation, &slices);
+    for (int i = 0; i < slices.count; i++)
+        check_slice(verifier, slices.at[i], i >= slices.reads);
+    check_exprs(verifier, kind, operation);
+    switch (kind_payload(kind)) {
+    case PAYLOAD_LOOP: check_loop(verifier, node, operation->loop); break;
+    case PAYLOAD_CONDITIONAL:
+        require(verifier,
+                operation->conditional.condition.index ||
+                    is_one_integer(graph, operation->operands[0].value),
+                "a Conditional has a condition");
         check_body(verifier, node, EDGE_BODY);
-        if (kind == OP_CONDITIONAL)
-            check_body(verifier, node, EDGE_ELSE);
-        verifier->open_loops = outer;
-    } else if (operation->address.corner[0].index) {
-        check_box(verifier, kind, operation);
-    } else if (kind != OP_NOP && kind != OP_WAIT && kind != OP_SIGNAL && kind != OP_BARRIER) {
-        check_access(verifier, kind, operation);
+        check_body(verifier, node, EDGE_ELSE);
+        break;
+    case PAYLOAD_ACCESS: check_access(verifier, kind, operation); break;
+    case PAYLOAD_TMA: check_tma(verifier, kind, operation); break;
+    case PAYLOAD_MULTIPLY:
+        check_multiply(verifier, operation);
+        for (int side = 0; side < 2; side++)
+            check_lds(verifier, operation->multiply.lds_offsets[side], (ExprId){0},
+                      graph->target->access_bytes);
+        break;
+    case PAYLOAD_ASSIGN: check_formula(verifier, operation, operation->assign.formula, -1); break;
+    case PAYLOAD_REDUCE:
+        check_formula(verifier, operation, operation->reduce.formula, operation->reduce.axis);
+        break;
+    case PAYLOAD_POSITION:
+    case PAYLOAD_SHUFFLE:
+        require(verifier, operation->result.value.index, "it has a result");
+        break;
+    case PAYLOAD_SCALAR:
+        require(verifier, is_one_integer(graph, operation->operands[0].value),
+                "a scalar is read from a value that is one i32");
+        verifier->in_scope[operation->scalar.dim.index] = true;
+        break;
+    case PAYLOAD_SYNC:
+        check_lds(verifier, operation->sync.lds_offset, (ExprId){0}, MBARRIER_BYTES);
+        break;
+    case PAYLOAD_NONE: break;
     }
 }
 
@@ -281,8 +337,8 @@ static void check_edges_into(const Verifier *verifier, NodeId node) {
         if (edge->kind == EDGE_SEQUENCE)
             require(verifier, verifier->home[edge->from.index] == verifier->home[node.index],
                     "a Sequence edge stays in one body");
-        require(verifier, (edge->kind == EDGE_CARRIED) == (edge->distance > 0),
-                "just the Carried edges have a distance");
+        require(verifier, edge->kind == EDGE_CARRIED || !edge->distance,
+                "only Carried edges have a distance");
     }
     require(verifier, verifier->form == FORM_ORDERED || count == 1, "a body is a chain");
 }
@@ -301,6 +357,9 @@ static void check_body(Verifier *verifier, NodeId parent, EdgeKind kind) {
         check_edges_into(verifier, *node);
         check_operation(verifier, *node);
     }
+    VEC_EACH (node, *body)
+        if (kind_of(graph, *node) == OP_READ_SCALAR)
+            verifier->in_scope[operation_at(graph, *node)->scalar.dim.index] = false;
 }
 
 /* What must hold before the bodies can be listed. */
@@ -335,6 +394,8 @@ void graph_verify(Graph *graph, GraphForm form, HeddleStatus status) {
         verifier.bodies = graph_bodies(graph);
     verifier.uses =
         arena_new(arena, struct Use, MAX(verifier.fragments.count, graph->values.count));
+    verifier.in_scope = arena_new(arena, bool, graph->coordinates.dims.count);
+    verifier.visited = arena_new(arena, uint32_t, graph->exprs.nodes.count);
     verifier.seen = arena_new(arena, uint32_t, nodes);
     verifier.home = arena_new(arena, const NodeList *, nodes);
     check_body(&verifier, graph->kernel, EDGE_BODY);

@@ -8,7 +8,7 @@ typedef enum {
     FORM_BUILT,     /* bodies are chains; sizes agree; values are written before they are read */
     FORM_TILED,     /* every value has a layout, and an Assign's values share one */
     FORM_MAPPED,    /* every access has an address */
-    FORM_UNROLLED,  /* every slice lies in one fragment */
+    FORM_UNROLLED,  /* every slice is one instruction's worth */
     FORM_ADDRESSED, /* no address mentions a derived dimension, or can leave LDS */
     FORM_ORDERED    /* bodies are no longer chains, but every value's dependences have paths */
 } GraphForm;

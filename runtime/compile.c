@@ -9,6 +9,7 @@
 #include "schedules/amdgpu/custom.h"
 #include "support/clock.h"
 #include "support/float_environment.h"
+#include "support/integers.h"
 #include "transforms/pipeline.h"
 
 #include <stdio.h>
@@ -27,6 +28,27 @@ typedef struct {
 
 static const char BUILD[] = "build";
 
+/* What turns a lowered graph into a code object. */
+typedef struct {
+    void (*generate)(Graph *graph, Text *text);
+    /* NULL where the text is the object too, and the driver assembles it. */
+    HeddleStatus (*assemble)(const char *arch, const char *text, size_t text_size, void **object,
+                             size_t *size);
+    /* NULL where the object itself tells the driver. */
+    uint32_t (*dynamic_lds_bytes)(const void *text, size_t size);
+    bool has_custom_schedules;
+} BackEnd;
+
+static const BackEnd back_ends[TARGET_COUNT] = {
+    [TARGET_GFX950] = {amdgpu_generate, amdgpu_assemble, .has_custom_schedules = true},
+    [TARGET_SM90A] = {ptx_generate, .dynamic_lds_bytes = ptx_lds_bytes},
+};
+
+uint32_t object_dynamic_lds_bytes(const Target *target, const void *object, size_t size) {
+    const BackEnd *back_end = &back_ends[target->id];
+    return back_end->dynamic_lds_bytes ? back_end->dynamic_lds_bytes(object, size) : 0;
+}
+
 static void record(Compilation *compilation, const char *name) {
     const ControlGraph *control = &compilation->graph->control;
     __auto_type entry = &compilation->out->passes[compilation->out->pass_count++];
@@ -40,13 +62,20 @@ static void record(Compilation *compilation, const char *name) {
         entry->edges++;
 }
 
+static bool is_called(const Pass *pass, const char *name) {
+    bool is = strcmp(pass->name, name) == 0;
+    for (size_t i = 0; i < COUNT_OF(pass->also_called) && pass->also_called[i]; i++)
+        is |= strcmp(pass->also_called[i], name) == 0;
+    return is;
+}
+
 static void check_pass_name(Graph *graph, const char *name, bool to_disable) {
     Text known = {.arena = &graph->arena};
     text_add(&known, to_disable ? "" : BUILD);
-    for (const Pass *pass = pipeline_passes(graph); pass->name; pass++) {
+    for (const Pass *pass = pipeline_passes; pass->name; pass++) {
         if (to_disable && !pass->optional)
             continue;
-        if (strcmp(pass->name, name) == 0)
+        if (is_called(pass, name))
             return;
         text_printf(&known, "%s%s", known.chars.count ? ", " : "", pass->name);
     }
@@ -63,15 +92,15 @@ static bool is_disabled(const CompileOptions *options, const char *name) {
 }
 
 /* Returns whether to go on. */
-static bool finish_pass(Compilation *compilation, const char *name, GraphForm form) {
+static bool finish_pass(Compilation *compilation, const Pass *pass) {
     const CompileOptions *options = compilation->options;
-    record(compilation, name);
+    record(compilation, pass->name);
     if (options->verify) {
-        compilation->verifying = name;
-        graph_verify(compilation->graph, form, HEDDLE_INTERNAL);
+        compilation->verifying = pass->name;
+        graph_verify(compilation->graph, pass->result, HEDDLE_INTERNAL);
         compilation->verifying = NULL;
     }
-    return options->emit < EMIT_DOT || !options->after || strcmp(options->after, name) != 0;
+    return options->emit < EMIT_DOT || !options->after || !is_called(pass, options->after);
 }
 
 static void lower(Compilation *compilation) {
@@ -81,23 +110,18 @@ static void lower(Compilation *compilation) {
         check_pass_name(graph, options->after, false);
     for (const char *const *name = options->disabled; name && *name; name++)
         check_pass_name(graph, *name, true);
-    bool going = finish_pass(compilation, BUILD, FORM_BUILT);
-    for (const Pass *pass = pipeline_passes(graph); going && pass->name; pass++) {
+    bool going = finish_pass(compilation, &(Pass){BUILD, .result = FORM_BUILT});
+    for (const Pass *pass = pipeline_passes; going && pass->name; pass++) {
         if (!is_disabled(options, pass->name))
             pass->run(graph);
-        going = finish_pass(compilation, pass->name, pass->result);
+        going = finish_pass(compilation, pass);
     }
-}
-
-/* Then the text is the object too: the driver assembles it. */
-static bool prints_ptx(const Target *target) {
-    return target->id == TARGET_SM90A;
 }
 
 static void write_with_schedule(Compilation *compilation) {
     Graph *graph = compilation->graph;
     const CompileOptions *options = compilation->options;
-    if (prints_ptx(graph->target))
+    if (!back_ends[graph->target->id].has_custom_schedules)
         graph_fail(graph, HEDDLE_UNSUPPORTED, "%s has no custom schedules", graph->target->name);
     if (options->emit == EMIT_SCHEDULE) {
         custom_schedule_dump(graph, &compilation->text);
@@ -124,7 +148,7 @@ static void write_text(void *context) {
     } else if (compilation->options->emit == EMIT_SCHEDULE || compilation->options->schedule) {
         write_with_schedule(compilation);
     } else {
-        (prints_ptx(graph->target) ? ptx_generate : amdgpu_generate)(graph, &compilation->text);
+        back_ends[graph->target->id].generate(graph, &compilation->text);
         record(compilation, "codegen");
     }
 }
@@ -143,9 +167,9 @@ static HeddleStatus compile_to_text(Graph *graph, const GemmClass *kernel,
     TRY(status);
     (void)snprintf(out->name, sizeof out->name, "%s", graph->name);
     out->block_threads = (uint32_t)graph_block_threads(graph);
-    out->dynamic_lds_bytes = prints_ptx(graph->target) ? ptx_lds_bytes(graph) : 0;
     const char *text = text_string(&compilation.text);
     out->size = compilation.text.chars.count;
+    out->dynamic_lds_bytes = object_dynamic_lds_bytes(graph->target, text, out->size);
     out->bytes = malloc(out->size + 1);
     if (!out->bytes)
         return fail(HEDDLE_NO_MEMORY, "out of memory for %zu bytes of text", out->size);
@@ -155,12 +179,13 @@ static HeddleStatus compile_to_text(Graph *graph, const GemmClass *kernel,
 
 /* Replaces the text by an object, if one is wanted. The graph may be gone by now. */
 static HeddleStatus assemble(const Target *target, const CompileOptions *options, Compiled *out) {
-    if (options->emit != EMIT_OBJECT || prints_ptx(target))
+    if (options->emit != EMIT_OBJECT || !back_ends[target->id].assemble)
         return HEDDLE_OK;
     double started_ms = thread_cpu_ms();
     char *text = out->bytes;
     out->bytes = NULL;
-    HeddleStatus status = amdgpu_assemble(target->name, text, out->size, &out->bytes, &out->size);
+    HeddleStatus status =
+        back_ends[target->id].assemble(target->name, text, out->size, &out->bytes, &out->size);
     free(text);
     __auto_type entry = &out->passes[out->pass_count++];
     *entry = entry[-1];

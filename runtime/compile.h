@@ -46,3 +46,6 @@ typedef struct {
 /* Lowers the graph in place. */
 HeddleStatus compile_graph(struct HeddleGraph *graph, const CompileOptions *options, Compiled *out);
 HeddleStatus compile_gemm(const GemmClass *kernel, const CompileOptions *options, Compiled *out);
+
+/* What a launch of a loaded object must ask for. */
+uint32_t object_dynamic_lds_bytes(const Target *target, const void *object, size_t size);

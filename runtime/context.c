@@ -131,3 +131,7 @@ HeddleStatus heddle_synchronize(HeddleContext *context, void *stream) {
     REQUIRE(context);
     return device_synchronize(context->device, stream);
 }
+
+const char *heddle_context_arch(const HeddleContext *context) {
+    return context ? context->machine.target->name : NULL;
+}

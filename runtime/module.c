@@ -6,6 +6,7 @@
 struct HeddleModule {
     Device *device;
     DeviceModule *code;
+    uint32_t dynamic_lds_bytes;
     KernelDemands demands;
 };
 
@@ -23,7 +24,8 @@ HeddleStatus heddle_module_load(HeddleContext *context, const void *object, size
         device_unload(context->device, code);
         return fail(HEDDLE_NO_MEMORY, "no memory to keep %s", kernel_name);
     }
-    **module = (HeddleModule){context->device, code};
+    **module = (HeddleModule){context->device, code,
+                              object_dynamic_lds_bytes(context->machine.target, object, size)};
     HeddleStatus status = device_kernel_demands(context->device, code, object, size, kernel_name,
                                                 &(*module)->demands);
     if (status != HEDDLE_OK) {
@@ -49,6 +51,7 @@ HeddleStatus heddle_module_launch(const HeddleModule *module, const uint32_t gri
                     block_threads, demands->block_threads);
     DeviceLaunch launch = {.grid = {grid[0], grid[1], grid[2]},
                            .block_threads = block_threads,
+                           .dynamic_lds_bytes = module->dynamic_lds_bytes,
                            .arguments = arguments,
                            .argument_bytes = argument_bytes,
                            .stream = stream};

@@ -9,21 +9,27 @@ typedef struct {
     int stage_bytes;
 } LdsPlan;
 
+/* Of the buffers that TMA and asynchronous Multiplies address. */
+static const SwizzlePattern HARDWARE_SWIZZLE = {{1, 2, 4}};
+
 /* The buffers of one stage lie together, so that one scalar moves them all. */
 static LdsPlan place_buffers(Graph *graph) {
     LdsPlan plan = {0};
-    int64_t end = 0;
+    int64_t end = 0, stage_alignment = 1;
     for (int staged = 1; staged >= 0; staged--) {
         for (uint32_t i = 1; i < graph->buffers.count; i++) {
             const Buffer *buffer = &graph->buffers.at[i];
             if ((buffer->stages > 1) != staged)
                 continue;
             end = round_up(end, MAX(buffer->alignment, 1));
+            stage_alignment = MAX(stage_alignment, buffer->alignment);
             plan.base[i] = (int)end;
+            if (buffer->alignment)
+                coordinates_set_swizzle(&graph->coordinates, i, &HARDWARE_SWIZZLE);
             end += round_up((int64_t)buffer->rows * buffer->row_bytes, 16);
         }
         if (staged) {
-            plan.stage_bytes = (int)end;
+            plan.stage_bytes = (int)(end = round_up(end, stage_alignment));
             end *= graph->stages;
         }
     }
@@ -35,67 +41,83 @@ static LdsPlan place_buffers(Graph *graph) {
 }
 
 /* A condition that always holds becomes none. */
-static ExprId resolve_condition(Walk *walk, ExprId condition) {
+static ExprId unless_true(const Graph *graph, ExprId condition) {
     int64_t holds;
-    condition = walk_resolve(walk, condition);
-    return expr_is_constant(walk->graph->exprs, condition, &holds) && holds ? (ExprId){0}
-                                                                            : condition;
+    return expr_is_constant(&graph->exprs, condition, &holds) && holds ? (ExprId){0} : condition;
 }
 
-static ExprId place_offset(Graph *graph, const LdsPlan *plan, BufferId buffer, ExprId offset,
-                           ExprId stage) {
+static void place_offset(Graph *graph, const LdsPlan *plan, BufferId buffer, ExprId stage,
+                         ExprId *offset) {
     ExprPool *pool = &graph->exprs;
-    offset = expr_plus(pool, offset, plan->base[buffer.index]);
-    if (!stage.index || buffer_at(graph, buffer)->stages == 1)
-        return offset;
-    return expr_add(pool, offset, expr_times(pool, stage, plan->stage_bytes));
+    if (!buffer.index)
+        return;
+    *offset = expr_plus(pool, *offset, plan->base[buffer.index]);
+    if (stage.index && buffer_at(graph, buffer)->stages > 1)
+        *offset = expr_add(pool, *offset, expr_times(pool, stage, plan->stage_bytes));
 }
 
-static void lower_access(Graph *graph, Walk *walk, const LdsPlan *plan, Operation *access) {
+static void place_offsets(Graph *graph, const LdsPlan *plan, OpKind kind, Operation *operation) {
+    BufferId buffer = operation->buffer;
+    ExprId stage = operation->stage;
+    switch (kind_payload(kind)) {
+    case PAYLOAD_ACCESS:
+        place_offset(graph, plan, buffer, stage, &operation->access.address.lds_offset);
+        break;
+    case PAYLOAD_TMA:
+        place_offset(graph, plan, buffer, stage, &operation->tma.lds_offset);
+        place_offset(graph, plan, operation->tma.mbarrier, stage, &operation->tma.mbarrier_offset);
+        break;
+    case PAYLOAD_MULTIPLY:
+        for (int side = 0; side < 2; side++)
+            place_offset(graph, plan, operation->multiply.buffers[side], stage,
+                         &operation->multiply.lds_offsets[side]);
+        break;
+    case PAYLOAD_SYNC: place_offset(graph, plan, buffer, stage, &operation->sync.lds_offset); break;
+    default: break;
+    }
+}
+
+static int element_of(OpKind kind, const Operation *operation) {
+    switch (kind_payload(kind)) {
+    case PAYLOAD_ACCESS: return operation->access.element;
+    case PAYLOAD_TMA: return operation->tma.element;
+    case PAYLOAD_CONDITIONAL: return operation->conditional.element;
+    case PAYLOAD_ASSIGN: return operation->assign.element;
+    default: return 0;
+    }
+}
+
+static void switch_off(Graph *graph, Address *address, ExprId enabled) {
     ExprPool *pool = &graph->exprs;
-    Address *address = &access->address;
-    address->base = walk_resolve(walk, address->base);
-    address->limit = walk_resolve(walk, address->limit);
-    address->offset = walk_resolve(walk, address->offset);
-    address->guard = walk_resolve(walk, address->guard);
-    address->missing = walk_resolve(walk, address->missing);
-    address->active = resolve_condition(walk, address->active);
-    if (access->enabled.index && address->limit.index)
-        address->limit = expr_select(pool, access->enabled, address->limit, expr_int(pool, 0));
+    if (enabled.index && address->limit.index)
+        address->limit = expr_select(pool, enabled, address->limit, expr_int(pool, 0));
     else
-        address->guard = expr_both(pool, address->guard, access->enabled);
-    if (access->buffer.index)
-        address->lds_offset = place_offset(graph, plan, access->buffer,
-                                           walk_resolve(walk, address->lds_offset), access->stage);
-    if (access->other_buffer.index)
-        address->other_lds_offset =
-            place_offset(graph, plan, access->other_buffer,
-                         walk_resolve(walk, address->other_lds_offset), access->stage);
-    if (address->map.index)
-        address->map = walk_resolve(walk, address->map);
-    for (int i = 0; i < 3 && address->corner[i].index; i++)
-        address->corner[i] = walk_resolve(walk, address->corner[i]);
-    access->iteration = access->stage = access->enabled = (ExprId){0};
+        address->guard = expr_both(pool, address->guard, enabled);
 }
 
 void lower_addresses(Graph *graph) {
     LdsPlan plan = place_buffers(graph);
     Walk walk = {.graph = &graph->coordinates};
-    /* Iterations and loop counts are walked first, unbound, since binding puts them in as they are.
-     */
+    /* Iterations are walked first, unbound, since binding puts them in as they are. */
     Walk unbound = walk;
     EACH_NODE (node, &graph->control) {
         Operation *operation = operation_at(graph, node);
         OpKind kind = kind_of(graph, node);
-        if (!operation->access_bytes && !kind_has_body(kind))
+        if (kind == OP_MULTIPLY && !operation_buffers(kind, operation, false))
             continue;
-        operation->enabled = resolve_condition(&unbound, operation->enabled);
-        walk_bind(&walk, expr_int(&graph->exprs, operation->element),
+        ExprId enabled = unless_true(graph, walk_resolve(&unbound, operation->enabled));
+        walk_bind(&walk, expr_int(&graph->exprs, element_of(kind, operation)),
                   index_of(graph, operation->counter),
                   walk_resolve(&unbound, operation->iteration));
-        if (kind_has_body(kind))
-            operation->expr = walk_resolve(&walk, operation->expr);
-        else
-            lower_access(graph, &walk, &plan, operation);
+        PayloadExprs exprs = operation_exprs(kind, operation);
+        for (int i = 0; i < exprs.count; i++)
+            *exprs.at[i] = walk_resolve(&walk, *exprs.at[i]);
+        if (kind_payload(kind) == PAYLOAD_ACCESS) {
+            Address *address = &operation->access.address;
+            address->active = unless_true(graph, address->active);
+            switch_off(graph, address, enabled);
+        }
+        place_offsets(graph, &plan, kind, operation);
+        operation->iteration = operation->stage = operation->enabled = (ExprId){0};
     }
 }

@@ -1,4 +1,4 @@
-/* Ties each access of a laid-out value to coordinates, from the value's layout to the bytes of its
+/* Maps each access of a laid-out value to coordinates, from the value's layout to the bytes of its
  * tensor or buffer, and makes it as wide as the layout allows. */
 #include "transforms/passes.h"
 #include "transforms/storage.h"
@@ -6,11 +6,28 @@
 #include "support/integers.h"
 #include "support/types.h"
 
-static void set_width(const Graph *graph, Operation *access, int elements) {
-    ValueId value = operation_data(access).value;
-    access->elements = value_elements(graph, value);
-    access->access_elements = elements;
-    access->access_bytes = elements * type_bits(value_at(graph, value)->type) / 8;
+static void set_width(const Graph *graph, Operation *operation, int elements) {
+    ValueId value = operation_data(operation).value;
+    operation->access.elements = value_elements(graph, value);
+    operation->access.width = elements;
+    operation->access.bytes = elements * type_bits(value_at(graph, value)->type) / 8;
+}
+
+static ExprId is_zero(Graph *graph, ExprId index) {
+    ExprPool *pool = &graph->exprs;
+    bool may_differ = index.index && expr_at(pool, index)->bounds.max > 0;
+    return may_differ ? expr_less(pool, index, expr_int(pool, 1)) : (ExprId){0};
+}
+
+/* A lane's first element along a uniform axis stands for all of its others. */
+ExprId is_owner(Graph *graph, ValueId id, int kept_axis) {
+    const Layout *layout = layout_of(graph, id);
+    ExprId owns = is_zero(graph, index_of(graph, layout->replica));
+    for (int axis = 0; axis < 2; axis++)
+        if (value_at(graph, id)->uniform_along[axis] && axis != kept_axis)
+            owns =
+                expr_both(&graph->exprs, owns, is_zero(graph, index_of(graph, layout->axis[axis])));
+    return owns;
 }
 
 /* The longest part of a run that is one access to rows along `inner`. */
@@ -32,25 +49,37 @@ static ExprId row_follows(Graph *graph, TileId tile, DimId row, int width) {
                      expr_select(pool, is_short, expr_int(pool, 0), last));
 }
 
-static void tie_to_memory(Graph *graph, Operation *access) {
+static void map_to_memory(Graph *graph, OpKind kind, Operation *operation) {
     ExprPool *pool = &graph->exprs;
-    ValueId value = operation_data(access).value;
+    Access *access = &operation->access;
+    TileId tile = operation->tile;
+    ValueId value = operation_data(operation).value;
     const Layout *layout = layout_of(graph, value);
-    const Tensor *tensor = &tile_at(graph, access->tile)->tensor;
-    set_width(graph, access, run_elements(graph, value, tensor->inner));
+    const Tensor *tensor = &tile_at(graph, tile)->tensor;
+    if (type_bits(tensor->type) < 8)
+        graph_fail(graph, HEDDLE_UNSUPPORTED, "%s is %s, and can only be multiplied", tensor->name,
+                   type_name(tensor->type));
+    ExprId owns = kind_has(kind, WRITES_MEMORY) ? is_owner(graph, value, -1) : (ExprId){0};
     if (!tensor->extent[tensor->inner].index) {
-        access->address = memory_address(graph, access->tile, (DimId){0}, (DimId){0}, true);
+        set_width(graph, operation, 1);
+        access->address = memory_address(graph, tile, (DimId){0}, (DimId){0}, true);
+        access->address.guard = owns;
         return;
     }
     DimId along = layout->axis[tensor->inner];
     DimId byte = coordinates_join_constant(&graph->coordinates, "byte", DIMS(along),
                                            SIZES(type_bits(tensor->type) / 8));
     DimId row = tensor->ld_bytes.index ? layout->axis[!tensor->inner] : (DimId){0};
-    access->address = memory_address(graph, access->tile, row, byte, false);
+    access->address = memory_address(graph, tile, row, byte, false);
 
-    int width = access->access_elements;
-    ExprId room = tile_room(graph, access->tile, tensor->inner), index = index_of(graph, along);
-    ExprId inside = expr_both(pool, access->address.guard, expr_less(pool, index, room));
+    ExprId room = tile_room(graph, tile, tensor->inner), index = index_of(graph, along);
+    ExprId allowed = expr_both(pool, access->address.guard, owns);
+    ExprId inside = expr_both(pool, allowed, expr_less(pool, index, room));
+    int width = kind == OP_ATOMIC_ADD ? 1 : run_elements(graph, value, tensor->inner);
+    /* A branch for straddling accesses would keep a K loop from being pipelined. */
+    if (operation->counter.index && expr_alignment(pool, room, width) < width)
+        width = 1;
+    set_width(graph, operation, width);
     if (expr_alignment(pool, room, width) == width) {
         access->address.guard = inside;
         return;
@@ -58,16 +87,16 @@ static void tie_to_memory(Graph *graph, Operation *access) {
     /* An access that starts below this can be made whole. */
     ExprId starts = expr_plus(pool, room, 1 - width);
     if (tensor->may_overrun)
-        starts = expr_select(pool, row_follows(graph, access->tile, row, width), room, starts);
-    access->address.guard = expr_both(pool, access->address.guard, expr_less(pool, index, starts));
-    access->straddles = expr_both(pool, expr_less(pool, index, room),
-                                  expr_less(pool, expr_plus(pool, starts, -1), index));
-    access->element_guard = inside;
+        starts = expr_select(pool, row_follows(graph, tile, row, width), room, starts);
+    access->address.guard = expr_both(pool, allowed, expr_less(pool, index, starts));
+    access->straddle.lanes = expr_both(pool, expr_less(pool, index, room),
+                                       expr_less(pool, expr_plus(pool, starts, -1), index));
+    access->straddle.guard = inside;
     ExprId whole = expr_times(pool, expr_over(pool, expr_at_least(pool, room, 0), width), width);
-    access->element_missing = expr_less(pool, expr_plus(pool, whole, -1), index);
+    access->straddle.missing = expr_less(pool, expr_plus(pool, whole, -1), index);
 }
 
-/* A group of lanes fetches a block of `elements` rows, each lane a stretch of one row, and the
+/* A set of lanes fetches a block of `elements` rows, each lane a stretch of one row, and the
  * read hands every lane its own element of each row. */
 static void transpose_coordinates(Graph *graph, DimId axis[2], int inner, int elements) {
     Coordinates *coordinates = &graph->coordinates;
@@ -81,10 +110,11 @@ static void transpose_coordinates(Graph *graph, DimId axis[2], int inner, int el
         coordinates_join_constant(coordinates, "row", DIMS(axis[!inner], lane[1]), SIZES(1, 1));
 }
 
-static void tie_to_lds(Graph *graph, Operation *access, bool reads) {
-    ValueId value = operation_data(access).value;
+static void map_to_lds(Graph *graph, Operation *operation, bool reads) {
+    Access *access = &operation->access;
+    ValueId value = operation_data(operation).value;
     const Layout *layout = layout_of(graph, value);
-    Buffer *buffer = buffer_at(graph, access->buffer);
+    Buffer *buffer = buffer_at(graph, operation->buffer);
     if (!buffer->rows) {
         buffer->inner = layout->run_axis;
         buffer_shape(buffer);
@@ -95,22 +125,25 @@ static void tie_to_lds(Graph *graph, Operation *access, bool reads) {
                          transposed && layout->run % transposed == 0;
     if (access->transposed)
         transpose_coordinates(graph, axis, buffer->inner, transposed);
-    set_width(graph, access,
+    set_width(graph, operation,
               access->transposed ? transposed : run_elements(graph, value, buffer->inner));
-    Place place = place_of_element(graph, access->buffer, axis);
-    access->address.lds_offset = index_of(graph, lds_offset_of(graph, access->buffer, place));
-    if (reads && !buffer->read_row.index)
+    Place place = place_of_element(graph, operation->buffer, axis);
+    access->address.lds_offset = index_of(graph, lds_offset_of(graph, operation->buffer, place));
+    if (!reads)
+        access->address.active = is_owner(graph, value, -1);
+    else if (!buffer->read_row.index && !buffer->alignment)
         buffer->read_row = place.row;
 }
 
 void map_accesses(Graph *graph) {
     EACH_NODE (node, &graph->control) {
         Operation *operation = operation_at(graph, node);
-        if (operation->access_bytes)
+        OpKind kind = kind_of(graph, node);
+        if (kind_payload(kind) != PAYLOAD_ACCESS || operation->access.bytes)
             continue;
         if (operation->tile.index)
-            tie_to_memory(graph, operation);
-        else if (operation->buffer.index)
-            tie_to_lds(graph, operation, kind_of(graph, node) == OP_LOAD_LDS);
+            map_to_memory(graph, kind, operation);
+        else
+            map_to_lds(graph, operation, kind == OP_LOAD_LDS);
     }
 }

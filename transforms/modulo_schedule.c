@@ -1,5 +1,7 @@
 /* The Multiplies run back to back and set the period. Everything else is fitted around them:
  *
+ * - What depends on a sum, or outlives its iteration, keeps its place among them. The rest, which
+ *   only prepares values for later operations, runs ahead.
  * - A fragment is read after the last use of its registers in the step before, and a latency ahead
  *   of its first use.
  * - A stage is busy from its first read to its last. What is left of `stages` periods is the time
@@ -26,7 +28,8 @@ typedef struct {
     Graph *graph;
     StepTimes *step;
     FragmentIndex fragments;
-    Uses *uses; /* by fragment */
+    Uses *uses;  /* by fragment */
+    bool *stays; /* by value: its writers keep their places */
     int multiply_cycles;
 } Timing;
 
@@ -40,12 +43,68 @@ static void forget_uses(Timing *timing) {
 }
 
 static void note_uses(Timing *timing, NodeId node, int time) {
-    const Slice *operands = operation_at(timing->graph, node)->operands;
-    for (int i = 0; i < MAX_OPERANDS; i++)
-        if (operands[i].value.index) {
-            Uses *uses = uses_of(timing, operands[i]);
+    EACH_OPERAND (operand, operation_at(timing->graph, node))
+        EACH_FRAGMENT (number, &timing->fragments, *operand) {
+            Uses *uses = &timing->uses[number];
             *uses = (Uses){MIN(uses->first, time), MAX(uses->last, time)};
         }
+}
+
+static bool runs_ahead(const Timing *timing, NodeId node) {
+    return !timing->stays[operation_at(timing->graph, node)->result.value.index];
+}
+
+/* A value can be made ahead if the step alone uses it, writes it once and then reads it. */
+static void find_own_values(Timing *timing, bool *written) {
+    enum { UNSEEN, WRITTEN, READ };
+    Graph *graph = timing->graph;
+    bool *in_step = arena_new(&graph->arena, bool, graph->control.nodes.count);
+    bool *is_read = arena_new(&graph->arena, bool, graph->values.count);
+    uint8_t *states = arena_new(&graph->arena, uint8_t, timing->fragments.count);
+    VEC_EACH (timed, timing->step->compute) {
+        const Operation *operation = operation_at(graph, timed->node);
+        OpKind kind = kind_of(graph, timed->node);
+        ValueId result = operation->result.value;
+        in_step[timed->node.index] = written[result.index] = true;
+        EACH_OPERAND (operand, operation) {
+            is_read[operand->value.index] = true;
+            states[fragment_of(&timing->fragments, *operand)] = READ;
+        }
+        if (!result.index)
+            continue;
+        uint8_t *state = &states[fragment_of(&timing->fragments, operation->result)];
+        bool fills = kind == OP_LOAD_TILED ||
+                     (kind == OP_LOAD_LDS && buffer_at(graph, operation->buffer)->follows_k);
+        timing->stays[result.index] |= fills ? *state == READ : kind != OP_ASSIGN || *state;
+        *state = WRITTEN;
+    }
+    EACH_NODE (node, &graph->control) {
+        const Operation *operation = operation_at(graph, node);
+        if (in_step[node.index])
+            continue;
+        timing->stays[operation->result.value.index] = true;
+        EACH_OPERAND (operand, operation)
+            timing->stays[operand->value.index] = true;
+    }
+    EACH_VALUE (value, graph)
+        timing->stays[value.index] |= !is_read[value.index];
+}
+
+static void find_staying_values(Timing *timing) {
+    Graph *graph = timing->graph;
+    bool *written = arena_new(&graph->arena, bool, graph->values.count);
+    timing->stays = arena_new(&graph->arena, bool, graph->values.count);
+    find_own_values(timing, written);
+    for (bool changed = true; changed;) {
+        changed = false;
+        VEC_EACH (timed, timing->step->compute) {
+            const Operation *operation = operation_at(graph, timed->node);
+            EACH_OPERAND (operand, operation)
+                if (written[operand->value.index] && timing->stays[operand->value.index] &&
+                    runs_ahead(timing, timed->node))
+                    changed = timing->stays[operation->result.value.index] = true;
+        }
+    }
 }
 
 static int by_first_use(const void *left, const void *right) {
@@ -60,7 +119,7 @@ static Uses place_producers(Timing *timing, OpKind kind, int span, int latency) 
     int period = timing->step->period, count = 0;
     Producer *producers = arena_new(&graph->arena, Producer, timing->step->compute.count);
     VEC_EACH (timed, timing->step->compute)
-        if (kind_of(graph, timed->node) == kind)
+        if (kind_of(graph, timed->node) == kind && runs_ahead(timing, timed->node))
             producers[count++] = (Producer){
                 timed, .uses = *uses_of(timing, operation_at(graph, timed->node)->result)};
     qsort(producers, (size_t)count, sizeof *producers, by_first_use);
@@ -77,21 +136,26 @@ static Uses place_producers(Timing *timing, OpKind kind, int span, int latency) 
                    producer->uses.first);
         producer->timed->time = time;
     }
-    return count ? (Uses){producers[0].timed->time, time} : (Uses){0};
+    return count ? (Uses){producers[0].timed->time, time} : (Uses){INT_MAX, INT_MIN};
 }
 
-static void time_multiplies(Timing *timing) {
+/* Returns the span in which the operations that keep their places may read LDS. */
+static Uses time_in_order(Timing *timing) {
     Graph *graph = timing->graph;
-
+    bool reads = false;
+    int now = 0;
     VEC_EACH (timed, timing->step->compute) {
-        if (kind_of(graph, timed->node) != OP_MULTIPLY)
-            continue;
-        if (!timing->multiply_cycles)
-            timing->multiply_cycles =
-                multiply_shape(graph, operation_at(graph, timed->node)).cycles;
-        timed->time = timing->step->period;
-        timing->step->period += timing->multiply_cycles;
+        const Operation *operation = operation_at(graph, timed->node);
+        OpKind kind = kind_of(graph, timed->node);
+        if (kind == OP_MULTIPLY) {
+            timing->multiply_cycles = multiply_shape(graph, operation).cycles;
+            now = timing->step->period;
+            timing->step->period += timing->multiply_cycles;
+        }
+        timed->time = now;
+        reads |= !runs_ahead(timing, timed->node) && operation_buffers(kind, operation, false);
     }
+    return reads ? (Uses){0, timing->step->period - 1} : (Uses){INT_MAX, INT_MIN};
 }
 
 /* An Assign not yet timed counts as using its operands when its own result is first used. */
@@ -100,7 +164,7 @@ static void collect_uses(Timing *timing, bool assigns_timed) {
     forget_uses(timing);
     for (uint32_t i = timing->step->compute.count; i-- > 0;) {
         const Timed *timed = &timing->step->compute.at[i];
-        bool known = assigns_timed || kind_of(graph, timed->node) != OP_ASSIGN;
+        bool known = assigns_timed || !runs_ahead(timing, timed->node);
         note_uses(timing, timed->node,
                   known ? timed->time
                         : uses_of(timing, operation_at(graph, timed->node)->result)->first);
@@ -112,7 +176,7 @@ static int busy_cycles(const Graph *graph, TimedList list, OpKind kind, int byte
     int bytes = 0;
     VEC_EACH (timed, list)
         if (kind_of(graph, timed->node) == kind)
-            bytes += MAX(operation_at(graph, timed->node)->access_bytes, 4) * graph_threads(graph);
+            bytes += MAX(operation_at(graph, timed->node)->access.bytes, 4) * graph_threads(graph);
     return bytes / bytes_per_cycle;
 }
 
@@ -154,22 +218,26 @@ void time_step(Graph *graph, StepTimes *step) {
     const Target *target = graph->target;
     Timing timing = {graph, step, .fragments = index_fragments(graph)};
     timing.uses = arena_new(&graph->arena, Uses, timing.fragments.count);
-    time_multiplies(&timing);
+    find_staying_values(&timing);
+    Uses in_place = time_in_order(&timing);
     int period = step->period, latency = target->lds_latency_cycles;
     collect_uses(&timing, false);
     place_producers(&timing, OP_ASSIGN, period * 7 / 8, latency);
     collect_uses(&timing, true);
+    place_producers(&timing, OP_LOAD_TILED, period, period);
 
     int issue = busy_cycles(graph, step->copies, OP_COPY_TO_LDS, target->l1_bytes_per_cycle);
     int service = busy_cycles(graph, step->compute, OP_LOAD_LDS, target->lds_bytes_per_cycle);
     int behind = (graph->stages - 1) * period;
-    step->one_barrier = graph->stages > 2 || behind >= target->memory_latency_cycles + 2 * issue;
+    step->one_barrier = graph->stages > 2 || in_place.first == 0 ||
+                        behind >= target->memory_latency_cycles + 2 * issue;
     int span = step->one_barrier ? period : behind - target->memory_latency_cycles;
     span = MIN(MAX(span, service * 3 / 2), MAX(period - 2 * latency, period / 2));
     /* A long step reads further ahead: one wait then covers several reads, and the gaps at the top
      * of the loop are left to the address arithmetic, which cannot cross the branch. */
     Uses reads =
         place_producers(&timing, OP_LOAD_LDS, span, MAX(latency, MIN(period / 8, 2 * latency)));
+    reads = (Uses){MIN(reads.first, in_place.first), MAX(reads.last, in_place.last)};
 
     step->publish_time = reads.first;
     step->one_barrier &= reads.last - reads.first < period;

@@ -14,7 +14,7 @@ typedef Vec(Timed) TimedList;
 
 typedef struct {
     TimedList copies;  /* from device memory into LDS, straight or through registers */
-    TimedList compute; /* LDS reads, Assigns and Multiplies */
+    TimedList compute; /* all else but the Waits and Barriers that hand buffers over */
     /* The rest is the result. */
     int period;
     int publish_time; /* all waves' copies of the step have landed */

@@ -1,25 +1,22 @@
 /* Replaces each body's chain by the dependences that it really has, which is the scheduler's
  * freedom. Program order stays as each operation's position.
  *
- * Edges are added wherever a rule calls for one, and simplify removes those that others imply. A
- * NOP stands for each token, between the accesses that yield it and the Wait that needs it. */
+ * Edges are added wherever a rule calls for one, and simplify removes those that others imply. */
 #include "transforms/passes.h"
+
+#include <string.h>
 
 typedef struct {
     NodeId writer;
     NodeList readers; /* since that write */
 } FragmentState;
 
-/* Accesses of one direction and distance that no Wait has covered yet. */
-typedef struct {
-    NodeList accesses;
-    bool writes;
-    int distance;
-} Token;
-
 typedef struct {
     Graph *graph;
     FragmentIndex index;
+    FragmentState *fragments;
+    bool *is_written; /* by tile: whether the kernel stores to its tensor */
+    NodeId *parents;  /* by node */
     uint32_t position;
 } Ordering;
 
@@ -28,9 +25,8 @@ typedef struct {
     Graph *graph;
     NodeId parent;
     EdgeKind kind;
-    FragmentState *fragments;
-    Vec(Token) tokens;
-    NodeList segment; /* since the last loop or conditional, which is `fence` */
+    NodeList lds_accesses; /* that no Wait has covered yet */
+    NodeList segment;      /* since `fence`, which nothing crosses */
     NodeId fence, last_sync, last_multiply, last_store;
     /* The last Wait for reads and for writes, or the Barrier after it. */
     NodeId freed, published;
@@ -38,8 +34,11 @@ typedef struct {
 } BodyOrder;
 
 static void after(BodyOrder *order, NodeId first, NodeId second) {
-    if (first.index && first.index != second.index)
-        control_add_edge(&order->graph->control, EDGE_SEQUENCE, first, second);
+    ControlGraph *control = &order->graph->control;
+    EdgeId latest = control->nodes.at[second.index].first_in;
+    if (first.index && first.index != second.index &&
+        control->edges.at[latest.index].from.index != first.index)
+        control_add_edge(control, EDGE_SEQUENCE, first, second);
 }
 
 static void follow(BodyOrder *order, NodeId *last, NodeId node) {
@@ -50,32 +49,24 @@ static void follow(BodyOrder *order, NodeId *last, NodeId node) {
 static void enter(BodyOrder *order, NodeId node) {
     control_add_edge(&order->graph->control, order->kind, order->parent, node);
     operation_at(order->graph, node)->position = order->ordering->position++;
+    order->ordering->parents[node.index] = order->parent;
     after(order, order->fence, node);
     vec_push(&order->graph->arena, order->segment, node);
 }
 
-static void order_values(BodyOrder *order, NodeId node) {
+static void read_fragment(BodyOrder *order, FragmentState *fragment, NodeId node) {
     Graph *graph = order->graph;
-    const Operation *operation = operation_at(graph, node);
-    bool multiplies = kind_of(graph, node) == OP_MULTIPLY;
-    for (int i = 0; i < MAX_OPERANDS; i++) {
-        if (!operation->operands[i].value.index)
-            continue;
-        FragmentState *fragment =
-            &order->fragments[fragment_of(&order->ordering->index, operation->operands[i])];
-        NodeList *readers = &fragment->readers;
-        /* Multiplies are chained, so the latest speaks for those before it. */
-        if (multiplies && readers->count &&
-            kind_of(graph, readers->at[readers->count - 1]) == OP_MULTIPLY)
-            readers->count--;
-        else
-            after(order, fragment->writer, node);
-        vec_push(&graph->arena, *readers, node);
-    }
-    if (!operation->result.value.index)
-        return;
-    FragmentState *fragment =
-        &order->fragments[fragment_of(&order->ordering->index, operation->result)];
+    NodeList *readers = &fragment->readers;
+    /* Multiplies are chained, so the latest speaks for those before it. */
+    if (kind_of(graph, node) == OP_MULTIPLY && readers->count &&
+        kind_of(graph, readers->at[readers->count - 1]) == OP_MULTIPLY)
+        readers->count--;
+    else
+        after(order, fragment->writer, node);
+    vec_push(&graph->arena, *readers, node);
+}
+
+static void write_fragment(BodyOrder *order, FragmentState *fragment, NodeId node) {
     after(order, fragment->writer, node);
     VEC_EACH (reader, fragment->readers)
         after(order, *reader, node);
@@ -83,47 +74,44 @@ static void order_values(BodyOrder *order, NodeId node) {
     fragment->writer = node;
 }
 
-static void order_lds_access(BodyOrder *order, NodeId node) {
-    Graph *graph = order->graph;
-    bool writes = kind_writes_lds(kind_of(graph, node));
-    int distance = operation_at(graph, node)->distance;
-    after(order, writes ? order->freed : order->published, node);
-    if (writes && order->published.index &&
-        operation_at(graph, order->published)->distance >= distance)
-        after(order, order->published, node);
-    VEC_EACH (token, order->tokens)
-        if (token->writes == writes && token->distance == distance) {
-            vec_push(&graph->arena, token->accesses, node);
-            return;
-        }
-    Token token = {.writes = writes, .distance = distance};
-    vec_push(&graph->arena, token.accesses, node);
-    vec_push(&graph->arena, order->tokens, token);
+static void order_values(BodyOrder *order, NodeId node) {
+    SliceUses slices;
+    operation_slices(kind_of(order->graph, node), operation_at(order->graph, node), &slices);
+    for (int i = 0; i < slices.count; i++)
+        EACH_FRAGMENT (number, &order->ordering->index, slices.at[i])
+            (i < slices.reads ? read_fragment
+                              : write_fragment)(order, &order->ordering->fragments[number], node);
 }
 
-static bool awaits(const Operation *wait, bool writes) {
-    return writes ? wait->waits_for.writes : wait->waits_for.reads;
+static void order_lds_access(BodyOrder *order, NodeId node) {
+    Graph *graph = order->graph;
+    bool writes = kind_has(kind_of(graph, node), WRITES_LDS);
+    after(order, writes ? order->freed : order->published, node);
+    if (writes && order->published.index &&
+        operation_at(graph, order->published)->distance >= operation_at(graph, node)->distance)
+        after(order, order->published, node);
+    vec_push(&graph->arena, order->lds_accesses, node);
 }
 
 static void order_wait(BodyOrder *order, NodeId node) {
     Graph *graph = order->graph;
-    Operation wait = *operation_at(graph, node);
-    VEC_EACH (token, order->tokens) {
-        if (!token->accesses.count || !awaits(&wait, token->writes) ||
-            token->distance > wait.distance)
-            continue;
-        NodeId join = graph_add_operation(graph, OP_NOP, &(Operation){0});
-        enter(order, join);
-        VEC_EACH (access, token->accesses)
-            after(order, *access, join);
-        after(order, join, node);
-        token->accesses.count = 0;
+    const Operation *wait = operation_at(graph, node);
+    Handover handover = wait->sync.handover;
+    uint32_t kept = 0;
+    VEC_EACH (access, order->lds_accesses) {
+        bool writes = kind_has(kind_of(graph, *access), WRITES_LDS);
+        if ((writes ? handover.writes : handover.reads) &&
+            operation_at(graph, *access)->distance <= wait->distance)
+            after(order, *access, node);
+        else
+            order->lds_accesses.at[kept++] = *access;
     }
-    if (wait.waits_for.reads) {
+    order->lds_accesses.count = kept;
+    if (handover.reads) {
         order->freed = node;
         order->freed_is_last = true;
     }
-    if (wait.waits_for.writes) {
+    if (handover.writes) {
         order->published = node;
         order->published_is_last = true;
     }
@@ -140,95 +128,89 @@ static void order_barrier(BodyOrder *order, NodeId node) {
     order->freed_is_last = order->published_is_last = false;
 }
 
-static void add_carried(Graph *graph, NodeId from, NodeId to, int distance) {
-    EdgeId edge = control_add_edge(&graph->control, EDGE_CARRIED, from, to);
-    graph->control.edges.at[edge.index].distance = (uint16_t)distance;
-}
-
-/* What an iteration leaves for a later one: tokens still open, and values read before written. */
-static void add_carried_edges(BodyOrder *order, NodeList body) {
-    Graph *graph = order->graph;
-    VEC_EACH (node, body) {
-        const Operation *operation = operation_at(graph, *node);
-        for (uint32_t i = 0; kind_of(graph, *node) == OP_WAIT && i < order->tokens.count; i++) {
-            const Token *token = &order->tokens.at[i];
-            if (awaits(operation, token->writes))
-                VEC_EACH (access, token->accesses)
-                    add_carried(graph, *access, *node,
-                                token->distance > operation->distance
-                                    ? token->distance - operation->distance
-                                    : 1);
-        }
-        for (int i = 0; i < MAX_OPERANDS; i++) {
-            if (!operation->operands[i].value.index)
-                continue;
-            NodeId *writer =
-                &order->fragments[fragment_of(&order->ordering->index, operation->operands[i])]
-                     .writer;
-            if (writer->index && operation_at(graph, *writer)->position >= operation->position)
-                add_carried(graph, *writer, *node, 1);
-            *writer = (NodeId){0};
-        }
+/* A fence orders everything across it, so what is known of values is dropped at each. */
+static void forget_values(const BodyOrder *order) {
+    VEC_EACH (node, order->segment) {
+        SliceUses slices;
+        operation_slices(kind_of(order->graph, *node), operation_at(order->graph, *node), &slices);
+        for (int i = 0; i < slices.count; i++)
+            EACH_FRAGMENT (number, &order->ordering->index, slices.at[i])
+                order->ordering->fragments[number] = (FragmentState){0};
     }
 }
 
-static void order_body(Ordering *ordering, NodeId parent, EdgeKind kind, FragmentState *fragments);
+static bool is_fence(OpKind kind, const Operation *operation) {
+    return kind_has(kind, HAS_BODY) || kind == OP_READ_SCALAR ||
+           kind_payload(kind) == PAYLOAD_TMA ||
+           (kind_payload(kind) == PAYLOAD_SYNC && operation->sync.kind != SYNC_LDS);
+}
 
-static void order_compound(BodyOrder *order, NodeId node) {
+static void order_body(Ordering *ordering, NodeId parent, EdgeKind kind);
+
+static void order_fence(BodyOrder *order, NodeId node) {
+    forget_values(order);
     VEC_EACH (earlier, order->segment)
         after(order, *earlier, node);
     order->segment.count = 0;
     order->fence = node;
-    order_body(order->ordering, node, EDGE_BODY, order->fragments);
-    order_body(order->ordering, node, EDGE_ELSE, order->fragments);
+    if (!kind_has(kind_of(order->graph, node), HAS_BODY))
+        return;
+    order_body(order->ordering, node, EDGE_BODY);
+    order_body(order->ordering, node, EDGE_ELSE);
 }
 
-/* A fence orders everything across it, so what is known of values is dropped at each. */
-static void forget_values(const BodyOrder *order, NodeList operations) {
-    VEC_EACH (node, operations) {
-        const Operation *operation = operation_at(order->graph, *node);
-        for (int i = -1; i < MAX_OPERANDS; i++) {
-            Slice slice = i < 0 ? operation->result : operation->operands[i];
-            if (slice.value.index)
-                order->fragments[fragment_of(&order->ordering->index, slice)] = (FragmentState){0};
-        }
+static void order_operation(BodyOrder *order, NodeId node) {
+    OpKind kind = kind_of(order->graph, node);
+    const Operation *operation = operation_at(order->graph, node);
+    enter(order, node);
+    if (is_fence(kind, operation)) {
+        order_fence(order, node);
+        return;
     }
+    order_values(order, node);
+    if (kind == OP_WAIT)
+        order_wait(order, node);
+    else if (kind == OP_BARRIER)
+        order_barrier(order, node);
+    if (kind_payload(kind) == PAYLOAD_SYNC)
+        follow(order, &order->last_sync, node);
+    if (kind == OP_MULTIPLY)
+        follow(order, &order->last_multiply, node);
+    if (order->ordering->is_written[operation->tile.index])
+        follow(order, &order->last_store, node);
+    if (operation->buffer.index || operation_buffers(kind, operation, false))
+        order_lds_access(order, node);
 }
 
-static void order_body(Ordering *ordering, NodeId parent, EdgeKind kind, FragmentState *fragments) {
+static void order_body(Ordering *ordering, NodeId parent, EdgeKind kind) {
     Graph *graph = ordering->graph;
-    BodyOrder order = {ordering, graph, parent, kind, .fragments = fragments};
+    BodyOrder order = {ordering, graph, parent, .kind = kind};
     NodeList body = graph_body(graph, parent, kind);
     VEC_EACH (node, body)
         control_remove_edge(&graph->control, graph->control.nodes.at[node->index].first_in);
-    VEC_EACH (node, body) {
-        OpKind op = kind_of(graph, *node);
-        if (op == OP_WAIT)
-            order_wait(&order, *node);
-        if (kind_has_body(op))
-            forget_values(&order, order.segment);
-        enter(&order, *node);
-        order_values(&order, *node);
-        if (op == OP_BARRIER)
-            order_barrier(&order, *node);
-        if (op == OP_WAIT || op == OP_BARRIER)
-            follow(&order, &order.last_sync, *node);
-        else if (op == OP_MULTIPLY)
-            follow(&order, &order.last_multiply, *node);
-        else if (op == OP_STORE_TILED)
-            follow(&order, &order.last_store, *node);
-        else if (operation_at(graph, *node)->buffer.index)
-            order_lds_access(&order, *node);
-        else if (kind_has_body(op))
-            order_compound(&order, *node);
+    VEC_EACH (node, body)
+        order_operation(&order, *node);
+    forget_values(&order);
+}
+
+static bool *find_written_tiles(Graph *graph) {
+    bool *written = arena_new(&graph->arena, bool, graph->tiles.count);
+    EACH_NODE (node, &graph->control) {
+        TileId tile = operation_at(graph, node)->tile;
+        if (!kind_has(kind_of(graph, node), WRITES_MEMORY) || written[tile.index])
+            continue;
+        for (uint32_t i = 1; i < graph->tiles.count; i++)
+            written[i] |=
+                strcmp(graph->tiles.at[i].tensor.name, tile_at(graph, tile)->tensor.name) == 0;
     }
-    if (kind_of(graph, parent) == OP_FOR_LOOP)
-        add_carried_edges(&order, body);
-    forget_values(&order, order.segment);
+    return written;
 }
 
 void order_memory(Graph *graph) {
-    Ordering ordering = {graph, index_fragments(graph), 1};
-    order_body(&ordering, graph->kernel, EDGE_BODY,
-               arena_new(&graph->arena, FragmentState, ordering.index.count));
+    Ordering ordering = {graph, index_fragments(graph), .is_written = find_written_tiles(graph),
+                         .parents = arena_new(&graph->arena, NodeId, graph->control.nodes.count),
+                         .position = 1};
+    ordering.fragments = arena_new(&graph->arena, FragmentState, ordering.index.count);
+    order_body(&ordering, graph->kernel, EDGE_BODY);
+    add_carried_edges(graph, &ordering.index, ordering.parents);
 }

@@ -4,15 +4,16 @@
 
 #include "graph/graph.h"
 
-void split_tf32(Graph *graph);
+void promote_sums(Graph *graph);
 void tile_values(Graph *graph);
+void stage_reductions(Graph *graph);
 void stage_through_lds(Graph *graph);
 void map_accesses(Graph *graph);
 void swizzle_lds(Graph *graph);
 void synchronise(Graph *graph);
-void lower_contraction(Graph *graph);
 void unroll(Graph *graph);
-void prefetch(Graph *graph);
+void lower_multiplies(Graph *graph);
+void pipeline_k_loops(Graph *graph);
 void lower_addresses(Graph *graph);
 void order_memory(Graph *graph);
 
@@ -32,5 +33,33 @@ typedef struct {
 void rewrite_bodies(Graph *graph, void (*rewrite)(Rewrite *body));
 void rewrite_keep(Rewrite *body, NodeId node);
 NodeId rewrite_add(Rewrite *body, OpKind kind, const Operation *operation);
-/* A Wait, and a Barrier if the workgroup has more than one wave. */
-void rewrite_add_sync(Rewrite *body, Tokens tokens, int distance);
+NodeId rewrite_add_sync(Rewrite *body, OpKind kind, SyncKind sync);
+/* A Wait, and a Barrier unless the workgroup runs in lockstep. */
+void rewrite_add_handover(Rewrite *body, Sync wait, int distance);
+
+/* What differs between the targets' matrix instructions. */
+typedef struct {
+    LayoutId (*result_layout)(Graph *graph, MatrixShape shape, const int size[2]);
+    /* Of one that is in registers: MULTIPLY_A and so on. */
+    LayoutId (*operand_layout)(Graph *graph, MatrixShape shape, const int size[2], int operand,
+                               bool is_swizzled);
+    /* For Multiplies whose operands have the same layouts. */
+    void (*add_instructions)(Rewrite *body, const NodeId *multiplies, int count);
+} MatrixLowering;
+
+extern const MatrixLowering mfma_lowering, wgmma_lowering;
+const MatrixLowering *matrix_lowering(const Graph *graph);
+
+/* ---- What passes borrow from each other ---- */
+
+/* tile.c: the source dimension that numbers a lane's elements. */
+DimId element_dim(Graph *graph, int count);
+/* map_accesses.c: picks one of the threads that hold the same element; none if only one does.
+ * Threads that differ along `kept_axis`, unless that is -1, count as holding different ones. */
+ExprId is_owner(Graph *graph, ValueId value, int kept_axis);
+/* unroll.c: the elements of a value that go with `count` elements of its layout. */
+Slice slice_at(const Graph *graph, ValueId id, int first, int count);
+/* unroll_reductions.c */
+void unroll_reduction(Rewrite *body, NodeId node);
+/* carried_edges.c, once every operation has its position. `parents` is by node. */
+void add_carried_edges(Graph *graph, const FragmentIndex *index, const NodeId *parents);

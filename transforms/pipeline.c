@@ -1,48 +1,43 @@
 #include "transforms/pipeline.h"
 
-#include "transforms/passes.h"
 #include "transforms/simplify.h"
 #include "transforms/warpgroups/passes.h"
+
+static void prefetch(Graph *graph) {
+    pipeline_k_loops(graph);
+    prefetch_to_l2(graph);
+}
 
 static void simplify_control(Graph *graph) {
     simplify(&graph->control);
 }
 
-static const Pass passes[] = {
-    {"split-tf32", split_tf32, FORM_BUILT, false},
-    {"tile", tile_values, FORM_TILED, false},
-    {"stage-lds", stage_through_lds, FORM_TILED, false},
-    {"tie", map_accesses, FORM_MAPPED, false},
+const Pass pipeline_passes[] = {
+    {"promote-sums", promote_sums, FORM_BUILT, true},
+    {"stage-operands", stage_operands, FORM_BUILT, .also_called = {"stage-factors", "split-tf32"}},
+    {"tile", tile_values, FORM_TILED},
+    {"stage-reductions", stage_reductions, FORM_TILED},
+    {"stage-lds", stage_through_lds, FORM_TILED},
+    {"map-accesses", map_accesses, FORM_MAPPED, .also_called = {"tie"}},
     {"swizzle", swizzle_lds, FORM_MAPPED, true},
-    {"synchronise", synchronise, FORM_MAPPED, false},
-    {"lower-contraction", lower_contraction, FORM_MAPPED, false},
-    {"unroll", unroll, FORM_UNROLLED, false},
+    {"synchronise", synchronise, FORM_MAPPED},
+    {"unroll", unroll, FORM_MAPPED},
+    {"lower-multiplies", lower_multiplies, FORM_UNROLLED,
+     .also_called = {"lower-contraction", "lower-products"}},
+    {"stage-stores", stage_stores, FORM_UNROLLED, true},
+    {"specialise-waves", specialise_waves, FORM_UNROLLED},
+    {"overlap-launches", overlap_launches, FORM_UNROLLED},
     {"prefetch", prefetch, FORM_UNROLLED, true},
-    {"lower-addresses", lower_addresses, FORM_ADDRESSED, false},
-    {"order-memory", order_memory, FORM_ORDERED, false},
+    {"narrow-producer", narrow_producer, FORM_UNROLLED,
+     .also_called = {"narrow-copier", "swizzle-boxes"}},
+    {"lower-addresses", lower_addresses, FORM_ADDRESSED},
+    {"order-memory", order_memory, FORM_ORDERED},
     {"simplify", simplify_control, FORM_ORDERED, true},
     {0},
 };
 
-/* Bodies stay chains: the back end's assembler finds the freedom in them by itself. */
-static const Pass group_passes[] = {
-    {"synchronise", synchronise, FORM_BUILT, false},
-    {"stage-factors", stage_operands, FORM_BUILT, false},
-    {"tile", tile_products, FORM_TILED, false},
-    {"tie", map_accesses, FORM_MAPPED, false},
-    {"unroll", unroll, FORM_MAPPED, false},
-    {"promote-sums", promote_sums, FORM_MAPPED, true},
-    {"lower-products", lower_products, FORM_MAPPED, false},
-    {"stage-stores", stage_stores, FORM_MAPPED, true},
-    {"specialise-waves", specialise_waves, FORM_MAPPED, false},
-    {"overlap-launches", overlap_launches, FORM_MAPPED, false},
-    {"prefetch", prefetch_boxes, FORM_MAPPED, true},
-    {"narrow-copier", narrow_producer, FORM_MAPPED, false},
-    {"swizzle-boxes", swizzle_boxes, FORM_MAPPED, false},
-    {"lower-addresses", lower_addresses, FORM_MAPPED, false},
-    {0},
-};
-
-const Pass *pipeline_passes(const Graph *graph) {
-    return graph->target->matrix_waves ? group_passes : passes;
+const MatrixLowering *matrix_lowering(const Graph *graph) {
+    static const MatrixLowering *const by_target[TARGET_COUNT] = {[TARGET_GFX950] = &mfma_lowering,
+                                                                  [TARGET_SM90A] = &wgmma_lowering};
+    return by_target[graph->target->id];
 }

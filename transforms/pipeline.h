@@ -8,8 +8,10 @@ typedef struct {
     const char *name;
     void (*run)(Graph *graph);
     GraphForm result;
-    bool optional; /* kernels are right without it */
+    bool optional;              /* kernels are right without it */
+    const char *also_called[2]; /* in users' scripts */
 } Pass;
 
-/* For the graph's target. The list ends in a pass without a name. */
-const Pass *pipeline_passes(const Graph *graph);
+/* For every target; a pass that finds nothing to do leaves the graph alone. The list ends in one
+ * without a name. */
+extern const Pass pipeline_passes[];

@@ -1,10 +1,10 @@
-/* Software-pipelines each is_k_loop. Every operation of a K step gets a time (modulo_schedule.c);
- * one whose time is d periods early runs d iterations ahead, and the steps that have no iteration
- * to run in make up a prologue. The loop has no tail: copies for steps past the last are switched
- * off.
+/* Software-pipelines each K loop whose tiles lanes copy to LDS. Every operation of a K step gets a
+ * time (modulo_schedule.c); one whose time is d periods early runs d iterations ahead, and the
+ * steps that have no iteration to run in make up a prologue. The loop has no tail: copies for steps
+ * past the last are switched off.
  *
- * It expects the body that staging and synchronising leave: free the buffers, copy (with care if
- * this is the first iteration), publish, compute. */
+ * Staging and synchronising start the body with: free the buffers, copy (with care if this is the
+ * first iteration), publish. A loop that branches or synchronises beyond that is left as it is. */
 #include "transforms/modulo_schedule.h"
 #include "transforms/passes.h"
 
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     Graph *graph;
-    Operation loop;
+    Loop loop;
     NodeList careful;
     NodeList hoisted; /* from after the loop */
     Vec(Slot) slots;
@@ -41,6 +41,27 @@ static int by_time(const void *left, const void *right) {
     return a->distance != b->distance ? a->distance - b->distance : a->rank - b->rank;
 }
 
+static bool is_handover(const Graph *graph, NodeId node) {
+    return kind_payload(kind_of(graph, node)) == PAYLOAD_SYNC &&
+           operation_at(graph, node)->sync.kind == SYNC_LDS;
+}
+
+static bool can_pipeline(const Graph *graph, NodeList body) {
+    bool copies = false, multiplies = false;
+    VEC_EACH (node, body) {
+        OpKind kind = kind_of(graph, *node);
+        const Operation *operation = operation_at(graph, *node);
+        if (kind == OP_CONDITIONAL && operation->conditional.first_step)
+            copies = true;
+        else if (kind_has(kind, HAS_BODY | WRITES_LDS) || kind == OP_READ_SCALAR ||
+                 (kind_payload(kind) == PAYLOAD_SYNC && operation->sync.kind != SYNC_LDS &&
+                  operation->sync.kind != SYNC_MULTIPLIES))
+            return false;
+        multiplies |= kind == OP_MULTIPLY;
+    }
+    return copies && multiplies;
+}
+
 static void plan_slots(Pipeline *pipeline, NodeList body) {
     Graph *graph = pipeline->graph;
     StepTimes step = {0};
@@ -56,11 +77,11 @@ static void plan_slots(Pipeline *pipeline, NodeList body) {
             control_remove_node(&graph->control, *node);
             continue;
         }
-        TimedList *list = kind != OP_WAIT && kind != OP_BARRIER ? &step.compute
-                          : step.copies.count                   ? &publishes
-                                                                : &frees;
+        TimedList *list = !is_handover(graph, *node) ? &step.compute
+                          : step.copies.count        ? &publishes
+                                                     : &frees;
         vec_push(&graph->arena, *list, (Timed){*node, .rank = rank++});
-        if (kind == OP_WAIT)
+        if (kind == OP_WAIT && list == &publishes)
             pipeline->publish = *node;
     }
     time_step(graph, &step);
@@ -84,26 +105,33 @@ static void plan_slots(Pipeline *pipeline, NodeList body) {
 }
 
 /* Makes an operation work on the step `distance` after `base`. */
-static void advance(const Pipeline *pipeline, Operation *operation, ExprId base, int distance) {
+static void advance(const Pipeline *pipeline, NodeId node, ExprId base, int distance) {
     Graph *graph = pipeline->graph;
     ExprPool *pool = &graph->exprs;
-    operation->distance = operation->waits_for.reads ? distance - graph->stages : distance;
-    if (!operation->buffer.index && !operation->tile.index)
+    OpKind kind = kind_of(graph, node);
+    Operation *operation = operation_at(graph, node);
+    bool frees = kind == OP_WAIT && operation->sync.handover.reads;
+    operation->distance = frees ? distance - graph->stages : distance;
+    uint32_t buffers =
+        operation_buffers(kind, operation, false) | operation_buffers(kind, operation, true);
+    if (!buffers && !operation->iteration.index)
         return;
     ExprId step = expr_plus(pool, base, distance);
-    Buffer *buffer = buffer_at(graph, operation->buffer);
-    if (operation->buffer.index && !buffer->bundle_steps) {
-        buffer->stages = graph->stages;
-        operation->stage = expr_modulo(pool, step, graph->stages);
+    for (; buffers; buffers &= buffers - 1) {
+        Buffer *buffer = &graph->buffers.at[__builtin_ctz(buffers)];
+        if (buffer->follows_k && !buffer->bundle_steps) {
+            buffer->stages = graph->stages;
+            operation->stage = expr_modulo(pool, step, graph->stages);
+        }
     }
     operation->iteration =
         expr_replace(pool, operation->iteration, index_of(graph, pipeline->loop.counter), step);
-    if (operation->tile.index)
-        operation->enabled = expr_less(pool, step, pipeline->loop.expr);
+    if (kind_has(kind, READS_MEMORY))
+        operation->enabled = expr_less(pool, step, pipeline->loop.count);
 }
 
 static bool only_loads(const Graph *graph, NodeId node) {
-    return kind_of(graph, node) == OP_COPY_TO_LDS || kind_of(graph, node) == OP_LOAD_TILED;
+    return kind_has(kind_of(graph, node), READS_MEMORY);
 }
 
 static bool sets_constants(const Graph *graph, NodeId node) {
@@ -124,13 +152,13 @@ static void add_prologue(Pipeline *pipeline, Rewrite *outer) {
     outer->new.count = kept;
     /* An enclosing loop comes back here with the last steps' accesses still under way. */
     if (kind_of(graph, outer->parent) != OP_KERNEL) {
-        Tokens all = operation_at(graph, pipeline->publish)->waits_for;
-        rewrite_add_sync(outer, (Tokens){all.buffers, true, true}, ALL_DISTANCES);
+        uint32_t all = operation_at(graph, pipeline->publish)->sync.handover.buffers;
+        rewrite_add_handover(outer, (Sync){SYNC_LDS, .handover = {all, true, true}}, ALL_DISTANCES);
     }
     VEC_EACH (node, pipeline->hoisted)
         vec_push(&graph->arena, later, *node);
     VEC_EACH (node, pipeline->careful) {
-        advance(pipeline, operation_at(graph, *node), zero, 0);
+        advance(pipeline, *node, zero, 0);
         vec_push(&graph->arena, *(only_loads(graph, *node) ? &outer->new : &later), *node);
     }
     for (int iteration = -ALL_DISTANCES; iteration < 0; iteration++)
@@ -138,14 +166,15 @@ static void add_prologue(Pipeline *pipeline, Rewrite *outer) {
             int step = iteration + slot->distance;
             if (step < slot->first_step)
                 continue;
-            if (slot->node.index == pipeline->publish.index && step == 0) {
+            if ((slot->node.index == pipeline->publish.index && step == 0) ||
+                kind_of(graph, slot->node) == OP_ASSIGN) {
                 VEC_EACH (node, later)
                     rewrite_keep(outer, *node);
                 later.count = 0;
             }
             Operation early = *operation_at(graph, slot->node);
-            advance(pipeline, &early, zero, step);
-            rewrite_add(outer, kind_of(graph, slot->node), &early);
+            early.original = slot->node;
+            advance(pipeline, rewrite_add(outer, kind_of(graph, slot->node), &early), zero, step);
         }
     VEC_EACH (node, later)
         rewrite_keep(outer, *node);
@@ -173,15 +202,17 @@ static void hoist_later_loads(Pipeline *pipeline, NodeId *after, const NodeId *e
 static void pipeline_loops(Rewrite *outer) {
     Graph *graph = outer->graph;
     for (NodeId *node = outer->old.at, *end = node + outer->old.count; node < end; node++) {
-        Pipeline pipeline = {graph, .loop = *operation_at(graph, *node)};
-        if (pipeline.loop.is_k_loop) {
+        NodeList body =
+            is_k_loop(graph, *node) ? graph_body(graph, *node, EDGE_BODY) : (NodeList){0};
+        Pipeline pipeline = {graph, .loop = operation_at(graph, *node)->loop};
+        if (can_pipeline(graph, body)) {
             Rewrite inner = {.graph = graph};
-            plan_slots(&pipeline, graph_body(graph, *node, EDGE_BODY));
+            plan_slots(&pipeline, body);
             hoist_later_loads(&pipeline, node + 1, end);
             add_prologue(&pipeline, outer);
             VEC_EACH (slot, pipeline.slots) {
-                advance(&pipeline, operation_at(graph, slot->node),
-                        index_of(graph, pipeline.loop.counter), slot->distance);
+                advance(&pipeline, slot->node, index_of(graph, pipeline.loop.counter),
+                        slot->distance);
                 rewrite_keep(&inner, slot->node);
             }
             graph_set_body(graph, *node, EDGE_BODY, inner.new);
@@ -191,6 +222,6 @@ static void pipeline_loops(Rewrite *outer) {
     }
 }
 
-void prefetch(Graph *graph) {
+void pipeline_k_loops(Graph *graph) {
     rewrite_bodies(graph, pipeline_loops);
 }

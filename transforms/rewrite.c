@@ -3,7 +3,8 @@
 void rewrite_bodies(Graph *graph, void (*rewrite)(Rewrite *body)) {
     uint32_t count = graph->control.nodes.count;
     for (NodeId parent = {1}; parent.index < count; parent.index++) {
-        if (graph->control.nodes.at[parent.index].removed || !kind_has_body(kind_of(graph, parent)))
+        if (graph->control.nodes.at[parent.index].removed ||
+            !kind_has(kind_of(graph, parent), HAS_BODY))
             continue;
         for (EdgeKind kind = EDGE_BODY; kind <= EDGE_ELSE; kind++) {
             Rewrite body = {graph, parent, .old = graph_body(graph, parent, kind)};
@@ -25,8 +26,13 @@ NodeId rewrite_add(Rewrite *body, OpKind kind, const Operation *operation) {
     return node;
 }
 
-void rewrite_add_sync(Rewrite *body, Tokens tokens, int distance) {
-    rewrite_add(body, OP_WAIT, &(Operation){.waits_for = tokens, .distance = distance});
-    if (graph_threads(body->graph) > body->graph->target->lanes)
-        rewrite_add(body, OP_BARRIER, &(Operation){0});
+NodeId rewrite_add_sync(Rewrite *body, OpKind kind, SyncKind sync) {
+    return rewrite_add(body, kind, &(Operation){.sync.kind = sync});
+}
+
+void rewrite_add_handover(Rewrite *body, Sync wait, int distance) {
+    const Target *target = body->graph->target;
+    rewrite_add(body, OP_WAIT, &(Operation){.sync = wait, .distance = distance});
+    if (graph_threads(body->graph) > target->lanes || !target->lanes_in_lockstep)
+        rewrite_add_sync(body, OP_BARRIER, wait.kind);
 }

@@ -48,7 +48,7 @@ static ExprId elements_inside(const Staging *staging, int axis) {
     return expr_at_least(&graph->exprs, room, 1);
 }
 
-/* Of a tile whose rows run along rows. */
+/* Of a tile whose inner axis is 0. */
 static ExprId last_row(const Staging *staging) {
     return expr_plus(&staging->graph->exprs, elements_inside(staging, 1), -1);
 }
@@ -72,7 +72,7 @@ Address source_address(const Staging *staging, Place place, int spare) {
     if (along_k && !staging->last_step)
         return address;
     ExprId room = room_in_bytes(staging), needed = expr_plus(pool, room, -spare);
-    /* Along rows, what follows a row's end only reaches results that are not stored. */
+    /* With axis 0 inner, what follows a row's end only reaches results that are not stored. */
     if (!along_k && spare)
         needed = expr_select(pool, expr_less(pool, index_of(graph, place.row), last_row(staging)),
                              room, needed);
@@ -91,9 +91,7 @@ Turns take_turns(Graph *graph, int count, int elements_per_round) {
     Coordinates *coordinates = &graph->coordinates;
     Turns turns = {.rounds = (int)ceil_div(count, graph_threads(graph))};
     DimId digits[2];
-    coordinates_flatten(coordinates,
-                        coordinates_source(coordinates, "element", DIM_ELEMENT,
-                                           turns.rounds * elements_per_round, VARIES_BY_ELEMENT),
+    coordinates_flatten(coordinates, element_dim(graph, turns.rounds * elements_per_round),
                         SIZES(elements_per_round), digits);
     turns.round = digits[0];
     turns.chunk =
@@ -121,15 +119,15 @@ void copy_through_registers(const Staging *staging, NodeList *stores, Chunk chun
                                                 : HEDDLE_E8M0};
     carrier.layout = graph_add_layout(
         graph, (Layout){.count = {elements, 1}, .run = registers, .fragment = registers});
-    Operation load = {
-        .elements = elements, .access_elements = registers, .access_bytes = chunk.bytes};
+    Operation load = {.access = {.elements = elements, .width = registers, .bytes = chunk.bytes}};
     Operation store = load;
     load.result.value = store.operands[0].value = graph_add_value(graph, carrier);
     load.tile = staging->tile;
-    load.address = source;
-    load.address.guard = expr_both(&graph->exprs, source.guard, turns->active);
+    load.access.address = source;
+    load.access.address.guard = expr_both(&graph->exprs, source.guard, turns->active);
     store.buffer = staging->buffer;
-    store.address = (Address){.lds_offset = index_of(graph, lds_offset), .active = turns->active};
+    store.access.address =
+        (Address){.lds_offset = index_of(graph, lds_offset), .active = turns->active};
     add_access(staging, &staging->copies->loads, OP_LOAD_TILED, load);
     add_access(staging, stores, OP_STORE_LDS, store);
 }
@@ -158,10 +156,8 @@ void copy_straight(const Staging *staging, Chunk chunk, const Turns *turns, Addr
     add_access(staging, &staging->copies->loads, OP_COPY_TO_LDS,
                (Operation){.tile = staging->tile,
                            .buffer = staging->buffer,
-                           .address = source,
-                           .elements = turns->rounds,
-                           .access_elements = 1,
-                           .access_bytes = chunk.bytes});
+                           .access = {source, .elements = turns->rounds, .width = 1,
+                                      .bytes = chunk.bytes}});
 }
 
 /* LDS is written in lane order, so the swizzle is applied to the source. */
@@ -183,8 +179,8 @@ void copy_tile(const Staging *staging, Chunk chunk, int spare) {
     copy_straight(staging, chunk, &turns, source, expr_int(&graph->exprs, 0));
 }
 
-/* Copies, element by element, the chunk in which the tensor ends: of each row that runs along
- * k, or of the last that runs along rows. */
+/* Copies, element by element, the chunk in which the tensor ends: of each row where k is
+ * the inner axis, or else of the last. */
 static void patch_edge(const Staging *staging, Chunk chunk) {
     Graph *graph = staging->graph;
     Coordinates *coordinates = &graph->coordinates;

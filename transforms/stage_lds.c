@@ -1,11 +1,12 @@
-/* Sends the tiles of a is_k_loop through LDS: each LoadTiled becomes a copy by the whole
- * workgroup, and a LoadLDS in the layout that the Multiply wants.
+/* Sends what a K loop multiplies through LDS. Each such LoadTiled becomes a copy by the whole
+ * workgroup, and a LoadLDS in the layout that the Multiply wants; a CopyToLDS of a whole tile needs
+ * only the copy. TMA makes the copies of tensors that have a map.
  *
  * Only the last K step can hang over the tensor's edge, and steps may run in any order, so the
  * first iteration takes the last step and copies it with care. The other iterations need no mask
  * along K, and may read a little past a row's end, since another row always follows. */
-#include "transforms/passes.h"
 #include "transforms/staging.h"
+#include "transforms/warpgroups/passes.h"
 
 #include "support/integers.h"
 
@@ -23,6 +24,18 @@ static BufferId add_buffer(Graph *graph, TileId id) {
     return graph_add_buffer(graph, buffer);
 }
 
+/* The copies rely on a first row, so a tile wholly past the edge takes the first rows instead. */
+static void move_inside(Graph *graph, TileId id) {
+    ExprPool *pool = &graph->exprs;
+    Tile *tile = tile_at(graph, id);
+    ExprId origin = index_of(graph, tile->origin[0]);
+    if (!tile->starts_inside && tile->tensor.inner == 0)
+        tile->origin[0] =
+            coordinates_split(&graph->coordinates, "origin",
+                              expr_select(pool, expr_less(pool, origin, tile->tensor.extent[0]),
+                                          origin, expr_int(pool, 0)));
+}
+
 static NodeList in_order(Graph *graph, Copies *copies) {
     VEC_EACH (node, copies->stores)
         vec_push(&graph->arena, copies->loads, *node);
@@ -31,26 +44,69 @@ static NodeList in_order(Graph *graph, Copies *copies) {
     return copies->loads;
 }
 
-static void stage_loop(Rewrite *body) {
+/* By value: whether a Multiply of the body reads it, or something computed from it. */
+static bool *find_multiplied(Graph *graph, NodeList body) {
+    bool *multiplied = arena_new(&graph->arena, bool, graph->values.count);
+    for (uint32_t i = body.count; i-- > 0;) {
+        const Operation *operation = operation_at(graph, body.at[i]);
+        OpKind kind = kind_of(graph, body.at[i]);
+        if (kind == OP_MULTIPLY || (kind == OP_ASSIGN && multiplied[operation->result.value.index]))
+            EACH_OPERAND (operand, operation)
+                multiplied[operand->value.index] = true;
+    }
+    return multiplied;
+}
+
+static bool is_staged(const Graph *graph, NodeId node, const bool *multiplied) {
+    const Operation *load = operation_at(graph, node);
+    return kind_of(graph, node) == OP_COPY_TO_LDS ||
+           (kind_of(graph, node) == OP_LOAD_TILED && tile_at(graph, load->tile)->follows_k &&
+            multiplied[load->result.value.index]);
+}
+
+/* All else that depends on the counter must take the steps in the same order. */
+static void reorder_steps(Graph *graph, NodeId node, Loop loop) {
+    ExprPool *pool = &graph->exprs;
+    OpKind kind = kind_of(graph, node);
+    Operation *operation = operation_at(graph, node);
+    ExprId counter = index_of(graph, loop.counter);
+    PayloadExprs exprs = operation_exprs(kind, operation);
+    bool depends = operation->tile.index;
+    for (int i = 0; i < exprs.count; i++)
+        depends |= (expr_at(pool, *exprs.at[i])->varies & expr_at(pool, counter)->varies) != 0;
+    if (depends) {
+        ExprId is_first = expr_less(pool, counter, expr_int(pool, 1));
+        operation->counter = loop.counter;
+        operation->iteration = expr_at_least(
+            pool, expr_plus(pool, expr_select(pool, is_first, loop.count, counter), -1), 0);
+    }
+    for (EdgeKind side = EDGE_BODY; kind_has(kind, HAS_BODY) && side <= EDGE_ELSE; side++) {
+        NodeList inside = graph_body(graph, node, side);
+        VEC_EACH (child, inside)
+            reorder_steps(graph, *child, loop);
+    }
+}
+
+static void stage_by_lanes(Rewrite *body, Loop loop, const bool *multiplied) {
     Graph *graph = body->graph;
     ExprPool *pool = &graph->exprs;
-    Operation loop = *operation_at(graph, body->parent);
-    if (!loop.is_k_loop) {
-        body->new = body->old;
-        return;
-    }
     ExprId counter = index_of(graph, loop.counter);
-    NodeId first = rewrite_add(body, OP_CONDITIONAL,
-                               &(Operation){.expr = expr_less(pool, counter, expr_int(pool, 1))});
+    NodeId first =
+        rewrite_add(body, OP_CONDITIONAL,
+                    &(Operation){.conditional = {expr_less(pool, counter, expr_int(pool, 1)),
+                                                 .first_step = true}});
     Copies careful = {0}, fast = {0};
     VEC_EACH (node, body->old) {
         Operation load = *operation_at(graph, *node);
-        if (kind_of(graph, *node) != OP_LOAD_TILED) {
+        if (!is_staged(graph, *node, multiplied)) {
+            reorder_steps(graph, *node, loop);
             rewrite_keep(body, *node);
             continue;
         }
-        BufferId buffer = add_buffer(graph, load.tile);
-        Staging last = {graph, load.tile, buffer, loop.counter, expr_plus(pool, loop.expr, -1),
+        BufferId buffer = load.buffer.index ? load.buffer : add_buffer(graph, load.tile);
+        buffer_at(graph, buffer)->follows_k = true;
+        move_inside(graph, load.tile);
+        Staging last = {graph, load.tile, buffer, loop.counter, expr_plus(pool, loop.count, -1),
                         true,  &careful};
         Staging others = {graph, load.tile, buffer, loop.counter, expr_plus(pool, counter, -1),
                           false, &fast};
@@ -58,15 +114,38 @@ static void stage_loop(Rewrite *body) {
             copy_last_step(&last, widest_chunk(&last));
             copy_tile(&others, widest_chunk(&others), 0);
         }
-        rewrite_add(body, OP_LOAD_LDS,
-                    &(Operation){.result = load.result,
-                                 .buffer = buffer,
-                                 .counter = loop.counter,
-                                 .iteration = counter});
+        if (load.result.value.index)
+            rewrite_add(body, OP_LOAD_LDS,
+                        &(Operation){.result = load.result,
+                                     .buffer = buffer,
+                                     .counter = loop.counter,
+                                     .iteration = counter});
         control_remove_node(&graph->control, *node);
     }
     graph_set_body(graph, first, EDGE_BODY, in_order(graph, &careful));
     graph_set_body(graph, first, EDGE_ELSE, in_order(graph, &fast));
+}
+
+static void stage_loop(Rewrite *body) {
+    Graph *graph = body->graph;
+    if (!is_k_loop(graph, body->parent)) {
+        body->new = body->old;
+        return;
+    }
+    const bool *multiplied = find_multiplied(graph, body->old);
+    bool any = false, by_tma = true;
+    VEC_EACH (node, body->old)
+        if (is_staged(graph, *node, multiplied)) {
+            const Operation *load = operation_at(graph, *node);
+            any = true;
+            by_tma &= load->buffer.index && tile_at(graph, load->tile)->tensor.map_offset;
+        }
+    if (!any)
+        body->new = body->old;
+    else if (by_tma)
+        stage_by_tma(body);
+    else
+        stage_by_lanes(body, operation_at(graph, body->parent)->loop, multiplied);
 }
 
 void stage_through_lds(Graph *graph) {

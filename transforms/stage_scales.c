@@ -1,9 +1,9 @@
 /* Block scales that run along k have only a few bytes of each row for a K step, yet each row costs
- * a cache row. So an iteration copies a group of steps, for just that fraction of the rows.
+ * a cache line. So an iteration copies a bundle of B steps, for just that fraction of the rows.
  *
- * Part j is quarter j % G of the rows, for the steps of group j / G. It is copied with step
- * j - (G - 1), so a group is complete with its first step. LDS holds a ring of groups, and the last
- * step, which runs first, lies where step -1 would. */
+ * Part j is fraction j % B of the rows, for the steps of bundle j / B. It is copied with step
+ * j - (B - 1), so a bundle is complete with its first step. LDS holds a ring of bundles, and the
+ * last step, which runs first, lies where step -1 would. */
 #include "transforms/staging.h"
 
 #include "support/integers.h"
@@ -11,11 +11,11 @@
 static const Chunk DWORD = {4, 4};
 
 ScaleRing scale_ring(int step_bytes, int stages) {
-    enum { GROUP = 4 };
+    enum { BUNDLE = 4 };
     if (step_bytes != 4 && step_bytes != 8)
         return (ScaleRing){0};
-    /* A group's first part may overwrite only steps that the pipeline has freed. */
-    return (ScaleRing){GROUP, GROUP * (2 + (int)ceil_div(stages - 2, GROUP))};
+    /* A bundle's first part may overwrite only steps that the pipeline has freed. */
+    return (ScaleRing){BUNDLE, BUNDLE * (2 + (int)ceil_div(stages - 2, BUNDLE))};
 }
 
 static void copy_last_step_into_ring(const Staging *staging, ScaleRing ring) {
@@ -40,15 +40,15 @@ static TileId part_tile(const Staging *staging, ScaleRing ring) {
     Graph *graph = staging->graph;
     ExprPool *pool = &graph->exprs;
     Tile part = *tile_at(graph, staging->tile);
-    ExprId quarter = expr_modulo(pool, index_of(graph, staging->counter), ring.bundle_steps);
+    ExprId fraction = expr_modulo(pool, index_of(graph, staging->counter), ring.bundle_steps);
     part.size[0] /= ring.bundle_steps;
     part.origin[0] = coordinates_split(
         &graph->coordinates, "origin",
-        expr_add(pool, index_of(graph, part.origin[0]), expr_times(pool, quarter, part.size[0])));
+        expr_add(pool, index_of(graph, part.origin[0]), expr_times(pool, fraction, part.size[0])));
     part.origin[1] =
         coordinates_split(&graph->coordinates, "origin",
                           expr_binary(pool, EXPR_DISTANCE, index_of(graph, part.origin[1]),
-                                      expr_times(pool, quarter, part.size[1])));
+                                      expr_times(pool, fraction, part.size[1])));
     part.size[1] *= ring.bundle_steps;
     return graph_add_tile(graph, part);
 }
@@ -68,7 +68,7 @@ static void copy_parts(const Staging *last, const Staging *others, ScaleRing rin
     Address source = memory_address(
         graph, staging.tile, digits[0],
         coordinates_join_constant(coordinates, "byte", DIMS(column), SIZES(DWORD.bytes)), false);
-    /* A group may run past the end of its rows, which only matters on the last. */
+    /* A bundle may run past the end of its rows, which only matters on the last. */
     ExprId short_by = expr_subtract(pool, part->tensor.ld_bytes, tile_room(graph, staging.tile, 1));
     source.limit = expr_at_least(pool, expr_subtract(pool, source.limit, short_by), 0);
     ExprId start =

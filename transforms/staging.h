@@ -1,6 +1,7 @@
 /* What the parts of the stage-lds pass share. */
 #pragma once
 
+#include "transforms/passes.h"
 #include "transforms/storage.h"
 
 /* All loads of a step go first, so that their latencies overlap. */

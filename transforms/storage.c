@@ -1,6 +1,6 @@
-/* Pre-swizzled scales: a row holds 32 rows. The scale of row 16b + c and block 8d + 4e + f is at
- * byte 256d + 64f + 4c + 2e + b of it. A tile of four blocks has one e, and LDS leaves out the
- * other's bytes. */
+/* Pre-swizzled scales: a row of memory holds 32 along axis 0. The scale of 16b + c and block 8d +
+ * 4e + f is at byte 256d + 64f + 4c + 2e + b of it. A tile of four blocks has one e, and LDS leaves
+ * out the other's bytes. */
 #include "transforms/storage.h"
 
 #include "support/integers.h"
@@ -27,7 +27,7 @@ Panel buffer_panel(const Buffer *buffer) {
         return (Panel){4, buffer->bundle_steps * buffer->size[1] / 4};
     int column_bytes = (int)alignment_of(buffer->row_bytes, 16);
     int columns = buffer->row_bytes / column_bytes;
-    /* A panel of 128 bytes is one cache row, and few swizzled addresses serve all reads. Reads of
+    /* A panel of 128 bytes is one cache line, and few swizzled addresses serve all reads. Reads of
      * single wide elements from rows far apart, and of pre-swizzled scales, need all the banks. */
     if ((buffer->swizzled || (buffer->inner == 0 && type_bits(buffer->type) >= 32)) &&
         columns % 16 == 0)
@@ -130,9 +130,11 @@ static int tile_rows(const Tile *tile) {
 
 bool tile_is_far(const Graph *graph, TileId id) {
     const Tile *tile = tile_at(graph, id);
-    return tile->tensor.ld_bytes.index &&
-           expr_at(&graph->exprs, tile->tensor.ld_bytes)->bounds.max >
-               near_ld_limit(tile_rows(tile));
+    const Tensor *tensor = &tile->tensor;
+    int64_t rows = tensor->indices.index ? expr_at(&graph->exprs, tensor->stored_rows)->bounds.max
+                                         : tile_rows(tile);
+    return tensor->ld_bytes.index &&
+           expr_at(&graph->exprs, tensor->ld_bytes)->bounds.max > near_ld_limit(rows);
 }
 
 /* row * ld_bytes + byte, in `type`. Either may be none. */
@@ -150,6 +152,8 @@ static ExprId tile_base(Graph *graph, const Tile *tile) {
     Coordinates *coordinates = &graph->coordinates;
     const Tensor *tensor = &tile->tensor;
     DimId row = tile->origin[!tensor->inner], byte = tile->origin[tensor->inner];
+    if (tensor->indices.index)
+        row = (DimId){0};
     if (tensor->swizzled) {
         DimId digits[2], block[3];
         coordinates_flatten(coordinates, row, SIZES(SWIZZLED_ROWS), digits);
@@ -165,16 +169,35 @@ static ExprId tile_base(Graph *graph, const Tile *tile) {
                     join_row(graph, "tile_base", tensor, row, byte, SCALAR_I64));
 }
 
+/* Replaces a row of the tile by that of memory, and returns whether there is one. */
+static ExprId follow_index(Graph *graph, TileId id, DimId *row) {
+    ExprPool *pool = &graph->exprs;
+    const Tile *tile = tile_at(graph, id);
+    const Tensor *tensor = &tile->tensor;
+    int outer = !tensor->inner;
+    ExprId own = index_of(graph, *row);
+    ExprId index = expr_load(pool, tensor->indices, index_of(graph, tile->origin[outer]), own,
+                             tensor->extent[outer]);
+    *row = coordinates_split(
+        &graph->coordinates, "indexed",
+        expr_binary(pool, EXPR_MIN, expr_at_least(pool, index, 0), tensor->stored_rows));
+    ExprId exists = expr_both(pool, expr_less(pool, expr_int(pool, -1), index),
+                              expr_less(pool, index, tensor->stored_rows));
+    return expr_both(pool, exists, expr_less(pool, own, tile_room(graph, id, outer)));
+}
+
 Address memory_address(Graph *graph, TileId id, DimId row, DimId byte, bool all_rows_exist) {
     ExprPool *pool = &graph->exprs;
     const Tile *tile = tile_at(graph, id);
     bool far = tile_is_far(graph, id);
     Address address = {.base = tile_base(graph, tile)};
+    if (tile->tensor.indices.index)
+        address.guard = follow_index(graph, id, &row);
     address.offset =
         join_row(graph, "offset", &tile->tensor, row, byte, far ? SCALAR_I64 : SCALAR_I32);
     if (!far)
         address.limit = expr_int(pool, INT32_MAX);
-    if (!row.index || all_rows_exist)
+    if (!row.index || all_rows_exist || tile->tensor.indices.index)
         return address;
     int outer = !tile->tensor.inner;
     /* One row more, so that the limit does not cut an access that runs past its row's end. */

@@ -13,7 +13,7 @@ typedef struct {
     int offset[MAX_LANES], row[MAX_LANES];
     int cell_bytes, cells; /* the banks, in units of one read */
     int column_bytes;
-} Group;
+} LaneSet;
 
 typedef struct {
     const Graph *graph;
@@ -25,53 +25,51 @@ static int64_t leaf_of_first_wave(const Expr *leaf, void *context) {
     return leaf->op == EXPR_INDEX && leaf->value == sample->graph->lane.index ? sample->lane : 0;
 }
 
-static Group sample_read(Graph *graph, Walk *walk, const Operation *read) {
+static LaneSet sample_read(Graph *graph, Walk *walk, const Operation *read) {
     const Buffer *buffer = buffer_at(graph, read->buffer);
-    BankRule rule = graph->target->bank_rule(read->access_bytes);
-    Group group = {.cell_bytes = (int)round_up(read->access_bytes, read->access_bytes > 8 ? 16 : 4),
+    BankRule rule = graph->target->bank_rule(read->access.bytes);
+    LaneSet set = {.cell_bytes = (int)round_up(read->access.bytes, read->access.bytes > 8 ? 16 : 4),
                    .column_bytes = buffer_panel(buffer).column_bytes};
-    group.cells = rule.banks * 4 / group.cell_bytes;
-    ExprId offset = walk_resolve(walk, read->address.lds_offset);
+    set.cells = rule.banks * 4 / set.cell_bytes;
+    ExprId offset = walk_resolve(walk, read->access.address.lds_offset);
     ExprId row = walk_resolve(walk, index_of(graph, buffer->read_row));
     for (Sample sample = {graph, 0}; sample.lane < graph->target->lanes; sample.lane++) {
         if (!(rule.first_group >> sample.lane & 1))
             continue;
         int bytes = (int)expr_evaluate(&graph->exprs, offset, leaf_of_first_wave, &sample) & ~3;
         int known = 0;
-        while (known < group.count && group.offset[known] != bytes)
+        while (known < set.count && set.offset[known] != bytes)
             known++;
-        if (known < group.count)
+        if (known < set.count)
             continue;
-        group.offset[group.count] = bytes;
-        group.row[group.count++] =
-            (int)expr_evaluate(&graph->exprs, row, leaf_of_first_wave, &sample);
+        set.offset[set.count] = bytes;
+        set.row[set.count++] = (int)expr_evaluate(&graph->exprs, row, leaf_of_first_wave, &sample);
     }
-    return group;
+    return set;
 }
 
 /* Pairs of lanes that want one bank. */
-static int collisions(const Group *group, const SwizzlePattern *pattern) {
+static int collisions(const LaneSet *set, const SwizzlePattern *pattern) {
     uint8_t users[MAX_LANES] = {0};
-    int pairs = 0, shift = log2_of(group->cell_bytes);
-    for (int i = 0; i < group->count; i++) {
+    int pairs = 0, shift = log2_of(set->cell_bytes);
+    for (int i = 0; i < set->count; i++) {
         int flips = 0;
         for (int bit = 0; bit < SWIZZLE_BITS; bit++)
-            flips ^= group->row[i] >> bit & 1 ? pattern->flips[bit] : 0;
-        pairs +=
-            users[(group->offset[i] ^ flips * group->column_bytes) >> shift & (group->cells - 1)]++;
+            flips ^= set->row[i] >> bit & 1 ? pattern->flips[bit] : 0;
+        pairs += users[(set->offset[i] ^ flips * set->column_bytes) >> shift & (set->cells - 1)]++;
     }
     return pairs;
 }
 
 /* Changes one row bit's flip at a time for as long as that helps. */
-static SwizzlePattern search(const Group *group, int columns) {
+static SwizzlePattern search(const LaneSet *set, int columns) {
     SwizzlePattern best = {0};
-    int fewest = collisions(group, &best);
+    int fewest = collisions(set, &best);
     for (int turn = 0; fewest && turn < MAX_ROUNDS * SWIZZLE_BITS; turn++) {
         SwizzlePattern tried = best;
         for (int flip = (int)alignment_of(columns, 16) / 2; flip; flip /= 2) {
             tried.flips[SWIZZLE_BITS - 1 - turn % SWIZZLE_BITS] = (uint8_t)flip;
-            int pairs = collisions(group, &tried);
+            int pairs = collisions(set, &tried);
             if (pairs < fewest) {
                 fewest = pairs;
                 best = tried;
@@ -91,11 +89,13 @@ void swizzle_lds(Graph *graph) {
             continue;
         done |= 1U << read->buffer.index;
         const Buffer *buffer = buffer_at(graph, read->buffer);
+        if (!buffer->read_row.index)
+            continue;
         /* Scales are copied in parts, which are swizzled alike only if each is whole fragments. */
         if (buffer->bundle_steps && buffer->rows % (buffer->bundle_steps * graph->matrix_rows))
             continue;
-        Group group = sample_read(graph, &walk, read);
-        SwizzlePattern pattern = search(&group, buffer_panel(buffer).columns);
+        LaneSet set = sample_read(graph, &walk, read);
+        SwizzlePattern pattern = search(&set, buffer_panel(buffer).columns);
         coordinates_set_swizzle(&graph->coordinates, read->buffer.index, &pattern);
     }
 }

@@ -1,88 +1,30 @@
 /* Gives every value a layout: which wave and lane holds each of its elements.
  *
- * A Multiply takes the layouts of its matrix instruction. The values of an Assign share one. What
- * is left is laid out so that neighbouring lanes touch neighbouring memory. */
+ * A Multiply takes the layouts of its matrix instruction. The values of any other operation share
+ * one. What is left is laid out so that neighbouring lanes touch neighbouring memory. */
 #include "transforms/passes.h"
 
 #include "support/integers.h"
 #include "support/types.h"
 
-/* How a workgroup's lanes divide a product. */
+#include <string.h>
+
+/* Values that are alike in these share a layout, so that an Assign can combine them. */
 typedef struct {
-    Graph *graph;
-    MatrixShape shape;
-    DimId wave[2], lane_row, lane_group;
-    int groups;
+    int operand; /* or MULTIPLY_OPERANDS for a result */
+    int size[2], run, k, is_swizzled;
+} Likeness;
 
-} Division;
+typedef struct {
+    Likeness likeness;
+    LayoutId layout;
+} KnownLayout;
 
-static DimId element_dim(Graph *graph, int count) {
+typedef Vec(KnownLayout) KnownLayouts;
+
+DimId element_dim(Graph *graph, int count) {
     return coordinates_source(&graph->coordinates, "element", DIM_ELEMENT, count,
                               VARIES_BY_ELEMENT);
-}
-
-static int fragments(const Division *division, ValueId value, int axis, int side) {
-    Graph *graph = division->graph;
-    int size = value_at(graph, value)->size[axis], step = graph->waves[side] * division->shape.rows;
-    if (size % step)
-        graph_fail(graph, HEDDLE_UNSUPPORTED,
-                   "a tile side of %d is no multiple of %d waves times %d rows", size,
-                   graph->waves[side], division->shape.rows);
-    return size / step;
-}
-
-static LayoutId result_layout(const Division *division, ValueId value) {
-    Graph *graph = division->graph;
-    Coordinates *coordinates = &graph->coordinates;
-    int per_fragment = division->shape.rows / division->groups, run = division->shape.result_run;
-    Layout layout = {.count = {fragments(division, value, 0, 0) * per_fragment,
-                               fragments(division, value, 1, 1)},
-                     .run = run,
-                     .fragment = per_fragment};
-    DimId element = element_dim(graph, layout.count[0] * layout.count[1]), digits[3], group[2];
-    coordinates_flatten(coordinates, element, SIZES(layout.count[0] / run, run), digits);
-    layout.axis[0] = coordinates_tile(
-        coordinates, "row", DIMS(division->wave[0], digits[1], division->lane_group, digits[2]));
-    layout.axis[1] = coordinates_tile(coordinates, "column",
-                                      DIMS(division->wave[1], digits[0], division->lane_row));
-    if (!graph->target->trades_runs || run == 1 || layout.count[0] % (2 * run))
-        return graph_add_layout(graph, layout);
-
-    layout.fragment = MAX(per_fragment, 2 * run);
-    Layout traded = layout;
-    traded.run = 2 * run;
-    traded.before_trade = graph_add_layout(graph, layout);
-    coordinates_flatten(coordinates, element, SIZES(layout.count[0] / traded.run, traded.run),
-                        digits);
-    coordinates_flatten(coordinates, division->lane_group, SIZES(2), group);
-    traded.axis[0] = coordinates_tile(
-        coordinates, "row", DIMS(division->wave[0], digits[1], group[1], group[0], digits[2]));
-    LayoutId id = graph_add_layout(graph, traded);
-    graph->layouts.at[traded.before_trade.index].traded = id;
-    return traded.before_trade;
-}
-
-/* Of a operand or its scales, of which a lane holds `per_fragment` for each fragment. */
-static LayoutId operand_layout(const Division *division, ValueId value, int side, int run,
-                               int per_fragment) {
-    Graph *graph = division->graph;
-    int length = value_at(graph, value)->size[1];
-    if (length % (per_fragment * division->groups))
-        graph_fail(graph, HEDDLE_UNSUPPORTED, "a K step of %d is no multiple of %d", length,
-                   per_fragment * division->groups);
-    Layout layout = {.count = {fragments(division, value, 0, side), length / division->groups},
-                     .run_axis = 1,
-                     .run = run,
-                     .fragment = per_fragment,
-                     .transposes = true};
-    DimId digits[3];
-    coordinates_flatten(&graph->coordinates, element_dim(graph, layout.count[0] * layout.count[1]),
-                        SIZES(layout.count[1] / run, run), digits);
-    layout.axis[0] = coordinates_tile(&graph->coordinates, "row",
-                                      DIMS(division->wave[side], digits[0], division->lane_row));
-    layout.axis[1] = coordinates_tile(&graph->coordinates, "k",
-                                      DIMS(digits[1], division->lane_group, digits[2]));
-    return graph_add_layout(graph, layout);
 }
 
 static bool is_loaded_swizzled(const Graph *graph, ValueId value) {
@@ -92,57 +34,64 @@ static bool is_loaded_swizzled(const Graph *graph, ValueId value) {
     return false;
 }
 
-/* Pre-swizzling puts a lane's scales for two fragments and two steps of k in one register. */
-static LayoutId scale_layout(const Division *division, ValueId value, int side) {
-    Graph *graph = division->graph;
-    Coordinates *coordinates = &graph->coordinates;
-    Layout layout = {.count = {fragments(division, value, 0, side),
-                               value_at(graph, value)->size[1] / division->groups},
-                     .run_axis = 1,
-                     .run = 4,
-                     .fragment = 4,
-                     .pairs_rows = true};
-    if (division->groups != 4 || layout.count[0] % 2 || layout.count[1] % 2 ||
-        !is_loaded_swizzled(graph, value))
-        return operand_layout(division, value, side, 1, 1);
-    DimId digits[3];
-    coordinates_flatten(coordinates, element_dim(graph, layout.count[0] * layout.count[1]),
-                        SIZES(layout.count[1], 2), digits);
-    layout.axis[0] = coordinates_tile(
-        coordinates, "row", DIMS(division->wave[side], digits[0], digits[2], division->lane_row));
-    layout.axis[1] = coordinates_tile(coordinates, "k", DIMS(digits[1], division->lane_group));
-    return graph_add_layout(graph, layout);
+static LayoutId matrix_layout(Graph *graph, KnownLayouts *known, MatrixShape shape, Likeness like) {
+    VEC_EACH (old, *known)
+        if (memcmp(&old->likeness, &like, sizeof like) == 0)
+            return old->layout;
+    const MatrixLowering *lowering = matrix_lowering(graph);
+    LayoutId layout =
+        like.operand == MULTIPLY_OPERANDS
+            ? lowering->result_layout(graph, shape, like.size)
+            : lowering->operand_layout(graph, shape, like.size, like.operand, like.is_swizzled);
+    vec_push(&graph->arena, *known, (KnownLayout){like, layout});
+    return layout;
 }
 
-static void tile_multiply(Graph *graph, const Operation *multiply, LayoutId *last_result) {
-    Coordinates *coordinates = &graph->coordinates;
-    Division division = {graph, .shape = multiply_shape(graph, multiply)};
-    DimId waves[2], lanes[2];
-    coordinates_flatten(coordinates, graph->wave, SIZES(graph->waves[0]), waves);
-    coordinates_flatten(coordinates, graph->lane, SIZES(division.shape.rows), lanes);
-    division.wave[0] = waves[1];
-    division.wave[1] = waves[0];
-    division.lane_group = lanes[0];
-    division.lane_row = lanes[1];
-    division.groups = graph->target->lanes / division.shape.rows;
-
-    /* Products of one size share a layout, so that an Assign can combine them. */
-    ValueId result = multiply->result.value;
-    const Layout *last = &graph->layouts.at[last_result->index];
-    if (!last_result->index || last->run != division.shape.result_run ||
-        dim_at(coordinates, last->axis[0])->size != value_at(graph, result)->size[0] ||
-        dim_at(coordinates, last->axis[1])->size != value_at(graph, result)->size[1])
-        *last_result = result_layout(&division, result);
-    value_at(graph, result)->layout = *last_result;
-
-    for (int side = 0; side < 2; side++) {
-        ValueId operand = multiply->operands[MULTIPLY_A + side].value;
-        ValueId scale = multiply->operands[MULTIPLY_SCALE_A + side].value;
-        value_at(graph, operand)->layout = operand_layout(
-            &division, operand, side, division.shape.run[side], division.shape.k / division.groups);
-        if (scale.index)
-            value_at(graph, scale)->layout = scale_layout(&division, scale, side);
+static void tile_multiply(Graph *graph, const Operation *multiply, KnownLayouts *known) {
+    MatrixShape shape = multiply_shape(graph, multiply);
+    for (int operand = MULTIPLY_OPERANDS; operand >= 0; operand--) {
+        bool is_result = operand == MULTIPLY_OPERANDS;
+        ValueId id = is_result ? multiply->result.value : multiply->operands[operand].value;
+        if (!id.index)
+            continue;
+        Value *value = value_at(graph, id);
+        Likeness like = {operand, {value->size[0], value->size[1]}, .run = shape.result_run};
+        if (!is_result) {
+            like.run = shape.run[operand == MULTIPLY_B];
+            like.k = shape.k;
+            like.is_swizzled = is_loaded_swizzled(graph, id);
+        }
+        LayoutId layout = matrix_layout(graph, known, shape, like);
+        if (value->layout.index && value->layout.index != layout.index)
+            graph_fail(graph, HEDDLE_UNSUPPORTED,
+                       "two products need %s to lie differently across the lanes; pass it through "
+                       "LDS, or load it twice",
+                       value->name);
+        value->layout = layout;
     }
+}
+
+/* Every thread holds the one element. */
+static LayoutId single_layout(Graph *graph) {
+    DimId only = element_dim(graph, 1);
+    return graph_add_layout(graph,
+                            (Layout){.axis = {only, only},
+                                     .replica = coordinates_tile(&graph->coordinates, "thread",
+                                                                 DIMS(graph->wave, graph->lane)),
+                                     .count = {1, 1},
+                                     .run = 1,
+                                     .fragment = 1});
+}
+
+/* Of threads that take their places `along` axis `inner` first. */
+static void set_spread(Graph *graph, Layout *layout, int inner, int along) {
+    int lanes = graph->target->lanes;
+    DimId waves[2] = {graph->wave};
+    if (along > lanes)
+        coordinates_flatten(&graph->coordinates, graph->wave, SIZES(along / lanes), waves);
+    bool regular = along % lanes == 0 || lanes % along == 0;
+    layout->spread[inner] = (Spread){regular ? MIN(along, lanes) - 1 : IRREGULAR, waves[1]};
+    layout->spread[!inner] = (Spread){regular ? MAX(lanes - along, 0) : IRREGULAR, waves[0]};
 }
 
 static LayoutId coalesced_layout(Graph *graph, ValueId id, int inner) {
@@ -150,6 +99,8 @@ static LayoutId coalesced_layout(Graph *graph, ValueId id, int inner) {
     Value value = *value_at(graph, id);
     int threads = graph_threads(graph), length = value.size[inner], rows = value.size[!inner];
     int run = (int)alignment_of(length, graph->target->access_bytes * 8 / type_bits(value.type));
+    if (length * rows == 1)
+        return single_layout(graph);
     for (; run; run /= 2) {
         int along = threads;
         while (length / run % along || threads % along)
@@ -168,6 +119,7 @@ static LayoutId coalesced_layout(Graph *graph, ValueId id, int inner) {
         layout.axis[inner] =
             coordinates_tile(coordinates, "along", DIMS(digits[1], places[1], digits[2]));
         layout.axis[!inner] = coordinates_tile(coordinates, "row", DIMS(digits[0], places[0]));
+        set_spread(graph, &layout, inner, along);
         return graph_add_layout(graph, layout);
     }
     graph_fail(graph, HEDDLE_UNSUPPORTED, "%d lanes cannot share the %dx%d tile of %s evenly",
@@ -177,7 +129,7 @@ static LayoutId coalesced_layout(Graph *graph, ValueId id, int inner) {
 static bool share_layout(Graph *graph, const Operation *assign) {
     Value *result = value_at(graph, assign->result.value);
     bool changed = false;
-    for (const Slice *operand = assign->operands; operand->value.index; operand++) {
+    EACH_OPERAND (operand, assign) {
         Value *other = value_at(graph, operand->value);
         if (result->layout.index == other->layout.index)
             continue;
@@ -195,7 +147,8 @@ static void spread_layouts(Graph *graph) {
     for (bool changed = true; changed;) {
         changed = false;
         EACH_NODE (node, &graph->control)
-            if (kind_of(graph, node) == OP_ASSIGN)
+            if (kind_of(graph, node) != OP_MULTIPLY &&
+                operation_at(graph, node)->result.value.index)
                 changed |= share_layout(graph, operation_at(graph, node));
     }
 }
@@ -237,13 +190,10 @@ static void widen_stores(Graph *graph) {
 }
 
 void tile_values(Graph *graph) {
-    LayoutId last_result = {0};
-    EACH_NODE (node, &graph->control) {
-        const Operation *operation = operation_at(graph, node);
-        if (kind_of(graph, node) == OP_MULTIPLY &&
-            !value_at(graph, operation->result.value)->layout.index)
-            tile_multiply(graph, operation, &last_result);
-    }
+    KnownLayouts known = {0};
+    EACH_NODE (node, &graph->control)
+        if (kind_of(graph, node) == OP_MULTIPLY)
+            tile_multiply(graph, operation_at(graph, node), &known);
     spread_layouts(graph);
     tile_the_rest(graph, true);
     tile_the_rest(graph, false);

@@ -9,8 +9,7 @@
 
 enum { LOOKAHEAD_REGISTERS = 48 };
 
-/* The elements of a value that go with `count` elements of its layout. */
-static Slice slice_at(const Graph *graph, ValueId id, int first, int count) {
+Slice slice_at(const Graph *graph, ValueId id, int first, int count) {
     const Layout *layout = layout_of(graph, id);
     const bool *uniform = value_at(graph, id)->uniform_along;
     int along = layout->count[layout->run_axis];
@@ -30,29 +29,42 @@ static bool comes_first(const Graph *graph, ValueId id, int element) {
            !(uniform[!layout->run_axis] && element >= along);
 }
 
-static void add_access(Rewrite *body, OpKind kind, Operation access, int element, int count) {
-    Slice *data = access.result.value.index ? &access.result : &access.operands[0];
-    if (data->value.index)
-        *data = slice_at(body->graph, data->value, element, count);
-    access.element = element;
-    access.elements = access.access_elements = count;
-    access.straddles = access.element_guard = access.element_missing = (ExprId){0};
-    rewrite_add(body, kind, &access);
+static void slice_all(const Graph *graph, Operation *operation, int first, int count) {
+    if (operation->result.value.index)
+        operation->result = slice_at(graph, operation->result.value, first, count);
+    EACH_OPERAND (operand, operation)
+        *operand = slice_at(graph, operand->value, first, count);
 }
 
-static void add_edge_accesses(Rewrite *body, OpKind kind, const Operation *access, int element) {
+static void add_access(Rewrite *body, OpKind kind, Operation operation, int element, int count) {
+    slice_all(body->graph, &operation, element, count);
+    Access *access = &operation.access;
+    *access = (Access){access->address, element, count, count, access->bytes, access->transposed};
+    rewrite_add(body, kind, &operation);
+}
+
+static void add_edge_accesses(Rewrite *body, OpKind kind, const Operation *whole, int element) {
+    const Access *access = &whole->access;
     NodeId edge = rewrite_add(body, OP_CONDITIONAL,
-                              &(Operation){.expr = access->straddles, .element = element});
+                              &(Operation){.conditional = {access->straddle.lanes, element}});
     Rewrite inside = {.graph = body->graph, .parent = edge};
-    Operation single = *access;
-    single.address.guard = access->element_guard;
+    Operation single = *whole;
+    single.access.address.guard = access->straddle.guard;
     if (kind == OP_LOAD_TILED)
-        single.address.missing = access->element_missing;
-    single.access_bytes /= access->access_elements;
+        single.access.address.missing = access->straddle.missing;
+    single.access.bytes /= access->width;
     /* A load writes whole registers. A store's last element is never inside when it straddles. */
-    for (int i = 0; i < access->access_elements - (kind == OP_STORE_TILED); i++)
+    for (int i = 0; i < access->width - (kind == OP_STORE_TILED); i++)
         add_access(&inside, kind, single, element + i, 1);
     graph_set_body(body->graph, edge, EDGE_BODY, inside.new);
+}
+
+static void add_position(Rewrite *body, const Operation *position, int element) {
+    Graph *graph = body->graph;
+    ValueId value = position->result.value;
+    ExprId index = index_of(graph, layout_of(graph, value)->axis[position->place.axis]);
+    rewrite_add(body, OP_ASSIGN,
+                &(Operation){slice_at(graph, value, element, 1), .assign = {index, element}});
 }
 
 static void add_fragment(Rewrite *body, NodeId node, int first, int count) {
@@ -63,16 +75,19 @@ static void add_fragment(Rewrite *body, NodeId node, int first, int count) {
     if (!comes_first(graph, value, first))
         return;
     if (kind == OP_ASSIGN) {
-        operation.result = slice_at(graph, value, first, count);
-        for (Slice *operand = operation.operands; operand->value.index; operand++)
-            *operand = slice_at(graph, operand->value, first, count);
+        slice_all(graph, &operation, first, count);
         rewrite_add(body, kind, &operation);
         return;
     }
     count = slice_at(graph, value, first, count).count;
-    for (int element = first; element < first + count; element += operation.access_elements) {
-        add_access(body, kind, operation, element, operation.access_elements);
-        if (operation.straddles.index)
+    int width = kind == OP_POSITION ? 1 : operation.access.width;
+    for (int element = first; element < first + count; element += width) {
+        if (kind == OP_POSITION) {
+            add_position(body, &operation, element);
+            continue;
+        }
+        add_access(body, kind, operation, element, width);
+        if (operation.access.straddle.lanes.index)
             add_edge_accesses(body, kind, &operation, element);
     }
 }
@@ -113,25 +128,52 @@ static void unroll_together(Rewrite *body, const NodeId *nodes, int count) {
         }
 }
 
-/* 0 for an operation that has no layout to unroll over. */
+/* 0 for an operation that does not go element by element. */
 static int layout_number(const Graph *graph, NodeId node) {
-    ValueId value = operation_data(operation_at(graph, node)).value;
-    return kind_of(graph, node) == OP_MULTIPLY ? 0 : computed_layout(graph, value).index;
+    OpKind kind = kind_of(graph, node);
+    if (kind != OP_ASSIGN && kind != OP_POSITION && kind_payload(kind) != PAYLOAD_ACCESS)
+        return 0;
+    return computed_layout(graph, operation_data(operation_at(graph, node)).value).index;
+}
+
+static bool can_join(const Graph *graph, const NodeId *nodes, int count) {
+    const Operation *next = operation_at(graph, nodes[count]);
+    for (int i = 0; i < count; i++) {
+        const Operation *earlier = operation_at(graph, nodes[i]);
+        /* Each fragment uses all of a broadcast value, so none may see it change. */
+        EACH_OPERAND (operand, earlier) {
+            const bool *uniform = value_at(graph, operand->value)->uniform_along;
+            const bool *reader = value_at(graph, operation_data(earlier).value)->uniform_along;
+            if (operand->value.index == next->result.value.index &&
+                (uniform[0] != reader[0] || uniform[1] != reader[1]))
+                return false;
+        }
+    }
+    return true;
 }
 
 static void unroll_body(Rewrite *body) {
     Graph *graph = body->graph;
     for (const NodeId *node = body->old.at, *end = node + body->old.count; node < end;) {
         int layout = layout_number(graph, *node), count = 1;
+        OpKind kind = kind_of(graph, *node);
+        Operation operation = *operation_at(graph, *node);
         if (layout) {
-            while (node + count < end && layout_number(graph, node[count]) == layout)
+            while (node + count < end && layout_number(graph, node[count]) == layout &&
+                   can_join(graph, node, count))
                 count++;
             unroll_together(body, node, count);
-        } else if (kind_of(graph, *node) == OP_COPY_TO_LDS) {
-            Operation copy = *operation_at(graph, *node);
-            for (int round = 0; round < copy.elements; round++)
-                add_access(body, OP_COPY_TO_LDS, copy, round, 1);
+        } else if (kind == OP_COPY_TO_LDS) {
+            for (int round = 0; round < operation.access.elements; round++)
+                add_access(body, kind, operation, round, 1);
+        } else if (kind == OP_TMA_LOAD) {
+            for (; operation.tma.element < operation.tma.elements; operation.tma.element++)
+                rewrite_add(body, kind, &operation);
+        } else if (kind == OP_REDUCE) {
+            unroll_reduction(body, *node);
         } else {
+            if (kind != OP_MULTIPLY)
+                slice_all(graph, operation_at(graph, *node), 0, 1);
             rewrite_keep(body, *node++);
             continue;
         }

@@ -32,14 +32,12 @@ static uint32_t offset_of(const Access *access) {
 }
 
 static const char *instruction_text(Arena *arena, const Access *access) {
-    static const Opcode families[][2] = {[BUFFER] = {buffer_load_ubyte, buffer_store_byte},
-                                         [GLOBAL] = {global_load_ubyte, global_store_byte},
-                                         [LDS] = {ds_read_u8, ds_write_b8},
-                                         [BUFFER_TO_LDS] = {buffer_load_ubyte}};
+    static const Route routes[] = {
+        [BUFFER] = VIA_BUFFER, [GLOBAL] = VIA_FLAT, [LDS] = VIA_LDS, [BUFFER_TO_LDS] = VIA_BUFFER};
     static const char *const bases[] = {
         [BUFFER] = ", s[20:23], 0 offen", [GLOBAL] = ", s[20:21]", [LDS] = ""};
     const char *mnemonic =
-        opcodes[opcode_sized(families[access->path][access->stores], access->bytes)].mnemonic;
+        opcodes[sized_opcode(routes[access->path], access->stores, access->bytes)].mnemonic;
     if (access->path == BUFFER_TO_LDS)
         return arena_printf(arena, "%s v0%s lds", mnemonic, bases[BUFFER]);
     const char *data = arena_printf(arena, "v[%d:%d]", DATA, DATA + (access->bytes - 1) / 4);

@@ -1,6 +1,7 @@
 /* The gfx950 instructions that we select. Scheduling, waits, hazards and printing all read this. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -17,17 +18,19 @@ enum {
     SETS_SCC = 1,
     USES_SCC = 2,
     COMMUTES = 4,
+    BRANCHES = 2048,
+    REVERSED = 4096,   /* a shift whose count comes first */
     TAKES_LITERAL = 8, /* as its first source, when the others are VGPRs */
     TRANSCENDENTAL = 16,
     WRITES_PART = 32, /* of its result register */
     READS_ONE_LANE = 64,
     FLAT_ADDRESS = 128,
+    BARE = 1024,      /* a cache operation, which has no address */
     SWAPS = 512,      /* its result and its first source, which are both read and written */
     WIDE_FLOAT = 256, /* an MFMA that shares the VALU: f32 or f64 */
     SIMPLE = COMMUTES | TAKES_LITERAL
 };
 
-/* Families indexed by size or type keep their order. */
 #define GFX950_OPS(X)                                   \
     X(s_mov_b32, SALU, 0)                               \
     X(s_add_i32, SALU, SETS_SCC)                        \
@@ -54,9 +57,9 @@ enum {
     X(s_waitcnt, CONTROL, 0)                            \
     X(s_barrier, CONTROL, 0)                            \
     X(s_setprio, CONTROL, 0)                            \
-    X(s_branch, CONTROL, 0)                             \
-    X(s_cbranch_scc0, CONTROL, USES_SCC)                \
-    X(s_cbranch_scc1, CONTROL, USES_SCC)                \
+    X(s_branch, CONTROL, BRANCHES)                      \
+    X(s_cbranch_scc0, CONTROL, USES_SCC | BRANCHES)     \
+    X(s_cbranch_scc1, CONTROL, USES_SCC | BRANCHES)     \
     X(s_endpgm, CONTROL, 0)                             \
     X(v_mov_b32, VALU, TAKES_LITERAL)                   \
     X(v_mov_b64, VALU, 0)                               \
@@ -70,9 +73,9 @@ enum {
     X(v_mul_u32_u24, VALU, SIMPLE)                      \
     X(v_mul_lo_u32, VALU, 0)                            \
     X(v_mul_hi_u32, VALU, 0)                            \
-    X(v_lshlrev_b32, VALU, TAKES_LITERAL)               \
-    X(v_lshrrev_b32, VALU, TAKES_LITERAL)               \
-    X(v_ashrrev_i32, VALU, TAKES_LITERAL)               \
+    X(v_lshlrev_b32, VALU, TAKES_LITERAL | REVERSED)    \
+    X(v_lshrrev_b32, VALU, TAKES_LITERAL | REVERSED)    \
+    X(v_ashrrev_i32, VALU, TAKES_LITERAL | REVERSED)    \
     X(v_lshl_add_u32, VALU, 0)                          \
     X(v_lshl_add_u64, VALU, 0)                          \
     X(v_lshl_or_b32, VALU, 0)                           \
@@ -143,6 +146,7 @@ enum {
     X(ds_write_b64, LDS, 0)                             \
     X(ds_write_b96, LDS, 0)                             \
     X(ds_write_b128, LDS, 0)                            \
+    X(ds_bpermute_b32, LDS, 0)                          \
     X(ds_read_b64_tr_b16, LDS, 0)                       \
     X(ds_read_b64_tr_b8, LDS, 0)                        \
     X(ds_read_b96_tr_b6, LDS, 0)                        \
@@ -159,6 +163,12 @@ enum {
     X(buffer_store_dwordx2, VMEM, 0)                    \
     X(buffer_store_dwordx3, VMEM, 0)                    \
     X(buffer_store_dwordx4, VMEM, 0)                    \
+    X(buffer_atomic_add, VMEM, 0)                       \
+    X(buffer_atomic_add_f32, VMEM, 0)                   \
+    X(buffer_wbl2, VMEM, BARE)                          \
+    X(buffer_inv, VMEM, BARE)                           \
+    X(global_atomic_add, VMEM, FLAT_ADDRESS)            \
+    X(global_atomic_add_f32, VMEM, FLAT_ADDRESS)        \
     X(global_load_ubyte, VMEM, FLAT_ADDRESS)            \
     X(global_load_ushort, VMEM, FLAT_ADDRESS)           \
     X(global_load_dword, VMEM, FLAT_ADDRESS)            \
@@ -188,7 +198,7 @@ typedef struct {
 
 extern const OpcodeInfo opcodes[OPCODE_COUNT];
 
-/* The member for 1, 2, 4, 8, 12 or 16 bytes of the family that starts with `first`. */
-static inline Opcode opcode_sized(Opcode first, int bytes) {
-    return first + (bytes < 4 ? bytes - 1 : 1 + bytes / 4);
-}
+typedef enum { VIA_BUFFER, VIA_FLAT, VIA_LDS } Route;
+
+/* The load or store of 1, 2, 4, 8, 12 or 16 bytes. */
+Opcode sized_opcode(Route route, bool stores, int bytes);

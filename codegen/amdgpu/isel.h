@@ -14,7 +14,7 @@ typedef enum { AS_COMPUTED, AS_VGPR, AS_SGPR, FORM_COUNT } Form;
 /* Where instructions go. */
 typedef struct {
     uint32_t block, scope;
-} Position;
+} InsertionPoint;
 
 typedef struct {
     ExprId base, limit;
@@ -28,13 +28,13 @@ typedef struct {
     Graph *graph;
     ExprPool *pool;
     Arena *arena;
-    Position at;
+    InsertionPoint at;
     NodeId node;
     bool effect;
 
     /* In an innermost loop: what its counter varies, and where the rest is computed instead. */
     unsigned loop_varies;
-    Position before_loop;
+    InsertionPoint before_loop;
     int held_descriptors;
 
     Vec(bool) open_scopes;
@@ -42,7 +42,7 @@ typedef struct {
     Vec(Descriptor) descriptors;
     Known argument_groups[MAX_ARGUMENT_GROUPS];
     Operand argument_pointer, preloaded, thread, m0;
-    Operand *dims; /* the registers of workgroup ids and loop counters, by dimension */
+    Operand *dims; /* the registers of workgroup ids, loop counters and scalars, by dimension */
 
     FragmentIndex index;
     Operand *fragments;
@@ -99,11 +99,13 @@ Operand compute_float(InstructionSelector *isel, const Expr *node, Operand resul
 Operand compute_conversion(InstructionSelector *isel, const Expr *node, Operand result);
 
 /* select_assign.c */
-void choose_register_files(InstructionSelector *isel);
+void choose_register_files(InstructionSelector *isel, const Bodies *bodies);
 /* The registers that hold a slice, and where in the first it starts. */
 Operand slice_registers(InstructionSelector *isel, Slice slice, int *first_bit);
 Operand read_operand_element(InstructionSelector *isel, int number);
 void select_assign(InstructionSelector *isel, const Operation *assign);
 
 /* select_memory.c */
+Operand select_index_load(InstructionSelector *isel, const Expr *load);
+void select_shuffle(InstructionSelector *isel, const Operation *shuffle);
 void select_access(InstructionSelector *isel, OpKind kind, const Operation *access);

@@ -44,12 +44,16 @@ static void add_operand(Text *text, Operand operand, bool *first) {
 
 static void add_modifiers(Text *text, const Instruction *instruction) {
     unsigned high = instruction->high;
-    if (unit_of(instruction) == UNIT_VMEM)
+    if (has_flag(instruction, BARE))
+        text_add(text, " sc1");
+    else if (unit_of(instruction) == UNIT_VMEM)
         text_add(text, has_flag(instruction, FLAT_ADDRESS) ? ", off" : ", 0 offen");
     if (is_branch(instruction))
         add_field(text, " .L", instruction->offset, "");
     else if (instruction->offset)
         add_field(text, " offset:", instruction->offset, "");
+    if (instruction->returns)
+        text_add(text, " sc0");
     if (instruction->to_lds)
         text_add(text, " lds");
     if (unit_of(instruction) != UNIT_MFMA) {

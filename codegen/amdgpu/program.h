@@ -46,6 +46,7 @@ typedef struct {
     uint16_t opcode;
     bool effect;  /* it reads or writes what its operation does; the rest only find addresses */
     bool to_lds;  /* a load that has no result register */
+    bool returns; /* an atomic that gives the old value */
     uint8_t high; /* op_sel: the result's high half; two bits for each MFMA scale's byte */
     uint8_t passes, formats[2];
     uint8_t vmcnt, lgkmcnt, nops; /* to put before it */
@@ -103,7 +104,7 @@ static inline bool is_memory(const Instruction *instruction) {
 }
 
 static inline bool is_branch(const Instruction *instruction) {
-    return instruction->opcode >= s_branch && instruction->opcode <= s_cbranch_scc1;
+    return has_flag(instruction, BRANCHES);
 }
 
 /* Number -1 is the result. */
@@ -127,6 +128,11 @@ void select_instructions(Program *program);
 void list_schedule(Program *program);
 /* False, with the error message set, if the registers do not suffice. */
 bool allocate_registers(Program *program);
+/* The counts that the Wait at this place needs, by its Carried edges; INT32_MAX where it has none.
+ */
+enum { COUNTER_VM, COUNTER_LGKM, WAIT_COUNTERS };
+void count_for_wait(const Program *program, uint32_t block, uint32_t place,
+                    int counts[WAIT_COUNTERS]);
 /* An s_waitcnt of no operation keeps the counts that it has. */
 void insert_waits(Program *program);
 void insert_hazard_waits(Program *program);

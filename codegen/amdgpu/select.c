@@ -3,6 +3,7 @@
 #include "codegen/amdgpu/isel.h"
 
 #include "support/integers.h"
+#include "support/types.h"
 
 enum { UNIT_SCALE = 127 };
 
@@ -11,17 +12,28 @@ static uint32_t start_block(InstructionSelector *isel) {
     return isel->at.block = isel->program->blocks.count - 1;
 }
 
+/* For 16 rows and for 32. The small floats share instructions, which take a format for each. */
+static const struct {
+    Opcode opcodes[2];
+    uint8_t format;
+} matrix_types[TYPE_COUNT] = {
+    [HEDDLE_F64] = {{v_mfma_f64_16x16x4_f64}},
+    [HEDDLE_F32] = {{v_mfma_f32_16x16x4_f32, v_mfma_f32_32x32x2_f32}},
+    [HEDDLE_F16] = {{v_mfma_f32_16x16x32_f16, v_mfma_f32_32x32x16_f16}},
+    [HEDDLE_BF16] = {{v_mfma_f32_16x16x32_bf16, v_mfma_f32_32x32x16_bf16}},
+    [HEDDLE_I8] = {{v_mfma_i32_16x16x64_i8, v_mfma_i32_32x32x32_i8}},
+    [HEDDLE_BF8].format = 1,
+    [HEDDLE_F6].format = 2,
+    [HEDDLE_BF6].format = 3,
+    [HEDDLE_F4].format = 4,
+};
+
 static Opcode matrix_opcode(HeddleType type, int rows, bool scaled) {
-    int large = rows == 32;
-    switch (type) {
-    case HEDDLE_F64: return v_mfma_f64_16x16x4_f64;
-    case HEDDLE_F32: return v_mfma_f32_16x16x4_f32 + large;
-    case HEDDLE_F16: return v_mfma_f32_16x16x32_f16 + large;
-    case HEDDLE_BF16: return v_mfma_f32_16x16x32_bf16 + large;
-    case HEDDLE_I8: return v_mfma_i32_16x16x64_i8 + large;
-    default:
-        return (scaled ? v_mfma_scale_f32_16x16x128_f8f6f4 : v_mfma_f32_16x16x128_f8f6f4) + large;
-    }
+    static const Opcode small_floats[2][2] = {
+        {v_mfma_f32_16x16x128_f8f6f4, v_mfma_f32_32x32x64_f8f6f4},
+        {v_mfma_scale_f32_16x16x128_f8f6f4, v_mfma_scale_f32_32x32x64_f8f6f4}};
+    Opcode own = matrix_types[type].opcodes[rows == 32];
+    return own ? own : small_floats[scaled][rows == 32];
 }
 
 static void select_multiply(InstructionSelector *isel, const Operation *multiply) {
@@ -34,8 +46,7 @@ static void select_multiply(InstructionSelector *isel, const Operation *multiply
         HeddleType type = value_at(graph, operands[side].value)->type;
         int bit = 0;
         inputs[side] = slice_registers(isel, operands[side], NULL);
-        /* The small floats are numbered in the instruction's order. */
-        formats[side] = type >= HEDDLE_F8 && type <= HEDDLE_F4 ? (uint8_t)(type - HEDDLE_F8) : 0;
+        formats[side] = matrix_types[type].format;
         if (operands[MULTIPLY_SCALE_A + side].value.index)
             scales[side] = slice_registers(isel, operands[MULTIPLY_SCALE_A + side], &bit);
         else if (scaled)
@@ -47,7 +58,8 @@ static void select_multiply(InstructionSelector *isel, const Operation *multiply
         matrix_opcode(value_at(graph, operands[MULTIPLY_A].value)->type, shape.rows, scaled);
     Operand sum = slice_registers(isel, multiply->result, NULL);
     isel->effect = true;
-    Instruction *mfma = emit(isel, opcode, sum, inputs[0], inputs[1], sum);
+    Instruction *mfma = emit(isel, opcode, sum, inputs[0], inputs[1],
+                             multiply->multiply.overwrites ? constant(0) : sum);
     mfma->passes = (uint8_t)(shape.cycles / 4);
     mfma->high = bytes;
     for (int side = 0; side < 2; side++) {
@@ -72,46 +84,36 @@ static Instruction *emit_control(InstructionSelector *isel, Opcode opcode) {
     return emit(isel, opcode, NO_OPERAND, NO_OPERAND, NO_OPERAND, NO_OPERAND);
 }
 
-static bool holds_loop(const Graph *graph, const Bodies *bodies, NodeId parent) {
-    for (int side = 0; side < 2; side++) {
-        NodeList body = side ? bodies[parent.index].otherwise : bodies[parent.index].body;
-        VEC_EACH (node, body)
-            if (kind_of(graph, *node) == OP_FOR_LOOP || holds_loop(graph, bodies, *node))
-                return true;
+static bool is_carried(const Graph *graph, NodeId writer) {
+    EACH_EDGE_OUT (id, &graph->control, writer) {
+        const ControlEdge *edge = &graph->control.edges.at[id.index];
+        if (edge->kind == EDGE_CARRIED && kind_of(graph, edge->to) != OP_WAIT)
+            return true;
     }
     return false;
 }
 
-/* A fragment that each step writes and is done with in one iteration needs no register between
- * them, so the loop gets its own rather than keeping that of the prologue. */
+/* A fragment that is made ahead and that no edge carries to the next iteration needs no register
+ * between iterations, so the loop gets its own rather than keeping that of the prologue. */
 static void forget_local_fragments(InstructionSelector *isel, NodeList body) {
-    enum { UNSEEN, CARRIED, FIRST_LEAD };
+    enum { MADE_AHEAD = 1, CARRIED = 2 };
     uint8_t *uses = arena_new(isel->arena, uint8_t, isel->index.count);
     VEC_EACH (node, body) {
         const Operation *operation = operation_at(isel->graph, *node);
-        OpKind kind = kind_of(isel->graph, *node);
-        if (kind_has_body(kind))
-            return;
-        for (int i = 0; i <= MAX_OPERANDS; i++) {
-            bool writes = i == MAX_OPERANDS;
-            Slice slice = writes ? operation->result : operation->operands[i];
-            if (!slice.value.index)
-                continue;
-            uint8_t *use = &uses[fragment_of(&isel->index, slice)];
-            bool local = *use == UNSEEN ? writes && kind != OP_MULTIPLY
-                                        : *use == FIRST_LEAD + operation->distance;
-            *use = local ? (uint8_t)(FIRST_LEAD + operation->distance) : CARRIED;
-        }
+        if (operation->result.value.index)
+            uses[fragment_of(&isel->index, operation->result)] |=
+                (operation->distance ? MADE_AHEAD : 0) |
+                (is_carried(isel->graph, *node) ? CARRIED : 0);
     }
     for (uint32_t fragment = 0; fragment < isel->index.count; fragment++)
-        if (uses[fragment] >= FIRST_LEAD)
+        if (uses[fragment] == MADE_AHEAD)
             isel->fragments[fragment] = NO_OPERAND;
 }
 
 /* Only innermost loops have work hoisted out: an outer loop's would stay live through them. */
 static void select_loop(InstructionSelector *isel, const Bodies *bodies, NodeId node) {
-    const Operation *loop = operation_at(isel->graph, node);
-    Operand count = evaluate(isel, loop->expr, AS_COMPUTED);
+    const Loop *loop = &operation_at(isel->graph, node)->loop;
+    Operand count = evaluate(isel, loop->count, AS_COMPUTED);
     Operand counter = emit_scalar(isel, s_mov_b32, NO_OPERAND, constant(0), NO_OPERAND);
     isel->dims[loop->counter.index] = counter;
     if (!holds_loop(isel->graph, bodies, node))
@@ -135,7 +137,15 @@ static void land_branch(InstructionSelector *isel, uint32_t block) {
 }
 
 static void select_conditional(InstructionSelector *isel, const Bodies *bodies, NodeId node) {
-    evaluate_to_scc(isel, operation_at(isel->graph, node)->expr);
+    const Operation *branch = operation_at(isel->graph, node);
+    if (branch->conditional.condition.index) {
+        evaluate_to_scc(isel, branch->conditional.condition);
+    } else {
+        Operand lanes =
+            emit_vector(isel, v_cmp_lt_i32, new_registers(isel, FILE_SGPR, 2), constant(0),
+                        slice_registers(isel, branch->operands[0], NULL), NO_OPERAND);
+        emit(isel, s_cmp_lg_u64, NO_OPERAND, lanes, constant(0), NO_OPERAND);
+    }
     emit_control(isel, s_cbranch_scc0);
     uint32_t skipping = isel->at.block;
     start_block(isel);
@@ -150,24 +160,37 @@ static void select_conditional(InstructionSelector *isel, const Bodies *bodies, 
     land_branch(isel, skipping);
 }
 
+static void select_read_scalar(InstructionSelector *isel, const Operation *read) {
+    Operand scalar = isel->dims[read->scalar.dim.index] = new_registers(isel, FILE_SGPR, 1);
+    isel->effect = true;
+    emit_vector(isel, v_readfirstlane_b32, scalar, slice_registers(isel, read->operands[0], NULL),
+                NO_OPERAND, NO_OPERAND);
+}
+
 static void select_operation(InstructionSelector *isel, NodeId node) {
     const Operation *operation = operation_at(isel->graph, node);
     OpKind kind = kind_of(isel->graph, node);
     vec_push(isel->arena, isel->program->blocks.at[isel->at.block].nodes, node);
-    if (kind == OP_ASSIGN)
-        select_assign(isel, operation);
-    else if (kind == OP_MULTIPLY)
-        select_multiply(isel, operation);
-    else if (kind == OP_WAIT || kind == OP_BARRIER)
-        emit_control(isel, kind == OP_WAIT ? s_waitcnt : s_barrier)->effect = true;
-    else if (kind != OP_NOP)
-        select_access(isel, kind, operation);
+    switch (kind) {
+    case OP_NOP: break;
+    case OP_ASSIGN: select_assign(isel, operation); break;
+    case OP_MULTIPLY: select_multiply(isel, operation); break;
+    case OP_SHUFFLE: select_shuffle(isel, operation); break;
+    case OP_READ_SCALAR: select_read_scalar(isel, operation); break;
+    case OP_WAIT: emit_control(isel, s_waitcnt)->effect = true; break;
+    case OP_BARRIER: emit_control(isel, s_barrier)->effect = true; break;
+    case OP_SIGNAL:
+        emit_control(isel, operation->sync.kind == SYNC_RELEASE ? buffer_wbl2 : buffer_inv)
+            ->effect = true;
+        break;
+    default: select_access(isel, kind, operation);
+    }
 }
 
 static void select_body(InstructionSelector *isel, const Bodies *bodies, NodeList body) {
     VEC_EACH (node, body) {
         OpKind kind = kind_of(isel->graph, *node);
-        isel->node = kind_has_body(kind) ? (NodeId){0} : *node;
+        isel->node = kind_has(kind, HAS_BODY) ? (NodeId){0} : *node;
         isel->effect = false;
         uint32_t outer = isel->at.scope, own = outer;
         if (recomputes(isel->program, isel->loop_varies))
@@ -208,11 +231,11 @@ void select_instructions(Program *program) {
     vec_reserve(isel->arena, isel->known, graph->exprs.nodes.count * 3 / 2);
     isel->at.scope = open_scope(isel);
     receive_inputs(isel);
-    choose_register_files(isel);
+    const Bodies *bodies = graph_bodies(graph);
+    choose_register_files(isel, bodies);
     /* The first block gathers the loads of arguments. */
     start_block(isel);
     start_block(isel);
-    const Bodies *bodies = graph_bodies(graph);
     select_in_scope(isel, bodies, bodies[graph->kernel.index].body);
     emit_control(isel, s_endpgm);
 }

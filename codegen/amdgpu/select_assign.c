@@ -9,15 +9,20 @@
 enum { LOOP_ADDRESS_VGPRS = 48, EPILOGUE_VGPRS = 24, EPILOGUE_LOAD_VGPRS = 64 };
 
 typedef struct {
-    bool accumulates, feeds_product, needs_vgprs;
+    bool accumulates, starts_afresh, is_multiplied, feeds_product, needs_vgprs;
 } Role;
 
 static int fragment_dwords(const Graph *graph, ValueId value) {
     return value_fragment(graph, value) * value_element_bits(graph, value) / 32;
 }
 
-static Role *find_roles(InstructionSelector *isel) {
+static Role *find_roles(InstructionSelector *isel, const Bodies *bodies) {
     Graph *graph = isel->graph;
+    bool *is_pipelined = arena_new(isel->arena, bool, graph->control.nodes.count);
+    EACH_NODE (loop, &graph->control)
+        if (is_k_loop(graph, loop))
+            VEC_EACH (node, bodies[loop.index].body)
+                is_pipelined[node->index] = true;
     Role *roles = arena_new(isel->arena, Role, graph->values.count);
     EACH_NODE (node, &graph->control) {
         const Operation *operation = operation_at(graph, node);
@@ -25,21 +30,30 @@ static Role *find_roles(InstructionSelector *isel) {
         Role *data = &roles[operation_data(operation).value.index];
         if (kind == OP_MULTIPLY) {
             data->accumulates = true;
-            for (int i = MULTIPLY_A; i <= MULTIPLY_SCALE_B; i++) {
-                roles[operation->operands[i].value.index].feeds_product = true;
-                roles[operation->operands[i].value.index].needs_vgprs |= i >= MULTIPLY_SCALE_A;
+            data->starts_afresh |= operation->multiply.overwrites;
+            EACH_OPERAND (operand, operation) {
+                roles[operand->value.index].is_multiplied = true;
+                roles[operand->value.index].feeds_product |= is_pipelined[node.index];
+                roles[operand->value.index].needs_vgprs |=
+                    operand - operation->operands >= MULTIPLY_SCALE_A;
             }
-        } else if (kind == OP_ASSIGN) {
-            data->needs_vgprs = true;
-            for (const Slice *operand = operation->operands; operand->value.index; operand++)
-                roles[operand->value.index].needs_vgprs = true;
-        } else if (operation->access_bytes) {
+        } else if (kind_payload(kind) == PAYLOAD_ACCESS) {
+            const Access *access = &operation->access;
             /* Packing, and zeroing the lanes that a flat load skips, are VALU work. */
-            data->needs_vgprs |= operation->access_bytes < 4 || operation->address.missing.index ||
-                                 (operation->tile.index && !operation->address.limit.index);
+            data->needs_vgprs |= access->bytes < 4 || access->address.missing.index ||
+                                 (operation->tile.index && !access->address.limit.index) ||
+                                 kind == OP_ATOMIC_ADD;
             data->feeds_product |= operation->distance > 0;
+        } else {
+            data->needs_vgprs = true;
+            EACH_OPERAND (operand, operation)
+                roles[operand->value.index].needs_vgprs = true;
         }
     }
+    /* Only a few fragments of such a sum are live at a time, and the VALU reads each. */
+    EACH_VALUE (value, graph)
+        if (roles[value.index].starts_afresh)
+            roles[value.index] = (Role){.needs_vgprs = true};
     return roles;
 }
 
@@ -55,7 +69,8 @@ static int accumulator_vgprs(InstructionSelector *isel, const Role *roles) {
         loop_vgprs += role.feeds_product && role.needs_vgprs ? dwords : 0;
     }
     EACH_NODE (node, &graph->control)
-        if (kind_of(graph, node) == OP_LOAD_TILED && !operation_at(graph, node)->counter.index)
+        if (kind_of(graph, node) == OP_LOAD_TILED && !operation_at(graph, node)->counter.index &&
+            !roles[operation_at(graph, node)->result.value.index].is_multiplied)
             epilogue = EPILOGUE_VGPRS + EPILOGUE_LOAD_VGPRS;
     bool one_wave_a_simd = graph_threads(graph) <= graph->target->simds * graph->target->lanes;
     isel->program->uses_agprs =
@@ -65,9 +80,9 @@ static int accumulator_vgprs(InstructionSelector *isel, const Role *roles) {
     return isel->program->vector_pressure ? 0 : FILE_REGISTERS - MAX(loop_vgprs, epilogue);
 }
 
-void choose_register_files(InstructionSelector *isel) {
+void choose_register_files(InstructionSelector *isel, const Bodies *bodies) {
     const Graph *graph = isel->graph;
-    const Role *roles = find_roles(isel);
+    const Role *roles = find_roles(isel, bodies);
     int spare = accumulator_vgprs(isel, roles), agprs = FILE_REGISTERS;
     isel->fragments = arena_new(isel->arena, Operand, isel->index.count);
     isel->fragment_files = arena_new(isel->arena, uint8_t, isel->index.count);
@@ -178,13 +193,14 @@ static void trade_runs(InstructionSelector *isel, Slice slice) {
 
 void select_assign(InstructionSelector *isel, const Operation *assign) {
     HeddleType type = value_at(isel->graph, assign->result.value)->type;
-    const Expr *formula = expr_at(isel->pool, assign->expr);
+    const Expr *formula = expr_at(isel->pool, assign->assign.formula);
     isel->effect = true;
     if (formula->op == EXPR_CONSTANT && formula->value == 0) {
         emit_move(isel, slice_registers(isel, assign->result, NULL), constant(0));
         return;
     }
-    ExprId expr = type_bits(type) == 8 ? saturated(isel->pool, assign->expr, type) : assign->expr;
+    ExprId expr = type_bits(type) == 8 ? saturated(isel->pool, assign->assign.formula, type)
+                                       : assign->assign.formula;
     int together = MAX(32 / value_element_bits(isel->graph, assign->result.value), 1);
     isel->assign = assign;
     isel->assign_scope = open_scope(isel);

@@ -16,9 +16,9 @@ static Operand argument(InstructionSelector *isel, int dword, int count) {
         return part_of(isel->preloaded, dword, count);
     Known *group = &isel->argument_groups[dword / ARGUMENT_GROUP_DWORDS];
     if (!still_known(isel, group)) {
-        Position here = isel->at;
+        InsertionPoint here = isel->at;
         if (isel->program->scalar_pressure == PRESSURE_NONE)
-            isel->at = (Position){0};
+            isel->at = (InsertionPoint){0};
         *group =
             (Known){new_registers(isel, FILE_SGPR, ARGUMENT_GROUP_DWORDS), .scope = isel->at.scope};
         emit(isel, s_load_dwordx8, group->low, isel->argument_pointer,
@@ -69,6 +69,7 @@ static Known compute(InstructionSelector *isel, ExprId expr, Operand result) {
         return node.type == SCALAR_I64 ? halves(value) : (Known){.low = value};
     case EXPR_INDEX: return (Known){.low = hardware_index(isel, (DimId){(uint32_t)node.value})};
     case EXPR_OPERAND: return (Known){.low = read_operand_element(isel, (int)node.value)};
+    case EXPR_LOAD: return (Known){.low = select_index_load(isel, &node)};
     default: break;
     }
     if (node.type == SCALAR_I64)
@@ -117,7 +118,7 @@ static Known change_form(InstructionSelector *isel, ExprId expr, Form form) {
 Known look_up(InstructionSelector *isel, ExprId expr, Form form) {
     if (still_known(isel, entry(isel, expr, form)))
         return *entry(isel, expr, form);
-    Position here = isel->at;
+    InsertionPoint here = isel->at;
     bool effect = isel->effect;
     bool of_operands = expr_at(isel->pool, expr)->varies & VARIES_BY_OPERAND;
     if (leaves_loop(isel, expr))

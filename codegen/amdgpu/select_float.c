@@ -59,7 +59,8 @@ static Operand round_to_odd(InstructionSelector *isel, Operand wide) {
 static bool is_narrowed_again(const InstructionSelector *isel, const Expr *conversion) {
     const Operation *assign = isel->assign;
     return assign && type_bits(value_at(isel->graph, assign->result.value)->type) < 32 &&
-           expr_at(isel->pool, assign->expr)->operand[0].index == conversion->operand[0].index;
+           expr_at(isel->pool, assign->assign.formula)->operand[0].index ==
+               conversion->operand[0].index;
 }
 
 Operand compute_conversion(InstructionSelector *isel, const Expr *node, Operand result) {

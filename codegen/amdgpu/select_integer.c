@@ -16,7 +16,7 @@ static Operand integer(InstructionSelector *isel, Opcode scalar, Opcode vector, 
                        Operand a, Operand b) {
     if (!is_vector(isel, a) && !is_vector(isel, b) && !is_vector(isel, result))
         return emit_scalar(isel, scalar, result, a, b);
-    bool reversed = vector >= v_lshlrev_b32 && vector <= v_ashrrev_i32;
+    bool reversed = opcodes[vector].flags & REVERSED;
     return emit_vector(isel, vector, result, reversed ? b : a, reversed ? a : b, NO_OPERAND);
 }
 

@@ -16,6 +16,22 @@ typedef struct {
     uint32_t offset;
 } Reach;
 
+static Opcode access_opcode(const Graph *graph, Route route, OpKind kind,
+                            const Operation *operation) {
+    static const Opcode transposed_by_bits[] = {[4] = ds_read_b64_tr_b4,
+                                                [6] = ds_read_b96_tr_b6,
+                                                [8] = ds_read_b64_tr_b8,
+                                                [16] = ds_read_b64_tr_b16};
+    static const Opcode atomics[VIA_LDS + 1][2] = {
+        [VIA_BUFFER] = {buffer_atomic_add, buffer_atomic_add_f32},
+        [VIA_FLAT] = {global_atomic_add, global_atomic_add_f32}};
+    if (kind == OP_ATOMIC_ADD)
+        return atomics[route][tile_at(graph, operation->tile)->tensor.type == HEDDLE_F32];
+    if (operation->access.transposed)
+        return transposed_by_bits[type_bits(buffer_at(graph, operation->buffer)->type)];
+    return sized_opcode(route, operation->operands[0].value.index, operation->access.bytes);
+}
+
 /* The sum, grouped as what varies by `varies` plus the rest. A constant below `range` is left out
  * and goes to `offset`. */
 static ExprId regroup(InstructionSelector *isel, ExprId sum, unsigned varies, int range,
@@ -55,7 +71,7 @@ static Operand descriptor_for(InstructionSelector *isel, const Address *address)
     evaluate_into(isel, regroup(isel, address->base, isel->loop_varies, 1, &none),
                   part_of(words, 0, 2));
     evaluate_into(isel, address->limit, part_of(words, 2, 1));
-    Position here = isel->at;
+    InsertionPoint here = isel->at;
     /* Setting the last word before the loop saves an instruction, and holds four registers. */
     if (isel->loop_varies && isel->program->scalar_pressure == PRESSURE_NONE &&
         isel->held_descriptors++ < MOST_HELD)
@@ -67,11 +83,23 @@ static Operand descriptor_for(InstructionSelector *isel, const Address *address)
     return words;
 }
 
-static Reach reach_buffer(InstructionSelector *isel, OpKind kind, const Operation *access) {
+/* A load that the scheduler may move as it does arithmetic. */
+Operand select_index_load(InstructionSelector *isel, const Expr *load) {
+    Operand descriptor =
+        descriptor_for(isel, &(Address){.base = load->operand[0], .limit = load->operand[2]});
+    Operand offset = evaluate(isel, load->operand[1], AS_VGPR);
+    Operand index = new_registers(isel, FILE_VGPR, 1);
+    emit(isel, buffer_load_dword, index, offset, NO_OPERAND, descriptor)->effect = false;
+    if (load->varies & VARIES_BY_LANE)
+        return index;
+    return emit_vector(isel, v_readfirstlane_b32, new_registers(isel, FILE_SGPR, 1), index,
+                       NO_OPERAND, NO_OPERAND);
+}
+
+static Reach reach_buffer(InstructionSelector *isel, OpKind kind, const Operation *operation) {
     ExprPool *pool = isel->pool;
-    const Address *address = &access->address;
-    Reach reach = {opcode_sized(kind == OP_STORE_TILED ? buffer_store_byte : buffer_load_ubyte,
-                                access->access_bytes),
+    const Address *address = &operation->access.address;
+    Reach reach = {access_opcode(isel->graph, VIA_BUFFER, kind, operation),
                    .descriptor = descriptor_for(isel, address)};
     /* A copy's offset would move its LDS address too. */
     ExprId offset = regroup(isel, address->offset, VARIES_BY_LANE,
@@ -84,11 +112,21 @@ static Reach reach_buffer(InstructionSelector *isel, OpKind kind, const Operatio
     return reach;
 }
 
-/* For offsets beyond 31 bits. Nothing is kept for later: 64-bit addresses would crowd the loop. */
-static Reach reach_flat(InstructionSelector *isel, OpKind kind, const Operation *access) {
-    Reach reach = {.opcode =
-                       opcode_sized(kind == OP_STORE_TILED ? global_store_byte : global_load_ubyte,
-                                    access->access_bytes)};
+static void load_indices(InstructionSelector *isel, ExprId expr) {
+    Expr node = *expr_at(isel->pool, expr);
+    if (node.op == EXPR_LOAD)
+        look_up(isel, expr, AS_COMPUTED);
+    else if (node.varies & VARIES_BY_MEMORY)
+        for (int i = 0; i < expr_operand_count(node.op); i++)
+            load_indices(isel, node.operand[i]);
+}
+
+/* For offsets beyond 31 bits. Only indices from memory are kept for later: 64-bit addresses would
+ * crowd the loop. */
+static Reach reach_flat(InstructionSelector *isel, OpKind kind, const Operation *operation) {
+    const Access *access = &operation->access;
+    Reach reach = {.opcode = access_opcode(isel->graph, VIA_FLAT, kind, operation)};
+    load_indices(isel, access->address.offset);
     uint32_t outer = isel->at.scope;
     unsigned loop_varies = isel->loop_varies;
     isel->at.scope = open_scope(isel);
@@ -104,13 +142,10 @@ static Reach reach_flat(InstructionSelector *isel, OpKind kind, const Operation 
     return reach;
 }
 
-static Reach reach_lds(InstructionSelector *isel, OpKind kind, const Operation *access) {
-    Reach reach = {
-        opcode_sized(kind == OP_STORE_LDS ? ds_write_b8 : ds_read_u8, access->access_bytes),
-        .lanes = lanes_of(isel, access->address.active)};
-    int bits = type_bits(buffer_at(isel->graph, access->buffer)->type);
-    if (access->transposed)
-        reach.opcode = ds_read_b64_tr_b16 + (bits == 16 ? 0 : 1 + (8 - bits) / 2);
+static Reach reach_lds(InstructionSelector *isel, OpKind kind, const Operation *operation) {
+    const Access *access = &operation->access;
+    Reach reach = {access_opcode(isel->graph, VIA_LDS, kind, operation),
+                   .lanes = lanes_of(isel, access->address.active)};
     ExprId address = regroup(isel, access->address.lds_offset, isel->loop_varies, LDS_OFFSET_RANGE,
                              &reach.offset);
     reach.address = evaluate(isel, address, AS_VGPR);
@@ -128,8 +163,8 @@ static Instruction *emit_access(InstructionSelector *isel, const Reach *reach, O
 
 static void select_copy(InstructionSelector *isel, const Operation *copy) {
     Reach reach = reach_buffer(isel, OP_COPY_TO_LDS, copy);
-    reach.lanes = lanes_of(isel, copy->address.active);
-    ExprId destination = copy->address.lds_offset;
+    reach.lanes = lanes_of(isel, copy->access.address.active);
+    ExprId destination = copy->access.address.lds_offset;
     evaluate_into(isel, destination, isel->m0);
     isel->effect = true;
     Instruction *load = emit_access(isel, &reach, NO_OPERAND, NO_OPERAND);
@@ -156,24 +191,50 @@ static void emit_load(InstructionSelector *isel, Reach reach, Operand data, int 
                     constant((uint32_t)bit), part_of(data, i, 1));
 }
 
-void select_access(InstructionSelector *isel, OpKind kind, const Operation *access) {
-    if (kind == OP_COPY_TO_LDS) {
-        select_copy(isel, access);
-        return;
-    }
-    Reach reach = access->buffer.index          ? reach_lds(isel, kind, access)
-                  : access->address.limit.index ? reach_buffer(isel, kind, access)
-                                                : reach_flat(isel, kind, access);
-    int bit;
-    Operand data = slice_registers(isel, operation_data(access), &bit);
+/* A buffer atomic returns the old value in the register of its data. */
+static void emit_returning_atomic(InstructionSelector *isel, const Reach *reach, Operand result,
+                                  Operand added) {
+    bool in_place = reach->descriptor.kind;
+    emit_move(isel, result, added);
+    Instruction *atomic = emit_access(isel, reach, result, in_place ? NO_OPERAND : result);
+    atomic->sources[SOURCE_HIDDEN] = result;
+    atomic->returns = true;
+}
+
+void select_shuffle(InstructionSelector *isel, const Operation *shuffle) {
+    ExprPool *pool = isel->pool;
+    ExprId partner = expr_binary(pool, EXPR_XOR, index_of(isel->graph, isel->graph->lane),
+                                 expr_int(pool, shuffle->shuffle.lane_bits));
+    Operand address = evaluate(isel, expr_times(pool, partner, 4), AS_VGPR);
+    Operand from = slice_registers(isel, shuffle->operands[0], NULL);
+    Operand to = slice_registers(isel, shuffle->result, NULL);
     isel->effect = true;
-    if (access->result.value.index) {
-        /* The elements below it in the register came first, and cleared the rest. */
-        emit_load(isel, reach, data, bit, bit || access->address.missing.index);
+    for (int i = 0; i < to.count; i++)
+        emit(isel, ds_bpermute_b32, part_of(to, i, 1), address, part_of(from, i, 1), NO_OPERAND);
+}
+
+void select_access(InstructionSelector *isel, OpKind kind, const Operation *operation) {
+    if (kind == OP_COPY_TO_LDS) {
+        select_copy(isel, operation);
         return;
     }
-    if (bit)
-        data =
-            emit_vector(isel, v_lshrrev_b32, NO_OPERAND, constant((uint32_t)bit), data, NO_OPERAND);
-    emit_access(isel, &reach, NO_OPERAND, data);
+    const Address *address = &operation->access.address;
+    Reach reach = operation->buffer.index ? reach_lds(isel, kind, operation)
+                  : address->limit.index  ? reach_buffer(isel, kind, operation)
+                                          : reach_flat(isel, kind, operation);
+    int bit;
+    Operand data = slice_registers(isel, operation_data(operation), &bit);
+    isel->effect = true;
+    if (kind == OP_ATOMIC_ADD && operation->result.value.index) {
+        emit_returning_atomic(isel, &reach, data,
+                              slice_registers(isel, operation->operands[0], NULL));
+    } else if (operation->result.value.index) {
+        /* The elements below it in the register came first, and cleared the rest. */
+        emit_load(isel, reach, data, bit, bit || address->missing.index);
+    } else {
+        if (bit)
+            data = emit_vector(isel, v_lshrrev_b32, NO_OPERAND, constant((uint32_t)bit), data,
+                               NO_OPERAND);
+        emit_access(isel, &reach, NO_OPERAND, data);
+    }
 }

@@ -1,5 +1,5 @@
 /* Finds the s_waitcnt counts: for each use or overwrite of a register that a load may not have
- * written yet, and for each Wait on the tokens of LDS accesses.
+ * written yet, and for each Wait (wait_edges.c).
  *
  * Vector memory and LDS each complete in order, so waiting for an access means allowing as many
  * outstanding as were issued after it. Where paths meet, the smaller number holds. */
@@ -9,70 +9,61 @@
 
 #include <string.h>
 
-enum { VM, LGKM, COUNTERS };
-
 enum {
-    LEADS = ALL_DISTANCES + 2, /* from -1, which stands for all earlier iterations */
-    TOKENS = (MAX_BUFFERS + 1) * 2 * LEADS,
-    ITEMS = REGISTER_NUMBERS + TOKENS,
     DONE = 0xFF,
     /* An LDS read this many slots old has surely finished, so a wait may as well cover it. */
     SETTLED_SLOTS = 36
 };
 
 /* One below each counter's largest, which the chip takes as no wait. */
-static const int largest_count[COUNTERS] = {62, 14};
+static const int largest_count[WAIT_COUNTERS] = {62, 14};
 
-/* For each register and token, how many accesses were issued after the one that is pending. */
+/* For each register, how many accesses were issued after the one that is pending. */
 typedef struct {
-    uint8_t later[COUNTERS][ITEMS];
+    uint8_t later[WAIT_COUNTERS][REGISTER_NUMBERS];
     bool reached, changed;
 } Pending;
 
 /* Within a block, accesses are numbered as they issue. */
 typedef struct {
-    const Graph *graph;
-    int number[COUNTERS][ITEMS];
-    int issued[COUNTERS], done[COUNTERS];
+    const Program *program;
+    uint32_t block;
+    int number[WAIT_COUNTERS][REGISTER_NUMBERS];
+    int issued[WAIT_COUNTERS], done[WAIT_COUNTERS];
     bool scalar_pending[SGPR_COUNT];
     Vec(int) lds_slots; /* when the latest LDS accesses issued */
 } Tracker;
 
 enum { FIRST_NUMBER = 256 };
 
-static int token_item(int buffer, bool writes, int distance) {
-    return REGISTER_NUMBERS + (buffer * 2 + writes) * LEADS + MAX(distance, -1) + 1;
-}
-
-static void need(const Tracker *tracker, int item, int counts[COUNTERS]) {
-    for (int counter = 0; counter < COUNTERS; counter++)
+static void need(const Tracker *tracker, int item, int counts[WAIT_COUNTERS]) {
+    for (int counter = 0; counter < WAIT_COUNTERS; counter++)
         if (tracker->number[counter][item] > tracker->done[counter])
             counts[counter] =
                 MIN(counts[counter], tracker->issued[counter] - tracker->number[counter][item]);
 }
 
-static void need_registers(const Tracker *tracker, Instruction *instruction, int counts[COUNTERS]) {
+static void need_registers(const Tracker *tracker, Instruction *instruction,
+                           int counts[WAIT_COUNTERS]) {
     for (int i = -1; i < MAX_SOURCES; i++) {
         Operand operand = *operand_at(instruction, i);
         for (int at = 0; operand.kind == OPERAND_REGISTERS && at < operand.count; at++) {
             int item = (int)operand.value + at;
             /* Scalar loads finish in any order. */
             if (item < SGPR_COUNT && tracker->scalar_pending[item])
-                counts[LGKM] = 0;
+                counts[COUNTER_LGKM] = 0;
             need(tracker, item, counts);
         }
     }
 }
 
-static void need_tokens(const Tracker *tracker, const Operation *wait, int counts[COUNTERS]) {
-    for (int buffer = 1; buffer <= MAX_BUFFERS; buffer++)
-        for (int distance = -1; wait->waits_for.buffers >> buffer & 1 && distance <= wait->distance;
-             distance++) {
-            if (wait->waits_for.reads)
-                need(tracker, token_item(buffer, false, distance), counts);
-            if (wait->waits_for.writes)
-                need(tracker, token_item(buffer, true, distance), counts);
-        }
+static void need_edges(const Tracker *tracker, const Instruction *wait, int counts[WAIT_COUNTERS]) {
+    const Block *block = &tracker->program->blocks.at[tracker->block];
+    int allowed[WAIT_COUNTERS];
+    count_for_wait(tracker->program, tracker->block, (uint32_t)(wait - block->code.at), allowed);
+    for (int counter = 0; counter < WAIT_COUNTERS; counter++)
+        if (allowed[counter] < tracker->issued[counter] - tracker->done[counter])
+            counts[counter] = MIN(counts[counter], allowed[counter]);
 }
 
 static int cover_settled_reads(const Tracker *tracker, int count, int slot) {
@@ -103,22 +94,22 @@ static bool is_given_wait(const Instruction *instruction) {
 
 /* `next`, unless NULL, is a later instruction to wait for too. */
 static void wait_before(Tracker *tracker, Instruction *instruction, Instruction *next) {
-    int counts[COUNTERS] = {INT32_MAX, INT32_MAX};
+    int counts[WAIT_COUNTERS] = {INT32_MAX, INT32_MAX};
     need_registers(tracker, instruction, counts);
     if (next)
         need_registers(tracker, next, counts);
     bool is_given = is_given_wait(instruction);
-    if (instruction->opcode == s_waitcnt)
-        need_tokens(tracker, operation_at(tracker->graph, instruction->node), counts);
+    if (instruction->opcode == s_waitcnt && !is_given)
+        need_edges(tracker, instruction, counts);
     uint8_t *fields[] = {&instruction->vmcnt, &instruction->lgkmcnt};
-    for (int counter = 0; counter < COUNTERS; counter++) {
+    for (int counter = 0; counter < WAIT_COUNTERS; counter++) {
         if (is_given && *fields[counter] != NO_WAIT)
             counts[counter] = *fields[counter];
         *fields[counter] = NO_WAIT;
         if (counts[counter] == INT32_MAX)
             continue;
         int count = MIN(counts[counter], largest_count[counter]);
-        if (counter == LGKM && !is_given)
+        if (counter == COUNTER_LGKM && !is_given)
             count = cover_settled_reads(tracker, count, (int)instruction->slot);
         *fields[counter] = (uint8_t)count;
         tracker->done[counter] = MAX(tracker->done[counter], tracker->issued[counter] - count);
@@ -133,33 +124,30 @@ static void issue(Tracker *tracker, Arena *arena, const Instruction *access) {
         memset(&tracker->scalar_pending[result.value], true, result.count);
         return;
     }
-    int counter = unit_of(access) == UNIT_LDS ? LGKM : VM, number = ++tracker->issued[counter];
-    if (counter == LGKM)
+    int counter = unit_of(access) == UNIT_LDS ? COUNTER_LGKM : COUNTER_VM,
+        number = ++tracker->issued[counter];
+    if (counter == COUNTER_LGKM)
         vec_push(arena, tracker->lds_slots, (int)access->slot);
     for (uint32_t i = 0; i < result.count; i++)
         tracker->number[counter][result.value + i] = number;
-    const Operation *operation = operation_at(tracker->graph, access->node);
-    if (operation->buffer.index)
-        tracker->number[counter][token_item(operation->buffer.index, !result.kind,
-                                            operation->distance)] = number;
 }
 
 static void enter_block(Tracker *tracker, const Pending *pending) {
-    for (int counter = 0; counter < COUNTERS; counter++) {
+    for (int counter = 0; counter < WAIT_COUNTERS; counter++) {
         tracker->issued[counter] = FIRST_NUMBER;
         tracker->done[counter] = FIRST_NUMBER - DONE;
-        for (int item = 0; item < ITEMS; item++)
+        for (int item = 0; item < REGISTER_NUMBERS; item++)
             tracker->number[counter][item] = FIRST_NUMBER - pending->later[counter][item];
     }
     for (int item = 0; item < SGPR_COUNT; item++) {
-        tracker->scalar_pending[item] = pending->later[LGKM][item] != DONE;
-        tracker->number[LGKM][item] = 0;
+        tracker->scalar_pending[item] = pending->later[COUNTER_LGKM][item] != DONE;
+        tracker->number[COUNTER_LGKM][item] = 0;
     }
 }
 
 static void leave_block(const Tracker *tracker, Pending *pending) {
-    for (int counter = 0; counter < COUNTERS; counter++)
-        for (int item = 0; item < ITEMS; item++) {
+    for (int counter = 0; counter < WAIT_COUNTERS; counter++)
+        for (int item = 0; item < REGISTER_NUMBERS; item++) {
             int number = tracker->number[counter][item];
             pending->later[counter][item] =
                 number > tracker->done[counter]
@@ -167,24 +155,13 @@ static void leave_block(const Tracker *tracker, Pending *pending) {
                     : DONE;
         }
     for (int item = 0; item < SGPR_COUNT; item++)
-        pending->later[LGKM][item] = tracker->scalar_pending[item] ? 0 : DONE;
-}
-
-/* Going round a loop, what was d iterations ahead is d - 1 ahead. */
-static void next_iteration(Pending *pending) {
-    for (int counter = 0; counter < COUNTERS; counter++)
-        for (int item = REGISTER_NUMBERS; item < ITEMS; item += LEADS) {
-            uint8_t *distances = &pending->later[counter][item];
-            distances[1] = MIN(distances[0], distances[1]);
-            memmove(distances, distances + 1, LEADS - 1);
-            distances[LEADS - 1] = DONE;
-        }
+        pending->later[COUNTER_LGKM][item] = tracker->scalar_pending[item] ? 0 : DONE;
 }
 
 static void merge(Pending *into, const Pending *from) {
     uint8_t lowered = 0;
-    for (int counter = 0; counter < COUNTERS; counter++)
-        for (int item = 0; item < ITEMS; item++) {
+    for (int counter = 0; counter < WAIT_COUNTERS; counter++)
+        for (int item = 0; item < REGISTER_NUMBERS; item++) {
             uint8_t old = into->reached ? into->later[counter][item] : DONE;
             into->later[counter][item] = MIN(old, from->later[counter][item]);
             lowered |= old ^ into->later[counter][item];
@@ -197,7 +174,7 @@ static void merge(Pending *into, const Pending *from) {
  * for at the end of each block that distances to it, in a gap if there is one. A custom schedule
  * has placed that wait itself. */
 static void walk_block(Tracker *tracker, Program *program, uint32_t index) {
-    Block *block = &program->blocks.at[index];
+    Block *block = &program->blocks.at[tracker->block = index];
     uint32_t next[2], again[2];
     Instruction *top = NULL, *last = NULL;
     if (block_successors(program, index, next) && block_successors(program, next[0], again) &&
@@ -219,7 +196,7 @@ static void walk_block(Tracker *tracker, Program *program, uint32_t index) {
 void insert_waits(Program *program) {
     Pending *entries = arena_new(program->arena, Pending, program->blocks.count), exit;
     Tracker *tracker = arena_new(program->arena, Tracker, 1);
-    tracker->graph = program->graph;
+    tracker->program = program;
     memset(exit.later, DONE, sizeof exit.later);
     merge(&entries[0], &exit);
     for (uint32_t block = 0; block < program->blocks.count;) {
@@ -233,11 +210,7 @@ void insert_waits(Program *program) {
         walk_block(tracker, program, block);
         leave_block(tracker, &exit);
         uint32_t next[2], resume = block;
-        /* A branch comes first in the list, so a loop's exit is served before its distances move.
-         */
         for (int i = block_successors(program, block, next); i-- > 0;) {
-            if (next[i] <= block)
-                next_iteration(&exit);
             merge(&entries[next[i]], &exit);
             resume = MIN(resume, next[i]);
         }

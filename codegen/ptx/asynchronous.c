@@ -1,4 +1,4 @@
-/* What runs beside the waves, on the copy engine and the tensor cores, and the ways to wait for it.
+/* What runs beside the waves, on TMA and the tensor cores, and the ways to wait for it.
  */
 #include "codegen/ptx/printer.h"
 
@@ -22,8 +22,8 @@ static const char *one_lane(Printer *printer, ExprId condition) {
 static const char *tma_operand(Printer *printer, const Operation *copy) {
     const char *corner[3];
     for (int i = 0; i < 3; i++)
-        corner[i] = ptx_expr(printer, copy->address.corner[i]);
-    ExprId offset = expr_convert(printer->pool, SCALAR_I64, copy->address.map);
+        corner[i] = ptx_expr(printer, copy->tma.corner[i]);
+    ExprId offset = expr_convert(printer->pool, SCALAR_I64, copy->tma.map);
     unsigned loop = ptx_begin_hoisting(printer, expr_at(printer->pool, offset)->varies);
     const char *map =
         ptx_compute(printer, REGISTER_64, "add.s64", "%%arguments, %s", ptx_expr(printer, offset));
@@ -32,33 +32,33 @@ static const char *tma_operand(Printer *printer, const Operation *copy) {
 }
 
 /* What no other workgroup will read should be the first to leave the L2 cache. The rest gets no
- * policy at all: even the one called normal slows down workgroups that read the same rows. */
+ * policy at all: even the one called normal slows down workgroups that read the same lines. */
 static void copy_in(Printer *printer, const Operation *copy, const char *tma_tile) {
     const Tile *tile = tile_at(printer->graph, copy->tile);
     int sharers = tile_sharers(tile);
-    const char *lds = ptx_lds_address(printer, copy->address.lds_offset);
-    const char *counter = ptx_lds_address(printer, copy->address.other_lds_offset);
+    const char *lds = ptx_lds_address(printer, copy->tma.lds_offset);
+    const char *mbarrier = ptx_lds_address(printer, copy->tma.mbarrier_offset);
     const char *receivers = sharers > 1 ? ptx_text(printer, ", %d", (1 << sharers) - 1) : "";
     bool streams = tensor_is_read_once(printer->graph, &tile->tensor);
     ptx_emit(printer,
              "%scp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes%s%s "
              "[%s], %s, [%s]%s%s",
-             one_lane(printer, copy->address.active), sharers > 1 ? ".multicast::cluster" : "",
-             streams ? ".L2::cache_hint" : "", lds, tma_tile, counter, receivers,
+             one_lane(printer, copy->tma.active), sharers > 1 ? ".multicast::cluster" : "",
+             streams ? ".L2::cache_hint" : "", lds, tma_tile, mbarrier, receivers,
              streams ? ", %evict_first" : "");
 }
 
 void ptx_tma_copy(Printer *printer, OpKind kind, const Operation *copy) {
     const char *tma_tile = tma_operand(printer, copy);
-    if (kind == OP_COPY_TO_LDS) {
+    if (kind == OP_TMA_LOAD) {
         copy_in(printer, copy, tma_tile);
-    } else if (kind == OP_PREFETCH) {
+    } else if (kind == OP_TMA_PREFETCH) {
         ptx_emit(printer, "%scp.async.bulk.prefetch.tensor.3d.L2.global %s",
-                 one_lane(printer, copy->address.active), tma_tile);
+                 one_lane(printer, copy->tma.active), tma_tile);
     } else {
-        const char *lds = ptx_lds_address(printer, copy->address.lds_offset);
+        const char *lds = ptx_lds_address(printer, copy->tma.lds_offset);
         ptx_emit(printer, "%scp.async.bulk.tensor.3d.global.shared::cta.bulk_group %s, [%s]",
-                 one_lane(printer, copy->address.active), tma_tile, lds);
+                 one_lane(printer, copy->tma.active), tma_tile, lds);
         ptx_emit(printer, "cp.async.bulk.commit_group");
     }
 }
@@ -82,29 +82,40 @@ static const char *operand_type(HeddleType type) {
     return type == HEDDLE_F8 ? "e4m3" : type == HEDDLE_BF8 ? "e5m2" : type_name(type);
 }
 
-void ptx_multiply(Printer *printer, const Operation *multiply) {
+/* The instruction takes a lane's two rows in turn, a register's worth of columns at a time. */
+static const char *registers_of_a(Printer *printer, const Operation *multiply) {
+    const char *words[4];
+    Slice rows[] = {multiply->operands[MULTIPLY_A], multiply->operands[MULTIPLY_A_SECOND_ROW]};
+    for (int i = 0; i < 4; i++)
+        words[i] = ptx_pack(printer, rows[i % 2], i / 2 * rows[0].count / 2);
+    return ptx_text(printer, "{%s, %s, %s, %s}", words[0], words[1], words[2], words[3]);
+}
+
+void ptx_multiply(Printer *printer, const Operation *operation) {
     Graph *graph = printer->graph;
-    const Buffer *a = buffer_at(graph, multiply->buffer),
-                 *b = buffer_at(graph, multiply->other_buffer);
-    MatrixShape shape = multiply_shape(graph, multiply);
-    if (!printer->multiplying)
+    const Multiply *multiply = &operation->multiply;
+    MatrixShape shape = multiply_shape(graph, operation);
+    bool a_in_lds = multiply->buffers[0].index;
+    const char *a = a_in_lds ? NULL : registers_of_a(printer, operation);
+    if (!printer->multiplying || !a_in_lds)
         ptx_emit(printer, "wgmma.fence.sync.aligned");
     printer->multiplying = true;
-    const char *first = descriptor(printer, multiply->buffer, multiply->address.lds_offset);
-    const char *second =
-        descriptor(printer, multiply->other_buffer, multiply->address.other_lds_offset);
-    int count = multiply->result.count;
+    if (a_in_lds)
+        a = descriptor(printer, multiply->buffers[0], multiply->lds_offsets[0]);
+    const char *b = descriptor(printer, multiply->buffers[1], multiply->lds_offsets[1]);
+    int count = 2 * operation->result.count;
     text_printf(&printer->text, "\twgmma.mma_async.sync.aligned.m%dn%dk%d.f32.%s.%s {", shape.rows,
-                2 * count, shape.k, operand_type(a->type), operand_type(b->type));
-    /* The instruction takes a lane's two rows in turn, two columns at a time. */
+                2 * count, shape.k, operand_type(multiply_type(graph, operation, 0)),
+                operand_type(multiply_type(graph, operation, 1)));
     for (int i = 0; i < count; i++) {
         text_add(&printer->text, i ? ", " : "");
-        text_add(&printer->text, ptx_element(printer, multiply->result,
-                                             i / 2 % 2 * (count / 2) + i / 4 * 2 + i % 2));
+        text_add(&printer->text,
+                 ptx_element(printer, i / 2 % 2 ? multiply->second_row : operation->result,
+                             i / 4 * 2 + i % 2));
     }
-    text_printf(&printer->text, "}, %s, %s, %d, 1, 1", first, second, !multiply->overwrites);
-    if (!shape.needs_k_inner)
-        text_printf(&printer->text, ", %d, %d", !a->inner, !b->inner);
+    text_printf(&printer->text, "}, %s, %s, %d, 1, 1", a, b, !multiply->overwrites);
+    for (int side = !a_in_lds; !shape.needs_k_inner && side < 2; side++)
+        text_printf(&printer->text, ", %d", !buffer_at(graph, multiply->buffers[side])->inner);
     text_add(&printer->text, ";\n");
 }
 
@@ -114,64 +125,70 @@ void ptx_end_multiplies(Printer *printer) {
     printer->multiplying = false;
 }
 
-static void wait_for_phase(Printer *printer, const Operation *wait) {
-    const char *counter = ptx_lds_address(printer, wait->address.lds_offset),
-               *phase = ptx_expr(printer, wait->expr);
+static void wait_for_phase(Printer *printer, const Sync *wait) {
+    const char *mbarrier = ptx_lds_address(printer, wait->lds_offset),
+               *phase = ptx_expr(printer, wait->value);
     uint32_t label = printer->labels++;
     text_printf(&printer->text, "$wait%u:\n", label);
     const char *over =
         ptx_compute(printer, REGISTER_PREDICATE, "mbarrier.try_wait.parity.shared::cta.b64",
-                    "[%s], %s", counter, phase);
+                    "[%s], %s", mbarrier, phase);
     ptx_emit(printer, "@!%s bra.uni $wait%u", over, label);
 }
 
-void ptx_wait(Printer *printer, const Operation *wait) {
-    switch (wait->sync) {
+void ptx_wait(Printer *printer, NodeId node) {
+    const Sync *wait = &operation_at(printer->graph, node)->sync;
+    switch (wait->kind) {
+    case SYNC_LDS: ptx_wait_for_copies(printer, node); break;
     case SYNC_PHASE: wait_for_phase(printer, wait); break;
     case SYNC_MULTIPLIES:
-        ptx_emit(printer, "wgmma.wait_group.sync.aligned %d", wait->distance);
+        ptx_emit(printer, "wgmma.wait_group.sync.aligned %d", wait->pending);
         break;
-    case SYNC_COPIES_OUT:
-        ptx_emit(printer, "cp.async.bulk.wait_group.read %d", wait->distance);
+    case SYNC_TMA_STORES:
+        ptx_emit(printer, "cp.async.bulk.wait_group.read %d", wait->pending);
         break;
     case SYNC_KERNELS: ptx_emit(printer, "griddepcontrol.wait"); break;
     default: break; /* the assembler waits for a lane's own accesses */
     }
 }
 
-void ptx_signal(Printer *printer, const Operation *signal) {
-    if (signal->sync == SYNC_KERNELS) {
+void ptx_signal(Printer *printer, const Sync *signal) {
+    if (signal->kind == SYNC_RELEASE || signal->kind == SYNC_ACQUIRE) {
+        ptx_emit(printer, "fence.acq_rel.gpu");
+        return;
+    }
+    if (signal->kind == SYNC_KERNELS) {
         ptx_emit(printer, "griddepcontrol.launch_dependents");
         return;
     }
-    if (signal->sync == SYNC_REGISTERS) {
-        int registers = (int)expr_at(printer->pool, signal->expr)->value;
+    if (signal->kind == SYNC_REGISTERS) {
+        int registers = (int)expr_at(printer->pool, signal->value)->value;
         ptx_emit(printer, "setmaxnreg.%s.sync.aligned.u32 %d",
                  registers > PRODUCER_REGISTERS ? "inc" : "dec", registers);
         return;
     }
-    const char *counter = ptx_lds_address(printer, signal->address.lds_offset);
-    const char *guard = ptx_guard(printer, signal->address.active);
-    if (signal->sync == SYNC_RESET) {
+    const char *mbarrier = ptx_lds_address(printer, signal->lds_offset);
+    const char *guard = ptx_guard(printer, signal->active);
+    if (signal->kind == SYNC_RESET) {
         ptx_emit(printer, "%smbarrier.init.shared::cta.b64 [%s], %s",
-                 one_lane(printer, (ExprId){0}), counter, ptx_expr(printer, signal->expr));
-    } else if (signal->sync == SYNC_BYTES) {
+                 one_lane(printer, (ExprId){0}), mbarrier, ptx_expr(printer, signal->value));
+    } else if (signal->kind == SYNC_BYTES) {
         ptx_emit(printer, "%smbarrier.arrive.expect_tx.shared::cta.b64 _, [%s], %s",
-                 one_lane(printer, (ExprId){0}), counter, ptx_expr(printer, signal->expr));
+                 one_lane(printer, (ExprId){0}), mbarrier, ptx_expr(printer, signal->value));
     } else if (printer->graph->cluster > 1) {
         const char *own = ptx_compute(printer, REGISTER_32, "add.s32", "%%lds, %s",
-                                      ptx_expr(printer, signal->address.lds_offset));
+                                      ptx_expr(printer, signal->lds_offset));
         const char *rank =
             ptx_compute(printer, REGISTER_32, "and.b32", "%%lane, %d", printer->graph->cluster - 1);
         const char *remote =
             ptx_compute(printer, REGISTER_32, "mapa.shared::cluster.u32", "%s, %s", own, rank);
         ptx_emit(printer, "%smbarrier.arrive.shared::cluster.b64 _, [%s]", guard, remote);
     } else {
-        ptx_emit(printer, "%smbarrier.arrive.shared::cta.b64 _, [%s]", guard, counter);
+        ptx_emit(printer, "%smbarrier.arrive.shared::cta.b64 _, [%s]", guard, mbarrier);
     }
 }
 
-/* It publishes only new counters, which takes a far lighter fence than all of memory. */
+/* It publishes only new mbarriers, which takes a far lighter fence than all of memory. */
 static void synchronise_cluster(Printer *printer) {
     ptx_emit(printer, "fence.mbarrier_init.release.cluster");
     if (printer->graph->cluster > 1) {
@@ -182,21 +199,21 @@ static void synchronise_cluster(Printer *printer) {
     }
 }
 
-/* Hardware barrier 0 is for all waves, 1 for those that do not copy, and the rest for the groups.
+/* Hardware barrier 0 is for all waves, 1 for those that do not copy, and the rest for warpgroups.
  */
-void ptx_barrier(Printer *printer, const Operation *barrier) {
+void ptx_barrier(Printer *printer, const Sync *barrier) {
     Graph *graph = printer->graph;
     ExprPool *pool = printer->pool;
-    /* The copy engine and the tensor cores see a lane's stores only after this. */
+    /* TMA and the tensor cores see a lane's stores only after this. */
     if (printer->stored_to_lds)
         ptx_emit(printer, "fence.proxy.async.shared::cta");
     printer->stored_to_lds = false;
-    if (barrier->sync == SYNC_WARPGROUP) {
+    if (barrier->kind == SYNC_WARPGROUP) {
         int members = graph->target->matrix_waves;
         ExprId number = expr_plus(pool, expr_over(pool, index_of(graph, graph->wave), members), 2);
         ptx_emit(printer, "bar.sync %s, %d", ptx_expr(printer, number),
                  members * graph->target->lanes);
-    } else if (barrier->sync == SYNC_WORKGROUP) {
+    } else if (barrier->kind != SYNC_CLUSTER) {
         ptx_emit(printer, "bar.sync 1, %d", graph_threads(graph));
     } else {
         synchronise_cluster(printer);

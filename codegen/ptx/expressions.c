@@ -51,13 +51,13 @@ static const char *constant(Printer *printer, const Expr *node) {
 static const char *index_register(Printer *printer, DimId dim) {
     DimKind kind = dim_at(&printer->graph->coordinates, dim)->kind;
     switch (kind) {
-    case DIM_WORKGROUP_X:
-    case DIM_WORKGROUP_Y:
-    case DIM_WORKGROUP_Z:
-        return ptx_compute(printer, REGISTER_32, "mov.u32", "%%ctaid.%c",
-                           'x' + (int)(kind - DIM_WORKGROUP_X));
+    case DIM_WORKGROUP_X: return ptx_compute(printer, REGISTER_32, "mov.u32", "%%ctaid.x");
+    case DIM_WORKGROUP_Y: return ptx_compute(printer, REGISTER_32, "mov.u32", "%%ctaid.y");
+    case DIM_WORKGROUP_Z: return ptx_compute(printer, REGISTER_32, "mov.u32", "%%ctaid.z");
     case DIM_WAVE: return "%wave";
     case DIM_LANE: return "%lane";
+    case DIM_RING:
+    case DIM_SCALAR:
     case DIM_LOOP: return ptx_text(printer, "%%index%u", dim.index);
     default: graph_fail(printer->graph, HEDDLE_INTERNAL, "an address still has a derived index");
     }
@@ -80,6 +80,17 @@ static const char *quotient(Printer *printer, const char *const *operands) {
     const char *high =
         ptx_compute(printer, REGISTER_32, "mul.hi.u32", "%s, %s", doubled, operands[1]);
     return ptx_compute(printer, REGISTER_32, "shr.u32", "%s, %s", high, operands[2]);
+}
+
+static const char *load_index(Printer *printer, const char *const *operands) {
+    const char *offset = ptx_compute(printer, REGISTER_32, "mov.b32", "%s", operands[1]);
+    const char *inside =
+        ptx_compute(printer, REGISTER_PREDICATE, "setp.lt.s32", "%s, %s", offset, operands[2]);
+    const char *address =
+        ptx_compute(printer, REGISTER_64, "mad.wide.s32", "%s, 1, %s", offset, operands[0]);
+    const char *index = ptx_compute(printer, REGISTER_32, "mov.b32", "0");
+    ptx_emit(printer, "@%s ld.global.b32 %s, [%s]", inside, index, address);
+    return index;
 }
 
 static const char *from_table(Printer *printer, const Expr *node, ScalarType type,
@@ -119,6 +130,7 @@ static const char *compute(Printer *printer, const Expr *node) {
     case EXPR_OPERAND: return printer->operands[node->value];
     case EXPR_CONVERT: return convert(printer, node->type, from, operands[0]);
     case EXPR_QUOTIENT: return quotient(printer, operands);
+    case EXPR_LOAD: return load_index(printer, operands);
     case EXPR_SELECT:
         return ptx_compute(printer, kind, ptx_text(printer, "selp.%s", bits), "%s, %s, %s",
                            operands[1], operands[2], operands[0]);

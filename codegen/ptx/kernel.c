@@ -4,25 +4,17 @@
 
 #include "support/integers.h"
 
-static void print_body(Printer *printer, NodeId parent, EdgeKind kind);
+#include <stdlib.h>
+#include <string.h>
 
-static bool is_innermost(Graph *graph, NodeId parent) {
-    for (EdgeKind kind = EDGE_BODY; kind <= EDGE_ELSE; kind++) {
-        NodeList body = graph_body(graph, parent, kind);
-        VEC_EACH (node, body)
-            if (kind_of(graph, *node) == OP_FOR_LOOP ||
-                (kind_of(graph, *node) == OP_CONDITIONAL && !is_innermost(graph, *node)))
-                return false;
-    }
-    return true;
-}
+static void print_body(Printer *printer, NodeList body);
 
 static void print_loop(Printer *printer, NodeId node) {
-    Operation loop = *operation_at(printer->graph, node);
-    const char *count = ptx_expr(printer, loop.expr);
-    uint32_t label = printer->labels++, counter = loop.counter.index, turn = loop.turn.index;
+    Loop loop = operation_at(printer->graph, node)->loop;
+    const char *count = ptx_expr(printer, loop.count);
+    uint32_t label = printer->labels++, counter = loop.counter.index, turn = loop.ring.index;
     ptx_emit(printer, "mov.b32 %%index%u, 0", counter);
-    bool hoists = is_innermost(printer->graph, node);
+    bool hoists = !holds_loop(printer->graph, printer->bodies, node);
     if (hoists) {
         printer->outside.text = printer->text;
         printer->outside.scope = printer->scope;
@@ -31,7 +23,7 @@ static void print_loop(Printer *printer, NodeId node) {
         printer->text = (Text){.arena = printer->text.arena};
     }
     text_printf(&printer->text, "$loop%u:\n\t.pragma \"nounroll\";\n", label);
-    print_body(printer, node, EDGE_BODY);
+    print_body(printer, printer->bodies[node.index].body);
     if (hoists) {
         text_append(&printer->outside.text, printer->text.chars.at, printer->text.chars.count);
         printer->text = printer->outside.text;
@@ -40,7 +32,7 @@ static void print_loop(Printer *printer, NodeId node) {
     if (turn) {
         const char *next = ptx_compute(printer, REGISTER_32, "add.s32", "%%index%u, 1", turn);
         const char *wraps = ptx_compute(printer, REGISTER_PREDICATE, "setp.eq.s32", "%s, %d", next,
-                                        (int)dim_at(&printer->graph->coordinates, loop.turn)->size);
+                                        (int)dim_at(&printer->graph->coordinates, loop.ring)->size);
         ptx_emit(printer, "selp.b32 %%index%u, 0, %s, %s", turn, next, wraps);
     }
     ptx_emit(printer, "add.s32 %%index%u, %%index%u, 1", counter, counter);
@@ -52,20 +44,27 @@ static void print_loop(Printer *printer, NodeId node) {
 
 /* Lanes branch one by one, which a body that guards its own accesses cannot tell. */
 static void print_conditional(Printer *printer, NodeId node) {
-    ExprId condition = operation_at(printer->graph, node)->expr;
-    bool one_lane = operation_at(printer->graph, node)->one_lane,
-         was_one_lane = printer->in_one_lane;
+    const Operation *operation = operation_at(printer->graph, node);
+    ExprId condition = operation->conditional.condition;
+    bool one_lane = operation->conditional.one_lane, was_one_lane = printer->in_one_lane;
     const char *branch =
         one_lane || expr_at(printer->pool, condition)->varies & VARIES_BY_LANE ? "bra" : "bra.uni";
+    const char *holds;
+    if (condition.index) {
+        holds = (one_lane ? ptx_elect : ptx_expr)(printer, condition);
+    } else {
+        holds = ptx_compute(printer, REGISTER_PREDICATE, "setp.gt.s32", "%s, 0",
+                            ptx_element(printer, operation->operands[0], 0));
+        holds = ptx_compute(printer, REGISTER_PREDICATE, "vote.sync.any.pred", "%s, -1", holds);
+    }
     uint32_t label = printer->labels++;
-    ptx_emit(printer, "@!%s %s $else%u", (one_lane ? ptx_elect : ptx_expr)(printer, condition),
-             branch, label);
+    ptx_emit(printer, "@!%s %s $else%u", holds, branch, label);
     printer->in_one_lane |= one_lane;
-    print_body(printer, node, EDGE_BODY);
+    print_body(printer, printer->bodies[node.index].body);
     printer->in_one_lane = was_one_lane;
     ptx_emit(printer, "%s $end%u", branch, label);
     text_printf(&printer->text, "$else%u:\n", label);
-    print_body(printer, node, EDGE_ELSE);
+    print_body(printer, printer->bodies[node.index].otherwise);
     text_printf(&printer->text, "$end%u:\n", label);
 }
 
@@ -78,27 +77,39 @@ static void print_operation(Printer *printer, NodeId node) {
     case OP_FOR_LOOP: print_loop(printer, node); break;
     case OP_CONDITIONAL: print_conditional(printer, node); break;
     case OP_LOAD_TILED:
-    case OP_STORE_TILED: ptx_access_memory(printer, operation); break;
+    case OP_STORE_TILED:
+    case OP_ATOMIC_ADD:
+    case OP_COPY_TO_LDS: ptx_access_memory(printer, kind, operation); break;
     case OP_LOAD_LDS:
     case OP_STORE_LDS: ptx_access_lds(printer, operation); break;
-    case OP_COPY_TO_LDS:
-    case OP_COPY_FROM_LDS:
-    case OP_PREFETCH: ptx_tma_copy(printer, kind, operation); break;
+    case OP_TMA_LOAD:
+    case OP_TMA_STORE:
+    case OP_TMA_PREFETCH: ptx_tma_copy(printer, kind, operation); break;
     case OP_MULTIPLY: ptx_multiply(printer, operation); break;
     case OP_ASSIGN: ptx_assign(printer, operation); break;
-    case OP_WAIT: ptx_wait(printer, operation); break;
-    case OP_SIGNAL: ptx_signal(printer, operation); break;
-    case OP_BARRIER: ptx_barrier(printer, operation); break;
+    case OP_SHUFFLE: ptx_shuffle(printer, operation); break;
+    case OP_READ_SCALAR:
+        /* The shuffle tells the assembler that lanes agree. */
+        ptx_emit(printer, "shfl.sync.idx.b32 %%index%u, %s, 0, 31, -1", operation->scalar.dim.index,
+                 ptx_element(printer, operation->operands[0], 0));
+        break;
+    case OP_WAIT: ptx_wait(printer, node); break;
+    case OP_SIGNAL: ptx_signal(printer, &operation->sync); break;
+    case OP_BARRIER: ptx_barrier(printer, &operation->sync); break;
     default: break;
     }
 }
 
-static void print_body(Printer *printer, NodeId parent, EdgeKind kind) {
+static void print_body(Printer *printer, NodeList body) {
     uint32_t outer = printer->scope;
+    NodeList outer_body = printer->outer_body;
     printer->scope = ptx_open_scope(printer);
-    NodeList body = graph_body(printer->graph, parent, kind);
+    printer->outer_body = printer->body;
+    printer->body = body;
     VEC_EACH (node, body)
         print_operation(printer, *node);
+    printer->body = printer->outer_body;
+    printer->outer_body = outer_body;
     printer->open_scopes.at[printer->scope] = false;
     printer->scope = outer;
 }
@@ -119,7 +130,8 @@ static void print_prologue(Printer *printer) {
     ptx_emit(printer, "cvta.param.u64 %%arguments, arguments");
     ptx_emit(printer, "createpolicy.fractional.L2::evict_first.b64 %%evict_first, 1.0");
     for (uint32_t i = 1; i < graph->coordinates.dims.count; i++) {
-        if (graph->coordinates.dims.at[i].kind != DIM_LOOP)
+        DimKind kind = graph->coordinates.dims.at[i].kind;
+        if (kind != DIM_LOOP && kind != DIM_RING && kind != DIM_SCALAR)
             continue;
         ptx_emit(printer, ".reg .b32 %%index%u", i);
         ptx_emit(printer, "mov.b32 %%index%u, 0", i);
@@ -132,9 +144,17 @@ static void print_prologue(Printer *printer) {
 }
 
 /* A workgroup that was planned to be alone on its CU takes too much for a second to fit. */
-uint32_t ptx_lds_bytes(const Graph *graph) {
+static uint32_t lds_to_ask_for(const Graph *graph) {
     bool is_alone = graph->producer_waves && graph->resident == 1;
     return MAX(graph->lds_bytes, is_alone ? (uint32_t)graph->target->lds_bytes / 2 : 0);
+}
+
+static const char LDS_DECLARATION[] = ".extern .shared .align 1024 .b8 lds[]; // ";
+
+uint32_t ptx_lds_bytes(const void *text, size_t size) {
+    const char *at = memmem(text, size, LDS_DECLARATION, sizeof LDS_DECLARATION - 1);
+    bool has_number = at && memchr(at, '\n', size - (size_t)(at - (const char *)text));
+    return has_number ? (uint32_t)strtoul(at + sizeof LDS_DECLARATION - 1, NULL, 10) : 0;
 }
 
 static void print_signature(const Graph *graph, Text *text) {
@@ -143,8 +163,7 @@ static void print_signature(const Graph *graph, Text *text) {
         if (tile->tensor.map_offset)
             argument_bytes = MAX(argument_bytes, tile->tensor.map_offset + TENSOR_MAP_BYTES);
     text_printf(text, ".version 8.0\n.target %s\n.address_size 64\n\n", graph->target->name);
-    text_printf(text, ".extern .shared .align 1024 .b8 lds[]; // %u bytes\n\n",
-                ptx_lds_bytes(graph));
+    text_printf(text, "%s%u bytes\n\n", LDS_DECLARATION, lds_to_ask_for(graph));
     text_printf(text, ".visible .entry %s(.param .align 64 .b8 arguments[%d])\n", graph->name,
                 argument_bytes);
     text_printf(text, ".reqntid %d\n.minnctapersm %d\n", graph_block_threads(graph),
@@ -158,9 +177,9 @@ static void print_signature(const Graph *graph, Text *text) {
 }
 
 void ptx_generate(Graph *graph, Text *text) {
-    Printer printer = {graph, &graph->exprs, .text.arena = &graph->arena};
+    Printer printer = {graph, &graph->exprs, graph_bodies(graph), .text.arena = &graph->arena};
     print_prologue(&printer);
-    print_body(&printer, graph->kernel, EDGE_BODY);
+    print_body(&printer, printer.bodies[graph->kernel.index].body);
     ptx_emit(&printer, "ret");
 
     print_signature(graph, text);

@@ -56,7 +56,7 @@ static void transfer_all(Printer *printer, const Operation *access, Transfer tra
     if (type_bits(type) % 8 || transfer.element_bytes > 4)
         graph_fail(printer->graph, HEDDLE_UNSUPPORTED, "Heddle cannot move %s on %s",
                    type_name(type), printer->graph->target->name);
-    int bytes = (int)alignment_of(access->access_bytes, alignment);
+    int bytes = (int)alignment_of(access->access.bytes, alignment);
     bool singly = bytes < 4 || bytes <= transfer.element_bytes;
     for (int i = 0; i < transfer.data.count; i += singly ? 1 : bytes / transfer.element_bytes) {
         if (singly)
@@ -66,16 +66,80 @@ static void transfer_all(Printer *printer, const Operation *access, Transfer tra
     }
 }
 
-void ptx_access_memory(Printer *printer, const Operation *access) {
+static void add_atomically(Printer *printer, const Operation *add, const Transfer *transfer) {
+    const char *type =
+        tile_at(printer->graph, add->tile)->tensor.type == HEDDLE_F32 ? "f32" : "s32";
+    const char *added = ptx_element(printer, add->operands[0], 0);
+    if (!add->result.value.index) {
+        ptx_emit(printer, "%sred.relaxed.gpu.global.add.%s [%s], %s", transfer->guard, type,
+                 transfer->address, added);
+        return;
+    }
+    const char *before = ptx_element(printer, add->result, 0);
+    ptx_emit(printer, "mov.b32 %s, 0", before);
+    ptx_emit(printer, "%satom.relaxed.gpu.global.add.%s %s, [%s], %s", transfer->guard, type,
+             before, transfer->address, added);
+}
+
+/* A lane that may not read writes zeros. Each copy is a batch of its own, for Waits to count. */
+static void copy_to_lds(Printer *printer, const Access *copy, const char *from, ExprId guard) {
     ExprPool *pool = printer->pool;
-    const Address *address = &access->address;
+    ExprId lane = expr_times(pool, index_of(printer->graph, printer->graph->lane), copy->bytes);
+    ExprId bytes = expr_int(pool, copy->bytes);
+    const char *to = ptx_lds_address(printer, expr_add(pool, copy->address.lds_offset, lane));
+    const char *read =
+        ptx_expr(printer, guard.index ? expr_select(pool, guard, bytes, expr_int(pool, 0)) : bytes);
+    ptx_emit(printer, "%scp.async.cg.shared.global [%s], [%s], %d, %s",
+             ptx_guard(printer, copy->address.active), to, from, copy->bytes, read);
+    ptx_emit(printer, "cp.async.commit_group");
+}
+
+static int copies_between(const Graph *graph, NodeList body, uint32_t after, uint32_t before) {
+    int count = 0;
+    VEC_EACH (node, body)
+        count += kind_of(graph, *node) == OP_COPY_TO_LDS &&
+                 operation_at(graph, *node)->position > after &&
+                 operation_at(graph, *node)->position < before;
+    return count;
+}
+
+/* Copies complete in order. Those in the Wait's body and in the one around it surely run, and a
+ * prologue has the same ones between a step's copy and its Wait as the loop. */
+void ptx_wait_for_copies(Printer *printer, NodeId wait) {
+    enum { MOST_PENDING = 48 };
+    const Graph *graph = printer->graph;
+    uint32_t end = operation_at(graph, wait)->position;
+    uint32_t start = operation_at(graph, printer->body.at[0])->position;
+    int pending = INT32_MAX, each_round = copies_between(graph, printer->body, 0, UINT32_MAX);
+    EACH_EDGE_IN (id, &graph->control, wait) {
+        const ControlEdge *edge = &graph->control.edges.at[id.index];
+        uint32_t from = operation_at(graph, edge->from)->position;
+        if (edge->kind != EDGE_CARRIED || kind_of(graph, edge->from) != OP_COPY_TO_LDS)
+            continue;
+        int later = copies_between(graph, printer->body, from, end);
+        bool is_own = copies_between(graph, printer->body, from - 1, from + 1);
+        if (is_own && edge->distance && operation_at(graph, wait)->distance < ALL_DISTANCES)
+            later +=
+                edge->distance * each_round - copies_between(graph, printer->body, end, from + 1);
+        else if (from < start)
+            later += copies_between(graph, printer->outer_body, from, start);
+        pending = MIN(pending, later);
+    }
+    if (pending < INT32_MAX)
+        ptx_emit(printer, "cp.async.wait_group %d", MIN(pending, MOST_PENDING));
+    printer->stored_to_lds |= operation_at(graph, wait)->sync.handover.writes;
+}
+
+void ptx_access_memory(Printer *printer, OpKind kind, const Operation *operation) {
+    ExprPool *pool = printer->pool;
+    const Address *address = &operation->access.address;
     ExprId guard = address->guard;
     int64_t limit;
     if (address->limit.index &&
         !(expr_is_constant(pool, address->limit, &limit) && limit == INT32_MAX))
         guard =
             expr_both(pool, guard,
-                      expr_less(pool, expr_plus(pool, address->offset, access->access_bytes - 1),
+                      expr_less(pool, expr_plus(pool, address->offset, operation->access.bytes - 1),
                                 address->limit));
     ExprParts offset = expr_split(pool, address->offset, 0);
     ExprId base = offset.fixed.index ? expr_add(pool, address->base, offset.fixed) : address->base;
@@ -83,12 +147,18 @@ void ptx_access_memory(Printer *printer, const Operation *access) {
         base = expr_plus(pool, base, offset.constant);
         offset.constant = 0;
     }
-    Transfer transfer = {"global", .guard = ptx_guard(printer, guard)};
+    Transfer transfer = {"global",
+                         .guard = kind == OP_COPY_TO_LDS ? "" : ptx_guard(printer, guard)};
     transfer.address = ptx_text(printer, "%s+%d", ptx_expr(printer, base), (int)offset.constant);
     int widest = printer->graph->target->access_bytes;
-    transfer_all(printer, access, transfer,
-                 MIN(expr_alignment(pool, address->base, widest),
-                     expr_alignment(pool, address->offset, widest)));
+    if (kind == OP_COPY_TO_LDS)
+        copy_to_lds(printer, &operation->access, transfer.address, guard);
+    else if (kind == OP_ATOMIC_ADD)
+        add_atomically(printer, operation, &transfer);
+    else
+        transfer_all(printer, operation, transfer,
+                     MIN(expr_alignment(pool, address->base, widest),
+                         expr_alignment(pool, address->offset, widest)));
 }
 
 /* Each of its two operands is one row's elements of two 8x8 blocks. */
@@ -100,14 +170,15 @@ static void store_transposed(Printer *printer, const Operation *store, const cha
              address, words[0], words[1], words[2], words[3]);
 }
 
-void ptx_access_lds(Printer *printer, const Operation *access) {
-    Transfer transfer = {"shared", .guard = ptx_guard(printer, access->address.active)};
-    transfer.address = ptx_lds_address(printer, access->address.lds_offset);
-    printer->stored_to_lds |= !access->result.value.index;
-    if (access->transposed)
-        store_transposed(printer, access, transfer.address);
+void ptx_access_lds(Printer *printer, const Operation *operation) {
+    const Address *address = &operation->access.address;
+    Transfer transfer = {"shared", .guard = ptx_guard(printer, address->active)};
+    transfer.address = ptx_lds_address(printer, address->lds_offset);
+    printer->stored_to_lds |= !operation->result.value.index;
+    if (operation->access.transposed)
+        store_transposed(printer, operation, transfer.address);
     else
-        transfer_all(printer, access, transfer,
-                     expr_alignment(printer->pool, access->address.lds_offset,
+        transfer_all(printer, operation, transfer,
+                     expr_alignment(printer->pool, address->lds_offset,
                                     printer->graph->target->access_bytes));
 }

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     Graph *graph;
     ExprPool *pool;
+    const Bodies *bodies;
     Text text;
     uint32_t registers[REGISTER_KINDS], labels;
 
@@ -34,6 +35,7 @@ typedef struct {
     } outside;
     const char *operands[MAX_OPERANDS]; /* of the Assign's element at hand */
 
+    NodeList body, outer_body; /* the one being printed, and that around it */
     bool in_one_lane;
     bool multiplying;   /* the last operation was a Multiply */
     bool stored_to_lds; /* since the last Barrier */
@@ -72,11 +74,14 @@ void ptx_declare_values(const Graph *graph, Text *header);
 const char *ptx_pack(Printer *printer, Slice slice, int first);
 void ptx_unpack(Printer *printer, Slice slice, int first, const char *word);
 void ptx_assign(Printer *printer, const Operation *assign);
+void ptx_shuffle(Printer *printer, const Operation *shuffle);
 
 /* ---- memory.c: loads and stores by lanes ---- */
 
-void ptx_access_memory(Printer *printer, const Operation *access);
-void ptx_access_lds(Printer *printer, const Operation *access);
+void ptx_access_memory(Printer *printer, OpKind kind, const Operation *operation);
+void ptx_access_lds(Printer *printer, const Operation *operation);
+/* Of a Wait for LDS, by its Carried edges. */
+void ptx_wait_for_copies(Printer *printer, NodeId wait);
 
 /* ---- asynchronous.c ---- */
 
@@ -86,6 +91,6 @@ void ptx_tma_copy(Printer *printer, OpKind kind, const Operation *copy);
 void ptx_multiply(Printer *printer, const Operation *multiply);
 /* Before any other operation: the Multiplies since the last call become one batch. */
 void ptx_end_multiplies(Printer *printer);
-void ptx_wait(Printer *printer, const Operation *wait);
-void ptx_signal(Printer *printer, const Operation *signal);
-void ptx_barrier(Printer *printer, const Operation *barrier);
+void ptx_wait(Printer *printer, NodeId node);
+void ptx_signal(Printer *printer, const Sync *signal);
+void ptx_barrier(Printer *printer, const Sync *barrier);

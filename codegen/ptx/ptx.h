@@ -4,8 +4,8 @@
 
 #include "graph/graph.h"
 
-/* Inside arena_run, once addresses are lowered. */
+/* Inside arena_run, once memory is ordered. */
 void ptx_generate(Graph *graph, Text *text);
 
-/* LDS is dynamic: what a launch must ask for. */
-uint32_t ptx_lds_bytes(const Graph *graph);
+/* LDS is dynamic: what a launch of such a text must ask for. 0 for any other object. */
+uint32_t ptx_lds_bytes(const void *text, size_t size);

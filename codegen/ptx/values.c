@@ -61,6 +61,7 @@ static const char *widen(Printer *printer, HeddleType type, const char *element)
     switch (type) {
     case HEDDLE_F32:
     case HEDDLE_I32: return element;
+    case HEDDLE_I8: return ptx_compute(printer, REGISTER_32, "bfe.s32", "%s, 0, 8", element);
     case HEDDLE_BF16: return ptx_compute(printer, REGISTER_32, "cvt.f32.bf16", "%s", element);
     case HEDDLE_F16: return ptx_compute(printer, REGISTER_32, "cvt.f32.f16", "%s", element);
     case HEDDLE_F8:
@@ -77,6 +78,9 @@ static const char *widen(Printer *printer, HeddleType type, const char *element)
 static void narrow(Printer *printer, HeddleType type, const char *element, const char *value) {
     if (type == HEDDLE_F32 || type == HEDDLE_I32) {
         ptx_emit(printer, "mov.b32 %s, %s", element, value);
+    } else if (type == HEDDLE_I8) {
+        ptx_emit(printer, "max.s32 %s, %s, -128", element,
+                 ptx_compute(printer, REGISTER_32, "min.s32", "%s, 127", value));
     } else if (type_bits(type) == 16) {
         ptx_emit(printer, "cvt.rn.%s.f32 %s, %s", type_name(type), element, value);
     } else if (type == HEDDLE_F8 || type == HEDDLE_BF8) {
@@ -96,7 +100,7 @@ static const char *evaluate(Printer *printer, const Operation *assign, int numbe
             widen(printer, type_of(printer, operand),
                   ptx_element(printer, operand, operand.count == 1 ? 0 : number));
     }
-    const char *value = ptx_expr(printer, assign->expr);
+    const char *value = ptx_expr(printer, assign->assign.formula);
     printer->open_scopes.at[printer->element_scope] = false;
     return value;
 }
@@ -115,4 +119,11 @@ void ptx_assign(Printer *printer, const Operation *assign) {
         ptx_unpack(printer, result, i++,
                    ptx_compute(printer, REGISTER_32, opcode, "%s, %s", next, value));
     }
+}
+
+void ptx_shuffle(Printer *printer, const Operation *shuffle) {
+    for (int i = 0; i < shuffle->result.count; i++)
+        ptx_emit(printer, "shfl.sync.bfly.b32 %s, %s, %d, 31, -1",
+                 ptx_element(printer, shuffle->result, i),
+                 ptx_element(printer, shuffle->operands[0], i), shuffle->shuffle.lane_bits);
 }

@@ -1,5 +1,5 @@
 /* NVIDIA Hopper, from the PTX ISA's chapters on wgmma and tensor copies. In its words a wave is a
- * warp, a workgroup a CTA, a group a warpgroup, a CU an SM, and LDS shared memory. */
+ * warp, a workgroup a CTA, a CU an SM, and LDS shared memory. */
 #include "graph/target.h"
 
 #include "support/types.h"
@@ -13,6 +13,8 @@ static bool matrix_shape(HeddleType a, HeddleType b, int rows, MatrixShape *shap
     *shape = (MatrixShape){.rows = rows,
                            .k = narrow ? 32 : 16,
                            .steps = 1,
+                           .cycles = 64,
+                           .run = {narrow ? 4 : 2},
                            .result_run = 2,
                            .result = HEDDLE_F32,
                            .needs_k_inner = narrow,
@@ -23,6 +25,10 @@ static bool matrix_shape(HeddleType a, HeddleType b, int rows, MatrixShape *shap
 static int transposed_elements(int bits) {
     (void)bits;
     return 0;
+}
+
+static BankRule bank_rule(int bytes) {
+    return (BankRule){32, bytes == 16 ? 0xFF : bytes == 8 ? 0xFFFF : 0xFFFFFFFF};
 }
 
 const Target target_sm90a = {
@@ -38,10 +44,18 @@ const Target target_sm90a = {
     .lds_bytes = 227 << 10,
     .access_bytes = 16,
     .copy_alignment = 16,
+    .lds_latency_cycles = 32,
+    .lds_bytes_per_cycle = 128,
+    .l1_bytes_per_cycle = 64,
+    .memory_latency_cycles = 800,
+    .bytes_in_flight = 64 << 10,
     .matrix_rows = 64,
     .result_run_axis = 1,
     .matrix_shape = matrix_shape,
     .transposed_elements = transposed_elements,
+    .bank_rule = bank_rule,
     .matrix_waves = 4,
+    .matrix_reads_lds = true,
+    .overlaps_launches = true,
     .tma_row_bytes = 128,
 };

@@ -44,7 +44,7 @@ typedef enum {
     HEDDLE_EDGE_SEQUENCE, /* `to` runs after `from` and its whole body */
     HEDDLE_EDGE_BODY,     /* `to` runs inside `from` */
     HEDDLE_EDGE_ELSE,     /* `to` runs inside a Conditional whose condition fails */
-    HEDDLE_EDGE_CARRIED   /* `to` runs after `from`, `distance` iterations later */
+    HEDDLE_EDGE_CARRIED   /* `to` needs `from` complete, `distance` iterations later */
 } HeddleEdgeKind;
 
 /* The strings last as long as the graph. */
@@ -56,7 +56,7 @@ typedef struct {
 typedef struct {
     HeddleEdgeKind kind;
     HeddleNode from, to;
-    uint32_t distance; /* 1 to 65535 on a Carried edge, else 0 */
+    uint32_t distance; /* 1 to 65535 on a Carried edge (a pass may leave 0), else 0 */
 } HeddleEdgeInfo;
 
 /* `name` and `out` may be NULL. A cycle is reported by the next pass. */
@@ -101,10 +101,10 @@ typedef struct HeddleBuilder HeddleBuilder;
 typedef struct {
     size_t struct_size;
     const char *name; /* the kernel's symbol: a C identifier */
-    const char *arch; /* default "gfx950" */
-    int32_t waves[2]; /* a workgroup has waves[0] * waves[1]; default 2 by 2 */
-    int32_t mfma;     /* rows of the matrix instruction: 16 (default) or 32 */
-    int32_t stages;   /* LDS buffers for each factor of a product; default 2 */
+    const char *arch; /* "gfx950", the default, or "sm_90a"; see heddle_context_arch */
+    int32_t waves[2]; /* a workgroup has waves[0] * waves[1]; default 2 by 2, on sm_90a 4 by 1 */
+    int32_t mfma;     /* rows of the matrix instruction: 16 (default) or 32; on sm_90a, 64 */
+    int32_t stages;   /* LDS buffers for each tile that a K loop multiplies; default 2 */
 } HeddleBuilderOptions;
 
 #define HEDDLE_BUILDER_OPTIONS_INIT HEDDLE_SIZED(HeddleBuilderOptions)
@@ -117,7 +117,7 @@ HEDDLE_API HeddleStatus heddle_builder_finish(HeddleBuilder *builder, HeddleGrap
 /* Handles mean something only to the builder that made them. Index 0 is none. */
 typedef struct {
     uint32_t index;
-} HeddleExpr; /* a number or a pointer */
+} HeddleExpr; /* a number, a pointer or a condition */
 typedef struct {
     uint32_t index;
 } HeddleValue; /* a tile in registers */
@@ -148,6 +148,15 @@ HEDDLE_API HeddleExpr heddle_build_unary(HeddleBuilder *builder, HeddleStepKind 
                                          HeddleExpr operand);
 HEDDLE_API HeddleExpr heddle_build_binary(HeddleBuilder *builder, HeddleStepKind kind,
                                           HeddleExpr left, HeddleExpr right);
+/* A condition, and the choice of a number by one. */
+HEDDLE_API HeddleExpr heddle_build_less(HeddleBuilder *builder, HeddleExpr left, HeddleExpr right);
+HEDDLE_API HeddleExpr heddle_build_select(HeddleBuilder *builder, HeddleExpr condition,
+                                          HeddleExpr then, HeddleExpr otherwise);
+/* Element `index` of `count` int32_t that the kernel does not write; 0 if there is no such. */
+HEDDLE_API HeddleExpr heddle_build_load_integer(HeddleBuilder *builder, HeddleExpr pointer,
+                                                HeddleExpr index, HeddleExpr count);
+/* The number in an i32 value that has one element, or is the same all along both axes. */
+HEDDLE_API HeddleExpr heddle_build_scalar(HeddleBuilder *builder, HeddleValue value);
 /* pointer + count * stride_bytes, worked out in 64 bits. */
 HEDDLE_API HeddleExpr heddle_build_offset(HeddleBuilder *builder, HeddleExpr pointer,
                                           HeddleExpr count, HeddleExpr stride_bytes);
@@ -158,7 +167,7 @@ typedef struct {
     HeddleExpr pointer;
     HeddleExpr extent[2];
     int32_t inner; /* the contiguous axis */
-    HeddleExpr ld; /* elements from one line to the next, at least extent[inner]; none: tight */
+    HeddleExpr ld; /* the leading dimension, in elements: at least extent[inner]; none: tight */
 } HeddleTensor;
 
 /* What hangs over a tensor's far edges reads as zero and is not written. */
@@ -167,12 +176,31 @@ typedef struct {
     int32_t size[2];
 } HeddleTile;
 
-/* Loads and stores are not ordered among themselves. A kernel may touch an element twice only by
- * loading it, or to store what it has computed from that element without going through LDS. */
+/* A workgroup's accesses through one pointer argument happen in order. Different arguments must not
+ * overlap, unless an element is stored over the one that it was computed from. A value that is the
+ * same all along an axis can be stored to a tensor that has no extent there. */
 HEDDLE_API HeddleValue heddle_build_load(HeddleBuilder *builder, const HeddleTensor *tensor,
                                          const HeddleTile *tile);
 HEDDLE_API void heddle_build_store(HeddleBuilder *builder, const HeddleTensor *tensor,
                                    const HeddleTile *tile, HeddleValue value);
+
+/* The same for rows that are picked by `count` int32_t, which the kernel does not write. The tile's
+ * origin along the axis that is not inner counts these indices. A row whose index is missing or
+ * outside the tensor is past the edge. */
+HEDDLE_API HeddleValue heddle_build_gather(HeddleBuilder *builder, const HeddleTensor *tensor,
+                                           const HeddleTile *tile, HeddleExpr indices,
+                                           HeddleExpr count);
+HEDDLE_API void heddle_build_scatter(HeddleBuilder *builder, const HeddleTensor *tensor,
+                                     const HeddleTile *tile, HeddleExpr indices, HeddleExpr count,
+                                     HeddleValue value);
+
+/* Adds each f32 or i32 element to memory, once for the workgroup. For a 1x1 tile it returns what
+ * was there before; otherwise none. */
+HEDDLE_API HeddleValue heddle_build_atomic_add(HeddleBuilder *builder, const HeddleTensor *tensor,
+                                               const HeddleTile *tile, HeddleValue value);
+/* Orders the workgroup's accesses for the whole device. To hand data over: store, fence, atomic add
+ * in one workgroup; atomic add, fence, load in the other. */
+HEDDLE_API void heddle_build_fence(HeddleBuilder *builder);
 
 /* Through LDS a tile changes hands: each load deals it out to the lanes anew. */
 HEDDLE_API HeddleBuffer heddle_build_store_lds(HeddleBuilder *builder, HeddleValue value);
@@ -187,13 +215,42 @@ HEDDLE_API HeddleValue heddle_build_fill(HeddleBuilder *builder, HeddleType type
                                          const int32_t size[2], HeddleExpr formula);
 HEDDLE_API void heddle_build_update(HeddleBuilder *builder, HeddleValue value, HeddleExpr formula);
 
-/* Opens a loop and returns its counter, from 0. The count must be known to be at least 1. What is
- * made inside a loop ends with it. */
+/* An i32 tile of each element's index along the axis, from 0. */
+HEDDLE_API HeddleValue heddle_build_position(HeddleBuilder *builder, const int32_t size[2],
+                                             int axis);
+/* The formula's sum, min or max along the axis, in a fixed order. The result has the formula's type
+ * and size, and is the same all along that axis. */
+HEDDLE_API HeddleValue heddle_build_reduce(HeddleBuilder *builder, HeddleStepKind kind, int axis,
+                                           HeddleExpr formula);
+
+/* Opens a loop and returns its counter, from 0. The count may be 0 or less. What is made inside a
+ * loop or an if ends with it. */
 HEDDLE_API HeddleExpr heddle_build_loop(HeddleBuilder *builder, HeddleExpr count);
+/* Opens a pipelined loop over k in steps, and returns where the step starts. Steps run in any
+ * order. A tile with that origin along axis 1, `step` as its size and `k` as its extent, or all
+ * three divided by one number, is prefetched through LDS if it leads to a product. Its rows past
+ * the edge of axis 0 are then unspecified. */
+HEDDLE_API HeddleExpr heddle_build_k_loop(HeddleBuilder *builder, HeddleExpr k, int32_t step);
 HEDDLE_API void heddle_build_end_loop(HeddleBuilder *builder);
 
-/* A tile of the sums over k of factor[0](i, k) * factor[1](j, k), in f32, or in f64 for f64 and in
- * i32 for i8. Sums for rows past a factor's edge are unspecified. */
+/* The condition must depend on no value's elements. The else is optional. */
+HEDDLE_API void heddle_build_if(HeddleBuilder *builder, HeddleExpr condition);
+HEDDLE_API void heddle_build_else(HeddleBuilder *builder);
+HEDDLE_API void heddle_build_end_if(HeddleBuilder *builder);
+
+/* The sums over k of operand[0](i, k) * operand[1](j, k): in f32, or in f64 for f64 and in i32 for
+ * i8. */
+typedef struct {
+    HeddleValue operand[2];
+    HeddleValue sum;      /* to add them to; none makes a new value */
+    HeddleValue scale[2]; /* none, or E8M0, one for every 32 along k */
+} HeddleMultiply;
+
+HEDDLE_API HeddleValue heddle_build_multiply(HeddleBuilder *builder,
+                                             const HeddleMultiply *multiply);
+
+/* A whole K loop that only loads and multiplies. Sums for rows past an operand's edge are
+ * unspecified. */
 typedef struct {
     HeddleTensor factor[2]; /* with the same extent[1] */
     HeddleTensor scale[2];  /* without a pointer: none; else E8M0, one for every 32 along k */

@@ -238,6 +238,9 @@ HEDDLE_API HeddleStatus heddle_context_create(const char *device, const HeddleOp
  * use it first. NULL is allowed. */
 HEDDLE_API void heddle_context_destroy(HeddleContext *context);
 
+/* "gfx950" or "sm_90a". */
+HEDDLE_API const char *heddle_context_arch(const HeddleContext *context);
+
 /* Device memory, for programs that have none of their own. The copies are synchronous. A GEMM on
  * the emulator also takes any host memory. */
 HEDDLE_API HeddleStatus heddle_allocate(HeddleContext *context, size_t bytes, void **memory);

@@ -1,4 +1,4 @@
-/* A builder's life, and its loops. */
+/* A builder's life, and its loops and ifs. */
 #include "runtime/builder/builder.h"
 
 #include "graph/verify.h"
@@ -23,15 +23,14 @@ HeddleStatus check_identifier(const char *name) {
 static HeddleStatus complete_options(HeddleBuilderOptions *options, const Target **target) {
     TRY(check_identifier(options->name));
     TRY(target_find(options->arch ? options->arch : target_gfx950.name, target));
-    if (*target != &target_gfx950)
-        return fail(HEDDLE_UNSUPPORTED, "only GEMMs compile for %s; the builder targets %s",
-                    (*target)->name, target_gfx950.name);
     int32_t *waves = options->waves;
-    if (!waves[0] && !waves[1])
-        waves[0] = waves[1] = 2;
+    if (!waves[0] && !waves[1]) {
+        waves[0] = (*target)->matrix_waves ? (*target)->matrix_waves : 2;
+        waves[1] = (*target)->simds / waves[0];
+    }
     for (int axis = 0; axis < 2; axis++)
         waves[axis] = waves[axis] ? waves[axis] : 1;
-    options->mfma = options->mfma ? options->mfma : 16;
+    options->mfma = options->mfma ? options->mfma : (*target)->matrix_rows;
     options->stages = options->stages ? options->stages : 2;
     if (waves[0] < 0 || waves[1] < 0 || (int64_t)waves[0] * waves[1] > (*target)->max_waves)
         return fail(HEDDLE_INVALID, "a workgroup has 1 to %d waves, not %dx%d",
@@ -91,9 +90,18 @@ static void check_kernel(void *context) {
     Graph *graph = builder->graph;
     if (builder->status != HEDDLE_OK)
         graph_fail(graph, builder->status, "%s", builder->message);
-    if (builder->program.depth)
+    if (builder->program.loop_depth)
         misuse(builder, "%d of the kernel's loops lack their heddle_build_end_loop",
-               builder->program.depth);
+               builder->program.loop_depth);
+    if (builder->program.depth)
+        misuse(builder, "an if lacks its heddle_build_end_if");
+    VEC_EACH (indices, builder->indexing)
+        VEC_EACH (stored, builder->stored)
+            if (*indices == *stored)
+                misuse(builder,
+                       "%s holds indices, and so cannot be stored to; load a 1x1 tile and use "
+                       "heddle_build_scalar",
+                       *stored);
     if (graph->operations.count > MAX_OPERATIONS)
         unsupported(builder, "a kernel can have %d operations on tiles, and this has %u",
                     MAX_OPERATIONS, graph->operations.count);
@@ -120,13 +128,65 @@ HeddleExpr heddle_build_loop(HeddleBuilder *builder, HeddleExpr count) {
     BUILD_OR_RETURN(builder, (HeddleExpr){0});
     Graph *graph = builder->graph;
     const char *name = arena_printf(&graph->arena, "counter%u", graph->operations.count);
-    return number_handle(builder, build_loop(&builder->program, name,
-                                             index_of_handle(builder, count, "the count", 1)));
+    return number_handle(builder,
+                         build_loop(&builder->program, name,
+                                    index_of_handle(builder, count, "the count", INT32_MIN)));
+}
+
+HeddleExpr heddle_build_k_loop(HeddleBuilder *builder, HeddleExpr k, int32_t step) {
+    BUILD_OR_RETURN(builder, (HeddleExpr){0});
+    ExprPool *pool = &builder->graph->exprs;
+    if (builder->k_depth)
+        misuse(builder, "a K loop is open already");
+    if (step < 1)
+        misuse(builder, "a step cannot be %d", step);
+    builder->k = index_of_handle(builder, k, "k", 0);
+    builder->k_step = step;
+    builder->k_origin = expr_times(
+        pool, build_k_loop(&builder->program, count_steps(pool, builder->k, step)), step);
+    builder->k_depth = builder->program.depth;
+    return number_handle(builder, builder->k_origin);
+}
+
+ExprId count_steps(ExprPool *pool, ExprId k, int step) {
+    /* In this form the largest k does not overflow. */
+    ExprId count =
+        expr_plus(pool, expr_over(pool, expr_at_least(pool, expr_plus(pool, k, -1), 0), step), 1);
+    return expr_select(pool, expr_less(pool, k, expr_int(pool, 1)), expr_int(pool, 0), count);
+}
+
+static void check_open(HeddleBuilder *builder, OpKind kind, const char *what) {
+    const Builder *program = &builder->program;
+    if (kind_of(builder->graph, program->open[program->depth].parent) != kind)
+        misuse(builder, "no %s is open, or something inside it still is", what);
 }
 
 void heddle_build_end_loop(HeddleBuilder *builder) {
     BUILD_OR_RETURN(builder);
-    if (!builder->program.depth)
-        misuse(builder, "no loop is open");
+    check_open(builder, OP_FOR_LOOP, "loop");
+    if (builder->k_depth == builder->program.depth)
+        builder->k_depth = 0;
     build_end_loop(&builder->program);
+}
+
+void heddle_build_if(HeddleBuilder *builder, HeddleExpr condition) {
+    BUILD_OR_RETURN(builder);
+    ExprId holds = condition_of_handle(builder, condition);
+    if (expr_at(&builder->graph->exprs, holds)->varies & VARIES_BY_OPERAND)
+        misuse(builder, "the condition depends on a value's elements; use heddle_build_select");
+    build_if(&builder->program, holds);
+}
+
+void heddle_build_else(HeddleBuilder *builder) {
+    BUILD_OR_RETURN(builder);
+    check_open(builder, OP_CONDITIONAL, "if");
+    if (builder->program.open[builder->program.depth].kind == EDGE_ELSE)
+        misuse(builder, "the if has its else already");
+    build_else(&builder->program);
+}
+
+void heddle_build_end_if(HeddleBuilder *builder) {
+    BUILD_OR_RETURN(builder);
+    check_open(builder, OP_CONDITIONAL, "if");
+    build_end_if(&builder->program);
 }

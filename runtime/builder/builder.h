@@ -5,6 +5,8 @@
 #include "graph/builder.h"
 #include "heddle/graph.h"
 
+typedef Vec(const char *) Names;
+
 struct HeddleBuilder {
     Graph *graph;
     Builder program;
@@ -12,9 +14,13 @@ struct HeddleBuilder {
     char message[512];
     const char *call; /* the one under way */
     jmp_buf escape;
-    Vec(ExprId) numbers;      /* by handle, less 1 */
-    Vec(uint32_t) weights;    /* by expression */
-    Vec(const char *) stored; /* the names of tensors */
+    Vec(ExprId) numbers;   /* by handle, less 1 */
+    Vec(uint32_t) weights; /* by expression */
+    /* The names of the pointers that are stored through, and that indices are read through. */
+    Names stored, indexing;
+    /* Of the open K loop. */
+    ExprId k, k_origin;
+    int k_step, k_depth;
 };
 
 bool builder_enter(HeddleBuilder *builder, const char *call);
@@ -43,14 +49,24 @@ ValueId value_of_handle(HeddleBuilder *builder, HeddleValue value);
 ValueId whole_value_of_handle(HeddleBuilder *builder, HeddleValue handle);
 ExprId number_of_handle(HeddleBuilder *builder, HeddleExpr expr, const char *what);
 ExprId index_of_handle(HeddleBuilder *builder, HeddleExpr expr, const char *what, int64_t min);
+ExprId condition_of_handle(HeddleBuilder *builder, HeddleExpr expr);
 ExprId pointer_of_handle(HeddleBuilder *builder, HeddleExpr expr);
 
 /* Fails if the expression has grown too large. */
 HeddleExpr number_handle(HeddleBuilder *builder, ExprId expr);
+/* A pointer to int32_t that the kernel must not write. */
+ExprId indices_of_handle(HeddleBuilder *builder, HeddleExpr expr);
 /* The name of the argument that a pointer comes from. */
 const char *pointer_name(const HeddleBuilder *builder, ExprId pointer);
 
 HeddleStatus check_identifier(const char *name);
 /* A type whose single elements a kernel can load, compute with and store. */
 void check_value_type(HeddleBuilder *builder, HeddleType type);
+static inline bool is_small_float(HeddleType type) {
+    return type >= HEDDLE_F8 && type <= HEDDLE_F4;
+}
+void check_scale_types(HeddleBuilder *builder, HeddleType scale, HeddleType operand);
 void check_tile_size(HeddleBuilder *builder, const int32_t size[2]);
+void check_axis(HeddleBuilder *builder, int axis);
+/* How many steps cover k. */
+ExprId count_steps(ExprPool *pool, ExprId k, int step);

@@ -49,6 +49,15 @@ ExprId number_of_handle(HeddleBuilder *builder, HeddleExpr expr, const char *wha
     ExprId id = expr_of_handle(builder, expr, what);
     if (node_of(builder, id)->type == SCALAR_I64)
         misuse(builder, "%s is a pointer, which only heddle_build_offset can move", what);
+    if (node_of(builder, id)->type == SCALAR_BOOL)
+        misuse(builder, "%s is a condition; heddle_build_select makes a number of one", what);
+    return id;
+}
+
+ExprId condition_of_handle(HeddleBuilder *builder, HeddleExpr expr) {
+    ExprId id = expr_of_handle(builder, expr, "the condition");
+    if (node_of(builder, id)->type != SCALAR_BOOL)
+        misuse(builder, "the condition does not come from heddle_build_less");
     return id;
 }
 
@@ -75,6 +84,12 @@ ExprId pointer_of_handle(HeddleBuilder *builder, HeddleExpr expr) {
     if (node_of(builder, id)->type != SCALAR_I64)
         misuse(builder, "the pointer is a number, and comes from no pointer argument");
     return id;
+}
+
+ExprId indices_of_handle(HeddleBuilder *builder, HeddleExpr expr) {
+    ExprId pointer = pointer_of_handle(builder, expr);
+    vec_push(&builder->graph->arena, builder->indexing, pointer_name(builder, pointer));
+    return pointer;
 }
 
 const char *pointer_name(const HeddleBuilder *builder, ExprId pointer) {
@@ -154,6 +169,7 @@ HeddleExpr heddle_build_element(HeddleBuilder *builder, HeddleValue value) {
     BUILD_OR_RETURN(builder, (HeddleExpr){0});
     Graph *graph = builder->graph;
     ValueId id = value_of_handle(builder, value);
+    check_value_type(builder, value_at(graph, id)->type);
     return number_handle(
         builder, expr_operand(&graph->exprs, scalar_type_of(value_at(graph, id)->type), id.index));
 }
@@ -179,26 +195,62 @@ HeddleExpr heddle_build_unary(HeddleBuilder *builder, HeddleStepKind kind, Heddl
         builder, apply_unary(builder, kind, number_of_handle(builder, operand, "the operand")));
 }
 
-static ExprId apply_binary(HeddleBuilder *builder, HeddleStepKind kind, ExprId x, ExprId y) {
-    ExprPool *pool = &builder->graph->exprs;
-    ScalarType type = MAX(node_of(builder, x)->type, node_of(builder, y)->type);
-    int64_t divisor;
-    if (type != SCALAR_I32 || kind != HEDDLE_STEP_DIVIDE)
-        return math_step(pool, kind, expr_convert(pool, type, x), expr_convert(pool, type, y));
-    if (!expr_is_constant(pool, y, &divisor) || divisor < 1)
-        unsupported(builder, "an integer can be divided only by a positive constant");
-    check_at_least(builder, x, "the dividend", 0);
-    return expr_over(pool, x, divisor);
+/* As in C. */
+static void convert_alike(HeddleBuilder *builder, HeddleExpr left, HeddleExpr right,
+                          ExprId out[2]) {
+    out[0] = number_of_handle(builder, left, "the left operand");
+    out[1] = number_of_handle(builder, right, "the right operand");
+    ScalarType type = MAX(node_of(builder, out[0])->type, node_of(builder, out[1])->type);
+    for (int i = 0; i < 2; i++)
+        out[i] = expr_convert(&builder->graph->exprs, type, out[i]);
 }
 
 HeddleExpr heddle_build_binary(HeddleBuilder *builder, HeddleStepKind kind, HeddleExpr left,
                                HeddleExpr right) {
     BUILD_OR_RETURN(builder, (HeddleExpr){0});
+    ExprPool *pool = &builder->graph->exprs;
     if (kind < HEDDLE_STEP_ADD || kind > HEDDLE_STEP_MAX)
         misuse(builder, "%d is no HeddleStepKind with two operands", (int)kind);
-    ExprId x = number_of_handle(builder, left, "the left operand");
-    ExprId y = number_of_handle(builder, right, "the right operand");
-    return number_handle(builder, apply_binary(builder, kind, x, y));
+    ExprId x[2];
+    int64_t divisor;
+    convert_alike(builder, left, right, x);
+    if (node_of(builder, x[0])->type != SCALAR_I32 || kind != HEDDLE_STEP_DIVIDE)
+        return number_handle(builder, math_step(pool, kind, x[0], x[1]));
+    if (!expr_is_constant(pool, x[1], &divisor) || divisor < 1)
+        unsupported(builder, "an integer can be divided only by a positive constant");
+    check_at_least(builder, x[0], "the dividend", 0);
+    return number_handle(builder, expr_over(pool, x[0], divisor));
+}
+
+HeddleExpr heddle_build_less(HeddleBuilder *builder, HeddleExpr left, HeddleExpr right) {
+    BUILD_OR_RETURN(builder, (HeddleExpr){0});
+    ExprId x[2];
+    convert_alike(builder, left, right, x);
+    return number_handle(builder, expr_less(&builder->graph->exprs, x[0], x[1]));
+}
+
+HeddleExpr heddle_build_select(HeddleBuilder *builder, HeddleExpr condition, HeddleExpr then,
+                               HeddleExpr otherwise) {
+    BUILD_OR_RETURN(builder, (HeddleExpr){0});
+    ExprId holds = condition_of_handle(builder, condition), x[2];
+    convert_alike(builder, then, otherwise, x);
+    return number_handle(builder, expr_select(&builder->graph->exprs, holds, x[0], x[1]));
+}
+
+HeddleExpr heddle_build_load_integer(HeddleBuilder *builder, HeddleExpr pointer, HeddleExpr index,
+                                     HeddleExpr count) {
+    BUILD_OR_RETURN(builder, (HeddleExpr){0});
+    ExprPool *pool = &builder->graph->exprs;
+    ExprId indices = indices_of_handle(builder, pointer);
+    ExprId first = index_of_handle(builder, index, "the index", INT32_MIN);
+    return number_handle(builder, expr_load(pool, indices, first, expr_int(pool, 0),
+                                            index_of_handle(builder, count, "the count", 0)));
+}
+
+HeddleExpr heddle_build_scalar(HeddleBuilder *builder, HeddleValue value) {
+    BUILD_OR_RETURN(builder, (HeddleExpr){0});
+    return number_handle(builder,
+                         build_read_scalar(&builder->program, value_of_handle(builder, value)));
 }
 
 HeddleExpr heddle_build_offset(HeddleBuilder *builder, HeddleExpr pointer, HeddleExpr count,

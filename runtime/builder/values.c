@@ -16,10 +16,15 @@ void check_value_type(HeddleBuilder *builder, HeddleType type) {
     if (type <= HEDDLE_TYPE_NONE || (int)type >= TYPE_COUNT)
         misuse(builder, "%d is no HeddleType", (int)type);
     if (type_bits(type) < 8 || type == HEDDLE_E8M0)
-        unsupported(builder, "%s can only be a operand or a scale of a product", type_name(type));
+        unsupported(builder, "%s can only be multiplied, as loaded in a K loop", type_name(type));
     if (type == HEDDLE_XF32 || type == HEDDLE_F8_FNUZ || type == HEDDLE_BF8_FNUZ)
         unsupported(builder, "%s has no elements of type %s", builder->graph->target->name,
                     type_name(type));
+}
+
+void check_scale_types(HeddleBuilder *builder, HeddleType scale, HeddleType operand) {
+    if (scale != HEDDLE_E8M0 || !is_small_float(operand))
+        unsupported(builder, "scales must be e8m0, and their operand a float of at most 8 bits");
 }
 
 void check_tile_size(HeddleBuilder *builder, const int32_t size[2]) {
@@ -27,6 +32,11 @@ void check_tile_size(HeddleBuilder *builder, const int32_t size[2]) {
     if (size[0] < 1 || size[1] < 1 || (int64_t)size[0] * size[1] > threads * MAX_LANE_ELEMENTS)
         misuse(builder, "a tile is %dx%d, and %d lanes can take 1 to %d elements", size[0], size[1],
                threads, threads * MAX_LANE_ELEMENTS);
+}
+
+void check_axis(HeddleBuilder *builder, int axis) {
+    if (axis != 0 && axis != 1)
+        misuse(builder, "a tile has axes 0 and 1, and no %d", axis);
 }
 
 typedef struct {
@@ -103,7 +113,65 @@ void heddle_build_update(HeddleBuilder *builder, HeddleValue value, HeddleExpr f
     BUILD_OR_RETURN(builder);
     Formula operands;
     ExprId expr = read_formula(builder, formula, &operands);
-    build_update(&builder->program, value_of_handle(builder, value), &operands, expr);
+    ValueId id = value_of_handle(builder, value);
+    check_value_type(builder, value_at(builder->graph, id)->type);
+    build_update(&builder->program, id, &operands, expr);
+}
+
+HeddleValue heddle_build_position(HeddleBuilder *builder, const int32_t size[2], int axis) {
+    BUILD_OR_RETURN(builder, (HeddleValue){0});
+    if (!size)
+        misuse(builder, "the size is NULL");
+    check_tile_size(builder, size);
+    check_axis(builder, axis);
+    return (HeddleValue){build_position(&builder->program, size, axis).index};
+}
+
+HeddleValue heddle_build_reduce(HeddleBuilder *builder, HeddleStepKind kind, int axis,
+                                HeddleExpr formula) {
+    BUILD_OR_RETURN(builder, (HeddleValue){0});
+    if (kind != HEDDLE_STEP_ADD && kind != HEDDLE_STEP_MIN && kind != HEDDLE_STEP_MAX)
+        misuse(builder, "a reduction is by HEDDLE_STEP_ADD, _MIN or _MAX, not by step %d",
+               (int)kind);
+    check_axis(builder, axis);
+    Formula operands;
+    Reduce reduce = {read_formula(builder, formula, &operands),
+                     kind == HEDDLE_STEP_ADD   ? EXPR_ADD
+                     : kind == HEDDLE_STEP_MIN ? EXPR_MIN
+                                               : EXPR_MAX,
+                     ACROSS_WORKGROUP, axis};
+    if (!operands.count)
+        misuse(builder, "the formula reads no value, so there is nothing to reduce");
+    return (HeddleValue){build_reduction(&builder->program, &operands, reduce).index};
+}
+
+HeddleValue heddle_build_multiply(HeddleBuilder *builder, const HeddleMultiply *multiply) {
+    BUILD_OR_RETURN(builder, (HeddleValue){0});
+    Graph *graph = builder->graph;
+    if (!multiply)
+        misuse(builder, "the multiply is NULL");
+    ValueId operands[2], scales[2] = {0}, sum = {0};
+    for (int side = 0; side < 2; side++) {
+        operands[side] = whole_value_of_handle(builder, multiply->operand[side]);
+        if (!multiply->scale[side].index)
+            continue;
+        scales[side] = whole_value_of_handle(builder, multiply->scale[side]);
+        const Value *operand = value_at(graph, operands[side]),
+                    *scale = value_at(graph, scales[side]);
+        check_scale_types(builder, scale->type, operand->type);
+        if (scale->size[0] != operand->size[0] ||
+            scale->size[1] * SCALE_BLOCK_LENGTH != operand->size[1])
+            misuse(builder, "%s needs the rows of %s, and its k divided by %d", scale->name,
+                   operand->name, SCALE_BLOCK_LENGTH);
+    }
+    check_tile_size(builder, (int32_t[]){value_at(graph, operands[0])->size[0],
+                                         value_at(graph, operands[1])->size[0]});
+    if (multiply->sum.index) {
+        sum = value_of_handle(builder, multiply->sum);
+        if (value_at(graph, sum)->uniform_along[0] || value_at(graph, sum)->uniform_along[1])
+            misuse(builder, "the sum is a broadcast; make it with heddle_build_fill");
+    }
+    return (HeddleValue){build_multiply(&builder->program, sum, operands, scales).index};
 }
 
 ValueId whole_value_of_handle(HeddleBuilder *builder, HeddleValue handle) {
@@ -120,6 +188,7 @@ ValueId whole_value_of_handle(HeddleBuilder *builder, HeddleValue handle) {
 
 HeddleBuffer heddle_build_store_lds(HeddleBuilder *builder, HeddleValue value) {
     BUILD_OR_RETURN(builder, (HeddleBuffer){0});
+    check_value_type(builder, value_at(builder->graph, value_of_handle(builder, value))->type);
     return (HeddleBuffer){
         build_store_lds(&builder->program, whole_value_of_handle(builder, value)).index};
 }

@@ -148,8 +148,9 @@ static const Operation *lds_access(const Binding *binding, uint32_t op, bool wri
     const Graph *graph = binding->loop->program->graph;
     NodeId node = binding->instructions[op].node;
     const Operation *operation = operation_at(graph, node);
-    return operation->buffer.index && kind_writes_lds(kind_of(graph, node)) == writes ? operation
-                                                                                      : NULL;
+    return operation->buffer.index && kind_has(kind_of(graph, node), WRITES_LDS) == writes
+               ? operation
+               : NULL;
 }
 
 /* Any wave may read any part of a stage. A step's write comes before its reads, and these come

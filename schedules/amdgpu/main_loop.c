@@ -42,10 +42,18 @@ static uint32_t count_mfmas(const Block *block) {
     return count;
 }
 
+static bool reads_lds(const Block *block) {
+    VEC_EACH (instruction, block->code)
+        if (unit_of(instruction) == UNIT_LDS)
+            return true;
+    return false;
+}
+
 static uint32_t find_block(const Program *program) {
     uint32_t best = 0, most = 0, next[2];
     for (uint32_t block = 0; block < program->blocks.count; block++)
         if (block_successors(program, block, next) && next[0] == block &&
+            reads_lds(&program->blocks.at[block]) &&
             count_mfmas(&program->blocks.at[block]) > most) {
             best = block;
             most = count_mfmas(&program->blocks.at[block]);

@@ -11,20 +11,20 @@ typedef struct {
     int mfmas, copies, wide_copies, reads, transposed_reads;
     int longest_pause; /* accesses between two matrix instructions */
     int counted_waits, draining_waits;
-} Loop;
+} LoopText;
 
 static bool starts(const char *line, const char *prefix) {
     return strncmp(line, prefix, strlen(prefix)) == 0;
 }
 
-static Loop read_main_loop(const char *assembly) {
+static LoopText read_main_loop(const char *assembly) {
     char *text = strdup(assembly), *rest;
-    Loop loop = {0};
+    LoopText loop = {0};
     int pause = 0;
     const char *label = "";
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         if (starts(line, ".L")) {
-            label = line, loop = (Loop){0}, pause = 0;
+            label = line, loop = (LoopText){0}, pause = 0;
             *strchr(line, ':') = '\0';
         }
         if (starts(line, "s_cbranch") && loop.mfmas && strcmp(strchr(line, '.'), label) == 0)
@@ -53,7 +53,7 @@ Test(amdgpu, the_largest_tile_is_pipelined_in_every_transpose) {
         GemmClass kernel = class_of(gemm, 256, 256, 64);
         Compiled code;
         assert_ok(compile_gemm(&kernel, &(CompileOptions){.emit = EMIT_ASSEMBLY}, &code));
-        Loop loop = read_main_loop(code.bytes);
+        LoopText loop = read_main_loop(code.bytes);
         int waves = (int)code.block_threads / 64, step_bytes = 2 * 256 * 64 * 2;
         /* The full-rate instructions are 16x16x32 and 32x32x16. */
         int products = kernel.matrix_rows == 16 ? 16 * 16 * 32 : 32 * 32 * 16;

@@ -136,6 +136,26 @@ static void expect(Case given) {
     }
 }
 
+Test(extremes, xf32_treats_huge_numbers_as_f32_does) {
+    const struct {
+        double a, b, expected;
+    } rows[] = {{INFINITY, 0.5, INFINITY},
+                {3.4e38, 0.5, 1.7e38},
+                {-0.3, INFINITY, -INFINITY},
+                {INFINITY, 0, NAN},
+                {INFINITY, 1e-44, INFINITY},
+                {1.7e38, 2, 3.4e38},
+                {FLT_MAX, 1, FLT_MAX},
+                {NAN, 1, NAN},
+                {1.001e30, -1.003e30, -INFINITY},
+                {-INFINITY, -INFINITY, INFINITY}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        expect((Case){HEDDLE_F32, .compute_type = HEDDLE_XF32, .a = rows[i].a, .b = rows[i].b,
+                      .expected = rows[i].expected, .tolerance = 0x1p-15});
+    expect((Case){HEDDLE_F32, .compute_type = HEDDLE_XF32, .k = 5003, .a = 0x1.ffffp127,
+                  .b = 0x1p-20, .expected = 5003 * 0x1.ffffp107, .tolerance = 1e-3});
+}
+
 Test(extremes, integer_results_saturate_and_are_exact) {
     Case given = {HEDDLE_I8, HEDDLE_I32, .k = 1024, .a = 127, .b = 127};
     const struct {

@@ -19,7 +19,7 @@ static void after_each_pass(void (*check)(Graph *graph, const char *pass)) {
         Graph graph;
         lower_through(&graph, &kernel, "build");
         check(&graph, "build");
-        for (const Pass *pass = pipeline_passes(&graph); pass->name; pass++) {
+        for (const Pass *pass = pipeline_passes; pass->name; pass++) {
             pass->run(&graph);
             check(&graph, pass->name);
         }

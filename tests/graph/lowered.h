@@ -28,7 +28,7 @@ static inline GraphForm lower_through(Graph *graph, const GemmClass *kernel, con
     gemm_build(graph, kernel);
     if (strcmp(last, "build") == 0)
         return FORM_BUILT;
-    for (const Pass *pass = pipeline_passes(graph);; pass++) {
+    for (const Pass *pass = pipeline_passes;; pass++) {
         cr_assert(pass->name, "there is no pass %s", last);
         pass->run(graph);
         if (strcmp(pass->name, last) == 0)

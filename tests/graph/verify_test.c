@@ -68,38 +68,44 @@ Test(verify, the_shape_of_a_built_graph) {
 
 Test(verify, the_operations_of_a_built_graph) {
     BREAKS("build", "a value is written before", the(g, OP_ASSIGN)->result.value.index++);
-    BREAKS("build", "has a formula", the(g, OP_ASSIGN)->expr.index = 0);
+    BREAKS("build", "has a formula", the(g, OP_ASSIGN)->assign.formula.index = 0);
     BREAKS("build", "have one size", stored(g)->size[0] = 16);
     BREAKS("build", "a broadcast value", stored(g)->uniform_along[1] = true);
     BREAKS("build", "sizes agree", value_at(g, the(g, OP_LOAD_TILED)->result.value)->size[1] = 8);
+    BREAKS("build", "the type that the matrix instruction",
+           value_at(g, the(g, OP_MULTIPLY)->result.value)->type = HEDDLE_F16);
     BREAKS("build", "tile's type and size", stored(g)->type = HEDDLE_F16);
     BREAKS("build", "names its tile", the(g, OP_LOAD_TILED)->tile.index = 0);
-    BREAKS("build", "has a count", the(g, OP_FOR_LOOP)->expr.index = 0);
-    BREAKS("build", "at least once", the(g, OP_FOR_LOOP)->expr = index_of(g, g->workgroup[0]));
+    BREAKS("build", "has a count", the(g, OP_FOR_LOOP)->loop.count.index = 0);
+    BREAKS("build", "at least once",
+           the(g, OP_FOR_LOOP)->loop.count = index_of(g, g->workgroup[0]));
     BREAKS("build", "all lanes run",
-           the(g, OP_FOR_LOOP)->expr = expr_plus(&g->exprs, index_of(g, g->lane), 1));
+           the(g, OP_FOR_LOOP)->loop.count = expr_plus(&g->exprs, index_of(g, g->lane), 1));
 }
 
-Test(verify, tiled_tied_and_unrolled_graphs) {
+Test(verify, tiled_mapped_and_unrolled_graphs) {
     BREAKS("tile", "have layouts", stored(g)->layout.index = 0);
     BREAKS("tile", "have one layout",
            stored(g)->layout = value_at(g, the(g, OP_LOAD_TILED)->result.value)->layout);
     BREAKS("stage-lds", "a buffer is written before",
            the(g, OP_LOAD_LDS)->buffer = graph_add_buffer(g, (Buffer){.name = "empty"}));
-    BREAKS("tie", "has an address", the(g, OP_STORE_TILED)->address.offset.index = 0);
-    BREAKS("tie", "has an address", the(g, OP_LOAD_LDS)->address.lds_offset.index = 0);
-    BREAKS("unroll", "lies in one fragment", the(g, OP_MULTIPLY)->operands[0].first++);
-    BREAKS("unroll", "lies in one fragment", the(g, OP_MULTIPLY)->result.first = 4096);
+    BREAKS("map-accesses", "has an address",
+           the(g, OP_STORE_TILED)->access.address.offset.index = 0);
+    BREAKS("map-accesses", "has an address",
+           the(g, OP_LOAD_LDS)->access.address.lds_offset.index = 0);
+    BREAKS("lower-multiplies", "lies in one fragment", the(g, OP_MULTIPLY)->operands[0].first++);
+    BREAKS("lower-multiplies", "lies in one fragment", the(g, OP_MULTIPLY)->result.first = 4096);
 }
 
 Test(verify, addressed_graphs) {
     BREAKS("lower-addresses", "only inside its loop",
-           the(g, OP_STORE_TILED)->address.offset = index_of(g, the(g, OP_FOR_LOOP)->counter));
+           the(g, OP_STORE_TILED)->access.address.offset =
+               index_of(g, the(g, OP_FOR_LOOP)->loop.counter));
     BREAKS("lower-addresses", "hardware's indices",
-           the(g, OP_STORE_TILED)->address.guard = index_of(g, g->tiles.at[1].origin[0]));
+           the(g, OP_STORE_TILED)->access.address.guard = index_of(g, g->tiles.at[1].origin[0]));
     BREAKS("lower-addresses", "inside the allocation", g->lds_bytes /= 4);
     BREAKS("lower-addresses", "inside the allocation",
-           the(g, OP_LOAD_LDS)->address.lds_offset =
+           the(g, OP_LOAD_LDS)->access.address.lds_offset =
                expr_plus(&g->exprs, index_of(g, g->lane), g->lds_bytes - 64));
 }
 
@@ -117,12 +123,16 @@ Test(verify, ordered_graphs) {
            *b = the(g, OP_WAIT), old = *a;
            a->position = b->position, b->position = old.position);
     BREAKS("simplify", "follows the other users", cut_off(g, first(g, OP_STORE_TILED), g->kernel));
-    BREAKS("simplify", "Carried edges have", join(g, EDGE_CARRIED, OP_MULTIPLY, OP_MULTIPLY));
 }
 
-Test(verify, boxes) {
-    BREAKS_ON(&target_sm90a, "lower-addresses", "the copy engine knows",
-              tile_at(g, the(g, OP_COPY_TO_LDS)->tile)->tensor.map_offset = 0);
+Test(verify, hopper_graphs) {
+    BREAKS_ON(&target_sm90a, "lower-addresses", "has a map",
+              tile_at(g, the(g, OP_TMA_LOAD)->tile)->tensor.map_offset = 0);
     BREAKS_ON(&target_sm90a, "lower-addresses", "its place in LDS",
-              the(g, OP_COPY_TO_LDS)->address.lds_offset.index = 0);
+              the(g, OP_TMA_LOAD)->tma.lds_offset.index = 0);
+    BREAKS_ON(&target_sm90a, "simplify", "inside the allocation", g->lds_bytes /= 2);
+    BREAKS_ON(&target_sm90a, "simplify", "inside the allocation",
+              the(g, OP_MULTIPLY)->multiply.lds_offsets[1] = expr_int(&g->exprs, g->lds_bytes));
+    BREAKS_ON(&target_sm90a, "simplify", "only inside its loop",
+              the(g, OP_SIGNAL)->sync.value = index_of(g, the(g, OP_FOR_LOOP)->loop.counter));
 }

@@ -85,7 +85,8 @@ class Schedule:
 
 
 def main_loops(assembly: str) -> list[list[str]]:
-    return [body.splitlines() for _, body in LOOP.findall(assembly) if "v_mfma" in body]
+    loops = [body for _, body in LOOP.findall(assembly)]
+    return [body.splitlines() for body in loops if "v_mfma" in body and "ds_read" in body]
 
 
 def instruction_kind(line: str) -> str | None:

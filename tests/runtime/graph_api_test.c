@@ -142,7 +142,7 @@ Test(graph_api, bad_text_is_refused_with_its_line) {
     static const char *const cases[][2] = {
         {"", "'nodes' is missing"},
         {"[a]", ":1: a graph file must be a mapping"},
-        {"version: 2\nfuture: 1", ":1: the file has version 2"},
+        {"version: 3\nfuture: 1", ":1: the file has version 3"},
         {"nodes: {}\nedge: []", ":2: unknown key 'edge'"},
         {"nodes: {}\nedges: []\nedges: []", ":3: 'edges' is already given on line 2"},
         {"nodes:\n a: NOP\n a: NOP", ":3: node 'a' is already defined on line 2"},

@@ -76,8 +76,9 @@ static void expect_only_its_waits(const Request *request, Draft *draft, const ch
     const char *start = strstr(assembly, "v_mfma"), *end = start;
     while (strncmp(start, "\n.L", 3) != 0)
         start--;
-    for (const char *mfma = end; mfma; mfma = strstr(mfma + 1, "v_mfma"))
-        end = mfma;
+    /* A later loop that reads no LDS is not the main one. */
+    for (const char *read = end; read; read = strstr(read + 1, "ds_read"))
+        end = read;
     int waits = 0;
     for (int i = 0; i < draft_stream(draft, "SYNC")->count; i++)
         waits += !draft->syncs[i].is_barrier &&

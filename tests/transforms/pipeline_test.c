@@ -20,11 +20,10 @@ static uint32_t position_of(const Compiled *code, const char *pass) {
     return position;
 }
 
-Test(pipeline, simplify_removes_nodes_and_most_edges) {
+Test(pipeline, simplify_removes_most_edges) {
     GemmClass kernel = class_of(plain_gemm(1024, 1024, 1024), 128, 128, 64);
     Compiled with = assembly_of(&kernel, NULL), without = assembly_of(&kernel, "simplify");
     uint32_t at = position_of(&with, "simplify");
-    cr_expect_lt(with.passes[at].nodes, with.passes[at - 1].nodes);
     cr_expect_lt(with.passes[at].edges, with.passes[at - 1].edges * 2 / 3);
     cr_expect_eq(without.passes[at].edges, with.passes[at - 1].edges);
     free(with.bytes);

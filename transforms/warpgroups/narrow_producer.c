@@ -1,13 +1,14 @@
 /* Leaves the copying to one lane, which spares each copy an election.
  *
  * Where the waves that multiply need more than an equal share of the registers, the producer also
- * lends them most of its own. Only a whole group can do that, so it gets three idle companions. */
+ * lends them most of its own. Only a whole warpgroup can do that, so it gets three idle companions.
+ */
 #include "transforms/warpgroups/passes.h"
 
 static void add_limit(Rewrite *body, int registers) {
     rewrite_add(
         body, OP_SIGNAL,
-        &(Operation){.sync = SYNC_REGISTERS, .expr = expr_int(&body->graph->exprs, registers)});
+        &(Operation){.sync = {SYNC_REGISTERS, .value = expr_int(&body->graph->exprs, registers)}});
 }
 
 void narrow_producer(Graph *graph) {
@@ -15,18 +16,18 @@ void narrow_producer(Graph *graph) {
         return;
     ExprPool *pool = &graph->exprs;
     int waves = graph->waves[0] * graph->waves[1];
-    Rewrite multiplier = {graph, .parent = roles_of(graph)}, producer = multiplier;
+    Rewrite consumer = {graph, .parent = roles_of(graph)}, producer = consumer;
     if (graph->lends_registers) {
         graph->producer_waves = graph->target->matrix_waves;
-        add_limit(&multiplier, lent_registers(graph->target, waves));
-        install_before_old(&multiplier, EDGE_BODY);
+        add_limit(&consumer, lent_registers(graph->target, waves));
+        install_before_old(&consumer, EDGE_BODY);
         add_limit(&producer, PRODUCER_REGISTERS);
     }
     DimId any_wave = coordinates_source(&graph->coordinates, "any_wave", DIM_WAVE,
                                         waves + graph->producer_waves, 0);
     ExprId is_first = expr_less(pool, index_of(graph, any_wave), expr_int(pool, waves + 1));
-    NodeId lane =
-        rewrite_add(&producer, OP_CONDITIONAL, &(Operation){.expr = is_first, .one_lane = true});
+    NodeId lane = rewrite_add(&producer, OP_CONDITIONAL,
+                              &(Operation){.conditional = {is_first, .one_lane = true}});
     graph_set_body(graph, lane, EDGE_BODY, graph_body(graph, producer.parent, EDGE_ELSE));
     graph_set_body(graph, producer.parent, EDGE_ELSE, producer.new);
 }

@@ -1,13 +1,11 @@
-/* Moves the copies of boxes to a wave of their own, which runs ahead of those that multiply, from
- * one tile into the next.
+/* Moves TMA loads to a producer wave, which runs ahead of the consumers that multiply, from one
+ * tile into the next.
  *
- * A is_k_loop's buffers become a ring of stages, with two counters in LDS for each. `full` ends a
- * phase when the stage's bytes have arrived; `empty`, when every wave that multiplies has read
- * them, in all the workgroups that the copies write to. Both roles count their turns round the ring
- * twice over, which gives the stage and the phase. */
+ * A K loop's buffers become a ring of stages, with two mbarriers for each. `full` ends a phase when
+ * the stage's bytes have arrived; `empty`, when every consumer has read them, in all the workgroups
+ * that the copies write to. Both roles count their turns round the ring twice over, which gives the
+ * stage and the phase. */
 #include "transforms/warpgroups/passes.h"
-
-enum { COUNTER_BYTES = 8 };
 
 typedef struct {
     Graph *graph;
@@ -15,61 +13,62 @@ typedef struct {
     ExprId stage, first_lap; /* which is a condition */
 } Ring;
 
-static Operation on_counter(const Ring *ring, BufferId counters, ExprId stage, Sync sync,
-                            ExprId expr) {
-    return (Operation){.sync = sync,
-                       .expr = expr,
-                       .buffer = counters,
-                       .access_bytes = COUNTER_BYTES,
-                       .address.lds_offset = expr_times(&ring->graph->exprs, stage, COUNTER_BYTES)};
+static Operation on_mbarrier(const Ring *ring, BufferId mbarriers, ExprId stage, SyncKind kind,
+                             ExprId value) {
+    return (Operation){
+        .buffer = mbarriers,
+        .sync = {kind, .value = value,
+                 .lds_offset = expr_times(&ring->graph->exprs, stage, MBARRIER_BYTES)}};
 }
 
-static BufferId add_counters(Ring *ring, Rewrite *resets, const char *name, int arrivals) {
+static BufferId add_mbarriers(Ring *ring, Rewrite *resets, const char *name, int arrivals) {
     Graph *graph = ring->graph;
     ExprPool *pool = &graph->exprs;
-    BufferId counters = graph_add_buffer(graph, (Buffer){name,
-                                                         HEDDLE_F64,
-                                                         {graph->stages, 1},
-                                                         .rows = 1,
-                                                         .row_bytes = graph->stages * COUNTER_BYTES,
-                                                         .stages = 1});
+    BufferId mbarriers =
+        graph_add_buffer(graph, (Buffer){name,
+                                         HEDDLE_F64,
+                                         {graph->stages, 1},
+                                         .rows = 1,
+                                         .row_bytes = graph->stages * MBARRIER_BYTES,
+                                         .stages = 1});
     for (int stage = 0; stage < graph->stages; stage++) {
-        Operation reset =
-            on_counter(ring, counters, expr_int(pool, stage), SYNC_RESET, expr_int(pool, arrivals));
+        Operation reset = on_mbarrier(ring, mbarriers, expr_int(pool, stage), SYNC_RESET,
+                                      expr_int(pool, arrivals));
         rewrite_add(resets, OP_SIGNAL, &reset);
     }
-    return counters;
+    return mbarriers;
 }
 
 static Ring add_ring(Graph *graph, Rewrite *resets, NodeId loop) {
     ExprPool *pool = &graph->exprs;
-    unsigned varies = expr_at(pool, index_of(graph, operation_at(graph, loop)->counter))->varies;
+    unsigned varies =
+        expr_at(pool, index_of(graph, operation_at(graph, loop)->loop.counter))->varies;
     DimId turn =
-        coordinates_source(&graph->coordinates, "turn", DIM_LOOP, 2 * graph->stages, varies);
-    operation_at(graph, loop)->turn = turn;
+        coordinates_source(&graph->coordinates, "turn", DIM_RING, 2 * graph->stages, varies);
+    operation_at(graph, loop)->loop.ring = turn;
     ExprId stages = expr_int(pool, graph->stages);
     Ring ring = {graph, .first_lap = expr_less(pool, index_of(graph, turn), stages)};
     ring.stage = expr_binary(pool, EXPR_DISTANCE, index_of(graph, turn),
                              expr_select(pool, ring.first_lap, expr_int(pool, 0), stages));
-    ring.full = add_counters(&ring, resets, "full", 1);
+    ring.full = add_mbarriers(&ring, resets, "full", 1);
     ring.empty =
-        add_counters(&ring, resets, "empty", graph->waves[0] * graph->waves[1] * graph->cluster);
+        add_mbarriers(&ring, resets, "empty", graph->waves[0] * graph->waves[1] * graph->cluster);
     return ring;
 }
 
-static void add_phase_wait(const Ring *ring, Rewrite *body, BufferId counters, int first_phase) {
+static void add_phase_wait(const Ring *ring, Rewrite *body, BufferId mbarriers, int first_phase) {
     ExprPool *pool = &ring->graph->exprs;
     ExprId phase = expr_select(pool, ring->first_lap, expr_int(pool, first_phase),
                                expr_int(pool, !first_phase));
-    Operation wait = on_counter(ring, counters, ring->stage, SYNC_PHASE, phase);
+    Operation wait = on_mbarrier(ring, mbarriers, ring->stage, SYNC_PHASE, phase);
     rewrite_add(body, OP_WAIT, &wait);
 }
 
 static void add_release(const Ring *ring, Rewrite *body, ExprId stage, ExprId condition) {
     Graph *graph = ring->graph;
     ExprPool *pool = &graph->exprs;
-    Operation signal = on_counter(ring, ring->empty, stage, SYNC_PHASE, (ExprId){0});
-    signal.address.active =
+    Operation signal = on_mbarrier(ring, ring->empty, stage, SYNC_PHASE, (ExprId){0});
+    signal.sync.active =
         expr_both(pool, condition,
                   expr_less(pool, index_of(graph, graph->lane), expr_int(pool, graph->cluster)));
     rewrite_add(body, OP_SIGNAL, &signal);
@@ -81,22 +80,21 @@ static void write_producer(const Ring *ring, NodeList old, Rewrite *producer) {
     ExprId bytes = expr_int(pool, 0);
     VEC_EACH (node, old) {
         Operation *copy = operation_at(graph, *node);
-        if (kind_of(graph, *node) != OP_COPY_TO_LDS)
+        if (kind_of(graph, *node) != OP_TMA_LOAD)
             continue;
-        if (copy->element == 0)
+        if (copy->tma.element == 0)
             bytes = expr_add(pool, bytes, staged_bytes(graph, copy->tile));
         buffer_at(graph, copy->buffer)->stages = graph->stages;
         copy->stage = ring->stage;
-        copy->other_buffer = ring->full;
-        copy->address.other_lds_offset = expr_times(pool, ring->stage, COUNTER_BYTES);
+        copy->tma.mbarrier = ring->full;
+        copy->tma.mbarrier_offset = expr_times(pool, ring->stage, MBARRIER_BYTES);
     }
-    /* A new counter has just left phase 1, so the first lap does not wait. */
+    /* A new mbarrier has just left phase 1, so the first lap does not wait. */
     add_phase_wait(ring, producer, ring->empty, 1);
-    Operation expect = on_counter(ring, ring->full, ring->stage, SYNC_BYTES,
-                                  walk_resolve(&(Walk){.graph = &graph->coordinates}, bytes));
+    Operation expect = on_mbarrier(ring, ring->full, ring->stage, SYNC_BYTES, bytes);
     rewrite_add(producer, OP_SIGNAL, &expect);
     VEC_EACH (node, old)
-        if (kind_of(graph, *node) == OP_COPY_TO_LDS)
+        if (kind_of(graph, *node) == OP_TMA_LOAD)
             rewrite_keep(producer, *node);
 }
 
@@ -108,8 +106,8 @@ static void write_ending(const Ring *ring, Rewrite *ending) {
     for (int i = 0; ring->graph->cluster > 1 && i < ring->graph->stages; i++) {
         ExprId stage = expr_int(pool, i),
                is_past = expr_convert(pool, SCALAR_I32, expr_less(pool, stage, ring->stage));
-        Operation wait = on_counter(ring, ring->empty, stage, SYNC_PHASE,
-                                    expr_binary(pool, EXPR_XOR, this_lap, is_past));
+        Operation wait = on_mbarrier(ring, ring->empty, stage, SYNC_PHASE,
+                                     expr_binary(pool, EXPR_XOR, this_lap, is_past));
         rewrite_add(ending, OP_WAIT, &wait);
     }
 }
@@ -127,7 +125,7 @@ static void write_consumer(const Ring *ring, Rewrite *loop, Rewrite *after) {
     VEC_EACH (node, loop->old) {
         if (kind_of(graph, *node) == OP_MULTIPLY)
             operation_at(graph, *node)->stage = ring->stage;
-        if (kind_of(graph, *node) != OP_COPY_TO_LDS)
+        if (kind_of(graph, *node) != OP_TMA_LOAD)
             rewrite_keep(loop, *node);
         if (node == last_wait && !trails)
             add_release(ring, loop, ring->stage, (ExprId){0});
@@ -135,54 +133,58 @@ static void write_consumer(const Ring *ring, Rewrite *loop, Rewrite *after) {
     if (!trails)
         return;
     ExprId zero = expr_int(pool, 0),
-           counter = index_of(graph, operation_at(graph, loop->parent)->counter);
+           counter = index_of(graph, operation_at(graph, loop->parent)->loop.counter);
     ExprId previous = expr_plus(pool,
                                 expr_select(pool, expr_less(pool, zero, ring->stage), ring->stage,
                                             expr_int(pool, graph->stages)),
                                 -1);
-    operation_at(graph, *last_wait)->distance = 1;
+    operation_at(graph, *last_wait)->sync.pending = 1;
     add_release(ring, loop, previous, expr_less(pool, zero, counter));
-    add_sync(after, OP_WAIT, SYNC_MULTIPLIES, 0);
+    rewrite_add_sync(after, OP_WAIT, SYNC_MULTIPLIES);
     add_release(ring, after, previous, (ExprId){0});
 }
 
-static bool copies_boxes(const Graph *graph, NodeList body) {
+static bool loads_by_tma(const Graph *graph, NodeList body) {
     VEC_EACH (node, body)
-        if (kind_of(graph, *node) == OP_COPY_TO_LDS)
+        if (kind_of(graph, *node) == OP_TMA_LOAD)
             return true;
     return false;
 }
 
-/* Deals a body out to the two roles. A loop that holds copies is repeated in both. */
-static void divide_body(Rewrite *resets, Rewrite *ending, Rewrite *multiplier, Rewrite *producer) {
+/* Deals a body out to the two roles. A loop or an if that holds copies is repeated in both. */
+static void divide_body(Rewrite *resets, Rewrite *ending, Rewrite *consumer, Rewrite *producer) {
     Graph *graph = resets->graph;
-    VEC_EACH (node, multiplier->old) {
-        rewrite_keep(multiplier, *node);
-        if (kind_of(graph, *node) != OP_FOR_LOOP)
-            continue;
-        Rewrite loop = {graph, *node, .old = graph_body(graph, *node, EDGE_BODY)},
-                copies = {.graph = graph};
-        if (copies_boxes(graph, loop.old)) {
-            Ring ring = add_ring(graph, resets, *node);
-            write_producer(&ring, loop.old, &copies);
-            write_ending(&ring, ending);
-            write_consumer(&ring, &loop, multiplier);
-        } else {
-            divide_body(resets, ending, &loop, &copies);
+    VEC_EACH (node, consumer->old) {
+        OpKind kind = kind_of(graph, *node);
+        NodeId repeated = {0};
+        rewrite_keep(consumer, *node);
+        for (EdgeKind side = EDGE_BODY; kind_has(kind, HAS_BODY) && side <= EDGE_ELSE; side++) {
+            Rewrite inside = {graph, *node, .old = graph_body(graph, *node, side)},
+                    copies = {.graph = graph};
+            if (loads_by_tma(graph, inside.old)) {
+                Ring ring = add_ring(graph, resets, *node);
+                write_producer(&ring, inside.old, &copies);
+                write_ending(&ring, ending);
+                write_consumer(&ring, &inside, consumer);
+            } else {
+                divide_body(resets, ending, &inside, &copies);
+            }
+            Operation same = *operation_at(graph, *node);
+            if (copies.new.count && !repeated.index)
+                repeated = rewrite_add(producer, kind, &same);
+            graph_set_body(graph, repeated, side, copies.new);
+            graph_set_body(graph, *node, side, inside.new);
         }
-        Operation repeated = *operation_at(graph, *node);
-        if (copies.new.count)
-            graph_set_body(graph, rewrite_add(producer, OP_FOR_LOOP, &repeated), EDGE_BODY,
-                           copies.new);
-        graph_set_body(graph, *node, EDGE_BODY, loop.new);
     }
 }
 
 void specialise_waves(Graph *graph) {
     ExprPool *pool = &graph->exprs;
+    if (!graph->target->tma_row_bytes)
+        return;
     Rewrite kernel = {.graph = graph}, resets = kernel, ending = kernel, producer = kernel;
-    Rewrite multiplier = {graph, .old = graph_body(graph, graph->kernel, EDGE_BODY)};
-    divide_body(&resets, &ending, &multiplier, &producer);
+    Rewrite consumer = {graph, .old = graph_body(graph, graph->kernel, EDGE_BODY)};
+    divide_body(&resets, &ending, &consumer, &producer);
     if (!producer.new.count)
         return;
     VEC_EACH (node, ending.new)
@@ -192,15 +194,16 @@ void specialise_waves(Graph *graph) {
     DimId any_wave = coordinates_source(&graph->coordinates, "any_wave", DIM_WAVE,
                                         waves + graph->producer_waves, 0);
     ExprId is_first = expr_less(pool, index_of(graph, any_wave), expr_int(pool, 1));
-    graph_set_body(
-        graph,
-        rewrite_add(&kernel, OP_CONDITIONAL, &(Operation){.expr = is_first, .one_lane = true}),
-        EDGE_BODY, resets.new);
-    add_sync(&kernel, OP_BARRIER, SYNC_CLUSTER, 0);
-    NodeId roles = rewrite_add(
-        &kernel, OP_CONDITIONAL,
-        &(Operation){.expr = expr_less(pool, index_of(graph, any_wave), expr_int(pool, waves))});
-    graph_set_body(graph, roles, EDGE_BODY, multiplier.new);
+    graph_set_body(graph,
+                   rewrite_add(&kernel, OP_CONDITIONAL,
+                               &(Operation){.conditional = {is_first, .one_lane = true}}),
+                   EDGE_BODY, resets.new);
+    rewrite_add_sync(&kernel, OP_BARRIER, SYNC_CLUSTER);
+    NodeId roles =
+        rewrite_add(&kernel, OP_CONDITIONAL,
+                    &(Operation){.conditional.condition = expr_less(pool, index_of(graph, any_wave),
+                                                                    expr_int(pool, waves))});
+    graph_set_body(graph, roles, EDGE_BODY, consumer.new);
     graph_set_body(graph, roles, EDGE_ELSE, producer.new);
     graph_set_body(graph, graph->kernel, EDGE_BODY, kernel.new);
 }

@@ -1,113 +1,92 @@
-/* Makes the Multiply of each is_k_loop read its operands from LDS.
+/* Gives each Multiply its operands in LDS, on a target whose matrix instructions read them there.
  *
- * Where the copy engine can read both tensors, each LoadTiled becomes a CopyToLDS of whole boxes,
- * which masks the edges by itself; specialise-waves later orders those. Otherwise the workgroup
- * stores what it has loaded, between two barriers. */
-#include "transforms/storage.h"
+ * A K step's tile that is only multiplied is copied there without passing through registers. A
+ * computed A stays in registers. Anything else is stored to LDS first. */
 #include "transforms/warpgroups/passes.h"
 
-#include "support/types.h"
+typedef struct {
+    NodeId writer;
+    int writes;
+    bool is_computed_with; /* something other than a Multiply reads it */
+    BufferId buffer;       /* where the body at hand has put it */
+} Source;
 
-/* The workgroups of a cluster that share a tile each copy some of its rows, to all of them.
- *
- * Past the edge along k, boxes are filled with zeros. That takes several times as long as copying,
- * so rows past the other edge are left out: what LDS holds there reaches no result that is stored.
- */
-static void add_copy(Rewrite *body, TileId id, BufferId buffer) {
-    Graph *graph = body->graph;
-    ExprPool *pool = &graph->exprs;
-    Tile tile = *tile_at(graph, id);
-    int inner = tile.tensor.inner;
-    const int *tma_tile = tile.tensor.tma_tile;
-    Operation copy = {.tile = id,
-                      .buffer = buffer,
-                      .elements = tile.size[inner] / tma_tile[inner],
-                      .access_elements = 1,
-                      .access_bytes = tma_tile[0] * tma_tile[1] * type_bits(tile.tensor.type) / 8};
-    DimId panel = coordinates_source(&graph->coordinates, "tma_tile", DIM_ELEMENT, copy.elements,
-                                     VARIES_BY_ELEMENT);
-    ExprId share = expr_modulo(pool, index_of(graph, graph->workgroup[0]), tile_sharers(&tile)),
-           place[2];
-    place[inner] = expr_times(pool, index_of(graph, panel), tma_tile[inner]);
-    place[!inner] = expr_times(pool, share, tma_tile[!inner]);
-    set_tma_corner(graph, &copy, place);
-    copy.address.lds_offset = element_lds_offset(graph, buffer, place[0], place[1]);
-    ExprId room = tile_room(graph, id, 0);
-    copy.address.active = expr_less(pool, place[0], room);
-    if (inner)
-        copy.address.map =
-            expr_select(pool, expr_less(pool, room, expr_plus(pool, place[0], tma_tile[0])),
-                        expr_int(pool, tile.tensor.edge_map_offset), copy.address.map);
-    rewrite_add(body, OP_COPY_TO_LDS, &copy);
+static Source *find_sources(Graph *graph) {
+    Source *sources = arena_new(&graph->arena, Source, graph->values.count);
+    EACH_NODE (node, &graph->control) {
+        const Operation *operation = operation_at(graph, node);
+        sources[operation->result.value.index].writer = node;
+        sources[operation->result.value.index].writes++;
+        EACH_OPERAND (operand, operation)
+            sources[operand->value.index].is_computed_with |= kind_of(graph, node) != OP_MULTIPLY;
+    }
+    return sources;
 }
 
-static NodeId load_of(const Rewrite *body, ValueId value) {
-    VEC_EACH (node, body->old)
-        if (kind_of(body->graph, *node) == OP_LOAD_TILED &&
-            operation_at(body->graph, *node)->result.value.index == value.index)
-            return *node;
-    graph_fail(body->graph, HEDDLE_UNSUPPORTED,
-               "on %s, a product's operands must come straight from memory",
-               body->graph->target->name);
+static bool holds(NodeList body, NodeId wanted) {
+    VEC_EACH (node, body)
+        if (node->index == wanted.index)
+            return true;
+    return false;
 }
 
-static void stage_loop(Rewrite *body) {
+static bool is_multiplied_elsewhere(const Rewrite *body, ValueId value) {
+    EACH_NODE (node, &body->graph->control)
+        EACH_OPERAND (operand, operation_at(body->graph, node))
+            if (operand->value.index == value.index && !holds(body->old, node))
+                return true;
+    return false;
+}
+
+static void stage_operand(Rewrite *body, Source *sources, NodeId multiply, int side) {
     Graph *graph = body->graph;
-    if (!operation_at(graph, body->parent)->is_k_loop) {
-        body->new = body->old;
-        return;
-    }
-    NodeId node = body->old.at[body->old.count - 1], loads[2];
-    Operation multiply = *operation_at(graph, node);
-    if (multiply.operands[MULTIPLY_SCALE_A].value.index ||
-        multiply.operands[MULTIPLY_SCALE_B].value.index)
-        graph_fail(graph, HEDDLE_UNSUPPORTED, "%s has no block scales", graph->target->name);
-    MatrixShape shape = multiply_shape(graph, &multiply);
-    BufferId buffers[2];
-    bool by_tma = true;
-    for (int side = 0; side < 2; side++) {
-        loads[side] = load_of(body, multiply.operands[side].value);
-        const Tile *tile = tile_at(graph, operation_at(graph, loads[side])->tile);
-        by_tma &= tile->tensor.map_offset != 0;
-        buffers[side] =
-            add_swizzled_buffer(graph, (Buffer){tile->tensor.name,
-                                                tile->tensor.type,
-                                                {tile->size[0], tile->size[1]},
-                                                .inner = tile->tensor.inner || shape.needs_k_inner,
-                                                .stages = 1});
-    }
-    for (int side = 0; side < 2; side++) {
-        if (by_tma) {
-            add_copy(body, operation_at(graph, loads[side])->tile, buffers[side]);
-            control_remove_node(&graph->control, loads[side]);
+    bool needs_k_inner = multiply_shape(graph, operation_at(graph, multiply)).needs_k_inner;
+    ValueId id = operation_at(graph, multiply)->operands[side].value;
+    Source *source = &sources[id.index];
+    if (!source->buffer.index || source->writes > 1) {
+        Value value = *value_at(graph, id);
+        const Operation *writer = operation_at(graph, source->writer);
+        Tile tile = *tile_at(graph, writer->tile);
+        bool is_loaded = source->writes == 1 && kind_of(graph, source->writer) == OP_LOAD_TILED;
+        if (side == 0 && (!is_loaded || source->is_computed_with))
+            return;
+        int inner = !is_loaded || tile.tensor.inner || needs_k_inner;
+        source->buffer = add_swizzled_buffer(
+            graph,
+            (Buffer){value.name, value.type, {value.size[0], value.size[1]}, inner, .stages = 1});
+        if (is_loaded && !source->is_computed_with && tile.follows_k &&
+            tile.tensor.inner == inner && graph->stages > 1 && is_k_loop(graph, body->parent) &&
+            holds(body->old, source->writer) && !is_multiplied_elsewhere(body, id)) {
+            graph->control.nodes.at[source->writer.index].kind = OP_COPY_TO_LDS;
+            *operation_at(graph, source->writer) =
+                (Operation){.tile = writer->tile, .buffer = source->buffer};
         } else {
-            rewrite_keep(body, loads[side]);
+            rewrite_add(body, OP_STORE_LDS,
+                        &(Operation){.operands[0].value = id, .buffer = source->buffer});
         }
     }
-    if (!by_tma) {
-        add_sync(body, OP_BARRIER, SYNC_WORKGROUP, 0);
-        for (int side = 0; side < 2; side++)
-            rewrite_add(
-                body, OP_STORE_LDS,
-                &(Operation){.operands[0] = multiply.operands[side], .buffer = buffers[side]});
-        add_sync(body, OP_BARRIER, SYNC_WORKGROUP, 0);
-    }
-    *operation_at(graph, node) = (Operation){.result = multiply.result,
-                                             .buffer = buffers[0],
-                                             .other_buffer = buffers[1],
-                                             .access_bytes = graph->target->access_bytes};
-    rewrite_keep(body, node);
+    operation_at(graph, multiply)->operands[side] = (Slice){0};
+    operation_at(graph, multiply)->multiply.buffers[side] = source->buffer;
 }
 
-ExprId staged_bytes(Graph *graph, TileId id) {
-    ExprPool *pool = &graph->exprs;
-    Tile tile = *tile_at(graph, id);
-    int unit = tile.tensor.inner ? 1 : tile.tensor.tma_tile[0];
-    ExprId rows = expr_at_most(pool, expr_at_least(pool, tile_room(graph, id, 0), 0), tile.size[0]);
-    return expr_times(pool, expr_ceil_over(pool, rows, unit),
-                      unit * tile.size[1] * type_bits(tile.tensor.type) / 8);
+static void stage_body(Rewrite *body) {
+    Graph *graph = body->graph;
+    Source *sources = NULL;
+    VEC_EACH (node, body->old) {
+        if (kind_of(graph, *node) == OP_MULTIPLY) {
+            const Slice *operands = operation_at(graph, *node)->operands;
+            if (operands[MULTIPLY_SCALE_A].value.index || operands[MULTIPLY_SCALE_B].value.index)
+                graph_fail(graph, HEDDLE_UNSUPPORTED, "%s has no block scales",
+                           graph->target->name);
+            sources = sources ? sources : find_sources(graph);
+            stage_operand(body, sources, *node, 0);
+            stage_operand(body, sources, *node, 1);
+        }
+        rewrite_keep(body, *node);
+    }
 }
 
 void stage_operands(Graph *graph) {
-    rewrite_bodies(graph, stage_loop);
+    if (graph->target->matrix_reads_lds)
+        rewrite_bodies(graph, stage_body);
 }

@@ -1,9 +1,9 @@
 /* Sends a product's 16-bit results through LDS.
  *
  * A lane's elements lie across the tensor's rows, so each would be a store of its own. Instead a
- * group writes a tma_tile to a slot in LDS, transposing it, and a CopyFromLDS drains the slot while
- * the group goes on. Where the copy engine cannot write the tensor, the waves drain the slot along
- * its rows. There are as many slots as the rest of LDS holds. */
+ * warpgroup writes a TMA tile to a slot in LDS, transposing it, and TMA drains the slot while the
+ * warpgroup goes on. Where TMA cannot write the tensor, the waves drain the slot along its rows.
+ * There are as many slots as the rest of LDS holds. */
 #include "transforms/storage.h"
 #include "transforms/warpgroups/passes.h"
 
@@ -23,7 +23,7 @@ typedef struct {
     int tma_tile[2], slots;
     BufferId buffer;
     WarpgroupPlace wave;
-    ExprId first_row; /* of the group's slots */
+    ExprId first_row; /* of the warpgroup's slots */
 } Drain;
 
 static int free_lds_bytes(const Graph *graph) {
@@ -42,8 +42,8 @@ static void fill_slot(const Drain *drain, ExprId slot_row, int fragment, int fir
     coordinates_flatten(coordinates, graph->lane, SIZES(STORE_SIDE), lane);
     DimId row = coordinates_join_constant(coordinates, "row", DIMS(drain->wave.member, lane[0]),
                                           SIZES(STORE_SIDE, STORE_SIDE / FRAGMENT_LANE_ROWS));
-    Operation store = {
-        .buffer = drain->buffer, .transposed = true, .access_bytes = graph->target->access_bytes};
+    Operation store = {.buffer = drain->buffer,
+                       .access = {.bytes = graph->target->access_bytes, .transposed = true}};
     for (int column = 0; column < drain->tma_tile[1]; column += STORE_SIDE) {
         for (int i = 0; i < FRAGMENT_LANE_ROWS; i++)
             store.operands[i] =
@@ -53,7 +53,7 @@ static void fill_slot(const Drain *drain, ExprId slot_row, int fragment, int fir
                         STORE_ELEMENTS};
         ExprId lds_row =
             expr_plus(pool, expr_add(pool, slot_row, index_of(graph, lane[1])), column);
-        store.address.lds_offset =
+        store.access.address.lds_offset =
             element_lds_offset(graph, drain->buffer, index_of(graph, row), lds_row);
         rewrite_add(drain->body, OP_STORE_LDS, &store);
     }
@@ -62,13 +62,11 @@ static void fill_slot(const Drain *drain, ExprId slot_row, int fragment, int fir
 static void copy_slot(const Drain *drain, ExprId row, const ExprId place[2]) {
     Graph *graph = drain->body->graph;
     ExprPool *pool = &graph->exprs;
-    Operation copy = {.tile = drain->tile,
-                      .buffer = drain->buffer,
-                      .access_bytes = drain->tma_tile[1] * graph->target->tma_row_bytes};
-    set_tma_corner(graph, &copy, place);
-    copy.address.lds_offset = element_lds_offset(graph, drain->buffer, expr_int(pool, 0), row);
-    copy.address.active = expr_less(pool, index_of(graph, drain->wave.member), expr_int(pool, 1));
-    rewrite_add(drain->body, OP_COPY_FROM_LDS, &copy);
+    TmaCopy copy = tma_copy_at(graph, drain->tile, place);
+    copy.lds_offset = element_lds_offset(graph, drain->buffer, expr_int(pool, 0), row);
+    copy.active = expr_less(pool, index_of(graph, drain->wave.member), expr_int(pool, 1));
+    rewrite_add(drain->body, OP_TMA_STORE,
+                &(Operation){.tile = drain->tile, .buffer = drain->buffer, .tma = copy});
 }
 
 /* From its place in the buffer to its place in the tile. */
@@ -76,16 +74,16 @@ static void carry_element(const Drain *drain, Rewrite *loads, Rewrite *stores, S
                           const ExprId from[2], const ExprId to[2]) {
     Graph *graph = loads->graph;
     Coordinates *coordinates = &graph->coordinates;
-    Operation load = {.result = element, .buffer = drain->buffer, .access_bytes = ELEMENT_BYTES};
-    load.address.lds_offset = element_lds_offset(graph, drain->buffer, from[0], from[1]);
+    Operation load = {.result = element, .buffer = drain->buffer, .access.bytes = ELEMENT_BYTES};
+    load.access.address.lds_offset = element_lds_offset(graph, drain->buffer, from[0], from[1]);
     rewrite_add(loads, OP_LOAD_LDS, &load);
-    Operation store = {.operands[0] = element, .tile = drain->tile, .access_bytes = ELEMENT_BYTES};
+    Operation store = {.operands[0] = element, .tile = drain->tile, .access.bytes = ELEMENT_BYTES};
     DimId byte =
         coordinates_split(coordinates, "byte", expr_times(&graph->exprs, to[0], ELEMENT_BYTES));
-    store.address = memory_address(graph, drain->tile, coordinates_split(coordinates, "row", to[1]),
-                                   byte, false);
-    store.address.guard =
-        expr_both(&graph->exprs, store.address.guard,
+    store.access.address = memory_address(
+        graph, drain->tile, coordinates_split(coordinates, "row", to[1]), byte, false);
+    store.access.address.guard =
+        expr_both(&graph->exprs, store.access.address.guard,
                   expr_less(&graph->exprs, to[0], tile_room(graph, drain->tile, 0)));
     rewrite_add(stores, OP_STORE_TILED, &store);
 }
@@ -99,7 +97,6 @@ static void store_slot(const Drain *drain, ExprId slot_row, const ExprId place[2
     Value carrier = *value_at(graph, drain->value);
     carrier.layout =
         graph_add_layout(graph, (Layout){.count = {along, rows}, .run = 1, .fragment = 1});
-    carrier.is_window = true;
     ValueId value = graph_add_value(graph, carrier);
     DimId round = coordinates_source(&graph->coordinates, "rows", DIM_LOOP, drain->tma_tile[1],
                                      VARIES_BY_LOOP << (MAX_LOOP_DEPTH - 1));
@@ -115,28 +112,30 @@ static void store_slot(const Drain *drain, ExprId slot_row, const ExprId place[2
     }
     VEC_EACH (store, stores.new)
         rewrite_keep(&loads, *store);
-    Operation loop = {.expr = expr_int(pool, drain->tma_tile[1] / STORE_SIDE), .counter = round};
+    Operation loop = {.loop = {expr_int(pool, drain->tma_tile[1] / STORE_SIDE), round}};
     graph_set_body(graph, rewrite_add(drain->body, OP_FOR_LOOP, &loop), EDGE_BODY, loads.new);
 }
 
-static void drain_box(const Drain *drain, int number, int fragment, int column) {
+static void drain_tma_tile(const Drain *drain, int number, int fragment, int column) {
     Graph *graph = drain->body->graph;
     ExprPool *pool = &graph->exprs;
-    /* The slots may still hold the last tile, and then the earlier boxes of this one. */
+    /* The slots may still hold the last tile, and then the earlier tiles of this one. */
     if (number == 0 || number >= drain->slots) {
-        add_sync(drain->body, OP_WAIT, SYNC_COPIES_OUT, number ? drain->slots - 1 : 0);
-        add_sync(drain->body, OP_BARRIER, SYNC_WARPGROUP, 0);
+        rewrite_add(
+            drain->body, OP_WAIT,
+            &(Operation){.sync = {SYNC_TMA_STORES, .pending = number ? drain->slots - 1 : 0}});
+        rewrite_add_sync(drain->body, OP_BARRIER, SYNC_WARPGROUP);
     }
     ExprId row = expr_plus(pool, drain->first_row, number % drain->slots * drain->tma_tile[1]);
     fill_slot(drain, row, fragment, column);
-    add_sync(drain->body, OP_BARRIER, SYNC_WARPGROUP, 0);
+    rewrite_add_sync(drain->body, OP_BARRIER, SYNC_WARPGROUP);
 
-    int group_size[] = {drain->layout.count[0] / FRAGMENT_LANE_ROWS * drain->tma_tile[0],
-                        drain->layout.count[1] * FRAGMENT_LANE_COLUMNS};
+    int share[] = {drain->layout.count[0] / FRAGMENT_LANE_ROWS * drain->tma_tile[0],
+                   drain->layout.count[1] * FRAGMENT_LANE_COLUMNS};
     ExprId place[2];
     for (int axis = 0; axis < 2; axis++)
         place[axis] = expr_plus(
-            pool, expr_times(pool, index_of(graph, drain->wave.group[axis]), group_size[axis]),
+            pool, expr_times(pool, index_of(graph, drain->wave.warpgroup[axis]), share[axis]),
             axis ? column : fragment * drain->tma_tile[0]);
     if (tile_at(graph, drain->tile)->tensor.map_offset)
         copy_slot(drain, row, place);
@@ -153,21 +152,23 @@ static void drain_tile(Rewrite *body, TileId tile, ValueId value) {
                    *layout_of(graph, value),
                    {tensor.tma_tile[0], tensor.tma_tile[1]},
                    .wave = warpgroup_place(graph)};
-    int members = graph->target->matrix_waves, groups = graph->waves[0] * graph->waves[1] / members;
+    int members = graph->target->matrix_waves,
+        warpgroups = graph->waves[0] * graph->waves[1] / members;
     int across = drain.layout.count[1] * FRAGMENT_LANE_COLUMNS / drain.tma_tile[1];
-    int boxes = drain.layout.count[0] / FRAGMENT_LANE_ROWS * across;
-    int room = free_lds_bytes(graph) / (groups * drain.tma_tile[1] * graph->target->tma_row_bytes);
-    drain.slots = MAX(MIN(boxes, room), 1);
+    int tiles = drain.layout.count[0] / FRAGMENT_LANE_ROWS * across;
+    int room =
+        free_lds_bytes(graph) / (warpgroups * drain.tma_tile[1] * graph->target->tma_row_bytes);
+    drain.slots = MAX(MIN(tiles, room), 1);
     drain.buffer = add_swizzled_buffer(
         graph, (Buffer){tensor.name,
                         tensor.type,
-                        {drain.tma_tile[0], groups * drain.slots * drain.tma_tile[1]},
+                        {drain.tma_tile[0], warpgroups * drain.slots * drain.tma_tile[1]},
                         .stages = 1});
     drain.first_row =
         expr_times(&graph->exprs, expr_over(&graph->exprs, index_of(graph, graph->wave), members),
                    drain.slots * drain.tma_tile[1]);
-    for (int number = 0; number < boxes; number++)
-        drain_box(&drain, number, number / across, number % across * drain.tma_tile[1]);
+    for (int number = 0; number < tiles; number++)
+        drain_tma_tile(&drain, number, number / across, number % across * drain.tma_tile[1]);
 }
 
 static void stage_body(Rewrite *body) {
@@ -188,11 +189,12 @@ static void stage_body(Rewrite *body) {
 
 void stage_stores(Graph *graph) {
     uint32_t buffers = graph->buffers.count;
-    rewrite_bodies(graph, stage_body);
+    if (graph->target->tma_row_bytes)
+        rewrite_bodies(graph, stage_body);
     if (graph->buffers.count == buffers)
         return;
     /* LDS must outlast the copies. */
     Rewrite kernel = {graph, graph->kernel, .new = graph_body(graph, graph->kernel, EDGE_BODY)};
-    add_sync(&kernel, OP_WAIT, SYNC_COPIES_OUT, 0);
+    rewrite_add_sync(&kernel, OP_WAIT, SYNC_TMA_STORES);
     graph_set_body(graph, graph->kernel, EDGE_BODY, kernel.new);
 }

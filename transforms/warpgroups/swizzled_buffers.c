@@ -1,7 +1,9 @@
-/* How boxes lie in LDS: in panels as wide as a tma_tile's row, whose 16-byte columns are XORed with
+/* How TMA tiles lie in LDS: in panels as wide as their rows, whose 16-byte columns are XORed with
  * the row's number. The hardware fixes that pattern, and takes it from the address's bits. */
 #include "transforms/storage.h"
 #include "transforms/warpgroups/passes.h"
+
+#include "support/types.h"
 
 enum { SWIZZLE_ROWS = 8 };
 
@@ -23,17 +25,15 @@ ExprId element_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId colu
     return index_of(graph, lds_offset_of(graph, buffer, place_of_element(graph, buffer, axis)));
 }
 
-void set_tma_corner(Graph *graph, Operation *copy, const ExprId place[2]) {
-    const Tile *tile = tile_at(graph, copy->tile);
+TmaCopy tma_copy_at(Graph *graph, TileId id, const ExprId place[2]) {
+    const Tile *tile = tile_at(graph, id);
+    const Tensor *tensor = &tile->tensor;
+    TmaCopy copy = {.corner[2] = tensor->layer,
+                    .bytes =
+                        tensor->tma_tile[0] * tensor->tma_tile[1] * type_bits(tensor->type) / 8};
     for (int axis = 0; axis < 2; axis++)
-        copy->address.corner[axis != tile->tensor.inner] =
+        copy.corner[axis != tensor->inner] =
             expr_add(&graph->exprs, index_of(graph, tile->origin[axis]), place[axis]);
-    copy->address.map = expr_int(&graph->exprs, tile->tensor.map_offset);
-    copy->address.corner[2] = tile->tensor.layer;
-}
-
-void swizzle_boxes(Graph *graph) {
-    for (uint32_t i = 1; i < graph->buffers.count; i++)
-        if (graph->buffers.at[i].alignment)
-            coordinates_set_swizzle(&graph->coordinates, i, &(SwizzlePattern){{1, 2, 4}});
+    copy.map = expr_int(&graph->exprs, tensor->map_offset);
+    return copy;
 }

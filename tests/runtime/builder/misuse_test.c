@@ -51,7 +51,6 @@ Test(misuse, options) {
     for (size_t i = 0; i < COUNT_OF(names); i++)
         expect_failure(create((HeddleBuilderOptions){.name = names[i]}), "no C identifier");
     expect_failure(create((HeddleBuilderOptions){.name = "k", .arch = "gfx1"}), "'gfx1'");
-    expect_failure(create((HeddleBuilderOptions){.name = "k", .arch = "sm_90a"}), "only GEMMs");
     expect_failure(create((HeddleBuilderOptions){.name = "k", .waves = {5, 4}}), "not 5x4");
     expect_failure(create((HeddleBuilderOptions){.name = "k", .waves = {-1, -1}}), "not -1x-1");
     expect_failure(create((HeddleBuilderOptions){.name = "k", .stages = 9}), "stages, not 9");
@@ -112,29 +111,28 @@ Test(misuse, arguments_and_arithmetic) {
     REFUSED("512 steps", x = sketch_element(&s); for (int i = 0; i < 999; i++) x = sum(b, x, x));
     REFUSED("2048 steps in all",
             sketch_store_formula(&s, wide_formula(b, sketch_element(&s), 11, 0)));
-    REFUSED("at most 13 values", x = one(b);
-            for (int i = 0; i < 14; i++) x = sum(b, x, sketch_element(&s));
+    REFUSED("at most 14 values", x = one(b);
+            for (int i = 0; i < 15; i++) x = sum(b, x, sketch_element(&s));
             sketch_store_formula(&s, x));
 }
 
 Test(misuse, tensors_and_tiles) {
-    REFUSED("f4 can only be a factor", s.from.type = HEDDLE_F4, sketch_load(&s));
+    REFUSED("f4 can only be multiplied", s.from.type = HEDDLE_F4, sketch_load(&s));
     REFUSED("e8m0 can only be", heddle_build_assign(b, HEDDLE_E8M0, sketch_element(&s)));
     REFUSED("no elements of type xf32", s.from.type = HEDDLE_XF32, sketch_load(&s));
     REFUSED("77 is no HeddleType", s.from.type = (HeddleType)77, sketch_load(&s));
     REFUSED("inner axis of from is 2", s.from.inner = 2, sketch_load(&s));
-    REFUSED("at most 1, and its lines at least 32", s.from.ld = one(b), sketch_load(&s));
+    REFUSED("at most 1, and its inner extent at least 32", s.from.ld = one(b), sketch_load(&s));
     REFUSED("ld, which needs both", s.from.ld = one(b), s.from.extent[0].index = 0,
             sketch_load(&s));
-    REFUSED("only a load can", s.to.extent[1].index = 0, sketch_store(&s, sketch_load(&s)));
+    REFUSED("uniform just where its tensor has no extent", s.to.extent[1].index = 0,
+            sketch_store(&s, sketch_load(&s)));
     REFUSED("origin must be at least 0", s.tile.origin[1] = ranged(b, -1, 9), sketch_load(&s));
     REFUSED("no value's elements", s.from.type = HEDDLE_I32, s.tile.origin[0] = sketch_element(&s),
             sketch_load(&s));
     REFUSED("a tile is 0x64", s.tile.size[0] = 0, sketch_load(&s));
     REFUSED("a tile is 64x2147483647", s.tile.size[1] = INT32_MAX, sketch_load(&s));
     REFUSED("cannot share the 64x3 tile", s.tile.size[1] = 3, sketch_load(&s));
-    REFUSED("to is loaded after a store", sketch_store(&s, sketch_load(&s)), s.from = s.to,
-            sketch_load(&s));
 }
 
 Test(misuse, values) {
@@ -149,11 +147,55 @@ Test(misuse, values) {
     REFUSED("has no size", sketch_store_formula(&s, one(b)));
     REFUSED("a broadcast value", x = sketch_element(&s), s.from.extent[0].index = 0,
             heddle_build_update(b, sketch_load(&s), x));
-    REFUSED("at most 8 LDS buffers", v = sketch_load(&s);
-            for (int i = 0; i < 9; i++) heddle_build_store_lds(b, v));
+    REFUSED("at most 31 LDS buffers", v = sketch_load(&s);
+            for (int i = 0; i < 32; i++) heddle_build_store_lds(b, v));
     REFUSED("needs 262144 bytes of LDS", s.tile.size[0] = 1024,
             heddle_build_store_lds(b, sketch_load(&s)));
     REFUSED("1024 operations", for (int i = 0; i < 1024; i++) sketch_load(&s));
+}
+
+static HeddleExpr is_odd(HeddleBuilder *b) {
+    return heddle_build_less(b, ranged(b, 0, 1), one(b));
+}
+
+Test(misuse, conditions_and_scalars) {
+    HeddleValue v;
+    HeddleExpr x;
+    REFUSED("lacks its heddle_build_end_if", heddle_build_if(b, is_odd(b)));
+    REFUSED("no if is open", heddle_build_loop(b, ranged(b, 0, 9)), heddle_build_end_if(b));
+    REFUSED("no loop is open", heddle_build_loop(b, one(b)), heddle_build_if(b, is_odd(b)),
+            heddle_build_end_loop(b));
+    REFUSED("has its else already", heddle_build_if(b, is_odd(b)), heddle_build_else(b),
+            heddle_build_else(b));
+    REFUSED("does not come from heddle_build_less", heddle_build_if(b, one(b)));
+    REFUSED("is a condition", sum(b, one(b), is_odd(b)));
+    REFUSED("depends on a value's elements",
+            heddle_build_if(b, heddle_build_less(b, sketch_element(&s), one(b))));
+    REFUSED("used only inside it", heddle_build_if(b, is_odd(b)), v = sketch_load(&s),
+            heddle_build_else(b), sketch_store(&s, v), heddle_build_end_if(b));
+    REFUSED("one i32", s.from.type = HEDDLE_I32, heddle_build_scalar(b, sketch_load(&s)));
+    REFUSED("a scalar only where it is set", heddle_build_if(b, is_odd(b)),
+            x = heddle_build_scalar(b, heddle_build_fill(b, HEDDLE_I32, (int32_t[]){1, 1}, one(b))),
+            heddle_build_end_if(b), heddle_build_loop(b, x), heddle_build_end_loop(b));
+    REFUSED("to holds indices", heddle_build_load_integer(b, s.to.pointer, one(b), one(b)),
+            sketch_store(&s, sketch_load(&s)));
+}
+
+Test(misuse, reductions_multiplies_and_atomics) {
+    HeddleValue v;
+    REFUSED("not by step", heddle_build_reduce(b, HEDDLE_STEP_DIVIDE, 0, sketch_element(&s)));
+    REFUSED("and no 2", heddle_build_reduce(b, HEDDLE_STEP_ADD, 2, sketch_element(&s)));
+    REFUSED("nothing to reduce", heddle_build_reduce(b, HEDDLE_STEP_ADD, 0, one(b)));
+    REFUSED("the same all along axis 0", s.from.extent[0].index = 0,
+            heddle_build_reduce(b, HEDDLE_STEP_ADD, 0, sketch_element(&s)));
+    REFUSED("atomics take f32 or i32", s.to.type = HEDDLE_F16,
+            heddle_build_atomic_add(b, &s.to, &s.tile, sketch_load(&s)));
+    REFUSED("lie differently", v = sketch_load(&s),
+            heddle_build_multiply(b, &(HeddleMultiply){{v, v}}));
+    REFUSED("sizes agree", v = sketch_load(&s), s.tile.size[1] = 32,
+            heddle_build_multiply(b, &(HeddleMultiply){{v, sketch_load(&s)}}));
+    REFUSED("scales must be e8m0", v = sketch_load(&s),
+            heddle_build_multiply(b, &(HeddleMultiply){{v, v}, .scale = {v}}));
 }
 
 Test(misuse, loops) {
@@ -162,7 +204,9 @@ Test(misuse, loops) {
     HeddleBuffer buffer;
     REFUSED("lack their heddle_build_end_loop", heddle_build_loop(b, one(b)));
     REFUSED("no loop is open", heddle_build_end_loop(b));
-    REFUSED("count must be at least 1 and may be 0", heddle_build_loop(b, ranged(b, 0, 9)));
+    REFUSED("a K loop is open already", heddle_build_k_loop(b, one(b), 1),
+            heddle_build_k_loop(b, one(b), 1));
+    REFUSED("a step cannot be 0", heddle_build_k_loop(b, one(b), 0));
     REFUSED("at most 8 deep", for (int i = 0; i < 9; i++) heddle_build_loop(b, one(b)));
     REFUSED("used only inside it", heddle_build_loop(b, one(b)), v = sketch_load(&s),
             heddle_build_end_loop(b), sketch_store(&s, v));
@@ -244,7 +288,12 @@ Test(misuse, edits_of_the_control_graph) {
                  join(g, HEDDLE_EDGE_BODY, 1, 3));
     EDIT_REFUSED("one Kernel", append(g, "Kernel"));
     EDIT_REFUSED("only passes add", append(g, "Barrier"));
-    EDIT_REFUSED("only passes add", append(g, "Prefetch"));
+    EDIT_REFUSED("only passes add", append(g, "Signal"));
+    EDIT_REFUSED("names its tile", append(g, "Prefetch"));
+    EDIT_REFUSED("has a formula", append(g, "Reduce"));
+    EDIT_REFUSED("has a result", append(g, "Position"));
+    EDIT_REFUSED("one i32", append(g, "ReadScalar"));
+    EDIT_REFUSED("has a condition", append(g, "Conditional"));
     EDIT_REFUSED("has a formula", append(g, "Assign"));
     EDIT_REFUSED("has a count", append(g, "ForLoop"));
     EDIT_REFUSED("names its tile", append(g, "CopyToLDS"));

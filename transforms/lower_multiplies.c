@@ -1,0 +1,88 @@
+/* Turns each Multiply into one per matrix instruction, and waits for those that run asynchronously.
+ *
+ * What follows a sum that starts afresh moves up to the instructions that it needs. Such a sum
+ * then takes registers for a few fragments, and not for its whole tile. */
+#include "transforms/passes.h"
+
+#include "support/integers.h"
+
+/* The instructions up to which a fragment is read, and written, counting from 1. */
+typedef struct {
+    uint32_t read, written;
+} LastUses;
+
+/* Notes the operation's uses as being at `place`, or as far on as they must be; returns where. */
+static uint32_t note_uses(const Graph *graph, const FragmentIndex *index, LastUses *uses,
+                          NodeId node, uint32_t place) {
+    SliceUses slices;
+    operation_slices(kind_of(graph, node), operation_at(graph, node), &slices);
+    for (int i = 0; i < slices.count; i++)
+        EACH_FRAGMENT (number, index, slices.at[i])
+            place = MAX(place, MAX(uses[number].written, i < slices.reads ? 0 : uses[number].read));
+    for (int i = 0; i < slices.count; i++)
+        EACH_FRAGMENT (number, index, slices.at[i]) {
+            uint32_t *last = i < slices.reads ? &uses[number].read : &uses[number].written;
+            *last = MAX(*last, place);
+        }
+    return place;
+}
+
+static void interleave(Rewrite *body, NodeList instructions, const NodeId *followers, int count) {
+    Graph *graph = body->graph;
+    NodeList *after = arena_new(&graph->arena, NodeList, instructions.count + 1);
+    if (count) {
+        FragmentIndex index = index_fragments(graph);
+        LastUses *uses = arena_new(&graph->arena, LastUses, index.count);
+        for (uint32_t i = 0; i < instructions.count; i++)
+            note_uses(graph, &index, uses, instructions.at[i], i + 1);
+        for (int i = 0; i < count; i++) {
+            NodeList *list = &after[note_uses(graph, &index, uses, followers[i], 0)];
+            vec_push(&graph->arena, *list, followers[i]);
+        }
+    }
+    for (uint32_t place = 0; place <= instructions.count; place++) {
+        if (place)
+            rewrite_keep(body, instructions.at[place - 1]);
+        if (place && graph->target->matrix_reads_lds &&
+            (after[place].count || place == instructions.count))
+            rewrite_add_sync(body, OP_WAIT, SYNC_MULTIPLIES);
+        VEC_EACH (follower, after[place])
+            rewrite_keep(body, *follower);
+    }
+}
+
+static bool are_alike(const Graph *graph, NodeId first, NodeId other) {
+    bool alike = kind_of(graph, other) == OP_MULTIPLY;
+    for (int side = 0; alike && side < 2; side++)
+        alike = layout_of(graph, operation_at(graph, first)->operands[side].value) ==
+                layout_of(graph, operation_at(graph, other)->operands[side].value);
+    return alike;
+}
+
+static void lower_body(Rewrite *body) {
+    Graph *graph = body->graph;
+    for (const NodeId *node = body->old.at, *end = node + body->old.count; node < end;) {
+        if (kind_of(graph, *node) != OP_MULTIPLY) {
+            rewrite_keep(body, *node++);
+            continue;
+        }
+        int count = 0, followers = 0;
+        bool overwrites = false;
+        for (; node + count < end && are_alike(graph, *node, node[count]); count++)
+            overwrites |= operation_at(graph, node[count])->multiply.overwrites;
+        Rewrite instructions = {.graph = graph};
+        matrix_lowering(graph)->add_instructions(&instructions, node, count);
+        while (count--)
+            control_remove_node(&graph->control, *node++);
+        while (overwrites && node + followers < end &&
+               (kind_of(graph, node[followers]) == OP_ASSIGN ||
+                kind_of(graph, node[followers]) == OP_LOAD_TILED))
+            followers++;
+        interleave(body, instructions.new, node, followers);
+        node += followers;
+    }
+}
+
+void lower_multiplies(Graph *graph) {
+    rewrite_bodies(graph, lower_body);
+}

@@ -1,0 +1,62 @@
+/* A Reduce as Assigns that combine a lane's own elements, and a butterfly of Shuffles. */
+#include "transforms/passes.h"
+
+static ExprId combined_with(Graph *graph, const Operation *reduce, ExprId expr, int operand) {
+    ExprPool *pool = &graph->exprs;
+    return expr_binary(pool, reduce->reduce.combine,
+                       expr_operand(pool, expr_at(pool, expr)->type, operand), expr);
+}
+
+static void combine_own_elements(Rewrite *body, const Operation *reduce) {
+    Graph *graph = body->graph;
+    ValueId result = reduce->result.value;
+    Layout layout = *layout_of(graph, result);
+    int axis = reduce->reduce.axis, along = layout.count[layout.run_axis], count = 0;
+    while (reduce->operands[count].value.index)
+        count++;
+    ExprId later = combined_with(graph, reduce, reduce->reduce.formula, count);
+    bool is_along = axis == layout.run_axis,
+         is_single = value_at(graph, result)->uniform_along[!axis];
+    int elements = is_along && is_single ? along : layout.count[0] * layout.count[1];
+    int step = is_along ? 1 : is_single ? along : layout.fragment;
+    for (int first = 0; first < elements; first += step) {
+        bool starts = is_along ? first % along == 0 : first < along;
+        Operation assign = {.result = slice_at(graph, result, first, step),
+                            .assign.formula = starts ? reduce->reduce.formula : later};
+        for (int i = 0; i < count; i++)
+            assign.operands[i] = slice_at(graph, reduce->operands[i].value, first, step);
+        if (!starts)
+            assign.operands[count] = assign.result;
+        rewrite_add(body, OP_ASSIGN, &assign);
+    }
+}
+
+/* Partners combine the same two numbers, so all lanes end with the same bits. */
+static void combine_lanes(Rewrite *body, const Operation *reduce, int lane_bit) {
+    Graph *graph = body->graph;
+    ValueId own = reduce->result.value, other = graph_add_value(graph, *value_at(graph, own));
+    ScalarType type = scalar_type_of(value_at(graph, own)->type);
+    ExprId both = combined_with(graph, reduce, expr_operand(&graph->exprs, type, 0), 1);
+    uint16_t fragment = (uint16_t)value_fragment(graph, own);
+    for (uint16_t first = 0; (int)first < value_elements(graph, own); first += fragment) {
+        Slice mine = {own, first, fragment}, theirs = {other, first, fragment};
+        rewrite_add(body, OP_SHUFFLE, &(Operation){theirs, {mine}, .shuffle.lane_bits = lane_bit});
+        rewrite_add(body, OP_ASSIGN, &(Operation){mine, {theirs, mine}, .assign.formula = both});
+    }
+}
+
+void unroll_reduction(Rewrite *body, NodeId node) {
+    Graph *graph = body->graph;
+    Operation reduce = *operation_at(graph, node);
+    size_t first = body->new.count;
+    combine_own_elements(body, &reduce);
+    for (; first < body->new.count; first++) {
+        operation_at(graph, body->new.at[first])->counter = reduce.counter;
+        operation_at(graph, body->new.at[first])->iteration = reduce.iteration;
+    }
+    if (reduce.reduce.scope == WITHIN_LANE)
+        return;
+    for (int bits = layout_of(graph, reduce.result.value)->spread[reduce.reduce.axis].lane_bits;
+         bits; bits &= bits - 1)
+        combine_lanes(body, &reduce, bits & -bits);
+}

@@ -1,0 +1,131 @@
+/* Matrix instructions whose rows span a warpgroup. A lane numbers its elements row by row, and an
+ * instruction has a slice for each of its two rows. */
+#include "transforms/warpgroups/passes.h"
+
+#include "support/types.h"
+
+/* Each takes a whole register, and more spill beside the largest tile's sums. */
+enum { LOOKAHEAD_ELEMENTS = 32 };
+
+WarpgroupPlace warpgroup_place(Graph *graph) {
+    int members = graph->target->matrix_waves;
+    DimId digits[3];
+    coordinates_flatten(&graph->coordinates, graph->wave, SIZES(graph->waves[0] / members, members),
+                        digits);
+    return (WarpgroupPlace){{digits[1], digits[0]}, digits[2]};
+}
+
+/* Warpgroups side by side share a result's columns, and each have all of A's. */
+static LayoutId fragment_layout(Graph *graph, MatrixShape shape, const int size[2], int run,
+                                bool shares_columns) {
+    Coordinates *coordinates = &graph->coordinates;
+    int members = graph->target->matrix_waves, rows = graph->waves[0] / members * shape.rows;
+    int columns = (shares_columns ? graph->waves[1] : 1) * FRAGMENT_LANE_COLUMNS * run;
+    if (graph->waves[0] % members || size[0] % rows ||
+        size[1] % (shares_columns ? columns : shape.k))
+        graph_fail(graph, HEDDLE_UNSUPPORTED,
+                   "%dx%d waves, in warpgroups of %dx1, cannot share a tile of %dx%d",
+                   graph->waves[0], graph->waves[1], members, size[0], size[1]);
+    Layout layout = {.count = {size[0] / rows * FRAGMENT_LANE_ROWS, size[1] / columns * run},
+                     .run_axis = 1,
+                     .run = run,
+                     .fragment = run,
+                     .unrolls_across = true,
+                     .lookahead = LOOKAHEAD_ELEMENTS};
+    WarpgroupPlace wave = warpgroup_place(graph);
+    DimId element[4], lane[2];
+    coordinates_flatten(coordinates, element_dim(graph, layout.count[0] * layout.count[1]),
+                        SIZES(FRAGMENT_LANE_ROWS, layout.count[1] / run, run), element);
+    coordinates_flatten(coordinates, graph->lane, SIZES(FRAGMENT_LANE_COLUMNS), lane);
+    layout.axis[0] = coordinates_tile(
+        coordinates, "row", DIMS(wave.warpgroup[0], element[0], wave.member, element[1], lane[0]));
+    layout.axis[1] =
+        coordinates_tile(coordinates, "column",
+                         shares_columns ? DIMS(wave.warpgroup[1], element[2], lane[1], element[3])
+                                        : DIMS(element[2], lane[1], element[3]));
+    layout.spread[0] =
+        (Spread){graph->target->lanes - FRAGMENT_LANE_COLUMNS,
+                 coordinates_tile(coordinates, "wave", DIMS(wave.warpgroup[0], wave.member))};
+    layout.spread[1].lane_bits = FRAGMENT_LANE_COLUMNS - 1;
+    *(shares_columns ? &layout.spread[1].wave : &layout.replica) = wave.warpgroup[1];
+    return graph_add_layout(graph, layout);
+}
+
+static LayoutId result_layout(Graph *graph, MatrixShape shape, const int size[2]) {
+    enum { MOST_COLUMNS = 256 };
+    if (size[1] > MOST_COLUMNS * graph->waves[1])
+        graph_fail(graph, HEDDLE_UNSUPPORTED, "a warpgroup can have %d columns, not %d",
+                   MOST_COLUMNS, size[1] / graph->waves[1]);
+    return fragment_layout(graph, shape, size, shape.result_run, true);
+}
+
+static LayoutId operand_layout(Graph *graph, MatrixShape shape, const int size[2], int operand,
+                               bool is_swizzled) {
+    (void)operand, (void)is_swizzled;
+    return fragment_layout(graph, shape, size, shape.run[0], false);
+}
+
+/* A lane's elements from `first` on, in one of its two rows of a fragment. */
+static Slice row_slice(const Graph *graph, ValueId value, int fragment, int row, int first,
+                       int count) {
+    int start = (fragment * FRAGMENT_LANE_ROWS + row) * layout_of(graph, value)->count[1];
+    return (Slice){value, (uint16_t)(start + first), (uint16_t)count};
+}
+
+/* For `width` of a lane's columns, from its number `column` on. */
+static void add_chain(Rewrite *body, Operation whole, const ExprId corner[2], int fragment,
+                      int column, int width) {
+    Graph *graph = body->graph;
+    ExprPool *pool = &graph->exprs;
+    MatrixShape shape = multiply_shape(graph, &whole);
+    ExprId rows[] = {expr_plus(pool, corner[0], fragment * shape.rows),
+                     expr_plus(pool, corner[1], column * FRAGMENT_LANE_COLUMNS)};
+    ValueId a = whole.operands[MULTIPLY_A].value;
+    int end = whole.multiply.k_end ? whole.multiply.k_end : multiply_size(graph, &whole, 0)[1];
+    int depth = shape.k / FRAGMENT_LANE_COLUMNS;
+    Operation step = whole;
+    step.result = row_slice(graph, whole.result.value, fragment, 0, column, width);
+    step.multiply.second_row = row_slice(graph, whole.result.value, fragment, 1, column, width);
+    for (int k = whole.multiply.k_begin; k < end; k += shape.k) {
+        for (int row = 0; a.index && row < FRAGMENT_LANE_ROWS; row++)
+            step.operands[row ? MULTIPLY_A_SECOND_ROW : MULTIPLY_A] =
+                row_slice(graph, a, fragment, row, k / FRAGMENT_LANE_COLUMNS, depth);
+        for (int side = 0; side < 2; side++)
+            if (step.multiply.buffers[side].index)
+                step.multiply.lds_offsets[side] = element_lds_offset(
+                    graph, step.multiply.buffers[side], rows[side], expr_int(pool, k));
+        rewrite_add(body, OP_MULTIPLY, &step);
+        step.multiply.overwrites = false;
+    }
+}
+
+static void add_instructions(Rewrite *body, const NodeId *multiplies, int count) {
+    Graph *graph = body->graph;
+    WarpgroupPlace wave = warpgroup_place(graph);
+    for (int i = 0; i < count; i++) {
+        Operation whole = *operation_at(graph, multiplies[i]);
+        Layout layout = *layout_of(graph, whole.result.value);
+        int fragments = layout.count[0] / FRAGMENT_LANE_ROWS;
+        int size[] = {fragments * graph->matrix_rows, layout.count[1] * FRAGMENT_LANE_COLUMNS};
+        const Buffer *b = buffer_at(graph, whole.multiply.buffers[1]);
+        /* With B transposed, an instruction starts at a panel. */
+        int panel = graph->target->tma_row_bytes * 8 / type_bits(b->type);
+        if (!b->inner && size[1] % panel)
+            graph_fail(graph, HEDDLE_UNSUPPORTED,
+                       "with axis 0 of %s inner, each warpgroup needs a multiple of %d columns",
+                       b->name, panel);
+        int columns = whole.multiply.overwrites ? promoted_columns(size[1]) : size[1];
+        if (columns % (b->inner ? 8 : panel))
+            columns = size[1];
+        ExprId corner[2];
+        for (int axis = 0; axis < 2; axis++)
+            corner[axis] =
+                expr_times(&graph->exprs, index_of(graph, wave.warpgroup[axis]), size[axis]);
+        for (int fragment = 0; fragment < fragments; fragment++)
+            for (int first = 0; first < size[1]; first += columns)
+                add_chain(body, whole, corner, fragment, first / FRAGMENT_LANE_COLUMNS,
+                          columns / FRAGMENT_LANE_COLUMNS);
+    }
+}
+
+const MatrixLowering wgmma_lowering = {result_layout, operand_layout, add_instructions};
