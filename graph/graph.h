@@ -147,6 +147,7 @@ typedef struct HeddleGraph {
     int resident; /* workgroups that must fit on a CU together */
     DimId workgroup[3], wave, lane;
     uint32_t argument_bytes, lds_bytes;
+    const int *prefetch_distances; /* NULL, or a custom schedule's for the K loop, by node */
 } Graph;
 
 /* Makes `graph` empty; it is released by freeing its arena. All else runs inside arena_run. */

@@ -130,8 +130,16 @@ static void write_with_schedule(Compilation *compilation) {
     const ScheduleText *file = options->schedule;
     Yaml yaml = yaml_from_text(&graph->arena, file->name, file->text, file->size);
     HeddleScheduleReport unheard = {0};
-    custom_schedule_generate(graph, &yaml, options->report ? options->report : &unheard,
-                             &compilation->text);
+    HeddleScheduleReport *report = options->report ? options->report : &unheard;
+    while (!custom_schedule_generate(graph, &yaml, report, &compilation->text)) {
+        Graph old = *graph;
+        graph_init(graph);
+        graph->arena = old.arena;
+        graph->prefetch_distances = old.prefetch_distances;
+        compilation->out->pass_count = 0;
+        gemm_build(graph, compilation->kernel);
+        lower(compilation);
+    }
     record(compilation, "codegen");
 }
 
@@ -153,8 +161,8 @@ static void write_text(void *context) {
     }
 }
 
-static HeddleStatus compile_to_text(Graph *graph, const GemmClass *kernel,
-                                    const CompileOptions *options, Compiled *out) {
+HeddleStatus compile_in_graph(Graph *graph, const GemmClass *kernel, const CompileOptions *options,
+                              Compiled *out) {
     Compilation compilation = {graph, kernel,          options,
                                out,   thread_cpu_ms(), .text.arena = &graph->arena};
     *out = (Compiled){0};
@@ -195,7 +203,7 @@ static HeddleStatus assemble(const Target *target, const CompileOptions *options
 }
 
 HeddleStatus compile_graph(Graph *graph, const CompileOptions *options, Compiled *out) {
-    TRY(compile_to_text(graph, NULL, options, out));
+    TRY(compile_in_graph(graph, NULL, options, out));
     return assemble(graph->target, options, out);
 }
 
@@ -204,7 +212,7 @@ HeddleStatus compile_gemm(const GemmClass *kernel, const CompileOptions *options
     TRY(schedules_find(options->schedules, kernel, &how.schedule));
     Graph graph;
     graph_init(&graph);
-    HeddleStatus status = compile_to_text(&graph, kernel, &how, out);
+    HeddleStatus status = compile_in_graph(&graph, kernel, &how, out);
     /* First, so that the assembler reuses its memory. */
     arena_free(&graph.arena);
     return status == HEDDLE_OK ? assemble(graph.target, options, out) : status;

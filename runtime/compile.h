@@ -21,7 +21,8 @@ typedef struct {
     const char *const *disabled; /* names of passes to skip, ending in NULL; may be NULL */
     bool verify;                 /* run the verifier after every pass */
     Schedules *schedules;        /* has the one that a class names, if it names one */
-    /* For compile_graph: NULL, or a custom schedule; and where its verdict goes, if anywhere. */
+    /* For compile_in_graph of a class: NULL, or a custom schedule; and where its verdict goes, if
+     * anywhere. */
     const ScheduleText *schedule;
     HeddleScheduleReport *report;
 } CompileOptions;
@@ -43,6 +44,9 @@ typedef struct {
     } passes[MAX_PASSES];
 } Compiled;
 
+/* Stops before the assembler. With a class, it is first built in the graph, which is empty. */
+HeddleStatus compile_in_graph(struct HeddleGraph *graph, const GemmClass *kernel,
+                              const CompileOptions *options, Compiled *out);
 /* Lowers the graph in place. */
 HeddleStatus compile_graph(struct HeddleGraph *graph, const CompileOptions *options, Compiled *out);
 HeddleStatus compile_gemm(const GemmClass *kernel, const CompileOptions *options, Compiled *out);

@@ -14,7 +14,7 @@ static uint32_t first_intruder(const Timeline *timeline, const Fault *span) {
 static FaultKind judge_order(const Timeline *timeline, const Fault *span) {
     const Constraint *constraint = span->constraint;
     uint32_t done = span_done_event(timeline, span);
-    if (done > span->to && constraint->kind == PREREQUISITE)
+    if (done > span->to && span->subject == span->to)
         return FAULT_TOO_EARLY;
     if (done > span->to)
         return done == NO_EVENT     ? FAULT_NEVER_WAITED
@@ -27,16 +27,14 @@ static FaultKind judge_order(const Timeline *timeline, const Fault *span) {
     return FAULT_NONE;
 }
 
-static bool blames_later_op(const Constraint *constraint) {
-    return constraint->kind == STREAM_ORDER || constraint->kind == PREREQUISITE;
-}
-
 /* Finds the ends of the constraint that starts in `copy`; false if it does not apply there. */
 static bool find_span(const Timeline *timeline, const Constraint *constraint, uint32_t copy,
-                      Fault *span) {
+                      uint32_t culprit, Fault *span) {
     uint32_t from = timeline_event(timeline, constraint->from, copy);
     uint32_t to = timeline_event(timeline, constraint->to, copy + constraint->distance);
-    bool later = blames_later_op(constraint);
+    bool later = constraint->kind == STREAM_ORDER || constraint->kind == PREREQUISITE;
+    if (culprit != NO_OP && (constraint->kind == PREREQUISITE || constraint->kind == DEADLINE))
+        later = culprit == constraint->to;
     *span = (Fault){FAULT_NONE, constraint, from, to, later ? to : from, later ? from : to};
     return from != NO_EVENT && to != NO_EVENT &&
            !(constraint->exempt_copies >> timeline->events.at[span->subject].copy & 1);
@@ -74,17 +72,24 @@ static bool is_told_before(const Timeline *timeline, const Fault *one, const Fau
     return one->other < two->other;
 }
 
-Fault first_fault(const Timeline *timeline) {
+Fault first_fault(const Timeline *timeline, uint32_t culprit) {
     Fault first = {0}, span;
     VEC_EACH (constraint, timeline->graph->constraints)
         for (uint32_t copy = 0; copy < timeline->graph->copy_count; copy++) {
-            if (!find_span(timeline, constraint, copy, &span))
+            if (!find_span(timeline, constraint, copy, culprit, &span))
                 continue;
             Fault fault = judge(timeline, span);
-            if (fault.kind && (!first.kind || is_told_before(timeline, &fault, &first)))
+            if (fault.kind &&
+                (culprit == NO_OP || timeline->events.at[fault.subject].op == culprit) &&
+                (!first.kind || is_told_before(timeline, &fault, &first)))
                 first = fault;
         }
     return first;
+}
+
+bool is_broken(const Timeline *timeline, const Constraint *constraint) {
+    Fault span;
+    return find_span(timeline, constraint, 0, NO_OP, &span) && judge(timeline, span).kind;
 }
 
 Placement judge_placement(const Timeline *timeline, uint32_t op) {
@@ -95,7 +100,7 @@ Placement judge_placement(const Timeline *timeline, uint32_t op) {
             continue;
         for (uint32_t copy = 0; copy < timeline->graph->copy_count; copy++) {
             Fault span;
-            if (!find_span(timeline, constraint, copy, &span))
+            if (!find_span(timeline, constraint, copy, NO_OP, &span))
                 continue;
             uint32_t event = timeline_event(timeline, op, copy);
             Fault fault = is_end ? judge(timeline, span) : span;
@@ -106,5 +111,5 @@ Placement judge_placement(const Timeline *timeline, uint32_t op) {
                 placement = PLACE_ALONE;
         }
     }
-    return placement == PLACE_GOOD && !first_fault(timeline).kind ? PLACE_VALID : placement;
+    return placement == PLACE_GOOD && !first_fault(timeline, NO_OP).kind ? PLACE_VALID : placement;
 }

@@ -24,13 +24,19 @@ typedef enum {
 
 typedef struct {
     FaultKind kind;
-    const Constraint *constraint;
-    uint32_t from, to;       /* the events at its ends */
+    const Constraint *constraint; /* NULL if the subject only causes a fault of the other */
+    uint32_t from, to;            /* the events at its ends */
     uint32_t subject, other; /* the event that is out of place, and the one it conflicts with */
 } Fault;
 
-/* The first by stage, then by the subject's place on the timeline. */
-Fault first_fault(const Timeline *timeline);
+#define NO_OP UINT32_MAX
+
+/* The first by stage, then by the subject's place on the timeline. Unless `culprit` is NO_OP, only
+ * faults that can be told as that op's count. */
+Fault first_fault(const Timeline *timeline, uint32_t culprit);
+
+/* Where it starts in the first copy. */
+bool is_broken(const Timeline *timeline, const Constraint *constraint);
 
 typedef enum {
     PLACE_BAD,   /* the op is the subject of a fault, or splits a pair */
@@ -49,7 +55,7 @@ static inline uint32_t span_done_event(const Timeline *timeline, const Fault *sp
 static inline uint32_t fault_done_event(const Timeline *timeline, const Fault *fault) {
     bool matters = fault->kind == FAULT_TOO_EARLY || fault->kind == FAULT_WAITED_TOO_LATE ||
                    fault->kind == FAULT_MISSING_BARRIER;
-    return matters ? span_done_event(timeline, fault) : NO_EVENT;
+    return matters && fault->constraint ? span_done_event(timeline, fault) : NO_EVENT;
 }
 
 /* The quad-cycles between two events. */

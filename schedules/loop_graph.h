@@ -63,4 +63,7 @@ typedef struct {
     Vec(Constraint) constraints;
     LoopCopy copies[MAX_LOOP_COPIES];
     uint32_t copy_count;
+    /* By op, where it would be had nobody moved it. With these the paths run side by side, and a
+     * verdict is about the op whose move did the harm. Without, the constraint says which it is. */
+    const int32_t *usual_slots;
 } LoopGraph;

@@ -1,6 +1,6 @@
 #include "schedules/paths.h"
 
-#include "schedules/timeline.h"
+#include "schedules/fault.h"
 #include "support/text.h"
 
 typedef struct {
@@ -9,9 +9,8 @@ typedef struct {
 } Handover;
 
 /* For each op, the last barrier at which the waves of this valid path hand it anything. */
-static Handover *find_handovers(const CustomSchedule *schedule, const LoopGraph *graph,
-                                uint32_t path) {
-    Arena *arena = schedule->yaml->arena;
+static Handover *find_handovers(Arena *arena, const CustomSchedule *schedule,
+                                const LoopGraph *graph, uint32_t path) {
     Timeline timeline = timeline_lay_out(arena, schedule, graph, schedule->slots[path]);
     const Event *events = timeline.events.at;
     Handover *handovers = arena_new(arena, Handover, schedule->op_count);
@@ -29,10 +28,9 @@ static Handover *find_handovers(const CustomSchedule *schedule, const LoopGraph 
     return handovers;
 }
 
-static void add_handovers(const CustomSchedule *schedule, const LoopGraph *graph, uint32_t path,
-                          LoopGraph *joint) {
-    Arena *arena = schedule->yaml->arena;
-    const Handover *handovers = find_handovers(schedule, graph, path);
+static void add_handovers(Arena *arena, const CustomSchedule *schedule, const LoopGraph *graph,
+                          uint32_t path, LoopGraph *joint) {
+    const Handover *handovers = find_handovers(arena, schedule, graph, path);
     for (uint32_t op = 0; op < schedule->op_count; op++) {
         if (!handovers[op].cause)
             continue;
@@ -46,23 +44,27 @@ static void add_handovers(const CustomSchedule *schedule, const LoopGraph *graph
     }
 }
 
-static bool judge_each(const CustomSchedule *schedule, const LoopGraph *graph,
-                       HeddleScheduleReport *report) {
-    for (uint32_t path = 0; path < schedule->path_count; path++)
-        if (!schedule_judge_path(schedule, path, graph, schedule->path_count > 1, report))
-            return false;
-    return true;
+static PathFaults judge_each(Arena *arena, const CustomSchedule *schedule, const LoopGraph *graph) {
+    PathFaults faults = {.graph = graph};
+    for (uint32_t path = 0; path < schedule->path_count; path++) {
+        Timeline timeline = timeline_lay_out(arena, schedule, graph, schedule->slots[path]);
+        if (first_fault(&timeline, NO_OP).kind) {
+            faults.first = faults.paths ? faults.first : path;
+            faults.paths |= 1U << path;
+        }
+    }
+    return faults;
 }
 
-bool schedule_judge_paths(const CustomSchedule *schedule, const LoopGraph *graph,
-                          HeddleScheduleReport *report) {
-    if (!judge_each(schedule, graph, report))
-        return false;
-    if (schedule->path_count == 1)
-        return true;
-    LoopGraph joint = *graph;
-    joint.constraints.capacity = joint.constraints.count; /* so that it grows into a copy */
+PathFaults find_path_faults(Arena *arena, const CustomSchedule *schedule, const LoopGraph *graph) {
+    PathFaults faults = judge_each(arena, schedule, graph);
+    if (faults.paths || schedule->path_count == 1)
+        return faults;
+    LoopGraph *joint = arena_copy(arena, graph, 1, sizeof *graph);
+    joint->constraints.capacity = joint->constraints.count; /* so that it grows into a copy */
     for (uint32_t path = 0; path < schedule->path_count; path++)
-        add_handovers(schedule, graph, path, &joint);
-    return judge_each(schedule, &joint, report);
+        add_handovers(arena, schedule, graph, path, joint);
+    faults = judge_each(arena, schedule, joint);
+    faults.paths = faults.paths ? UINT32_MAX : 0;
+    return faults;
 }

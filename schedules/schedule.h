@@ -7,8 +7,8 @@
 #include "support/yaml.h"
 
 enum {
-    SCHEDULE_VERSION = 1,
-    MAX_CODE_PATHS = 4, /* a wave picks its path by SIMD */
+    SCHEDULE_VERSION = 2, /* of `format: heddle` */
+    MAX_CODE_PATHS = 4,   /* a wave picks its path by SIMD */
     MAX_MFMAS = 2048,
     MAX_STREAMS = 64,
     MAX_STREAM_NAME = 32,

@@ -1,5 +1,7 @@
 #include "schedules/verdict.h"
 
+#include "schedules/moves.h"
+#include "schedules/paths.h"
 #include "schedules/picture.h"
 #include "support/integers.h"
 
@@ -77,45 +79,6 @@ static void add_sentence(Text *text, const Timeline *timeline, const Fault *faul
     }
 }
 
-typedef struct {
-    const Timeline *timeline;
-    int32_t *slots;
-    uint32_t op;
-    Placement placement;
-} Move;
-
-static void try_move(Arena *scratch, void *context) {
-    Move *move = context;
-    Timeline moved =
-        timeline_lay_out(scratch, move->timeline->schedule, move->timeline->graph, move->slots);
-    move->placement = judge_placement(&moved, move->op);
-}
-
-/* Moving an op changes what the waits count and when the clock ticks, so each slot is tried. */
-static void find_legal_slots(Arena *arena, const Timeline *timeline, uint32_t op,
-                             HeddleScheduleReport *report) {
-    const CustomSchedule *schedule = timeline->schedule;
-    Move move = {
-        timeline,
-        arena_copy(arena, schedule->slots[report->code_path], schedule->op_count, sizeof(int32_t)),
-        op, PLACE_BAD};
-    int32_t *legal = arena_new(arena, int32_t, schedule->mfma_count + 1);
-    Placement best = PLACE_ALONE;
-    for (int32_t slot = op < schedule->mfma_count ? 0 : -1; slot < (int32_t)schedule->mfma_count;
-         slot++) {
-        move.slots[op] = slot;
-        arena_with_scratch(arena, try_move, &move);
-        if (move.placement > best) {
-            best = move.placement;
-            report->legal_slot_count = 0;
-        }
-        if (move.placement == best)
-            legal[report->legal_slot_count++] = slot;
-    }
-    report->others_must_move = best < PLACE_GOOD;
-    report->legal_slots = legal;
-}
-
 static void add_legal_slots(Text *text, const HeddleScheduleReport *report) {
     const int32_t *slots = report->legal_slots;
     size_t count = report->legal_slot_count;
@@ -159,29 +122,84 @@ static void describe(const Timeline *timeline, const Fault *fault, HeddleSchedul
         report->line = stream->key->items[subject->slot].line;
 }
 
-bool schedule_judge_path(const CustomSchedule *schedule, uint32_t path, const LoopGraph *graph,
-                         bool name_path, HeddleScheduleReport *report) {
+static void add_fault(Text *message, const Timeline *timeline, const Fault *fault,
+                      HeddleScheduleReport *report) {
+    describe(timeline, fault, report);
+    if (timeline->graph->copies[timeline->events.at[fault->subject].copy].named_in_messages)
+        text_printf(message, "Loop %s: ", report->loop);
+    add_sentence(message, timeline, fault, report);
+    if (fault->constraint->reason)
+        text_printf(message, " %s", fault->constraint->reason);
+}
+
+/* `graph` holds the constraints of one path alone; the timeline's may have more. */
+static void explain(const LoopGraph *graph, const Timeline *timeline, uint32_t path, Fault fault,
+                    bool name_path, HeddleScheduleReport *report) {
+    const CustomSchedule *schedule = timeline->schedule;
     Arena *arena = schedule->yaml->arena;
-    Timeline timeline = timeline_lay_out(arena, schedule, graph, schedule->slots[path]);
-    Fault fault = first_fault(&timeline);
-    if (fault.kind == FAULT_NONE)
-        return true;
-    const Event *subject = &timeline.events.at[fault.subject];
-    report->code_path = (int32_t)path;
-    describe(&timeline, &fault, report);
-    find_legal_slots(arena, &timeline, subject->op, report);
+    const Event *subject = &timeline->events.at[fault.subject];
+    Movable entry = {.op = NO_OP};
+    if (graph->usual_slots)
+        entry = find_culprit(graph, timeline, path, &fault);
+    Timeline shown = *timeline;
+    Fault told = fault;
+    if (entry.op == NO_OP) {
+        entry = (Movable){schedule, graph, path, subject->op};
+    } else {
+        shown = timeline_lay_out(arena, schedule, timeline->graph, schedule->slots[entry.path]);
+        told = first_fault(&shown, entry.op);
+    }
+    LegalSlots legal = find_legal_slots(entry);
+    report->code_path = (int32_t)entry.path;
+    report->legal_slots = legal.slots.at;
+    report->legal_slot_count = legal.slots.count;
+    report->others_must_move = legal.placement < PLACE_GOOD;
 
     Text message = {.arena = arena}, picture = {.arena = arena};
     if (name_path)
-        text_printf(&message, "Code path %u: ", path);
-    if (graph->copies[subject->copy].named_in_messages)
-        text_printf(&message, "Loop %s: ", report->loop);
-    add_sentence(&message, &timeline, &fault, report);
-    if (fault.constraint->reason)
-        text_printf(&message, " %s", fault.constraint->reason);
+        text_printf(&message, "Code path %u: ", entry.path);
+    if (told.kind) {
+        add_fault(&message, &shown, &told, report);
+    } else {
+        /* It breaks no constraint itself, but changes a wait's count or a slot's order. */
+        int32_t slot = schedule->slots[entry.path][entry.op];
+        bool is_early = slot < legal.slots.at[0] || (slot < graph->usual_slots[entry.op] &&
+                                                     slot < legal.slots.at[legal.slots.count - 1]);
+        told = (Fault){is_early ? FAULT_TOO_EARLY : FAULT_TOO_LATE, .from = NO_EVENT,
+                       .to = NO_EVENT, timeline_event(&shown, entry.op, subject->copy),
+                       timeline_event(&shown, subject->op, subject->copy)};
+        describe(&shown, &told, report);
+        text_printf(&message, "%s @ idx=%d issued too %s. With it there, ", report->subject.stream,
+                    slot, is_early ? "early" : "late");
+        if (entry.path != path)
+            text_printf(&message, "on code path %u, ", path);
+        add_fault(&message, timeline, &fault, &(HeddleScheduleReport){.code_path = (int32_t)path});
+    }
     report->message = text_string(&message);
     add_legal_slots(&picture, report);
-    draw_fault(&picture, &timeline, &fault, report);
+    draw_fault(&picture, &shown, &told, report);
     report->picture = text_string(&picture);
+}
+
+bool schedule_judge_path(const CustomSchedule *schedule, uint32_t path, const LoopGraph *graph,
+                         bool name_path, HeddleScheduleReport *report) {
+    Timeline timeline =
+        timeline_lay_out(schedule->yaml->arena, schedule, graph, schedule->slots[path]);
+    Fault fault = first_fault(&timeline, NO_OP);
+    if (fault.kind)
+        explain(graph, &timeline, path, fault, name_path, report);
+    return !fault.kind;
+}
+
+bool schedule_judge_paths(const CustomSchedule *schedule, const LoopGraph *graph,
+                          HeddleScheduleReport *report) {
+    Arena *arena = schedule->yaml->arena;
+    PathFaults faults = find_path_faults(arena, schedule, graph);
+    if (!faults.paths)
+        return true;
+    Timeline timeline =
+        timeline_lay_out(arena, schedule, faults.graph, schedule->slots[faults.first]);
+    explain(graph, &timeline, faults.first, first_fault(&timeline, NO_OP), schedule->path_count > 1,
+            report);
     return false;
 }

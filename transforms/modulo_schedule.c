@@ -6,7 +6,8 @@
  *   of its first use.
  * - A stage is busy from its first read to its last. What is left of `stages` periods is the time
  *   in which its copies issue and land, so reads are packed together only as far as that needs.
- * - Copies are spread evenly, because a burst overflows the memory queue and stalls the wave. */
+ * - Copies are spread evenly, because a burst overflows the memory queue and stalls the wave.
+ * - A custom schedule overrules the prefetch distances that come of all this. */
 #include "transforms/modulo_schedule.h"
 
 #include "support/integers.h"
@@ -214,6 +215,34 @@ static void time_copies(Timing *timing, int issue_cycles) {
                 uses_of(timing, operation_at(graph, timed->node)->result)->first - step->period;
 }
 
+/* The nearest time at which an operation runs that many iterations ahead. */
+static int time_at_distance(const StepTimes *step, int time, int distance) {
+    return MIN(MAX(time, -distance * step->period), (1 - distance) * step->period - 1);
+}
+
+/* Returns the greatest distance at which an operation with this trait runs. */
+static int move_to_distances(const Graph *graph, const StepTimes *step, TimedList list,
+                             unsigned trait) {
+    int most = 0;
+    VEC_EACH (timed, list) {
+        int distance = graph->prefetch_distances[timed->node.index];
+        timed->time = time_at_distance(step, timed->time, distance);
+        if (kind_has(kind_of(graph, timed->node), trait))
+            most = MAX(most, distance);
+    }
+    return most;
+}
+
+/* Moving every time to the nearest at its distance keeps the order of what shares an iteration, so
+ * it breaks no dependence that the distances allow. */
+static void follow_given_distances(const Graph *graph, StepTimes *step) {
+    int reads = move_to_distances(graph, step, step->compute, READS_LDS);
+    int writes = move_to_distances(graph, step, step->copies, WRITES_LDS);
+    step->publish_time = time_at_distance(step, step->publish_time, reads);
+    step->free_time = time_at_distance(step, step->free_time, writes);
+    step->one_barrier = false;
+}
+
 void time_step(Graph *graph, StepTimes *step) {
     const Target *target = graph->target;
     Timing timing = {graph, step, .fragments = index_fragments(graph)};
@@ -245,4 +274,6 @@ void time_step(Graph *graph, StepTimes *step) {
                           ? step->publish_time - behind
                           : MIN(reads.last + latency - behind - period, step->publish_time - 1);
     time_copies(&timing, issue);
+    if (graph->prefetch_distances)
+        follow_given_distances(graph, step);
 }

@@ -173,6 +173,7 @@ static void schedule_block(ListScheduler *scheduler, Block *block) {
         *link = scheduler->states.at[index].next;
         ordered[i] = block->code.at[index];
         ordered[i].slot = slot;
+        ordered[i].selected = index;
         if (unit_of(&ordered[i]) == UNIT_MFMA)
             occupy(scheduler, &ordered[i], slot);
         scheduler->now = slot + issue_slots(&ordered[i]);

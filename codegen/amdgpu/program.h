@@ -52,6 +52,7 @@ typedef struct {
     uint8_t vmcnt, lgkmcnt, nops; /* to put before it */
     uint32_t offset;              /* of an address; for a branch, the block it goes to */
     uint32_t slot;                /* in which the scheduler expects it to issue */
+    uint32_t selected;            /* its place in its block before list scheduling */
     NodeId node;
     Operand result, sources[MAX_SOURCES];
 } Instruction;

@@ -1,6 +1,6 @@
 # Written by regenerate.py. Waves on odd SIMDs read LDS one slot later, where they can.
 format: heddle
-version: 1
+version: 2
 kernel:
   arch: gfx950
   a_type: bf16
@@ -16,6 +16,26 @@ kernel:
   stages: 2
 # An example, on whose loop `heddle schedule check` judges the file.
 problem: {m: 4096, n: 4096, k: 4096, lda: 4096, ldb: 4096, alignment: 16, d_type: bf16}
+# Which instruction each entry is, and how many K steps ahead a copy works.
+instructions:
+  - {stream: MFMA, numbers: [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34,
+     36, 38, 40, 42, 44, 46, 48, 50, 52, 54, 56, 58, 60, 62, 64, 66, 68, 70,
+     72, 74, 76, 78, 80, 82, 84, 86, 88, 90, 92, 94, 96, 98, 100, 102, 104, 106,
+     108, 110, 112, 114, 116, 118, 120, 122, 124, 126, 1, 3, 5, 7, 9, 11, 13, 15,
+     17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51,
+     53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 73, 75, 77, 79, 81, 83, 85, 87,
+     89, 91, 93, 95, 97, 99, 101, 103, 105, 107, 109, 111, 113, 115, 117, 119, 121, 123,
+     125, 127]}
+  - {stream: GRIncA, numbers: [0]}
+  - {stream: GRIncB, numbers: [0, 1]}
+  - {stream: LRA0, numbers: [1, 3, 5, 7, 9, 11, 13, 15]}
+  - {stream: LRB0, numbers: [12, 14, 1, 3, 5, 7, 9, 11, 13, 15]}
+  - {stream: LRA1, numbers: [0, 2, 4, 6, 8, 10, 12, 14]}
+  - {stream: LRB1, numbers: [0, 2, 4, 6, 8, 10]}
+  - {stream: GRA, numbers: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15],
+     distances: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
+  - {stream: GRB, numbers: [10, 11, 12, 13, 14, 15, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9],
+     distances: [1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}
 numCodePaths: 2
 numMfma: 128
 mfmaReorder: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,

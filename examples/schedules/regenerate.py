@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Usage: regenerate.py HEDDLE. Writes the example schedules beside this file.
 
-Each is the scheduler's own loop with a second code path, on which LDS reads move by one slot
+Each is the compiler's own loop with a second code path, on which LDS reads move by one slot
 wherever `heddle schedule check` allows. That keeps neighbouring SIMDs' reads apart."""
 
 import re

@@ -1,6 +1,6 @@
 # Written by regenerate.py. Waves on odd SIMDs read LDS one slot later, where they can.
 format: heddle
-version: 1
+version: 2
 kernel:
   arch: gfx950
   a_type: f32
@@ -16,6 +16,30 @@ kernel:
   stages: 2
 # An example, on whose loop `heddle schedule check` judges the file.
 problem: {m: 4096, n: 4096, k: 4096, lda: 4096, ldb: 4096, alignment: 16, d_type: f32}
+# Which instruction each entry is, and how many K steps ahead a copy works.
+instructions:
+  - {stream: MFMA, numbers: [0, 1, 2, 6, 7, 8, 12, 13, 14, 18, 19, 20, 3, 4, 5, 9, 10, 11,
+     15, 16, 17, 21, 22, 23]}
+  - {stream: GRIncA, numbers: [0]}
+  - {stream: GRIncB, numbers: [0]}
+  - {stream: PackA0, numbers: [52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69,
+     70, 71, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39,
+     40, 41, 42, 43, 44, 45, 46, 47, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81,
+     82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95]}
+  - {stream: PackB0, numbers: [48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65,
+     66, 67, 68, 69, 70, 71, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35,
+     36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 72, 73, 74, 75, 76, 77,
+     78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95]}
+  - {stream: PackA1, numbers: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,
+     18, 19, 20, 21, 22, 23, 48, 49, 50, 51]}
+  - {stream: PackB1, numbers: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,
+     18, 19, 20, 21, 22, 23]}
+  - {stream: LRA1, numbers: [0, 1, 4, 5, 2, 3, 6, 7]}
+  - {stream: LRB1, numbers: [0, 1, 4, 5, 2, 3, 6, 7]}
+  - {stream: GRA, numbers: [0, 1, 2, 3, 4, 5, 6, 7],
+     distances: [2, 2, 2, 2, 2, 2, 2, 2]}
+  - {stream: GRB, numbers: [0, 1, 2, 3, 4, 5, 6, 7],
+     distances: [2, 2, 2, 2, 2, 2, 2, 2]}
 numCodePaths: 2
 numMfma: 24
 mfmaReorder: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17,

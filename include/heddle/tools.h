@@ -142,7 +142,7 @@ HEDDLE_API HeddleStatus heddle_schedule_check_text(const char *text, size_t size
                                                    HeddleScheduleReport **out);
 HEDDLE_API void heddle_schedule_report_free(HeddleScheduleReport *report);
 
-/* The scheduler's own main loop for the kernel that heddle_prepare would choose, as a file to edit.
+/* The compiler's own main loop for the kernel that heddle_prepare would choose, as a file to edit.
  * Release the text with free(). */
 HEDDLE_API HeddleStatus heddle_schedule_dump(HeddleContext *context, const HeddleGemm *gemm,
                                              const HeddleConfig *config, char **text);

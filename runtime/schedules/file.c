@@ -1,6 +1,5 @@
 #include "runtime/schedules/file.h"
 
-#include "gemm/program.h"
 #include "schedules/schedule.h"
 #include "schedules/tensilelite/check.h"
 #include "support/file.h"
@@ -11,16 +10,17 @@
 
 /* Ours is judged by compiling with it, which also shows whether the registers suffice. */
 static void judge_ours(ScheduleReview *review, const Yaml *yaml) {
-    static const char *const keys[] = {
-        "format",      "version",  "kernel",   "problem",  "numCodePaths", "numMfma", "mfmaReorder",
-        "optSchedule", "syncCode", "snopCode", "prioCode", "slotOrder",    NULL};
+    static const char *const keys[] = {"format",       "version",  "kernel",      "problem",
+                                       "numCodePaths", "numMfma",  "mfmaReorder", "optSchedule",
+                                       "syncCode",     "snopCode", "prioCode",    "slotOrder",
+                                       "instructions", NULL};
     yaml_check_keys(yaml, yaml->root, keys);
     schedule_kernel_read(yaml, &review->kernel);
     const Plan *plan = &review->kernel.plan;
-    gemm_build(&review->graph, &plan->launches[plan_main_launch(plan)].kernel);
     CompileOptions options = {EMIT_ASSEMBLY, .schedule = &review->file, .report = &review->report};
     Compiled code;
-    HeddleStatus status = compile_graph(&review->graph, &options, &code);
+    HeddleStatus status = compile_in_graph(
+        &review->graph, &plan->launches[plan_main_launch(plan)].kernel, &options, &code);
     if (status != HEDDLE_OK)
         arena_escape(yaml->arena, status);
     free(code.bytes);
@@ -35,10 +35,10 @@ static void judge(void *context) {
         file->text = file_read(arena, file->name, MAX_SCHEDULE_BYTES, &file->size);
     Yaml yaml = yaml_from_text(arena, file->name, file->text, file->size);
     const YamlNode *format = yaml_find(yaml_map(&yaml, yaml.root, "a schedule file"), "format");
-    yaml_check_version(&yaml, yaml.root, SCHEDULE_VERSION);
     if (!format && yaml_find(yaml_find(yaml.root, "kernel"), "a_type"))
         yaml_fail(&yaml, yaml.root, "'format: heddle' is missing");
     review->is_ours = format && yaml_choice(&yaml, format, "format", formats) == 0;
+    yaml_check_version(&yaml, yaml.root, review->is_ours ? SCHEDULE_VERSION : 1);
     if (review->is_ours)
         judge_ours(review, &yaml);
     else if (!tensilelite_check(&yaml, &review->report))

@@ -21,6 +21,6 @@ HeddleStatus schedule_review(ScheduleText file, ScheduleReview **out);
 /* NULL is allowed. */
 void schedule_review_free(ScheduleReview *review);
 
-/* The file that gives the plan's first kernel as the scheduler makes it. Free it. */
+/* The file that gives the plan's first kernel as the compiler makes it. Free it. */
 HeddleStatus schedule_dump(const Target *target, const Problem *problem, const Plan *plan,
                            const CompileOptions *options, char **text);

@@ -14,7 +14,7 @@ typedef struct {
 
 /* Both run inside arena_run. */
 void schedule_kernel_read(const Yaml *yaml, ScheduleKernel *kernel);
-/* Writes a file up to numCodePaths. */
+/* Writes a file up to `instructions`. */
 void schedule_kernel_write(Text *text, const Target *target, const HeddleGemm *gemm,
                            const Plan *plan);
 

@@ -1,8 +1,8 @@
 /* Judges a schedule against the loop, and then builds the program that follows it. */
 #include "schedules/amdgpu/main_loop.h"
 
-#include "schedules/paths.h"
 #include "schedules/slot_order.h"
+#include "schedules/verdict.h"
 
 #include <string.h>
 
@@ -25,35 +25,35 @@ static void note_unused_orders(const CustomSchedule *schedule, HeddleScheduleRep
     report->note_count = notes.count;
 }
 
-/* An entry, where it stands in a pass. */
+/* An entry, where it stands in an iteration. */
 typedef struct {
     uint32_t item; /* NO_ITEM for one that a file spells out */
     Instruction instruction;
-} Step;
+} Issued;
 
-typedef Vec(Step) Steps;
+typedef Vec(Issued) Sequence;
 
-static Steps own_steps(const MainLoop *loop) {
-    Steps steps = {0};
+static Sequence own_sequence(const MainLoop *loop) {
+    Sequence sequence = {0};
     for (uint32_t index = 0; index < loop->items.count; index++) {
         const Item *item = &loop->items.at[index];
-        if (item->stream)
-            vec_push(loop->arena, steps,
+        if (item->series)
+            vec_push(loop->arena, sequence,
                      {is_sync(&item->instruction) ? NO_ITEM : index, item->instruction});
     }
-    return steps;
+    return sequence;
 }
 
-static Steps given_steps(const Binding *binding, const Timeline *timeline) {
-    Steps steps = {0};
+static Sequence given_sequence(const Binding *binding, const Timeline *timeline) {
+    Sequence sequence = {0};
     for (uint32_t position = 0; position < binding->schedule.op_count; position++) {
         uint32_t op = timeline->events.at[position].op;
-        vec_push(binding->loop->arena, steps, {binding->item_of[op], binding->instructions[op]});
+        vec_push(binding->loop->arena, sequence, {binding->item_of[op], binding->instructions[op]});
     }
-    return steps;
+    return sequence;
 }
 
-static bool same_steps(Steps left, Steps right) {
+static bool same_sequence(Sequence left, Sequence right) {
     for (uint32_t i = 0; i < left.count && i < right.count; i++) {
         const Instruction *a = &left.at[i].instruction, *b = &right.at[i].instruction;
         if (left.at[i].item != right.at[i].item || a->opcode != b->opcode || a->vmcnt != b->vmcnt ||
@@ -70,15 +70,15 @@ static bool is_handover(const Instruction *instruction) {
 
 /* The global reads, their waits and the barriers, in order. `epochs` gets for each LDS access how
  * many of those waits and barriers come before it. */
-static Steps handover_steps(Arena *arena, Steps steps, uint32_t *epochs) {
-    Steps kept = {0};
+static Sequence handovers_of(Arena *arena, Sequence sequence, uint32_t *epochs) {
+    Sequence kept = {0};
     uint32_t epoch = 0;
-    VEC_EACH (step, steps) {
-        epoch += is_handover(&step->instruction);
-        if (unit_of(&step->instruction) == UNIT_LDS)
-            epochs[step->item] = epoch;
-        if (is_handover(&step->instruction) || unit_of(&step->instruction) == UNIT_VMEM) {
-            vec_push(arena, kept, *step);
+    VEC_EACH (issued, sequence) {
+        epoch += is_handover(&issued->instruction);
+        if (unit_of(&issued->instruction) == UNIT_LDS)
+            epochs[issued->item] = epoch;
+        if (is_handover(&issued->instruction) || unit_of(&issued->instruction) == UNIT_VMEM) {
+            vec_push(arena, kept, *issued);
             kept.at[kept.count - 1].instruction.lgkmcnt = NO_WAIT;
         }
     }
@@ -86,11 +86,11 @@ static Steps handover_steps(Arena *arena, Steps steps, uint32_t *epochs) {
 }
 
 /* Then the global reads that the prologue leaves under way are safe with either. */
-static bool same_handovers(const MainLoop *loop, Steps left, Steps right) {
+static bool same_handovers(const MainLoop *loop, Sequence left, Sequence right) {
     uint32_t count = loop->items.count,
              *epochs = arena_new(loop->arena, uint32_t, 2 * (size_t)count);
-    return same_steps(handover_steps(loop->arena, left, epochs),
-                      handover_steps(loop->arena, right, epochs + count)) &&
+    return same_sequence(handovers_of(loop->arena, left, epochs),
+                         handovers_of(loop->arena, right, epochs + count)) &&
            memcmp(epochs, epochs + count, count * sizeof *epochs) == 0;
 }
 
@@ -99,37 +99,39 @@ static void refuse(const Yaml *file, const HeddleScheduleReport *report) {
                report->message, (int)strcspn(report->picture, "\n"), report->picture);
 }
 
-static Program apply(Graph *graph, const Yaml *file, HeddleScheduleReport *report) {
-    MainLoop loop = main_loop_find(graph);
-    Binding binding;
-    find_needs(&loop);
-    bind_schedule(&binding, &loop, file);
-    const CustomSchedule *schedule = &binding.schedule;
-    note_unused_orders(schedule, report);
-    if (!schedule_judge_paths(schedule, &binding.graph, report))
-        refuse(file, report);
-
-    Block passes[MAX_CODE_PATHS];
-    Steps ours = own_steps(&loop);
+static Program follow(const Binding *binding) {
+    const MainLoop *loop = binding->loop;
+    const CustomSchedule *schedule = &binding->schedule;
+    Block bodies[MAX_CODE_PATHS];
+    Sequence ours = own_sequence(loop);
     bool fenced = false;
     for (uint32_t path = 0; path < schedule->path_count; path++) {
         Timeline timeline =
-            timeline_lay_out(loop.arena, schedule, &binding.graph, schedule->slots[path]);
-        Steps given = given_steps(&binding, &timeline);
-        if (schedule->path_count == 1 && same_steps(ours, given))
-            return loop.allocated;
-        fenced |= !same_handovers(&loop, ours, given);
-        passes[path] = arrange_pass(&binding, &timeline);
+            timeline_lay_out(loop->arena, schedule, &binding->graph, schedule->slots[path]);
+        Sequence given = given_sequence(binding, &timeline);
+        if (schedule->path_count == 1 && same_sequence(ours, given))
+            return loop->allocated;
+        fenced |= !same_handovers(loop, ours, given);
+        bodies[path] = arrange_body(binding, &timeline);
     }
-    Program program = splice_passes(&loop, passes, schedule->path_count, fenced);
+    Program program = splice_bodies(loop, bodies, schedule->path_count, fenced);
     if (!allocate_registers(&program))
-        arena_fail(loop.arena, HEDDLE_UNSUPPORTED, "%s: with this schedule, %s", file->name,
-                   heddle_error_message());
+        arena_fail(loop->arena, HEDDLE_UNSUPPORTED, "%s: with this schedule, %s",
+                   schedule->yaml->name, heddle_error_message());
     insert_waits(&program);
     return program;
 }
 
-void custom_schedule_generate(Graph *graph, const Yaml *file, HeddleScheduleReport *report,
+bool custom_schedule_generate(Graph *graph, const Yaml *file, HeddleScheduleReport *report,
                               Text *assembly) {
-    finish_program(apply(graph, file, report), assembly);
+    MainLoop loop = main_loop_find(graph);
+    Binding binding;
+    find_needs(&loop);
+    if (!bind_schedule(&binding, &loop, file))
+        return false;
+    note_unused_orders(&binding.schedule, report);
+    if (!schedule_judge_paths(&binding.schedule, &binding.graph, report))
+        refuse(file, report);
+    finish_program(follow(&binding), assembly);
+    return true;
 }

@@ -1,6 +1,6 @@
 /* Fits the floating instructions round a schedule's entries.
  *
- * Each keeps the distance that the scheduler gave it from the first entry that needs it, so an
+ * Each keeps the distance that the list scheduler gave it from the first entry that needs it, so an
  * address moves with its access and the rest stays put. Whatever an instruction needs and has not
  * had yet goes just before it. */
 #include "schedules/amdgpu/main_loop.h"
@@ -19,7 +19,7 @@ typedef struct {
     uint32_t *places;      /* of floating items: the position that each goes before, or NO_ITEM */
     uint8_t *progress;     /* by item */
     uint32_t scc_reader;   /* the item for which SCC is being kept, or NO_ITEM */
-    Block pass;
+    Block body;
 } Arranger;
 
 static uint32_t position_of(const Arranger *arranger, uint32_t entry) {
@@ -37,7 +37,7 @@ static uint32_t preferred_place(const Arranger *arranger, const Item *item) {
 
 static uint32_t place_of(Arranger *arranger, uint32_t index) {
     const Item *item = &arranger->items[index];
-    if (item->stream)
+    if (item->series)
         return position_of(arranger, index) + 1;
     uint32_t *place = &arranger->places[index];
     if (*place != NO_ITEM)
@@ -65,14 +65,14 @@ static void issue(Arranger *arranger, uint32_t index) {
     if (has_flag(instruction, SETS_SCC | USES_SCC))
         arranger->scc_reader = item->next_in_run;
     if (instruction->opcode)
-        vec_push(arranger->binding->loop->arena, arranger->pass.code, *instruction);
+        vec_push(arranger->binding->loop->arena, arranger->body.code, *instruction);
     arranger->progress[index] = PLACED;
 }
 
 static void pull(Arranger *arranger, uint32_t index) {
     if (arranger->progress[index] == PLACED)
         return;
-    if (arranger->progress[index] == PLACING || arranger->items[index].stream)
+    if (arranger->progress[index] == PLACING || arranger->items[index].series)
         arena_fail(arranger->binding->loop->arena, HEDDLE_INTERNAL,
                    "the address arithmetic cannot be fitted round the schedule");
     issue(arranger, index);
@@ -84,7 +84,7 @@ static void find_slot_starts(Arranger *arranger) {
         arranger->slot_starts[arranger->timeline->events.at[position].slot + 2] = position + 1;
 }
 
-Block arrange_pass(const Binding *binding, const Timeline *timeline) {
+Block arrange_body(const Binding *binding, const Timeline *timeline) {
     const MainLoop *loop = binding->loop;
     Arena *arena = loop->arena;
     uint32_t op_count = binding->schedule.op_count, branch = loop->items.count - 1;
@@ -99,7 +99,7 @@ Block arrange_pass(const Binding *binding, const Timeline *timeline) {
     find_slot_starts(&arranger);
     Vec(uint32_t) *before = arena_alloc(arena, op_count + 1, sizeof *before);
     for (uint32_t index = 0; index < branch; index++)
-        if (!loop->items.at[index].stream)
+        if (!loop->items.at[index].series)
             vec_push(arena, before[place_of(&arranger, index)], index);
 
     for (uint32_t position = 0; position <= op_count; position++) {
@@ -108,9 +108,9 @@ Block arrange_pass(const Binding *binding, const Timeline *timeline) {
         uint32_t op = position < op_count ? timeline->events.at[position].op : NO_ITEM;
         uint32_t index = position < op_count ? binding->item_of[op] : branch;
         if (index == NO_ITEM)
-            vec_push(arena, arranger.pass.code, binding->instructions[op]);
+            vec_push(arena, arranger.body.code, binding->instructions[op]);
         else
             issue(&arranger, index);
     }
-    return arranger.pass;
+    return arranger.body;
 }

@@ -7,9 +7,11 @@
 #include "heddle/tools.h"
 #include "support/yaml.h"
 
-/* Writes a file from numCodePaths on. */
+/* Writes a file from `instructions` on. */
 void custom_schedule_dump(Graph *graph, Text *text);
 
-/* As amdgpu_generate. An invalid file fills in `report` and fails with HEDDLE_FINDING. */
-void custom_schedule_generate(Graph *graph, const Yaml *file, HeddleScheduleReport *report,
+/* As amdgpu_generate. An invalid file fills in `report` and fails with HEDDLE_FINDING.
+ * False, with nothing written, if the file has other prefetch distances than the graph: the graph
+ * then holds those, and must be built and lowered again with them. */
+bool custom_schedule_generate(Graph *graph, const Yaml *file, HeddleScheduleReport *report,
                               Text *assembly);

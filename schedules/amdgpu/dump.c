@@ -1,4 +1,4 @@
-/* Writes the scheduler's own loop as a schedule. */
+/* Writes the compiler's own loop as a custom schedule. */
 #include "schedules/amdgpu/main_loop.h"
 
 enum { NUMBERS_A_LINE = 18 };
@@ -8,17 +8,57 @@ static void add_number(Text *text, uint32_t place, int64_t number) {
     text_add_integer(text, number);
 }
 
-static void add_stream(Text *text, const MainLoop *loop, const LoopStream *stream) {
-    const Instruction *first = &loop->items.at[stream->items.at[0]].instruction;
-    const Instruction *last =
-        &loop->items.at[stream->items.at[stream->items.count - 1]].instruction;
-    text_printf(text, "  # %s", stream->about);
+/* The entries of a series at one suffix, in order of issue. */
+typedef struct {
+    const char *name;
+    const Series *series;
+    Vec(const Item *) items;
+} OwnStream;
+
+typedef struct {
+    MainLoop loop;
+    Vec(OwnStream) streams; /* MFMA first and SYNC last */
+    uint32_t *stream_of;    /* by item */
+} Dump;
+
+static void find_stream(Dump *dump, const Series *series, int suffix) {
+    const MainLoop *loop = &dump->loop;
+    OwnStream stream = {.series = series};
+    for (uint32_t index = 0; series->items.count && index < loop->items.count; index++) {
+        const Item *item = &loop->items.at[index];
+        if (item->series == series && (series->has_suffix ? item->distance : 0) == suffix) {
+            vec_push(loop->arena, stream.items, item);
+            dump->stream_of[index] = dump->streams.count;
+        }
+    }
+    if (!stream.items.count)
+        return;
+    stream.name =
+        series->has_suffix ? arena_printf(loop->arena, "%s%d", series->name, suffix) : series->name;
+    vec_push(loop->arena, dump->streams, stream);
+}
+
+static void add_instructions(Text *text, const OwnStream *stream) {
+    text_printf(text, "  - {stream: %s, numbers: [", stream->name);
+    for (uint32_t i = 0; i < stream->items.count; i++)
+        add_number(text, i, stream->items.at[i]->number);
+    for (uint32_t i = 0; series_copies(stream->series) && i < stream->items.count; i++) {
+        text_add(text, i ? "" : "],\n     distances: [");
+        add_number(text, i, stream->items.at[i]->distance);
+    }
+    text_add(text, "]}\n");
+}
+
+static void add_slots(Text *text, const Program *program, const OwnStream *stream) {
+    const Instruction *first = &stream->items.at[0]->instruction;
+    const Instruction *last = &stream->items.at[stream->items.count - 1]->instruction;
+    text_printf(text, "  # %s", stream->series->about);
     if (is_memory(last))
-        text_printf(text, ": %s%s", writes_m0(loop->program, first) ? "pairs of m0 and " : "",
+        text_printf(text, ": %s%s", writes_m0(program, first) ? "pairs of m0 and " : "",
                     opcodes[last->opcode].mnemonic);
     text_printf(text, "\n  %s: [[", stream->name);
     for (uint32_t i = 0; i < stream->items.count; i++)
-        add_number(text, i, loop->items.at[stream->items.at[i]].slot);
+        add_number(text, i, stream->items.at[i]->slot);
     text_add(text, "]]\n");
 }
 
@@ -33,21 +73,20 @@ static void add_sync_code(Text *text, const Item *item) {
 }
 
 typedef struct {
-    const LoopStream *stream;
+    const OwnStream *stream;
     uint32_t count;
 } Run;
 
 typedef Vec(Run) Runs;
 
 /* For each slot + 1, its entries after the MFMA, as runs of one stream. */
-static Runs *find_runs(const MainLoop *loop) {
-    Runs *slots = arena_new(loop->arena, Runs, loop->streams.at[0].items.count + 1);
+static Runs *find_runs(const Dump *dump) {
+    const MainLoop *loop = &dump->loop;
+    Runs *slots = arena_new(loop->arena, Runs, dump->streams.at[0].items.count + 1);
     VEC_EACH (item, loop->items) {
-        const LoopStream *stream = loop->streams.at;
-        if (!item->stream || item->stream == stream->name)
+        const OwnStream *stream = &dump->streams.at[dump->stream_of[item - loop->items.at]];
+        if (stream == dump->streams.at)
             continue;
-        while (stream->name != item->stream)
-            stream++;
         Runs *runs = &slots[item->slot + 1];
         if (!runs->count || runs->at[runs->count - 1].stream != stream)
             vec_push(loop->arena, *runs, {stream, 0});
@@ -63,11 +102,11 @@ static bool is_in_stream_order(Runs runs) {
     return true;
 }
 
-static void add_slot_orders(Text *text, const MainLoop *loop) {
-    const Runs *slots = find_runs(loop);
+static void add_slot_orders(Text *text, const Dump *dump) {
+    const Runs *slots = find_runs(dump);
     const char *heading = "# Slots whose streams do not issue in the order above. A line is void "
                           "once its slot\n# holds an entry that it does not name.\nslotOrder:\n";
-    for (int32_t slot = -1; slot < (int32_t)loop->streams.at[0].items.count; slot++) {
+    for (int32_t slot = -1; slot < (int32_t)dump->streams.at[0].items.count; slot++) {
         if (is_in_stream_order(slots[slot + 1]))
             continue;
         text_printf(text, "%s  %d: [", heading, slot);
@@ -82,17 +121,28 @@ static void add_slot_orders(Text *text, const MainLoop *loop) {
 }
 
 void custom_schedule_dump(Graph *graph, Text *text) {
-    MainLoop loop = main_loop_find(graph);
-    uint32_t mfma_count = loop.streams.at[0].items.count;
+    Dump dump = {.loop = main_loop_find(graph)};
+    dump.stream_of = arena_new(&graph->arena, uint32_t, dump.loop.items.count);
+    for (Family family = 0; family < FAMILY_COUNT; family++)
+        for (int suffix = 0; suffix <= ALL_DISTANCES; suffix++)
+            for (int operand = 0; operand < OPERAND_COUNT; operand++)
+                find_stream(&dump, series_at(&dump.loop, family, operand), suffix);
+
+    text_add(text, "# Which instruction each entry is, and how many K steps ahead a copy works.\n"
+                   "instructions:\n");
+    VEC_EACH (stream, dump.streams)
+        if (stream->series->family != FAMILY_SYNC)
+            add_instructions(text, stream);
+    uint32_t mfma_count = dump.streams.at[0].items.count;
     text_printf(text, "numCodePaths: 1\nnumMfma: %u\nmfmaReorder: [", mfma_count);
     for (uint32_t mfma = 0; mfma < mfma_count; mfma++)
         add_number(text, mfma, mfma);
     text_add(text, "]\noptSchedule:\n");
-    for (uint32_t i = 1; i < loop.streams.count; i++)
-        add_stream(text, &loop, &loop.streams.at[i]);
+    for (uint32_t i = 1; i < dump.streams.count; i++)
+        add_slots(text, dump.loop.program, &dump.streams.at[i]);
     text_add(text, "syncCode:\n");
-    VEC_EACH (item, loop.items)
+    VEC_EACH (item, dump.loop.items)
         if (is_sync(&item->instruction))
             add_sync_code(text, item);
-    add_slot_orders(text, &loop);
+    add_slot_orders(text, &dump);
 }

@@ -1,7 +1,6 @@
-/* Binds a schedule's streams to the loop's, and states the loop's constraints for the checker. */
+/* Describes a file's entries, and states the loop's constraints, for the checker. */
 #include "schedules/amdgpu/main_loop.h"
 
-#include "schedules/slot_order.h"
 #include "schedules/syncs.h"
 #include "support/integers.h"
 #include "support/yaml_checks.h"
@@ -12,54 +11,11 @@ enum { HOLDS_M0 = 1, MAX_VMCNT = 62, MAX_LGKMCNT = 14, MAX_NOP_STATES = 15, MAX_
 /* A fault of order is told before the wrong wait counts that it causes. */
 enum { STAGE_SYNC_ORDER, STAGE_ISSUE, STAGE_DONE };
 
-static const char ADVICE[] =
-    "; if the file is meant for this kernel and this release, compare `heddle schedule dump`";
-
-static bool is_spelled_out(const char *stream) {
-    return strcmp(stream, "SYNC") == 0 || strcmp(stream, "SNOP") == 0 ||
-           strcmp(stream, "PRIO") == 0;
-}
-
-static void bind_stream(Binding *binding, const LoopStream *ours) {
-    const CustomSchedule *schedule = &binding->schedule;
-    const Yaml *yaml = schedule->yaml;
-    const Stream *stream = schedule_stream(schedule, ours->name);
-    if (!stream->key)
-        yaml_fail(yaml, yaml_find(yaml->root, "optSchedule"),
-                  "optSchedule lacks %s, of which the kernel's loop has %u entries%s", ours->name,
-                  ours->items.count, ADVICE);
-    if (stream->count != ours->items.count)
-        schedule_fail_length(
-            schedule, stream,
-            arena_printf(yaml->arena, "the kernel's loop has %u%s", ours->items.count, ADVICE));
-    for (uint32_t i = 0; i < stream->count; i++) {
-        binding->item_of[stream->first_op + i] = ours->items.at[i];
-        binding->op_of[ours->items.at[i]] = stream->first_op + i;
-    }
-}
-
-static void bind_streams(Binding *binding) {
-    const MainLoop *loop = binding->loop;
-    const CustomSchedule *schedule = &binding->schedule;
-    binding->item_of = arena_new(loop->arena, uint32_t, schedule->op_count);
-    binding->op_of = arena_new(loop->arena, uint32_t, loop->items.count);
-    memset(binding->item_of, 0xFF, schedule->op_count * sizeof *binding->item_of);
-    VEC_EACH (stream, loop->streams)
-        if (!is_spelled_out(stream->name))
-            bind_stream(binding, stream);
-    VEC_EACH (stream, schedule->streams)
-        if (stream->count && binding->item_of[stream->first_op] == NO_ITEM &&
-            !is_spelled_out(stream->name))
-            yaml_fail(schedule->yaml, stream->key, "the kernel's loop has no stream %s%s",
-                      stream->name, ADVICE);
-}
-
 static void constrain(Binding *binding, Constraint constraint) {
     LoopGraph *graph = &binding->graph;
     bool waits = graph->ops[constraint.from].counter && !constraint.issue_suffices;
     if (constraint.kind != STREAM_ORDER)
         constraint.stage = waits ? STAGE_DONE : STAGE_ISSUE;
-    graph->copy_count = MAX(graph->copy_count, constraint.distance + 1);
     vec_push(binding->loop->arena, graph->constraints, constraint);
 }
 
@@ -95,18 +51,29 @@ static Instruction spelled_instruction(const Binding *binding, uint32_t op) {
     return instruction;
 }
 
-static void describe_ops(Binding *binding) {
+void describe_entries(Binding *binding) {
+    _Static_assert(MAX_STAGES + 2 <= MAX_LOOP_COPIES, "each stage needs a copy of the loop");
     const MainLoop *loop = binding->loop;
     const CustomSchedule *schedule = &binding->schedule;
-    LoopOp *ops = binding->graph.ops = arena_new(loop->arena, LoopOp, schedule->op_count);
+    LoopOp *ops = arena_new(loop->arena, LoopOp, schedule->op_count);
+    /* One copy more than a stage is in use shows where a late wait is. */
+    binding->graph = (LoopGraph){ops, .copy_count = (uint32_t)loop->program->graph->stages + 2};
+    for (uint32_t copy = 0; copy < binding->graph.copy_count; copy++)
+        binding->graph.copies[copy].name = copy ? arena_printf(loop->arena, "ML+%u", copy) : "ML";
     binding->instructions = arena_new(loop->arena, Instruction, schedule->op_count);
+    binding->item_of = arena_new(loop->arena, uint32_t, schedule->op_count);
+    binding->op_of = arena_new(loop->arena, uint32_t, loop->items.count);
     describe_syncs_and_nops(schedule, ops);
     (void)schedule_codes(schedule, "PRIO", "prioCode");
     for (uint32_t op = 0; op < schedule->op_count; op++) {
-        uint32_t item = binding->item_of[op];
+        const Entry *entry = &binding->entries[op];
+        uint32_t item = binding->item_of[op] =
+            entry->series ? entry->series->items.at[entry->number] : NO_ITEM;
         Instruction *instruction = &binding->instructions[op];
         *instruction =
             item == NO_ITEM ? spelled_instruction(binding, op) : loop->items.at[item].instruction;
+        if (item != NO_ITEM)
+            binding->op_of[item] = op;
         ops[op].copies = ALL_COPIES;
         ops[op].counter = unit_of(instruction) == UNIT_LDS    ? COUNTER_LDS
                           : unit_of(instruction) == UNIT_VMEM ? COUNTER_GLOBAL
@@ -120,7 +87,7 @@ static void add_register_constraints(Binding *binding, uint32_t op) {
     const Item *items = binding->loop->items.at, *item = &items[binding->item_of[op]];
     uint32_t mfma_count = binding->schedule.mfma_count;
     VEC_EACH (need, item->needs) {
-        if (!items[need->item].stream)
+        if (!items[need->item].series)
             continue;
         uint32_t from = binding->op_of[need->item];
         bool is_deadline = op < mfma_count && from >= mfma_count;
@@ -155,7 +122,7 @@ static const Operation *lds_access(const Binding *binding, uint32_t op, bool wri
 
 /* Any wave may read any part of a stage. A step's write comes before its reads, and these come
  * before the write of the next step to use that stage. */
-static void add_lds_constraints(Binding *binding, uint32_t write_op, const Operation *write) {
+static void add_stage_constraints(Binding *binding, uint32_t write_op, const Operation *write) {
     const Graph *graph = binding->loop->program->graph;
     const Buffer *buffer = buffer_at(graph, write->buffer);
     /* A ring is at least as deep as the other buffers. */
@@ -165,47 +132,54 @@ static void add_lds_constraints(Binding *binding, uint32_t write_op, const Opera
         const Operation *read = lds_access(binding, op, false);
         if (!read || read->buffer.index != write->buffer.index)
             continue;
-        int ahead = write->distance - read->distance;
-        if (ahead < 0 || ahead > stages)
-            arena_fail(binding->loop->arena, HEDDLE_INTERNAL,
-                       "a write is %d steps ahead of its read, with %d stages", ahead, stages);
-        constrain(binding, (Constraint){DEADLINE, write_op, op, (uint32_t)ahead,
-                                        .needs_barrier = is_shared});
+        int ahead = binding->entries[write_op].distance - binding->entries[op].distance;
         constrain(binding,
-                  (Constraint){PREREQUISITE, op, write_op, (uint32_t)(stages - ahead),
-                               .needs_barrier = is_shared,
-                               .reason = "It overwrites the LDS stage that the other reads."});
+                  (Constraint){
+                      DEADLINE, write_op, op, (uint32_t)ahead,
+                      .reason = "The later of the two reads the LDS stage that the earlier writes.",
+                      .needs_barrier = is_shared});
+        constrain(
+            binding,
+            (Constraint){
+                PREREQUISITE, op, write_op, (uint32_t)(stages - ahead), .needs_barrier = is_shared,
+                .reason = "The later of the two overwrites the LDS stage that the earlier reads."});
     }
 }
 
-static void add_constraints(Binding *binding) {
+void add_lds_constraints(Binding *binding, const Series *writes) {
+    for (uint32_t op = 0; op < binding->schedule.op_count; op++) {
+        const Operation *write = lds_access(binding, op, true);
+        if (write && (!writes || binding->entries[op].series == writes))
+            add_stage_constraints(binding, op, write);
+    }
+}
+
+/* MFMAs are numbered in their usual order. Waits and barriers can be told apart only while there
+ * are as many as the compiler has. */
+static int32_t *usual_slots(const Binding *binding) {
+    const CustomSchedule *schedule = &binding->schedule;
+    const Stream *syncs = schedule_stream(schedule, "SYNC");
+    const Series *own_syncs = series_at(binding->loop, FAMILY_SYNC, 0);
+    int32_t *slots =
+        arena_copy(binding->loop->arena, schedule->slots[0], schedule->op_count, sizeof *slots);
+    for (uint32_t op = 0; op < schedule->op_count; op++) {
+        uint32_t item = binding->item_of[op], sync = op - syncs->first_op;
+        if (sync < syncs->count && syncs->count == own_syncs->items.count)
+            item = own_syncs->items.at[sync];
+        if (item != NO_ITEM)
+            slots[op] =
+                op < schedule->mfma_count ? (int32_t)op : binding->loop->items.at[item].slot;
+    }
+    return slots;
+}
+
+void add_constraints(Binding *binding) {
+    binding->graph.usual_slots = usual_slots(binding);
     const Stream *syncs = schedule_stream(&binding->schedule, "SYNC");
     for (uint32_t op = syncs->first_op + 1; op < syncs->first_op + syncs->count; op++)
         constrain(binding, (Constraint){STREAM_ORDER, op - 1, op, .stage = STAGE_SYNC_ORDER});
-    for (uint32_t op = 0; op < binding->schedule.op_count; op++) {
-        const Operation *write = lds_access(binding, op, true);
+    for (uint32_t op = 0; op < binding->schedule.op_count; op++)
         if (binding->item_of[op] != NO_ITEM)
             add_register_constraints(binding, op);
-        if (write)
-            add_lds_constraints(binding, op, write);
-    }
-    /* One more copy shows where a late wait is. */
-    LoopGraph *graph = &binding->graph;
-    graph->copy_count++;
-    for (uint32_t copy = 0; copy < graph->copy_count; copy++)
-        graph->copies[copy].name = copy ? arena_printf(binding->loop->arena, "ML+%u", copy) : "ML";
-}
-
-void bind_schedule(Binding *binding, const MainLoop *loop, const Yaml *file) {
-    _Static_assert(MAX_STAGES + 2 <= MAX_LOOP_COPIES, "each stage needs a copy of the loop");
-    const YamlNode *given = yaml_require(file, file->root, "numMfma");
-    uint32_t mfma_count = loop->streams.at[0].items.count;
-    if (yaml_integer(file, given, "numMfma", 0) != mfma_count)
-        yaml_fail(file, given, "numMfma is %.20s, but the kernel's loop has %u MFMAs", given->text,
-                  mfma_count);
-    *binding = (Binding){loop, schedule_read(file), .graph.copy_count = 1};
-    read_slot_orders(&binding->schedule);
-    bind_streams(binding);
-    describe_ops(binding);
-    add_constraints(binding);
+    add_lds_constraints(binding, NULL);
 }

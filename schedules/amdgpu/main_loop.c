@@ -6,23 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In the order of a dump. */
-#define FAMILIES(X)                                           \
-    X(FAMILY_MFMA, "MFMA", "")                                \
-    X(FAMILY_ADVANCE, "GRInc", "pointer advances")            \
-    X(FAMILY_PACK, "Pack", "packs")                           \
-    X(FAMILY_STORE_PACK, "LWPack", "packs on the way to LDS") \
-    X(FAMILY_STORE, "LW", "LDS writes")                       \
-    X(FAMILY_READ, "LR", "LDS reads")                         \
-    X(FAMILY_LOAD, "GR", "global reads")                      \
-    X(FAMILY_SYNC, "SYNC", "waits and barriers")
-
-typedef enum {
-#define X(id, name, about) id,
-    FAMILIES(X)
-#undef X
-} Family;
-
 /* Which operand of the MFMAs each value and buffer feeds: MULTIPLY_A and so on, plus 1. */
 typedef struct {
     uint8_t *of_value, of_buffer[MAX_BUFFERS + 1];
@@ -94,50 +77,42 @@ static void trace_feeds(Feeds *feeds, const Graph *graph, NodeList nodes) {
     }
 }
 
-static const char *join_stream(Finder *finder, Family family, const Operation *operation) {
-    static const char *const operands[] = {"", "A", "B", "ScaleA", "ScaleB"};
-    static const struct {
-        const char *name, *about;
-    } families[] = {
-#define X(id, name, about) {name, about},
+static Series *new_series(Arena *arena) {
+    static const char *const operands[OPERAND_COUNT] = {"", "A", "B", "ScaleA", "ScaleB"};
+    static const Series families[] = {
+#define X(id, name, has_suffix, about) {name, about, id, has_suffix},
         FAMILIES(X)
 #undef X
     };
-    MainLoop *loop = &finder->loop;
-    int operand = operation ? *fed_by_result(&finder->feeds, operation) : 0;
-    int distance = family == FAMILY_READ || family == FAMILY_PACK ? operation->distance : -1;
-    int key =
-        ((int)family * (ALL_DISTANCES + 2) + distance + 1) * (int)COUNT_OF(operands) + operand;
-    LoopStream *found = NULL;
-    VEC_EACH (stream, loop->streams)
-        if (stream->sort_key == key)
-            found = stream;
-    if (!found) {
-        vec_push(loop->arena, loop->streams,
-                 {arena_printf(loop->arena, distance < 0 ? "%s%s" : "%s%s%d", families[family].name,
-                               operands[operand], distance),
-                  families[family].about, key});
-        found = &loop->streams.at[loop->streams.count - 1];
+    Series *series = arena_new(arena, Series, SERIES_COUNT);
+    for (int i = 0; i < SERIES_COUNT; i++) {
+        series[i] = families[i / OPERAND_COUNT];
+        series[i].name = arena_printf(arena, "%s%s", series[i].name, operands[i % OPERAND_COUNT]);
     }
-    vec_push(loop->arena, found->items, loop->items.count);
-    return found->name;
+    return series;
 }
 
 static void add_floating(Finder *finder, Instruction instruction) {
     vec_push(finder->loop.arena, finder->loop.items,
-             {instruction, NULL, finder->slot, finder->rank});
+             {instruction, .slot = finder->slot, .rank = finder->rank});
 }
 
 static void add_entry(Finder *finder, Instruction instruction, Family family) {
+    MainLoop *loop = &finder->loop;
     if (family == FAMILY_MFMA) {
         finder->slot++;
         finder->rank = 0;
     }
+    const Operation *operation = operation_at(loop->program->graph, instruction.node);
     bool has_operand = family != FAMILY_MFMA && family != FAMILY_SYNC;
-    const Operation *operation = operation_at(finder->loop.program->graph, instruction.node);
-    const char *stream = join_stream(finder, family, has_operand ? operation : NULL);
-    vec_push(finder->loop.arena, finder->loop.items,
-             {instruction, stream, finder->slot, finder->rank++});
+    Series *series = &loop->series[(int)family * OPERAND_COUNT +
+                                   (has_operand ? *fed_by_result(&finder->feeds, operation) : 0)];
+    Slice data = operation_data(operation);
+    vec_push(loop->arena, series->items, loop->items.count);
+    vec_push(loop->arena, loop->items,
+             {instruction, series, .distance = operation->distance,
+              .element = data.value.index ? data.first : operation->access.element,
+              .slot = finder->slot, .rank = finder->rank++});
 }
 
 static void add_instruction(Finder *finder, const Instruction *instruction) {
@@ -184,14 +159,42 @@ static const Instruction **find_completions(Finder *finder, const Block *block) 
     return completed;
 }
 
-static int by_sort_key(const void *left, const void *right) {
-    return ((const LoopStream *)left)->sort_key - ((const LoopStream *)right)->sort_key;
+/* The format's order, which no scheduler decides: by place in the wave's tile, and then as one
+ * follows from another. Pointer advances go by distance, and waits as they come. */
+static int by_number(const void *left, const void *right, void *context) {
+    const MainLoop *loop = context;
+    const Graph *graph = loop->program->graph;
+    const uint32_t indices[2] = {*(const uint32_t *)left, *(const uint32_t *)right};
+    int keys[2][4];
+    for (int side = 0; side < 2; side++) {
+        const Item *item = &loop->items.at[indices[side]];
+        Family family = item->series->family;
+        keys[side][0] = family == FAMILY_ADVANCE ? item->distance : item->element;
+        keys[side][1] = operation_at(graph, item->instruction.node)->result.value.index;
+        keys[side][2] = (int)item->instruction.selected;
+        keys[side][3] = (int)indices[side];
+    }
+    int key = 0;
+    while (key < 3 && keys[0][key] == keys[1][key])
+        key++;
+    return keys[0][key] - keys[1][key];
+}
+
+static void number_entries(MainLoop *loop) {
+    for (Series *series = loop->series; series < loop->series + SERIES_COUNT; series++) {
+        if (series->items.count)
+            qsort_r(series->items.at, series->items.count, sizeof(uint32_t), by_number, loop);
+        for (uint32_t number = 0; number < series->items.count; number++)
+            loop->items.at[series->items.at[number]].number = number;
+    }
 }
 
 MainLoop main_loop_find(Graph *graph) {
     Program *program = arena_new(&graph->arena, Program, 1);
     Program allocated = build_program(graph, program);
-    Finder finder = {{program, allocated, program->arena, find_block(program)}, .slot = -1};
+    Finder finder = {{program, allocated, program->arena, find_block(program),
+                      .series = new_series(program->arena)},
+                     .slot = -1};
     const Block *block = &program->blocks.at[finder.loop.block];
     finder.feeds.of_value = arena_new(program->arena, uint8_t, program->graph->values.count);
     trace_feeds(&finder.feeds, program->graph, block->nodes);
@@ -210,6 +213,6 @@ MainLoop main_loop_find(Graph *graph) {
                       FAMILY_ADVANCE);
         }
     }
-    qsort(finder.loop.streams.at, finder.loop.streams.count, sizeof(LoopStream), by_sort_key);
+    number_entries(&finder.loop);
     return finder.loop;
 }

@@ -1,13 +1,13 @@
 /* What each instruction of the loop needs, from the registers that it reads and writes.
  *
- * SCC and m0 are each used for many short-lived values, and the order in which the scheduler
+ * SCC and m0 are each used for many short-lived values, and the order in which the list scheduler
  * happened to put those is no dependence. So a reader is bound to its own writer only, and what
  * keeps other writers out is the checker for m0, and the arranger for SCC. */
 #include "schedules/amdgpu/main_loop.h"
 
 typedef struct {
     uint32_t writer; /* its item plus 1 */
-    bool written_this_pass;
+    bool written_this_iteration;
     Vec(uint32_t) readers; /* since that write */
 } Cell;
 
@@ -30,16 +30,16 @@ static Cell *cell_of(const Scan *scan, Operand operand, int at) {
     return &scan->cells[tuple->first_cell + operand.first + (uint32_t)at];
 }
 
-/* A write of the pass before has issued already, so it matters only if it is a load. */
+/* A write of the iteration before has issued already, so it matters only if it is a load. */
 static void need_writer(const Scan *scan, uint32_t index, const Cell *cell) {
     if (!cell->writer)
         return;
     const Instruction *writer = &scan->loop->items.at[cell->writer - 1].instruction;
-    if (cell->written_this_pass || is_memory(writer))
+    if (cell->written_this_iteration || is_memory(writer))
         add_need(scan->loop, index,
                  (Need){cell->writer - 1,
                         writes_m0(scan->loop->program, writer) ? NEED_M0 : NEED_RESULT,
-                        !cell->written_this_pass});
+                        !cell->written_this_iteration});
 }
 
 static void note_read(const Scan *scan, uint32_t index, Operand source) {
@@ -59,11 +59,11 @@ static void note_write(const Scan *scan, uint32_t index, Operand result, bool is
             add_need(scan->loop, index, (Need){cell->readers.at[i], NEED_ISSUED, false});
         cell->readers.count = 0;
         cell->writer = index + 1;
-        cell->written_this_pass = true;
+        cell->written_this_iteration = true;
     }
 }
 
-/* Whether m0 is read before the pass writes it. */
+/* Whether m0 is read before the iteration writes it. */
 static bool carries_m0(const MainLoop *loop) {
     VEC_EACH (item, loop->items) {
         for (int i = 0; i < MAX_SOURCES; i++)
@@ -102,7 +102,7 @@ static void hoist_needs(const Scan *scan, uint32_t head, uint32_t index) {
         if (need->carried || need->item == head || scan->visited[need->item] == head + 1)
             continue;
         scan->visited[need->item] = head + 1;
-        if (need->item < head || loop->items.at[need->item].stream)
+        if (need->item < head || loop->items.at[need->item].series)
             add_need(loop, head, *need);
         else
             hoist_needs(scan, head, need->item);
@@ -134,10 +134,10 @@ static void search_behind(const Scan *scan, uint32_t entry, uint32_t index) {
     VEC_EACH (need, loop->items.at[index].needs) {
         Item *other = &loop->items.at[need->item];
         if (need->carried || scan->visited[need->item] == entry + 1 ||
-            (other->stream && index == entry))
+            (other->series && index == entry))
             continue;
         scan->visited[need->item] = entry + 1;
-        if (other->stream) {
+        if (other->series) {
             vec_push(loop->arena, loop->items.at[entry].behind, need->item);
             continue;
         }
@@ -154,6 +154,6 @@ void find_needs(MainLoop *loop) {
     link_scc_runs(&scan);
     scan.visited = arena_new(loop->arena, uint32_t, loop->items.count);
     for (uint32_t index = 0; index < loop->items.count; index++)
-        if (loop->items.at[index].stream)
+        if (loop->items.at[index].series)
             search_behind(&scan, index, index);
 }

@@ -1,6 +1,6 @@
-/* Puts one loop for each code path in the place of the scheduler's own.
+/* Puts one loop for each code path in the place of the compiler's own.
  *
- * The checker judges the steady state. The code before and after was written for the scheduler's
+ * The checker judges the steady state. The code before and after was written for the compiler's
  * order, so what it may have left under way is waited for at both ends. */
 #include "schedules/amdgpu/main_loop.h"
 
@@ -78,10 +78,10 @@ static void find_shared_tuples(Splicer *splicer) {
 }
 
 /* A loop's temporaries are its own, or they would stay live from one loop through the next. */
-static void rename_temporaries(Splicer *splicer, Block *pass) {
+static void rename_temporaries(Splicer *splicer, Block *body) {
     Program *program = &splicer->program;
     uint32_t *renamed = arena_new(program->arena, uint32_t, program->tuples.count);
-    VEC_EACH (instruction, pass->code)
+    VEC_EACH (instruction, body->code)
         for (int i = -1; i < MAX_SOURCES; i++) {
             Operand *operand = operand_at(instruction, i);
             if (operand->kind != OPERAND_REGISTERS || splicer->is_shared[operand->value] ||
@@ -96,7 +96,7 @@ static void rename_temporaries(Splicer *splicer, Block *pass) {
 
 /* The blocks are: settle; a test for each path but the first; the loops, with a jump to the end
  * between them; settle. */
-static void add_loops(Splicer *splicer, const Block *passes, bool fenced) {
+static void add_loops(Splicer *splicer, const Block *bodies, bool fenced) {
     Program *program = &splicer->program;
     uint32_t count = splicer->path_count;
     uint32_t first_loop = program->blocks.count + count, end = first_loop + 2 * count - 1;
@@ -109,19 +109,19 @@ static void add_loops(Splicer *splicer, const Block *passes, bool fenced) {
         vec_push(program->arena, program->blocks, test);
     }
     for (uint32_t path = 0; path < count; path++) {
-        Block pass = passes[path], jump = {0};
+        Block body = bodies[path], jump = {0};
         if (path > 0) {
             add_branch(program, &jump, s_branch, end);
             vec_push(program->arena, program->blocks, jump);
-            rename_temporaries(splicer, &pass);
+            rename_temporaries(splicer, &body);
         }
-        pass.code.at[pass.code.count - 1].offset = program->blocks.count;
-        vec_push(program->arena, program->blocks, pass);
+        body.code.at[body.code.count - 1].offset = program->blocks.count;
+        vec_push(program->arena, program->blocks, body);
     }
     vec_push(program->arena, program->blocks, settling_block(program, fenced));
 }
 
-Program splice_passes(const MainLoop *loop, const Block *passes, uint32_t count, bool fenced) {
+Program splice_bodies(const MainLoop *loop, const Block *bodies, uint32_t count, bool fenced) {
     Program original = program_copy(loop->program);
     Operand simd_bit = count > 1 ? add_simd_bit(&original) : (Operand){0};
     Splicer splicer = {original, loop, count, .simd_bit = simd_bit};
@@ -135,7 +135,7 @@ Program splice_passes(const MainLoop *loop, const Block *passes, uint32_t count,
         if (last && is_branch(last) && last->offset > loop->block)
             last->offset += added_blocks;
         if (index == loop->block)
-            add_loops(&splicer, passes, fenced);
+            add_loops(&splicer, bodies, fenced);
         else
             vec_push(program->arena, program->blocks, block);
     }

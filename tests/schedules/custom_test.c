@@ -109,7 +109,8 @@ Test(custom, a_wait_counts_a_read_of_its_slot_only_if_sync_is_listed_last) {
     Draft *draft = draft_dump(request);
     DraftStream *syncs = draft_stream(draft, "SYNC");
     int last = draft->mfma_count - 1;
-    /* Every read for the next pass shares the last slot with the only wait before the MFMAs. */
+    /* Every read for the next iteration shares the last slot with the only wait before the MFMAs.
+     */
     for (int side = 0; side < 2; side++) {
         DraftStream *reads = draft_stream(draft, side ? "LRB1" : "LRA1");
         for (int i = 0; i < reads->count; i++)
@@ -146,28 +147,14 @@ Test(custom, a_loose_count_names_the_read) {
     cr_expect(!kernel && strstr(heddle_error_message(), "draft.yaml:"));
 }
 
-/* The first pass has no earlier one, whose last wait would complete the prologue's loads. */
-Test(custom, a_wait_may_move_to_the_pass_before) {
+/* The first iteration has no earlier one, whose last wait would complete the prologue's loads. */
+Test(custom, a_wait_may_move_to_the_iteration_before) {
     const Request *request = request_of(BF16 " --tile 128x128x64 --mfma 16 --stages 3");
     Draft *draft = draft_dump(request);
     for (int i = 0; i < draft_stream(draft, "SYNC")->count; i++)
         draft->syncs[i].vlcnt = NO_COUNT;
     draft_add_sync(draft, draft->mfma_count - 1, (DraftSync){.dscnt = 0, .vlcnt = 0});
     assert_ok(run_scheduled(request, saved(draft)));
-}
-
-Test(custom, the_legal_slots_are_those_that_are_valid) {
-    Draft *draft = draft_dump(request_of(SMALL));
-    int *slot = &draft_stream(draft, "LRA1")->slots[0][0];
-    bool is_legal[DRAFT_ENTRIES] = {0};
-    *slot = -1;
-    const HeddleScheduleReport *report = expect_verdict(draft, "too_early");
-    cr_assert(strcmp(report->subject.stream, "LRA1") == 0 && report->subject.index == 0);
-    cr_assert(report->legal_slot_count > 0 && !report->others_must_move, "%s", report->picture);
-    for (size_t i = 0; i < report->legal_slot_count; i++)
-        is_legal[report->legal_slots[i]] = true;
-    for (*slot = 0; *slot < draft->mfma_count; ++*slot)
-        cr_expect_eq(strcmp(judged(draft_text(draft))->verdict, "valid") == 0, is_legal[*slot]);
 }
 
 static int first_barrier(const Draft *draft) {
@@ -205,7 +192,7 @@ Test(custom, a_malformed_file_gets_its_line) {
     const Draft *dumped = draft_dump(request_of(SMALL));
     draft = *dumped;
     draft_stream(&draft, "LRB1")->count--;
-    expect_message(draft_text(&draft), "LRB1:", "but the kernel's loop has");
+    expect_message(draft_text(&draft), "LRB1:", "LRB1 has 2 entries, but");
     draft = *dumped;
     draft_stream(&draft, "GRA")->slots[0][1] = draft.mfma_count;
     expect_message(draft_text(&draft), "GRA:", "a slot of GRA");
@@ -222,8 +209,29 @@ Test(custom, a_malformed_file_gets_its_line) {
     strcpy(draft.slot_orders, "slotOrder: {1: [GRA*0]}");
     expect_message(draft_text(&draft), "slotOrder", "count must be");
     draft = *dumped;
-    *strchr(strstr(draft.head, "version"), '1') = '2';
-    expect_message(draft_text(&draft), "version", "version 2");
+    *strchr(strstr(draft.head, "version"), '2') = '3';
+    expect_message(draft_text(&draft), "version", "version 3");
+}
+
+/* Overwrites the first digit after `after` in the stream's row of `instructions`. */
+static void expect_bad_row(const char *stream, const char *after, char digit, const char *words) {
+    Draft *draft = draft_dump(request_of(SMALL));
+    char row[64];
+    (void)snprintf(row, sizeof row, "stream: %s,", stream);
+    strstr(strstr(draft->head, row), after)[strlen(after)] = digit;
+    expect_message(draft_text(draft), row, words);
+}
+
+Test(custom, impossible_instructions_get_their_line) {
+    expect_bad_row("LRA1", "numbers: [", '9', "LRA1[0] has number 9, but LRA has 0 to 3");
+    expect_bad_row("LRA1", ", numbers: [0, ", '0', "LRA1[1] has number 0, as LRA1[0] has");
+    expect_bad_row("GRA", "distances: [", '1', "parts of one operation");
+    Draft *draft = draft_dump(request_of(SMALL));
+    *draft->slot_orders = '\0';
+    strstr(draft->head, "LRA1")[3] = '2';
+    expect_message(draft_text(draft), "LRA2", "optSchedule lacks LRA2");
+    draft_stream(draft, "LRA1")->name[3] = '2';
+    expect_message(draft_text(draft), "LRA2", "written 0 or 1 steps ahead of its reader");
 }
 
 Test(custom, nops_and_priorities_are_issued) {

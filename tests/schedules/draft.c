@@ -7,6 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+int test_setting(const char *name, int otherwise) {
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
 HeddleContext *draft_context(void) {
     static HeddleContext *context;
     if (!context)

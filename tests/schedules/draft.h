@@ -24,6 +24,9 @@ typedef struct {
     DraftSync syncs[DRAFT_ENTRIES];
 } Draft;
 
+/* A number from the environment. */
+int test_setting(const char *name, int otherwise);
+
 /* On the emulator, with no disk cache. Each test is a process, which keeps it to the end. */
 HeddleContext *draft_context(void);
 

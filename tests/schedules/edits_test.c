@@ -1,5 +1,5 @@
 /* Seeded walks of random edits. An edit that the validator accepts is run and kept, so a walk ends
- * far from the scheduler's own loop. EDIT_SEED and EDIT_COUNT give other walks. */
+ * far from the compiler's own loop. EDIT_SEED and EDIT_COUNT give other walks. */
 #include "support/integers.h"
 #include "support/random.h"
 #include "tests/runtime/cache/temporary_folder.h"
@@ -88,18 +88,13 @@ static void expect_only_its_waits(const Request *request, Draft *draft, const ch
     free(assembly);
 }
 
-static int setting(const char *name, int otherwise) {
-    const char *text = getenv(name);
-    return text ? (int)strtol(text, NULL, 10) : otherwise;
-}
-
 static void walk(const char *options) {
     static Draft trial;
     const Request *request = request_of("%s", options);
     const char *path = in_temporary_folder("edited.yaml");
     Draft *draft = draft_dump(request);
-    int count = setting("EDIT_COUNT", 100), accepted = 0, refused = 0;
-    dice.state = (uint64_t)setting("EDIT_SEED", 1) << 32 | strlen(options);
+    int count = test_setting("EDIT_COUNT", 100), accepted = 0, refused = 0;
+    dice.state = (uint64_t)test_setting("EDIT_SEED", 1) << 32 | strlen(options);
     for (int i = 0; i < count; i++) {
         if (i == count / 2)
             draft->path_count = roll(2, MAX_CODE_PATHS);

@@ -1,7 +1,7 @@
 /* Code paths that run side by side, on a loop small enough to write out: one LDS read, and one
  * copy that overwrites what it reads. */
-#include "schedules/paths.h"
 #include "schedules/syncs.h"
+#include "schedules/verdict.h"
 #include "support/text.h"
 
 #include <criterion/criterion.h>
@@ -24,7 +24,7 @@ static void judge(void *context) {
     Yaml yaml = yaml_from_text(&test->arena, "paths", text, strlen(text));
     CustomSchedule schedule = schedule_read(&yaml);
     LoopGraph graph = {arena_new(&test->arena, LoopOp, schedule.op_count), .copies = {{"ML"}},
-                       .copy_count = 1};
+                       .copy_count = 1, .usual_slots = schedule.slots[0]};
     uint32_t read = schedule_stream(&schedule, "LR")->first_op, copy = read + 1;
     for (uint32_t op = 0; op <= copy; op++)
         graph.ops[op].copies = ALL_COPIES;
@@ -51,9 +51,9 @@ Test(paths, two_that_are_each_valid_may_race) {
     cr_assert(!race.valid);
     cr_expect_str_eq(
         race.report.message,
-        "Code path 0: GR @ idx=2 issued too early, must be issued after idx=3 (because "
-        "of SYNC issued @ idx=3). That is the first barrier after code path 1 is done "
-        "with LR[0].");
-    cr_expect(race.report.legal_slot_count == 2 && race.report.legal_slots[0] == 4);
+        "Code path 1: LR @ idx=2 issued too late. With it there, on code path 0, GR @ idx=2 issued "
+        "too early, must be issued after idx=3 (because of SYNC issued @ idx=3). That is the first "
+        "barrier after code path 1 is done with LR[0].");
+    cr_expect(race.report.legal_slot_count == 3 && race.report.legal_slots[2] == 1);
     arena_free(&race.arena);
 }

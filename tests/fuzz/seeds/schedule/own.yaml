@@ -1,5 +1,5 @@
 format: heddle
-version: 1
+version: 2
 kernel:
   arch: gfx950
   a_type: bf16
@@ -15,6 +15,19 @@ kernel:
   stages: 2
 # An example, on whose loop `heddle schedule check` judges the file.
 problem: {m: 64, n: 64, k: 256, lda: 256, ldb: 256, alignment: 16, d_type: bf16}
+# Which instruction each entry is, and how many K steps ahead a copy works.
+instructions:
+  - {stream: MFMA, numbers: [0, 2, 1, 3]}
+  - {stream: GRIncA, numbers: [0]}
+  - {stream: GRIncB, numbers: [0]}
+  - {stream: LRA0, numbers: [1]}
+  - {stream: LRB0, numbers: [1, 3]}
+  - {stream: LRA1, numbers: [0]}
+  - {stream: LRB1, numbers: [0, 2]}
+  - {stream: GRA, numbers: [0, 1, 2, 3],
+     distances: [1, 1, 1, 1]}
+  - {stream: GRB, numbers: [0, 1, 2, 3],
+     distances: [1, 1, 1, 1]}
 numCodePaths: 1
 numMfma: 4
 mfmaReorder: [0, 1, 2, 3]
@@ -36,15 +49,14 @@ optSchedule:
   # global reads: pairs of m0 and buffer_load_dwordx4
   GRB: [[2, 2, 2, 2]]
   # waits and barriers
-  SYNC: [[-1, 0, 1, 1, 2, 2, 2]]
+  SYNC: [[0, 1, 1, 2, 2, 2]]
 syncCode:
-  - wait: {dscnt: 1} # dumped at -1
   - wait: {dscnt: 0} # dumped at 0
   - barrier # dumped at 1
   - wait: {dscnt: 1} # dumped at 1
   - wait: {vlcnt: 0} # dumped at 2
   - barrier # dumped at 2
-  - wait: {dscnt: 3} # dumped at 2
+  - wait: {dscnt: 1} # dumped at 2
 # Slots whose streams do not issue in the order above. A line is void once its slot
 # holds an entry that it does not name.
 slotOrder:
