@@ -229,6 +229,19 @@ static bool commutes(ExprOp op) {
            op == EXPR_MIN || op == EXPR_MAX;
 }
 
+/* By what they say and not by their age, so that a graph read from text compiles as it did. */
+static bool sorts_after(const ExprPool *pool, ExprId a, ExprId b) {
+    const Expr *x = expr_at(pool, a), *y = expr_at(pool, b);
+    if (x->varies != y->varies)
+        return x->varies > y->varies;
+    if (x->op != y->op)
+        return x->op > y->op;
+    for (int i = 0; i < 3; i++)
+        if (x->operand[i].index != y->operand[i].index)
+            return sorts_after(pool, x->operand[i], y->operand[i]);
+    return x->value != y->value ? x->value > y->value : x->type > y->type;
+}
+
 static void widen_alike(ExprPool *pool, ExprId *a, ExprId *b) {
     ScalarType type = MAX(type_of(pool, *a), type_of(pool, *b));
     *a = expr_convert(pool, type, *a);
@@ -253,7 +266,7 @@ ExprId expr_apply(ExprPool *pool, ExprOp op, ExprId a, ExprId b, ExprId c) {
     if (a_known && b_known)
         return expr_constant(pool, op == EXPR_LESS ? SCALAR_BOOL : type_of(pool, a),
                              expr_compute(op, x, y, 0));
-    if (commutes(op) && !b_known && (a_known || a.index > b.index))
+    if (commutes(op) && !b_known && (a_known || sorts_after(pool, a, b)))
         return fold_binary(pool, op, b, a);
     return fold_binary(pool, op, a, b);
 }
