@@ -17,7 +17,6 @@ MAY_INCLUDE = {
     "graph/": (*BASE, "graph/"),
     "transforms/": (*BASE, "graph/", "transforms/"),
     "codegen/": (*BASE, "graph/", "codegen/"),
-    "gemm/plan": (*BASE, "graph/", "gemm/", "transforms/"),
     "gemm/": (*BASE, "graph/", "gemm/"),
     "schedules/": (*BASE, "graph/", "codegen/", "schedules/"),
     "selection/": (*BASE, "graph/", "gemm/", "selection/"),

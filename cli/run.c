@@ -25,8 +25,11 @@ static HeddleStatus add_input(void *field, const char *text) {
             return HEDDLE_OK;
         }
     }
-    return fail(HEDDLE_INVALID, "expected NAME=FILE, where NAME is a, b, c, bias, scaleA, scaleB, "
-                                "scaleC, scaleD, or input0 to input3");
+    set_error_message("expected NAME=FILE, where NAME is one of:");
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        if (operand_rows[operand].direction == OPERAND_READ)
+            set_error_message("%s %s", heddle_error_message(), gemm_operand_name(operand));
+    return HEDDLE_INVALID;
 }
 
 static const Option options[] = {

@@ -1,7 +1,6 @@
 /* Places a program's arguments as it asks for them. */
 #include "gemm/parts.h"
 
-#include "graph/tensor_map.h"
 #include "support/integers.h"
 
 #include <string.h>
@@ -9,7 +8,7 @@
 static const struct {
     const char *name;
     int64_t min, max, multiple;
-} arguments[] = {
+} rows[] = {
 #define X(id, ...) {__VA_ARGS__},
     GEMM_ARGUMENTS(X)
 #undef X
@@ -39,42 +38,37 @@ int gemm_argument_offset(Gemm *gemm, GemmArgument argument, int of, ArgumentEnco
     return offset;
 }
 
+static ExprId add(Gemm *gemm, const char *name, const char *suffix, int offset, ScalarType type,
+                  Bounds bounds) {
+    name = arena_printf(&gemm->graph->arena, "%s%s", name, suffix);
+    return graph_add_argument(gemm->graph, name, offset, type, bounds);
+}
+
 ExprId gemm_argument_of(Gemm *gemm, GemmArgument argument, int of, const char *owner,
                         Bounds bounds) {
     bool wide = bounds.max > INT32_MAX;
-    return graph_add_argument(
-        gemm->graph, arena_printf(&gemm->graph->arena, "%s%s", owner, arguments[argument].name),
-        gemm_argument_offset(gemm, argument, of, wide ? ENCODED_I64 : ENCODED_I32),
-        wide ? SCALAR_I64 : SCALAR_I32, bounds);
-}
-
-static Bounds usual_bounds(GemmArgument argument) {
-    return bounds_of(arguments[argument].min, arguments[argument].max,
-                     arguments[argument].multiple);
+    int offset = gemm_argument_offset(gemm, argument, of, wide ? ENCODED_I64 : ENCODED_I32);
+    return add(gemm, owner, rows[argument].name, offset, wide ? SCALAR_I64 : SCALAR_I32, bounds);
 }
 
 ExprId gemm_argument(Gemm *gemm, GemmArgument argument) {
-    return gemm_argument_of(gemm, argument, 0, "", usual_bounds(argument));
+    Bounds bounds = bounds_of(rows[argument].min, rows[argument].max, rows[argument].multiple);
+    return gemm_argument_of(gemm, argument, 0, "", bounds);
 }
 
 ExprId gemm_number(Gemm *gemm, GemmArgument argument) {
     ScalarType type = scalar_type_of(gemm->kernel->finish_type);
-    int offset =
-        gemm_argument_offset(gemm, argument, 0, type == SCALAR_F64 ? ENCODED_F64 : ENCODED_F32);
-    return graph_add_argument(gemm->graph, arguments[argument].name, offset, type,
-                              bounds_unknown(type));
+    ArgumentEncoding encoding = type == SCALAR_F64 ? ENCODED_F64 : ENCODED_F32;
+    int offset = gemm_argument_offset(gemm, argument, 0, encoding);
+    return add(gemm, rows[argument].name, "", offset, type, bounds_unknown(type));
 }
 
 RuntimeDivisor gemm_divisor(Gemm *gemm, GemmArgument argument) {
-    static const char *const suffixes[] = {"", ".multiplier", ".shift"};
-    const Bounds bounds[] = {usual_bounds(argument), bounds_unknown(SCALAR_I32),
-                             bounds_of(0, 31, 1)};
+    const char *name = rows[argument].name;
     int offset = gemm_argument_offset(gemm, argument, 0, ENCODED_DIVISOR);
-    ExprId parts[3];
-    for (int i = 0; i < 3; i++)
-        parts[i] = graph_add_argument(
-            gemm->graph,
-            arena_printf(&gemm->graph->arena, "%s%s", arguments[argument].name, suffixes[i]),
-            offset + 4 * i, SCALAR_I32, bounds[i]);
-    return (RuntimeDivisor){parts[0], parts[1], parts[2]};
+    RuntimeDivisor made = {add(gemm, name, "", offset, SCALAR_I32, bounds_of(1, INT32_MAX, 1))};
+    made.multiplier =
+        add(gemm, name, ".multiplier", offset + 4, SCALAR_I32, bounds_unknown(SCALAR_I32));
+    made.shift = add(gemm, name, ".shift", offset + 8, SCALAR_I32, bounds_of(0, 31, 1));
+    return made;
 }

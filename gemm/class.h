@@ -18,7 +18,7 @@ typedef enum {
     TILES_BANDED,     /* one each */
     TILES_PERSISTENT, /* of W workgroups or clusters, number w takes w, w + W... */
     TILES_SPLIT,      /* each takes an equal share of all tiles' K steps */
-    TILES_GROUPED /* persistent, but the batch is groups of n, whose ends are in device memory */
+    TILES_GROUPED     /* persistent; the batch is groups along n, with ends in device memory */
 } TilePolicy;
 
 typedef enum {
@@ -83,4 +83,3 @@ int gemm_tile_rows(const GemmClass *kernel, GemmOperand operand);
 
 /* The elements along each of the operand's axes that TMA moves at a time. */
 void gemm_tma_tile(const GemmClass *kernel, GemmOperand operand, int tma_tile[2]);
-int gemm_result_tma_rows(int warpgroup_columns);

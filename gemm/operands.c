@@ -1,7 +1,6 @@
 #include "gemm/operands.h"
 
 #include "graph/staging_geometry.h"
-#include "support/integers.h"
 
 /* What a HeddleScale makes of its operand. A vector has the shape of the operand's row. */
 static const Storage scale_modes[] = {

@@ -14,9 +14,10 @@ enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 2 * GEMM_OPERAND_COUNT, CACHE_LINE_BY
 
 typedef struct {
     GemmClass kernel;
-    uint32_t grid[3];        /* in workgroups */
-    int side;                /* of the operand, if it repacks one */
-    int64_t most_workgroups; /* if they take many tiles each; else 0 */
+    uint32_t grid[3];                /* in workgroups */
+    int32_t size[3], tiles[2], band; /* as its kernel sees the slice */
+    int side;                        /* of the operand, if it repacks one */
+    int32_t most_workgroups;         /* if they take many tiles each; else 0 */
 } Launch;
 
 /* A copy of A or B in the workspace. Zeroed where there is none. */
@@ -94,6 +95,7 @@ typedef struct {
     TensorMap maps[MAX_TENSOR_MAPS]; /* for the device to encode into those */
 } ArgumentBlock;
 
-/* Of one launch, in the layout that its kernel was built with. Allocates nothing. */
-void plan_arguments(const GemmCall *call, uint32_t launch, const ArgumentLayout *layout,
+/* Of the launch with this number, in the layout that its kernel was built with. Allocates nothing.
+ */
+void plan_arguments(const GemmCall *call, uint32_t number, const ArgumentLayout *layout,
                     ArgumentBlock *out);

@@ -3,7 +3,6 @@
 #include "gemm/overlap.h"
 #include "support/integers.h"
 #include "support/status.h"
-#include "support/types.h"
 
 #include <inttypes.h>
 
@@ -74,23 +73,17 @@ static inline HeddleStatus check_apart(const char *written_name, const Region *w
     return overlap ? refuse_overlap(overlap, written_name, written, operand, region) : HEDDLE_OK;
 }
 
-/* The operands in use. */
-typedef struct {
-    int count;
-    GemmOperand operands[GEMM_OPERAND_COUNT];
-    Region regions[GEMM_OPERAND_COUNT];
-} Regions;
-
-static HeddleStatus check_written(const Problem *problem, const Regions *used, int written) {
-    GemmOperand operand = used->operands[written];
-    const Region *region = &used->regions[written];
-    for (int i = 0; i < used->count; i++)
-        if (operand == GEMM_D && used->operands[i] == GEMM_C &&
-            used->regions[i].start == region->start)
+static HeddleStatus check_written(const Problem *problem, const Region *regions,
+                                  GemmOperand written) {
+    for (GemmOperand other = 0; other < GEMM_OPERAND_COUNT; other++) {
+        if (!problem->operands[other].type || other == written)
+            continue;
+        if (written == GEMM_D && other == GEMM_C && regions[other].start == regions[written].start)
             TRY(check_in_place(&problem->gemm));
-        else if (i != written)
-            TRY(check_apart(gemm_operand_title(operand), region, used->operands[i],
-                            &used->regions[i]));
+        else
+            TRY(check_apart(gemm_operand_title(written), &regions[written], other,
+                            &regions[other]));
+    }
     return HEDDLE_OK;
 }
 
@@ -102,8 +95,7 @@ HeddleStatus operands_check(const Problem *problem, const HeddleOperands *operan
         TRY(check_pointer("workspace", operands->workspace, FULL_ALIGNMENT));
     Region workspace = {(uintptr_t)operands->workspace, (int64_t)workspace_bytes, .columns = 1,
                         .batch = 1};
-    Regions used;
-    used.count = 0;
+    Region regions[GEMM_OPERAND_COUNT];
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const void *pointer = gemm_operand_get(operands, operand);
         if (!problem->operands[operand].type) {
@@ -113,14 +105,12 @@ HeddleStatus operands_check(const Problem *problem, const HeddleOperands *operan
         }
         TRY(check_pointer(gemm_operand_name(operand), pointer,
                           operand_alignment(problem, operand)));
-        used.operands[used.count] = operand;
-        Region *region = &used.regions[used.count++];
-        *region = region_of(&problem->operands[operand], pointer);
+        regions[operand] = region_of(&problem->operands[operand], pointer);
         if (workspace_bytes)
-            TRY(check_apart("the workspace", &workspace, operand, region));
+            TRY(check_apart("the workspace", &workspace, operand, &regions[operand]));
     }
-    for (int i = 0; i < used.count; i++)
-        if (operand_rows[used.operands[i]].direction == OPERAND_WRITTEN)
-            TRY(check_written(problem, &used, i));
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        if (operand_rows[operand].direction == OPERAND_WRITTEN && problem->operands[operand].type)
+            TRY(check_written(problem, regions, operand));
     return HEDDLE_OK;
 }

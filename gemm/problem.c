@@ -5,7 +5,6 @@
 #include "gemm/overlap.h"
 #include "support/integers.h"
 #include "support/sized.h"
-#include "support/types.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -42,14 +41,10 @@ HeddleType usual_compute_type(HeddleType input) {
     }
 }
 
-static HeddleType either_type(HeddleType type, HeddleType otherwise) {
-    return type == HEDDLE_TYPE_NONE ? otherwise : type;
-}
-
 static HeddleStatus settle_types(HeddleGemm *gemm) {
-    gemm->type_b = either_type(gemm->type_b, gemm->type_a);
-    gemm->type_c = either_type(gemm->type_c, gemm->type_d);
-    gemm->compute_type = either_type(gemm->compute_type, usual_compute_type(gemm->type_a));
+    gemm->type_b = gemm->type_b ? gemm->type_b : gemm->type_a;
+    gemm->type_c = gemm->type_c ? gemm->type_c : gemm->type_d;
+    gemm->compute_type = gemm->compute_type ? gemm->compute_type : usual_compute_type(gemm->type_a);
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const OperandRow *row = &operand_rows[operand];
         if (row->asking != ASKED_BY_TYPE)

@@ -2,7 +2,6 @@
 #include "gemm/parts.h"
 
 #include "graph/staging_geometry.h"
-#include "support/integers.h"
 #include "support/types.h"
 
 int gemm_tile_rows(const GemmClass *kernel, GemmOperand operand) {
@@ -10,13 +9,8 @@ int gemm_tile_rows(const GemmClass *kernel, GemmOperand operand) {
     if (kernel->part == PART_REPACK)
         return MAX(kernel->tile[0], kernel->tile[1]);
     GemmAxis outer = operand_axis(operand, class->role, !class->inner);
-    return kernel->tile[outer] / (class->shape == SHAPE_SWIZZLED ? SWIZZLED_ROWS
-                                  : outer == AXIS_K              ? class->block
-                                                                 : 1);
-}
-
-int gemm_result_tma_rows(int warpgroup_columns) {
-    return (int)alignment_of(warpgroup_columns, 64);
+    int together = class->shape == SHAPE_SWIZZLED ? SWIZZLED_ROWS : 1;
+    return kernel->tile[outer] / (outer == AXIS_K ? class->block : together);
 }
 
 void gemm_tma_tile(const GemmClass *kernel, GemmOperand operand, int tma_tile[2]) {
@@ -26,7 +20,7 @@ void gemm_tma_tile(const GemmClass *kernel, GemmOperand operand, int tma_tile[2]
     tma_tile[!class->inner] =
         role_is_in_product(class->role)
             ? gemm_tile_rows(kernel, operand) >> kernel->cluster_log2[!operand_rows[operand].side]
-            : gemm_result_tma_rows(kernel->tile[1] / kernel->waves[1]);
+            : result_tma_rows(kernel->tile[1] / kernel->waves[1]);
 }
 
 static ExprId operand_argument(Gemm *gemm, GemmArgument argument, GemmOperand operand,
@@ -40,12 +34,9 @@ static ExprId leading_dimension(Gemm *gemm, GemmOperand operand, const Tensor *t
                                 int alignment) {
     ExprPool *pool = gemm->pool;
     LdClass class = gemm->kernel->operands[operand].ld_class;
-    Bounds known =
-        bounds_of(0,
-                  class == LD_FAR      ? MAX_BYTES
-                  : class == LD_NARROW ? gemm->graph->target->access_bytes - 1
-                                       : near_ld_limit(gemm_tile_rows(gemm->kernel, operand)),
-                  alignment);
+    int64_t most = class == LD_NARROW ? gemm->graph->target->access_bytes - 1
+                                      : near_ld_limit(gemm_tile_rows(gemm->kernel, operand));
+    Bounds known = bounds_of(0, class == LD_FAR ? MAX_BYTES : most, alignment);
     if (operand_rows[operand].ld.name || class == LD_FAR || gemm->kernel->sliced)
         return operand_argument(gemm, ARG_LD, operand, known);
     ExprId ld = tensor->inner ? tensor->extent[1] : gemm->size[operand_rows[operand].side];
@@ -61,13 +52,11 @@ static void describe_readers(Gemm *gemm, int side, Tensor *tensor) {
     enum { MOST_READERS = 1024 };
     ExprPool *pool = gemm->pool;
     int tile = gemm->kernel->tile[!side] << gemm->kernel->cluster_log2[!side];
+    ExprId reader = expr_over(pool, gemm->tile.origin[!side], tile);
+    ExprId readers = expr_ceil_over(pool, gemm->size[!side], tile);
     bool once = gemm->kernel->read_once[side];
-    tensor->reader =
-        once ? expr_int(pool, 0)
-             : expr_modulo(pool, expr_over(pool, gemm->tile.origin[!side], tile), MOST_READERS);
-    tensor->readers =
-        once ? expr_int(pool, 1)
-             : expr_at_most(pool, expr_ceil_over(pool, gemm->size[!side], tile), MOST_READERS);
+    tensor->reader = once ? expr_int(pool, 0) : expr_modulo(pool, reader, MOST_READERS);
+    tensor->readers = once ? expr_int(pool, 1) : expr_at_most(pool, readers, MOST_READERS);
 }
 
 static void describe_to_tma(Gemm *gemm, GemmOperand operand, Tensor *tensor) {
@@ -83,6 +72,7 @@ static void describe_to_tma(Gemm *gemm, GemmOperand operand, Tensor *tensor) {
 
 Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
     const GemmClass *kernel = gemm->kernel;
+    ExprPool *pool = gemm->pool;
     OperandClass class = kernel->operands[operand];
     int alignment = class.aligned ? gemm->graph->target->copy_alignment : 1;
     Bounds anywhere = bounds_of(0, MAX_BYTES, alignment);
@@ -92,11 +82,9 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
     for (int axis = 0; axis < 2; axis++) {
         GemmAxis along = operand_axis(operand, class.role, axis);
         /* A tensor map knows only the whole tensor's edge. */
+        ExprId end = along == AXIS_K || class.by_tma ? gemm->size[along] : gemm->tile.end[along];
         if (shape_varies_along(class.shape, axis))
-            tensor.extent[axis] = along == AXIS_K
-                                      ? expr_over(gemm->pool, gemm->size[along], class.block)
-                                  : class.by_tma ? gemm->size[along]
-                                                 : gemm->tile.end[along];
+            tensor.extent[axis] = expr_over(pool, end, along == AXIS_K ? class.block : 1);
     }
     if (class.shape < SHAPE_MATRIX)
         return tensor;
@@ -105,11 +93,11 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
         describe_to_tma(gemm, operand, &tensor);
     if (class.by_tma || (operand == GEMM_D && kernel->stages_result))
         gemm_tma_tile(kernel, operand, tensor.tma_tile);
-    if (kernel->batched)
+    if (kernel->batched) {
+        ExprId stride = operand_argument(gemm, ARG_STRIDE, operand, anywhere);
         tensor.pointer =
-            expr_add(gemm->pool, tensor.pointer,
-                     expr_multiply(gemm->pool, gemm->tile.group,
-                                   operand_argument(gemm, ARG_STRIDE, operand, anywhere)));
+            expr_add(pool, tensor.pointer, expr_multiply(pool, gemm->tile.group, stride));
+    }
     return tensor;
 }
 

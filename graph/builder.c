@@ -251,7 +251,7 @@ void build_product_loads(Builder *builder, const Product *product, ExprId counte
     for (int side = 0; side < 2; side++)
         scales[side] = product->scale[side].pointer.index
                            ? load_step(builder, product, &product->scale[side], side, step,
-                                       product->step / SCALE_BLOCK_LENGTH)
+                                       product->step / builder->graph->target->scale_block)
                            : (ValueId){0};
     for (int side = 0; side < 2; side++)
         operands[side] =

@@ -4,6 +4,7 @@
 
 #include "graph/operation.h"
 #include "graph/target.h"
+#include "graph/tensor_map.h"
 
 typedef struct {
     uint16_t index;
@@ -35,8 +36,6 @@ typedef struct {
      * elements past the edge is then not zero. */
     bool may_overrun;
 } Tensor;
-
-enum { TENSOR_MAP_BYTES = 128 };
 
 /* The largest leading dimension, in bytes, with which offsets in this many rows fit in 31 bits. */
 static inline int64_t near_ld_limit(int64_t rows) {

@@ -1,5 +1,109 @@
-/* How a K step's tile lies in LDS, and how it is copied there. */
+/* How a tile lies in LDS, and how it is copied there. The passes stage tiles by these rules, and
+ * planners judge by them what fits without building it. */
 #pragma once
+
+#include "graph/target.h"
+#include "support/integers.h"
 
 /* Pre-swizzled scales come in runs for this many rows and blocks. */
 enum { SWIZZLED_ROWS = 32, SWIZZLED_BLOCKS = 8 };
+
+typedef struct {
+    int bits; /* of an element in memory */
+    int size[2], inner;
+    bool swizzled;
+    bool narrow; /* its rows in memory are shorter than one access */
+} StagedTile;
+
+static inline bool rows_are_narrow(const Target *target, int inner, int64_t ld_bytes) {
+    return inner == 0 && ld_bytes < target->access_bytes;
+}
+
+/* Six-bit elements come 16 to a 16-byte slot, as transposed reads need them. */
+static inline int lds_bits(int bits) {
+    return bits == 6 ? 8 : bits;
+}
+
+static inline int staged_rows(const StagedTile *tile) {
+    return tile->size[!tile->inner] / (tile->swizzled ? SWIZZLED_ROWS : 1);
+}
+
+static inline int staged_row_bytes(const Target *target, const StagedTile *tile) {
+    int bytes =
+        tile->size[tile->inner] * (tile->swizzled ? SWIZZLED_ROWS : 1) * lds_bits(tile->bits) / 8;
+    return tile->narrow ? MIN(bytes, target->access_bytes * (tile->bits == 6 ? 2 : 1)) : bytes;
+}
+
+/* What a buffer takes of one stage. */
+static inline int64_t lds_buffer_bytes(int rows, int row_bytes) {
+    return ((int64_t)rows * row_bytes + 15) / 16 * 16;
+}
+
+/* The unit in which a row is swizzled. */
+static inline int lds_column_bytes(int row_bytes) {
+    return (int)alignment_of(row_bytes, 16);
+}
+
+/* What a lane copies with one access, and the room that LDS gives it. */
+typedef struct {
+    int bytes, slot_bytes;
+} Chunk;
+
+static inline Chunk single_element(int bits) {
+    int bytes = MIN(MAX(bits / 8, 1), 4);
+    return (Chunk){bytes, bytes};
+}
+
+static inline Chunk widest_chunk(const Target *target, const StagedTile *tile, int threads) {
+    if (tile->narrow)
+        return single_element(tile->bits);
+    if (tile->bits == 6)
+        return (Chunk){12, 16};
+    int row_bytes = staged_row_bytes(target, tile);
+    int bytes = tile->swizzled && tile->size[1] < SWIZZLED_BLOCKS ? 2 : lds_column_bytes(row_bytes);
+    /* A wide copy that most lanes sit out costs as much as a full one. */
+    if (bytes == 8 || staged_rows(tile) * row_bytes <= 4 * threads)
+        bytes = MIN(bytes, 4);
+    return (Chunk){bytes, bytes};
+}
+
+/* The copy instructions of each wave. */
+static inline int copy_rounds(int chunks, int threads) {
+    return (chunks + threads - 1) / threads;
+}
+
+/* Otherwise it goes through registers. `aligned`: every row starts on the target's copy_alignment.
+ * `far`: offsets in the tile need more than 31 bits. */
+static inline bool goes_straight(const Target *target, Chunk chunk, bool aligned, bool far) {
+    return chunk.bytes >= target->copy_alignment && aligned && !far;
+}
+
+/* How many K steps of scales are copied together, and how many LDS holds; 0 if it does not pay. */
+typedef struct {
+    int bundle_steps, steps;
+} ScaleRing;
+
+/* For scales that go straight to LDS. */
+static inline ScaleRing scale_ring(const StagedTile *scales, int stages) {
+    enum { BUNDLE = 4 };
+    int step_bytes = scales->size[1] * scales->bits / 8;
+    if (scales->swizzled || scales->inner != 1 || (step_bytes != 4 && step_bytes != 8))
+        return (ScaleRing){0};
+    /* A bundle's first part may overwrite only steps that the pipeline has freed. */
+    return (ScaleRing){BUNDLE, BUNDLE * (2 + (int)ceil_div(stages - 2, BUNDLE))};
+}
+
+/* How many registers prefetch may fill with later loads, beside so many sums in each lane. */
+static inline int hoisted_load_registers(int sums) {
+    return sums <= 64 ? 24 : 4;
+}
+
+/* Results that go through LDS leave it in TMA tiles of this many rows. */
+static inline int result_tma_rows(int warpgroup_columns) {
+    return (int)alignment_of(warpgroup_columns, 64);
+}
+
+/* Of one such tile for each warpgroup: the least that staging results takes. */
+static inline int result_slot_bytes(const Target *target, int waves, int tma_rows) {
+    return waves / target->matrix_waves * tma_rows * target->tma_row_bytes;
+}

@@ -30,7 +30,7 @@ typedef struct {
     const YamlNode *problem_type, *solutions, *defaults;
     const YamlNode *method, *index_order, *table;
     bool is_tensilelite;
-} Pieces;
+} Sections;
 
 void add_condition(LogicReader *reader, const char *key, Quantity quantity, Relation relation,
                    double bound) {
@@ -66,7 +66,7 @@ static bool has_key(const YamlNode *map, const char *key) {
     return false;
 }
 
-static Pieces pieces_of_slots(LogicReader *reader, const YamlNode *slots) {
+static Sections sections_of_slots(LogicReader *reader, const YamlNode *slots) {
     if (slots->count < FEWEST_SLOTS)
         yaml_fail(&reader->yaml, slots, "logic in list form has at least %d items, and this has %u",
                   FEWEST_SLOTS, slots->count);
@@ -78,18 +78,19 @@ static Pieces pieces_of_slots(LogicReader *reader, const YamlNode *slots) {
         reader->logic->needed_flags |= HEDDLE_LOGIC_FP16_ALT;
     if (is_word(yaml_item(slots, SLOT_FP16_ALT_ROUND), "Fp16AltImplRound"))
         reader->logic->needed_flags |= HEDDLE_LOGIC_FP16_ALT_ROUND;
-    return (Pieces){.version = yaml_find(yaml_item(slots, SLOT_VERSION), "MinimumRequiredVersion"),
-                    .hardware = hardware,
-                    .architecture = yaml_kind(hardware) == YAML_MAP
-                                        ? yaml_require(&reader->yaml, hardware, "Architecture")
-                                        : hardware,
-                    .metric = yaml_item(slots, SLOT_METRIC),
-                    .problem_type = &slots->items[SLOT_PROBLEM_TYPE],
-                    .solutions = yaml_item(slots, SLOT_SOLUTIONS),
-                    .method = names_type ? eleventh : yaml_item(slots, SLOT_DISTANCE),
-                    .index_order = yaml_item(slots, SLOT_INDEX_ORDER),
-                    .table = yaml_item(slots, SLOT_TABLE),
-                    .is_tensilelite = names_type};
+    return (Sections){.version =
+                          yaml_find(yaml_item(slots, SLOT_VERSION), "MinimumRequiredVersion"),
+                      .hardware = hardware,
+                      .architecture = yaml_kind(hardware) == YAML_MAP
+                                          ? yaml_require(&reader->yaml, hardware, "Architecture")
+                                          : hardware,
+                      .metric = yaml_item(slots, SLOT_METRIC),
+                      .problem_type = &slots->items[SLOT_PROBLEM_TYPE],
+                      .solutions = yaml_item(slots, SLOT_SOLUTIONS),
+                      .method = names_type ? eleventh : yaml_item(slots, SLOT_DISTANCE),
+                      .index_order = yaml_item(slots, SLOT_INDEX_ORDER),
+                      .table = yaml_item(slots, SLOT_TABLE),
+                      .is_tensilelite = names_type};
 }
 
 static void read_heddle_keys(LogicReader *reader, const YamlNode *map) {
@@ -103,33 +104,33 @@ static void read_heddle_keys(LogicReader *reader, const YamlNode *map) {
     reader->logic->timing = timing ? arena_string(reader->keep, timing) : NULL;
 }
 
-static Pieces pieces_of_mapping(LogicReader *reader, const YamlNode *map) {
+static Sections sections_of_mapping(LogicReader *reader, const YamlNode *map) {
     const Yaml *yaml = &reader->yaml;
     read_heddle_keys(reader, map);
     if (yaml_flag(yaml, yaml_find(map, "Fp16AltImpl"), "Fp16AltImpl", false))
         reader->logic->needed_flags |= HEDDLE_LOGIC_FP16_ALT;
     if (yaml_flag(yaml, yaml_find(map, "Fp16AltImplRound"), "Fp16AltImplRound", false))
         reader->logic->needed_flags |= HEDDLE_LOGIC_FP16_ALT_ROUND;
-    Pieces pieces = {.version = yaml_find(map, "MinimumRequiredVersion"),
-                     .hardware = map,
-                     .architecture = yaml_require(yaml, map, "ArchitectureName"),
-                     .metric = yaml_find(map, "PerfMetric"),
-                     .problem_type = yaml_require(yaml, map, "ProblemType"),
-                     .solutions = yaml_require(yaml, map, "Solutions"),
-                     .defaults = yaml_find(map, "DefaultSolution"),
-                     .method = yaml_require(yaml, map, "LibraryType"),
-                     .index_order = yaml_find(map, "IndexOrder"),
-                     .table = yaml_find(map, "ExactLogic"),
-                     .is_tensilelite = has_key(map, "ExactLogic")};
-    if (is_word(pieces.method, "DecisionTree")) {
-        pieces.table = yaml_require(yaml, map, "Library");
-    } else if (is_word(pieces.method, "Matching")) {
+    Sections sections = {.version = yaml_find(map, "MinimumRequiredVersion"),
+                         .hardware = map,
+                         .architecture = yaml_require(yaml, map, "ArchitectureName"),
+                         .metric = yaml_find(map, "PerfMetric"),
+                         .problem_type = yaml_require(yaml, map, "ProblemType"),
+                         .solutions = yaml_require(yaml, map, "Solutions"),
+                         .defaults = yaml_find(map, "DefaultSolution"),
+                         .method = yaml_require(yaml, map, "LibraryType"),
+                         .index_order = yaml_find(map, "IndexOrder"),
+                         .table = yaml_find(map, "ExactLogic"),
+                         .is_tensilelite = has_key(map, "ExactLogic")};
+    if (is_word(sections.method, "DecisionTree")) {
+        sections.table = yaml_require(yaml, map, "Library");
+    } else if (is_word(sections.method, "Matching")) {
         const YamlNode *library = yaml_map(yaml, yaml_require(yaml, map, "Library"), "Library");
-        pieces.method = yaml_find(library, "distance");
-        pieces.index_order = yaml_find(library, "indexOrder");
-        pieces.table = yaml_find(library, "table");
+        sections.method = yaml_find(library, "distance");
+        sections.index_order = yaml_find(library, "indexOrder");
+        sections.table = yaml_find(library, "table");
     }
-    return pieces;
+    return sections;
 }
 
 static void check_version(const LogicReader *reader, const YamlNode *node) {
@@ -141,24 +142,24 @@ static void check_version(const LogicReader *reader, const YamlNode *node) {
                text, newest);
 }
 
-static void read_hardware(const LogicReader *reader, const Pieces *pieces) {
+static void read_hardware(const LogicReader *reader, const Sections *sections) {
     const Yaml *yaml = &reader->yaml;
     Logic *logic = reader->logic;
-    if (!pieces->architecture)
+    if (!sections->architecture)
         yaml_fail(yaml, NULL, "the architecture is missing");
     logic->architecture =
-        arena_string(reader->keep, yaml_text(yaml, pieces->architecture, "the architecture", ""));
+        arena_string(reader->keep, yaml_text(yaml, sections->architecture, "the architecture", ""));
     const char *name = logic->architecture;
-    if (!is_word(pieces->architecture, "fallback") &&
+    if (!is_word(sections->architecture, "fallback") &&
         (strncasecmp(name, "gfx", 3) != 0 || name[3 + strspn(name + 3, "0123456789abcdefABCDEF")]))
         report(reader->reporter, "%s:%u: '%.40s' is not an architecture such as gfx950", yaml->name,
-               (unsigned)pieces->architecture->line, name);
-    const YamlNode *cus = yaml_find(pieces->hardware, "CUCount");
+               (unsigned)sections->architecture->line, name);
+    const YamlNode *cus = yaml_find(sections->hardware, "CUCount");
     int64_t cu_count = yaml_integer(yaml, cus, "CUCount", 0);
     if (cu_count < 0 || cu_count > INT32_MAX)
         yaml_fail(yaml, cus, "CUCount cannot be %s", cus->text);
     logic->cu_count = (int32_t)cu_count;
-    int64_t is_apu = yaml_integer(yaml, yaml_find(pieces->hardware, "IsAPU"), "IsAPU", -1);
+    int64_t is_apu = yaml_integer(yaml, yaml_find(sections->hardware, "IsAPU"), "IsAPU", -1);
     logic->is_apu = is_apu < 0 ? -1 : is_apu != 0;
 }
 
@@ -195,30 +196,30 @@ static void read_method(const LogicReader *reader, const YamlNode *node) {
             arena_printf(reader->keep, "its library type or distance, '%.40s', is unknown", name);
 }
 
-static void read_type_and_solutions(LogicReader *reader, const Pieces *pieces) {
+static void read_type_and_solutions(LogicReader *reader, const Sections *sections) {
     Logic *logic = reader->logic;
-    bool is_lite = pieces->is_tensilelite || yaml_find(pieces->problem_type, "DataTypeA");
+    bool is_lite = sections->is_tensilelite || yaml_find(sections->problem_type, "DataTypeA");
     logic->dialect = is_lite ? DIALECT_TENSILELITE : DIALECT_TENSILE;
-    logic->type = problem_type_read(&reader->yaml, pieces->problem_type, logic->dialect);
-    check_version(reader, pieces->version);
-    read_metric(reader, pieces->metric);
-    solutions_read(reader, yaml_list(&reader->yaml, pieces->solutions, "the solutions"),
-                   pieces->defaults, pieces->problem_type);
+    logic->type = problem_type_read(&reader->yaml, sections->problem_type, logic->dialect);
+    check_version(reader, sections->version);
+    read_metric(reader, sections->metric);
+    solutions_read(reader, yaml_list(&reader->yaml, sections->solutions, "the solutions"),
+                   sections->defaults, sections->problem_type);
 }
 
-static void read_library(LogicReader *reader, Pieces pieces) {
-    read_hardware(reader, &pieces);
-    read_type_and_solutions(reader, &pieces);
-    read_method(reader, pieces.method);
+static void read_library(LogicReader *reader, Sections sections) {
+    read_hardware(reader, &sections);
+    read_type_and_solutions(reader, &sections);
+    read_method(reader, sections.method);
     switch (reader->logic->method) {
     case METHOD_FREE_SIZE:
     case METHOD_PREDICTION: break;
-    case METHOD_DECISION_TREE: forests_read(reader, pieces.table); break;
-    case METHOD_RANGE: ranges_read(reader, pieces.table); break;
+    case METHOD_DECISION_TREE: forests_read(reader, sections.table); break;
+    case METHOD_RANGE: ranges_read(reader, sections.table); break;
     default:
         /* An unknown distance has the usual rows, but an unknown library type may have others. */
-        if (reader->logic->method != METHOD_UNKNOWN || !pieces.is_tensilelite)
-            table_read(reader, pieces.index_order, pieces.table);
+        if (reader->logic->method != METHOD_UNKNOWN || !sections.is_tensilelite)
+            table_read(reader, sections.index_order, sections.table);
     }
 }
 
@@ -243,10 +244,10 @@ static void read_solutions_file(LogicReader *reader, const YamlNode *items) {
     YamlNode solutions = {
         .kind = YAML_LIST, .count = items->count - first, .items = items->items + first};
     read_type_and_solutions(
-        reader, &(Pieces){.version = yaml_find(items->items, "MinimumRequiredVersion"),
-                          .problem_type = yaml_require(yaml, solutions.items, "ProblemType"),
-                          .solutions = &solutions,
-                          .is_tensilelite = first > 2});
+        reader, &(Sections){.version = yaml_find(items->items, "MinimumRequiredVersion"),
+                            .problem_type = yaml_require(yaml, solutions.items, "ProblemType"),
+                            .solutions = &solutions,
+                            .is_tensilelite = first > 2});
     Logic *logic = reader->logic;
     logic->architecture = architecture_of_isa(reader, yaml_find(solutions.items, "ISA"));
     logic->is_apu = -1;
@@ -288,11 +289,11 @@ static void read_documents(void *context) {
         reader.logic = &parts[i];
         reader.logic->file = job->name;
         if (document->kind == YAML_MAP)
-            read_library(&reader, pieces_of_mapping(&reader, document));
+            read_library(&reader, sections_of_mapping(&reader, document));
         else if (yaml_kind(yaml_item(document, 1)) == YAML_MAP)
             read_solutions_file(&reader, document);
         else
-            read_library(&reader, pieces_of_slots(&reader, document));
+            read_library(&reader, sections_of_slots(&reader, document));
     }
     job->file->parts = parts;
     job->file->count = documents->count;

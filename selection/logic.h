@@ -80,7 +80,7 @@ typedef struct {
  * nothing to free; otherwise free the arena. */
 HeddleStatus logic_read(const char *name, const HeddleReporter *reporter, LogicFile *file);
 
-/* What the readers of a file's pieces share. They fail through the YAML's arena. */
+/* What the readers of a file's sections share. They fail through the YAML's arena. */
 typedef struct {
     Yaml yaml;
     Arena *keep;

@@ -26,7 +26,7 @@ static LdsPlan place_buffers(Graph *graph) {
             plan.base[i] = (int)end;
             if (buffer->alignment)
                 coordinates_set_swizzle(&graph->coordinates, i, &HARDWARE_SWIZZLE);
-            end += round_up((int64_t)buffer->rows * buffer->row_bytes, 16);
+            end += lds_buffer_bytes(buffer->rows, buffer->row_bytes);
         }
         if (staged) {
             plan.stage_bytes = (int)(end = round_up(end, stage_alignment));

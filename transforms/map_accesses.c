@@ -36,7 +36,7 @@ static int run_elements(const Graph *graph, ValueId value, int inner) {
     if (layout_of(graph, value)->run_axis != inner || !packed)
         return 1;
     return MIN(value_run(graph, value),
-               graph->target->access_bytes * 8 / lds_bits(value_at(graph, value)->type));
+               graph->target->access_bytes * 8 / lds_bits(type_bits(value_at(graph, value)->type)));
 }
 
 /* Whether the tensor has another row, of at least `width` elements. */
@@ -117,7 +117,7 @@ static void map_to_lds(Graph *graph, Operation *operation, bool reads) {
     Buffer *buffer = buffer_at(graph, operation->buffer);
     if (!buffer->rows) {
         buffer->inner = layout->run_axis;
-        buffer_shape(buffer);
+        buffer_shape(graph, buffer, NULL);
     }
     DimId axis[] = {layout->axis[0], layout->axis[1]};
     int transposed = graph->target->transposed_elements(type_bits(buffer->type));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "graph/staging_geometry.h"
 
 void promote_sums(Graph *graph);
 void tile_values(Graph *graph);
@@ -16,11 +17,6 @@ void lower_multiplies(Graph *graph);
 void pipeline_k_loops(Graph *graph);
 void lower_addresses(Graph *graph);
 void order_memory(Graph *graph);
-
-/* How many registers prefetch may fill with later loads, beside so many sums in each lane. */
-static inline int hoisted_load_registers(int sums) {
-    return sums <= 64 ? 24 : 4;
-}
 
 /* A body being written anew. */
 typedef struct {

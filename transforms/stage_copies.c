@@ -7,30 +7,6 @@
 /* Up to this many accesses a lane, a ragged tile is simply copied element by element. */
 enum { MAX_SINGLE_ACCESSES = 8 };
 
-static Chunk single_element(const Buffer *buffer) {
-    int bytes = MIN(MAX(type_bits(buffer->type) / 8, 1), 4);
-    return (Chunk){bytes, bytes};
-}
-
-bool is_narrow(const Graph *graph, const Tensor *tensor) {
-    return tensor->inner == 0 &&
-           expr_at(&graph->exprs, tensor->ld_bytes)->bounds.max < graph->target->access_bytes;
-}
-
-Chunk widest_chunk(const Staging *staging) {
-    const Graph *graph = staging->graph;
-    const Buffer *buffer = buffer_at(graph, staging->buffer);
-    if (is_narrow(graph, &tile_at(graph, staging->tile)->tensor))
-        return single_element(buffer);
-    if (type_bits(buffer->type) == 6)
-        return (Chunk){12, 16};
-    int bytes = buffer->swizzled && buffer->size[1] == 4 ? 2 : buffer_panel(buffer).column_bytes;
-    /* A wide copy that most lanes sit out costs as much as a full one. */
-    if (bytes == 8 || buffer->rows * buffer->row_bytes <= 4 * graph_threads(graph))
-        bytes = MIN(bytes, 4);
-    return (Chunk){bytes, bytes};
-}
-
 bool is_ragged(const Staging *staging, Chunk chunk) {
     Graph *graph = staging->graph;
     const Buffer *buffer = buffer_at(graph, staging->buffer);
@@ -89,7 +65,7 @@ static int registers_in(Chunk chunk) {
 
 Turns take_turns(Graph *graph, int count, int elements_per_round) {
     Coordinates *coordinates = &graph->coordinates;
-    Turns turns = {.rounds = (int)ceil_div(count, graph_threads(graph))};
+    Turns turns = {.rounds = copy_rounds(count, graph_threads(graph))};
     DimId digits[2];
     coordinates_flatten(coordinates, element_dim(graph, turns.rounds * elements_per_round),
                         SIZES(elements_per_round), digits);
@@ -116,7 +92,7 @@ void copy_through_registers(const Staging *staging, NodeList *stores, Chunk chun
                                           buffer_at(graph, staging->buffer)->name),
                      .type = chunk.bytes >= 4   ? HEDDLE_I32
                              : chunk.bytes == 2 ? HEDDLE_BF16
-                                                : HEDDLE_E8M0};
+                                                : HEDDLE_I8};
     carrier.layout = graph_add_layout(
         graph, (Layout){.count = {elements, 1}, .run = registers, .fragment = registers});
     Operation load = {.access = {.elements = elements, .width = registers, .bytes = chunk.bytes}};
@@ -139,10 +115,10 @@ bool can_copy_straight(const Staging *staging, Chunk chunk) {
     int needed = graph->target->copy_alignment;
     int64_t origin_multiple =
         expr_alignment(&graph->exprs, index_of(graph, tile->origin[tensor->inner]), 8 * needed);
-    return chunk.bytes >= needed && !tile_is_far(graph, staging->tile) &&
-           origin_multiple * type_bits(tensor->type) % (8 * needed) == 0 &&
-           expr_alignment(&graph->exprs, tensor->pointer, needed) == needed &&
-           expr_alignment(&graph->exprs, tensor->ld_bytes, needed) == needed;
+    bool aligned = origin_multiple * type_bits(tensor->type) % (8 * needed) == 0 &&
+                   expr_alignment(&graph->exprs, tensor->pointer, needed) == needed &&
+                   expr_alignment(&graph->exprs, tensor->ld_bytes, needed) == needed;
+    return goes_straight(graph->target, chunk, aligned, tile_is_far(graph, staging->tile));
 }
 
 void copy_straight(const Staging *staging, Chunk chunk, const Turns *turns, Address source,
@@ -185,7 +161,7 @@ static void patch_edge(const Staging *staging, Chunk chunk) {
     Graph *graph = staging->graph;
     Coordinates *coordinates = &graph->coordinates;
     const Buffer *buffer = buffer_at(graph, staging->buffer);
-    Chunk single = single_element(buffer);
+    Chunk single = single_element(type_bits(buffer->type));
     int per_row = chunk.slot_bytes / single.bytes;
     Turns turns = take_turns(graph, (buffer->inner ? buffer->rows : 1) * per_row, 1);
     DimId digits[2];
@@ -205,7 +181,7 @@ static void patch_edge(const Staging *staging, Chunk chunk) {
 
 void copy_last_step(const Staging *staging, Chunk chunk) {
     const Buffer *buffer = buffer_at(staging->graph, staging->buffer);
-    Chunk single = single_element(buffer);
+    Chunk single = single_element(type_bits(buffer->type));
     if (chunk.bytes == single.bytes || !is_ragged(staging, chunk)) {
         copy_tile(staging, chunk, 0);
     } else if (buffer->swizzled || buffer->rows * buffer->row_bytes / single.bytes <=

@@ -18,9 +18,7 @@ static BufferId add_buffer(Graph *graph, TileId id) {
                      .inner = tile->tensor.inner,
                      .swizzled = tile->tensor.swizzled,
                      .stages = 1};
-    buffer_shape(&buffer);
-    if (is_narrow(graph, &tile->tensor))
-        buffer.row_bytes = MIN(buffer.row_bytes, narrow_row_bytes(graph->target, buffer.type));
+    buffer_shape(graph, &buffer, &tile->tensor);
     return graph_add_buffer(graph, buffer);
 }
 
@@ -111,8 +109,11 @@ static void stage_by_lanes(Rewrite *body, Loop loop, const bool *multiplied) {
         Staging others = {graph, load.tile, buffer, loop.counter, expr_plus(pool, counter, -1),
                           false, &fast};
         if (!copy_scales_in_bundles(&last, &others)) {
-            copy_last_step(&last, widest_chunk(&last));
-            copy_tile(&others, widest_chunk(&others), 0);
+            StagedTile tile = buffer_geometry(graph, buffer_at(graph, buffer),
+                                              &tile_at(graph, load.tile)->tensor);
+            Chunk chunk = widest_chunk(graph->target, &tile, graph_threads(graph));
+            copy_last_step(&last, chunk);
+            copy_tile(&others, chunk, 0);
         }
         if (load.result.value.index)
             rewrite_add(body, OP_LOAD_LDS,

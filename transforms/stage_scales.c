@@ -10,14 +10,6 @@
 
 static const Chunk DWORD = {4, 4};
 
-ScaleRing scale_ring(int step_bytes, int stages) {
-    enum { BUNDLE = 4 };
-    if (step_bytes != 4 && step_bytes != 8)
-        return (ScaleRing){0};
-    /* A bundle's first part may overwrite only steps that the pipeline has freed. */
-    return (ScaleRing){BUNDLE, BUNDLE * (2 + (int)ceil_div(stages - 2, BUNDLE))};
-}
-
 static void copy_last_step_into_ring(const Staging *staging, ScaleRing ring) {
     Graph *graph = staging->graph;
     Coordinates *coordinates = &graph->coordinates;
@@ -86,11 +78,10 @@ static void copy_parts(const Staging *last, const Staging *others, ScaleRing rin
 bool copy_scales_in_bundles(const Staging *last, const Staging *others) {
     Graph *graph = last->graph;
     Buffer *buffer = buffer_at(graph, last->buffer);
-    if (!graph->bundles_scales || buffer->type != HEDDLE_E8M0 || buffer->swizzled ||
-        buffer->inner != 1 || !can_copy_straight(last, DWORD) || is_ragged(last, DWORD))
-        return false;
-    ScaleRing ring = scale_ring(buffer->size[1], graph->stages);
-    if (!ring.steps)
+    StagedTile tile = buffer_geometry(graph, buffer, NULL);
+    ScaleRing ring = scale_ring(&tile, graph->stages);
+    if (!graph->bundles_scales || buffer->type != graph->target->scale_type || !ring.steps ||
+        !can_copy_straight(last, DWORD) || is_ragged(last, DWORD))
         return false;
     buffer->bundle_steps = ring.bundle_steps;
     buffer->row_bytes *= ring.steps;

@@ -19,11 +19,6 @@ typedef struct {
     Copies *copies;
 } Staging;
 
-/* What one lane moves at a time, and the room it takes in LDS. */
-typedef struct {
-    int bytes, slot_bytes;
-} Chunk;
-
 /* The workgroup's lanes take `count` chunks in order, in as many rounds as that needs. */
 typedef struct {
     int rounds;
@@ -32,8 +27,6 @@ typedef struct {
 } Turns;
 
 /* stage_copies.c. With `spare`, that many bytes after a chunk's first must be inside the tensor. */
-bool is_narrow(const Graph *graph, const Tensor *tensor);
-Chunk widest_chunk(const Staging *staging);
 /* Whether the tensor's edge can fall inside a chunk. */
 bool is_ragged(const Staging *staging, Chunk chunk);
 bool can_copy_straight(const Staging *staging, Chunk chunk);

@@ -6,26 +6,26 @@
 #include "support/integers.h"
 #include "support/types.h"
 
-enum { SWIZZLED_ROWS = 32 };
-
-int lds_bits(HeddleType type) {
-    return type_bits(type) == 6 ? 8 : type_bits(type);
+StagedTile buffer_geometry(const Graph *graph, const Buffer *buffer, const Tensor *source) {
+    return (StagedTile){type_bits(buffer->type),
+                        {buffer->size[0], buffer->size[1]},
+                        buffer->inner,
+                        buffer->swizzled,
+                        source &&
+                            rows_are_narrow(graph->target, source->inner,
+                                            expr_at(&graph->exprs, source->ld_bytes)->bounds.max)};
 }
 
-int narrow_row_bytes(const Target *target, HeddleType type) {
-    return target->access_bytes * (int)ceil_div(lds_bits(type), type_bits(type));
-}
-
-void buffer_shape(Buffer *buffer) {
-    int interleaved = buffer->swizzled ? SWIZZLED_ROWS : 1;
-    buffer->rows = buffer->size[!buffer->inner] / interleaved;
-    buffer->row_bytes = buffer->size[buffer->inner] * interleaved * lds_bits(buffer->type) / 8;
+void buffer_shape(const Graph *graph, Buffer *buffer, const Tensor *source) {
+    StagedTile tile = buffer_geometry(graph, buffer, source);
+    buffer->rows = staged_rows(&tile);
+    buffer->row_bytes = staged_row_bytes(graph->target, &tile);
 }
 
 Panel buffer_panel(const Buffer *buffer) {
     if (buffer->bundle_steps)
         return (Panel){4, buffer->bundle_steps * buffer->size[1] / 4};
-    int column_bytes = (int)alignment_of(buffer->row_bytes, 16);
+    int column_bytes = lds_column_bytes(buffer->row_bytes);
     int columns = buffer->row_bytes / column_bytes;
     /* A panel of 128 bytes is one cache line, and few swizzled addresses serve all reads. Reads of
      * single wide elements from rows far apart, and of pre-swizzled scales, need all the banks. */
@@ -66,7 +66,7 @@ Place place_of_element(Graph *graph, BufferId id, const DimId axis[2]) {
         return (Place){axis[0], coordinates_join_constant(&graph->coordinates, "byte",
                                                           DIMS(buffer->ring_position, axis[1]),
                                                           SIZES(buffer->size[1], 1))};
-    int bits = lds_bits(buffer->type), held = buffer->row_bytes * 8 / bits;
+    int bits = lds_bits(type_bits(buffer->type)), held = buffer->row_bytes * 8 / bits;
     DimId digits[2] = {{0}, axis[buffer->inner]};
     /* A row cut short repeats: what lies past it is past the tensor's edge too. */
     if (held < buffer->size[buffer->inner])

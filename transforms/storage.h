@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "graph/staging_geometry.h"
 
 /* A row of a tile, and a byte of that row as LDS holds it. */
 typedef struct {
@@ -14,21 +15,11 @@ typedef struct {
     int column_bytes, columns;
 } Panel;
 
-/* How many K steps of scales are copied together, and how many LDS holds; 0 if it does not pay. */
-typedef struct {
-    int bundle_steps, steps;
-} ScaleRing;
-
-ScaleRing scale_ring(int step_bytes, int stages);
-
-/* Sets the buffer's rows from its type, size and inner axis. */
-void buffer_shape(Buffer *buffer);
+/* `source` is the tensor that lanes copy it from, or NULL. */
+StagedTile buffer_geometry(const Graph *graph, const Buffer *buffer, const Tensor *source);
+/* Sets the buffer's rows from that. */
+void buffer_shape(const Graph *graph, Buffer *buffer, const Tensor *source);
 Panel buffer_panel(const Buffer *buffer);
-/* Six-bit elements come 16 to a 16-byte slot, as transposed reads need them. */
-int lds_bits(HeddleType type);
-
-/* The LDS bytes that hold any row shorter than one access. */
-int narrow_row_bytes(const Target *target, HeddleType type);
 
 Place place_of_element(Graph *graph, BufferId id, const DimId axis[2]);
 /* These two undo each other. */

@@ -3,6 +3,9 @@
 
 #include "gemm/operands.h"
 
+/* MX formats, as checks know them apart from the compiler. */
+enum { SCALE_BLOCK_LENGTH = 32 };
+
 typedef struct {
     Storage matrix, scales;
     HeddleScale scale_mode;

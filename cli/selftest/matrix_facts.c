@@ -4,6 +4,7 @@
 #include "cli/selftest/probe.h"
 
 #include "cli/check/product.h"
+#include "cli/check/rows.h"
 #include "codegen/amdgpu/isa.h"
 #include "support/integers.h"
 #include "support/numbers.h"

@@ -6,40 +6,16 @@
 
 #include <string.h>
 
-/* A launch's own view of its call. */
-typedef struct {
-    const GemmCall *call;
-    const Launch *launch;
-    int64_t size[3], tiles[2], band;
-} View;
-
 typedef struct {
     uint64_t pointer;
     int64_t ld_bytes, stride_bytes;
 } Placement;
 
-static View view_of(const GemmCall *call, const Launch *launch) {
-    const Plan *plan = call->plan;
-    View view = {call,
-                 launch,
-                 {plan->slice.size[0], plan->slice.size[1], call->problem->gemm.k},
-                 {plan->split.tiles[0], plan->split.tiles[1]},
-                 MIN(plan->config.band, plan->split.tiles[0])};
-    if (launch->kernel.part == PART_REPACK) {
-        view.size[AXIS_M] = view.size[launch->side];
-        view.size[AXIS_N] = view.size[AXIS_K];
-        repacking_tiles(plan, launch, call->problem, view.tiles);
-        /* Neighbouring workgroups follow the source's rows. */
-        view.band = launch->kernel.operands[GEMM_C].inner ? 1 : view.tiles[0];
-    }
-    return view;
-}
-
 /* A launch that repacks A or B has that as its C, and the copy as its D. Others read the copy. */
-static inline Placement placement_of(const View *view, GemmOperand operand) {
-    const GemmCall *call = view->call;
-    bool repacks = view->launch->kernel.part == PART_REPACK;
-    GemmOperand given = repacks ? GEMM_A + (GemmOperand)view->launch->side : operand;
+static inline Placement placement_of(const GemmCall *call, const Launch *launch,
+                                     GemmOperand operand) {
+    bool repacks = launch->kernel.part == PART_REPACK;
+    GemmOperand given = repacks ? GEMM_A + (GemmOperand)launch->side : operand;
     if (given <= GEMM_B && operand != GEMM_C && call->plan->repacked[given].ld_bytes) {
         const Repacked *copy = &call->plan->repacked[given];
         return (Placement){(uintptr_t)call->operands->workspace + copy->offset, copy->ld_bytes,
@@ -50,35 +26,35 @@ static inline Placement placement_of(const View *view, GemmOperand operand) {
                        storage_ld_bytes(storage), storage_stride_bytes(storage)};
 }
 
-static int64_t integer_value(const View *view, ArgumentSlot slot) {
-    const Plan *plan = view->call->plan;
+static int64_t integer_value(const GemmCall *call, const Launch *launch, ArgumentSlot slot) {
+    const Plan *plan = call->plan;
     const WorkSplit *split = &plan->split;
-    const GemmClass *kernel = &view->launch->kernel;
-    uint32_t workgroups = view->launch->grid[0];
+    const GemmClass *kernel = &launch->kernel;
+    uint32_t workgroups = launch->grid[0];
     switch (slot.argument) {
-    case ARG_SIZE: return view->size[slot.of];
-    case ARG_POINTER: return (int64_t)placement_of(view, slot.of).pointer;
-    case ARG_LD: return placement_of(view, slot.of).ld_bytes;
-    case ARG_STRIDE: return placement_of(view, slot.of).stride_bytes;
+    case ARG_SIZE: return launch->size[slot.of];
+    case ARG_POINTER: return (int64_t)placement_of(call, launch, slot.of).pointer;
+    case ARG_LD: return placement_of(call, launch, slot.of).ld_bytes;
+    case ARG_STRIDE: return placement_of(call, launch, slot.of).stride_bytes;
     case ARG_PER_CACHE: return workgroups / target_by_id(kernel->target)->cache_count;
     case ARG_EXTRA_WORKGROUPS: return workgroups % target_by_id(kernel->target)->cache_count;
-    case ARG_BATCH_TILES: return view->tiles[0] * view->tiles[1];
-    case ARG_BAND_TILES: return view->band * view->tiles[1];
-    case ARG_BAND_ROWS: return view->band;
-    case ARG_LAST_BAND_ROWS: return MAX(view->tiles[0] % view->band, 1);
-    case ARG_FULL_BANDS: return view->tiles[0] / view->band;
+    case ARG_BATCH_TILES: return (int64_t)launch->tiles[0] * launch->tiles[1];
+    case ARG_BAND_TILES: return (int64_t)launch->band * launch->tiles[1];
+    case ARG_BAND_ROWS: return launch->band;
+    case ARG_LAST_BAND_ROWS: return MAX(launch->tiles[0] % launch->band, 1);
+    case ARG_FULL_BANDS: return launch->tiles[0] / launch->band;
     case ARG_CLUSTERS: return workgroups >> (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
     case ARG_TILE_COUNT:
     case ARG_FIRST_SPLIT_TILE: return split->whole_tiles;
     case ARG_GROUP_COUNT: return plan->slice.size[2];
-    case ARG_GROUP_ENDS: return (intptr_t)view->call->group_ends;
+    case ARG_GROUP_ENDS: return (intptr_t)call->group_ends;
     case ARG_TILE_STEPS: return split->tile_steps;
     case ARG_SHARE: return split->share;
     case ARG_TOTAL_STEPS: return split->split_tiles * split->tile_steps;
     case ARG_SLOT_STEP: return !split->aligned;
     case ARG_SPLIT_TILE_M: return plan->config.tile_m;
     case ARG_SPLIT_TILE_N: return plan->config.tile_n;
-    default: return (intptr_t)view->call->operands->workspace;
+    default: return (intptr_t)call->operands->workspace;
     }
 }
 
@@ -91,21 +67,22 @@ static double float_value(const GemmCall *call, GemmArgument argument) {
 }
 
 /* That of an edge is left out where there is none, since the kernel then never uses it. */
-static void add_tensor_map(const View *view, ArgumentSlot slot, ArgumentBlock *out) {
-    const GemmClass *kernel = &view->launch->kernel;
+static void add_tensor_map(const GemmCall *call, const Launch *launch, ArgumentSlot slot,
+                           ArgumentBlock *out) {
+    const GemmClass *kernel = &launch->kernel;
     const OperandClass *class = &kernel->operands[slot.of];
     int inner = class->inner, tma_tile[2];
     gemm_tma_tile(kernel, slot.of, tma_tile);
-    int64_t rows = view->size[operand_axis(slot.of, class->role, !inner)];
+    int64_t rows = launch->size[operand_axis(slot.of, class->role, !inner)];
     if (slot.argument == ARG_EDGE_MAP && !(tma_tile[!inner] = (int)(rows % tma_tile[!inner])))
         return;
-    Placement placement = placement_of(view, slot.of);
+    Placement placement = placement_of(call, launch, slot.of);
     out->maps[out->map_count++] =
         (TensorMap){.argument_offset = slot.offset,
                     .pointer = placement.pointer,
                     .element_bytes = type_bits(class->type) / 8,
-                    .extent = {view->size[operand_axis(slot.of, class->role, inner)], rows,
-                               view->call->plan->slice.size[2]},
+                    .extent = {launch->size[operand_axis(slot.of, class->role, inner)], rows,
+                               call->plan->slice.size[2]},
                     .ld_bytes = placement.ld_bytes,
                     .stride_bytes = placement.stride_bytes,
                     .tma_tile = {tma_tile[inner], tma_tile[!inner]}};
@@ -121,20 +98,20 @@ static void write_integer(char *to, ArgumentEncoding encoding, int64_t value) {
         memcpy(to + sizeof(int32_t), (Divisor[]){divisor_of((uint32_t)value)}, sizeof(Divisor));
 }
 
-void plan_arguments(const GemmCall *call, uint32_t launch, const ArgumentLayout *layout,
+void plan_arguments(const GemmCall *call, uint32_t number, const ArgumentLayout *layout,
                     ArgumentBlock *out) {
-    View view = view_of(call, &call->plan->launches[launch]);
+    const Launch *launch = &call->plan->launches[number];
     memset(out->bytes, 0, layout->bytes);
     out->map_count = 0;
     for (const ArgumentSlot *slot = layout->slots; slot < layout->slots + layout->count; slot++) {
         char *to = out->bytes + slot->offset;
         if (slot->encoding <= ENCODED_DIVISOR)
-            write_integer(to, slot->encoding, integer_value(&view, *slot));
+            write_integer(to, slot->encoding, integer_value(call, launch, *slot));
         else if (slot->encoding == ENCODED_F32)
             memcpy(to, &(float){(float)float_value(call, slot->argument)}, sizeof(float));
         else if (slot->encoding == ENCODED_F64)
             memcpy(to, &(double){float_value(call, slot->argument)}, sizeof(double));
         else
-            add_tensor_map(&view, *slot, out);
+            add_tensor_map(call, launch, *slot, out);
     }
 }

@@ -3,7 +3,6 @@
 
 #include "gemm/operands.h"
 #include "graph/graph.h"
-#include "graph/staging_geometry.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -64,7 +63,7 @@ static void classify_in_loop(const Planner *planner, GemmClass *kernel, GemmOper
     int run = read->bits == 6 ? 16 : access * 8 / read->bits;
     OperandClass *class = classify(planner, kernel, operand, read->ld_bytes);
     class->aligned = read->aligned;
-    if (!read->k_inner && read->ld_bytes < access)
+    if (rows_are_narrow(planner->target, read->k_inner, read->ld_bytes))
         class->ld_class = LD_NARROW;
     if (!read->swizzled)
         note_multiple(planner, kernel, read->k_inner ? AXIS_K : side,
@@ -142,8 +141,8 @@ Launch *add_launch(const Planner *planner, Plan *plan, GemmPart part, TilePolicy
     return launch;
 }
 
-static Launch *add_gemm_launch(const Planner *planner, Plan *plan, const Footprint *footprint,
-                               GemmPart part, TilePolicy policy) {
+static void add_gemm_launch(const Planner *planner, Plan *plan, const Footprint *footprint,
+                            GemmPart part, TilePolicy policy) {
     Launch *launch = add_launch(planner, plan, part, policy);
     GemmClass *kernel = &launch->kernel;
     kernel->sum_type = planner->sum_type;
@@ -159,31 +158,7 @@ static Launch *add_gemm_launch(const Planner *planner, Plan *plan, const Footpri
         classify_epilogue(planner, kernel);
     launch->most_workgroups = policy == TILES_PERSISTENT ? plan->config.persistent : 0;
     planner->hooks->finish_launch(planner, plan, footprint, launch);
-    return launch;
-}
-
-static void add_whole_tiles(const Planner *planner, Plan *plan, const Footprint *footprint) {
-    const HeddleConfig *config = &plan->config;
-    TilePolicy policy = config->persistent ? TILES_PERSISTENT
-                        : config->band > 0 ? TILES_BANDED
-                                           : TILES_GRID;
-    Launch *launch = add_gemm_launch(planner, plan, footprint, PART_WHOLE, policy);
-    launch->grid[0] =
-        (uint32_t)(policy == TILES_GRID ? plan->split.tiles[0] : whole_workgroups(plan, launch));
-    if (policy == TILES_GRID) {
-        launch->grid[1] = (uint32_t)plan->split.tiles[1];
-        launch->grid[2] = (uint32_t)planner->gemm->batch;
-    }
-}
-
-static void add_split_tiles(const Planner *planner, Plan *plan, const Footprint *footprint) {
-    const HeddleGemm *gemm = planner->gemm;
-    add_gemm_launch(planner, plan, footprint, PART_PARTIAL, TILES_SPLIT)->grid[0] =
-        (uint32_t)plan->split.workgroups;
-    uint32_t *grid = add_gemm_launch(planner, plan, footprint, PART_REDUCE, TILES_SPLIT)->grid;
-    grid[0] = (uint32_t)plan->split.split_tiles;
-    grid[1] = (uint32_t)ceil_div(MIN(plan->config.tile_m, gemm->m), FINISH_TILE_M);
-    grid[2] = (uint32_t)ceil_div(MIN(plan->config.tile_n, gemm->n), FINISH_TILE_N);
+    size_launch(plan, planner->gemm, launch);
 }
 
 HeddleStatus plan_launches(const Planner *planner, Plan *plan) {
@@ -210,9 +185,13 @@ HeddleStatus plan_launches(const Planner *planner, Plan *plan) {
     for (int side = 0; side < 2; side++)
         if (plan->repacked[side].ld_bytes)
             TRY(add_repacking_launch(planner, plan, side));
+    TilePolicy one_each = config->band > 0 ? TILES_BANDED : TILES_GRID;
     if (split->whole_tiles)
-        add_whole_tiles(planner, plan, &footprint);
-    if (split->split_tiles)
-        add_split_tiles(planner, plan, &footprint);
+        add_gemm_launch(planner, plan, &footprint, PART_WHOLE,
+                        config->persistent ? TILES_PERSISTENT : one_each);
+    if (split->split_tiles) {
+        add_gemm_launch(planner, plan, &footprint, PART_PARTIAL, TILES_SPLIT);
+        add_gemm_launch(planner, plan, &footprint, PART_REDUCE, TILES_SPLIT);
+    }
     return HEDDLE_OK;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gemm/plan.h"
-#include "support/integers.h"
+#include "graph/staging_geometry.h"
 #include "support/status.h"
 
 /* A, B or the block scales of one, as the K loop meets it. Scales that are absent have no type. */
@@ -94,6 +94,14 @@ extern const TargetPlanner gfx950_planner, sm90a_planner;
 HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine);
 bool rows_are_aligned(const Planner *planner, GemmOperand operand);
 
+static inline StagedTile staged_tile(const HeddleConfig *config, int side,
+                                     const LoopOperand *operand) {
+    return (StagedTile){operand->bits,
+                        {side ? config->tile_n : config->tile_m, config->tile_k / operand->block},
+                        operand->k_inner,
+                        .swizzled = operand->swizzled};
+}
+
 /* search.c */
 bool search_fits(Search *search, const HeddleConfig *config, Footprint *footprint);
 /* Of a configuration that fits: gives it a band, keeps it if it is among the best so far, and
@@ -125,16 +133,12 @@ bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
                          const WorkSplit *split);
 /* Narrows the plan's split, which is that of the whole problem, to its first slice. */
 void plan_first_slice(const Planner *planner, Plan *plan);
-/* Of a launch that walks the slice's whole tiles in bands. */
-int64_t whole_workgroups(const Plan *plan, const Launch *launch);
+/* Sets its sizes and grid to those of the plan's slice. */
+void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch);
 
 /* repack.c. The first places the wanted copies from byte `start` of the workspace on, and returns
  * where they end. */
 uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t start,
                         Repacked repacked[2]);
 bool repacking_fits_launch(const Planner *planner, int side);
-/* Along the operand's rows and along k. */
-void repacking_tiles(const Plan *plan, const Launch *launch, const Problem *problem,
-                     int64_t tiles[2]);
-int64_t repacking_workgroups(const Plan *plan, const Launch *launch, const Problem *problem);
 HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side);

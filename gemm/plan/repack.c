@@ -18,7 +18,7 @@ uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t s
         int64_t length = k_inner ? planner->gemm->k : operand->rows;
         int64_t rows = k_inner ? operand->rows : planner->gemm->k;
         int64_t ld_bytes = round_up(length * operand->bits / 8, CACHE_LINE_BYTES);
-        int64_t batch = problem_storage(planner->problem, GEMM_A + side).batch;
+        int64_t batch = planner->problem->operands[GEMM_A + side].batch;
         repacked[side] = (Repacked){(uint64_t)end, ld_bytes, batch > 1 ? ld_bytes * rows : 0};
         end += (__int128)ld_bytes * rows * batch;
     }
@@ -42,20 +42,8 @@ bool repacking_fits_launch(const Planner *planner, int side) {
     choose_tile(planner, side, tile);
     return (__int128)ceil_div(planner->operands[side].rows, tile[0]) *
                ceil_div(planner->gemm->k, tile[1]) *
-               problem_storage(planner->problem, GEMM_A + side).batch <=
+               planner->problem->operands[GEMM_A + side].batch <=
            most_workgroups(planner, REPACK_WAVES);
-}
-
-void repacking_tiles(const Plan *plan, const Launch *launch, const Problem *problem,
-                     int64_t tiles[2]) {
-    tiles[0] = ceil_div(plan->slice.size[launch->side], launch->kernel.tile[0]);
-    tiles[1] = ceil_div(problem->gemm.k, launch->kernel.tile[1]);
-}
-
-int64_t repacking_workgroups(const Plan *plan, const Launch *launch, const Problem *problem) {
-    int64_t tiles[2];
-    repacking_tiles(plan, launch, problem, tiles);
-    return tiles[0] * tiles[1] * (launch->kernel.batched ? plan->slice.size[2] : 1);
 }
 
 HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side) {
@@ -72,20 +60,14 @@ HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side) 
     choose_tile(planner, side, kernel->tile);
     bool far = MAX(storage_ld_bytes(source), repacked->ld_bytes) >
                near_ld_limit(gemm_tile_rows(kernel, GEMM_C));
-    kernel->operands[GEMM_C] = (OperandClass){source->type,
-                                              ROLE_ADDEND,
-                                              SHAPE_MATRIX,
-                                              source->inner,
-                                              1,
-                                              far ? LD_FAR : LD_NEAR,
-                                              rows_are_aligned(planner, GEMM_A + side)};
-    kernel->operands[GEMM_D] = (OperandClass){source->type,
-                                              ROLE_RESULT,
-                                              SHAPE_MATRIX,
-                                              source->inner || transposes(planner, side),
-                                              1,
-                                              far ? LD_FAR : LD_NEAR,
-                                              true};
-    launch->grid[0] = (uint32_t)repacking_workgroups(plan, launch, planner->problem);
+    OperandClass *from = &kernel->operands[GEMM_C], *to = &kernel->operands[GEMM_D];
+    *from = *to =
+        (OperandClass){source->type, ROLE_RESULT, SHAPE_MATRIX, source->inner, .block = 1};
+    from->role = ROLE_ADDEND;
+    from->ld_class = to->ld_class = far ? LD_FAR : LD_NEAR;
+    from->aligned = rows_are_aligned(planner, GEMM_A + side);
+    to->aligned = true;
+    to->inner |= transposes(planner, side);
+    size_launch(plan, planner->gemm, launch);
     return HEDDLE_OK;
 }

@@ -82,27 +82,23 @@ bool next_split(const Search *search, HeddleConfig *config) {
 
 static HeddleStatus check_wanted(const HeddleConfig *wanted) {
     enum { MOST = 1 << 13 };
-#define RANGE(field, least, most)                          \
-    {                                                      \
-        #field, offsetof(HeddleConfig, field), least, most \
+#define RANGE(field, least, most)          \
+    {                                      \
+        #field, wanted->field, least, most \
     }
-    static const struct {
+    const struct {
         const char *name;
-        size_t offset;
-        int32_t least, most;
-    } ranges[] = {RANGE(tile_m, 0, MOST),          RANGE(tile_n, 0, MOST),
+        int32_t value, least, most;
+    } fields[] = {RANGE(tile_m, 0, MOST),          RANGE(tile_n, 0, MOST),
                   RANGE(tile_k, 0, MOST),          RANGE(waves_m, 0, MOST),
                   RANGE(waves_n, 0, MOST),         RANGE(mfma, 0, MOST),
                   RANGE(stages, 0, MOST),          RANGE(split_k, 0, INT32_MAX),
                   RANGE(stream_k, -1, INT32_MAX),  RANGE(band, -1, INT32_MAX),
                   RANGE(cluster_m, 0, MOST),       RANGE(cluster_n, 0, MOST),
                   RANGE(persistent, 0, INT32_MAX), RANGE(reserved, 0, 0)};
-#undef RANGE
-    for (size_t i = 0; i < COUNT_OF(ranges); i++) {
-        int32_t value = *(const int32_t *)((const char *)wanted + ranges[i].offset);
-        if (value < ranges[i].least || value > ranges[i].most)
-            return fail(HEDDLE_INVALID, "%s cannot be %d", ranges[i].name, value);
-    }
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (fields[i].value < fields[i].least || fields[i].value > fields[i].most)
+            return fail(HEDDLE_INVALID, "%s cannot be %d", fields[i].name, fields[i].value);
     if (wanted->split_k > 1 && wanted->stream_k > 0)
         return fail(HEDDLE_INVALID,
                     "split_k is %d and stream_k is %d, but a kernel can use only one",

@@ -66,14 +66,40 @@ bool plan_next_slice(Plan *plan, const Problem *problem) {
         slice->origin[axis] = 0;
     enter_slice(plan, &problem->gemm);
     for (Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++)
-        launch->grid[0] = (uint32_t)(launch->kernel.part == PART_REPACK
-                                         ? repacking_workgroups(plan, launch, problem)
-                                         : whole_workgroups(plan, launch));
+        size_launch(plan, &problem->gemm, launch);
     return axis < 3;
 }
 
-int64_t whole_workgroups(const Plan *plan, const Launch *launch) {
-    int cluster_log2 = launch->kernel.cluster_log2[0] + launch->kernel.cluster_log2[1];
-    int64_t tiles = plan->split.whole_tiles, most = MAX(launch->most_workgroups >> cluster_log2, 1);
-    return (launch->most_workgroups ? MIN(tiles, most) : tiles) << cluster_log2;
+void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch) {
+    const GemmClass *kernel = &launch->kernel;
+    const WorkSplit *split = &plan->split;
+    const int64_t *slice = plan->slice.size;
+    bool repacks = kernel->part == PART_REPACK;
+    int32_t *size = launch->size, *tiles = launch->tiles;
+    size[AXIS_M] = (int32_t)slice[launch->side];
+    size[AXIS_N] = (int32_t)(repacks ? gemm->k : slice[1]);
+    size[AXIS_K] = (int32_t)gemm->k;
+    for (int axis = 0; axis < 2; axis++)
+        tiles[axis] =
+            (int32_t)(repacks ? ceil_div(size[axis], kernel->tile[axis]) : split->tiles[axis]);
+    launch->band = MIN(plan->config.band, tiles[0]);
+    uint32_t *grid = launch->grid,
+             cluster = 1U << (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
+    if (repacks) {
+        /* Neighbouring workgroups follow the source's rows. */
+        launch->band = kernel->operands[GEMM_C].inner ? 1 : tiles[0];
+        grid[0] = (uint32_t)(tiles[0] * (kernel->batched ? slice[2] : 1) * tiles[1]);
+    } else if (kernel->part == PART_REDUCE) {
+        grid[0] = (uint32_t)split->split_tiles;
+        for (int axis = 0; axis < 2; axis++)
+            grid[1 + axis] = (uint32_t)ceil_div(
+                MIN(cluster_tile_size(&plan->config, axis), size[axis]), kernel->tile[axis]);
+    } else if (kernel->policy == TILES_GRID) {
+        grid[0] = tiles[0], grid[1] = tiles[1], grid[2] = (uint32_t)slice[2];
+    } else if (launch->most_workgroups) {
+        grid[0] =
+            (uint32_t)MIN(split->whole_tiles, MAX(launch->most_workgroups / cluster, 1)) * cluster;
+    } else {
+        grid[0] = (uint32_t)(kernel->part == PART_WHOLE ? split->whole_tiles : split->workgroups);
+    }
 }

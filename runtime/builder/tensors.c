@@ -70,7 +70,8 @@ static void read_origin(HeddleBuilder *builder, const HeddleTile *tile, ExprId o
  * that cannot be done, if it cannot. */
 static HeddleStatus check_rows(HeddleBuilder *builder, const Tensor *tensor, ExprId origin) {
     int access_bytes = builder->graph->target->access_bytes, bits = type_bits(tensor->type);
-    int whole = bits < 8 ? SCALE_BLOCK_LENGTH : access_bytes * 8 / bits;
+    /* As many as fill whole accesses; fp6 is held to those of fp4. */
+    int whole = access_bytes * 8 / (bits < 8 ? 4 : bits);
     bool ragged = !is_multiple(builder, tensor->extent[tensor->inner], whole) ||
                   (tensor->inner == 0 && !is_multiple(builder, origin, whole));
     Bounds ld = known(builder, tensor->ld_bytes);
@@ -201,11 +202,12 @@ static void read_scale(HeddleBuilder *builder, const HeddleProduct *given, int s
     const Tensor *operand = &product->operand[side];
     check_scale_types(builder, given->scale[side].type, operand->type);
     Tensor scale = read_product_operand(builder, &given->scale[side], product->origin[side]);
-    ExprId blocks = expr_over(&builder->graph->exprs, operand->extent[1], SCALE_BLOCK_LENGTH);
-    if (!is_multiple(builder, operand->extent[1], SCALE_BLOCK_LENGTH) ||
+    int block = builder->graph->target->scale_block;
+    ExprId blocks = expr_over(&builder->graph->exprs, operand->extent[1], block);
+    if (!is_multiple(builder, operand->extent[1], block) ||
         scale.extent[0].index != operand->extent[0].index || scale.extent[1].index != blocks.index)
         misuse(builder, "%s needs the rows of %s, and its k (a known multiple of %d) divided by %d",
-               scale.name, operand->name, SCALE_BLOCK_LENGTH, SCALE_BLOCK_LENGTH);
+               scale.name, operand->name, block, block);
     product->scale[side] = scale;
 }
 

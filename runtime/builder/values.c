@@ -23,8 +23,12 @@ void check_value_type(HeddleBuilder *builder, HeddleType type) {
 }
 
 void check_scale_types(HeddleBuilder *builder, HeddleType scale, HeddleType operand) {
-    if (scale != HEDDLE_E8M0 || !is_small_float(operand))
-        unsupported(builder, "scales must be e8m0, and their operand a float of at most 8 bits");
+    const Target *target = builder->graph->target;
+    if (!target->scale_type)
+        unsupported(builder, "%s has no block scales", target->name);
+    if (scale != target->scale_type || !is_small_float(operand))
+        unsupported(builder, "scales must be %s, and their operand a float of at most 8 bits",
+                    type_name(target->scale_type));
 }
 
 void check_tile_size(HeddleBuilder *builder, const int32_t size[2]) {
@@ -160,9 +164,9 @@ HeddleValue heddle_build_multiply(HeddleBuilder *builder, const HeddleMultiply *
                     *scale = value_at(graph, scales[side]);
         check_scale_types(builder, scale->type, operand->type);
         if (scale->size[0] != operand->size[0] ||
-            scale->size[1] * SCALE_BLOCK_LENGTH != operand->size[1])
+            scale->size[1] * graph->target->scale_block != operand->size[1])
             misuse(builder, "%s needs the rows of %s, and its k divided by %d", scale->name,
-                   operand->name, SCALE_BLOCK_LENGTH);
+                   operand->name, graph->target->scale_block);
     }
     check_tile_size(builder, (int32_t[]){value_at(graph, operands[0])->size[0],
                                          value_at(graph, operands[1])->size[0]});

@@ -1,5 +1,6 @@
 #include "tests/gemm/draw.h"
 
+#include "cli/check/rows.h"
 #include "cli/session.h"
 #include "support/integers.h"
 #include "support/random.h"

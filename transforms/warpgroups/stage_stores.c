@@ -156,8 +156,8 @@ static void drain_tile(Rewrite *body, TileId tile, ValueId value) {
         warpgroups = graph->waves[0] * graph->waves[1] / members;
     int across = drain.layout.count[1] * FRAGMENT_LANE_COLUMNS / drain.tma_tile[1];
     int tiles = drain.layout.count[0] / FRAGMENT_LANE_ROWS * across;
-    int room =
-        free_lds_bytes(graph) / (warpgroups * drain.tma_tile[1] * graph->target->tma_row_bytes);
+    int room = free_lds_bytes(graph) /
+               result_slot_bytes(graph->target, warpgroups * members, drain.tma_tile[1]);
     drain.slots = MAX(MIN(tiles, room), 1);
     drain.buffer = add_swizzled_buffer(
         graph, (Buffer){tensor.name,

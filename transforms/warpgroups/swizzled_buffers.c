@@ -10,7 +10,7 @@ enum { SWIZZLE_ROWS = 8 };
 BufferId add_swizzled_buffer(Graph *graph, Buffer buffer) {
     int row_bytes = graph->target->tma_row_bytes;
     buffer.alignment = SWIZZLE_ROWS * row_bytes;
-    buffer_shape(&buffer);
+    buffer_shape(graph, &buffer, NULL);
     if (buffer.row_bytes % row_bytes || buffer.rows % SWIZZLE_ROWS)
         graph_fail(graph, HEDDLE_UNSUPPORTED,
                    "the tile of %s has %d rows of %d bytes; %s needs multiples of %d and %d",

@@ -2,9 +2,8 @@
  * high side, so that what passes here also passes the allocator. */
 #include "gemm/plan/gfx950/planner.h"
 
+#include "graph/graph.h"
 #include "support/types.h"
-#include "transforms/passes.h"
-#include "transforms/storage.h"
 
 enum { MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 12 };
 
@@ -30,8 +29,9 @@ static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, b
     if (config->stages < 2 || config->stages > MAX_STAGES)
         return REFUSE("there can be 2 to %d stages, not %d", MAX_STAGES, config->stages);
     for (int side = 0; side < 2; side++)
-        if (planner->scales[side].swizzled && ((side ? config->tile_n : config->tile_m) % 32 ||
-                                               (config->tile_k != 128 && config->tile_k % 256)))
+        if (planner->scales[side].swizzled &&
+            ((side ? config->tile_n : config->tile_m) % SWIZZLED_ROWS ||
+             (config->tile_k != 128 && config->tile_k % 256)))
             return REFUSE("pre-swizzled scales need a tile side that is a multiple of 32, and a K "
                           "step of 128 or a multiple of 256; the tile is %dx%dx%d",
                           config->tile_m, config->tile_n, config->tile_k);
@@ -41,34 +41,35 @@ static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, b
 /* Adds the copying of a tile of A or B, or of their scales. */
 static void add_copies(const Planner *planner, const HeddleConfig *config, int side,
                        const LoopOperand *operand, Footprint *out) {
-    int threads = config->waves_m * config->waves_n * planner->target->lanes;
-    int rows = side ? config->tile_n : config->tile_m, length = config->tile_k / operand->block;
-    int bits = lds_bits(operand->type), bytes = rows * length * bits / 8;
-    int stored_rows = operand->swizzled ? rows / 32 : operand->k_inner ? rows : length;
-    int chunk = operand->swizzled && length == 4 ? 2 : (int)alignment_of(bytes / stored_rows, 16);
-    out->stage_bytes += (int)round_up(bytes, 16);
-    if (!operand->k_inner && operand->ld_bytes < 16) {
-        bytes = MIN(bytes, stored_rows * narrow_row_bytes(planner->target, operand->type));
-        chunk = MIN(MAX(bits / 8, 1), 4);
-    }
-    if (chunk == 8 || bytes <= 4 * threads)
-        chunk = MIN(chunk, 4);
-    int copies = (int)ceil_div(bytes, (int64_t)chunk * threads);
-    bool far = operand->ld_bytes > near_ld_limit(stored_rows);
-    int carried = operand->aligned && chunk >= 4 && !far ? 0 : copies * (int)ceil_div(chunk, 4);
-    if (operand->block > 1 && operand->k_inner && !operand->swizzled && !carried) {
-        ScaleRing ring = scale_ring(length, config->stages);
+    const Target *target = planner->target;
+    int threads = config->waves_m * config->waves_n * target->lanes;
+    StagedTile tile = staged_tile(config, side, operand);
+    /* The cost model was fitted to stages with room for whole rows, even where they are narrow. */
+    int rows = staged_rows(&tile),
+        bytes = (int)lds_buffer_bytes(rows, staged_row_bytes(target, &tile));
+    out->stage_bytes += bytes;
+    tile.narrow = rows_are_narrow(target, operand->k_inner, operand->ld_bytes);
+    Chunk chunk = widest_chunk(target, &tile, threads);
+    int copies = copy_rounds(rows * staged_row_bytes(target, &tile) / chunk.slot_bytes, threads);
+    bool far = operand->ld_bytes > near_ld_limit(rows);
+    int carried = goes_straight(target, chunk, operand->aligned, far)
+                      ? 0
+                      : copies * (int)ceil_div(chunk.slot_bytes, 4);
+    if (operand->block > 1 && !carried) {
+        ScaleRing ring = scale_ring(&tile, config->stages);
         out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
         out->bundle_steps[side] = ring.bundle_steps;
     }
+    int bits = lds_bits(tile.bits);
     bool k_inner = planner->operands[side].k_inner;
     if (planner->gemm->k * bits / operand->block % 128 || !k_inner)
-        out->patches += MAX(8, k_inner ? (int)ceil_div(rows * 16 / MAX(bits / 8, 1), threads) : 0);
+        out->patches +=
+            MAX(8, k_inner ? (int)ceil_div(tile.size[0] * 16 / MAX(bits / 8, 1), threads) : 0);
     out->carried += carried;
     out->copies += copies;
     out->registers += copies + carried;
     /* A far copy keeps a 64-bit address, and what tells whether it is in range. */
-    out->vgprs += copies * (far ? 4 : 1) + (far || chunk < 4 ? carried : 0);
+    out->vgprs += copies * (far ? 4 : 1) + (far || chunk.bytes < 4 ? carried : 0);
 }
 
 static void add_fragments(const Planner *planner, const HeddleConfig *config, int side,

@@ -12,8 +12,7 @@ static const struct {
     double latency, step, step_row, promotion, tile, tile_element;
     double launch, unhidden_launch, cluster, split, split_element;
     double third_warpgroup; /* how much slower it multiplies, unless it hides promotion */
-    double
-        merged_reads; /* neighbours that read the same cache lines in step need only one from L2 */
+    double merged_reads;    /* neighbours that read the same bytes in step fetch them once */
     /* How much slower memory streams. */
     double unpaired, crowded, extra_warpgroup;
 } fit = {

@@ -81,9 +81,9 @@ static int plan_result(const Planner *planner, const HeddleConfig *config, Footp
     /* D's rows end on a whole access, so that no TMA tile has to stop within one. */
     out->stores_by_tma = out->stages_result && tma_can_address(planner, GEMM_D) &&
                          planner->gemm->m * 2 % target->access_bytes == 0;
-    int warpgroups = config->waves_m * config->waves_n / target->matrix_waves;
-    return out->stages_result * warpgroups * target->tma_row_bytes *
-           gemm_result_tma_rows(config->tile_n / config->waves_n);
+    return out->stages_result *
+           result_slot_bytes(target, config->waves_m * config->waves_n,
+                             result_tma_rows(config->tile_n / config->waves_n));
 }
 
 /* Sets what streams from memory, and returns how many workgroups should share a CU. Where two fit,
@@ -107,8 +107,12 @@ bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain
     if (!division_is_legal(planner, config, explain) ||
         !tma_tiles_are_legal(planner, config, explain))
         return false;
-    *out = (Footprint){.stage_bytes = (config->tile_m + config->tile_n) * config->tile_k *
-                                      planner->operands[0].bits / 8};
+    *out = (Footprint){0};
+    for (int side = 0; side < 2; side++) {
+        StagedTile tile = staged_tile(config, side, &planner->operands[side]);
+        out->stage_bytes +=
+            (int)lds_buffer_bytes(staged_rows(&tile), staged_row_bytes(target, &tile));
+    }
     int lds_bytes = out->stage_bytes * config->stages + plan_result(planner, config, out);
     int registers = registers_needed(planner, config), waves = config->waves_m * config->waves_n;
     for (out->resident = plan_streams(planner, config, out); out->resident; out->resident--)

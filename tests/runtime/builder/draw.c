@@ -1,5 +1,6 @@
 #include "tests/runtime/builder/recipe.h"
 
+#include "cli/check/rows.h"
 #include "support/integers.h"
 #include "support/numbers.h"
 

@@ -1,6 +1,7 @@
 /* What a recipe's kernel should store, element by element on the host. */
 #include "tests/runtime/builder/recipe.h"
 
+#include "cli/check/rows.h"
 #include "support/numbers.h"
 
 #include <criterion/criterion.h>
