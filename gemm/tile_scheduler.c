@@ -19,7 +19,7 @@ static ExprId named(Gemm *gemm, const char *name, ExprId index) {
 }
 
 static ExprId open_loop(Gemm *gemm, const char *name, ExprId count) {
-    gemm->tile.loops++;
+    gemm->tile.is_in_loop = true;
     return build_loop(&gemm->builder, name, count);
 }
 
@@ -79,6 +79,40 @@ static void take_by_bands(Gemm *gemm) {
     go_to(gemm, place);
 }
 
+/* Whatever memory holds, this lies within n. Group -1 ends at 0. */
+static ExprId group_end(Gemm *gemm, ExprId group) {
+    ExprPool *pool = gemm->pool;
+    ExprId ends = gemm_argument(gemm, ARG_GROUP_ENDS), count = gemm_argument(gemm, ARG_GROUP_COUNT);
+    ExprId end = expr_load(pool, ends, group, expr_int(pool, 0), count);
+    return expr_binary(pool, EXPR_MIN, expr_at_least(pool, end, 0), gemm->size[AXIS_N]);
+}
+
+/* The tiles of group g start in column g + begin / width, which leaves room for a ragged last one.
+ * So n / width + groups columns serve any sizes, and a column's group is found by bisection with no
+ * running total. What follows is skipped for a column that no group needs. */
+static void enter_group(Gemm *gemm, ExprId column) {
+    ExprPool *pool = gemm->pool;
+    ScheduledTile *tile = &gemm->tile;
+    int width = cluster_tile(gemm, AXIS_N);
+    ExprId group = expr_int(pool, 0), begin = group;
+    for (int bit = gemm->kernel->group_bits - 1; bit >= 0; bit--) {
+        ExprId later = expr_plus(pool, group, 1 << bit);
+        ExprId later_begin = group_end(gemm, expr_plus(pool, later, -1));
+        ExprId first = expr_add(pool, later, expr_over(pool, later_begin, width));
+        ExprId has_begun = expr_both(pool, expr_less(pool, first, expr_plus(pool, column, 1)),
+                                     expr_less(pool, later, gemm_argument(gemm, ARG_GROUP_COUNT)));
+        group = named(gemm, "group", expr_select(pool, has_begun, later, group));
+        begin = named(gemm, "group_begin", expr_select(pool, has_begun, later_begin, begin));
+    }
+    column = expr_binary(pool, EXPR_DISTANCE, column,
+                         expr_add(pool, group, expr_over(pool, begin, width)));
+    tile->group = group;
+    tile->origin[AXIS_N] = expr_add(pool, begin, expr_times(pool, column, width));
+    tile->end[AXIS_N] = named(gemm, "group_end", group_end(gemm, group));
+    ExprId size = expr_at_least(pool, expr_subtract(pool, tile->end[AXIS_N], begin), 0);
+    build_if(&gemm->builder, expr_less(pool, column, expr_ceil_over(pool, size, width)));
+}
+
 static void take_in_turn(Gemm *gemm) {
     ExprPool *pool = gemm->pool;
     const GemmClass *kernel = gemm->kernel;
@@ -92,6 +126,8 @@ static void take_in_turn(Gemm *gemm) {
     ExprId round = open_loop(gemm, "tile", expr_plus(pool, quotient(pool, later, clusters), 1));
     find_in_bands(gemm, expr_add(pool, first, expr_multiply(pool, round, clusters.value)), place);
     go_to(gemm, place);
+    if (kernel->policy == TILES_GROUPED)
+        enter_group(gemm, place[AXIS_N]);
     for (int axis = 0; axis < 2; axis++)
         gemm->tile.origin[axis] =
             expr_add(pool, gemm->tile.origin[axis],
@@ -189,6 +225,8 @@ void tiles_begin(Gemm *gemm) {
 }
 
 void tiles_end(Gemm *gemm) {
-    for (; gemm->tile.loops; gemm->tile.loops--)
+    if (gemm->kernel->policy == TILES_GROUPED)
+        build_end_if(&gemm->builder);
+    if (gemm->tile.is_in_loop)
         build_end_loop(&gemm->builder);
 }

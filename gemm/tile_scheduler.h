@@ -18,7 +18,7 @@ typedef struct {
     ExprId origin[2], end[2];      /* along m and n; nothing at or past the end is touched */
     ExprId first_step, step_count; /* along k; at least one */
     Slots slots;                   /* under TILES_SPLIT */
-    int loops;                     /* that were opened for it */
+    bool is_in_loop;
 } ScheduledTile;
 
 /* What is built between these two runs for each of the workgroup's tiles, which is `gemm->tile`. */

@@ -2,6 +2,7 @@
  * the least to spare, and are too slow to emulate, so here they are only compiled. */
 #include "gemm/plan.h"
 #include "runtime/compile.h"
+#include "selection/config_name.h"
 #include "support/integers.h"
 #include "support/random.h"
 #include "tests/gemm/draw.h"
@@ -17,13 +18,14 @@ static void expect_compiles(const Problem *problem, const Machine *machine,
     const HeddleGemm *gemm = &problem->gemm;
     cr_assert_eq(plan_gemm(problem, machine, config, &plan), HEDDLE_OK, "%s",
                  heddle_error_message());
+    char name[HEDDLE_MAX_NAME];
+    config_name(&plan.config, name);
     for (uint32_t i = 0; i < plan.launch_count; i++) {
         Compiled code;
         HeddleStatus status =
             compile_gemm(&plan.launches[i].kernel, &(CompileOptions){.emit = EMIT_ASSEMBLY}, &code);
-        cr_expect_eq(status, HEDDLE_OK, "%s\n  %s -m %ld -n %ld -k %ld --waves %dx%d --stages %d",
-                     heddle_error_message(), line, gemm->m, gemm->n, gemm->k, plan.config.waves_m,
-                     plan.config.waves_n, plan.config.stages);
+        cr_expect_eq(status, HEDDLE_OK, "%s\n  %s -m %ld -n %ld -k %ld --kernel-name %s",
+                     heddle_error_message(), line, gemm->m, gemm->n, gemm->k, name);
         free(code.bytes);
     }
 }
@@ -33,11 +35,11 @@ static void enlarge(HeddleGemm *gemm, Random *random) {
     int64_t *sizes[] = {&gemm->m, &gemm->n, &gemm->k};
     for (int i = 0; i < 3; i++)
         *sizes[i] += 256 * random_between(random, i != 1, 32);
-    int64_t *pitches[] = {&gemm->lda,         &gemm->ldb,         &gemm->ldc,
+    int64_t *leading[] = {&gemm->lda,         &gemm->ldb,         &gemm->ldc,
                           &gemm->ldd,         &gemm->ld_input[0], &gemm->ld_input[1],
                           &gemm->ld_input[2], &gemm->ld_input[3]};
     for (int i = 0; i < 8; i++)
-        *pitches[i] += *pitches[i] ? 1 << 14 : 0;
+        *leading[i] += *leading[i] ? 1 << 14 : 0;
     gemm->stride_a = gemm->stride_b = gemm->stride_c = gemm->stride_d = HEDDLE_PACKED;
     gemm->workspace_bytes = random_between(random, 0, 1) << 30;
 }
@@ -58,9 +60,11 @@ Test(planned, what_the_planner_accepts_compiles) {
         cr_assert_eq(problem_from_gemm(&gemm, &problem), HEDDLE_OK, "%s", heddle_error_message());
         expect_compiles(&problem, &machine, &(HeddleConfig)HEDDLE_CONFIG_INIT, drawn.line);
         int64_t count = (int64_t)plan_candidates(&problem, &machine, configs, MOST_CANDIDATES);
-        for (int i = 0; i < 2 && count; i++)
-            expect_compiles(&problem, &machine,
-                            &configs[random_between(&random, 0, MIN(count, i ? count : 40) - 1)],
-                            drawn.line);
+        for (int i = 0; i < 3 && count; i++) {
+            HeddleConfig config =
+                configs[random_between(&random, 0, MIN(count, i == 1 ? count : 40) - 1)];
+            config.persistent = i == 2 ? machine.cu_count : 0;
+            expect_compiles(&problem, &machine, &config, drawn.line);
+        }
     }
 }
