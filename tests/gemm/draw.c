@@ -293,10 +293,9 @@ static void draw_coefficients(Draw *draw, bool inexact) {
         set_text(draw, "beta", PICK(String, "1", "1", "2", "-3", inexact ? "1.3" : "0.5"));
 }
 
-/* Kernels are known to be wrong here: xf32 on infinities, and products of extreme scales. */
+/* Kernels are known to be wrong on products of infinite or denormal scales. */
 static bool awaits_compiler(const HeddleGemm *gemm) {
-    return gemm->compute_type == HEDDLE_XF32 || gemm->scale_c ||
-           (gemm->scale_a && gemm->scale_a < HEDDLE_SCALE_BLOCK) ||
+    return gemm->scale_c || (gemm->scale_a && gemm->scale_a < HEDDLE_SCALE_BLOCK) ||
            (gemm->scale_b && gemm->scale_b < HEDDLE_SCALE_BLOCK);
 }
 
