@@ -7,6 +7,10 @@ examples = [
   'custom_epilogue',
   'simplify_graph',
   'transpose',
+  'two_products',
+  'int8_weights',
+  'gathered_rows',
+  'row_maxima',
 ]
 
 example_env = {'XDG_CACHE_HOME': meson.current_build_dir() / 'cache'} # never the user's own

@@ -22,9 +22,10 @@ static void check(HeddleStatus status) {
     }
 }
 
-static HeddleGraph *build_transpose(void) {
+static HeddleGraph *build_transpose(const char *arch) {
     HeddleBuilderOptions options = HEDDLE_BUILDER_OPTIONS_INIT;
     options.name = "transpose";
+    options.arch = arch;
     HeddleBuilder *b;
     check(heddle_builder_create(&options, &b));
 
@@ -49,12 +50,10 @@ static HeddleGraph *build_transpose(void) {
     return graph;
 }
 
-static void run(const char *device, const HeddleCode *code, const float *from, uint16_t *to) {
-    HeddleContext *context;
+static void run(HeddleContext *context, const HeddleCode *code, const float *from, uint16_t *to) {
     HeddleModule *module;
     Arguments arguments = {.rows = ROWS, .columns = COLUMNS};
     uint32_t grid[] = {(ROWS + TILE - 1) / TILE, (COLUMNS + TILE - 1) / TILE, 1};
-    check(heddle_context_create(device, NULL, &context));
     check(heddle_module_load(context, code->object, code->size, "transpose", &module));
     check(heddle_allocate(context, sizeof *from * ROWS * COLUMNS, &arguments.from));
     check(heddle_allocate(context, sizeof *to * ROWS * COLUMNS, &arguments.to));
@@ -66,7 +65,6 @@ static void run(const char *device, const HeddleCode *code, const float *from, u
     heddle_free(context, arguments.from);
     heddle_free(context, arguments.to);
     heddle_module_release(module);
-    heddle_context_destroy(context);
 }
 
 int main(int argc, char **argv) {
@@ -76,12 +74,15 @@ int main(int argc, char **argv) {
         for (int row = 0; row < ROWS; row++)
             from[column][row] = (float)(row - 2 * column);
 
-    HeddleGraph *graph = build_transpose();
+    HeddleContext *context;
+    check(heddle_context_create(argc > 1 ? argv[1] : "emu", NULL, &context));
+    HeddleGraph *graph = build_transpose(heddle_context_arch(context));
     HeddleCode code;
     check(heddle_graph_compile(graph, &code));
-    run(argc > 1 ? argv[1] : "emu", &code, *from, *to);
+    run(context, &code, *from, *to);
     free(code.object);
     heddle_graph_destroy(graph);
+    heddle_context_destroy(context);
 
     /* These small integers are exact in bf16, which is the upper half of an f32. */
     int wrong = 0;

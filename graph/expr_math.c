@@ -224,11 +224,22 @@ ExprId math_step(ExprPool *pool, HeddleStepKind kind, ExprId left, ExprId right)
 void math_merge_scales(ExprPool *pool, ExprId *first, ExprId *second) {
     ExprId product = expr_multiply(pool, *first, *second), one = like(pool, product, 1);
     ExprId least = expr_binary(pool, EXPR_MIN, magnitude(pool, *first), magnitude(pool, *second));
-    ExprId size = expr_select(pool, above(pool, least, 0), magnitude(pool, product), one);
+    ExprId most = expr_binary(pool, EXPR_MAX, magnitude(pool, *first), magnitude(pool, *second));
+    ExprId is_ordinary = expr_both(pool, above(pool, least, 0), below(pool, most, INFINITY));
+    ExprId size = expr_select(pool, is_ordinary, magnitude(pool, product), one);
     ExprId is_normal =
         expr_both(pool, below(pool, size, INFINITY), above(pool, size, least_normal(pool, size)));
-    *first = expr_select(pool, is_normal, product, *first);
-    *second = expr_select(pool, is_normal, one, *second);
+    /* A denormal beside a scale above 1: kept apart, the larger could overflow the term first. */
+    ExprId is_mixed = expr_both(pool, below(pool, least, 1), above(pool, most, 1));
+    double lift = is_double(pool, product) ? 0x1p54 : 0x1p25;
+    ExprId lifted = expr_multiply(pool, math_scale(pool, *first, lift), *second);
+    /* Otherwise the larger goes first, which takes a denormal term to where it keeps its bits. */
+    ExprId swaps = expr_less(pool, magnitude(pool, *first), magnitude(pool, *second));
+    ExprId larger = expr_select(pool, swaps, *second, *first);
+    ExprId smaller = expr_select(pool, swaps, *first, *second);
+    *first = expr_select(pool, is_normal, product, expr_select(pool, is_mixed, lifted, larger));
+    *second = expr_select(pool, is_normal, one,
+                          expr_select(pool, is_mixed, like(pool, one, 1 / lift), smaller));
 }
 
 void math_part_scale(ExprPool *pool, ExprId scale, ExprId parts[2]) {

@@ -1,6 +1,7 @@
 # Each folder adds `name: files` to these, and gets one executable for each entry.
 suites = {}      # criterion; together under ten seconds
 slow_suites = {} # criterion; `meson test --suite slow`
+device_suites = {} # the same, for those that also run on a GPU without the emulator
 benchmarks = {}  # programs in bench/, with their own main; `ninja tests/bench-NAME`
 bench_dependencies = {} # what a benchmark needs beside Heddle
 threaded = []    # suites with tests named *thread*, which also run under ThreadSanitizer
@@ -12,26 +13,32 @@ test_needs = [] # targets that tests run or load
 # Nearly every suite runs the emulator. Without it, there are the programs that take a GPU.
 if not get_option('llvm')
   subdir('gemm')
+  subdir('runtime/builder')
   subdir('bench')
-  subdir_done()
+  suites = {}
+  slow_suites = {}
+  benchmarks = {}
+else
+  subdir('support')
+  subdir('graph')
+  subdir('transforms')
+  subdir('codegen')
+  subdir('gemm')
+  subdir('schedules')
+  subdir('selection')
+  subdir('emulator')
+  subdir('runtime')
+  subdir('cli')
+  subdir('released')
+  subdir('bench')
+  test('ci-summary', find_program('ci_summary_test.py'), suite: 'unit')
+  if get_option('fuzzers')
+    subdir('fuzz')
+  endif
 endif
-
-subdir('support')
-subdir('graph')
-subdir('transforms')
-subdir('codegen')
-subdir('gemm')
-subdir('schedules')
-subdir('selection')
-subdir('emulator')
-subdir('runtime')
-subdir('cli')
-subdir('released')
-subdir('bench')
-test('ci-summary', find_program('ci_summary_test.py'), suite: 'unit')
-if get_option('fuzzers')
-  subdir('fuzz')
-endif
+foreach name, sources : device_suites
+  slow_suites += {name: [sources, 'devices.c']}
+endforeach
 
 foreach speed, group : {'unit': suites, 'slow': slow_suites}
   foreach name, files : group

@@ -5,73 +5,27 @@
 #include "support/numbers.h"
 #include "support/random.h"
 #include "support/types.h"
+#include "tests/devices.h"
 
-#include <criterion/criterion.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORKSPACE_BYTES = 1 << 22, MAX_ALLOCATIONS = 12 };
-
-typedef struct {
-    const char *name;
-    HeddleContext *context;
-    void *allocations[MAX_ALLOCATIONS];
-    int allocation_count;
-} Device;
-
-static Device devices[] = {{"emu"}, {"hip"}, {"cuda"}};
-
-static void open_devices(void) {
-    HeddleOptions options = HEDDLE_OPTIONS_INIT;
-    options.cache_folder = "";
-    for (size_t i = 0; i < COUNT_OF(devices); i++)
-        (void)heddle_context_create(devices[i].name, &options, &devices[i].context);
-    cr_assert(devices[0].context || devices[2].context);
-}
-
-static void close_devices(void) {
-    for (size_t i = 0; i < COUNT_OF(devices); i++)
-        heddle_context_destroy(devices[i].context);
-}
+enum { WORKSPACE_BYTES = 1 << 22 };
 
 TestSuite(extremes, .init = open_devices, .fini = close_devices);
 
-static void *allocate(Device *device, size_t bytes) {
-    void **memory = &device->allocations[device->allocation_count++];
-    cr_assert_eq(heddle_allocate(device->context, MAX(bytes, 1), memory), HEDDLE_OK);
-    return *memory;
-}
-
-/* Element i is values[i * step]. */
-static void *upload(Device *device, HeddleType type, int64_t count, const double *values,
-                    int step) {
-    size_t bytes = (size_t)count * type_bits(type) / 8;
-    void *host = calloc(bytes + 1, 1), *memory = allocate(device, bytes);
-    for (int64_t i = 0; i < count; i++)
-        element_set(type, host, i, values[i * step]);
-    cr_assert_eq(heddle_upload(device->context, memory, host, bytes), HEDDLE_OK);
-    free(host);
-    return memory;
-}
-
 /* False if the device is Hopper and lacks the types. It frees all the operands. */
-static bool run(Device *device, HeddleGemm gemm, HeddleOperands operands, double *results) {
+static bool run(TestDevice *device, HeddleGemm gemm, HeddleOperands operands, double *results) {
     size_t bytes = (size_t)(gemm.m * gemm.n) * type_bits(gemm.type_d) / 8;
-    void *host = malloc(bytes);
     operands.d = allocate(device, bytes);
     operands.workspace = allocate(device, WORKSPACE_BYTES);
     HeddleStatus status = heddle_gemm(device->context, &gemm, &operands, NULL);
-    bool is_lacking = status == HEDDLE_UNSUPPORTED && strcmp(device->name, "cuda") == 0;
+    bool is_lacking = status == HEDDLE_UNSUPPORTED && is_hopper(device);
     cr_assert(status == HEDDLE_OK || is_lacking, "%s", heddle_error_message());
-    cr_assert_eq(heddle_synchronize(device->context, NULL), HEDDLE_OK);
-    cr_assert_eq(heddle_download(device->context, host, operands.d, bytes), HEDDLE_OK);
-    for (int64_t i = 0; i < gemm.m * gemm.n; i++)
-        results[i] = element_get(gemm.type_d, host, i);
-    free(host);
-    while (device->allocation_count)
-        heddle_free(device->context, device->allocations[--device->allocation_count]);
+    download(device, gemm.type_d, gemm.m * gemm.n, operands.d, results);
+    free_allocations(device);
     return !is_lacking;
 }
 
@@ -92,7 +46,7 @@ static bool agrees(double result, double expected, double tolerance) {
     return fabs(result - expected) <= tolerance * fabs(expected);
 }
 
-static void expect_on(Device *device, const Case *given, int64_t side, bool has_workspace) {
+static void expect_on(TestDevice *device, const Case *given, int64_t side, bool has_workspace) {
     HeddleGemm gemm = HEDDLE_GEMM_INIT;
     gemm.m = gemm.n = side;
     gemm.k = given->k ? given->k : 1;
@@ -128,9 +82,7 @@ static void expect_on(Device *device, const Case *given, int64_t side, bool has_
 }
 
 static void expect(Case given) {
-    for (Device *device = devices; device < devices + COUNT_OF(devices); device++) {
-        if (!device->context)
-            continue;
+    EACH_DEVICE (device) {
         expect_on(device, &given, 1, true);
         expect_on(device, &given, given.k > 4096 ? 2 : 37, false);
     }
@@ -262,7 +214,7 @@ static double draw_float(Random *random, int number) {
     return (float)((random_fraction(random) * 2 - 1) * (number % 3 == 1 ? 2.5 : 105));
 }
 
-static void expect_step_on(Device *device, HeddleStepKind kind) {
+static void expect_step_on(TestDevice *device, HeddleStepKind kind) {
     enum { COUNT = 1 << 15, SPECIAL = 12, STATED_ULPS = 4 };
     static double x[COUNT], y[COUNT], results[COUNT];
     Random random = {kind};
@@ -301,7 +253,7 @@ static void expect_step_on(Device *device, HeddleStepKind kind) {
 Test(extremes, epilogue_steps_keep_their_accuracy_over_the_whole_range) {
     const HeddleStepKind kinds[] = {HEDDLE_STEP_DIVIDE, HEDDLE_STEP_EXP,  HEDDLE_STEP_LOG,
                                     HEDDLE_STEP_SQRT,   HEDDLE_STEP_TANH, HEDDLE_STEP_SIGMOID};
-    for (Device *device = devices; device < devices + COUNT_OF(devices); device++)
-        for (size_t i = 0; device->context && i < COUNT_OF(kinds); i++)
+    EACH_DEVICE (device)
+        for (size_t i = 0; i < COUNT_OF(kinds); i++)
             expect_step_on(device, kinds[i]);
 }

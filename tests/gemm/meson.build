@@ -3,9 +3,11 @@ differential = executable('differential', 'check.c', 'differential.c', 'draw.c',
 
 suites += {'problem': files('overlap_test.c', 'problem_test.c'),
   'arguments': files('arguments_test.c')}
-slow_suites += {
+device_suites += {
   'extremes': files('extremes_test.c'),
   'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
+}
+slow_suites += {
   'gemm': files('check.c', 'draw.c', 'edges_test.c', 'expect.c', 'main_job_test.c',
     'planned_test.c', 'shapes_test.c', 'slices_test.c', 'tile_scheduler_test.c'),
 }

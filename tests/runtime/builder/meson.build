@@ -1,4 +1,3 @@
-if get_option('llvm')
-  suites += {'builder': files('kernels_test.c', 'misuse_test.c')}
-  slow_suites += {'random-kernels': files('draw.c', 'model.c', 'random_kernels_test.c')}
-endif
+suites += {'builder': files('kernels_test.c', 'misuse_test.c')}
+slow_suites += {'random-kernels': files('draw.c', 'model.c', 'random_kernels_test.c')}
+device_suites += {'programs': files('effects_test.c', 'loop_bodies_test.c', 'program.c')}
