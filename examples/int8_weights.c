@@ -29,8 +29,11 @@ int main(int argc, char **argv) {
             weights[i][k] = (int8_t)input(WEIGHTS, i, k);
     Example example = example_start(argc, argv);
     Matrices arguments = {on_device(&example, weights, sizeof weights),
-                          bf16_on_device(&example, TOKENS, N), on_device(&example, NULL, sizeof d),
-                          M, N, K};
+                          bf16_on_device(&example, TOKENS, N),
+                          on_device(&example, NULL, sizeof d),
+                          M,
+                          N,
+                          K};
     Kernel kernel = build(&example);
     kernel_run(&example, &kernel, &arguments);
     check(heddle_download(example.context, d, arguments.d, sizeof d));

@@ -17,15 +17,15 @@ static Kernel build(const Example *example) {
     /* Columns past the edge must not win. */
     HeddleExpr column = heddle_build_element(b, heddle_build_position(b, kernel.tile.size, 1));
     HeddleExpr room = heddle_build_binary(b, HEDDLE_STEP_SUBTRACT, n, kernel.tile.origin[1]);
-    HeddleExpr x = heddle_build_select(b, heddle_build_less(b, column, room),
-                                       heddle_build_element(b, sum),
-                                       heddle_build_float(b, HEDDLE_F32, -INFINITY));
+    HeddleExpr x =
+        heddle_build_select(b, heddle_build_less(b, column, room), heddle_build_element(b, sum),
+                            heddle_build_float(b, HEDDLE_F32, -INFINITY));
     HeddleValue largest = heddle_build_reduce(b, HEDDLE_STEP_MAX, 1, x);
 
     /* A vector of m for each tile along n. */
     HeddleExpr bytes = heddle_build_binary(b, HEDDLE_STEP_MULTIPLY, m, heddle_build_integer(b, 4));
-    HeddleTensor vector = {HEDDLE_F32,
-                           heddle_build_offset(b, maxima, heddle_build_workgroup(b, 1), bytes), {m}};
+    HeddleTensor vector = {
+        HEDDLE_F32, heddle_build_offset(b, maxima, heddle_build_workgroup(b, 1), bytes), {m}};
     heddle_build_store(b, &vector, &kernel.tile, largest);
     return kernel;
 }

@@ -16,7 +16,8 @@ void open_devices(void) {
     options.cache_folder = "";
     int opened = 0;
     for (int i = 0; i < DEVICE_COUNT; i++)
-        opened += heddle_context_create(devices[i].name, &options, &devices[i].context) == HEDDLE_OK;
+        opened +=
+            heddle_context_create(devices[i].name, &options, &devices[i].context) == HEDDLE_OK;
     cr_assert(opened, "there is no device");
 }
 
@@ -50,7 +51,8 @@ void *upload(TestDevice *device, HeddleType type, int64_t count, const double *v
     return memory;
 }
 
-void download(TestDevice *device, HeddleType type, int64_t count, const void *memory, double *values) {
+void download(TestDevice *device, HeddleType type, int64_t count, const void *memory,
+              double *values) {
     void *host = malloc(bytes_of(type, count));
     EXPECT_OK(heddle_synchronize(device->context, NULL));
     EXPECT_OK(heddle_download(device->context, host, memory, bytes_of(type, count)));

@@ -16,7 +16,7 @@ typedef struct {
 
 extern TestDevice devices[DEVICE_COUNT];
 
-#define EACH_DEVICE(device)                                                    \
+#define EACH_DEVICE(device)                                                       \
     for (TestDevice *device = devices; device < devices + DEVICE_COUNT; device++) \
         if (device->context)
 
@@ -28,5 +28,6 @@ void *allocate(TestDevice *device, size_t bytes);
 /* Element i is values[i * step]. */
 void *upload(TestDevice *device, HeddleType type, int64_t count, const double *values, int step);
 /* Once all launches are over. */
-void download(TestDevice *device, HeddleType type, int64_t count, const void *memory, double *values);
+void download(TestDevice *device, HeddleType type, int64_t count, const void *memory,
+              double *values);
 void free_allocations(TestDevice *device);

@@ -21,6 +21,7 @@ static const int largest_count[WAIT_COUNTERS] = {62, 14};
 /* For each register, how many accesses were issued after the one that is pending. */
 typedef struct {
     uint8_t later[WAIT_COUNTERS][REGISTER_NUMBERS];
+    uint8_t outstanding[WAIT_COUNTERS]; /* at most, or DONE for more than a wait can count */
     bool reached, changed;
 } Pending;
 
@@ -135,7 +136,7 @@ static void issue(Tracker *tracker, Arena *arena, const Instruction *access) {
 static void enter_block(Tracker *tracker, const Pending *pending) {
     for (int counter = 0; counter < WAIT_COUNTERS; counter++) {
         tracker->issued[counter] = FIRST_NUMBER;
-        tracker->done[counter] = FIRST_NUMBER - DONE;
+        tracker->done[counter] = FIRST_NUMBER - pending->outstanding[counter];
         for (int item = 0; item < REGISTER_NUMBERS; item++)
             tracker->number[counter][item] = FIRST_NUMBER - pending->later[counter][item];
     }
@@ -154,6 +155,11 @@ static void leave_block(const Tracker *tracker, Pending *pending) {
                     ? (uint8_t)MIN(tracker->issued[counter] - number, largest_count[counter])
                     : DONE;
         }
+    for (int counter = 0; counter < WAIT_COUNTERS; counter++) {
+        int outstanding = tracker->issued[counter] - tracker->done[counter];
+        pending->outstanding[counter] =
+            outstanding > largest_count[counter] ? DONE : (uint8_t)outstanding;
+    }
     for (int item = 0; item < SGPR_COUNT; item++)
         pending->later[COUNTER_LGKM][item] = tracker->scalar_pending[item] ? 0 : DONE;
 }
@@ -165,6 +171,11 @@ static void merge(Pending *into, const Pending *from) {
             uint8_t old = into->reached ? into->later[counter][item] : DONE;
             into->later[counter][item] = MIN(old, from->later[counter][item]);
             lowered |= old ^ into->later[counter][item];
+        }
+    for (int counter = 0; counter < WAIT_COUNTERS; counter++)
+        if (from->outstanding[counter] > into->outstanding[counter]) {
+            into->outstanding[counter] = from->outstanding[counter];
+            into->changed = true;
         }
     into->changed |= lowered || !into->reached;
     into->reached = true;
@@ -194,7 +205,7 @@ static void walk_block(Tracker *tracker, Program *program, uint32_t index) {
 }
 
 void insert_waits(Program *program) {
-    Pending *entries = arena_new(program->arena, Pending, program->blocks.count), exit;
+    Pending *entries = arena_new(program->arena, Pending, program->blocks.count), exit = {0};
     Tracker *tracker = arena_new(program->arena, Tracker, 1);
     tracker->program = program;
     memset(exit.later, DONE, sizeof exit.later);

@@ -293,14 +293,7 @@ static void draw_coefficients(Draw *draw, bool inexact) {
         set_text(draw, "beta", PICK(String, "1", "1", "2", "-3", inexact ? "1.3" : "0.5"));
 }
 
-/* Kernels are known to be wrong on products of infinite or denormal scales. */
-static bool awaits_compiler(const HeddleGemm *gemm) {
-    return gemm->scale_c || (gemm->scale_a && gemm->scale_a < HEDDLE_SCALE_BLOCK) ||
-           (gemm->scale_b && gemm->scale_b < HEDDLE_SCALE_BLOCK);
-}
-
 static void draw_arithmetic(Draw *draw) {
-    draw->is_extreme &= !awaits_compiler(&draw->made.request.gemm);
     bool wide = draw->made.request.gemm.type_a == HEDDLE_F64, inexact = SOMETIMES(inexact, 20);
     set_text(draw, "initialization",
              draw->is_extreme ? "extreme"

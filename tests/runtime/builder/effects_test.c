@@ -21,7 +21,8 @@ static HeddleTensor matrices(Program *program, HeddleType type, bool has_numbers
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         numbers[i] = number((int)i);
     return (HeddleTensor){type,
-                          program_pointer(program, type, COUNT_OF(numbers), has_numbers ? numbers : zeros, 16, memory),
+                          program_pointer(program, type, COUNT_OF(numbers),
+                                          has_numbers ? numbers : zeros, 16, memory),
                           {integer(program, SIDE), integer(program, WORKGROUPS * SIDE)}};
 }
 
@@ -32,10 +33,12 @@ static HeddleTile matrix_number(const Program *program, HeddleExpr index) {
 }
 
 static HeddleExpr loaded(const Program *program, const HeddleTensor *tensor, HeddleTile tile) {
-    return heddle_build_element(program->builder, heddle_build_load(program->builder, tensor, &tile));
+    return heddle_build_element(program->builder,
+                                heddle_build_load(program->builder, tensor, &tile));
 }
 
-static void store(const Program *program, const HeddleTensor *tensor, HeddleTile tile, HeddleExpr x) {
+static void store(const Program *program, const HeddleTensor *tensor, HeddleTile tile,
+                  HeddleExpr x) {
     heddle_build_store(program->builder, tensor, &tile,
                        heddle_build_fill(program->builder, tensor->type, tile.size, x));
 }
@@ -47,9 +50,9 @@ static void run(Program *program, uint32_t workgroups, HeddleType type, const vo
     free_allocations(program->device);
 }
 
-#define EXPECT_RESULTS(count, wanted)                                                        \
-    for (int i = 0; i < (count); i++)                                                        \
-        if (results[i] != (wanted))                                                          \
+#define EXPECT_RESULTS(count, wanted) \
+    for (int i = 0; i < (count); i++) \
+        if (results[i] != (wanted))   \
     cr_assert_fail("%s: result %d is %g, not %g", device->name, i, results[i], (double)(wanted))
 
 Test(effects, counts_from_memory_steer_loops_and_ifs) {
@@ -59,19 +62,27 @@ Test(effects, counts_from_memory_steer_loops_and_ifs) {
             Program p = program_start(device, (HeddleBuilderOptions){0});
             HeddleBuilder *b = p.builder;
             void *memory;
-            HeddleTensor from = matrices(&p, HEDDLE_F32, true, NULL), to = matrices(&p, HEDDLE_F32, false, &memory);
+            HeddleTensor from = matrices(&p, HEDDLE_F32, true, NULL),
+                         to = matrices(&p, HEDDLE_F32, false, &memory);
             HeddleExpr own = heddle_build_workgroup(b, 0), length = integer(&p, COUNT_OF(counts));
-            HeddleTensor list = {HEDDLE_I32, program_pointer(&p, HEDDLE_I32, COUNT_OF(counts), counts, 4, NULL), {length}};
-            HeddleExpr count = by_value ? heddle_build_scalar(b, heddle_build_load(b, &list, &(HeddleTile){{own}, {1, 1}}))
-                                        : heddle_build_load_integer(b, list.pointer, own, length);
+            HeddleTensor list = {HEDDLE_I32,
+                                 program_pointer(&p, HEDDLE_I32, COUNT_OF(counts), counts, 4, NULL),
+                                 {length}};
+            HeddleExpr count =
+                by_value ? heddle_build_scalar(
+                               b, heddle_build_load(b, &list, &(HeddleTile){{own}, {1, 1}}))
+                         : heddle_build_load_integer(b, list.pointer, own, length);
             HeddleValue sum = heddle_build_fill(b, HEDDLE_F32, WHOLE.size, integer(&p, 0));
             HeddleExpr turn = heddle_build_loop(b, apply(&p, count, 'v', integer(&p, WORKGROUPS)));
-            heddle_build_update(b, sum, apply(&p, heddle_build_element(b, sum), '+', loaded(&p, &from, matrix_number(&p, turn))));
+            heddle_build_update(b, sum,
+                                apply(&p, heddle_build_element(b, sum), '+',
+                                      loaded(&p, &from, matrix_number(&p, turn))));
             heddle_build_end_loop(b);
             heddle_build_if(b, apply(&p, count, '<', integer(&p, 0)));
             heddle_build_update(b, sum, count);
             heddle_build_else(b);
-            heddle_build_update(b, sum, apply(&p, heddle_build_element(b, sum), '+', integer(&p, 1)));
+            heddle_build_update(b, sum,
+                                apply(&p, heddle_build_element(b, sum), '+', integer(&p, 1)));
             heddle_build_end_if(b);
             store(&p, &to, matrix_number(&p, own), heddle_build_element(b, sum));
             run(&p, WORKGROUPS, HEDDLE_F32, memory);
@@ -108,18 +119,22 @@ Test(effects, the_last_workgroup_to_arrive_sums_the_others_results) {
         Program p = program_start(device, (HeddleBuilderOptions){0});
         HeddleBuilder *b = p.builder;
         void *memory;
-        HeddleTensor from = matrices(&p, HEDDLE_F32, true, NULL), parts = matrices(&p, HEDDLE_F32, false, NULL);
-        HeddleTensor to = matrices(&p, HEDDLE_F32, false, &memory), counter = matrices(&p, HEDDLE_I32, false, NULL);
+        HeddleTensor from = matrices(&p, HEDDLE_F32, true, NULL),
+                     parts = matrices(&p, HEDDLE_F32, false, NULL);
+        HeddleTensor to = matrices(&p, HEDDLE_F32, false, &memory),
+                     counter = matrices(&p, HEDDLE_I32, false, NULL);
         HeddleTile own = matrix_number(&p, heddle_build_workgroup(b, 0));
         store(&p, &parts, own, apply(&p, loaded(&p, &from, own), '*', integer(&p, 2)));
         heddle_build_fence(b);
         HeddleValue one = heddle_build_fill(b, HEDDLE_I32, SINGLE.size, integer(&p, 1));
-        HeddleExpr before = heddle_build_scalar(b, heddle_build_atomic_add(b, &counter, &SINGLE, one));
+        HeddleExpr before =
+            heddle_build_scalar(b, heddle_build_atomic_add(b, &counter, &SINGLE, one));
         heddle_build_if(b, apply(&p, integer(&p, WORKGROUPS - 2), '<', before));
         heddle_build_fence(b);
         HeddleValue sum = heddle_build_fill(b, HEDDLE_F32, WHOLE.size, integer(&p, 0));
         HeddleTile part = matrix_number(&p, heddle_build_loop(b, integer(&p, WORKGROUPS)));
-        heddle_build_update(b, sum, apply(&p, heddle_build_element(b, sum), '+', loaded(&p, &parts, part)));
+        heddle_build_update(b, sum,
+                            apply(&p, heddle_build_element(b, sum), '+', loaded(&p, &parts, part)));
         heddle_build_end_loop(b);
         heddle_build_store(b, &to, &WHOLE, sum);
         heddle_build_end_if(b);
@@ -183,8 +198,9 @@ Test(effects, reductions_and_atomics) {
     EACH_DEVICE (device)
         for (int i = 0; i < 48; i++)
             if (types[i % 4] != HEDDLE_F64 || !is_hopper(device))
-                expect_reduction(device, types[i % 4], i % 5 < 2 ? HEDDLE_STEP_MIN : HEDDLE_STEP_ADD,
-                                 1 + i / 4 % 3, i / 12 % 2 ? 8 : 1 + i % 2, i / 24);
+                expect_reduction(device, types[i % 4],
+                                 i % 5 < 2 ? HEDDLE_STEP_MIN : HEDDLE_STEP_ADD, 1 + i / 4 % 3,
+                                 i / 12 % 2 ? 8 : 1 + i % 2, i / 24);
 }
 
 Test(effects, a_reduced_value_can_be_broadcast_back) {

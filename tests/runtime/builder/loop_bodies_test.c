@@ -43,12 +43,14 @@ static void draw_side(Random *random, const Recipe *recipe, Side *side) {
     side->stored = recipe->type == HEDDLE_BF16 && one_in(random, 4) ? HEDDLE_I8 : recipe->type;
     side->inner = !one_in(random, 3);
     side->gathers = side->inner && one_in(random, 3);
-    side->rows = (int)round_up(random_between(random, 1, MAX_ROWS - 16), side->inner ? 1 : recipe->multiple);
+    side->rows =
+        (int)round_up(random_between(random, 1, MAX_ROWS - 16), side->inner ? 1 : recipe->multiple);
     side->stored_rows = side->gathers ? (int)random_between(random, 1, MAX_ROWS) : side->rows;
     for (int i = 0; i < side->stored_rows * recipe->k; i++)
         side->values[i] = (double)random_between(random, -2, 2);
     for (int i = 0; i < side->rows; i++)
-        side->indices[i] = side->gathers ? (double)random_between(random, -2, side->stored_rows + 1) : i;
+        side->indices[i] =
+            side->gathers ? (double)random_between(random, -2, side->stored_rows + 1) : i;
 }
 
 static void draw(Recipe *recipe, uint64_t seed, bool for_hopper) {
@@ -57,7 +59,9 @@ static void draw(Recipe *recipe, uint64_t seed, bool for_hopper) {
     recipe->type = one_in(&random, 4) ? HEDDLE_F8 : HEDDLE_BF16;
     recipe->step = recipe->type == HEDDLE_F8 ? 128 << one_in(&random, 4) : 64 << one_in(&random, 4);
     recipe->multiple = one_in(&random, 3) ? 1 : 16;
-    recipe->k = one_in(&random, 12) ? 0 : (int)round_up(random_between(&random, 1, MAX_K - 16), recipe->multiple);
+    recipe->k = one_in(&random, 12)
+                    ? 0
+                    : (int)round_up(random_between(&random, 1, MAX_K - 16), recipe->multiple);
     int32_t *waves = recipe->options.waves;
     waves[0] = for_hopper ? 4 << one_in(&random, 2) : 1 << random_between(&random, 0, 2);
     waves[1] = 1 << one_in(&random, 2);
@@ -109,13 +113,13 @@ typedef struct {
 
 static Source add_source(Program *program, const Recipe *recipe, const Side *side, HeddleExpr k) {
     Source source = {{side->stored, .inner = side->inner}};
-    source.tensor.pointer =
-        program_pointer(program, side->stored, side->stored_rows * recipe->k, side->values, 16, NULL);
+    source.tensor.pointer = program_pointer(program, side->stored, side->stored_rows * recipe->k,
+                                            side->values, 16, NULL);
     int multiple = side->inner ? 1 : recipe->multiple;
     /* The range says whether columns are at least one access apart, and whether offsets are far. */
     source.rows = source.tensor.extent[0] =
         program_argument(program, side->stored_rows, side->stored_rows < 16 ? 1 : 16,
-                        side->stored_rows % 5 ? MAX_ROWS : 1 << 30, multiple);
+                         side->stored_rows % 5 ? MAX_ROWS : 1 << 30, multiple);
     source.tensor.extent[1] = k;
     if (side->gathers) {
         source.indices = program_pointer(program, HEDDLE_I32, side->rows, side->indices, 4, NULL);
@@ -128,9 +132,9 @@ static HeddleValue load_step(const Program *program, const Recipe *recipe, const
                              const HeddleTile *tile, int side, HeddleExpr k) {
     HeddleBuilder *b = program->builder;
     HeddleTile step = {{tile->origin[side], k}, {tile->size[side], recipe->step}};
-    HeddleValue value = source->indices.index
-                            ? heddle_build_gather(b, &source->tensor, &step, source->indices, source->rows)
-                            : heddle_build_load(b, &source->tensor, &step);
+    HeddleValue value = source->indices.index ? heddle_build_gather(b, &source->tensor, &step,
+                                                                    source->indices, source->rows)
+                                              : heddle_build_load(b, &source->tensor, &step);
     if (source->tensor.type == recipe->type)
         return value;
     return heddle_build_assign(b, recipe->type, heddle_build_element(b, value));
@@ -147,7 +151,8 @@ static HeddleExpr build_loop(Program *program, const Recipe *recipe, const Heddl
     sizes[1] = sources[1].rows;
     HeddleExpr scales =
         program_pointer(program, HEDDLE_F32, COUNT_OF(recipe->scales), recipe->scales, 4, NULL);
-    HeddleValue sum = heddle_build_fill(b, HEDDLE_F32, tile->size, integer(program, 0)), other = sum;
+    HeddleValue sum = heddle_build_fill(b, HEDDLE_F32, tile->size, integer(program, 0)),
+                other = sum;
     if (recipe->has_second)
         other = heddle_build_fill(b, HEDDLE_F32, tile->size, integer(program, 0));
 
@@ -158,13 +163,16 @@ static HeddleExpr build_loop(Program *program, const Recipe *recipe, const Heddl
         loaded[i] = load_step(program, recipe, &sources[i], tile, i > 0, start);
     if (recipe->skips_first)
         heddle_build_if(b, apply(program, integer(program, 0), '<', step));
-    HeddleValue part = heddle_build_multiply(
-        b, &(HeddleMultiply){{loaded[0], loaded[1]}, recipe->scales_steps ? (HeddleValue){0} : sum});
+    HeddleValue part =
+        heddle_build_multiply(b, &(HeddleMultiply){{loaded[0], loaded[1]},
+                                                   recipe->scales_steps ? (HeddleValue){0} : sum});
     if (recipe->scales_steps) {
-        HeddleTensor vector = {
-            HEDDLE_F32, heddle_build_offset(b, scales, step, integer(program, 4 * MAX_ROWS)), {sizes[0]}};
-        HeddleExpr scale = apply(program, heddle_build_element(b, heddle_build_load(b, &vector, tile)),
-                                 '*', apply(program, step, '+', integer(program, 1)));
+        HeddleTensor vector = {HEDDLE_F32,
+                               heddle_build_offset(b, scales, step, integer(program, 4 * MAX_ROWS)),
+                               {sizes[0]}};
+        HeddleExpr scale =
+            apply(program, heddle_build_element(b, heddle_build_load(b, &vector, tile)), '*',
+                  apply(program, step, '+', integer(program, 1)));
         heddle_build_update(b, sum,
                             apply(program, heddle_build_element(b, sum), '+',
                                   apply(program, heddle_build_element(b, part), '*', scale)));
@@ -186,26 +194,34 @@ static void build_outputs(Program *program, const Recipe *recipe, const HeddleTi
     for (size_t i = 0; i < COUNT_OF(untouched); i++)
         untouched[i] = UNTOUCHED;
     int m = recipe->sides[0].rows, axis = recipe->reduced_axis;
-    HeddleTensor d = {HEDDLE_F32,
-                      program_pointer(program, HEDDLE_F32, m * recipe->sides[1].rows, untouched, 4, &memory[0]),
-                      {sizes[0], sizes[1]}, .inner = 1};
+    HeddleTensor d = {
+        HEDDLE_F32,
+        program_pointer(program, HEDDLE_F32, m * recipe->sides[1].rows, untouched, 4, &memory[0]),
+        {sizes[0], sizes[1]},
+        .inner = 1};
     HeddleValue result = heddle_build_assign(b, HEDDLE_F32, x);
     for (int i = 0; i < m; i++)
         reversed[i] = m - 1 - i;
     if (recipe->scatters)
-        heddle_build_scatter(b, &d, tile, program_pointer(program, HEDDLE_I32, m, reversed, 4, NULL),
-                             sizes[0], result);
+        heddle_build_scatter(b, &d, tile,
+                             program_pointer(program, HEDDLE_I32, m, reversed, 4, NULL), sizes[0],
+                             result);
     else
         heddle_build_store(b, &d, tile, result);
 
     HeddleExpr position = heddle_build_element(b, heddle_build_position(b, tile->size, axis));
-    HeddleExpr inside = apply(program, apply(program, position, '+', tile->origin[axis]), '<', sizes[axis]);
-    HeddleExpr neutral = heddle_build_float(b, HEDDLE_F32, recipe->reduction == HEDDLE_STEP_ADD ? 0 : -INFINITY);
+    HeddleExpr inside =
+        apply(program, apply(program, position, '+', tile->origin[axis]), '<', sizes[axis]);
+    HeddleExpr neutral =
+        heddle_build_float(b, HEDDLE_F32, recipe->reduction == HEDDLE_STEP_ADD ? 0 : -INFINITY);
     HeddleValue reduced = heddle_build_reduce(
-        b, recipe->reduction, axis, heddle_build_select(b, inside, heddle_build_element(b, result), neutral));
-    HeddleExpr vectors = program_pointer(program, HEDDLE_F32, COUNT_OF(untouched), untouched, 4, &memory[1]);
-    HeddleTensor vector = {HEDDLE_F32, heddle_build_offset(b, vectors, heddle_build_workgroup(b, axis),
-                                                           integer(program, 4 * MAX_ROWS))};
+        b, recipe->reduction, axis,
+        heddle_build_select(b, inside, heddle_build_element(b, result), neutral));
+    HeddleExpr vectors =
+        program_pointer(program, HEDDLE_F32, COUNT_OF(untouched), untouched, 4, &memory[1]);
+    HeddleTensor vector = {HEDDLE_F32,
+                           heddle_build_offset(b, vectors, heddle_build_workgroup(b, axis),
+                                               integer(program, 4 * MAX_ROWS))};
     vector.extent[!axis] = sizes[!axis];
     heddle_build_store(b, &vector, tile, reduced);
 }
@@ -221,10 +237,13 @@ static void compare(TestDevice *device, const Recipe *recipe, void *memory[2], c
         for (int j = 0; j < n; j++) {
             double x = expected(recipe, i, j), got = d[(recipe->scatters ? m - 1 - i : i) * n + j];
             if (got != x)
-                cr_assert_fail("%s on %s: D(%d, %d) is %g, not %g", label, device->name, i, j, got, x);
+                cr_assert_fail("%s on %s: D(%d, %d) is %g, not %g", label, device->name, i, j, got,
+                               x);
             int along = axis ? j : i, tile = recipe->sides[axis].tile;
             double *total = &wanted[along / tile * MAX_ROWS + (axis ? i : j)];
-            *total = along % tile == 0 ? x : recipe->reduction == HEDDLE_STEP_ADD ? *total + x : fmax(*total, x);
+            *total = along % tile == 0                      ? x
+                     : recipe->reduction == HEDDLE_STEP_ADD ? *total + x
+                                                            : fmax(*total, x);
         }
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
         if (vectors[i] != wanted[i])
@@ -261,7 +280,8 @@ static void run_seeds(TestDevice *device, bool for_hopper) {
     static Recipe recipe;
     const char *chosen = getenv("HEDDLE_PROGRAMS");
     char *rest = NULL;
-    long first = chosen ? strtol(chosen, &rest, 10) : 1, count = rest ? strtol(rest + 1, NULL, 10) : 100;
+    long first = chosen ? strtol(chosen, &rest, 10) : 1,
+         count = rest ? strtol(rest + 1, NULL, 10) : 100;
     int fitted = 0;
     for (long seed = first; seed < first + count; seed++) {
         draw(&recipe, (uint64_t)seed, for_hopper);
@@ -298,14 +318,20 @@ Test(loop_bodies, are_pipelined) {
         bool for_hopper = kind % 2;
         Side side = {HEDDLE_BF16, .rows = 64, .stored_rows = 64, .inner = 1, .tile = 128};
         recipe = (Recipe){.options = {.arch = for_hopper ? "sm_90a" : "gfx950", .stages = 3},
-                          HEDDLE_BF16, .k = 512, .step = 64, .multiple = 16,
-                          .sides = {side, side}, side, .has_second = kind / 2 == 1,
+                          HEDDLE_BF16,
+                          .k = 512,
+                          .step = 64,
+                          .multiple = 16,
+                          .sides = {side, side},
+                          side,
+                          .has_second = kind / 2 == 1,
                           .reduction = HEDDLE_STEP_MAX};
         recipe.sides[0].stored = kind / 2 == 2 ? HEDDLE_I8 : HEDDLE_BF16;
         recipe.sides[1].gathers = kind / 2 == 3;
         char *assembly = NULL;
         if (for_hopper || devices[0].context) {
-            cr_assert(run(NULL, &recipe, 1, &assembly), "kind %d: %s", kind, heddle_error_message());
+            cr_assert(run(NULL, &recipe, 1, &assembly), "kind %d: %s", kind,
+                      heddle_error_message());
             cr_expect(leaves_copies_pending(assembly, for_hopper), "kind %d", kind);
         }
         free(assembly);

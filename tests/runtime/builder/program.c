@@ -35,9 +35,9 @@ HeddleExpr program_pointer(Program *program, HeddleType type, int64_t count, con
 }
 
 HeddleExpr program_argument(Program *program, int32_t value, int32_t min, int32_t max,
-                           int32_t multiple) {
-    return heddle_build_integer_argument(program->builder, add_argument(program, &value, sizeof value),
-                                         min, max, multiple);
+                            int32_t multiple) {
+    return heddle_build_integer_argument(
+        program->builder, add_argument(program, &value, sizeof value), min, max, multiple);
 }
 
 HeddleExpr integer(const Program *program, int32_t value) {
@@ -59,8 +59,9 @@ static void launch(const Program *program, const HeddleCode *code, const uint32_
     HeddleModule *module;
     HeddleStatus status = heddle_module_load(context, code->object, code->size, "program", &module);
     if (status == HEDDLE_OK)
-        status = heddle_module_launch(module, (uint32_t[]){grid[0], grid[1], 1}, code->block_threads,
-                                      program->arguments, code->argument_bytes, NULL);
+        status =
+            heddle_module_launch(module, (uint32_t[]){grid[0], grid[1], 1}, code->block_threads,
+                                 program->arguments, code->argument_bytes, NULL);
     if (status == HEDDLE_OK)
         status = heddle_synchronize(context, NULL);
     cr_assert_eq(status, HEDDLE_OK, "%s on %s: %s", label, program->device->name,
@@ -75,8 +76,9 @@ bool program_run(Program *program, const uint32_t grid[2], const char *label, ch
                  heddle_error_message());
     HeddleStatus status = heddle_graph_compile(graph, &code);
     const char *message = heddle_error_message();
-    cr_assert(status == HEDDLE_OK || (status == HEDDLE_UNSUPPORTED &&
-                                      (strstr(message, " registers ") || strstr(message, "bytes of LDS"))),
+    cr_assert(status == HEDDLE_OK ||
+                  (status == HEDDLE_UNSUPPORTED &&
+                   (strstr(message, " registers ") || strstr(message, "bytes of LDS"))),
               "%s: %s", label, message);
     if (status == HEDDLE_OK && assembly)
         cr_assert_eq(heddle_graph_assembly(graph, assembly), HEDDLE_OK);

@@ -18,7 +18,7 @@ Program program_start(TestDevice *device, HeddleBuilderOptions options);
 HeddleExpr program_pointer(Program *program, HeddleType type, int64_t count, const double *values,
                            int alignment, void **memory);
 HeddleExpr program_argument(Program *program, int32_t value, int32_t min, int32_t max,
-                           int32_t multiple);
+                            int32_t multiple);
 
 /* Shorthand. */
 HeddleExpr integer(const Program *program, int32_t value);
