@@ -76,3 +76,16 @@ void expect_refused(const Request *request, const char *const *words) {
         cr_expect(strstr(heddle_error_message(), *words), "no '%s' in '%s'", *words,
                   heddle_error_message());
 }
+
+void on_each_device(void (*test)(HeddleContext *context)) {
+    for (const char *const *device = WORDS("emu", "hip", "cuda"); *device; device++) {
+        HeddleContext *context;
+        HeddleStatus status = checking_context(*device, &context);
+        if (strcmp(*device, "emu") != 0 &&
+            (status == HEDDLE_NO_DEVICE || status == HEDDLE_UNSUPPORTED))
+            continue;
+        cr_assert_eq(status, HEDDLE_OK, "%s", heddle_error_message());
+        test(context);
+        heddle_context_destroy(context);
+    }
+}

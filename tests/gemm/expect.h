@@ -20,5 +20,8 @@ void expect_right_after(TrialSetUp *set_up, const Request *request);
 void expect_refused(const Request *request, const char *const *words);
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* With a new context for the emulator, and for each GPU that is there. */
+void on_each_device(void (*test)(HeddleContext *context));
+
 /* The four layouts, as options. */
 extern const char *const layouts[4];

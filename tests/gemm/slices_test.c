@@ -98,18 +98,14 @@ static void expect_right_when_repacked(HeddleContext *context, Target *target) {
     assert_ok(check_request(context, request, NULL, &(Verdict){0}));
 }
 
+static void expect_right_with_small_grids(HeddleContext *context) {
+    static Target target;
+    target = *context->machine.target;
+    context->machine.target = &target;
+    expect_right_in_slices(context, &target);
+    expect_right_when_repacked(context, &target);
+}
+
 Test(slices, give_the_right_results) {
-    const char *const devices[] = {"emu", "hip", "cuda"};
-    for (size_t i = 0; i < COUNT_OF(devices); i++) {
-        HeddleContext *context;
-        HeddleStatus status = checking_context(devices[i], &context);
-        if (i > 0 && (status == HEDDLE_NO_DEVICE || status == HEDDLE_UNSUPPORTED))
-            continue;
-        assert_ok(status);
-        Target target = *context->machine.target;
-        context->machine.target = &target;
-        expect_right_in_slices(context, &target);
-        expect_right_when_repacked(context, &target);
-        heddle_context_destroy(context);
-    }
+    on_each_device(expect_right_with_small_grids);
 }

@@ -145,7 +145,7 @@ static HeddleGemm grouped_gemm(const Groups *groups, HeddleType result) {
     return gemm;
 }
 
-static void expect_groups_right(HeddleContext *context, bool may_transpose_b) {
+static void expect_groups_right(HeddleContext *context) {
     static const Groups cases[] = {
         {1, {N}},
         {2, {0, N}},
@@ -159,7 +159,8 @@ static void expect_groups_right(HeddleContext *context, bool may_transpose_b) {
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
         const Groups *groups = &cases[i / 2];
         HeddleGemm gemm = grouped_gemm(groups, i % 2 ? HEDDLE_F32 : HEDDLE_BF16);
-        gemm.trans_b = may_transpose_b && i % 4 == 3;
+        /* Whether TMA can start a row off a 16-byte boundary is untried. */
+        gemm.trans_b = !context->machine.target->tma_row_bytes && i % 4 == 3;
         run_grouped(context, &gemm, groups, workgroups[i % 3]);
         int wrong = 0;
         for (int at = 0; at < M * N; at++)
@@ -171,17 +172,7 @@ static void expect_groups_right(HeddleContext *context, bool may_transpose_b) {
 }
 
 Test(grouped, each_column_meets_its_own_matrix) {
-    const char *const devices[] = {"emu", "hip", "cuda"};
-    for (size_t i = 0; i < COUNT_OF(devices); i++) {
-        HeddleContext *context;
-        HeddleStatus status = checking_context(devices[i], &context);
-        if (i > 0 && (status == HEDDLE_NO_DEVICE || status == HEDDLE_UNSUPPORTED))
-            continue;
-        assert_ok(status);
-        /* TMA cannot start a row between two 16-byte boundaries. */
-        expect_groups_right(context, !context->machine.target->tma_row_bytes);
-        heddle_context_destroy(context);
-    }
+    on_each_device(expect_groups_right);
 }
 
 /* The emulator fails a launch that leaves its allocations. */
