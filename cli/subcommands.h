@@ -11,7 +11,7 @@
     X(bench, "PROBLEM|--log FILE KERNEL", "Time GEMMs on a GPU, or model them without one") \
     X(tune, "PROBLEM|--log FILE KERNEL [-o FILE]", "Search for the fastest kernels, and save them") \
     X(logic, "PATH", "Summarise a Tensile logic or solutions file, or a folder of them") \
-    X(graph, "FILE [--pass NAME] [--emit graph|dot]", "Simplify or draw a control graph in text form") \
+    X(graph, "FILE [--after PASS] [--pass NAME] [--emit FORM]", "Compile, simplify or draw a graph in text form") \
     X(emulate, "OBJECT --grid X[,Y,Z] --block X [--arg SPEC]...", "Run and check anyone's gfx950 code object") \
     X(schedule, "check FILE | dump PROBLEM KERNEL", "Validate a main-loop schedule, or print a kernel's own") \
     X(estimate, "PROBLEM KERNEL, or OBJECT with the options of emulate", "Model a kernel's time, and where its cycles go") \

@@ -101,6 +101,7 @@ typedef struct {
     uint8_t kind; /* OpKind */
     bool removed;
     EdgeId first_in, first_out;
+    uint32_t line;    /* of a kernel's file; 0 if it comes from none */
     const char *name; /* NULL: named after its kind and index */
 } ControlNode;
 
@@ -123,7 +124,7 @@ typedef struct {
     Arena *arena;
     Vec(ControlNode) nodes;
     Vec(ControlEdge) edges;
-    ControlNotes notes; /* of a graph read from text */
+    ControlNotes notes; /* of a bare graph read from text */
 } ControlGraph;
 
 typedef Vec(NodeId) NodeList;

@@ -1,41 +1,9 @@
 #include "graph/control_text.h"
 
 #include "graph/quoting.h"
-#include "support/integers.h"
 #include "support/yaml_checks.h"
 
 #include <string.h>
-#include <xxhash.h>
-
-/* Finds nodes by name. It has a power of two of slots, at least half of them empty. */
-typedef struct {
-    const char **names; /* by node index */
-    NodeId *slots;
-    size_t slot_count;
-} NameTable;
-
-static NameTable name_table(Arena *arena, uint32_t node_count) {
-    size_t slot_count = (size_t)4 << log2_of((int64_t)node_count + 1);
-    return (NameTable){arena_new(arena, const char *, (size_t)node_count + 1),
-                       arena_new(arena, NodeId, slot_count), slot_count};
-}
-
-static NodeId *slot_of(const NameTable *table, const char *name) {
-    for (size_t at = XXH3_64bits(name, strlen(name));; at++) {
-        NodeId *slot = &table->slots[at & (table->slot_count - 1)];
-        if (!slot->index || strcmp(table->names[slot->index], name) == 0)
-            return slot;
-    }
-}
-
-static bool claim_name(NameTable *table, const char *name, NodeId node) {
-    NodeId *slot = slot_of(table, name);
-    if (slot->index)
-        return false;
-    *slot = node;
-    table->names[node.index] = name;
-    return true;
-}
 
 HeddleStatus control_check_name(const char *name) {
     size_t length = strlen(name);
@@ -58,9 +26,9 @@ static const char *word_of(const Reader *reader, const YamlNode *node, const cha
 }
 
 static NodeId node_named(const Reader *reader, const YamlNode *word) {
-    NodeId node = *slot_of(&reader->table, word_of(reader, word, "a node's name"));
+    NodeId node = {name_find(&reader->table, word_of(reader, word, "a node's name"))};
     if (!node.index)
-        yaml_fail(reader->yaml, word, "there is no node '%.160s' under 'nodes'", word->text);
+        yaml_fail(reader->yaml, word, "there is no node '%.160s'", word->text);
     return node;
 }
 
@@ -75,7 +43,7 @@ static void read_nodes(Reader *reader, const YamlNode *nodes) {
         yaml_try(reader->yaml, value,
                  op_kind_from_name(word_of(reader, value, "a node's kind"), &kind));
         NodeId node = control_add_node(graph, kind, arena_string(graph->arena, name->text));
-        if (!claim_name(&reader->table, graph->nodes.at[node.index].name, node))
+        if (!name_claim(&reader->table, graph->nodes.at[node.index].name, node.index))
             yaml_fail(reader->yaml, name, "node '%s' is already defined on line %u", name->text,
                       (unsigned)yaml_key(nodes, node_named(reader, name).index - 1)->line);
     }
@@ -117,32 +85,33 @@ static void check_acyclic(void *context) {
     (void)control_order(reader->graph, reader->yaml->arena);
 }
 
-void control_read(ControlGraph *graph, const Yaml *yaml) {
-    static const char *const keys[] = {"version",    "nodes",       "edges",
-                                       "operations", "coordinates", NULL};
-    const YamlNode *root = yaml_map(yaml, yaml->root, "a graph file");
-    yaml_check_version(yaml, root, CONTROL_TEXT_VERSION);
-    yaml_check_keys(yaml, root, keys);
-
+void control_read_edges(ControlGraph *graph, const Yaml *yaml, const NameTable *nodes) {
     Reader reader = {graph, yaml,
-                     .version = yaml_integer(yaml, yaml_find(root, "version"), "the version", 1)};
-    read_nodes(&reader, yaml_map(yaml, yaml_require(yaml, root, "nodes"), "'nodes'"));
-    const YamlNode *edges = yaml_list(yaml, yaml_find(root, "edges"), "'edges'");
+                     yaml_integer(yaml, yaml_find(yaml->root, "version"), "the version", 1),
+                     *nodes};
+    const YamlNode *edges = yaml_list(yaml, yaml_find(yaml->root, "edges"), "'edges'");
     vec_reserve(graph->arena, graph->edges, edges->count + 1);
     for (uint32_t i = 0; i < edges->count; i++)
         read_edge(&reader, &edges->items[i]);
+    yaml_try(yaml, NULL, arena_run(yaml->arena, check_acyclic, &reader));
+}
+
+void control_read(ControlGraph *graph, const Yaml *yaml) {
+    static const char *const keys[] = {"version",    "nodes",       "edges",
+                                       "operations", "coordinates", NULL};
+    const YamlNode *root = yaml->root;
+    yaml_check_keys(yaml, root, keys);
+    Reader reader = {graph, .yaml = yaml};
+    read_nodes(&reader, yaml_map(yaml, yaml_require(yaml, root, "nodes"), "'nodes'"));
+    control_read_edges(graph, yaml, &reader.table);
     read_notes(&reader, yaml_map(yaml, yaml_find(root, "operations"), "'operations'"),
                yaml_list(yaml, yaml_find(root, "coordinates"), "'coordinates'"));
-    yaml_try(yaml, NULL, arena_run(yaml->arena, check_acyclic, &reader));
 }
 
 static const char **distinct_names(Arena *arena, const ControlGraph *graph) {
     NameTable table = name_table(arena, graph->nodes.count);
-    EACH_NODE (node, graph) {
-        const char *name = control_node_name(graph, node, arena);
-        while (!claim_name(&table, name, node))
-            name = arena_printf(arena, "%s#%u", name, node.index);
-    }
+    EACH_NODE (node, graph)
+        name_claim_distinct(&table, control_node_name(graph, node, arena), node.index, arena);
     return table.names;
 }
 
@@ -178,11 +147,19 @@ static int version_for(const ControlGraph *graph) {
     EACH_EDGE (edge, graph)
         if (graph->edges.at[edge.index].kind == EDGE_CARRIED &&
             !graph->edges.at[edge.index].distance)
-            return CONTROL_TEXT_VERSION;
+            return GRAPH_TEXT_VERSION;
     return 1;
 }
 
-void control_write(Text *text, const ControlGraph *graph, const ControlNotes *notes) {
+void control_write_edges(Text *text, const ControlGraph *graph, const char *const *names) {
+    uint32_t section = open_section(text, "edges");
+    EACH_EDGE (edge, graph)
+        write_edge(text, &graph->edges.at[edge.index], names);
+    close_section(text, section, " []");
+}
+
+void control_write(Text *text, const ControlGraph *graph) {
+    const ControlNotes *notes = &graph->notes;
     const char **names = distinct_names(text->arena, graph);
     text_printf(text, "version: %d\n", version_for(graph));
     uint32_t section = open_section(text, "nodes");
@@ -190,10 +167,7 @@ void control_write(Text *text, const ControlGraph *graph, const ControlNotes *no
         write_pair(text, names[node.index], op_kind_name(graph->nodes.at[node.index].kind));
     close_section(text, section, " {}");
 
-    section = open_section(text, "edges");
-    EACH_EDGE (edge, graph)
-        write_edge(text, &graph->edges.at[edge.index], names);
-    close_section(text, section, " []");
+    control_write_edges(text, graph, names);
 
     bool has_notes = false;
     EACH_NODE (node, graph)

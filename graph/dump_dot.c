@@ -4,6 +4,7 @@
 #include "graph/control_dot.h"
 #include "graph/outline.h"
 #include "graph/quoting.h"
+#include "graph/text/fields.h"
 
 static void add_control(Text *text, const Graph *graph) {
     Outline outline = graph_outline(graph, text->arena);

@@ -17,7 +17,7 @@
     X(EXPR_OPERAND, "operand", 0)   /* an element of an Assign's operand number `value` */       \
     X(EXPR_ADD, "+", 2)                                                                          \
     X(EXPR_SUBTRACT, "-", 2)                                                                     \
-    X(EXPR_DISTANCE, "-", 2) /* a difference known not to be negative */                         \
+    X(EXPR_DISTANCE, "distance", 2) /* a difference known not to be negative */                  \
     X(EXPR_MULTIPLY, "*", 2)                                                                     \
     X(EXPR_DIVIDE, "/", 2)    /* by a constant that is no power of two */                        \
     X(EXPR_REMAINDER, "%", 2) /* likewise */                                                     \

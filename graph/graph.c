@@ -34,6 +34,7 @@ void graph_copy(Graph *to, const Graph *from) {
     COPY_NAMED(arena, copy.buffers, name);
     COPY_NAMED(arena, copy.arguments, name);
     copy.name = copy.name ? arena_string(arena, copy.name) : NULL;
+    copy.last_pass = copy.last_pass ? arena_string(arena, copy.last_pass) : NULL;
     copy.exprs.arena = arena;
     copy.coordinates.exprs = &to->exprs;
     copy.control = to->control;
@@ -107,6 +108,17 @@ ExprId graph_add_argument(Graph *graph, const char *name, size_t offset, ScalarT
     graph->argument_bytes =
         MAX(graph->argument_bytes, (uint32_t)offset + 4U * (uint32_t)scalar_dwords(type));
     return expr;
+}
+
+const char *graph_pointer_name(const Graph *graph, ExprId pointer) {
+    VEC_EACH (argument, graph->arguments)
+        if (argument->expr.index == pointer.index)
+            return argument->name;
+    const Expr *sum = expr_at(&graph->exprs, pointer);
+    if (sum->op != EXPR_ADD)
+        return NULL;
+    const char *name = graph_pointer_name(graph, sum->operand[0]);
+    return name ? name : graph_pointer_name(graph, sum->operand[1]);
 }
 
 int value_elements(const Graph *graph, ValueId value) {

@@ -119,7 +119,8 @@ typedef struct {
     ExprId expr;
 } Argument;
 
-/* It points into itself, so it never moves. */
+/* It points into itself, so it never moves. Its fields, and those of its records, each have a row
+ * in text/fields.c. */
 typedef struct HeddleGraph {
     Arena arena;
     ControlGraph control;
@@ -135,6 +136,7 @@ typedef struct HeddleGraph {
     /* The rest is set for a kernel, and not for a bare control graph. */
     const Target *target;
     const char *name;
+    const char *last_pass; /* NULL for a program as built */
     NodeId kernel;
     int waves[2];         /* along each axis of a product */
     int matrix_rows;      /* of the matrix instruction */
@@ -212,6 +214,8 @@ BufferId graph_add_buffer(Graph *graph, Buffer buffer);
 /* The same offset always gives the first expression made for it. */
 ExprId graph_add_argument(Graph *graph, const char *name, size_t offset, ScalarType type,
                           Bounds bounds);
+/* The name of the argument that a pointer comes from, or NULL. */
+const char *graph_pointer_name(const Graph *graph, ExprId pointer);
 
 /* Until memory is ordered, each body is a chain of Sequence edges, in program order. `body` is
  * EDGE_BODY or EDGE_ELSE. */

@@ -32,7 +32,7 @@ static bool has_operation(const Graph *graph, NodeId node) {
     return node.index < graph->operations.count;
 }
 
-static NodeList program_order(const Graph *graph, Arena *arena) {
+NodeList graph_program_order(const Graph *graph, Arena *arena) {
     NodeList order = control_order(&graph->control, arena);
     NodeId *by_position = arena_new(arena, NodeId, graph->control.nodes.count);
     VEC_EACH (node, order) {
@@ -149,7 +149,7 @@ static void add_edge(Outliner *outliner, const ControlEdge *edge, bool merges) {
 }
 
 Outline graph_outline(const Graph *graph, Arena *arena) {
-    NodeList order = program_order(graph, arena);
+    NodeList order = graph_program_order(graph, arena);
     Outliner outliner = {graph,
                          arena,
                          {.control.arena = arena, .operation_count = order.count},

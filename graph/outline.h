@@ -15,5 +15,6 @@ typedef struct {
     uint32_t operation_count, edge_count; /* of the kernel itself */
 } Outline;
 
-/* Inside arena_run on `arena`. */
+/* Both run inside arena_run on `arena`. The order is by position, once nodes have those. */
+NodeList graph_program_order(const Graph *graph, Arena *arena);
 Outline graph_outline(const Graph *graph, Arena *arena);

@@ -70,6 +70,12 @@ typedef struct {
     bool overlaps_launches; /* a kernel can start before the one before it has ended */
 } Target;
 
+/* A workgroup's waves along each axis, unless a program chooses. */
+static inline void target_usual_waves(const Target *target, int waves[2]) {
+    waves[0] = target->matrix_waves ? target->matrix_waves : 2;
+    waves[1] = target->simds / waves[0];
+}
+
 /* What each of `resident` workgroups on a CU has for its tiles. The driver takes 1 KiB for every
  * workgroup after the first, and counters need a little. */
 static inline int lds_share_bytes(const Target *target, int resident) {

@@ -41,7 +41,9 @@ void graph_require(Graph *graph, NodeId node, bool holds, HeddleStatus status, c
     Arena *arena = &graph->arena;
     const char *row =
         names_what_exists(graph, node) ? graph_describe(graph, node, DETAIL_OPERANDS, arena) : NULL;
-    graph_fail(graph, status, "node %s breaks the rule that %s%s%s",
+    uint32_t line = graph->control.nodes.at[node.index].line;
+    graph_fail(graph, status, "%snode %s breaks the rule that %s%s%s",
+               line ? arena_printf(arena, "line %u: ", line) : "",
                control_node_name(&graph->control, node, arena), rule, row ? ": " : "",
                row ? row : "");
 }

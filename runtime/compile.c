@@ -5,6 +5,7 @@
 #include "codegen/ptx/ptx.h"
 #include "gemm/program.h"
 #include "graph/dump.h"
+#include "graph/text/kernel_text.h"
 #include "runtime/schedules/set.h"
 #include "schedules/amdgpu/custom.h"
 #include "support/clock.h"
@@ -114,6 +115,7 @@ static void lower(Compilation *compilation) {
     for (const Pass *pass = pipeline_passes; going && pass->name; pass++) {
         if (!is_disabled(options, pass->name))
             pass->run(graph);
+        graph->last_pass = pass->name;
         going = finish_pass(compilation, pass);
     }
 }

@@ -3,6 +3,8 @@
 
 #include "graph/control_text.h"
 #include "graph/dump.h"
+#include "graph/text/kernel_text.h"
+#include "support/float_environment.h"
 #include "transforms/simplify.h"
 
 #include <assert.h>
@@ -40,7 +42,7 @@ static void read_graph(Arena *scratch, void *context) {
     const Making *making = context;
     Yaml yaml = making->path ? yaml_from_file(scratch, making->path)
                              : yaml_from_text(scratch, "<text>", making->text, making->size);
-    control_read(&making->graph->control, &yaml);
+    graph_read_text(making->graph, &yaml);
 }
 
 static void fill_graph(void *context) {
@@ -54,6 +56,7 @@ static void fill_graph(void *context) {
 }
 
 static HeddleStatus make_graph(Making making, HeddleGraph **out) {
+    USE_DEFAULT_FLOAT_MODE();
     TRY(heddle_graph_create(out));
     making.graph = *out;
     HeddleStatus status = arena_run(&making.graph->arena, fill_graph, &making);
@@ -99,6 +102,7 @@ static void give_answer(Query *query, const void *items, size_t count, size_t si
 }
 
 static HeddleStatus run_query(Query *query, void (*job)(void *context)) {
+    USE_DEFAULT_FLOAT_MODE();
     HeddleStatus status = arena_run(&query->arena, job, query);
     arena_free(&query->arena);
     return status;

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPERATIONS = 1024 };
-
 HeddleStatus check_identifier(const char *name) {
     static const char allowed[] = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     size_t length = name ? strspn(name, allowed) : 0;
@@ -24,10 +22,8 @@ static HeddleStatus complete_options(HeddleBuilderOptions *options, const Target
     TRY(check_identifier(options->name));
     TRY(target_find(options->arch ? options->arch : target_gfx950.name, target));
     int32_t *waves = options->waves;
-    if (!waves[0] && !waves[1]) {
-        waves[0] = (*target)->matrix_waves ? (*target)->matrix_waves : 2;
-        waves[1] = (*target)->simds / waves[0];
-    }
+    if (!waves[0] && !waves[1])
+        target_usual_waves(*target, waves);
     for (int axis = 0; axis < 2; axis++)
         waves[axis] = waves[axis] ? waves[axis] : 1;
     options->mfma = options->mfma ? options->mfma : (*target)->matrix_rows;

@@ -5,6 +5,8 @@
 #include "graph/builder.h"
 #include "heddle/graph.h"
 
+enum { MAX_OPERATIONS = 1024 };
+
 typedef Vec(const char *) Names;
 
 struct HeddleBuilder {
@@ -56,8 +58,6 @@ ExprId pointer_of_handle(HeddleBuilder *builder, HeddleExpr expr);
 HeddleExpr number_handle(HeddleBuilder *builder, ExprId expr);
 /* A pointer to int32_t that the kernel must not write. */
 ExprId indices_of_handle(HeddleBuilder *builder, HeddleExpr expr);
-/* The name of the argument that a pointer comes from. */
-const char *pointer_name(const HeddleBuilder *builder, ExprId pointer);
 
 HeddleStatus check_identifier(const char *name);
 /* A type whose single elements a kernel can load, compute with and store. */
@@ -66,7 +66,10 @@ static inline bool is_small_float(HeddleType type) {
     return type >= HEDDLE_F8 && type <= HEDDLE_F4;
 }
 void check_scale_types(HeddleBuilder *builder, HeddleType scale, HeddleType operand);
+void check_scale(HeddleBuilder *builder, ValueId scales, ValueId scaled);
 void check_tile_size(HeddleBuilder *builder, const int32_t size[2]);
 void check_axis(HeddleBuilder *builder, int axis);
+/* Holds a program from a file, or one that a caller has changed, to what these calls ensure. */
+void check_program(Graph *graph);
 /* How many steps cover k. */
 ExprId count_steps(ExprPool *pool, ExprId k, int step);

@@ -1,15 +1,21 @@
-/* Compiling a caller's graph, which the calls on the control graph may have changed at will. */
+/* Compiling a caller's graph, which may come from a file, or have been changed at will. */
 #include "runtime/compile.h"
 
-#include "graph/verify.h"
-#include "heddle/graph.h"
+#include "runtime/builder/builder.h"
 
 static void check_kernel(void *context) {
     Graph *graph = context;
     if (!graph->kernel.index)
         graph_fail(graph, HEDDLE_INVALID,
-                   "this is a bare control graph; only one from heddle_builder_finish is a kernel");
-    graph_verify_program(graph);
+                   "this is a bare control graph; a kernel comes from heddle_builder_finish, or "
+                   "from a file that has a 'program'");
+    /* Later passes rely on much that the earlier ones ensure, and that no verifier checks. */
+    if (graph->last_pass)
+        graph_fail(graph, HEDDLE_UNSUPPORTED,
+                   "this kernel was written after the pass %s, and only a program as built can be "
+                   "compiled; write it after 'build'",
+                   graph->last_pass);
+    check_program(graph);
 }
 
 static HeddleStatus compile_copy(const Graph *graph, Emit emit, const char *after, Compiled *out) {

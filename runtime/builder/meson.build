@@ -1,1 +1,1 @@
-sources += files('builder.c', 'compile.c', 'numbers.c', 'tensors.c', 'values.c')
+sources += files('builder.c', 'check_program.c', 'compile.c', 'numbers.c', 'tensors.c', 'values.c')

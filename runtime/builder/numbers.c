@@ -88,19 +88,9 @@ ExprId pointer_of_handle(HeddleBuilder *builder, HeddleExpr expr) {
 
 ExprId indices_of_handle(HeddleBuilder *builder, HeddleExpr expr) {
     ExprId pointer = pointer_of_handle(builder, expr);
-    vec_push(&builder->graph->arena, builder->indexing, pointer_name(builder, pointer));
+    vec_push(&builder->graph->arena, builder->indexing,
+             graph_pointer_name(builder->graph, pointer));
     return pointer;
-}
-
-const char *pointer_name(const HeddleBuilder *builder, ExprId pointer) {
-    VEC_EACH (argument, builder->graph->arguments)
-        if (argument->expr.index == pointer.index)
-            return argument->name;
-    const Expr *sum = node_of(builder, pointer);
-    if (sum->op != EXPR_ADD)
-        return NULL;
-    const char *name = pointer_name(builder, sum->operand[0]);
-    return name ? name : pointer_name(builder, sum->operand[1]);
 }
 
 static HeddleExpr add_argument(HeddleBuilder *builder, const char *name, ScalarType type,

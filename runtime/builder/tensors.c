@@ -36,7 +36,7 @@ static ExprId read_ld(HeddleBuilder *builder, const HeddleTensor *given, const T
 static Tensor read_tensor(HeddleBuilder *builder, const HeddleTensor *given) {
     Tensor tensor = {.type = given->type, .inner = given->inner};
     tensor.pointer = pointer_of_handle(builder, given->pointer);
-    tensor.name = pointer_name(builder, tensor.pointer);
+    tensor.name = graph_pointer_name(builder->graph, tensor.pointer);
     if (given->inner != 0 && given->inner != 1)
         misuse(builder, "the inner axis of %s is %d, and not 0 or 1", tensor.name, given->inner);
     for (int axis = 0; axis < 2; axis++)

@@ -31,6 +31,16 @@ void check_scale_types(HeddleBuilder *builder, HeddleType scale, HeddleType oper
                     type_name(target->scale_type));
 }
 
+void check_scale(HeddleBuilder *builder, ValueId scales, ValueId scaled) {
+    const Value *scale = value_at(builder->graph, scales),
+                *operand = value_at(builder->graph, scaled);
+    check_scale_types(builder, scale->type, operand->type);
+    if (scale->size[0] != operand->size[0] ||
+        scale->size[1] * builder->graph->target->scale_block != operand->size[1])
+        misuse(builder, "%s needs the rows of %s, and its k divided by %d", scale->name,
+               operand->name, builder->graph->target->scale_block);
+}
+
 void check_tile_size(HeddleBuilder *builder, const int32_t size[2]) {
     int threads = graph_threads(builder->graph);
     if (size[0] < 1 || size[1] < 1 || (int64_t)size[0] * size[1] > threads * MAX_LANE_ELEMENTS)
@@ -160,13 +170,7 @@ HeddleValue heddle_build_multiply(HeddleBuilder *builder, const HeddleMultiply *
         if (!multiply->scale[side].index)
             continue;
         scales[side] = whole_value_of_handle(builder, multiply->scale[side]);
-        const Value *operand = value_at(graph, operands[side]),
-                    *scale = value_at(graph, scales[side]);
-        check_scale_types(builder, scale->type, operand->type);
-        if (scale->size[0] != operand->size[0] ||
-            scale->size[1] * graph->target->scale_block != operand->size[1])
-            misuse(builder, "%s needs the rows of %s, and its k divided by %d", scale->name,
-                   operand->name, graph->target->scale_block);
+        check_scale(builder, scales[side], operands[side]);
     }
     check_tile_size(builder, (int32_t[]){value_at(graph, operands[0])->size[0],
                                          value_at(graph, operands[1])->size[0]});

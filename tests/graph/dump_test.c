@@ -1,4 +1,4 @@
-/* Kernel graphs as text and as DOT, after every pass. */
+/* Kernel graphs as DOT, after every pass. */
 #include "graph/outline.h"
 #include "heddle/graph.h"
 #include "tests/graph/lowered.h"
@@ -25,21 +25,6 @@ static void after_each_pass(void (*check)(Graph *graph, const char *pass)) {
         }
         arena_free(&graph.arena);
     }
-}
-
-static void check_text(Graph *graph, const char *pass) {
-    char *first, *second;
-    HeddleGraph *read;
-    assert_ok(heddle_graph_dump(graph, HEDDLE_GRAPH_TEXT, &first));
-    assert_ok(heddle_graph_read_text(first, strlen(first), &read));
-    assert_ok(heddle_graph_dump(read, HEDDLE_GRAPH_TEXT, &second));
-    cr_expect(strcmp(first, second) == 0, "after %s", pass);
-    free(first), free(second);
-    heddle_graph_destroy(read);
-}
-
-Test(dump, text_reads_back_to_the_same_text) {
-    after_each_pass(check_text);
 }
 
 static void check_outline(Graph *graph, const char *pass) {

@@ -1,6 +1,7 @@
 #include "tests/runtime/builder/program.h"
 
 #include "support/integers.h"
+#include "tests/graph/round_trip.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,6 +76,8 @@ bool program_run(Program *program, const uint32_t grid[2], const char *label, ch
     cr_assert_eq(heddle_builder_finish(program->builder, &graph), HEDDLE_OK, "%s: %s", label,
                  heddle_error_message());
     HeddleStatus status = heddle_graph_compile(graph, &code);
+    if (status == HEDDLE_OK)
+        expect_round_trips(graph, "a builder's kernel");
     const char *message = heddle_error_message();
     cr_assert(status == HEDDLE_OK ||
                   (status == HEDDLE_UNSUPPORTED &&

@@ -3,6 +3,7 @@
 #include "heddle/tools.h"
 #include "support/integers.h"
 #include "support/numbers.h"
+#include "tests/graph/round_trip.h"
 #include "tests/runtime/builder/recipe.h"
 #include "tests/runtime/requests.h"
 
@@ -214,6 +215,8 @@ static bool try_seed(uint64_t seed) {
     HeddleStatus status = heddle_graph_compile(graph, &code);
     const char *message = heddle_error_message();
     if (status == HEDDLE_OK) {
+        if (seed % 8 == 0)
+            expect_round_trips(graph, "a random kernel");
         recipe_work_out(&recipe);
         emulate(&kernel, &code, seed);
         for (int i = 0; i < recipe.matrix_count; i++)
