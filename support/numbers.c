@@ -77,6 +77,10 @@ double number_max(HeddleType type) {
     }
 }
 
+double number_least_normal(HeddleType type) {
+    return ldexp(1, 1 - formats[type].bias);
+}
+
 /* The code of a magnitude as if the exponent had no upper limit. */
 static uint64_t round_magnitude(int fraction_bits, int bias, double magnitude) {
     uint64_t code = (F64){.value = magnitude}.code, one = 1ULL << F64_FRACTION_BITS;

@@ -14,6 +14,8 @@ uint64_t number_encode_saturating(HeddleType type, double value);
 
 /* The largest finite value. */
 double number_max(HeddleType type);
+/* For a float narrower than f64. */
+double number_least_normal(HeddleType type);
 
 /* Element `index` of a little-endian string of `bits`-wide codes, at any alignment. Only the bytes
  * that hold it are touched. */

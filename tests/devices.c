@@ -15,7 +15,7 @@ void open_devices(void) {
     HeddleOptions options = HEDDLE_OPTIONS_INIT;
     options.cache_folder = "";
     int opened = 0;
-    for (int i = 0; i < DEVICE_COUNT; i++)
+    for (int i = !has_emulator(); i < DEVICE_COUNT; i++)
         opened +=
             heddle_context_create(devices[i].name, &options, &devices[i].context) == HEDDLE_OK;
     cr_assert(opened, "there is no device");

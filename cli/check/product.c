@@ -56,7 +56,11 @@ void product_free(Product *product) {
     free(product->b.facts);
 }
 
-static void note_element(RowFacts *facts, double value) {
+static double aligned_magnitude(const UnpackedRows *rows, double value) {
+    return MAX(fabs(value), rows->least_normal);
+}
+
+static void note_element(const UnpackedRows *rows, RowFacts *facts, double value) {
     if (value == 0 || !isfinite(value))
         return;
     const uint64_t fraction_mask = (UINT64_C(1) << (DBL_MANT_DIG - 1)) - 1;
@@ -67,8 +71,9 @@ static void note_element(RowFacts *facts, double value) {
         uint64_t without_lowest = bits & (bits - 1);
         memcpy(&rest, &without_lowest, sizeof rest);
     }
-    facts->norm += (Real)value * value;
-    facts->peak = MAX(facts->peak, magnitude);
+    double aligned = aligned_magnitude(rows, value);
+    facts->norm += (Real)aligned * aligned;
+    facts->peak = MAX(facts->peak, aligned);
     double lowest_bit = magnitude - rest;
     facts->quantum = MIN(facts->quantum, lowest_bit);
     int parts = lowest_bit < FLT_MIN || magnitude >= 0x1p16 * lowest_bit ? 3
@@ -84,6 +89,9 @@ static double *row_start(const UnpackedRows *rows, int64_t row, int64_t k) {
 
 static void unpack_rows(UnpackedRows *rows, RowLayout layout, const void *elements,
                         const void *scales, int64_t batch) {
+    HeddleType type = layout.matrix.type;
+    if (type != HEDDLE_I8 && type_bits(type) < 32 && !has_block_scales(&layout))
+        rows->least_normal = number_least_normal(type);
     for (int64_t row = 0; row < layout.count; row++) {
         double *value = row_start(rows, row, layout.k), scale = 1;
         RowFacts facts = {.quantum = DBL_MAX, .bf16_parts = 1};
@@ -91,9 +99,9 @@ static void unpack_rows(UnpackedRows *rows, RowLayout layout, const void *elemen
             if (has_block_scales(&layout) && k % SCALE_BLOCK_LENGTH == 0)
                 scale = element_get(HEDDLE_E8M0, scales,
                                     row_scale_index(&layout, row, k / SCALE_BLOCK_LENGTH, batch));
-            *value = scale * element_get(layout.matrix.type, elements,
+            *value = scale * element_get(type, elements,
                                          row_element_index(&layout, row, k, batch));
-            note_element(&facts, *value);
+            note_element(rows, &facts, *value);
         }
         facts.norm = sqrtl(facts.norm);
         rows->facts[row] = facts;
@@ -123,10 +131,12 @@ void product_panel(const Product *product, int64_t row, int64_t column, double s
             sums[i][j] = totals[j][i / 2][i % 2];
 }
 
+static double element_at(const Product *product, const UnpackedRows *rows, int64_t row, int64_t k) {
+    return row_start(rows, row, product->problem->gemm.k)[k * rows->panel_rows];
+}
+
 Real product_term(const Product *product, int64_t row, int64_t column, int64_t k) {
-    int64_t length = product->problem->gemm.k;
-    return (Real)row_start(&product->a, row, length)[k * product->a.panel_rows] *
-           row_start(&product->b, column, length)[k * product->b.panel_rows];
+    return (Real)element_at(product, &product->a, row, k) * element_at(product, &product->b, column, k);
 }
 
 typedef struct {
@@ -144,11 +154,13 @@ static Terms add_one_by_one(const Product *product, int64_t row, int64_t column)
             has_nan = true;
         else if (isinf(term))
             has_infinity[term < 0] = true;
-        else
-            *(term < 0 ? &terms.negative : &terms.positive) += fabsl(term);
+        if (!isfinite(term) || term == 0)
+            continue;
+        *(term < 0 ? &terms.negative : &terms.positive) += fabsl(term);
+        terms.magnitude += (Real)aligned_magnitude(&product->a, element_at(product, &product->a, row, k)) *
+                           aligned_magnitude(&product->b, element_at(product, &product->b, column, k));
     }
     terms.sum = terms.positive - terms.negative;
-    terms.magnitude = terms.positive + terms.negative;
     terms.not_finite =
         (has_nan ? NAN : 0) + (has_infinity[0] ? INFINITY : 0) + (has_infinity[1] ? -INFINITY : 0);
     return terms;

@@ -32,6 +32,9 @@ typedef struct {
     double *panels; /* each holds `panel_rows` rows, interleaved */
     int panel_rows;
     RowFacts *facts;
+    /* Matrix cores line up narrow floats' products by their exponent fields, and cut them there.
+     * So for the bound, a denormal is this large. */
+    double least_normal;
 } UnpackedRows;
 
 typedef struct {

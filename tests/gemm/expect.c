@@ -1,5 +1,7 @@
 #include "tests/gemm/expect.h"
 
+#include "tests/devices.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -78,7 +80,7 @@ void expect_refused(const Request *request, const char *const *words) {
 }
 
 void on_each_device(void (*test)(HeddleContext *context)) {
-    for (const char *const *device = WORDS("emu", "hip", "cuda"); *device; device++) {
+    for (const char *const *device = WORDS("emu", "hip", "cuda") + !has_emulator(); *device; device++) {
         HeddleContext *context;
         HeddleStatus status = checking_context(*device, &context);
         if (strcmp(*device, "emu") != 0 &&

@@ -6,10 +6,11 @@ suites += {'problem': files('overlap_test.c', 'problem_test.c'),
 device_suites += {
   'extremes': files('extremes_test.c'),
   'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
+  'grids': files('check.c', 'draw.c', 'expect.c', 'slices_test.c', 'tile_scheduler_test.c'),
 }
 slow_suites += {
   'gemm': files('check.c', 'draw.c', 'edges_test.c', 'expect.c', 'main_job_test.c',
-    'planned_test.c', 'shapes_test.c', 'slices_test.c', 'tile_scheduler_test.c'),
+    'planned_test.c', 'shapes_test.c'),
 }
 
 # The last two skip themselves without their GPU.

@@ -3,6 +3,7 @@
 #include "runtime/context.h"
 #include "support/numbers.h"
 #include "support/random.h"
+#include "tests/devices.h"
 #include "tests/gemm/expect.h"
 #include "tests/runtime/requests.h"
 
@@ -179,6 +180,8 @@ Test(grouped, each_column_meets_its_own_matrix) {
 Test(grouped, ends_past_n_or_below_zero_are_held_to_the_tensors) {
     const Groups given = {6, {INT32_MIN, -5, 40, N + 1, 1 << 20, INT32_MAX}},
                  held = {6, {0, 0, 40, N, N, N}};
+    if (!has_emulator())
+        cr_skip_test("this build has no emulator");
     HeddleContext *context;
     assert_ok(checking_context("emu", &context));
     HeddleGemm gemm = grouped_gemm(&given, HEDDLE_F32);

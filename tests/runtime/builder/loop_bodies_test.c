@@ -329,7 +329,7 @@ Test(loop_bodies, are_pipelined) {
         recipe.sides[0].stored = kind / 2 == 2 ? HEDDLE_I8 : HEDDLE_BF16;
         recipe.sides[1].gathers = kind / 2 == 3;
         char *assembly = NULL;
-        if (for_hopper || devices[0].context) {
+        if (for_hopper || has_emulator()) {
             cr_assert(run(NULL, &recipe, 1, &assembly), "kind %d: %s", kind,
                       heddle_error_message());
             cr_expect(leaves_copies_pending(assembly, for_hopper), "kind %d", kind);
