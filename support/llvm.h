@@ -13,3 +13,10 @@ HeddleStatus llvm_disassembler_open(const char *arch, void **disassembler);
 size_t llvm_disassemble(void *disassembler, uint8_t *bytes, size_t size, uint64_t address,
                         char *text, size_t text_bytes);
 void llvm_disassembler_close(void *disassembler);
+
+/* Without it there is neither an assembler nor an emulator for gfx950. */
+static inline bool has_llvm(void) {
+    uint32_t version[3];
+    llvm_version(version);
+    return version[0];
+}

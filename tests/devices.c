@@ -1,6 +1,7 @@
 #include "tests/devices.h"
 
 #include "support/integers.h"
+#include "support/llvm.h"
 #include "support/numbers.h"
 #include "support/types.h"
 
@@ -15,7 +16,7 @@ void open_devices(void) {
     HeddleOptions options = HEDDLE_OPTIONS_INIT;
     options.cache_folder = "";
     int opened = 0;
-    for (int i = !has_emulator(); i < DEVICE_COUNT; i++)
+    for (int i = !has_llvm(); i < DEVICE_COUNT; i++)
         opened +=
             heddle_context_create(devices[i].name, &options, &devices[i].context) == HEDDLE_OK;
     cr_assert(opened, "there is no device");

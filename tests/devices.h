@@ -2,7 +2,6 @@
 #pragma once
 
 #include "heddle/heddle.h"
-#include "support/llvm.h"
 
 #include <criterion/criterion.h>
 
@@ -20,12 +19,6 @@ extern TestDevice devices[DEVICE_COUNT];
 #define EACH_DEVICE(device)                                                       \
     for (TestDevice *device = devices; device < devices + DEVICE_COUNT; device++) \
         if (device->context)
-
-static inline bool has_emulator(void) {
-    uint32_t version[3];
-    llvm_version(version);
-    return version[0];
-}
 
 void open_devices(void);
 void close_devices(void);

@@ -99,8 +99,7 @@ static void unpack_rows(UnpackedRows *rows, RowLayout layout, const void *elemen
             if (has_block_scales(&layout) && k % SCALE_BLOCK_LENGTH == 0)
                 scale = element_get(HEDDLE_E8M0, scales,
                                     row_scale_index(&layout, row, k / SCALE_BLOCK_LENGTH, batch));
-            *value = scale * element_get(type, elements,
-                                         row_element_index(&layout, row, k, batch));
+            *value = scale * element_get(type, elements, row_element_index(&layout, row, k, batch));
             note_element(rows, &facts, *value);
         }
         facts.norm = sqrtl(facts.norm);
@@ -136,7 +135,8 @@ static double element_at(const Product *product, const UnpackedRows *rows, int64
 }
 
 Real product_term(const Product *product, int64_t row, int64_t column, int64_t k) {
-    return (Real)element_at(product, &product->a, row, k) * element_at(product, &product->b, column, k);
+    return (Real)element_at(product, &product->a, row, k) *
+           element_at(product, &product->b, column, k);
 }
 
 typedef struct {
@@ -157,8 +157,9 @@ static Terms add_one_by_one(const Product *product, int64_t row, int64_t column)
         if (!isfinite(term) || term == 0)
             continue;
         *(term < 0 ? &terms.negative : &terms.positive) += fabsl(term);
-        terms.magnitude += (Real)aligned_magnitude(&product->a, element_at(product, &product->a, row, k)) *
-                           aligned_magnitude(&product->b, element_at(product, &product->b, column, k));
+        terms.magnitude +=
+            (Real)aligned_magnitude(&product->a, element_at(product, &product->a, row, k)) *
+            aligned_magnitude(&product->b, element_at(product, &product->b, column, k));
     }
     terms.sum = terms.positive - terms.negative;
     terms.not_finite =

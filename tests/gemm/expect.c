@@ -1,6 +1,5 @@
 #include "tests/gemm/expect.h"
-
-#include "tests/devices.h"
+#include "support/llvm.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -80,7 +79,8 @@ void expect_refused(const Request *request, const char *const *words) {
 }
 
 void on_each_device(void (*test)(HeddleContext *context)) {
-    for (const char *const *device = WORDS("emu", "hip", "cuda") + !has_emulator(); *device; device++) {
+    for (const char *const *device = WORDS("emu", "hip", "cuda") + !has_llvm(); *device;
+         device++) {
         HeddleContext *context;
         HeddleStatus status = checking_context(*device, &context);
         if (strcmp(*device, "emu") != 0 &&

@@ -2,8 +2,8 @@
 #include "gemm/plan/planner.h"
 #include "runtime/context.h"
 #include "support/numbers.h"
+#include "support/llvm.h"
 #include "support/random.h"
-#include "tests/devices.h"
 #include "tests/gemm/expect.h"
 #include "tests/runtime/requests.h"
 
@@ -180,7 +180,7 @@ Test(grouped, each_column_meets_its_own_matrix) {
 Test(grouped, ends_past_n_or_below_zero_are_held_to_the_tensors) {
     const Groups given = {6, {INT32_MIN, -5, 40, N + 1, 1 << 20, INT32_MAX}},
                  held = {6, {0, 0, 40, N, N, N}};
-    if (!has_emulator())
+    if (!has_llvm())
         cr_skip_test("this build has no emulator");
     HeddleContext *context;
     assert_ok(checking_context("emu", &context));

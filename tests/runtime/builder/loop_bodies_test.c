@@ -1,6 +1,7 @@
 /* Random K loops with all that a body can hold, and random epilogues with two outputs, on small
  * integers. HEDDLE_PROGRAMS=FIRST:COUNT chooses other seeds. */
 #include "support/integers.h"
+#include "support/llvm.h"
 #include "support/random.h"
 #include "support/types.h"
 #include "tests/runtime/builder/program.h"
@@ -329,7 +330,7 @@ Test(loop_bodies, are_pipelined) {
         recipe.sides[0].stored = kind / 2 == 2 ? HEDDLE_I8 : HEDDLE_BF16;
         recipe.sides[1].gathers = kind / 2 == 3;
         char *assembly = NULL;
-        if (for_hopper || has_emulator()) {
+        if (for_hopper || has_llvm()) {
             cr_assert(run(NULL, &recipe, 1, &assembly), "kind %d: %s", kind,
                       heddle_error_message());
             cr_expect(leaves_copies_pending(assembly, for_hopper), "kind %d", kind);
