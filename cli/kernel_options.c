@@ -18,10 +18,11 @@ static HeddleStatus set_tile(void *field, const char *text) {
 
 static HeddleStatus set_waves(void *field, const char *text) {
     HeddleConfig *config = field;
-    int32_t counts[2] = {0};
-    TRY(parse_numbers(text, 'x', 2, 2, counts));
+    int32_t counts[3] = {0};
+    TRY(parse_numbers(text, 'x', 2, 3, counts));
     config->waves_m = counts[0];
     config->waves_n = counts[1];
+    config->waves_k = counts[2];
     return HEDDLE_OK;
 }
 
@@ -78,7 +79,7 @@ const Option kernel_options[] = {
     {"cu-count", 0, "N", set_count, AT(cu_count), "compute units to plan for [all]"},
     {"workspace", 0, "BYTES", set_bytes, AT(gemm.workspace_bytes), "most that may be used [1G]"},
     {"tile", 0, "MxNxK", set_tile, AT(config), "one workgroup's tile, such as 256x256x64"},
-    {"waves", 0, "MxN", set_waves, AT(config), "waves of a workgroup along m and n"},
+    {"waves", 0, "MxN[xK]", set_waves, AT(config), "waves of a workgroup along m, n and k"},
     {"mfma", 0, "16|32|64", set_count, AT(config.mfma), "rows of the matrix instruction"},
     {"stages", 0, "N", set_count, AT(config.stages), "LDS buffers"},
     {"split-k", 0, "N", set_count, AT(config.split_k), "workgroups that share one tile's K"},

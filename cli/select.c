@@ -53,16 +53,17 @@ static json_t *describe(const Answer *answer, const char *name) {
     const HeddleConfig *config = &answer->plan.config;
     bool planned = answer->gpu.target;
     return json_pack(
-        "{ss so? so? ss? so? so? so s[ii] si si si si si so? so? sO}", "source",
+        "{ss so? so? ss? so? so? so s[ii] si si si si si si so? so? sO}", "source",
         source_name(choice->source), "solution",
         choice->solution >= 0 ? json_integer(choice->solution) : NULL, "tile", tile_of(config),
         "kernel_name", planned ? name : NULL, "file", choice->file ? json_text(choice->file) : NULL,
         "line", choice->file ? json_integer(choice->line) : NULL, "arch",
-        json_text(answer->gpu.architecture), "waves", config->waves_m, config->waves_n, "mfma",
-        config->mfma, "stages", config->stages, "split_k", config->split_k, "stream_k",
-        MAX(config->stream_k, 0), "band", MAX(config->band, 0), "workspace_bytes",
-        planned ? json_integer((json_int_t)answer->plan.workspace_bytes) : NULL, "schedule",
-        choice->schedule ? json_text(choice->schedule) : NULL, "passed_over", answer->reasons);
+        json_text(answer->gpu.architecture), "waves", config->waves_m, config->waves_n, "waves_k",
+        MAX(config->waves_k, 1), "mfma", config->mfma, "stages", config->stages, "split_k",
+        config->split_k, "stream_k", MAX(config->stream_k, 0), "band", MAX(config->band, 0),
+        "workspace_bytes", planned ? json_integer((json_int_t)answer->plan.workspace_bytes) : NULL,
+        "schedule", choice->schedule ? json_text(choice->schedule) : NULL, "passed_over",
+        answer->reasons);
 }
 
 static void print_answer(const Answer *answer, const char *name) {

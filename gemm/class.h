@@ -53,7 +53,7 @@ typedef struct {
     uint8_t part;         /* GemmPart */
     uint8_t policy;       /* TilePolicy */
     uint8_t group_bits;   /* that number a group, if tiles are grouped */
-    uint8_t waves[2], matrix_rows, stages;
+    uint8_t waves[3], matrix_rows, stages;
     uint8_t split_tf32;
     uint8_t sum_type, finish_type; /* HeddleType of the accumulators, and of the epilogue */
     uint8_t narrow_products;       /* A and B have 8 bits or fewer */

@@ -107,10 +107,9 @@ static ValueId sum_products(Gemm *gemm, ExprId first_step, ExprId step_count) {
     return sum;
 }
 
-ValueId gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count) {
+/* Of i8, in runs that cannot overflow an i32. */
+static ValueId sum_in_runs(Gemm *gemm, ExprId first_step, ExprId step_count) {
     const GemmClass *kernel = gemm->kernel;
-    if (kernel->operands[GEMM_A].type != HEDDLE_I8 || kernel->sum_type == HEDDLE_I32)
-        return sum_products(gemm, first_step, step_count);
     ExprPool *pool = gemm->pool;
     int run_steps = MAX_I32_SUM_TERMS / kernel->tile[2];
     ValueId total =
@@ -126,4 +125,15 @@ ValueId gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count) {
                  expr_add(pool, part, formula_element(gemm->graph, &formula, total)));
     build_end_loop(&gemm->builder);
     return total;
+}
+
+ValueId gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count) {
+    const GemmClass *kernel = gemm->kernel;
+    bool is_deep = kernel->operands[GEMM_A].type == HEDDLE_I8 && kernel->sum_type != HEDDLE_I32;
+    ValueId sum = (is_deep ? sum_in_runs : sum_products)(gemm, first_step, step_count);
+    if (gemm->graph->waves_k == 1)
+        return sum;
+    Formula formula = {0};
+    ExprId share = formula_element(gemm->graph, &formula, sum);
+    return build_reduction(&gemm->builder, &formula, (Reduce){share, EXPR_ADD, ACROSS_K});
 }

@@ -35,7 +35,7 @@ static const char *kernel_name(Graph *graph, const GemmClass *kernel) {
 
 ArgumentLayout gemm_build(Graph *graph, const GemmClass *kernel) {
     graph_start_kernel(graph, target_by_id(kernel->target), kernel_name(graph, kernel),
-                       kernel->waves[0], kernel->waves[1]);
+                       kernel->waves[0], kernel->waves[1], MAX(kernel->waves[2], 1));
     graph->matrix_rows = kernel->matrix_rows;
     graph->stages = kernel->stages;
     graph->cluster = 1 << (kernel->cluster_log2[0] + kernel->cluster_log2[1]);

@@ -137,7 +137,7 @@ const char *graph_describe(const Graph *graph, NodeId node, Detail detail, Arena
     OpKind kind = kind_of(graph, node);
     Text text = {.arena = arena};
     if (kind == OP_KERNEL)
-        text_printf(&text, "%s, %d waves", graph->name, graph->waves[0] * graph->waves[1]);
+        text_printf(&text, "%s, %d waves", graph->name, graph_waves(graph));
     add_destination(printer, &text, kind, operation);
     if (kind == OP_FOR_LOOP && operation->loop.counter.index) {
         text_add(&text, graph_dim_name(graph, operation->loop.counter, arena));

@@ -43,19 +43,20 @@ void graph_copy(Graph *to, const Graph *from) {
 }
 
 void graph_start_kernel(Graph *graph, const Target *target, const char *name, int waves_0,
-                        int waves_1) {
+                        int waves_1, int waves_k) {
     static const char *const names[] = {"workgroup_x", "workgroup_y", "workgroup_z"};
     Coordinates *coordinates = &graph->coordinates;
     graph->target = target;
     graph->name = arena_string(&graph->arena, name);
     graph->waves[0] = waves_0;
     graph->waves[1] = waves_1;
+    graph->waves_k = waves_k;
     graph->cluster = graph->resident = 1;
     static const DimKind kinds[] = {DIM_WORKGROUP_X, DIM_WORKGROUP_Y, DIM_WORKGROUP_Z};
     for (int i = 0; i < 3; i++)
         graph->workgroup[i] =
             coordinates_source(coordinates, names[i], kinds[i], i ? 1 << 16 : 1 << 26, 0);
-    graph->wave = coordinates_source(coordinates, "wave", DIM_WAVE, (int64_t)waves_0 * waves_1, 0);
+    graph->wave = coordinates_source(coordinates, "wave", DIM_WAVE, graph_waves(graph), 0);
     graph->lane = coordinates_source(coordinates, "lane", DIM_LANE, target->lanes, VARIES_BY_LANE);
     vec_push(&graph->arena, graph->tiles, (Tile){0});
     vec_push(&graph->arena, graph->values, (Value){0});

@@ -72,6 +72,8 @@ typedef struct {
     DimId axis[2]; /* in the tile, from wave, lane and element */
     Spread spread[2];
     DimId replica; /* none, or the digit in which threads that hold the same elements differ */
+    /* Those are waves that share K. Only the first's results are stored, so only it loads. */
+    bool shares_k;
     int count[2];
     int run_axis;
     int run;         /* elements that are neighbours in the tile */
@@ -138,7 +140,9 @@ typedef struct HeddleGraph {
     const char *name;
     const char *last_pass; /* NULL for a program as built */
     NodeId kernel;
-    int waves[2];         /* along each axis of a product */
+    int waves[2]; /* along each axis of a product */
+    /* So many sets of them share the k of each Multiply. Each has its own sums, until a Reduce. */
+    int waves_k;
     int matrix_rows;      /* of the matrix instruction */
     int stages;           /* for the buffers that passes add */
     bool bundles_scales;  /* there is room in LDS to copy scales for several K steps at once */
@@ -157,7 +161,7 @@ void graph_init(Graph *graph);
 void graph_copy(Graph *to, const Graph *from);
 /* Adds the Kernel node and the hardware's dimensions. */
 void graph_start_kernel(Graph *graph, const Target *target, const char *name, int waves_0,
-                        int waves_1);
+                        int waves_1, int waves_k);
 
 #define graph_fail(graph, ...) arena_fail(&(graph)->arena, __VA_ARGS__)
 
@@ -194,8 +198,11 @@ static inline bool is_k_loop(const Graph *graph, NodeId node) {
 static inline ExprId index_of(const Graph *graph, DimId dim) {
     return dim_index(&graph->coordinates, dim);
 }
+static inline int graph_waves(const Graph *graph) {
+    return graph->waves[0] * graph->waves[1] * graph->waves_k;
+}
 static inline int graph_threads(const Graph *graph) {
-    return graph->waves[0] * graph->waves[1] * graph->target->lanes;
+    return graph_waves(graph) * graph->target->lanes;
 }
 
 static inline bool tensor_is_read_once(const Graph *graph, const Tensor *tensor) {
@@ -263,6 +270,10 @@ ScalarType scalar_type_of(HeddleType type);
 /* A Multiply's A or B, in registers or in LDS. */
 HeddleType multiply_type(const Graph *graph, const Operation *multiply, int side);
 const int *multiply_size(const Graph *graph, const Operation *multiply, int side);
+/* A wave's share of its k. */
+static inline int multiply_depth(const Graph *graph, const Operation *multiply) {
+    return multiply_size(graph, multiply, 0)[1] / graph->waves_k;
+}
 /* The instruction for these types, and that behind a Multiply. */
 MatrixShape graph_matrix_shape(Graph *graph, HeddleType a, HeddleType b);
 MatrixShape multiply_shape(Graph *graph, const Operation *multiply);

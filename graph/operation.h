@@ -105,7 +105,8 @@ typedef struct {
     int element; /* the index that the element dimension has in it */
 } Assign;
 
-typedef enum { ACROSS_WORKGROUP, ACROSS_WAVE, WITHIN_LANE } ReduceScope;
+/* ACROSS_K goes along no axis: it combines the copies of the waves that share K. */
+typedef enum { ACROSS_WORKGROUP, ACROSS_WAVE, WITHIN_LANE, ACROSS_K } ReduceScope;
 
 /* Combines the formula's values along an axis, in a fixed order. */
 typedef struct {

@@ -23,6 +23,8 @@ void config_name(const HeddleConfig *config, char name[HEDDLE_MAX_NAME]) {
     if (config->waves_m || config->waves_n)
         (void)snprintf(name + length, HEDDLE_MAX_NAME - (size_t)length, "_w%dx%d", config->waves_m,
                        config->waves_n);
+    if (config->waves_k > 1)
+        put(name, config->waves_m || config->waves_n ? "x" : "_w0x0x", config->waves_k);
     put(name, "_mfma", config->mfma);
     put(name, "_stages", config->stages);
     put(name, "_split", config->split_k);
@@ -56,8 +58,9 @@ HeddleStatus config_from_name(const char *name, HeddleConfig *config) {
     const char *rest = name;
     bool has_tile = take(&rest, prefix, &config->tile_m) && take(&rest, "x", &config->tile_n) &&
                     take(&rest, "x", &config->tile_k);
-    if (take(&rest, "_w", &config->waves_m))
-        take(&rest, "x", &config->waves_n);
+    if (take(&rest, "_w", &config->waves_m) && take(&rest, "x", &config->waves_n) &&
+        !take(&rest, "x", &config->waves_k))
+        config->waves_k = 1;
     take(&rest, "_mfma", &config->mfma);
     take(&rest, "_stages", &config->stages);
     take(&rest, "_split", &config->split_k);

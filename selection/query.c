@@ -97,6 +97,7 @@ HeddleStatus query_plan(const Query *query, const HeddleConfig *offered, Plan *p
     config.tile_k = either(wanted->tile_k, config.tile_k);
     config.waves_m = either(wanted->waves_m, config.waves_m);
     config.waves_n = either(wanted->waves_n, config.waves_n);
+    config.waves_k = either(wanted->waves_k, config.waves_k);
     config.mfma = either(wanted->mfma, config.mfma);
     config.stages = either(wanted->stages, config.stages);
     config.band = either(wanted->band, config.band);

@@ -59,7 +59,9 @@ static void map_to_memory(Graph *graph, OpKind kind, Operation *operation) {
     if (type_bits(tensor->type) < 8)
         graph_fail(graph, HEDDLE_UNSUPPORTED, "%s is %s, and can only be multiplied", tensor->name,
                    type_name(tensor->type));
-    ExprId owns = kind_has(kind, WRITES_MEMORY) ? is_owner(graph, value, -1) : (ExprId){0};
+    ExprId owns = kind_has(kind, WRITES_MEMORY) ? is_owner(graph, value, -1)
+                  : layout->shares_k            ? is_zero(graph, index_of(graph, layout->replica))
+                                                : (ExprId){0};
     if (!tensor->extent[tensor->inner].index) {
         set_width(graph, operation, 1);
         access->address = memory_address(graph, tile, (DimId){0}, (DimId){0}, true);

@@ -7,17 +7,18 @@
 typedef struct {
     Graph *graph;
     MatrixShape shape;
-    DimId wave[2], lane_row, lane_block;
+    DimId wave[3], lane_row, lane_block;
     int blocks, row_bits, block_bits;
 } Division;
 
 static Division divide(Graph *graph, MatrixShape shape) {
-    DimId waves[2], lanes[2];
-    coordinates_flatten(&graph->coordinates, graph->wave, SIZES(graph->waves[0]), waves);
+    DimId waves[3], lanes[2];
+    coordinates_flatten(&graph->coordinates, graph->wave, SIZES(graph->waves[1], graph->waves[0]),
+                        waves);
     coordinates_flatten(&graph->coordinates, graph->lane, SIZES(shape.rows), lanes);
     return (Division){graph,
                       shape,
-                      .wave = {waves[1], waves[0]},
+                      .wave = {waves[2], waves[1], waves[0]},
                       .lane_row = lanes[1],
                       .lane_block = lanes[0],
                       .blocks = graph->target->lanes / shape.rows,
@@ -41,6 +42,8 @@ static LayoutId result_layout(Graph *graph, MatrixShape shape, const int size[2]
     int per_fragment = shape.rows / division.blocks, run = shape.result_run;
     Layout layout = {
         .spread = {{division.block_bits, division.wave[0]}, {division.row_bits, division.wave[1]}},
+        .replica = division.wave[2],
+        .shares_k = graph->waves_k > 1,
         .count = {fragments(&division, size[0], 0) * per_fragment,
                   fragments(&division, size[1], 1)},
         .run = run,
@@ -74,15 +77,17 @@ static LayoutId operand_layout(Graph *graph, MatrixShape shape, const int size[2
     Division division = divide(graph, shape);
     bool is_scale = operand == MULTIPLY_SCALE_A || operand == MULTIPLY_SCALE_B;
     int side = operand == MULTIPLY_B || operand == MULTIPLY_SCALE_B;
-    Layout layout = {.spread = {{division.row_bits, division.wave[side]}, {division.block_bits}},
+    int sharers = division.blocks * graph->waves_k;
+    Layout layout = {.spread = {{division.row_bits, division.wave[side]},
+                                {division.block_bits, division.wave[2]}},
                      .replica = division.wave[!side],
-                     .count = {fragments(&division, size[0], side), size[1] / division.blocks},
+                     .count = {fragments(&division, size[0], side), size[1] / sharers},
                      .run_axis = 1,
                      .run = is_scale ? 1 : shape.run[side],
                      .fragment = is_scale ? 1 : shape.k / division.blocks};
-    if (size[1] % (layout.fragment * division.blocks))
+    if (size[1] % (layout.fragment * sharers))
         graph_fail(graph, HEDDLE_UNSUPPORTED, "a K step of %d is no multiple of %d", size[1],
-                   layout.fragment * division.blocks);
+                   layout.fragment * sharers);
     DimId element = element_dim(graph, layout.count[0] * layout.count[1]), digits[3];
     /* Pre-swizzling puts a lane's scales for two fragments and two steps of k in one register. */
     if (is_swizzled && division.blocks == 4 && layout.count[0] % 2 == 0 &&
@@ -92,7 +97,8 @@ static LayoutId operand_layout(Graph *graph, MatrixShape shape, const int size[2
         coordinates_flatten(coordinates, element, SIZES(layout.count[1], 2), digits);
         layout.axis[0] = coordinates_tile(
             coordinates, "row", DIMS(division.wave[side], digits[0], digits[2], division.lane_row));
-        layout.axis[1] = coordinates_tile(coordinates, "k", DIMS(digits[1], division.lane_block));
+        layout.axis[1] = coordinates_tile(coordinates, "k",
+                                          DIMS(division.wave[2], digits[1], division.lane_block));
         return graph_add_layout(graph, layout);
     }
     layout.transposes = true;
@@ -100,8 +106,8 @@ static LayoutId operand_layout(Graph *graph, MatrixShape shape, const int size[2
                         digits);
     layout.axis[0] = coordinates_tile(coordinates, "row",
                                       DIMS(division.wave[side], digits[0], division.lane_row));
-    layout.axis[1] =
-        coordinates_tile(coordinates, "k", DIMS(digits[1], division.lane_block, digits[2]));
+    layout.axis[1] = coordinates_tile(
+        coordinates, "k", DIMS(division.wave[2], digits[1], division.lane_block, digits[2]));
     return graph_add_layout(graph, layout);
 }
 

@@ -52,7 +52,7 @@ const MatrixLowering *matrix_lowering(const Graph *graph);
 DimId element_dim(Graph *graph, int count);
 /* map_accesses.c: picks one of the threads that hold the same element; none if only one does.
  * Threads that differ along `kept_axis`, unless that is -1, count as holding different ones. */
-ExprId is_owner(Graph *graph, ValueId value, int kept_axis);
+ExprId is_owner(Graph *graph, ValueId id, int kept_axis);
 /* unroll.c: the elements of a value that go with `count` elements of its layout. */
 Slice slice_at(const Graph *graph, ValueId id, int first, int count);
 /* unroll_reductions.c */

@@ -11,7 +11,7 @@ static void promote(Rewrite *body, Operation multiply) {
     ValueId part = graph_add_value(graph, *value_at(graph, total));
     value_at(graph, part)->name = "short_sum";
     bool starts_total = multiply.multiply.overwrites;
-    int depth = multiply_size(graph, &multiply, 0)[1];
+    int depth = multiply_depth(graph, &multiply);
     for (int k = 0; k < depth; k += SHORT_SUM_TERMS) {
         bool is_added = k || !starts_total;
         multiply.result.value = is_added ? part : total;

@@ -1,32 +1,50 @@
 /* A Reduce across the workgroup becomes one across each wave. Where several waves share the axis,
- * each then leaves its part in LDS, and all of them combine the parts in the same order. */
+ * each then leaves its part in LDS, and all of them combine the parts in the same order. So do
+ * waves that share K. */
 #include "transforms/passes.h"
 
 #include "support/integers.h"
 #include "support/types.h"
 
-/* The buffer has a row for each wave along the axis. */
-static Access access_part(Graph *graph, ValueId value, int axis, ExprId wave) {
-    const Value *part = value_at(graph, value);
-    int bytes = type_bits(part->type) / 8;
-    bool is_single = part->uniform_along[!axis];
-    DimId place[] = {coordinates_split(&graph->coordinates, "part", wave),
-                     is_single ? (DimId){0} : layout_of(graph, value)->axis[!axis]};
-    DimId offset =
-        coordinates_join_constant(&graph->coordinates, "lds_offset", DIMS(place[0], place[1]),
-                                  SIZES((is_single ? 1 : part->size[!axis]) * bytes, bytes));
-    return (Access){.address.lds_offset = index_of(graph, offset),
-                    .elements = value_elements(graph, value),
-                    .width = 1,
-                    .bytes = bytes};
+static int tile_elements(const Value *value) {
+    return (value->uniform_along[0] ? 1 : value->size[0]) *
+           (value->uniform_along[1] ? 1 : value->size[1]);
 }
 
-static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, DimId wave) {
+/* The buffer has a row for each part. */
+static Access access_part(Graph *graph, ValueId value, Reduce reduce, ExprId row) {
+    Coordinates *coordinates = &graph->coordinates;
+    const Value *part = value_at(graph, value);
+    int bytes = type_bits(part->type) / 8, width = 1;
+    DimId place = {0};
+    if (reduce.scope == ACROSS_K) {
+        /* Runs lie in the order of their lanes, which no banks conflict on. */
+        const Layout *layout = layout_of(graph, value);
+        DimId run[2], wave[2];
+        width = MIN(layout->run, graph->target->access_bytes / bytes);
+        coordinates_flatten(coordinates, element_dim(graph, value_elements(graph, value)),
+                            SIZES(width), run);
+        coordinates_flatten(coordinates, graph->wave, SIZES(graph->waves[0] * graph->waves[1]),
+                            wave);
+        place = coordinates_tile(coordinates, "place", DIMS(run[0], wave[1], graph->lane, run[1]));
+    } else if (!part->uniform_along[!reduce.axis]) {
+        place = layout_of(graph, value)->axis[!reduce.axis];
+    }
+    DimId offset = coordinates_join_constant(
+        coordinates, "lds_offset", DIMS(coordinates_split(coordinates, "part", row), place),
+        SIZES(tile_elements(part) * bytes, bytes));
+    return (Access){.address.lds_offset = index_of(graph, offset),
+                    .elements = value_elements(graph, value),
+                    .width = width,
+                    .bytes = width * bytes};
+}
+
+/* `stores` is none, or the lanes that leave their wave's part. */
+static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, DimId wave, ExprId stores) {
     Graph *graph = body->graph;
     ExprPool *pool = &graph->exprs;
     Value value = *value_at(graph, result);
-    int waves = (int)dim_at(&graph->coordinates, wave)->size, axis = reduce.axis;
-    int length = value.uniform_along[!axis] ? 1 : value.size[!axis];
+    int waves = (int)dim_at(&graph->coordinates, wave)->size, length = tile_elements(&value);
     BufferId parts = graph_add_buffer(graph, (Buffer){"parts",
                                                       value.type,
                                                       {waves, length},
@@ -36,11 +54,8 @@ static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, DimId wa
                                                       .stages = 1});
     Operation store = {.operands[0].value = result,
                        .buffer = parts,
-                       .access = access_part(graph, result, axis, index_of(graph, wave))};
-    ExprId partners = expr_int(pool, layout_of(graph, result)->spread[axis].lane_bits);
-    ExprId place = expr_binary(pool, EXPR_AND, index_of(graph, graph->lane), partners);
-    store.access.address.active =
-        expr_both(pool, is_owner(graph, result, axis), expr_less(pool, place, expr_int(pool, 1)));
+                       .access = access_part(graph, result, reduce, index_of(graph, wave))};
+    store.access.address.active = stores;
     rewrite_add(body, OP_STORE_LDS, &store);
 
     ScalarType type = scalar_type_of(value.type);
@@ -51,7 +66,7 @@ static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, DimId wa
         rewrite_add(body, OP_LOAD_LDS,
                     &(Operation){.result.value = part,
                                  .buffer = parts,
-                                 .access = access_part(graph, part, axis, expr_int(pool, i))});
+                                 .access = access_part(graph, part, reduce, expr_int(pool, i))});
         if (i)
             rewrite_add(body, OP_ASSIGN,
                         &(Operation){.result.value = result,
@@ -60,23 +75,49 @@ static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, DimId wa
     }
 }
 
-static void stage_body(Rewrite *body) {
+static void stage_along_axis(Rewrite *body, NodeId node) {
     Graph *graph = body->graph;
+    ExprPool *pool = &graph->exprs;
+    operation_at(graph, node)->reduce.scope = ACROSS_WAVE;
+    Reduce reduce = operation_at(graph, node)->reduce;
+    ValueId result = operation_at(graph, node)->result.value;
+    const int *size = value_at(graph, result)->size;
+    Spread spread = layout_of(graph, result)->spread[reduce.axis];
+    if (spread.lane_bits == IRREGULAR)
+        graph_fail(graph, HEDDLE_UNSUPPORTED,
+                   "%d lanes share a %dx%d tile too irregularly to reduce it; make the number "
+                   "of waves a power of two",
+                   graph_threads(graph), size[0], size[1]);
+    if (dim_at(&graph->coordinates, spread.wave)->size <= 1)
+        return;
+    ExprId place =
+        expr_binary(pool, EXPR_AND, index_of(graph, graph->lane), expr_int(pool, spread.lane_bits));
+    combine_waves(body, result, reduce, spread.wave,
+                  expr_both(pool, is_owner(graph, result, reduce.axis),
+                            expr_less(pool, place, expr_int(pool, 1))));
+}
+
+static void stage_along_k(Rewrite *body, NodeId node) {
+    Graph *graph = body->graph;
+    Operation own = *operation_at(graph, node);
+    Reduce reduce = own.reduce;
+    own.assign = (Assign){reduce.formula};
+    control_remove_node(&graph->control, node);
+    rewrite_add(body, OP_ASSIGN, &own);
+    combine_waves(body, own.result.value, reduce, layout_of(graph, own.result.value)->replica,
+                  (ExprId){0});
+}
+
+static void stage_body(Rewrite *body) {
     VEC_EACH (node, body->old) {
-        Operation *operation = operation_at(graph, *node);
-        rewrite_keep(body, *node);
-        if (kind_of(graph, *node) != OP_REDUCE || operation->reduce.scope != ACROSS_WORKGROUP)
-            continue;
-        operation->reduce.scope = ACROSS_WAVE;
-        const int *size = value_at(graph, operation->result.value)->size;
-        Spread spread = layout_of(graph, operation->result.value)->spread[operation->reduce.axis];
-        if (spread.lane_bits == IRREGULAR)
-            graph_fail(graph, HEDDLE_UNSUPPORTED,
-                       "%d lanes share a %dx%d tile too irregularly to reduce it; make the number "
-                       "of waves a power of two",
-                       graph_threads(graph), size[0], size[1]);
-        if (dim_at(&graph->coordinates, spread.wave)->size > 1)
-            combine_waves(body, operation->result.value, operation->reduce, spread.wave);
+        bool reduces = kind_of(body->graph, *node) == OP_REDUCE;
+        ReduceScope scope = reduces ? operation_at(body->graph, *node)->reduce.scope : WITHIN_LANE;
+        if (scope == ACROSS_K)
+            stage_along_k(body, *node);
+        else
+            rewrite_keep(body, *node);
+        if (scope == ACROSS_WORKGROUP)
+            stage_along_axis(body, *node);
     }
 }
 

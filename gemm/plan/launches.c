@@ -83,6 +83,7 @@ static void classify_product(const Planner *planner, const HeddleConfig *config,
     kernel->tile[2] = (uint16_t)config->tile_k;
     kernel->waves[0] = (uint8_t)config->waves_m;
     kernel->waves[1] = (uint8_t)config->waves_n;
+    kernel->waves[2] = (uint8_t)config->waves_k;
     kernel->matrix_rows = (uint8_t)config->mfma;
     kernel->stages = (uint8_t)config->stages;
     kernel->split_tf32 = planner->split_tf32;

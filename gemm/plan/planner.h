@@ -142,3 +142,14 @@ uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t s
                         Repacked repacked[2]);
 bool repacking_fits_launch(const Planner *planner, int side);
 HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side);
+
+static inline int config_waves(const HeddleConfig *config) {
+    return config->waves_m * config->waves_n * config->waves_k;
+}
+
+/* In which waves that share K hand each other their sums. */
+static inline int shared_k_lds_bytes(const Planner *planner, const HeddleConfig *config) {
+    return config->waves_k > 1
+               ? config->waves_k * config->tile_m * config->tile_n * planner->sum_bytes
+               : 0;
+}

@@ -95,7 +95,7 @@ static HeddleStatus check_wanted(const HeddleConfig *wanted) {
                   RANGE(stages, 0, MOST),          RANGE(split_k, 0, INT32_MAX),
                   RANGE(stream_k, -1, INT32_MAX),  RANGE(band, -1, INT32_MAX),
                   RANGE(cluster_m, 0, MOST),       RANGE(cluster_n, 0, MOST),
-                  RANGE(persistent, 0, INT32_MAX), RANGE(reserved, 0, 0)};
+                  RANGE(persistent, 0, INT32_MAX), RANGE(waves_k, 0, MOST)};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (fields[i].value < fields[i].least || fields[i].value > fields[i].most)
             return fail(HEDDLE_INVALID, "%s cannot be %d", fields[i].name, fields[i].value);
@@ -130,7 +130,7 @@ static HeddleConfig config_without_product(const Planner *planner) {
     config.tile_k = planner->shapes[0].k;
     config.mfma = planner->shapes[0].rows;
     config.waves_m = planner->target->simds;
-    config.waves_n = config.split_k = 1;
+    config.waves_n = config.waves_k = config.split_k = 1;
     config.stream_k = config.band = -1;
     return config;
 }

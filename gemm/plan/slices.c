@@ -12,7 +12,7 @@ int64_t most_workgroups(const Planner *planner, int waves) {
 
 /* The kernels that finish split tiles have a wave for each SIMD. */
 static int64_t most_tiles(const Planner *planner, const HeddleConfig *config) {
-    return most_workgroups(planner, MAX(config->waves_m * config->waves_n, planner->target->simds));
+    return most_workgroups(planner, MAX(config_waves(config), planner->target->simds));
 }
 
 bool split_fits_launches(const Planner *planner, const HeddleConfig *config,

@@ -209,7 +209,7 @@ typedef struct {
     /* Workgroups that take whole tiles in turn. The default is one for each tile on gfx950, and all
      * that fit on sm_90a. */
     int32_t persistent;
-    int32_t reserved; /* zero */
+    int32_t waves_k; /* sets of waves_m x waves_n waves, which share each K step */
 } HeddleConfig;
 
 #define HEDDLE_CONFIG_INIT HEDDLE_SIZED(HeddleConfig)

@@ -55,7 +55,7 @@ static void start_kernel(HeddleBuilder *builder, const Target *target,
                          const HeddleBuilderOptions *options) {
     BUILD_OR_RETURN(builder);
     Graph *graph = builder->graph;
-    graph_start_kernel(graph, target, options->name, options->waves[0], options->waves[1]);
+    graph_start_kernel(graph, target, options->name, options->waves[0], options->waves[1], 1);
     graph->matrix_rows = options->mfma;
     graph->stages = options->stages;
     builder->program = builder_start(graph);

@@ -35,6 +35,8 @@ void schedule_kernel_write(Text *text, const Target *target, const HeddleGemm *g
                 scale_name(gemm->scale_a), scale_name(gemm->scale_b), config->tile_m,
                 config->tile_n, config->tile_k, config->waves_m, config->waves_n, config->mfma,
                 config->stages);
+    if (config->waves_k > 1)
+        text_printf(text, "  waves_k: %d\n", config->waves_k);
     text_printf(text,
                 "# An example, on whose loop `heddle schedule check` judges the file.\n"
                 "problem: {m: %" PRId64 ", n: %" PRId64 ", k: %" PRId64 ", lda: %" PRId64
@@ -88,6 +90,8 @@ static HeddleConfig read_config(const Yaml *yaml, const YamlNode *map) {
     config.tile_k = read_size(yaml, &tile[2], "a tile's size");
     config.waves_m = read_size(yaml, &waves[0], "a count of waves");
     config.waves_n = read_size(yaml, &waves[1], "a count of waves");
+    const YamlNode *waves_k = yaml_find(map, "waves_k");
+    config.waves_k = waves_k ? read_size(yaml, waves_k, "a count of waves") : 1;
     config.mfma = read_size(yaml, yaml_require(yaml, map, "mfma"), "mfma");
     config.stages = read_size(yaml, yaml_require(yaml, map, "stages"), "stages");
     config.split_k = 1;
@@ -136,9 +140,9 @@ static void read_example(const Yaml *yaml, const YamlNode *map, HeddleGemm *gemm
 }
 
 void schedule_kernel_read(const Yaml *yaml, ScheduleKernel *kernel) {
-    static const char *const keys[] = {"arch",   "a_type", "b_type", "compute_type", "transA",
-                                       "transB", "scaleA", "scaleB", "tile",         "waves",
-                                       "mfma",   "stages", NULL};
+    static const char *const keys[] = {
+        "arch",   "a_type", "b_type", "compute_type", "transA", "transB", "scaleA",
+        "scaleB", "tile",   "waves",  "waves_k",      "mfma",   "stages", NULL};
     const YamlNode *map = yaml_map(yaml, yaml_require(yaml, yaml->root, "kernel"), "'kernel'");
     const YamlNode *arch = yaml_require(yaml, map, "arch");
     yaml_check_keys(yaml, map, keys);

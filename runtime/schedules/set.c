@@ -92,8 +92,8 @@ static const struct {
     size_t offset;
 } loop_fields[] = {
 #define FIELD(name) {#name, offsetof(HeddleConfig, name)}
-    FIELD(tile_m),  FIELD(tile_n), FIELD(tile_k), FIELD(waves_m),
-    FIELD(waves_n), FIELD(mfma),   FIELD(stages)
+    FIELD(tile_m),  FIELD(tile_n), FIELD(tile_k), FIELD(waves_m), FIELD(waves_n),
+    FIELD(waves_k), FIELD(mfma),   FIELD(stages)
 #undef FIELD
 };
 

@@ -359,6 +359,10 @@ static void draw_group_tuning(Draw *draw) {
 static void draw_configuration(Draw *draw, const Target *target) {
     if (SOMETIMES(tuning, 75))
         (target->matrix_waves ? draw_group_tuning : draw_tuning)(draw);
+    if (SOMETIMES(shared_k, 12))
+        set(draw, "waves", "%s%s",
+            target->matrix_waves ? "4x1" : PICK(String, "1x1", "2x1", "1x2", "2x2"),
+            PICK(String, "x2", "x2", "x4", "x3"));
     if (SOMETIMES(split_k, 20))
         set_number(draw, "split-k", between(draw, 2, 7));
     else if (SOMETIMES(stream_k, 20))

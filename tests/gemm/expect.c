@@ -79,8 +79,7 @@ void expect_refused(const Request *request, const char *const *words) {
 }
 
 void on_each_device(void (*test)(HeddleContext *context)) {
-    for (const char *const *device = WORDS("emu", "hip", "cuda") + !has_llvm(); *device;
-         device++) {
+    for (const char *const *device = WORDS("emu", "hip", "cuda") + !has_llvm(); *device; device++) {
         HeddleContext *context;
         HeddleStatus status = checking_context(*device, &context);
         if (strcmp(*device, "emu") != 0 &&

@@ -1,8 +1,8 @@
 /* The tile scheduler's policies that gfx950 does not choose by itself. */
 #include "gemm/plan/planner.h"
 #include "runtime/context.h"
-#include "support/numbers.h"
 #include "support/llvm.h"
+#include "support/numbers.h"
 #include "support/random.h"
 #include "tests/gemm/expect.h"
 #include "tests/runtime/requests.h"

@@ -7,7 +7,7 @@ Test(coordinates, tile_undoes_flatten_and_a_walk_agrees) {
     for (int trial = 0; trial < 100; trial++) {
         Graph graph;
         graph_init(&graph);
-        graph_start_kernel(&graph, &target_gfx950, "k", 1, 1);
+        graph_start_kernel(&graph, &target_gfx950, "k", 1, 1, 1);
         Coordinates *coordinates = &graph.coordinates;
         int64_t middle = random_between(&random, 1, 6), fastest = random_between(&random, 1, 9);
         DimId element = coordinates_source(coordinates, "e", DIM_ELEMENT, 5, VARIES_BY_ELEMENT);
@@ -39,7 +39,7 @@ Test(coordinates, a_swizzle_flips_what_its_pattern_says) {
     for (int trial = 0; trial < 50; trial++) {
         Graph graph;
         graph_init(&graph);
-        graph_start_kernel(&graph, &target_gfx950, "k", 2, 1);
+        graph_start_kernel(&graph, &target_gfx950, "k", 2, 1, 1);
         Coordinates *coordinates = &graph.coordinates;
         DimId column = coordinates_source(coordinates, "e", DIM_ELEMENT, 16, VARIES_BY_ELEMENT);
         DimId row = coordinates_tile(coordinates, "row", DIMS(graph.wave, graph.lane));

@@ -93,7 +93,7 @@ Test(layouts, of_plain_tiles_hold_each_element_once) {
         const int *size = sizes[i / COUNT_OF(types)];
         Graph graph;
         graph_init(&graph);
-        graph_start_kernel(&graph, &target_gfx950, "plain", size[2], 1);
+        graph_start_kernel(&graph, &target_gfx950, "plain", size[2], 1, 1);
         Builder builder = builder_start(&graph);
         ValueId value = build_zeros(&builder, types[i % COUNT_OF(types)], size);
         tile_values(&graph);

@@ -15,7 +15,7 @@ void narrow_producer(Graph *graph) {
     if (!graph->producer_waves)
         return;
     ExprPool *pool = &graph->exprs;
-    int waves = graph->waves[0] * graph->waves[1];
+    int waves = graph_waves(graph);
     Rewrite consumer = {graph, .parent = roles_of(graph)}, producer = consumer;
     if (graph->lends_registers) {
         graph->producer_waves = graph->target->matrix_waves;

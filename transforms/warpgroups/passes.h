@@ -16,7 +16,7 @@ enum { FRAGMENT_LANE_ROWS = 2, FRAGMENT_LANE_COLUMNS = 4 };
 
 /* The digits of the wave's index. */
 typedef struct {
-    DimId warpgroup[2]; /* along each axis of a product */
+    DimId warpgroup[3]; /* along each axis of a product */
     DimId member;
 } WarpgroupPlace;
 

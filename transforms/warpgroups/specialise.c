@@ -51,8 +51,7 @@ static Ring add_ring(Graph *graph, Rewrite *resets, NodeId loop) {
     ring.stage = expr_binary(pool, EXPR_DISTANCE, index_of(graph, turn),
                              expr_select(pool, ring.first_lap, expr_int(pool, 0), stages));
     ring.full = add_mbarriers(&ring, resets, "full", 1);
-    ring.empty =
-        add_mbarriers(&ring, resets, "empty", graph->waves[0] * graph->waves[1] * graph->cluster);
+    ring.empty = add_mbarriers(&ring, resets, "empty", graph_waves(graph) * graph->cluster);
     return ring;
 }
 
@@ -189,7 +188,7 @@ void specialise_waves(Graph *graph) {
         return;
     VEC_EACH (node, ending.new)
         rewrite_keep(&producer, *node);
-    int waves = graph->waves[0] * graph->waves[1];
+    int waves = graph_waves(graph);
     graph->producer_waves = 1;
     DimId any_wave = coordinates_source(&graph->coordinates, "any_wave", DIM_WAVE,
                                         waves + graph->producer_waves, 0);

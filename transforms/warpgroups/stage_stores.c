@@ -152,8 +152,7 @@ static void drain_tile(Rewrite *body, TileId tile, ValueId value) {
                    *layout_of(graph, value),
                    {tensor.tma_tile[0], tensor.tma_tile[1]},
                    .wave = warpgroup_place(graph)};
-    int members = graph->target->matrix_waves,
-        warpgroups = graph->waves[0] * graph->waves[1] / members;
+    int members = graph->target->matrix_waves, warpgroups = graph_waves(graph) / members;
     int across = drain.layout.count[1] * FRAGMENT_LANE_COLUMNS / drain.tma_tile[1];
     int tiles = drain.layout.count[0] / FRAGMENT_LANE_ROWS * across;
     int room = free_lds_bytes(graph) /

@@ -9,10 +9,10 @@ enum { LOOKAHEAD_ELEMENTS = 32 };
 
 WarpgroupPlace warpgroup_place(Graph *graph) {
     int members = graph->target->matrix_waves;
-    DimId digits[3];
-    coordinates_flatten(&graph->coordinates, graph->wave, SIZES(graph->waves[0] / members, members),
-                        digits);
-    return (WarpgroupPlace){{digits[1], digits[0]}, digits[2]};
+    DimId digits[4];
+    coordinates_flatten(&graph->coordinates, graph->wave,
+                        SIZES(graph->waves[1], graph->waves[0] / members, members), digits);
+    return (WarpgroupPlace){{digits[2], digits[1], digits[0]}, digits[3]};
 }
 
 /* Warpgroups side by side share a result's columns, and each have all of A's. */
@@ -20,9 +20,9 @@ static LayoutId fragment_layout(Graph *graph, MatrixShape shape, const int size[
                                 bool shares_columns) {
     Coordinates *coordinates = &graph->coordinates;
     int members = graph->target->matrix_waves, rows = graph->waves[0] / members * shape.rows;
-    int columns = (shares_columns ? graph->waves[1] : 1) * FRAGMENT_LANE_COLUMNS * run;
+    int columns = (shares_columns ? graph->waves[1] : graph->waves_k) * FRAGMENT_LANE_COLUMNS * run;
     if (graph->waves[0] % members || size[0] % rows ||
-        size[1] % (shares_columns ? columns : shape.k))
+        size[1] % (shares_columns ? columns : shape.k * graph->waves_k))
         graph_fail(graph, HEDDLE_UNSUPPORTED,
                    "%dx%d waves, in warpgroups of %dx1, cannot share a tile of %dx%d",
                    graph->waves[0], graph->waves[1], members, size[0], size[1]);
@@ -39,15 +39,15 @@ static LayoutId fragment_layout(Graph *graph, MatrixShape shape, const int size[
     coordinates_flatten(coordinates, graph->lane, SIZES(FRAGMENT_LANE_COLUMNS), lane);
     layout.axis[0] = coordinates_tile(
         coordinates, "row", DIMS(wave.warpgroup[0], element[0], wave.member, element[1], lane[0]));
+    DimId across = wave.warpgroup[shares_columns ? 1 : 2];
     layout.axis[1] =
-        coordinates_tile(coordinates, "column",
-                         shares_columns ? DIMS(wave.warpgroup[1], element[2], lane[1], element[3])
-                                        : DIMS(element[2], lane[1], element[3]));
+        coordinates_tile(coordinates, "column", DIMS(across, element[2], lane[1], element[3]));
     layout.spread[0] =
         (Spread){graph->target->lanes - FRAGMENT_LANE_COLUMNS,
                  coordinates_tile(coordinates, "wave", DIMS(wave.warpgroup[0], wave.member))};
-    layout.spread[1].lane_bits = FRAGMENT_LANE_COLUMNS - 1;
-    *(shares_columns ? &layout.spread[1].wave : &layout.replica) = wave.warpgroup[1];
+    layout.spread[1] = (Spread){FRAGMENT_LANE_COLUMNS - 1, across};
+    layout.replica = wave.warpgroup[shares_columns ? 2 : 1];
+    layout.shares_k = shares_columns && graph->waves_k > 1;
     return graph_add_layout(graph, layout);
 }
 
@@ -73,7 +73,7 @@ static Slice row_slice(const Graph *graph, ValueId value, int fragment, int row,
 }
 
 /* For `width` of a lane's columns, from its number `column` on. */
-static void add_chain(Rewrite *body, Operation whole, const ExprId corner[2], int fragment,
+static void add_chain(Rewrite *body, Operation whole, const ExprId corner[3], int fragment,
                       int column, int width) {
     Graph *graph = body->graph;
     ExprPool *pool = &graph->exprs;
@@ -81,7 +81,7 @@ static void add_chain(Rewrite *body, Operation whole, const ExprId corner[2], in
     ExprId rows[] = {expr_plus(pool, corner[0], fragment * shape.rows),
                      expr_plus(pool, corner[1], column * FRAGMENT_LANE_COLUMNS)};
     ValueId a = whole.operands[MULTIPLY_A].value;
-    int end = whole.multiply.k_end ? whole.multiply.k_end : multiply_size(graph, &whole, 0)[1];
+    int end = whole.multiply.k_end ? whole.multiply.k_end : multiply_depth(graph, &whole);
     int depth = shape.k / FRAGMENT_LANE_COLUMNS;
     Operation step = whole;
     step.result = row_slice(graph, whole.result.value, fragment, 0, column, width);
@@ -93,7 +93,7 @@ static void add_chain(Rewrite *body, Operation whole, const ExprId corner[2], in
         for (int side = 0; side < 2; side++)
             if (step.multiply.buffers[side].index)
                 step.multiply.lds_offsets[side] = element_lds_offset(
-                    graph, step.multiply.buffers[side], rows[side], expr_int(pool, k));
+                    graph, step.multiply.buffers[side], rows[side], expr_plus(pool, corner[2], k));
         rewrite_add(body, OP_MULTIPLY, &step);
         step.multiply.overwrites = false;
     }
@@ -106,7 +106,8 @@ static void add_instructions(Rewrite *body, const NodeId *multiplies, int count)
         Operation whole = *operation_at(graph, multiplies[i]);
         Layout layout = *layout_of(graph, whole.result.value);
         int fragments = layout.count[0] / FRAGMENT_LANE_ROWS;
-        int size[] = {fragments * graph->matrix_rows, layout.count[1] * FRAGMENT_LANE_COLUMNS};
+        int size[] = {fragments * graph->matrix_rows, layout.count[1] * FRAGMENT_LANE_COLUMNS,
+                      multiply_depth(graph, &whole)};
         const Buffer *b = buffer_at(graph, whole.multiply.buffers[1]);
         /* With B transposed, an instruction starts at a panel. */
         int panel = graph->target->tma_row_bytes * 8 / type_bits(b->type);
@@ -117,8 +118,8 @@ static void add_instructions(Rewrite *body, const NodeId *multiplies, int count)
         int columns = whole.multiply.overwrites ? promoted_columns(size[1]) : size[1];
         if (columns % (b->inner ? 8 : panel))
             columns = size[1];
-        ExprId corner[2];
-        for (int axis = 0; axis < 2; axis++)
+        ExprId corner[3];
+        for (int axis = 0; axis < 3; axis++)
             corner[axis] =
                 expr_times(&graph->exprs, index_of(graph, wave.warpgroup[axis]), size[axis]);
         for (int fragment = 0; fragment < fragments; fragment++)

@@ -130,8 +130,8 @@ static void try_steps(Candidates *candidates, HeddleConfig config) {
         try_step(candidates, config);
         return;
     }
-    int shortest = MAX(shape_with_rows(candidates->planner, config.mfma)->k, 1);
-    int usual = usual_step(candidates->planner, &config);
+    int shortest = MAX(shape_with_rows(candidates->planner, config.mfma)->k, 1) * config.waves_k;
+    int usual = usual_step(candidates->planner, &config) * config.waves_k;
     bool fits = false;
     config.tile_k = usual * (candidates->thorough ? 4 : candidates->all_forms ? 2 : 1);
     for (; config.tile_k >= shortest && !is_spent(candidates); config.tile_k /= 2) {
@@ -149,6 +149,7 @@ static HeddleConfig with_waves(const Planner *planner, HeddleConfig config, int 
     int lowest = INT32_MAX;
     best.waves_m = MAX(config.waves_m, 1);
     best.waves_n = MAX(config.waves_n, 1);
+    best.waves_k = MAX(config.waves_k, 1);
     for (size_t i = most > planner->target->simds ? 0 : 2; i < COUNT_OF(options); i++) {
         int m = config.waves_m ? config.waves_m : options[i][0];
         int n = config.waves_n ? config.waves_n : options[i][1];

@@ -200,7 +200,7 @@ static double repacking_cycles(const bool repacks[2], uint64_t bytes) {
 double gfx950_predict_cycles(const Planner *planner, const HeddleConfig *config,
                              const Footprint *footprint, const WorkSplit *split) {
     const HeddleGemm *gemm = planner->gemm;
-    Work work = {planner, config, footprint, split, .waves = config->waves_m * config->waves_n};
+    Work work = {planner, config, footprint, split, .waves = config_waves(config)};
     count_cycles(&work);
     for (int side = 0; side < 2; side++) {
         count_bytes(&work, side, false);

@@ -18,14 +18,20 @@ static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, b
     if (MAX(config->tile_m, config->tile_n) > MAX_TILE_SIDE || config->tile_k > MAX_TILE_K)
         return REFUSE("a %dx%dx%d tile cannot fit: the limits are %dx%dx%d", config->tile_m,
                       config->tile_n, config->tile_k, MAX_TILE_SIDE, MAX_TILE_SIDE, MAX_TILE_K);
-    if ((int64_t)config->waves_m * config->waves_n > target->max_waves)
-        return REFUSE("%dx%d waves are more than a workgroup's %d", config->waves_m,
-                      config->waves_n, target->max_waves);
+    if ((int64_t)config->waves_m * config->waves_n * config->waves_k > target->max_waves)
+        return REFUSE("%dx%dx%d waves are more than a workgroup's %d", config->waves_m,
+                      config->waves_n, config->waves_k, target->max_waves);
+    /* A wave that meets an infinity sums all of K again, by itself. */
+    if (config->waves_k > 1 && planner->split_tf32)
+        return REFUSE("with xf32, waves cannot share K");
     if (config->tile_m % (config->waves_m * shape->rows) ||
         config->tile_n % (config->waves_n * shape->rows) || config->tile_k % shape->k)
         return REFUSE("a %dx%dx%d tile is no multiple of %dx%d waves' %dx%dx%d fragments",
                       config->tile_m, config->tile_n, config->tile_k, config->waves_m,
                       config->waves_n, shape->rows, shape->rows, shape->k);
+    if (config->tile_k % (config->waves_k * shape->k))
+        return REFUSE("%d waves cannot share a K step of %d in multiples of %d", config->waves_k,
+                      config->tile_k, shape->k);
     if (config->stages < 2 || config->stages > MAX_STAGES)
         return REFUSE("there can be 2 to %d stages, not %d", MAX_STAGES, config->stages);
     for (int side = 0; side < 2; side++)
@@ -42,7 +48,7 @@ static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, b
 static void add_copies(const Planner *planner, const HeddleConfig *config, int side,
                        const LoopOperand *operand, Footprint *out) {
     const Target *target = planner->target;
-    int threads = config->waves_m * config->waves_n * target->lanes;
+    int threads = config_waves(config) * target->lanes;
     StagedTile tile = staged_tile(config, side, operand);
     /* The cost model was fitted to stages with room for whole rows, even where they are narrow. */
     int rows = staged_rows(&tile),
@@ -76,7 +82,7 @@ static void add_fragments(const Planner *planner, const HeddleConfig *config, in
                           Footprint *out) {
     const LoopOperand *operand = &planner->operands[side];
     int rows = side ? config->tile_n / config->waves_n : config->tile_m / config->waves_m;
-    int elements = rows * config->tile_k / planner->target->lanes;
+    int elements = rows * config->tile_k / config->waves_k / planner->target->lanes;
     int registers = elements * operand->bits / 32;
     int scales = planner->scales[side].type ? elements / planner->scales[side].block : 0;
     /* An address for each swizzled column that a lane reads: as it is, and moved to the stage. */
@@ -105,10 +111,16 @@ static int epilogue_registers(const Planner *planner, const HeddleConfig *config
                4;
 }
 
-static void count_resident(const Target *target, const HeddleConfig *config, Footprint *out) {
-    int by_registers = MIN(target->lane_registers / out->registers, 8) * target->simds /
-                       (config->waves_m * config->waves_n);
-    int by_lds = target->lds_bytes / (out->stage_bytes * config->stages + out->ring_bytes);
+static int lds_bytes(const Planner *planner, const HeddleConfig *config,
+                     const Footprint *footprint) {
+    return footprint->stage_bytes * config->stages + shared_k_lds_bytes(planner, config);
+}
+
+static void count_resident(const Planner *planner, const HeddleConfig *config, Footprint *out) {
+    const Target *target = planner->target;
+    int by_registers =
+        MIN(target->lane_registers / out->registers, 8) * target->simds / (config_waves(config));
+    int by_lds = target->lds_bytes / (lds_bytes(planner, config, out) + out->ring_bytes);
     out->resident = MAX(MIN(by_registers, by_lds), 1);
 }
 
@@ -116,8 +128,8 @@ bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explai
     const Target *target = planner->target;
     if (!shape_is_legal(planner, config, explain))
         return false;
-    int waves = config->waves_m * config->waves_n;
-    int results = config->tile_m * config->tile_n / (waves * target->lanes);
+    int waves = config_waves(config);
+    int results = config->tile_m * config->tile_n * config->waves_k / (waves * target->lanes);
     int sums = results * type_bits(planner->shapes[0].result) / 32;
     /* Totals that are wider than the instruction's sums stay in VGPRs all through. */
     int totals = planner->sum_type == planner->shapes[0].result ? 0 : 2 * results;
@@ -130,15 +142,16 @@ bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explai
             add_copies(planner, config, side, &planner->scales[side], out);
         add_fragments(planner, config, side, out);
     }
-    if (out->stage_bytes * config->stages > target->lds_bytes)
+    if (lds_bytes(planner, config, out) > target->lds_bytes)
         return REFUSE("a %dx%dx%d tile cannot fit: %d stages need %d bytes of LDS, and %s has %d",
                       config->tile_m, config->tile_n, config->tile_k, config->stages,
-                      out->stage_bytes * config->stages, target->name, target->lds_bytes);
-    if (out->stage_bytes * config->stages + out->ring_bytes > target->lds_bytes)
+                      lds_bytes(planner, config, out), target->name, target->lds_bytes);
+    if (lds_bytes(planner, config, out) + out->ring_bytes > target->lds_bytes)
         out->ring_bytes = out->bundle_steps[0] = out->bundle_steps[1] = 0;
     /* Before the loop, two steps' copies are in registers at once, but no fragment is. */
     int early = working + out->copies + out->patches;
-    int late = totals + epilogue_registers(planner, config);
+    int late = totals + (config->waves_k > 1 ? 2 * MAX(sums, totals) : 0) +
+               epilogue_registers(planner, config);
     out->registers = MAX(out->registers, sums + MAX(early + 2 * out->carried, late));
     out->vgprs = MAX(out->vgprs, MAX(sums - FILE_REGISTERS, 0) + MAX(early, late));
     int available = equal_registers(target, waves);
@@ -147,13 +160,13 @@ bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explai
                       "VGPRs, and can have %d and %d",
                       config->tile_m, config->tile_n, config->tile_k, waves, out->registers,
                       out->vgprs, available, MIN(available, FILE_REGISTERS));
-    count_resident(target, config, out);
+    count_resident(planner, config, out);
     return true;
 }
 
 bool gfx950_deepens(const Planner *planner, const HeddleConfig *config, Footprint *footprint) {
     if (has_block_scales(planner))
         return gfx950_fits(planner, config, false, footprint);
-    count_resident(planner->target, config, footprint);
-    return footprint->stage_bytes * config->stages <= planner->target->lds_bytes;
+    count_resident(planner, config, footprint);
+    return lds_bytes(planner, config, footprint) <= planner->target->lds_bytes;
 }

@@ -84,7 +84,7 @@ static void try_steps(Search *search, HeddleConfig config) {
     enum { SMALL_TILE_ROWS = 192 };
     const Planner *planner = search->planner;
     int row = tma_row_elements(planner);
-    config.tile_k = config.tile_k ? config.tile_k : row;
+    config.tile_k = config.tile_k ? config.tile_k : row * config.waves_k;
     try_stages(search, config);
     config.tile_k *= 2;
     if (!search->wanted->tile_k && config.tile_m + config.tile_n <= SMALL_TILE_ROWS &&
@@ -98,6 +98,7 @@ static void try_tile(Search *search, HeddleConfig config) {
     int fragments = MAX(config.tile_m / target->matrix_rows, 1);
     if (!config.mfma)
         config.mfma = target->matrix_rows;
+    config.waves_k = MAX(config.waves_k, 1);
     if (!config.waves_m)
         config.waves_m = target->matrix_waves * (fragments > 3 ? 2 : fragments);
     if (!config.waves_n)

@@ -108,7 +108,7 @@ double sm90a_predict_cycles(const Planner *planner, const HeddleConfig *config,
         config,
         planner->machine->cu_count,
         footprint->resident,
-        .warpgroups = (double)config->waves_m * config->waves_n / planner->target->matrix_waves,
+        .warpgroups = (double)config_waves(config) / planner->target->matrix_waves,
         .cluster = config->cluster_m * config->cluster_n,
         .rows = {MIN(config->tile_m, planner->gemm->m), MIN(config->tile_n, planner->gemm->n)}};
     double whole = costing.cluster * split->whole_tiles;

@@ -23,9 +23,10 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
     if (config->mfma != rows)
         return REFUSE("the matrix instruction of %s has %d rows, not %d", target->name, rows,
                       config->mfma);
-    if (config->waves_m % members || config->waves_m / members * config->waves_n > most_warpgroups)
-        return REFUSE("%dx%d waves are not up to %d warpgroups of %dx1", config->waves_m,
-                      config->waves_n, most_warpgroups, members);
+    if (config->waves_m % members ||
+        (int64_t)config->waves_m / members * config->waves_n * config->waves_k > most_warpgroups)
+        return REFUSE("%dx%dx%d waves are not up to %d warpgroups of %dx1", config->waves_m,
+                      config->waves_n, config->waves_k, most_warpgroups, members);
     if (config->tile_m % (config->waves_m / members * rows) ||
         config->tile_n % (config->waves_n * COLUMN_MULTIPLE))
         return REFUSE(
@@ -50,8 +51,8 @@ static bool tma_tiles_are_legal(const Planner *planner, const HeddleConfig *conf
         return REFUSE("a %dx%dx%d tile cannot fit: the limits are %dx%dx%d", config->tile_m,
                       config->tile_n, config->tile_k, MAX_TMA_TILE_SIDE, MAX_TMA_TILE_SIDE,
                       4 * row);
-    if (config->tile_k % row)
-        return REFUSE("a K step of %d is no multiple of %d", config->tile_k, row);
+    if (config->tile_k % (row * config->waves_k))
+        return REFUSE("a K step of %d is no multiple of %d", config->tile_k, row * config->waves_k);
     if (!planner->operands[1].k_inner && !planner->shapes[0].needs_k_inner &&
         config->tile_n / config->waves_n % row)
         return REFUSE("with B transposed, each warpgroup needs a multiple of %d columns, not %d",
@@ -70,19 +71,21 @@ static int registers_needed(const Planner *planner, const HeddleConfig *config) 
 }
 
 static int registers_available(const Target *target, const HeddleConfig *config, int resident) {
-    int waves = (config->waves_m * config->waves_n + (config->stages > 1)) * resident;
+    int waves = (config_waves(config) + (config->stages > 1)) * resident;
     return MIN(equal_registers(target, waves), MAX_LANE_REGISTERS);
 }
 
 /* Sets whether D goes through LDS, and returns the least that it then needs there. */
 static int plan_result(const Planner *planner, const HeddleConfig *config, Footprint *out) {
     const Target *target = planner->target;
-    out->stages_result = config->stages > 1 && type_bits(planner->gemm->type_d) == 16;
+    /* Warpgroups that share K would each store the tile. */
+    out->stages_result =
+        config->stages > 1 && config->waves_k == 1 && type_bits(planner->gemm->type_d) == 16;
     /* D's rows end on a whole access, so that no TMA tile has to stop within one. */
     out->stores_by_tma = out->stages_result && tma_can_address(planner, GEMM_D) &&
                          planner->gemm->m * 2 % target->access_bytes == 0;
     return out->stages_result *
-           result_slot_bytes(target, config->waves_m * config->waves_n,
+           result_slot_bytes(target, config_waves(config),
                              result_tma_rows(config->tile_n / config->waves_n));
 }
 
@@ -113,8 +116,9 @@ bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain
         out->stage_bytes +=
             (int)lds_buffer_bytes(staged_rows(&tile), staged_row_bytes(target, &tile));
     }
-    int lds_bytes = out->stage_bytes * config->stages + plan_result(planner, config, out);
-    int registers = registers_needed(planner, config), waves = config->waves_m * config->waves_n;
+    int lds_bytes = out->stage_bytes * config->stages + plan_result(planner, config, out) +
+                    shared_k_lds_bytes(planner, config);
+    int registers = registers_needed(planner, config), waves = config_waves(config);
     for (out->resident = plan_streams(planner, config, out); out->resident; out->resident--)
         if (lds_bytes <= lds_share_bytes(target, out->resident) &&
             registers <= registers_available(target, config, out->resident))
