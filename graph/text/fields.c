@@ -27,7 +27,7 @@ static CHOICES(dim_kind_name, [DIM_DERIVED] = "derived", [DIM_WORKGROUP_X] = "wo
         [DIM_LANE] = "lane", [DIM_ELEMENT] = "element", [DIM_LOOP] = "loop", [DIM_RING] = "ring",
         [DIM_SCALAR] = "scalar")
 static CHOICES(scope_name, [ACROSS_WORKGROUP] = "workgroup", [ACROSS_WAVE] = "wave",
-        [WITHIN_LANE] = "lane")
+        [WITHIN_LANE] = "lane", [ACROSS_K] = "k")
 
 static const char *element_type_name(unsigned type) {
     return type < TYPE_COUNT ? type_name(type) : NULL;
@@ -60,7 +60,8 @@ static const char *operator_name(unsigned op) {
 #define RECORD Graph
 const Field kernel_fields[] = {
     GIVEN(name), GIVEN(target), GIVEN(last_pass, .key = "after"), GIVEN(waves, .min = 1, .max = 64),
-    GIVEN(matrix_rows, .max = 256), GIVEN(stages, .max = 16), GIVEN(bundles_scales),
+    GIVEN(waves_k, .min = 1, .max = 16), GIVEN(matrix_rows, .max = 256),
+    GIVEN(stages, .max = 16), GIVEN(bundles_scales),
     GIVEN(lends_registers), GIVEN(cluster, .min = 1, .max = 8), GIVEN(resident, .min = 1, .max = 32),
     GIVEN(argument_bytes, .max = LAST_ARGUMENT_OFFSET + 8), LOWERED(producer_waves, .max = 64), LOWERED(lds_bytes),
     ELSEWHERE(arena), ELSEWHERE(control), ELSEWHERE(operations), ELSEWHERE(exprs),
@@ -103,7 +104,7 @@ static const Field layout_fields[] = {
     LOWERED(axis), LOWERED(count), LOWERED(run_axis, AXIS), LOWERED(run), LOWERED(fragment),
     LOWERED(spread[0].lane_bits, .key = "lane_bits_0", ANY_INT), LOWERED(spread[0].wave, .key = "wave_0"),
     LOWERED(spread[1].lane_bits, .key = "lane_bits_1", ANY_INT), LOWERED(spread[1].wave, .key = "wave_1"),
-    LOWERED(replica), LOWERED(transposes), LOWERED(pairs_rows), LOWERED(traded),
+    LOWERED(replica), LOWERED(shares_k), LOWERED(transposes), LOWERED(pairs_rows), LOWERED(traded),
     LOWERED(before_trade), LOWERED(unrolls_across), LOWERED(lookahead),
     {0}};
 #undef RECORD
@@ -184,7 +185,7 @@ void set_usual_settings(Graph *graph) {
     target_usual_waves(graph->target, graph->waves);
     graph->matrix_rows = graph->target->matrix_rows;
     graph->stages = 2;
-    graph->cluster = graph->resident = 1;
+    graph->waves_k = graph->cluster = graph->resident = 1;
 }
 
 DimRecord usual_dim(DimKind kind) {

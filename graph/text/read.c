@@ -210,7 +210,8 @@ static void read_settings(Reader *reader, const YamlNode *node) {
     set_usual_settings(graph);
     reader->is_program = !graph->last_pass;
     read_fields(reader, kernel_fields, PAYLOAD_NONE, node, graph);
-    graph_start_kernel(graph, graph->target, graph->name, graph->waves[0], graph->waves[1]);
+    graph_start_kernel(graph, graph->target, graph->name, graph->waves[0], graph->waves[1],
+                       graph->waves_k);
     read_fields(reader, kernel_fields, PAYLOAD_NONE, node, graph);
     graph->control.nodes.at[graph->kernel.index].line = node->line;
 }

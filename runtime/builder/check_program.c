@@ -45,11 +45,13 @@ static void check_settings(void *context) {
     const Checker *checker = context;
     Graph *graph = checker->graph;
     const Target *target = graph->target;
-    int waves = graph->waves[0] * graph->waves[1];
+    int waves = graph_waves(graph);
     if (check_identifier(graph->name) != HEDDLE_OK)
         arena_escape(&graph->arena, HEDDLE_INVALID);
     if (waves > target->max_waves)
         misuse(checker, "a workgroup has 1 to %d waves, not %d", target->max_waves, waves);
+    /* It is right only where nothing but the Reduce across K reads the waves' own sums. */
+    require(checker, graph->waves_k == 1, "only Heddle's own GEMMs can have waves_k above 1");
     require(checker,
             target->tma_row_bytes ? is_power_of_two(graph->cluster)
                                   : graph->cluster == 1 && !graph->lends_registers,
@@ -217,6 +219,7 @@ static void check_reduce(const Checker *checker, const Operation *operation) {
     Reduce reduce = operation->reduce;
     bool is_uniform[] = {true, true};
     check_formula(checker, operation, reduce.formula);
+    require(checker, reduce.scope != ACROSS_K, "a Reduce across K needs waves that share K");
     require(checker,
             reduce.combine == EXPR_ADD || reduce.combine == EXPR_MIN || reduce.combine == EXPR_MAX,
             "a Reduce combines by +, min or max");

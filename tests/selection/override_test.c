@@ -208,10 +208,15 @@ Test(override, files_as_people_save_them) {
 }
 
 Test(override, names_are_stable_and_read_back) {
-    HeddleConfig config = {sizeof config, 256, 128, 64, 4, 2, 16, 3, 5, -1, 8}, back;
+    HeddleConfig config = {sizeof config, 256, 128, 64, 4, 2, 16, 3, 5, -1, 8, .waves_k = 1}, back;
     char name[HEDDLE_MAX_NAME];
     config_name(&config, name);
     cr_expect_str_eq(name, "heddle_256x128x64_w4x2_mfma16_stages3_split5_stream0_band8");
+    cr_assert_eq(config_from_name(name, &back), HEDDLE_OK);
+    cr_expect_arr_eq(&back, &config, sizeof config);
+    config.waves_k = 2;
+    config_name(&config, name);
+    expect_text(name, "_w4x2x2_");
     cr_assert_eq(config_from_name(name, &back), HEDDLE_OK);
     cr_expect_arr_eq(&back, &config, sizeof config);
     config = (HeddleConfig){sizeof config, 64, 32, .band = -1};
