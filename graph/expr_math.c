@@ -121,8 +121,12 @@ static ExprId exponential(ExprPool *pool, ExprId x) {
 /* e^-|x| cannot overflow, and keeps the small results. */
 static ExprId accurate_sigmoid(ExprPool *pool, ExprId x) {
     ExprId power = exponential(pool, math_scale(pool, magnitude(pool, x), -1));
-    ExprId upper = reciprocal(pool, plus(pool, power, 1));
-    return expr_select(pool, below(pool, x, 0), expr_multiply(pool, power, upper), upper);
+    ExprId inverse = reciprocal(pool, plus(pool, power, 1));
+    ExprId dividend = expr_select(pool, below(pool, x, 0), power, like(pool, x, 1));
+    ExprId quotient = expr_multiply(pool, dividend, inverse);
+    /* The exact remainder makes up for the roundings of the sum and the reciprocal. */
+    ExprId remainder = fused(pool, math_scale(pool, quotient, -1), power, expr_subtract(pool, dividend, quotient));
+    return fused(pool, remainder, inverse, quotient);
 }
 
 /* Of linear * x + cubic * x^3. */

@@ -47,6 +47,19 @@ static void transfer_words(Printer *printer, const Transfer *transfer, int first
         ptx_unpack(printer, transfer->data, first + i * per_word, words[i]);
 }
 
+/* Of words that only carry narrower elements, and so may lie anywhere. */
+static void load_in_parts(Printer *printer, const Transfer *transfer, int number, int bytes) {
+    const char *whole = ptx_compute(printer, REGISTER_32, "mov.b32", "0");
+    for (int at = 0; at < transfer->element_bytes; at += bytes) {
+        const char *part = ptx_compute(printer, REGISTER_32, "mov.b32", "0");
+        ptx_emit(printer, "%sld.%s.u%d %s, [%s+%d]", transfer->guard, transfer->space, 8 * bytes, part,
+                 transfer->address, number * transfer->element_bytes + at);
+        ptx_emit(printer, "bfi.b32 %s, %s, %s, %d, %d", whole, part, whole, 8 * at, 8 * bytes);
+    }
+    ptx_emit(printer, "%s %s, %s", transfer->element_bytes == 2 ? "cvt.u16.u32" : "mov.b32",
+             ptx_element(printer, transfer->data, number), whole);
+}
+
 static void transfer_all(Printer *printer, const Operation *access, Transfer transfer,
                          int64_t alignment) {
     transfer.data = operation_data(access);
@@ -59,7 +72,9 @@ static void transfer_all(Printer *printer, const Operation *access, Transfer tra
     int bytes = (int)alignment_of(access->access.bytes, alignment);
     bool singly = bytes < 4 || bytes <= transfer.element_bytes;
     for (int i = 0; i < transfer.data.count; i += singly ? 1 : bytes / transfer.element_bytes) {
-        if (singly)
+        if (transfer.loads && access->tile.index && bytes < transfer.element_bytes)
+            load_in_parts(printer, &transfer, i, bytes);
+        else if (singly)
             transfer_element(printer, &transfer, i);
         else
             transfer_words(printer, &transfer, i, bytes / 4);
@@ -151,14 +166,15 @@ void ptx_access_memory(Printer *printer, OpKind kind, const Operation *operation
                          .guard = kind == OP_COPY_TO_LDS ? "" : ptx_guard(printer, guard)};
     transfer.address = ptx_text(printer, "%s+%d", ptx_expr(printer, base), (int)offset.constant);
     int widest = printer->graph->target->access_bytes;
+    int element_bytes = type_bits(tile_at(printer->graph, operation->tile)->tensor.type) / 8;
     if (kind == OP_COPY_TO_LDS)
         copy_to_lds(printer, &operation->access, transfer.address, guard);
     else if (kind == OP_ATOMIC_ADD)
         add_atomically(printer, operation, &transfer);
     else
         transfer_all(printer, operation, transfer,
-                     MIN(expr_alignment(pool, address->base, widest),
-                         expr_alignment(pool, address->offset, widest)));
+                     MAX(element_bytes, MIN(expr_alignment(pool, address->base, widest),
+                         expr_alignment(pool, address->offset, widest))));
 }
 
 /* Each of its two operands is one row's elements of two 8x8 blocks. */

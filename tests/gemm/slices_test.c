@@ -103,7 +103,8 @@ static void expect_right_with_small_grids(HeddleContext *context) {
     target = *context->machine.target;
     context->machine.target = &target;
     expect_right_in_slices(context, &target);
-    expect_right_when_repacked(context, &target);
+    if (!target.tma_row_bytes) /* where workgroups are persistent, and this takes one slice */
+        expect_right_when_repacked(context, &target);
 }
 
 Test(slices, give_the_right_results) {
