@@ -2,6 +2,7 @@ benchmarks += {'simplify': files('simplify.c', '../transforms/graph_shapes.c')}
 
 bench_support = files('bench.c', 'peers.c')
 benchmarks += {
+  'fit': files('fit.c', 'bench.c'),
   'calibrate': files('calibrate.c') + bench_support,
   'speed': files('speed.c', 'speed_compile.c', 'speed_kernels.c', 'speed_measure.c',
     'speed_sweep.c') + bench_support,

@@ -1,43 +1,19 @@
-/* Predicts a configuration's time, well enough to rank it. The constants were fitted to timings of
- * some 3,000 kernels on 57 shapes on an H100 (`bench-cublaslt --candidates`), in cycles of 1.755
- * GHz. */
-#include "gemm/plan/sm90a/planner.h"
+/* Predicts a configuration's time, well enough to rank it. */
+#include "gemm/plan/sm90a/cost.h"
 
+#include "gemm/plan/sm90a/planner.h"
 #include "support/types.h"
 
 #include <math.h>
 
-static const struct {
-    double cu_bytes, l2_bytes, memory_bytes; /* a cycle */
-    double latency, step, step_row, promotion, tile, tile_element;
-    double launch, unhidden_launch, cluster, split, split_element;
-    double third_warpgroup; /* how much slower it multiplies, unless it hides promotion */
-    double merged_reads;    /* neighbours that read the same bytes in step fetch them once */
-    /* How much slower memory streams. */
-    double unpaired, crowded, extra_warpgroup;
-} fit = {
-    .cu_bytes = 74,
-    .l2_bytes = 7130,
-    .memory_bytes = 1910,
-    .latency = 1190,
-    .step = 170,
-    .step_row = 24.5,
-    .promotion = 198,
-    .tile = 37.2,
-    .tile_element = 0.0835,
-    .launch = 1900,
-    .unhidden_launch = 722,
-    .cluster = 300,
-    .split = 2350,
-    .split_element = 0.00262,
-    .third_warpgroup = 1.02,
-    .merged_reads = 2,
-    .unpaired = 0.0774,
-    .crowded = 0.0972,
-    .extra_warpgroup = 0.0662,
+const Sm90aCosts sm90a_costs = {
+#define X(name, value, meaning) value,
+    SM90A_COSTS(X)
+#undef X
 };
 
 typedef struct {
+    const Sm90aCosts *costs;
     const Planner *planner;
     const HeddleConfig *config;
     double cus, resident, warpgroups, cluster, workgroups;
@@ -46,36 +22,52 @@ typedef struct {
 
 /* The larger, and a little more when they are close, since they never overlap perfectly. */
 static double overlapped(double a, double b) {
-    return sqrt(hypot(a * a, b * b));
+    return sqrt(sqrt(a * a * a * a + b * b * b * b));
+}
+
+static double multiplying_cycles(const Costing *costing, double tma_rows) {
+    enum { SUMS_PER_CYCLE = 32 }; /* each over one TMA row of k */
+    const Sm90aCosts *costs = costing->costs;
+    const HeddleConfig *config = costing->config;
+    int columns = config->tile_n / config->waves_n;
+    double area = config->tile_m * config->tile_n, instructions = area / (config->mfma * columns);
+    double cycles = area / SUMS_PER_CYCLE;
+    if (costing->planner->shapes[0].short_sums)
+        cycles += costs->promotion * area /
+                  (config->mfma * promoted_columns(columns) * costing->warpgroups * costing->warpgroups);
+    else if (costing->warpgroups > 2)
+        cycles *= costs->third_warpgroup;
+    double lds_rows = instructions * (config->mfma + columns) + config->tile_m + config->tile_n;
+    return tma_rows * overlapped(cycles, lds_rows * costing->planner->target->tma_row_bytes / costs->lds_bytes);
 }
 
 static double step_cycles(const Costing *costing) {
-    enum { SUMS_PER_CYCLE = 32 }; /* each over one TMA row of k */
+    const Sm90aCosts *costs = costing->costs;
     const Planner *planner = costing->planner;
     const HeddleConfig *config = costing->config;
-    int columns = config->tile_n / config->waves_n;
     double row_bytes = config->tile_k * planner->operands[0].bits / 8.0,
            tma_rows = row_bytes / planner->target->tma_row_bytes;
-    double multiplying = tma_rows * config->tile_m * config->tile_n / SUMS_PER_CYCLE;
-    if (planner->shapes[0].short_sums)
-        multiplying +=
-            fit.promotion * tma_rows * config->tile_m * config->tile_n /
-            (config->mfma * promoted_columns(columns) * costing->warpgroups * costing->warpgroups);
-    else if (costing->warpgroups > 2)
-        multiplying *= fit.third_warpgroup;
+    double multiplying = multiplying_cycles(costing, tma_rows);
     double all_bytes = (costing->rows[0] + costing->rows[1]) * row_bytes;
     if (config->stages == 1)
-        return multiplying + fit.latency + all_bytes / 8;
+        return multiplying + costs->latency + all_bytes / 8;
 
     bool one_round = costing->workgroups <= costing->cus;
     double l2_bytes =
         row_bytes * (costing->rows[0] / config->cluster_n +
-                     costing->rows[1] / fmax(config->cluster_m, one_round ? fit.merged_reads : 1));
-    double fetching = overlapped(all_bytes / fit.cu_bytes,
-                                 l2_bytes * fmin(costing->cus, costing->workgroups) / fit.l2_bytes);
-    double waiting = fit.latency / ((config->stages - 1) * (one_round ? 1 : costing->resident));
+                     costing->rows[1] / fmax(config->cluster_m, one_round ? costs->merged_reads : 1));
+    double busy = fmin(costing->cus, costing->workgroups);
+    double fetching = overlapped(all_bytes / costs->cu_bytes, l2_bytes * busy / costs->l2_bytes);
+    double waiting = costs->latency / ((config->stages - 1) * (one_round ? 1 : costing->resident));
     return overlapped(overlapped(multiplying, fetching),
-                      overlapped(waiting, fit.step + fit.step_row * tma_rows));
+                      overlapped(waiting, costs->step + costs->step_row * tma_rows));
+}
+
+static double epilogue_cycles(const Costing *costing, bool is_staged) {
+    const Sm90aCosts *costs = costing->costs;
+    double each = (is_staged ? costs->staged_element : costs->direct_element) +
+                  costs->loaded_element * costing->planner->matrices;
+    return costs->tile + each * costing->config->tile_m * costing->config->tile_n;
 }
 
 static double operand_bytes(const Planner *planner, int side) {
@@ -84,26 +76,43 @@ static double operand_bytes(const Planner *planner, int side) {
 }
 
 static double memory_cycles(const Costing *costing) {
-    const HeddleGemm *gemm = costing->planner->gemm;
-    double bytes = operand_bytes(costing->planner, 0) + operand_bytes(costing->planner, 1) +
-                   (double)gemm->m * gemm->n * gemm->batch * type_bits(gemm->type_d) / 8;
+    const Sm90aCosts *costs = costing->costs;
+    const Planner *planner = costing->planner;
+    const HeddleGemm *gemm = planner->gemm;
+    double bytes = operand_bytes(planner, 0) + operand_bytes(planner, 1) +
+                   (double)gemm->m * gemm->n * gemm->batch * planner->result_bytes;
     bool crowded = costing->resident > 1 && 2 * costing->workgroups > costing->cus;
-    return bytes / fit.memory_bytes *
-           (1 + fit.unpaired * (costing->cluster == 1) + fit.crowded * crowded +
-            fit.extra_warpgroup * (costing->warpgroups - 1));
+    return bytes / costs->memory_bytes *
+           (1 + costs->crowded * crowded +
+            costs->extra_warpgroup * (costing->warpgroups - 1));
 }
 
-static double copying_cycles(const Planner *planner) {
+/* Stream-K's workgroups are all at different k. So two that read the same rows do so far apart in
+ * time, and the second misses L2 unless the operand is small. */
+static double scattered_cycles(const Costing *costing, const WorkSplit *split) {
+    const Planner *planner = costing->planner;
+    double bytes = 0;
+    for (int side = 0; side < 2 && !split->aligned; side++) {
+        double read = split->split_tiles * costing->rows[side] * planner->gemm->k * planner->operands[side].bits / 8;
+        double distinct = fmin(operand_bytes(planner, side), read);
+        double excess = distinct / costing->costs->l2_capacity;
+        bytes += distinct + (read - distinct) * excess * excess / (1 + excess * excess);
+    }
+    return bytes / costing->costs->memory_bytes;
+}
+
+static double copying_cycles(const Costing *costing) {
     double cycles = 0;
     for (int side = 0; side < 2; side++)
-        if (planner->repacks[side])
-            cycles += fit.split + 2 * operand_bytes(planner, side) / fit.memory_bytes;
+        if (costing->planner->repacks[side])
+            cycles += costing->costs->split + 2 * operand_bytes(costing->planner, side) / costing->costs->memory_bytes;
     return cycles;
 }
 
-double sm90a_predict_cycles(const Planner *planner, const HeddleConfig *config,
-                            const Footprint *footprint, const WorkSplit *split) {
+double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner, const HeddleConfig *config,
+                         const Footprint *footprint, const WorkSplit *split) {
     Costing costing = {
+        costs,
         planner,
         config,
         planner->machine->cu_count,
@@ -113,17 +122,19 @@ double sm90a_predict_cycles(const Planner *planner, const HeddleConfig *config,
         .rows = {MIN(config->tile_m, planner->gemm->m), MIN(config->tile_n, planner->gemm->n)}};
     double whole = costing.cluster * split->whole_tiles;
     costing.workgroups = fmax(whole, split->workgroups);
-    double step = step_cycles(&costing),
-           tile = fit.tile + fit.tile_element * config->tile_m * config->tile_n;
-    double working = ceil(whole / costing.cus) * (split->steps * step + tile) +
-                     ceil(split->workgroups / costing.cus) * split->share * step;
-    double cycles = fit.launch + overlapped(working, memory_cycles(&costing)) +
-                    fit.cluster * (costing.cluster > 1);
-    /* With no room beside this kernel, the next cannot get ready. */
-    if (2 * costing.workgroups > costing.cus * costing.resident)
-        cycles += fit.unhidden_launch;
+    double step = step_cycles(&costing), sharing = ceil(split->workgroups / costing.cus) * split->share * step;
+    double working = ceil(whole / costing.cus) * (split->steps * step + epilogue_cycles(&costing, footprint->stages_result));
+    double scattered = split->split_tiles ? scattered_cycles(&costing, split) : 0, memory = memory_cycles(&costing);
+    /* Where each byte is read once, both count the same reads. */
+    double cycles = fmax(overlapped(working + sharing, memory), working + overlapped(sharing, scattered)) +
+                    costs->launch + costs->launch_stage * config->stages + costs->cluster * (costing.cluster > 1);
     double slots = split->workgroups + (split->aligned ? 0 : split->split_tiles);
     if (split->split_tiles)
-        cycles += fit.split + fit.split_element * slots * costing.rows[0] * costing.rows[1];
-    return cycles + (config->stages > 1 ? copying_cycles(planner) : 0);
+        cycles += costs->split + costs->split_element * slots * costing.rows[0] * costing.rows[1];
+    return cycles + (config->stages > 1 ? copying_cycles(&costing) : 0);
+}
+
+double sm90a_predict_cycles(const Planner *planner, const HeddleConfig *config,
+                            const Footprint *footprint, const WorkSplit *split) {
+    return sm90a_cycles_with(&sm90a_costs, planner, config, footprint, split);
 }
