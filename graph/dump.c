@@ -36,7 +36,11 @@ static const char *name_part(void *context, ExprId id, int depth) {
         return value_name(printer, printer->operation->operands[node->value].value);
     if (node->op == EXPR_ARGUMENT)
         return graph_pointer_name(printer->graph, id);
-    return depth >= SHOWN_DEPTH && node->op != EXPR_CONSTANT ? "..." : NULL;
+    if (depth >= SHOWN_DEPTH && node->op != EXPR_CONSTANT)
+        return "...";
+    return expr_operand_count(node->op) == 3
+               ? arena_printf(printer->arena, "%s(...)", expr_op_name(node->op))
+               : NULL;
 }
 
 static void add_labelled(const Printer *printer, Text *text, const char *label, ExprId expr) {
@@ -122,11 +126,12 @@ static void add_access(const Printer *printer, Text *text, const Access *access)
 
 static void add_sync(const Printer *printer, Text *text, OpKind kind, const Sync *sync) {
     if (sync->kind != SYNC_LDS)
-        text_printf(text, " (%s)", sync_kind_name(sync->kind));
+        text_printf(text, "%s%s", text->chars.count ? ": " : "", sync_kind_name(sync->kind));
     else if (kind == OP_WAIT)
         text_printf(text, "for LDS%s%s", sync->handover.reads ? " reads" : "",
                     sync->handover.writes ? " writes" : "");
-    add_labelled(printer, text, " ", sync->value);
+    if (expr_at(&printer->graph->exprs, sync->value)->op == EXPR_CONSTANT)
+        add_labelled(printer, text, " ", sync->value);
     if (sync->pending)
         text_printf(text, ", %d left", sync->pending);
 }
@@ -143,7 +148,11 @@ const char *graph_describe(const Graph *graph, NodeId node, Detail detail, Arena
         text_add(&text, graph_dim_name(graph, operation->loop.counter, arena));
         add_labelled(printer, &text, " below ", operation->loop.count);
     } else if (kind == OP_CONDITIONAL) {
-        add_labelled(printer, &text, " ", operation->conditional.condition);
+        int64_t holds;
+        if (!expr_is_constant(&graph->exprs, operation->conditional.condition, &holds) || !holds)
+            add_labelled(printer, &text, " ", operation->conditional.condition);
+        if (operation->conditional.one_lane)
+            text_add(&text, text.chars.count ? ", one lane" : "one lane");
     } else if (kind == OP_ASSIGN) {
         add_labelled(printer, &text, " ", operation->assign.formula);
     } else if (kind == OP_REDUCE) {

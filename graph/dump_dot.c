@@ -5,6 +5,9 @@
 #include "graph/outline.h"
 #include "graph/quoting.h"
 #include "graph/text/fields.h"
+#include "support/integers.h"
+
+#include <string.h>
 
 static void add_control(Text *text, const Graph *graph) {
     Outline outline = graph_outline(graph, text->arena);
@@ -21,52 +24,89 @@ static void add_control(Text *text, const Graph *graph) {
     text_add(text, "}\n");
 }
 
-/* A dimension whose index is always 0 would only clutter the picture. */
-static bool varies(const Graph *graph, DimId dim) {
-    return dim.index && expr_at(&graph->exprs, index_of(graph, dim))->op != EXPR_CONSTANT;
+/* Dimensions that follow from the same ones in the same way share a box. */
+typedef struct {
+    const CoordinateEdge *edge;  /* NULL for the hardware's */
+    DimId box;                   /* the first of them; none if the index never changes */
+    DimId inputs[MAX_EDGE_DIMS]; /* their boxes */
+    int digit, count;
+    int64_t size; /* the largest */
+} Drawn;
+
+static bool are_alike(const Graph *graph, const Drawn *drawn, DimId first, DimId second) {
+    const Dim *x = dim_at(&graph->coordinates, first), *y = dim_at(&graph->coordinates, second);
+    const Drawn *a = &drawn[first.index], *b = &drawn[second.index];
+    if (x->kind != y->kind || strcmp(x->name, y->name) != 0)
+        return false;
+    if (!a->edge)
+        return x->size == y->size;
+    return a->edge->kind == b->edge->kind && a->digit == b->digit &&
+           (a->edge->kind != COORDINATE_FLATTEN || x->size == y->size) &&
+           memcmp(a->inputs, b->inputs, sizeof a->inputs) == 0;
 }
 
-static void add_dim(Text *text, const Graph *graph, DimId id, bool *drawn) {
-    const Dim *dim = dim_at(&graph->coordinates, id);
-    if (drawn[id.index])
+/* So that the time stays linear for any file. */
+enum { MAX_SEARCHED = 4096 };
+
+static void find_box(const Graph *graph, Drawn *drawn, DimId id) {
+    Drawn *own = &drawn[id.index];
+    int inputs = 0;
+    for (int i = 0; own->edge && i < MAX_EDGE_DIMS; i++)
+        if (drawn[own->edge->inputs[i].index].box.index)
+            own->inputs[inputs++] = drawn[own->edge->inputs[i].index].box;
+    if (expr_at(&graph->exprs, index_of(graph, id))->op == EXPR_CONSTANT || (own->edge && !inputs))
         return;
-    drawn[id.index] = true;
-    text_printf(text, "  d%u [style=\"%s\", label=\"", id.index,
-                dim->kind == DIM_DERIVED ? "rounded" : "rounded,bold,filled");
+    if (own->edge && own->edge->kind == COORDINATE_PASS_THROUGH) {
+        own->box = own->inputs[0];
+        return;
+    }
+    own->box = id;
+    for (DimId other = {1}; other.index < MIN(id.index, MAX_SEARCHED) && own->box.index == id.index;
+         other.index++)
+        if (drawn[other.index].count && are_alike(graph, drawn, other, id))
+            own->box = other;
+    Drawn *first = &drawn[own->box.index];
+    first->count++;
+    first->size = MAX(first->size, dim_at(&graph->coordinates, id)->size);
+}
+
+static void add_box(Text *text, const Graph *graph, DimId id, const Drawn *drawn) {
+    static const char *const colours[] = {"lightblue", "khaki",  "palegreen",
+                                          "plum",      "gray90", "salmon"};
+    text_printf(text, "  d%u [style=\"rounded,filled%s\", fillcolor=%s, label=\"", id.index,
+                drawn->edge ? "" : ",bold", drawn->edge ? colours[drawn->edge->kind] : "white");
+    if (drawn->edge)
+        text_printf(text, "%s", coordinate_edge_name(drawn->edge->kind));
+    if (drawn->count > 1)
+        text_printf(text, " \xC3\x97%d", drawn->count);
+    text_add(text, drawn->edge || drawn->count > 1 ? "\\n" : "");
     text_add_dot(text, graph_dim_name(graph, id, text->arena));
-    if (dim->size && dim->size <= UINT16_MAX)
-        text_printf(text, "\\n< %lld", (long long)dim->size);
+    if (drawn->size && drawn->size <= UINT16_MAX)
+        text_printf(text, "\\n< %lld", (long long)drawn->size);
     text_add(text, "\"];\n");
 }
 
-static void add_hyperedge(Text *text, const Graph *graph, uint32_t number, bool *drawn) {
-    static const char *const colours[] = {"lightblue", "khaki",  "palegreen",
-                                          "plum",      "gray90", "salmon"};
-    const CoordinateEdge *edge = &graph->coordinates.edges.at[number];
-    bool any = false;
-    for (int i = 0; i < MAX_EDGE_DIMS; i++)
-        if (varies(graph, edge->outputs[i])) {
-            add_dim(text, graph, edge->outputs[i], drawn);
-            text_printf(text, "  e%u -> d%u;\n", number, edge->outputs[i].index);
-            any = true;
-        }
-    for (int i = 0; any && i < MAX_EDGE_DIMS; i++)
-        if (varies(graph, edge->inputs[i])) {
-            add_dim(text, graph, edge->inputs[i], drawn);
-            text_printf(text, "  d%u -> e%u [arrowhead=none];\n", edge->inputs[i].index, number);
-        }
-    if (any)
-        text_printf(text, "  e%u [style=filled, penwidth=0, fillcolor=%s, label=%s];\n", number,
-                    colours[edge->kind], coordinate_edge_name(edge->kind));
-}
-
 static void add_coordinates(Text *text, const Graph *graph) {
-    bool *drawn = arena_new(text->arena, bool, graph->coordinates.dims.count);
+    uint32_t count = graph->coordinates.dims.count;
+    Drawn *drawn = arena_new(text->arena, Drawn, count);
+    bool *is_input = arena_new(text->arena, bool, count);
+    VEC_EACH (edge, graph->coordinates.edges)
+        for (int i = 0; i < MAX_EDGE_DIMS && edge->outputs[i].index; i++)
+            drawn[edge->outputs[i].index] = (Drawn){edge, .digit = i};
     text_add(text, "subgraph cluster_coordinates {\n"
                    "  label=<<b>Coordinate graph</b>: from the hardware toward memory>;\n"
                    "  node [shape=box]; edge [color=gray35];\n");
-    for (uint32_t number = 0; number < graph->coordinates.edges.count; number++)
-        add_hyperedge(text, graph, number, drawn);
+    for (DimId id = {1}; id.index < count; id.index++) {
+        find_box(graph, drawn, id);
+        const DimId *inputs = drawn[id.index].inputs;
+        for (int i = 0; drawn[id.index].count && i < MAX_EDGE_DIMS && inputs[i].index; i++) {
+            text_printf(text, "  d%u -> d%u;\n", inputs[i].index, id.index);
+            is_input[inputs[i].index] = true;
+        }
+    }
+    for (DimId id = {1}; id.index < count; id.index++)
+        if (drawn[id.index].count && (drawn[id.index].edge || is_input[id.index]))
+            add_box(text, graph, id, &drawn[id.index]);
     text_add(text, "}\n");
 }
 
@@ -78,7 +118,7 @@ void graph_write_dot(Text *text, const Graph *graph) {
     text_add(
         text,
         "digraph kernel {\n"
-        "  nodesep=0.15; ranksep=0.3;\n"
+        "  nodesep=0.12; ranksep=0.22; pack=true; packmode=array_ut2; outputorder=edgesfirst;\n"
         "  fontname=Helvetica; fontsize=12;\n"
         "  node [fontname=Helvetica, fontsize=11, height=0.2, width=0.4, margin=\"0.08,0.04\"];\n"
         "  edge [fontname=Helvetica, fontsize=10, arrowsize=0.7];\n");

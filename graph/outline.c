@@ -6,18 +6,20 @@
 
 /* A graph of up to this many operations is left as it is. */
 enum { MAX_DRAWN_SINGLY = 32 };
+/* Searches look only this far back, which keeps the time linear for any file. */
+enum { MAX_SEARCHED = 256 };
 
 /* What like operations have in common. */
 typedef struct {
     uint32_t body; /* twice its parent's node in the outline, and 1 more for an else body */
-    int kind, value, tile, buffer, distance;
+    int kind, value, tile, buffer, distance, sync;
 } Likeness;
 
 typedef struct {
     Likeness likeness;
     NodeId first;
     uint32_t count;
-    bool open; /* no Wait or loop has followed it in its body */
+    bool open; /* no handover or loop has followed it in its body */
 } Group;
 
 typedef struct {
@@ -27,6 +29,10 @@ typedef struct {
     Vec(Group) groups; /* by node of the outline */
     NodeId *group_of;  /* by node of the kernel */
 } Outliner;
+
+static uint32_t first_searched(uint32_t count, uint32_t first) {
+    return count > first + MAX_SEARCHED ? count - MAX_SEARCHED : first;
+}
 
 static bool has_operation(const Graph *graph, NodeId node) {
     return node.index < graph->operations.count;
@@ -65,7 +71,8 @@ static uint32_t body_of(const Outliner *outliner, NodeId node) {
  * redoes an access at a tensor's edge goes by that access. */
 static const Operation *pattern_of(const Graph *graph, NodeId node) {
     OpKind kind = kind_of(graph, node);
-    if (!has_operation(graph, node) || kind_payload(kind) == PAYLOAD_SYNC)
+    if (!has_operation(graph, node) ||
+        (kind_payload(kind) == PAYLOAD_SYNC && operation_at(graph, node)->sync.kind == SYNC_LDS))
         return NULL;
     if (!kind_has(kind, HAS_BODY))
         return operation_at(graph, node);
@@ -88,8 +95,10 @@ static void place_node(Outliner *outliner, NodeId node, bool merges) {
         likeness.tile = pattern->tile.index;
         likeness.buffer = pattern->buffer.index;
         likeness.distance = pattern->distance;
+        likeness.sync = kind_payload(likeness.kind) == PAYLOAD_SYNC ? pattern->sync.kind : 0;
     }
-    for (uint32_t i = 1; merges && i < outliner->groups.count; i++) {
+    for (uint32_t i = first_searched(outliner->groups.count, 1);
+         merges && i < outliner->groups.count; i++) {
         Group *group = &outliner->groups.at[i];
         group->open &= pattern || group->likeness.body != likeness.body;
         if (group->open && memcmp(&group->likeness, &likeness, sizeof likeness) == 0) {
@@ -122,8 +131,9 @@ static void add_nodes(Outliner *outliner) {
 }
 
 static void add_return(Outliner *outliner, NodePair pair) {
-    VEC_EACH (known, outliner->outline.returns)
-        if (memcmp(known, &pair, sizeof pair) == 0)
+    uint32_t count = outliner->outline.returns.count;
+    for (uint32_t i = first_searched(count, 0); i < count; i++)
+        if (memcmp(&outliner->outline.returns.at[i], &pair, sizeof pair) == 0)
             return;
     vec_push(outliner->arena, outliner->outline.returns, pair);
 }
@@ -131,7 +141,9 @@ static void add_return(Outliner *outliner, NodePair pair) {
 static void add_edge(Outliner *outliner, const ControlEdge *edge, bool merges) {
     ControlGraph *control = &outliner->outline.control;
     NodeId from = outliner->group_of[edge->from.index], to = outliner->group_of[edge->to.index];
-    if (edge->kind == EDGE_CARRIED && !edge->distance)
+    if (edge->kind == EDGE_CARRIED && !edge->distance &&
+        outliner->groups.at[from.index].likeness.body ==
+            outliner->groups.at[to.index].likeness.body)
         return; /* a Sequence edge shows it */
     if (edge->kind != EDGE_CARRIED && from.index >= to.index) {
         if (from.index > to.index)

@@ -1,5 +1,5 @@
 /* A kernel's control graph at a size that can be looked at. In a large one, the operations that
- * unrolling made of one, between two Waits of a body, become one node. */
+ * unrolling made of one, between two handovers of LDS in a body, become one node. */
 #pragma once
 
 #include "graph/graph.h"

@@ -8,7 +8,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_NESTED = 600, MAX_STEPS = 2048, MAX_TREE = 1 << 14 };
+enum { MAX_NESTED = 600, MAX_DEPTH = 1024, MAX_STEPS = 2048, MAX_TREE = 1 << 14 };
 
 #define NAME_CHARACTERS "0123456789._#abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -95,23 +95,25 @@ static ExprId checked(const Parser *parser, ExprId id) {
         bool is_integer = node->type == SCALAR_I32 || node->type == SCALAR_I64;
         ExprSize size = {0};
         if (node->op == EXPR_INDEX)
-            size.steps =
-                reader->sizes.at[graph->coordinates.dims.at[node->value].definition.index].steps;
+            size = reader->sizes.at[graph->coordinates.dims.at[node->value].definition.index];
+        size.as_tree = 0;
         for (int i = 0; i < expr_operand_count(node->op); i++) {
             ExprSize part = reader->sizes.at[node->operand[i].index];
             size.steps = is_integer ? size.steps + part.steps : MAX(size.steps, part.steps);
+            size.depth = MAX(size.depth, part.depth);
             size.as_tree += part.as_tree;
         }
         if (is_integer && (node->bounds.min > node->bounds.max || node->bounds.max == INT64_MIN))
             refuse(parser, "'%.80s' overflows, or is negative where it must not be",
                    parser->node->text);
         vec_push(reader->yaml->arena, reader->sizes,
-                 {MIN(size.steps, INT32_MAX / 2) + 1, MIN(size.as_tree, MAX_TREE) + 1});
+                 {size.depth + 1, MIN(size.steps, MAX_TREE) + 1, MIN(size.as_tree, MAX_TREE) + 1});
     }
     /* Lowering multiplies what a program may have. */
     uint32_t most = graph->last_pass ? MAX_TREE : MAX_STEPS;
-    if (reader->sizes.at[id.index].steps > most)
-        refuse(parser, "an expression can have %u steps; assign a part of it to a value", most);
+    if (reader->sizes.at[id.index].steps > most || reader->sizes.at[id.index].depth > MAX_DEPTH)
+        refuse(parser, "an expression can have %u steps, %d deep; assign a part of it to a value",
+               most, MAX_DEPTH);
     return id;
 }
 

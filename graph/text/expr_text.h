@@ -14,7 +14,8 @@ void expr_write(Text *text, const ExprPool *pool, ExprId id, ExprNamer *namer, v
 int expr_precedence(ExprOp op);
 
 typedef struct {
-    uint32_t steps, as_tree;
+    uint32_t depth, steps; /* both through the definitions of indices */
+    uint32_t as_tree;
 } ExprSize;
 
 typedef struct ExprReader ExprReader;

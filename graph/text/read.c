@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Passes leave gaps in the numbers, and each takes room. */
-enum { MAX_NODE_NUMBER = 1 << 18 };
+enum { SPARE_NUMBERS = 1 << 15, SPARE_NUMBERS_PER_NODE = 4 };
 
 typedef struct {
     NodeId node;
@@ -397,9 +397,8 @@ HeddleStatus read_node_label(const char *label, OpKind *kind, int64_t *number) {
     TRY(op_kind_from_name(word, kind));
     *number = 0;
     if (label[length] && (label[length + strspn(label + length, "0123456789")] ||
-                          !parse_integer(label + length, number) || *number > MAX_NODE_NUMBER))
-        return fail(HEDDLE_INVALID, "'%.80s' does not end in a number up to %d", label,
-                    MAX_NODE_NUMBER);
+                          !parse_integer(label + length, number) || *number > INT32_MAX))
+        return fail(HEDDLE_INVALID, "'%.80s' is not a kind and a number", label);
     return HEDDLE_OK;
 }
 
@@ -440,9 +439,14 @@ static void list_body(Reader *reader, const YamlNode *node, uint32_t parent, Edg
 /* Nodes without a number get the ones after the last that is given. */
 static void add_nodes(Reader *reader) {
     Graph *graph = reader->graph;
-    VEC_EACH (listed, reader->listed)
+    uint32_t most = SPARE_NUMBERS + SPARE_NUMBERS_PER_NODE * reader->listed.count;
+    VEC_EACH (listed, reader->listed) {
+        if (listed->node.index > most)
+            yaml_fail(reader->yaml, listed->label, "this file's nodes can have numbers up to %u",
+                      most);
         if (!listed->node.index)
             listed->node.index = ++reader->last_number;
+    }
     reader->labels = name_table(reader->yaml->arena, reader->last_number);
     vec_reserve(&graph->arena, graph->operations, reader->last_number + 1);
     while (graph->control.nodes.count <= reader->last_number)

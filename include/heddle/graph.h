@@ -19,7 +19,8 @@ HEDDLE_API HeddleStatus heddle_graph_create(HeddleGraph **out);
 HEDDLE_API HeddleStatus heddle_graph_copy(const HeddleGraph *graph, HeddleGraph **out);
 HEDDLE_API void heddle_graph_destroy(HeddleGraph *graph);
 
-/* Each makes a new graph from the text form. */
+/* Each makes a new graph from the text form: a bare control graph, or a whole kernel. A kernel that
+ * no pass has touched can be compiled. */
 HEDDLE_API HeddleStatus heddle_graph_read_file(const char *path, HeddleGraph **out);
 HEDDLE_API HeddleStatus heddle_graph_read_text(const char *text, size_t size, HeddleGraph **out);
 

@@ -317,14 +317,17 @@ static void check_nesting(Checker *checker, NodeId parent, int depth, unsigned l
                                                   : (DimId){0};
             unsigned varies = expr_at(&graph->exprs, index_of(graph, sets))->varies;
             bool follows_k = tile_at(graph, operation->tile)->follows_k;
+            bool needs_all_waves =
+                follows_k || operation->buffer.index || kind == OP_FENCE ||
+                (kind == OP_MULTIPLY && graph->target->matrix_reads_lds) ||
+                (kind == OP_REDUCE && operation->reduce.scope == ACROSS_WORKGROUP);
             checker->node = *node;
             require(checker, depth <= MAX_NESTING, "loops and ifs nest at most 16 deep");
             require(checker, kind != OP_READ_SCALAR || (varies & VARIES_BY_ANY_LOOP) == loop,
                     "a scalar has the depth of the loop that it is read in");
             require(checker, !follows_k || is_k_loop(graph, parent),
                     "a tile that follows k is loaded by a K loop itself");
-            require(checker,
-                    !waves_differ || !(follows_k || operation->buffer.index || kind == OP_FENCE),
+            require(checker, !waves_differ || !needs_all_waves,
                     "LDS and fences are not used where each wave decides for itself");
             check_nesting(checker, *node, depth + 1, kind == OP_FOR_LOOP ? varies : loop,
                           waves_differ ||

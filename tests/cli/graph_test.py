@@ -78,5 +78,31 @@ class Passes(InFolder):
         self.assertIn("cycle", self.ask("a>b b>c c>a", "--pass", "simplify")["error"])
 
 
+class Kernels(InFolder):
+    def heddle(self, *words: object) -> subprocess.CompletedProcess[str]:
+        command = [HEDDLE, *map(str, words)]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    def test_a_gemm_compiles_from_its_text(self) -> None:
+        path, code = self.folder / "gemm.yaml", self.folder / "gemm.co"
+        for arch in "gfx950", "sm_90a":
+            gemm = "compile", "--device", "emu", "--arch", arch, "-r", "bf16_r", "--emit"
+            path.write_text(self.heddle(*gemm, "graph", "--after", "build").stdout)
+            for options in ["asm"], ["graph", "--after", "unroll"], ["dot", "--after", "tile"]:
+                read = self.heddle("graph", path, "--emit", *options)
+                self.assertEqual((read.returncode, read.stderr), (0, ""))
+                self.assertEqual(read.stdout, self.heddle(*gemm, *options).stdout)
+            self.heddle("graph", path, "--emit", "object", "-o", code)
+            self.heddle(*gemm, "object", "-o", self.folder / "direct.co")
+            self.assertEqual(code.read_bytes(), (self.folder / "direct.co").read_bytes())
+
+    def test_a_broken_rule_is_given_with_file_and_line(self) -> None:
+        path = self.folder / "broken.yaml"
+        path.write_text("version: 2\nkernel: {}\nprogram:\n  - Fence\n  - Multiply\n")
+        answer = self.heddle("graph", path, "--emit", "asm")
+        self.assertNotEqual(answer.returncode, 0)
+        self.assertIn("broken.yaml: line 5: node Multiply3", answer.stderr)
+
+
 if __name__ == "__main__":
     unittest.main()

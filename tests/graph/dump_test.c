@@ -51,3 +51,29 @@ static void check_outline(Graph *graph, const char *pass) {
 Test(dump, a_picture_counts_every_operation_and_stays_small) {
     after_each_pass(check_outline);
 }
+
+static int boxes_named(const char *dot, const char *start) {
+    int count = 0;
+    for (; (dot = strstr(dot, start)); dot++)
+        count += dot[strlen(start) + strspn(dot + strlen(start), "0123456789") + 1] == '[';
+    return count;
+}
+
+Test(dump, a_large_gemm_fits_on_a_screen) {
+    for (TargetId id = 0; id < TARGET_COUNT; id++)
+        for (int is_fp8 = 0; is_fp8 < 2; is_fp8++) {
+            HeddleGemm gemm = plain_gemm(4096, 4096, 4096);
+            gemm.type_a = is_fp8 ? HEDDLE_F8 : HEDDLE_BF16;
+            GemmClass kernel = class_for(target_by_id(id), gemm, (HeddleConfig){0});
+            Graph graph;
+            char *dot;
+            lower_through(&graph, &kernel, "simplify");
+            assert_ok(heddle_graph_dump(&graph, HEDDLE_GRAPH_DOT, &dot));
+            int operations = boxes_named(dot, "\n  n"), dims = boxes_named(dot, "\n  d");
+            cr_expect(operations > 15 && operations < 50 && dims > 15 && dims < 80,
+                      "%s has boxes for %d operations and %d dimensions", graph.name, operations,
+                      dims);
+            free(dot);
+            arena_free(&graph.arena);
+        }
+}

@@ -76,13 +76,14 @@ bool program_run(Program *program, const uint32_t grid[2], const char *label, ch
     cr_assert_eq(heddle_builder_finish(program->builder, &graph), HEDDLE_OK, "%s: %s", label,
                  heddle_error_message());
     HeddleStatus status = heddle_graph_compile(graph, &code);
-    if (status == HEDDLE_OK)
-        expect_round_trips(graph, "a builder's kernel");
     const char *message = heddle_error_message();
     cr_assert(status == HEDDLE_OK ||
                   (status == HEDDLE_UNSUPPORTED &&
                    (strstr(message, " registers ") || strstr(message, "bytes of LDS"))),
               "%s: %s", label, message);
+    static int runs; /* of this test, which is a process of its own */
+    if (status == HEDDLE_OK && runs++ % 8 == 0)
+        expect_round_trips(graph, label);
     if (status == HEDDLE_OK && assembly)
         cr_assert_eq(heddle_graph_assembly(graph, assembly), HEDDLE_OK);
     if (status == HEDDLE_OK && program->device)

@@ -1,0 +1,1 @@
+../../../transforms/passes/programs/copy.yaml

@@ -1,0 +1,1 @@
+../../../transforms/passes/programs/product.yaml

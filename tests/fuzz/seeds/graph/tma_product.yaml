@@ -1,0 +1,1 @@
+../../../transforms/passes/programs/tma_product.yaml
