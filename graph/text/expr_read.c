@@ -162,9 +162,12 @@ static ExprId apply(const Parser *parser, ExprOp op, const ExprId operands[3], S
     ExprPool *pool = &parser->reader->graph->exprs;
     check_types(parser, op, operands, to);
     check_constant(parser, op, operands);
-    return checked(parser, op == EXPR_CONVERT
-                               ? expr_convert(pool, to, operands[0])
-                               : expr_apply(pool, op, operands[0], operands[1], operands[2]));
+    ExprId id = op == EXPR_CONVERT ? expr_convert(pool, to, operands[0])
+                                   : expr_apply(pool, op, operands[0], operands[1], operands[2]);
+    const Expr *node = expr_at(pool, id);
+    if ((op == EXPR_LOAD || node->type == SCALAR_I64) && node->varies & VARIES_BY_OPERAND)
+        refuse(parser, "a load or an i64 cannot depend on a $ operand");
+    return checked(parser, id);
 }
 
 /* A number, or $ and an operand's number; either with a type after an underscore. */

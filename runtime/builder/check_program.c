@@ -50,8 +50,6 @@ static void check_settings(void *context) {
         arena_escape(&graph->arena, HEDDLE_INVALID);
     if (waves > target->max_waves)
         misuse(checker, "a workgroup has 1 to %d waves, not %d", target->max_waves, waves);
-    /* It is right only where nothing but the Reduce across K reads the waves' own sums. */
-    require(checker, graph->waves_k == 1, "only Heddle's own GEMMs can have waves_k above 1");
     require(checker,
             target->tma_row_bytes ? is_power_of_two(graph->cluster)
                                   : graph->cluster == 1 && !graph->lends_registers,
@@ -219,7 +217,6 @@ static void check_reduce(const Checker *checker, const Operation *operation) {
     Reduce reduce = operation->reduce;
     bool is_uniform[] = {true, true};
     check_formula(checker, operation, reduce.formula);
-    require(checker, reduce.scope != ACROSS_K, "a Reduce across K needs waves that share K");
     require(checker,
             reduce.combine == EXPR_ADD || reduce.combine == EXPR_MIN || reduce.combine == EXPR_MAX,
             "a Reduce combines by +, min or max");
@@ -228,7 +225,7 @@ static void check_reduce(const Checker *checker, const Operation *operation) {
             is_uniform[axis] &= value_at(checker->graph, operand->value)->uniform_along[axis];
     require(checker,
             type_bits(result->type) >= 32 && !is_uniform[reduce.axis] &&
-                result->uniform_along[reduce.axis] &&
+                result->uniform_along[reduce.axis] == (reduce.scope != ACROSS_K) &&
                 result->uniform_along[!reduce.axis] == is_uniform[!reduce.axis],
             "a Reduce gives its formula's type, and makes just its own axis uniform");
 }
@@ -336,6 +333,39 @@ static void check_nesting(Checker *checker, NodeId parent, int depth, unsigned l
     }
 }
 
+/* By value: whether each set of the waves that share K has sums of its own in it. */
+static bool *find_partial_sums(Graph *graph) {
+    bool *is_partial = arena_new(&graph->arena, bool, graph->values.count);
+    for (bool changed = graph->waves_k > 1; changed;) {
+        changed = false;
+        EACH_NODE (node, &graph->control) {
+            const Operation *operation = operation_at(graph, node);
+            bool writes = kind_of(graph, node) == OP_MULTIPLY;
+            EACH_OPERAND (operand, operation)
+                writes |= kind_of(graph, node) == OP_ASSIGN && is_partial[operand->value.index];
+            changed |= writes && !is_partial[operation->result.value.index];
+            is_partial[operation->result.value.index] |= writes;
+        }
+    }
+    return is_partial;
+}
+
+static void check_shared_k(Checker *checker) {
+    Graph *graph = checker->graph;
+    const bool *is_partial = find_partial_sums(graph);
+    EACH_NODE (node, &graph->control) {
+        const Operation *operation = operation_at(graph, node);
+        OpKind kind = kind_of(graph, node);
+        bool takes_partial = kind == OP_REDUCE
+                                 ? operation->reduce.scope == ACROSS_K
+                                 : kind == OP_ASSIGN && is_partial[operation->result.value.index];
+        checker->node = node;
+        EACH_OPERAND (operand, operation)
+            require(checker, is_partial[operand->value.index] == takes_partial,
+                    "waves that share K keep their sums to themselves, until a Reduce across K");
+    }
+}
+
 static void check_indices_stay(Checker *checker) {
     Graph *graph = checker->graph;
     Names read = {0};
@@ -377,6 +407,7 @@ void check_program(Graph *graph) {
     }
     graph_verify_program(graph);
     check_nesting(&checker, graph->kernel, 0, 0, false);
+    check_shared_k(&checker);
     check_indices_stay(&checker);
     /* Passes also look at tiles that no operation names, and which were not checked. */
     for (uint32_t i = 1; i < graph->tiles.count; i++)

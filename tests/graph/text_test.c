@@ -200,6 +200,7 @@ Test(text, damage_is_named_with_its_line) {
         {"LoadTiled: {result: v, tile: x}", "Barrier",
          "line 20: node Assign4 breaks the rule that a value is written"},
         {"$0 * gain", "$1", "line 20: node Assign4 breaks the rule that each $"},
+        {"$0 * gain", "\"f32(load(x, i32($0), 4))\"", ":20: a load or an i64 cannot depend"},
         {"$0 * gain", "$16", ":20: '$16' is no operand"},
         {"$0 * gain", "n", "line 20: node Assign4 breaks the rule that a formula gives"},
         {"{operands: [v], tile: x}", "{tile: x}",
