@@ -24,5 +24,11 @@ if grep '=>' libraries | grep -Ev "from-wheel/|lib(c|m|dl|pthread|z|gcc_s)\.so";
 echo "The wheel: exports only its entry point"
 [[ $(nm --dynamic --defined-only --just-symbols from-wheel/heddle/_native.abi3.so) == PyInit__native ]]
 
+echo "The wheel: has the licences of what it bundles"
+cd from-wheel
+libraries=(heddle.libs/*) notices=(heddle-*.dist-info/licenses/bundled/*/copyright)
+((${#notices[@]} == ${#libraries[@]} + 2)) # LLVM and libstdc++ are linked statically
+cd ..
+
 echo "The repository: installs from its URL"
 gives_the_command_and_the_module from-git "git+file://$checkout"
