@@ -35,9 +35,7 @@ static bool names_what_exists(const Graph *graph, NodeId node) {
     return exists;
 }
 
-void graph_require(Graph *graph, NodeId node, bool holds, HeddleStatus status, const char *rule) {
-    if (holds)
-        return;
+void graph_fail_rule(Graph *graph, NodeId node, HeddleStatus status, const char *rule) {
     Arena *arena = &graph->arena;
     const char *row =
         names_what_exists(graph, node) ? graph_describe(graph, node, DETAIL_OPERANDS, arena) : NULL;

@@ -18,5 +18,11 @@ void graph_verify(Graph *graph, GraphForm form, HeddleStatus status);
 /* For a caller's graph, before any pass: FORM_BUILT and more. Fails with HEDDLE_INVALID. */
 void graph_verify_program(Graph *graph);
 
-/* For both of them. */
-void graph_require(Graph *graph, NodeId node, bool holds, HeddleStatus status, const char *rule);
+_Noreturn void graph_fail_rule(Graph *graph, NodeId node, HeddleStatus status, const char *rule);
+
+/* For both of them. Inline, so that static analysis sees that the rule holds afterwards. */
+static inline void graph_require(Graph *graph, NodeId node, bool holds, HeddleStatus status,
+                                 const char *rule) {
+    if (!holds)
+        graph_fail_rule(graph, node, status, rule);
+}

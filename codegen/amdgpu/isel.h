@@ -108,4 +108,4 @@ void select_assign(InstructionSelector *isel, const Operation *assign);
 /* select_memory.c */
 Operand select_index_load(InstructionSelector *isel, const Expr *load);
 void select_shuffle(InstructionSelector *isel, const Operation *shuffle);
-void select_access(InstructionSelector *isel, OpKind kind, const Operation *access);
+void select_access(InstructionSelector *isel, OpKind kind, const Operation *operation);

@@ -88,7 +88,7 @@ void ptx_wait_for_copies(Printer *printer, NodeId wait);
 /* A predicate that holds in one lane of the wave, if the condition does; none always does. */
 const char *ptx_elect(Printer *printer, ExprId condition);
 void ptx_tma_copy(Printer *printer, OpKind kind, const Operation *copy);
-void ptx_multiply(Printer *printer, const Operation *multiply);
+void ptx_multiply(Printer *printer, const Operation *operation);
 /* Before any other operation: the Multiplies since the last call become one batch. */
 void ptx_end_multiplies(Printer *printer);
 void ptx_wait(Printer *printer, NodeId node);

@@ -82,6 +82,6 @@ static inline bool field_applies(const Field *field, Payload payload) {
     return field->type != FIELD_ELSEWHERE && (!field->payload || field->payload == payload);
 }
 
-const char *scalar_type_name(unsigned type);
-const char *coordinate_edge_name(unsigned kind);
-const char *sync_kind_name(unsigned kind);
+const char *scalar_type_name(unsigned number);
+const char *coordinate_edge_name(unsigned number);
+const char *sync_kind_name(unsigned number);

@@ -149,8 +149,8 @@ static const char *const typed_forms[] = {
         "--transA T --batch_count 1 --batch_mode 0 --scale_type f16_r --bias_type invalid "
         "--compute_type f16_r --any_stride --rotating 0 --cold_iters 0 --iters 0",
     "rocblas-bench --api 1 --function=gemm_ex -r h -m 96 -n 64 -k 32 --transposeA T",
-    "[rank0]: - { function: matmul, M: 96, N: 64, K: 32, transA: T, alphai: 0, batch_mode: 0, "
-        "device_scalar_alpha: false, bias_stride: 0, rotating: 0, iters: 0, solution_Name: x }",
+    ("[rank0]: - { function: matmul, M: 96, N: 64, K: 32, transA: T, alphai: 0, batch_mode: 0, "
+        "device_scalar_alpha: false, bias_stride: 0, rotating: 0, iters: 0, solution_Name: x }"),
     "2026-01-05 10:00:01,250 INFO - {rocblas_function: rocblas_gemm_ex_64, precision: h, M: 96, N: 64, K: 32, transA: T}",
     "- {K: 32, M: 96, N: 64,\n  function: matmul, transA: T}",
     "[\n {\n  \"function\": \"matmul\",\n  \"M\": 96,\n  \"N\": 64,\n  \"K\": 32,\n  \"transA\": \"T\"\n }\n]",
