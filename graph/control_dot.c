@@ -131,7 +131,7 @@ static void draw_edge(Text *text, const ControlEdge *edge) {
     else if (edge->kind == EDGE_CARRIED)
         text_printf(text,
                     " [color=\"#c02020\", fontcolor=\"#c02020\", style=dotted, penwidth=2, "
-                    "constraint=false, label=\"i+%u\"]",
+                    "constraint=false, xlabel=\"i+%u\"]",
                     edge->distance);
     text_add(text, ";\n");
 }

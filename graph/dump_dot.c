@@ -118,7 +118,7 @@ void graph_write_dot(Text *text, const Graph *graph) {
     text_add(
         text,
         "digraph kernel {\n"
-        "  nodesep=0.12; ranksep=0.22; pack=true; packmode=array_ut2; outputorder=edgesfirst;\n"
+        "  nodesep=0.12; ranksep=0.22; outputorder=edgesfirst;\n"
         "  fontname=Helvetica; fontsize=12;\n"
         "  node [fontname=Helvetica, fontsize=11, height=0.2, width=0.4, margin=\"0.08,0.04\"];\n"
         "  edge [fontname=Helvetica, fontsize=10, arrowsize=0.7];\n");
