@@ -59,6 +59,7 @@ static const char *kernel_text(const Probe *probe, const Target *target) {
     Graph graph = {.name = "probe",
                    .target = target,
                    .waves = {1, 1},
+                   .waves_k = 1,
                    .lds_bytes = (uint32_t)target->lds_bytes,
                    .argument_bytes = sizeof(Arguments)};
     Program empty = {&graph, .used = {[FILE_SGPR] = 34, [FILE_VGPR] = 48, [FILE_AGPR] = 32}};
