@@ -89,6 +89,11 @@ static void add_override_rows(const Tables *tables) {
     }
 }
 
+/* Of a line that was not read as an entry, such as one after a prefix that is not known. */
+static bool names_a_routine(const char *text) {
+    return strcasestr(text, "function: matmul") || strcasestr(text, "rocblas_function:");
+}
+
 static void report_skipped(const LogReader *reader) {
     const char *log = reader->workload->log;
     if (reader->other_routines)
@@ -108,7 +113,7 @@ void log_read(Workload *workload) {
         if (read_bench_commands(&reader, line) || read_tunable_op(&reader, line) ||
             read_profile_entries(&reader, line))
             continue;
-        if (looks_like_a_gemm(line.text))
+        if (looks_like_a_gemm(line.text) || names_a_routine(line.text))
             log_doubt(&reader, line.number);
         else if ((strpbrk(line.text, ",;\t|") || is_preamble(line.text)) &&
                  strlen(line.text) <= MAX_LINE_BYTES)

@@ -2,6 +2,7 @@
 #include "cli/logs/entry.h"
 #include "cli/logs/forms.h"
 #include "support/integers.h"
+#include "support/parse.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -83,6 +84,19 @@ static bool has_only_our_keys(const Entry *entry) {
     return true;
 }
 
+/* Programs have numbers called m and k too. The libraries write whole ones, under capitals. */
+static bool has_plain_sizes(const Entry *entry, int sizes) {
+    int64_t number;
+    for (int i = 0; i < entry->count; i++) {
+        const char *key = entry->at[i].key, *value = entry->at[i].value;
+        if (!key[1] && strchr("MNKmnk", *key) &&
+            (!value || !parse_integer(value, &number) ||
+             (sizes < 3 && islower((unsigned char)*key))))
+            return false;
+    }
+    return true;
+}
+
 typedef enum { OWN_OUTPUT, DOUBTFUL, OTHER_ROUTINE, GEMM } EntryKind;
 
 static EntryKind kind_of(const Entry *entry, bool in_list, const char *rocblas_routine) {
@@ -98,7 +112,8 @@ static EntryKind kind_of(const Entry *entry, bool in_list, const char *rocblas_r
     if (named && (transposes || sizes == 3))
         return GEMM;
     bool sized = m && (sizes > 1 || strcmp(entry->at[0].key, "M") == 0);
-    if (has_only_our_keys(entry) && (function ? named && sizes : sized && (in_list || transposes)))
+    bool is_bare_gemm = transposes || (in_list && has_plain_sizes(entry, sizes));
+    if (has_only_our_keys(entry) && (function ? named && sizes : sized && is_bare_gemm))
         return GEMM;
     return named || transposes || sized ? DOUBTFUL : OWN_OUTPUT;
 }

@@ -37,13 +37,27 @@ char *log_join_line(LogReader *reader, char *end, char joint, const char *rest) 
     return end + 1 + length;
 }
 
+/* Of Docker Compose's "worker-1  | ", or 0. */
+static size_t service_label_length(const char *text) {
+    size_t name = strcspn(text, " \t|,;"), end = name + strspn(text + name, " ");
+    return name && end > name && text[end] == '|' && isalpha((unsigned char)*text) &&
+                   isdigit((unsigned char)text[name - 1])
+               ? end + 1
+               : 0;
+}
+
 char *log_skip_prefix(char *text) {
+    static const char openers[] = "[(<", closers[] = "])>";
     for (;;) {
         text += strspn(text, " \t");
-        char *close = *text == '[' ? strchr(text, ']') : *text == '(' ? strchr(text, ')') : NULL;
+        const char *opener = *text ? strchr(openers, *text) : NULL;
+        char *close = opener ? strchr(text, closers[opener - openers]) : NULL;
+        size_t label = service_label_length(text);
         size_t stamp = isdigit((unsigned char)*text) ? strspn(text, "0123456789-:.,TZ") : 0;
         if (close)
             text = close + 1 + (close[1] == ':');
+        else if (label)
+            text += label;
         else if (stamp && text[stamp] == ' ' && text[stamp - 1] != ',' &&
                  (memchr(text, ':', stamp) || memchr(text, '-', stamp)))
             text += stamp;

@@ -157,6 +157,8 @@ static const char *const typed_forms[] = {
     "- function: matmul\n  M: 96  # outputs\n\n  N: 64\n  K: 32\n  transA: 'T'",
     "Tests:\n  -\n    K: 32\n    M: 96\n    N: 64\n    transA: T",
     "3: - M: 96\n3:   N: 64\n3:   K: 32\n3:   transA: T",
+    "web-1  | - M: 96\nweb-1  |   N: 64\nweb-1  |   K: 32\nweb-1  |   transA: T",
+    "[1,0]<stdout>:- M: 96\n[1,0]<stdout>:  N: 64\n[1,0]<stdout>:  K: 32\n[1,0]<stdout>:  transA: T",
     "---\nfunction: matmul\nM: 96\nN: 64\nK: 32\ntransA: T\n...",
     "Validator,PT_VERSION,2.6.0\nGemmTunableOp_Half_TN,tn_96_64_32_ld_32_32_96,Gemm_Hipblaslt_7,0.01",
     "\"GemmTunableOp_Half_TN\",\"tn_96_64_32\"",
@@ -209,12 +211,17 @@ Test(workload, what_only_looks_like_a_gemm_is_mentioned_and_is_no_error) {
                     "{'M': 8, 'N': 8, 'K': 8, 'seconds': 2}\n"
                     "rocblas_sgemm,N,N,8,8,8,1,0x7f00,8,0x7f10,8,0,0x7f20,8\n"
                     "[HIPBLASLT][Trace][rocblaslt_matmul] A=0x7f00\n"
+                    "- m: 0.9\n  k: 5\n"
+                    "- {m: 3, n: 4}\n"
+                    "[{\"M\": 0.5, \"K\": 5}]\n"
+                    "node7> - function: matmul\nnode7>   M: 8\n"
+                    "step #3 - {function: matmul, M: 8, N: 8, K: 8}\n"
                     "M,N,K,seconds\n8,8,8,2\n"
                     "transA,transB,M,N,K,rocblas-Gflops,us\nN,N,8,8,8,1.5,2.5\n");
     cr_expect_eq(workload.tasks.count, 1);
     const char *text = said();
     expect_text(text, "log:2: skipped what looks like a GEMM");
-    expect_text(text, "(6 in all)");
+    expect_text(text, "(11 in all)");
 }
 
 Test(workload, stray_nul_bytes_hide_nothing) {
