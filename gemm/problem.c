@@ -6,6 +6,7 @@
 #include "support/integers.h"
 #include "support/sized.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -96,6 +97,19 @@ static HeddleStatus settle_activation(HeddleGemm *gemm) {
         return fail(HEDDLE_INVALID, "cannot clamp to the range from %g to %g", bounds[0],
                     bounds[1]);
     return HEDDLE_OK;
+}
+
+/* As an infinity it would turn zeros into NaN, and small sums into infinities. */
+static HeddleStatus check_coefficient(const HeddleGemm *gemm, const char *name, double value) {
+    if (gemm->compute_type == HEDDLE_F64 || !isfinite(value) || isfinite((float)value))
+        return HEDDLE_OK;
+    return fail(HEDDLE_INVALID, "%s is %g, but it is applied in f32, which ends at %g", name, value,
+                FLT_MAX);
+}
+
+HeddleStatus coefficients_check(const HeddleGemm *gemm, double alpha, double beta) {
+    TRY(check_coefficient(gemm, "alpha", alpha));
+    return check_coefficient(gemm, "beta", beta);
 }
 
 static HeddleStatus settle_alignment(HeddleGemm *gemm) {
@@ -202,6 +216,7 @@ HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem) {
     ours->epilogue = NULL;
     TRY(check_sizes(ours));
     TRY(settle_types(ours));
+    TRY(coefficients_check(ours, ours->alpha, ours->beta));
     TRY(settle_activation(ours));
     TRY(settle_alignment(ours));
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)

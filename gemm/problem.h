@@ -36,6 +36,9 @@ HeddleStatus config_read(const HeddleConfig *given, HeddleConfig *config);
 
 HeddleType usual_compute_type(HeddleType input);
 
+/* Refuses a finite alpha or beta that the kernel would get as an infinity. */
+HeddleStatus coefficients_check(const HeddleGemm *gemm, double alpha, double beta);
+
 /* Refuses what no target could run: bad sizes, leading dimensions or types, byte counts that
  * overflow, a zero stride_d with a batch. */
 HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem);

@@ -144,6 +144,7 @@ HeddleStatus heddle_launch_scaled(const HeddleKernel *kernel, double alpha, doub
                     "alpha %g and beta %g need another kernel than the one prepared for %g and %g: "
                     "zeros, and an alpha of 1, are compiled in",
                     alpha, beta, gemm->alpha, gemm->beta);
+    TRY(coefficients_check(gemm, alpha, beta));
     return check_and_enqueue(kernel, alpha, beta, operands, stream);
 }
 

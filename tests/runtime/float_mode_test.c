@@ -34,7 +34,7 @@ static void leave_mode(size_t number) {
 /* The fake HIP runs a kernel only when it is waited for, so the mode meets our own code alone. */
 Test(float_mode, alpha_and_beta_round_to_nearest) {
     load_fake_hip(7);
-    const double numbers[] = {0.1, 0.7, 1e-40, 1e300};
+    const double numbers[] = {0.1, 0.7, 1e-40, 0x1.fffffe8p127}; /* rounded up, it overflows */
     const float ones[] = {1, 1};
     float *memory, result;
     HeddleContext *context = context_with("hip", (HeddleOptions){0});

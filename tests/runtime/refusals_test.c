@@ -7,6 +7,8 @@
 #include "tests/runtime/devices/load_fake_hip.h"
 #include "tests/runtime/requests.h"
 
+#include <math.h>
+
 enum { SIDE = 16, DEPTH = 256, PART = SIDE * DEPTH, PARTS = 5, FLOATS = PARTS * PART };
 
 static HeddleContext *contexts[2];
@@ -115,6 +117,21 @@ Test(refusals, a_clamp_needs_its_bounds){
         REFUSED("from 2 to 0", gemm->activation = HEDDLE_CLAMP, gemm->activation_arg[0] = 2)
             GIVES(6, gemm->activation = HEDDLE_CLAMP, gemm->activation_arg[1] = 6)
                 GIVES(0, gemm->activation = HEDDLE_CLAMP, gemm->activation_arg[0] = -6)}
+
+Test(refusals, alpha_and_beta_must_fit_the_type_that_applies_them) {
+    Call call = usual_call(contexts[0]);
+    call.gemm.alpha = call.gemm.beta = 2;
+    call.operands.c = call.spare;
+    HeddleKernel *kernel;
+    assert_ok(heddle_prepare(contexts[0], &call.gemm, NULL, &kernel));
+    expect_failure(heddle_launch_scaled(kernel, 2, 1e39, &call.operands, NULL), "beta is 1e+39");
+    heddle_release(kernel);
+    heddle_free(contexts[0], call.a);
+    REFUSED("alpha is 1e+39", gemm->alpha = 1e39)
+    REFUSED("beta is -1e+300", gemm->beta = -1e300, to->c = call.spare)
+    GIVES(0x1p127F, gemm->alpha = 0x1p127 / DEPTH)
+    GIVES(INFINITY, gemm->alpha = INFINITY)
+}
 
 Test(refusals, a_pointer_needs_its_field) {
     HeddleEpilogue epilogue = plus_input(HEDDLE_INPUT_SCALAR);
