@@ -87,6 +87,8 @@ void choose_register_files(InstructionSelector *isel, const Bodies *bodies) {
     isel->fragments = arena_new(isel->arena, Operand, isel->index.count);
     isel->fragment_files = arena_new(isel->arena, uint8_t, isel->index.count);
     EACH_VALUE (value, graph) {
+        if (!value_at(graph, value)->layout.index)
+            continue; /* nothing names it */
         Role role = roles[value.index];
         int fragments = value_elements(graph, value) / value_fragment(graph, value);
         int dwords = fragment_dwords(graph, value);

@@ -16,8 +16,13 @@ typedef struct {
     NodeId node;
     uint32_t *visited; /* by expression: the last node whose formula has it */
     bool *is_set;      /* by dimension */
+    int64_t work;      /* a guess at the instructions so far */
     bool *is_used;     /* by tile */
 } Checker;
+
+/* Operations are unrolled, so this bounds the time and memory that a short program can ask for. An
+ * access may take a branch and an address for each element. */
+enum { MAX_WORK = 1 << 21, WORK_PER_ACCESS = 64, WORK_PER_MULTIPLY = 64 };
 
 static void require(const Checker *checker, bool holds, const char *rule) {
     graph_require(checker->graph, checker->node, holds, HEDDLE_INVALID, rule);
@@ -39,6 +44,14 @@ static bool same_size(const int a[2], const int b[2]) {
 
 static bool is_whole(const Value *value) {
     return !value->uniform_along[0] && !value->uniform_along[1];
+}
+
+static void add_work(Checker *checker, ValueId value, int64_t per_element) {
+    const int *size = value_at(checker->graph, value)->size;
+    checker->work +=
+        ceil_div((int64_t)size[0] * size[1], graph_threads(checker->graph)) * per_element;
+    if (checker->work > MAX_WORK)
+        unsupported(checker, "the kernel is too long once unrolled; use loops, or smaller tiles");
 }
 
 static void check_settings(void *context) {
@@ -168,6 +181,7 @@ static void check_access(Checker *checker, OpKind kind, const Operation *access)
     const Tile *tile = tile_at(graph, access->tile);
     const Buffer *buffer = buffer_at(graph, access->buffer);
     checker->is_used[access->tile.index] = true;
+    add_work(checker, operation_data(access).value, WORK_PER_ACCESS);
     if (access->buffer.index) {
         require(checker,
                 data->type == buffer->type && same_size(data->size, buffer->size) &&
@@ -189,34 +203,38 @@ static void check_access(Checker *checker, OpKind kind, const Operation *access)
             "atomics take f32 or i32, and return only a single element");
 }
 
-static void check_operands_of(const Checker *checker, const Operation *operation, ExprId id) {
+/* Returns the steps that are made for each element. */
+static int check_operands_of(const Checker *checker, const Operation *operation, ExprId id) {
     const Graph *graph = checker->graph;
     const Expr *node = expr_at(&graph->exprs, id);
     if (!(node->varies & VARIES_BY_OPERAND) || checker->visited[id.index] == checker->node.index)
-        return;
+        return 0;
+    int steps = 1;
     checker->visited[id.index] = checker->node.index;
     for (int i = 0; i < expr_operand_count(node->op); i++)
-        check_operands_of(checker, operation, node->operand[i]);
+        steps += check_operands_of(checker, operation, node->operand[i]);
     if (node->op != EXPR_OPERAND)
-        return;
+        return steps;
     ValueId value = operation->operands[node->value].value;
     require(checker, value.index && scalar_type_of(value_at(graph, value)->type) == node->type,
             "each $ of a formula is one of the operands, and has its type");
+    return steps;
 }
 
-static void check_formula(const Checker *checker, const Operation *operation, ExprId formula) {
+static void check_formula(Checker *checker, const Operation *operation, ExprId formula) {
     const Graph *graph = checker->graph;
     HeddleType type = value_at(graph, operation->result.value)->type;
     require(checker, formula.index && expr_at(&graph->exprs, formula)->type == scalar_type_of(type),
             "a formula gives i32 for a result that is an integer, f64 for f64, and else f32");
-    check_operands_of(checker, operation, formula);
+    add_work(checker, operation->result.value, 1 + check_operands_of(checker, operation, formula));
 }
 
-static void check_reduce(const Checker *checker, const Operation *operation) {
+static void check_reduce(Checker *checker, const Operation *operation) {
     const Value *result = value_at(checker->graph, operation->result.value);
     Reduce reduce = operation->reduce;
     bool is_uniform[] = {true, true};
     check_formula(checker, operation, reduce.formula);
+    add_work(checker, operation->result.value, WORK_PER_ACCESS);
     require(checker,
             reduce.combine == EXPR_ADD || reduce.combine == EXPR_MIN || reduce.combine == EXPR_MAX,
             "a Reduce combines by +, min or max");
@@ -236,6 +254,11 @@ static void check_multiply(Checker *checker, const Operation *multiply) {
     EACH_OPERAND (operand, multiply)
         are_whole &= is_whole(value_at(graph, operand->value));
     require(checker, are_whole, "a Multiply has no broadcast");
+    MatrixShape shape = multiply_shape(checker->graph, multiply);
+    add_work(checker, multiply->result.value,
+             ceil_div(multiply_size(graph, multiply, 0)[1], shape.k) * shape.steps *
+                     WORK_PER_MULTIPLY * graph->target->lanes / (shape.rows * shape.rows) +
+                 1);
     for (int side = 0; side < 2; side++)
         if (multiply->operands[MULTIPLY_SCALE_A + side].value.index)
             check_scale(&checker->builder, multiply->operands[MULTIPLY_SCALE_A + side].value,
@@ -278,6 +301,7 @@ static void check_node(void *context) {
     case PAYLOAD_ASSIGN: check_formula(checker, operation, operation->assign.formula); break;
     case PAYLOAD_REDUCE: check_reduce(checker, operation); break;
     case PAYLOAD_POSITION:
+        add_work(checker, operation->result.value, WORK_PER_ACCESS);
         require(checker,
                 result->type == HEDDLE_I32 && !result->uniform_along[operation->place.axis] &&
                     result->uniform_along[!operation->place.axis],

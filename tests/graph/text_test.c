@@ -157,6 +157,24 @@ Test(text, an_edited_kernel_keeps_its_nodes_and_edges) {
     heddle_graph_destroy(graph), heddle_graph_destroy(read);
 }
 
+Test(text, what_nothing_names_is_harmless) {
+    expect_written("values:\n", "  spare: {}\nbuffers:\n  spare: {}\nvalues:\n  spare: {}\n",
+                   "  spare: {}\n");
+}
+
+Test(text, a_short_program_cannot_unroll_without_end) {
+    Text text = {.arena = &(Arena){0}};
+    text_add(&text,
+             "version: 2\nkernel: {}\nvalues:\n  v: {type: i32, size: [512, 512]}\nprogram:\n");
+    for (int i = 0; i < 1000; i++)
+        text_add(&text, "  - Assign: {result: v, operands: [v], formula: $0_i32 + 1}\n");
+    HeddleGraph *graph;
+    assert_ok(heddle_graph_read_text(text_string(&text), text.chars.count, &graph));
+    expect_failure(heddle_graph_compile(graph, &(HeddleCode){0}), "too long once unrolled");
+    heddle_graph_destroy(graph);
+    arena_free(text.arena);
+}
+
 Test(text, damage_is_named_with_its_line) {
     static const struct {
         const char *old, *new, *message;
