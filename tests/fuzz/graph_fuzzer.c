@@ -75,7 +75,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
         old = pick(data, size, &seed, ends);
     if (change == NUMBER)
         snprintf(new, sizeof new, "%d", numbers[rand_r(&seed) % COUNT_OF(numbers)]);
-    old.end = joins ? old.start : old.end + (drops && old.end < size && data[old.end] == *ends);
+    old.end =
+        joins ? old.start : old.end + (drops && old.end < size && data[old.end] == (uint8_t)*ends);
     return splice(data, size, max_size, old, new);
 }
 

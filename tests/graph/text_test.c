@@ -101,15 +101,12 @@ Test(text, floats_keep_every_bit) {
 
 Test(text, shared_parts_are_written_once) {
     Text lines = {.arena = &(Arena){0}};
-    text_add(&lines, "expressions:\n  p0: gain + 1.0\n");
+    text_add(&lines, "version: 2\nkernel: {}\nvalues:\n  v: {type: f32, size: [64, 16]}\n"
+                     "program:\n  - Assign: {result: v, formula: p100}\n"
+                     "expressions:\n  p0: f32(workgroup_x)\n");
     for (int i = 1; i <= 100; i++)
         text_printf(&lines, "  p%d: p%d * p%d\n", i, i - 1, i - 1);
-    char *formula = arena_printf(lines.arena, "%s", program);
-    memcpy(strstr(formula, "* gain}"), "* p100}", strlen("* p100}"));
-    char *rest = strstr(formula, "expressions:\n");
-    *rest = '\0';
-    char *text = arena_printf(lines.arena, "%s%s%s", formula, text_string(&lines),
-                              rest + strlen("expressions:\n"));
+    const char *text = text_string(&lines);
     HeddleGraph *graph;
     assert_ok(heddle_graph_read_text(text, strlen(text), &graph));
     char *written = text_of(graph);

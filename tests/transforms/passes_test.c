@@ -145,7 +145,7 @@ static void run_cases(void *context) {
                          arena_printf(arena, "%s.txt:%u: %s", pass->name, at + 1, lines.at[at]),
                          .kernel.arena = arena};
             text_add(&test.kernel, "version: 2\n");
-            while (++at < lines.count && !after_prefix(lines.at[at], "## "))
+            for (at++; at < lines.count && !after_prefix(lines.at[at], "## "); at++)
                 add_line(&test, lines.at[at]);
             run_case(&test, pass);
         }
