@@ -125,7 +125,8 @@ static ExprId accurate_sigmoid(ExprPool *pool, ExprId x) {
     ExprId dividend = expr_select(pool, below(pool, x, 0), power, like(pool, x, 1));
     ExprId quotient = expr_multiply(pool, dividend, inverse);
     /* The exact remainder makes up for the roundings of the sum and the reciprocal. */
-    ExprId remainder = fused(pool, math_scale(pool, quotient, -1), power, expr_subtract(pool, dividend, quotient));
+    ExprId remainder =
+        fused(pool, math_scale(pool, quotient, -1), power, expr_subtract(pool, dividend, quotient));
     return fused(pool, remainder, inverse, quotient);
 }
 

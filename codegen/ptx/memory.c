@@ -52,8 +52,8 @@ static void load_in_parts(Printer *printer, const Transfer *transfer, int number
     const char *whole = ptx_compute(printer, REGISTER_32, "mov.b32", "0");
     for (int at = 0; at < transfer->element_bytes; at += bytes) {
         const char *part = ptx_compute(printer, REGISTER_32, "mov.b32", "0");
-        ptx_emit(printer, "%sld.%s.u%d %s, [%s+%d]", transfer->guard, transfer->space, 8 * bytes, part,
-                 transfer->address, number * transfer->element_bytes + at);
+        ptx_emit(printer, "%sld.%s.u%d %s, [%s+%d]", transfer->guard, transfer->space, 8 * bytes,
+                 part, transfer->address, number * transfer->element_bytes + at);
         ptx_emit(printer, "bfi.b32 %s, %s, %s, %d, %d", whole, part, whole, 8 * at, 8 * bytes);
     }
     ptx_emit(printer, "%s %s, %s", transfer->element_bytes == 2 ? "cvt.u16.u32" : "mov.b32",
@@ -174,7 +174,7 @@ void ptx_access_memory(Printer *printer, OpKind kind, const Operation *operation
     else
         transfer_all(printer, operation, transfer,
                      MAX(element_bytes, MIN(expr_alignment(pool, address->base, widest),
-                         expr_alignment(pool, address->offset, widest))));
+                                            expr_alignment(pool, address->offset, widest))));
 }
 
 /* Each of its two operands is one row's elements of two 8x8 blocks. */

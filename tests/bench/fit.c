@@ -1,5 +1,5 @@
-/* Fits Hopper's cost model to the tables of `bench-cublaslt --candidates N`, and prints the list for
- * gemm/plan/sm90a/cost.h. Every fourth shape is held out, to judge the fit. It needs no GPU. */
+/* Fits Hopper's cost model to the tables of `bench-cublaslt --candidates N`, and prints the list
+ * for gemm/plan/sm90a/cost.h. Every fourth shape is held out, to judge the fit. It needs no GPU. */
 #include "gemm/plan/sm90a/cost.h"
 #include "gemm/plan/sm90a/planner.h"
 #include "support/file.h"
@@ -11,7 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CYCLES_PER_MICROSECOND = 1755, HELD_OUT_EVERY = 4, COST_COUNT = sizeof(Sm90aCosts) / sizeof(double) };
+enum {
+    CYCLES_PER_MICROSECOND = 1755,
+    HELD_OUT_EVERY = 4,
+    COST_COUNT = sizeof(Sm90aCosts) / sizeof(double)
+};
 
 typedef struct {
     HeddleConfig config;
@@ -92,8 +96,10 @@ static void score_shape(const Sm90aCosts *costs, const TimedShape *shape, Score 
     double odds = 0, expected = 0, errors = 0, least = INFINITY, chosen = 0;
     VEC_EACH (timing, shape->timings) {
         double predicted = log(sm90a_cycles_with(costs, &shape->planner, &timing->config,
-                                                 &timing->footprint, &timing->split) / shape->best);
-        double regret = log(timing->cycles / shape->best), chance = exp(-sharpness * fmin(predicted, 10));
+                                                 &timing->footprint, &timing->split) /
+                               shape->best);
+        double regret = log(timing->cycles / shape->best),
+               chance = exp(-sharpness * fmin(predicted, 10));
         odds += chance;
         expected += chance * regret;
         errors += fabs(predicted - regret);
@@ -153,7 +159,8 @@ static void run(void *context) {
     report(fit, "As it is", &costs);
     descend(fit, &costs);
     report(fit, "Fitted", &costs);
-#define X(name, value, meaning) printf("    X(%s, %.3g, \"%s\") \\\n", #name, costs.named.name, meaning);
+#define X(name, value, meaning) \
+    printf("    X(%s, %.3g, \"%s\") \\\n", #name, costs.named.name, meaning);
     SM90A_COSTS(X)
 #undef X
 }

@@ -33,12 +33,14 @@ static double multiplying_cycles(const Costing *costing, double tma_rows) {
     double area = config->tile_m * config->tile_n, instructions = area / (config->mfma * columns);
     double cycles = area / SUMS_PER_CYCLE;
     if (costing->planner->shapes[0].short_sums)
-        cycles += costs->promotion * area /
-                  (config->mfma * promoted_columns(columns) * costing->warpgroups * costing->warpgroups);
+        cycles +=
+            costs->promotion * area /
+            (config->mfma * promoted_columns(columns) * costing->warpgroups * costing->warpgroups);
     else if (costing->warpgroups > 2)
         cycles *= costs->third_warpgroup;
     double lds_rows = instructions * (config->mfma + columns) + config->tile_m + config->tile_n;
-    return tma_rows * overlapped(cycles, lds_rows * costing->planner->target->tma_row_bytes / costs->lds_bytes);
+    return tma_rows * overlapped(cycles, lds_rows * costing->planner->target->tma_row_bytes /
+                                             costs->lds_bytes);
 }
 
 static double step_cycles(const Costing *costing) {
@@ -53,9 +55,9 @@ static double step_cycles(const Costing *costing) {
         return multiplying + costs->latency + all_bytes / 8;
 
     bool one_round = costing->workgroups <= costing->cus;
-    double l2_bytes =
-        row_bytes * (costing->rows[0] / config->cluster_n +
-                     costing->rows[1] / fmax(config->cluster_m, one_round ? costs->merged_reads : 1));
+    double l2_bytes = row_bytes * (costing->rows[0] / config->cluster_n +
+                                   costing->rows[1] / fmax(config->cluster_m,
+                                                           one_round ? costs->merged_reads : 1));
     double busy = fmin(costing->cus, costing->workgroups);
     double fetching = overlapped(all_bytes / costs->cu_bytes, l2_bytes * busy / costs->l2_bytes);
     double waiting = costs->latency / ((config->stages - 1) * (one_round ? 1 : costing->resident));
@@ -83,8 +85,7 @@ static double memory_cycles(const Costing *costing) {
                    (double)gemm->m * gemm->n * gemm->batch * planner->result_bytes;
     bool crowded = costing->resident > 1 && 2 * costing->workgroups > costing->cus;
     return bytes / costs->memory_bytes *
-           (1 + costs->crowded * crowded +
-            costs->extra_warpgroup * (costing->warpgroups - 1));
+           (1 + costs->crowded * crowded + costs->extra_warpgroup * (costing->warpgroups - 1));
 }
 
 /* Stream-K's workgroups are all at different k. So two that read the same rows do so far apart in
@@ -93,7 +94,8 @@ static double scattered_cycles(const Costing *costing, const WorkSplit *split) {
     const Planner *planner = costing->planner;
     double bytes = 0;
     for (int side = 0; side < 2 && !split->aligned; side++) {
-        double read = split->split_tiles * costing->rows[side] * planner->gemm->k * planner->operands[side].bits / 8;
+        double read = split->split_tiles * costing->rows[side] * planner->gemm->k *
+                      planner->operands[side].bits / 8;
         double distinct = fmin(operand_bytes(planner, side), read);
         double excess = distinct / costing->costs->l2_capacity;
         bytes += distinct + (read - distinct) * excess * excess / (1 + excess * excess);
@@ -105,12 +107,14 @@ static double copying_cycles(const Costing *costing) {
     double cycles = 0;
     for (int side = 0; side < 2; side++)
         if (costing->planner->repacks[side])
-            cycles += costing->costs->split + 2 * operand_bytes(costing->planner, side) / costing->costs->memory_bytes;
+            cycles += costing->costs->split +
+                      2 * operand_bytes(costing->planner, side) / costing->costs->memory_bytes;
     return cycles;
 }
 
-double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner, const HeddleConfig *config,
-                         const Footprint *footprint, const WorkSplit *split) {
+double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner,
+                         const HeddleConfig *config, const Footprint *footprint,
+                         const WorkSplit *split) {
     Costing costing = {
         costs,
         planner,
@@ -122,12 +126,17 @@ double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner, const 
         .rows = {MIN(config->tile_m, planner->gemm->m), MIN(config->tile_n, planner->gemm->n)}};
     double whole = costing.cluster * split->whole_tiles;
     costing.workgroups = fmax(whole, split->workgroups);
-    double step = step_cycles(&costing), sharing = ceil(split->workgroups / costing.cus) * split->share * step;
-    double working = ceil(whole / costing.cus) * (split->steps * step + epilogue_cycles(&costing, footprint->stages_result));
-    double scattered = split->split_tiles ? scattered_cycles(&costing, split) : 0, memory = memory_cycles(&costing);
+    double step = step_cycles(&costing),
+           sharing = ceil(split->workgroups / costing.cus) * split->share * step;
+    double working = ceil(whole / costing.cus) *
+                     (split->steps * step + epilogue_cycles(&costing, footprint->stages_result));
+    double scattered = split->split_tiles ? scattered_cycles(&costing, split) : 0,
+           memory = memory_cycles(&costing);
     /* Where each byte is read once, both count the same reads. */
-    double cycles = fmax(overlapped(working + sharing, memory), working + overlapped(sharing, scattered)) +
-                    costs->launch + costs->launch_stage * config->stages + costs->cluster * (costing.cluster > 1);
+    double cycles =
+        fmax(overlapped(working + sharing, memory), working + overlapped(sharing, scattered)) +
+        costs->launch + costs->launch_stage * config->stages +
+        costs->cluster * (costing.cluster > 1);
     double slots = split->workgroups + (split->aligned ? 0 : split->split_tiles);
     if (split->split_tiles)
         cycles += costs->split + costs->split_element * slots * costing.rows[0] * costing.rows[1];

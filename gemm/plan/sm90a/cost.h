@@ -38,5 +38,6 @@ typedef struct {
 
 extern const Sm90aCosts sm90a_costs;
 
-double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner, const HeddleConfig *config,
-                         const Footprint *footprint, const WorkSplit *split);
+double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner,
+                         const HeddleConfig *config, const Footprint *footprint,
+                         const WorkSplit *split);
