@@ -1,4 +1,4 @@
-/* The text form of a control graph, which docs/graph-files.md describes. */
+/* The text form of a control graph, which docs/kernel-graphs.md describes. */
 #pragma once
 
 #include "graph/control.h"

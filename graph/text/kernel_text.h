@@ -1,4 +1,4 @@
-/* The text form of a whole kernel, which docs/graph-files.md describes. */
+/* The text form of a whole kernel, which docs/kernel-graphs.md describes. */
 #pragma once
 
 #include "graph/graph.h"
