@@ -9,7 +9,7 @@ enum { OUTPUTS = 48, TOKENS = 5, INPUTS = 128, BLOCK = 32 };
 static uint8_t weights[OUTPUTS][INPUTS / 2], weight_scales[OUTPUTS][INPUTS / BLOCK];
 static uint8_t tokens[TOKENS][INPUTS / 2], token_scales[TOKENS][INPUTS / BLOCK];
 
-static void fill_line(uint8_t *elements, uint8_t *scales, int seed) {
+static void fill_row(uint8_t *elements, uint8_t *scales, int seed) {
     for (int i = 0; i < INPUTS / 2; i++)
         elements[i] = (uint8_t)(seed * 29 + i * 37);
     for (int i = 0; i < INPUTS / BLOCK; i++)
@@ -24,9 +24,9 @@ static float element(const uint8_t *elements, const uint8_t *scales, int i) {
 
 int main(int argc, char **argv) {
     for (int i = 0; i < OUTPUTS; i++)
-        fill_line(weights[i], weight_scales[i], i);
+        fill_row(weights[i], weight_scales[i], i);
     for (int j = 0; j < TOKENS; j++)
-        fill_line(tokens[j], token_scales[j], 100 + j);
+        fill_row(tokens[j], token_scales[j], 100 + j);
     float results[TOKENS][OUTPUTS];
     Example example = example_start(argc, argv);
 

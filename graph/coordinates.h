@@ -68,7 +68,7 @@ static inline ExprId dim_index(const Coordinates *graph, DimId dim) {
     return dim_at(graph, dim)->index;
 }
 
-/* A dimension that no edge distances to. */
+/* A dimension that no edge leads to. */
 DimId coordinates_source(Coordinates *graph, const char *name, DimKind kind, int64_t size,
                          unsigned varies);
 

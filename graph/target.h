@@ -87,16 +87,16 @@ static inline int equal_registers(const Target *target, int waves) {
     return target->lane_registers / ((waves + target->simds - 1) / target->simds) / 8 * 8;
 }
 
-/* What each lane of `waves` can have when one more group, which copies, keeps only a few. */
+/* What each lane of `waves` can have when one more warpgroup, which copies, keeps only a few. */
 enum { PRODUCER_REGISTERS = 32, MOST_LENT_REGISTERS = 248 };
 static inline int lent_registers(const Target *target, int waves) {
-    int groups = waves / target->matrix_waves;
-    int all = (groups + 1) * equal_registers(target, waves + target->matrix_waves);
-    int each = (all - PRODUCER_REGISTERS) / groups / 8 * 8;
+    int warpgroups = waves / target->matrix_waves;
+    int all = (warpgroups + 1) * equal_registers(target, waves + target->matrix_waves);
+    int each = (all - PRODUCER_REGISTERS) / warpgroups / 8 * 8;
     return each < MOST_LENT_REGISTERS ? each : MOST_LENT_REGISTERS;
 }
 
-/* How many of a group's columns sum in a scratch value at a time, when sums are promoted. */
+/* How many of a warpgroup's columns sum in a scratch value at a time, when sums are promoted. */
 static inline int promoted_columns(int columns) {
     return columns > 128 ? columns / 2 : columns;
 }

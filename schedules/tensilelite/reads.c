@@ -70,7 +70,7 @@ void tensile_add_local_reads(TensileLoop *loop) {
 
 /* Adds `like` between each load of `side` and the last entry of `stream` for a prerequisite, or its
  * first for a deadline. */
-static void tie_loads(TensileLoop *loop, Side side, const Stream *stream, Constraint like) {
+static void constrain_loads(TensileLoop *loop, Side side, const Stream *stream, Constraint like) {
     if (stream->count == 0)
         return;
     const Stream *loads = tensile_stream(loop, "GR", side ^ loop->kernel.swaps_global_reads, -1);
@@ -85,19 +85,19 @@ static void tie_loads(TensileLoop *loop, Side side, const Stream *stream, Constr
 /* A load overwrites LDS that every wave must have finished reading. */
 void tensile_add_global_reads_not_too_early(TensileLoop *loop) {
     for (Side side = SIDE_A; side < SIDE_COUNT; side++) {
-        tie_loads(loop, side, tensile_stream(loop, "LR", side, 0),
-                  (Constraint){.kind = PREREQUISITE,
-                               .distance = loop->kernel.extra_lds_buffer,
-                               .needs_barrier = true});
-        tie_loads(loop, side, tensile_stream(loop, "GRInc", side, -1),
-                  (Constraint){.kind = PREREQUISITE});
+        constrain_loads(loop, side, tensile_stream(loop, "LR", side, 0),
+                        (Constraint){.kind = PREREQUISITE,
+                                     .distance = loop->kernel.extra_lds_buffer,
+                                     .needs_barrier = true});
+        constrain_loads(loop, side, tensile_stream(loop, "GRInc", side, -1),
+                        (Constraint){.kind = PREREQUISITE});
     }
 }
 
 void tensile_add_global_reads_in_time(TensileLoop *loop) {
     const Constraint deadline = {.kind = DEADLINE, .distance = 1, .needs_barrier = true};
     for (Side side = SIDE_A; side < SIDE_COUNT; side++) {
-        tie_loads(loop, side, tensile_stream(loop, "LR", side, 1), deadline);
-        tie_loads(loop, side, tensile_stream(loop, "LR", side, 3), deadline);
+        constrain_loads(loop, side, tensile_stream(loop, "LR", side, 1), deadline);
+        constrain_loads(loop, side, tensile_stream(loop, "LR", side, 3), deadline);
     }
 }

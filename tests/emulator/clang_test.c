@@ -13,9 +13,9 @@
 
 TestSuite(clang, .init = create_memory, .fini = destroy_memory);
 
-#define RUN(name, groups, threads, ...)                                          \
+#define RUN(name, workgroups, threads, ...)                                      \
     run_clang_kernel(name,                                                       \
-                     (HeddleEmuLaunch){.grid = {groups},                         \
+                     (HeddleEmuLaunch){.grid = {workgroups},                     \
                                        .block = {threads},                       \
                                        .kernarg = (const void *[]){__VA_ARGS__}, \
                                        .kernarg_bytes = sizeof((const void *[]){__VA_ARGS__})})
@@ -56,14 +56,14 @@ static void evaluate(const uint64_t *inputs, uint64_t *results) {
     EXPRESSIONS(STORE_EXPRESSION)
 }
 
-static void check_expressions(const char *kernel, uint32_t groups, uint32_t threads) {
+static void check_expressions(const char *kernel, uint32_t workgroups, uint32_t threads) {
     static const char *const names[] = {EXPRESSIONS(NAME_EXPRESSION)};
-    size_t rows = (size_t)groups * threads;
+    size_t rows = (size_t)workgroups * threads;
     uint64_t *inputs = device_array(rows * 3 * 8),
              *results = device_array(rows * EXPRESSION_COUNT * 8);
     for (size_t i = 0; i < 3 * rows; i++)
         inputs[i] = awkward_word();
-    RUN(kernel, groups, threads, inputs, results);
+    RUN(kernel, workgroups, threads, inputs, results);
     bool failed[EXPRESSION_COUNT] = {0};
     for (size_t row = 0; row < rows; row++, inputs += 3, results += EXPRESSION_COUNT) {
         uint64_t expected[EXPRESSION_COUNT];
@@ -141,21 +141,21 @@ Test(clang, transposed_reads) {
 }
 
 Test(clang, the_last_workgroup_reduces) {
-    enum { GROUPS = 9, COUNT = 256 * GROUPS };
-    int *values = device_array(COUNT * 4), *partials = device_array(GROUPS * 4),
+    enum { WORKGROUPS = 9, COUNT = 256 * WORKGROUPS };
+    int *values = device_array(COUNT * 4), *partials = device_array(WORKGROUPS * 4),
         *totals = device_array(12);
     for (int i = 0; i < COUNT; i++)
         values[i] = i - 7;
-    RUN("reduce", GROUPS, 256, values, partials, totals, (void *)GROUPS);
-    cr_expect_arr_eq(totals, ((int[]){GROUPS, COUNT * (COUNT - 15) / 2, COUNT - 8}), 12);
+    RUN("reduce", WORKGROUPS, 256, values, partials, totals, (void *)WORKGROUPS);
+    cr_expect_arr_eq(totals, ((int[]){WORKGROUPS, COUNT * (COUNT - 15) / 2, COUNT - 8}), 12);
 }
 
 Test(clang, workgroups_wait_for_later_ones) {
-    enum { GROUPS = 12 };
-    int *values = device_array(64 * GROUPS * 4), *flags = device_array(GROUPS * 4);
-    RUN("relay", GROUPS, 64, values, flags, (void *)GROUPS);
+    enum { WORKGROUPS = 12 };
+    int *values = device_array(64 * WORKGROUPS * 4), *flags = device_array(WORKGROUPS * 4);
+    RUN("relay", WORKGROUPS, 64, values, flags, (void *)WORKGROUPS);
     for (int lane = 0; lane < 64; lane++)
-        cr_assert_eq(values[lane], GROUPS * lane);
+        cr_assert_eq(values[lane], WORKGROUPS * lane);
 }
 
 typedef struct {

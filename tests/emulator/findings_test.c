@@ -191,7 +191,7 @@ Test(findings, endless_loops) {
         {"deadlock", "s_cmp_eq_u32 s3, 0\n1:\ns_cbranch_scc1 1b\n" BARRIER},
         {"runaway", "s_mov_b32 s20, 0\n1:\ns_add_u32 s20, s20, 1\ns_branch 1b\n"},
         {"runaway", "s_branch 1f\n.subsection 1\n1:\ns_nop 0\n.subsection 0\n"}};
-    CHECK(cases, .waves = 2, .groups = 3);
+    CHECK(cases, .waves = 2, .workgroups = 3);
 }
 
 /* Workgroup 0 fills the first buffer and raises a flag in the second; workgroup 1 waits and reads.
@@ -234,13 +234,13 @@ Test(findings, data_between_workgroups) {
          "v_lshl_add_u32 v1, s2, 9, v1\n" STORE("v0") "v_xor_b32 v1, 256, v1\n" LOAD("v2")},
         {"",
          "v_lshl_add_u32 v1, s2, 9, v1\n" STORE("v0") DRAIN "v_xor_b32 v1, 256, v1\n" LOAD("v2")}};
-    CHECK(cases, .waves = 2, .groups = 2);
+    CHECK(cases, .waves = 2, .workgroups = 2);
 }
 
 Test(findings, waiting_on_a_workgroup_that_may_not_have_started_warns) {
     static Outcome outcome;
     Snippet snippet = {
-        .code = PRODUCER("sc0 sc1", DRAIN) POLL("sc1"), .waves = 4, .groups = 4 * 256 + 1};
+        .code = PRODUCER("sc0 sc1", DRAIN) POLL("sc1"), .waves = 4, .workgroups = 4 * 256 + 1};
     run_snippet(&snippet, &outcome);
     cr_expect_str_eq(kinds_of(&outcome.report), "?unconfirmed");
     heddle_emu_report_free(&outcome.report);

@@ -76,7 +76,7 @@ static uint64_t entry_of(const void *bytes, size_t size) {
 void run_snippet(const Snippet *snippet, Outcome *outcome) {
     size_t size;
     void *object = assemble_snippet(snippet, &size);
-    HeddleEmuLaunch launch = {.grid = {snippet->groups},
+    HeddleEmuLaunch launch = {.grid = {snippet->workgroups},
                               .block = {LANES * (snippet->waves ? snippet->waves : 1)},
                               .instruction_limit = snippet->has_default_limit ? 0 : 1 << 17,
                               .product_bits = snippet->product_bits,

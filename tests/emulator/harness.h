@@ -15,8 +15,8 @@ enum { SNIPPET_BYTES = 1 << 14 };
 
 typedef struct {
     const char *code;
-    uint32_t waves, groups; /* default: 1 */
-    bool replays;           /* the target is not xnack- */
+    uint32_t waves, workgroups; /* default: 1 */
+    bool replays;               /* the target is not xnack- */
     bool reverse_order;
     bool has_default_limit; /* on instructions; otherwise a low one */
     uint8_t product_bits;

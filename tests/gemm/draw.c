@@ -338,7 +338,7 @@ static void draw_tuning(Draw *draw) {
         set_number(draw, "band", between(draw, -1, 9));
 }
 
-static void draw_group_tuning(Draw *draw) {
+static void draw_warpgroup_tuning(Draw *draw) {
     int m = PICK(int, 64, 64, 128, 128, 192, 256);
     int n = chance(draw, 60) ? PICK(int, 16, 32, 64, 128, 256) : 16 * (int)between(draw, 1, 16);
     if (chance(draw, 40))
@@ -358,7 +358,7 @@ static void draw_group_tuning(Draw *draw) {
 
 static void draw_configuration(Draw *draw, const Target *target) {
     if (SOMETIMES(tuning, 75))
-        (target->matrix_waves ? draw_group_tuning : draw_tuning)(draw);
+        (target->matrix_waves ? draw_warpgroup_tuning : draw_tuning)(draw);
     if (SOMETIMES(shared_k, 12))
         set(draw, "waves", "%s%s",
             target->matrix_waves ? "4x1" : PICK(String, "1x1", "2x1", "1x2", "2x2"),

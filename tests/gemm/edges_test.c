@@ -55,8 +55,8 @@ Test(edges, columns_about_as_short_as_one_access) {
                            rows, rows));
 }
 
-/* B is repacked, and the last line of each of its tiles ends within a 4-byte word. */
-Test(edges, repacking_keeps_the_ends_of_odd_lines) {
+/* B is repacked, and the last row of each of its tiles ends within a 4-byte word. */
+Test(edges, repacking_keeps_the_ends_of_odd_rows) {
     expect_exact(request_of("-r bf16_r -m 1024 -n 128 -k 301 --transA T --lda 320 --cu-count 1"));
     expect_exact(
         request_of("-r bf8_r --d_type f32_r -m 1280 -n 134 -k 512 --transB T --cu-count 1"));
@@ -70,16 +70,16 @@ Test(edges, xf32_is_exact_on_small_integers) {
                        *tile));
 }
 
-/* No two of an operand's 128 scales are equal, yet those of one line are close enough for exact
+/* No two of an operand's 128 scales are equal, yet those of one row are close enough for exact
  * sums. */
 static void make_scales_differ(Trial *trial) {
     for (int is_b = 0; is_b < 2; is_b++) {
         const Image *image = &trial->images[GEMM_SCALE_A + is_b];
-        for (int line = 0; line < 32; line++)
+        for (int row = 0; row < 32; row++)
             for (int block = 0; block < 4; block++) {
-                int at = image->storage.rows == 4 ? line * 4 + block : block * 32 + line;
+                int at = image->storage.rows == 4 ? row * 4 + block : block * 32 + row;
                 image_elements(image)[at] =
-                    59 + 4 * (line * (is_b ? 5 : 3) % 32) + (block + line + is_b) % 4;
+                    59 + 4 * (row * (is_b ? 5 : 3) % 32) + (block + row + is_b) % 4;
             }
     }
 }
@@ -195,7 +195,7 @@ Test(edges, two_stream_k_launches_at_once) {
     heddle_context_destroy(context);
 }
 
-Test(edges, lines_shorter_than_one_access) {
+Test(edges, rows_shorter_than_one_access) {
     const char *const types[] = {"f4_r", "f6_r", "f8_r", "bf16_r", "f32_r"};
     for (size_t type = 0; type < COUNT_OF(types); type++)
         for (int rows = 4; rows <= 28; rows += 8)
@@ -205,7 +205,7 @@ Test(edges, lines_shorter_than_one_access) {
 }
 
 /* Long enough to go round the ring, from every place in it. */
-Test(edges, scales_copied_in_groups) {
+Test(edges, scales_copied_in_bundles) {
     for (int stages = 2; stages <= 7; stages++)
         for (int split = 1; split <= 3; split += 2)
             expect_exact(
@@ -228,7 +228,7 @@ Test(edges, large_misaligned_factors_are_repacked) {
         Verdict verdict;
         cr_assert_eq(request_gemm(request, &gemm), HEDDLE_OK);
         cr_assert_eq(context_select(context, &gemm, NULL, &selection), HEDDLE_OK);
-        /* Lines along rows are long, so little of them is wasted. */
+        /* Stored rows along m or n are long, so little of them is wasted. */
         bool along_k = gemm.trans_a || !gemm.trans_b;
         cr_expect_eq(selection.plan.launches[0].kernel.part == PART_REPACK, along_k, "%s",
                      layouts[layout]);

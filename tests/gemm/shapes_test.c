@@ -66,8 +66,8 @@ Test(shapes, a_sweep_of_n_compiles_at_most_16_kernels) {
     heddle_context_destroy(context);
 }
 
-/* A few long lines invite a deep K step on one wave, and far lines take more registers to copy. */
-Test(shapes, a_few_lines_that_lie_far_apart) {
+/* A few long rows invite a deep K step on one wave, and far rows take more registers to copy. */
+Test(shapes, a_few_rows_that_lie_far_apart) {
     HeddleContext *context;
     cr_assert_eq(checking_context("emu", &context), HEDDLE_OK);
     static const char *const problems[] = {

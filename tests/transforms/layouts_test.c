@@ -69,7 +69,7 @@ static void check_layout(const Graph *graph, ValueId id, int copies) {
     free(holders);
 }
 
-/* A factor is shared by the waves that lie along the other factor. */
+/* An operand is shared by the waves that lie along the other operand. */
 static void check_layouts(Graph *graph) {
     EACH_NODE (node, &graph->control) {
         const Operation *operation = operation_at(graph, node);

@@ -9,18 +9,18 @@ evaluate(const GLOBAL uint64_t *restrict inputs, GLOBAL uint64_t *restrict resul
 }
 
 KERNEL on_vector_unit(const GLOBAL uint64_t *restrict inputs, GLOBAL uint64_t *restrict results) {
-    evaluate(inputs, results, 64 * GROUP + THREAD);
+    evaluate(inputs, results, 64 * WORKGROUP + THREAD);
 }
 
 /* Values that are the same in all lanes go to the scalar unit, where it has the operation. */
 KERNEL on_scalar_unit(const GLOBAL uint64_t *restrict inputs, GLOBAL uint64_t *restrict results) {
-    evaluate(inputs, results, GROUP);
+    evaluate(inputs, results, WORKGROUP);
 }
 
 /* Twelve results for each input. */
 KERNEL narrow_floats(const GLOBAL float *inputs, GLOBAL float *results) {
-    float x = inputs[64 * GROUP + THREAD];
-    results += 12 * (64 * GROUP + THREAD);
+    float x = inputs[64 * WORKGROUP + THREAD];
+    results += 12 * (64 * WORKGROUP + THREAD);
     int codes = __builtin_amdgcn_cvt_pk_fp8_f32(x, -x, 0, 0);
     codes = __builtin_amdgcn_cvt_pk_bf8_f32(x, -x, codes, 1);
     results[0] = __builtin_amdgcn_cvt_f32_fp8(codes, 0);

@@ -10,7 +10,7 @@
 #define VECTOR(Type, count) __typeof__(Type __attribute__((ext_vector_type(count))))
 
 #define THREAD __builtin_amdgcn_workitem_id_x()
-#define GROUP __builtin_amdgcn_workgroup_id_x()
+#define WORKGROUP __builtin_amdgcn_workgroup_id_x()
 
 static inline void synchronize(void) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");

@@ -45,39 +45,41 @@ KERNEL transpose(const GLOBAL VECTOR(int, 4) * rows, GLOBAL VECTOR(int, 4) * col
 
 /* Sums 256 values a workgroup. The last to arrive adds up the others' sums, by LLVM's protocol.
  * `totals` receives the count of arrivals, that sum, and the largest value. */
-KERNEL reduce(const GLOBAL int *values, GLOBAL int *partials, GLOBAL int *totals, uint32_t groups) {
+KERNEL reduce(const GLOBAL int *values, GLOBAL int *partials, GLOBAL int *totals,
+              uint32_t workgroups) {
     SHARED int sum;
     if (THREAD == 0)
         sum = 0;
     synchronize();
-    int value = values[256 * GROUP + THREAD];
+    int value = values[256 * WORKGROUP + THREAD];
     __scoped_atomic_fetch_add(&sum, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP);
     __scoped_atomic_fetch_max(&totals[2], value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
     synchronize();
     if (THREAD != 0)
         return;
-    partials[GROUP] = sum;
+    partials[WORKGROUP] = sum;
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
     __asm__ volatile("s_waitcnt vmcnt(0)"); /* LLVM 22 sometimes leaves it out */
     if (__scoped_atomic_fetch_add(&totals[0], 1, __ATOMIC_ACQUIRE, __MEMORY_SCOPE_DEVICE) !=
-        (int)groups - 1)
+        (int)workgroups - 1)
         return;
     int total = 0;
-    for (uint32_t group = 0; group < groups; group++)
-        total += ((const volatile GLOBAL int *)partials)[group];
+    for (uint32_t workgroup = 0; workgroup < workgroups; workgroup++)
+        total += ((const volatile GLOBAL int *)partials)[workgroup];
     totals[1] = total;
 }
 
 /* Each workgroup waits for the next one's value, and passes on one more. */
-KERNEL relay(GLOBAL int *values, GLOBAL int *flags, uint32_t groups) {
+KERNEL relay(GLOBAL int *values, GLOBAL int *flags, uint32_t workgroups) {
     int value = 0;
-    if (GROUP + 1 < groups) {
-        while (!__scoped_atomic_load_n(&flags[GROUP + 1], __ATOMIC_ACQUIRE, __MEMORY_SCOPE_DEVICE))
+    if (WORKGROUP + 1 < workgroups) {
+        while (
+            !__scoped_atomic_load_n(&flags[WORKGROUP + 1], __ATOMIC_ACQUIRE, __MEMORY_SCOPE_DEVICE))
             __builtin_amdgcn_s_sleep(1);
-        value = values[64 * (GROUP + 1) + THREAD];
+        value = values[64 * (WORKGROUP + 1) + THREAD];
     }
-    values[64 * GROUP + THREAD] = value + (int)THREAD;
+    values[64 * WORKGROUP + THREAD] = value + (int)THREAD;
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
     __asm__ volatile("s_waitcnt vmcnt(0)");
-    __scoped_atomic_store_n(&flags[GROUP], 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+    __scoped_atomic_store_n(&flags[WORKGROUP], 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
 }

@@ -14,7 +14,7 @@ HeddleStatus try_estimate(const Timed *timed, const HeddleEstimate **out) {
     free(bytes);
 
     void *buffers[2];
-    HeddleEmuLaunch launch = {.grid = {timed->groups ?: 1, 1, 1},
+    HeddleEmuLaunch launch = {.grid = {timed->workgroups ?: 1, 1, 1},
                               .block = {64 * (timed->waves ?: 4), 1, 1},
                               .kernarg = buffers,
                               .kernarg_bytes = sizeof buffers,

@@ -20,7 +20,7 @@ enum { MOST_OF_LDS = 128 << 10 };
 
 typedef struct {
     const char *code;
-    uint32_t waves, groups; /* default: 4 and 1 */
+    uint32_t waves, workgroups; /* default: 4 and 1 */
     uint32_t lds_bytes, cu_count;
     uint64_t buffer_bytes; /* default: 1 GiB */
     uint64_t instruction_limit;

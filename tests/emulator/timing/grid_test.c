@@ -21,13 +21,14 @@ Test(loops, cutting_a_loop_changes_little) {
 #define UNROLLED "s_nop 0\ns_nop 0\ns_branch 1\ns_nop 0\n"
     /* The third workgroup is starved until the others end, which is the worst case for cutting:
      * the kept ends of a loop are too large a share of it. */
-    for (uint32_t groups = 1; groups <= 3; groups++) {
-        double whole =
-            ESTIMATE(AT_MEGABYTE("s2") REPEAT(150, STEP UNROLLED), .groups = groups, .cu_count = 1)
-                ->cycles;
+    for (uint32_t workgroups = 1; workgroups <= 3; workgroups++) {
+        double whole = ESTIMATE(AT_MEGABYTE("s2") REPEAT(150, STEP UNROLLED),
+                                .workgroups = workgroups, .cu_count = 1)
+                           ->cycles;
         expect_near(
-            ESTIMATE(AT_MEGABYTE("s2") LOOP(150, STEP), .groups = groups, .cu_count = 1)->cycles,
-            whole, groups < 3 ? 0.005 : 0.07);
+            ESTIMATE(AT_MEGABYTE("s2") LOOP(150, STEP), .workgroups = workgroups, .cu_count = 1)
+                ->cycles,
+            whole, workgroups < 3 ? 0.005 : 0.07);
     }
 }
 
@@ -127,22 +128,22 @@ Test(grid, takes_whole_rounds) {
     double one = kernel_cycles(ESTIMATE(LONG_WORK, .lds_bytes = MOST_OF_LDS));
     static const uint32_t rounds[][2] = {{256, 1}, {257, 2}, {512, 2}, {100000, 391}};
     for (size_t i = 0; i < 4; i++)
-        expect_near(
-            kernel_cycles(ESTIMATE(LONG_WORK, .groups = rounds[i][0], .lds_bytes = MOST_OF_LDS)),
-            rounds[i][1] * one, 0.01);
-    expect_near(
-        kernel_cycles(ESTIMATE(LONG_WORK, .groups = 256, .lds_bytes = MOST_OF_LDS, .cu_count = 64)),
-        4 * one, 0.01);
+        expect_near(kernel_cycles(
+                        ESTIMATE(LONG_WORK, .workgroups = rounds[i][0], .lds_bytes = MOST_OF_LDS)),
+                    rounds[i][1] * one, 0.01);
+    expect_near(kernel_cycles(ESTIMATE(LONG_WORK, .workgroups = 256, .lds_bytes = MOST_OF_LDS,
+                                       .cu_count = 64)),
+                4 * one, 0.01);
 }
 
 Test(grid, occupancy_hides_latency_but_not_matrix_time) {
     const char *idle = LOOP(100, "s_nop 15\n");
     double one = kernel_cycles(ESTIMATE(idle));
-    const HeddleEstimate *estimate = ESTIMATE(idle, .groups = 512, .lds_bytes = 64 << 10);
+    const HeddleEstimate *estimate = ESTIMATE(idle, .workgroups = 512, .lds_bytes = 64 << 10);
     cr_expect_eq(estimate->occupancy, 2);
     expect_near(kernel_cycles(estimate), one, 0.02);
 
-    estimate = ESTIMATE(LONG_WORK, .groups = 9 * 256);
+    estimate = ESTIMATE(LONG_WORK, .workgroups = 9 * 256);
     cr_expect_eq(estimate->occupancy, 4);
     cr_expect_geq(kernel_cycles(estimate), estimate->matrix_cycles);
     expect_near(kernel_cycles(estimate), 9 * 200 * 512, 0.04);
@@ -150,8 +151,8 @@ Test(grid, occupancy_hides_latency_but_not_matrix_time) {
 
 Test(grid, workgroups_that_only_pad_it_take_no_round) {
     const HeddleEstimate *estimate =
-        ESTIMATE("s_cmp_ge_u32 s2, 250\ns_cbranch_scc1 .Lend\n" LONG_WORK ".Lend:\n", .groups = 264,
-                 .lds_bytes = MOST_OF_LDS);
+        ESTIMATE("s_cmp_ge_u32 s2, 250\ns_cbranch_scc1 .Lend\n" LONG_WORK ".Lend:\n",
+                 .workgroups = 264, .lds_bytes = MOST_OF_LDS);
     cr_expect_eq(estimate->workgroups, 250);
     expect_near(kernel_cycles(estimate), 200 * 528, 0.02);
 }
@@ -161,28 +162,29 @@ Test(grid, workgroups_may_differ_in_work) {
     LONG_WORK "s_cmp_lt_u32 s2, " #first \
               "\ns_cbranch_scc1 .Lend\n" LOOP_IN("s21", 400, WORK) ".Lend:\n"
     /* One round lasts as long as its longest workgroup; many take the mean. */
-    expect_near(kernel_cycles(ESTIMATE(EXTRA_FROM(255), .groups = 256, .lds_bytes = MOST_OF_LDS)),
-                600 * 528, 0.02);
     expect_near(
-        kernel_cycles(ESTIMATE(EXTRA_FROM(6400), .groups = 12800, .lds_bytes = MOST_OF_LDS)),
+        kernel_cycles(ESTIMATE(EXTRA_FROM(255), .workgroups = 256, .lds_bytes = MOST_OF_LDS)),
+        600 * 528, 0.02);
+    expect_near(
+        kernel_cycles(ESTIMATE(EXTRA_FROM(6400), .workgroups = 12800, .lds_bytes = MOST_OF_LDS)),
         50 * 400 * 528, 0.05);
 }
 
 Test(hierarchy, streams_run_at_the_bandwidth_of_hbm) {
     double bytes = 1024 << 20;
     const HeddleEstimate *estimate =
-        ESTIMATE(AT_MEGABYTE("s2") LOOP(256, LOAD("s[4:5]") NEXT), .groups = 1024);
+        ESTIMATE(AT_MEGABYTE("s2") LOOP(256, LOAD("s[4:5]") NEXT), .workgroups = 1024);
     expect_near(estimate->hbm_bytes, bytes, 0.001);
     expect_near(kernel_cycles(estimate), bytes / HBM_BYTES, 0.02);
     estimate =
         ESTIMATE(AT_MEGABYTE("s2") LOOP(256, "global_store_dwordx4 v2, v[4:7], s[4:5]\n" NEXT),
-                 .groups = 1024);
+                 .workgroups = 1024);
     expect_near(kernel_cycles(estimate), bytes / HBM_BYTES, 0.02);
 }
 
 Test(hierarchy, only_workgroups_of_one_xcd_share_lines) {
 #define READ_PANEL(choice) choice "\n" AT_MEGABYTE("s21") LOOP(256, LOAD("s[4:5]") NEXT)
-    Timed timed = {.groups = 256, .buffer_bytes = 32 << 20};
+    Timed timed = {.workgroups = 256, .buffer_bytes = 32 << 20};
     /* Eight workgroups read each of 32 panels: first on one XCD, then on all eight. */
     timed.code = READ_PANEL("s_and_b32 s21, s2, 31");
     const HeddleEstimate *estimate = estimate_of(timed);
@@ -221,8 +223,9 @@ Test(hierarchy, a_workgroup_on_an_edge_does_not_stand_for_a_whole_one) {
                        "s_cmp_eq_u32 s21, s2\ns_cselect_b32 s10, -1, 0\n" AT_MEGABYTE("s2")
                            LOOP(64, "buffer_load_dwordx4 v[4:7], v2, s[8:11], 0 offen\n" NEXT
                                     "s_waitcnt vmcnt(0)\n");
-    for (uint32_t groups = 1; groups <= 6; groups++)
-        cr_expect_gt(kernel_cycles(ESTIMATE(code, .groups = groups)), 64 * HBM_LATENCY_CYCLES);
+    for (uint32_t workgroups = 1; workgroups <= 6; workgroups++)
+        cr_expect_gt(kernel_cycles(ESTIMATE(code, .workgroups = workgroups)),
+                     64 * HBM_LATENCY_CYCLES);
 }
 
 Test(estimate, refuses_what_cannot_be_launched) {

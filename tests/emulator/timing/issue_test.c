@@ -62,11 +62,11 @@ Test(issue, what_hides_under_an_mfma) {
 Test(issue, a_second_wave_fills_the_gaps_of_the_first) {
     const char *code = LOOP(200, REPEAT(8, MFMA "s_nop 6\n"));
     cr_expect_lt(ESTIMATE(code)->loop.mfma_busy, 0.5);
-    cr_expect_gt(ESTIMATE(code, .groups = 2, .cu_count = 1)->loop.mfma_busy, 0.9);
+    cr_expect_gt(ESTIMATE(code, .workgroups = 2, .cu_count = 1)->loop.mfma_busy, 0.9);
 }
 
 Test(issue, waves_of_a_simd_share_its_ports) {
-    Timed two_waves = {.groups = 2, .cu_count = 1};
+    Timed two_waves = {.workgroups = 2, .cu_count = 1};
     /* The figure is for the iterations of both workgroups together. */
     expect_near(cycles_of("", VALU, two_waves), 8, 0.1);
     expect_near(cycles_of("", VALU SALU, two_waves), 8, 0.1);

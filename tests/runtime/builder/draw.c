@@ -35,8 +35,8 @@ static HeddleType any_type(Drawing *drawing) {
 
 /* All ones, which is NaN in most types, stays in the padding. */
 static void fill(Drawing *drawing, Matrix *matrix) {
-    int lines = matrix->extent[!matrix->inner], bits = type_bits(matrix->type);
-    int layer_bytes = ((lines - 1) * matrix->ld + matrix->extent[matrix->inner]) * bits / 8;
+    int rows = matrix->extent[!matrix->inner], bits = type_bits(matrix->type);
+    int layer_bytes = ((rows - 1) * matrix->ld + matrix->extent[matrix->inner]) * bits / 8;
     matrix->layer_bytes = (int)round_up(layer_bytes, 48);
     matrix->bytes = (size_t)(matrix->layers - 1) * matrix->layer_bytes + layer_bytes;
     matrix->memory = malloc(matrix->bytes);

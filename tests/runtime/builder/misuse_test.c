@@ -220,7 +220,7 @@ Test(misuse, loops) {
             heddle_build_end_loop(b));
 }
 
-/* The statements change a product `p` of bf16 factors. */
+/* The statements change a product `p` of bf16 operands. */
 #define PRODUCT_REFUSED(words, ...)                                                      \
     REFUSED(words, s.from.type = HEDDLE_BF16;                                            \
             HeddleProduct p = {.factor = {s.from, s.from}, .tile = s.tile, .step = 128}; \

@@ -32,12 +32,12 @@ static double rounded(HeddleType type, double value) {
 }
 
 static double product_at(const Element *element, const Action *action, int layer) {
-    const Matrix *factors = &element->recipe->matrices[action->matrix];
+    const Matrix *operands = &element->recipe->matrices[action->matrix];
     double sum = 0;
-    for (int k = 0; k < factors[0].extent[1]; k++) {
+    for (int k = 0; k < operands[0].extent[1]; k++) {
         double term = 1;
         for (int i = 0; i < (action->scaled ? 4 : 2); i++)
-            term *= read_at(&factors[i], layer, i % 2 ? element->column : element->row,
+            term *= read_at(&operands[i], layer, i % 2 ? element->column : element->row,
                             i < 2 ? k : k / SCALE_BLOCK_LENGTH);
         sum += term;
     }

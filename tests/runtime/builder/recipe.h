@@ -40,7 +40,7 @@ typedef struct {
     HeddleStepKind kind;
     Partner partner;
     double number;
-    int matrix; /* of a product, the first of two factors and then of their scales */
+    int matrix; /* of a product, the first of two operands and then of their scales */
     bool scaled;
     int step, turns;
 } Action;
