@@ -63,7 +63,8 @@ static void describe_to_tma(Gemm *gemm, GemmOperand operand, Tensor *tensor) {
     const GemmClass *kernel = gemm->kernel;
     tensor->layer = kernel->batched ? gemm->tile.group : expr_int(gemm->pool, 0);
     tensor->map_offset = gemm_argument_offset(gemm, ARG_TENSOR_MAP, operand, ENCODED_BY_DEVICE);
-    if (tensor->inner)
+    /* A group starts anywhere, so its last tile has no fixed number of rows. */
+    if (tensor->inner && !(kernel->policy == TILES_GROUPED && operand == GEMM_B))
         tensor->edge_map_offset =
             gemm_argument_offset(gemm, ARG_EDGE_MAP, operand, ENCODED_BY_DEVICE);
     if (role_is_in_product(kernel->operands[operand].role))

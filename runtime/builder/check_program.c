@@ -127,7 +127,7 @@ static void check_tma(const Checker *checker, OpKind kind, const Tile *tile) {
             kind == OP_LOAD_TILED
                 ? tile->follows_k && tensor->map_offset && tile_sharers(tile) <= graph->cluster &&
                       is_index(checker, tensor->reader, SCALAR_I32) &&
-                      is_count(checker, tensor->readers) && inner == (tensor->edge_map_offset != 0)
+                      is_count(checker, tensor->readers) && (inner || !tensor->edge_map_offset)
                 : kind == OP_STORE_TILED && !inner && type_bits(tensor->type) == 16 &&
                       size[1] % 16 == 0,
             "TMA loads a K step's tile, which has readers, or stores 16-bit columns");

@@ -24,7 +24,7 @@ static void add_copy(Rewrite *body, TileId id, BufferId buffer) {
     copy.lds_offset = element_lds_offset(graph, buffer, place[0], place[1]);
     ExprId room = tile_room(graph, id, 0);
     copy.active = expr_less(pool, place[0], room);
-    if (inner)
+    if (tile.tensor.edge_map_offset)
         copy.map = expr_select(pool, expr_less(pool, room, expr_plus(pool, place[0], size[0])),
                                expr_int(pool, tile.tensor.edge_map_offset), copy.map);
     rewrite_add(body, OP_TMA_LOAD, &(Operation){.tile = id, .buffer = buffer, .tma = copy});
@@ -45,7 +45,7 @@ void stage_by_tma(Rewrite *body) {
 ExprId staged_bytes(Graph *graph, TileId id) {
     ExprPool *pool = &graph->exprs;
     Tile tile = *tile_at(graph, id);
-    int unit = tile.tensor.inner ? 1 : tile.tensor.tma_tile[0];
+    int unit = tile.tensor.edge_map_offset ? 1 : tile.tensor.tma_tile[0];
     ExprId rows = expr_at_most(pool, expr_at_least(pool, tile_room(graph, id, 0), 0), tile.size[0]);
     return expr_times(pool, expr_ceil_over(pool, rows, unit),
                       unit * tile.size[1] * type_bits(tile.tensor.type) / 8);
