@@ -1,12 +1,14 @@
 /* PROBLEM: the options of hipblaslt-bench and rocblas-bench. */
 #include "cli/command.h"
 #include "cli/request.h"
+#include "gemm/operands.h"
 #include "selection/compute_type.h"
 #include "selection/problem_type.h"
 #include "support/integers.h"
 #include "support/types.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { DEFAULT_SIZE = 128, DEFAULT_WORKSPACE_BYTES = 1 << 30 };
@@ -49,6 +51,26 @@ static HeddleStatus set_activation(void *field, const char *text) {
     int choice = 0;
     TRY(parse_choice(text, activation_names, &choice));
     *(HeddleActivation *)field = (HeddleActivation)choice;
+    return HEDDLE_OK;
+}
+
+static HeddleStatus set_alignment(void *field, const char *text) {
+    HeddleGemm *gemm = field;
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        return set_count(&gemm->alignment, text);
+    const char *names[GEMM_OPERAND_COUNT + 1] = {0};
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        names[operand] = gemm_operand_name(operand);
+    char name[32];
+    (void)snprintf(name, sizeof name, "%.*s", (int)(equals - text), text);
+    int operand = 0;
+    int32_t bytes = 0;
+    TRY(parse_choice(name, names, &operand));
+    TRY(set_count(&bytes, equals + 1));
+    if (!is_power_of_two(bytes))
+        return fail(HEDDLE_INVALID, "%d is not a power of two", bytes);
+    OWN_ALIGNMENT(gemm, operand) = (uint8_t)MIN(bytes, FULL_ALIGNMENT);
     return HEDDLE_OK;
 }
 
@@ -175,7 +197,12 @@ const Option problem_options[] = {
     {"activation_arg2", 0, "X", set_float, AT(gemm.activation_arg[1]), "clamp's high end [inf]"},
     {"epilogue", 0, "WORDS", set_epilogue, 0, "in postfix, such as x,row:f16,mul,0.5,add,tanh"},
     {"c_equal_d", 0, NULL, set_flag, AT(c_equal_d), "C and D are the same memory"},
-    {"alignment", 0, "BYTES", set_count, AT(gemm.alignment), "of the pointers [16]"},
+    {"alignment", 0, "[NAME=]BYTES", set_alignment, AT(gemm),
+     "of the pointers, or of one such as bias=2; may be repeated [16]"},
+    {"batch-invariant", 0, NULL, set_flag, AT(gemm.batch_invariant),
+     "a column of D has the same bits whatever n and the kernel"},
+    {"fast-accumulation", 0, NULL, set_flag, AT(gemm.fast_accumulation),
+     "on sm_90a, fp8 sums keep only about 14 bits"},
     {"initialization", 0, "NAME", set_string, AT(initialization),
      "hpl, rand_int, trig_float, norm_dist, zero, exact or extreme [hpl; rand_int to run k > "
      "4096]"},

@@ -55,6 +55,9 @@ typedef struct {
     uint8_t group_bits;   /* that number a group, if tiles are grouped */
     uint8_t waves[3], matrix_rows, stages;
     uint8_t split_tf32;
+    uint8_t keeps_short_sums;      /* and does not promote them */
+    uint8_t batch_invariant;       /* a result's bits depend on neither the tile nor n */
+    uint8_t descends_k;            /* as in a Graph */
     uint8_t sum_type, finish_type; /* HeddleType of the accumulators, and of the epilogue */
     uint8_t narrow_products;       /* A and B have 8 bits or fewer */
     uint8_t exact_integers;        /* nothing may be rounded before D saturates */

@@ -75,8 +75,7 @@ static Scales merged_scales(Epilogue *epilogue, ExprId number, RoleOperands oper
  * 2^63 of 1 either way, so they can take a moderate part of one scale, the other, and the rest. */
 static Scales parted_scales(Epilogue *epilogue, const GemmOperand pair[2]) {
     Gemm *gemm = epilogue->gemm;
-    int parted = shape_varies_along(gemm->kernel->operands[pair[0]].shape,
-                                    gemm->graph->target->result_run_axis);
+    int parted = !gemm->graph->target->result_run_axis;
     Epilogue apart = {gemm, epilogue->pool, .type = epilogue->type};
     ExprId parts[2];
     math_part_scale(epilogue->pool, load(&apart, pair[parted]), parts);
@@ -91,7 +90,9 @@ static Scales scales_of_sum(Epilogue *epilogue) {
     RoleOperands operands = with_role(epilogue, ROLE_SUM_SCALE);
     if (gemm->kernel->scales_by_alpha)
         return merged_scales(epilogue, gemm_number(gemm, ARG_ALPHA), operands);
-    if (gemm->kernel->narrow_products && operands.count == 2 && operands.shapes == SHAPE_MATRIX)
+    /* With one column, a caller may give its scale as a scalar. */
+    if (gemm->kernel->narrow_products && operands.count == 2 &&
+        (operands.shapes == SHAPE_MATRIX || gemm->kernel->batch_invariant))
         return parted_scales(epilogue, operands.at);
     return merged_scales(epilogue, (ExprId){0}, operands);
 }

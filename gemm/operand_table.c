@@ -10,6 +10,7 @@
 const OperandRow operand_rows[GEMM_OPERAND_COUNT] = {
 #define X(id, pointer, name, direction, role, shape, ...) \
     {offsetof(HeddleOperands, pointer),                   \
+     offsetof(HeddleGemm, alignments.pointer),            \
      name,                                                \
      OPERAND_##direction,                                 \
      ROLE_##role,                                         \

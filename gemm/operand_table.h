@@ -75,7 +75,8 @@ typedef struct {
 } GemmField;
 
 typedef struct {
-    size_t pointer_offset; /* in HeddleOperands */
+    size_t pointer_offset;   /* in HeddleOperands */
+    size_t alignment_offset; /* in HeddleGemm */
     const char *name;
     OperandDirection direction;
     OperandRole role;

@@ -91,7 +91,8 @@ void gemm_operand_set(HeddleOperands *operands, GemmOperand operand, const void 
 uint32_t operand_alignment(const Problem *problem, GemmOperand operand) {
     const Storage *storage = &problem->operands[operand];
     uint32_t element_bytes = (uint32_t)(type_bits(storage->type) + 7) / 8;
-    return MAX(element_bytes, storage->shape == SHAPE_SCALAR ? 1 : problem->gemm.alignment);
+    return MAX(element_bytes,
+               storage->shape == SHAPE_SCALAR ? 1 : promised_alignment(&problem->gemm, operand));
 }
 
 HeddleOperands operands_from(const Problem *problem, const HeddleOperands *operands,

@@ -9,6 +9,14 @@
 
 #define GEMM_FIELD(Type, gemm, field) (*(Type *)((uintptr_t)(gemm) + (field).offset))
 
+/* The operand's entry in the request's `alignments`. */
+#define OWN_ALIGNMENT(gemm, operand) \
+    (*(uint8_t *)((uintptr_t)(gemm) + operand_rows[operand].alignment_offset))
+
+static inline uint32_t promised_alignment(const HeddleGemm *gemm, GemmOperand operand) {
+    return OWN_ALIGNMENT(gemm, operand) ? OWN_ALIGNMENT(gemm, operand) : gemm->alignment;
+}
+
 /* Whether a request can do without operands of this role. */
 static inline bool role_is_optional(OperandRole role) {
     return role != ROLE_MULTIPLIED && role != ROLE_ADDEND && role != ROLE_RESULT;
@@ -65,8 +73,9 @@ HeddleOperands operands_from(const Problem *problem, const HeddleOperands *opera
 
 /* pointers.c */
 
-/* The largest alignment, up to 16, that could be promised for these pointers. */
-uint32_t operands_alignment(const Problem *problem, const HeddleOperands *operands);
+/* Notes in `request`, which promises full alignment, each pointer that the problem uses and that
+ * has less. Returns whether there is one. */
+bool note_odd_pointers(const Problem *problem, const HeddleOperands *operands, HeddleGemm *request);
 
 /* Refuses pointers that are missing, that the problem would ignore, or that are less aligned than
  * it promised; and a D or workspace that shares a byte with anything else, unless C is D.

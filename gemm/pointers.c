@@ -10,12 +10,17 @@ static uint32_t pointer_alignment(const void *pointer) {
     return (uint32_t)alignment_of((int64_t)(uintptr_t)pointer, FULL_ALIGNMENT);
 }
 
-uint32_t operands_alignment(const Problem *problem, const HeddleOperands *operands) {
-    uint32_t least = FULL_ALIGNMENT;
-    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
-        if (problem->operands[operand].shape != SHAPE_SCALAR)
-            least = MIN(least, pointer_alignment(gemm_operand_get(operands, operand)));
-    return least;
+bool note_odd_pointers(const Problem *problem, const HeddleOperands *operands,
+                       HeddleGemm *request) {
+    bool any = false;
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        uint32_t alignment = pointer_alignment(gemm_operand_get(operands, operand));
+        if (problem->operands[operand].shape == SHAPE_SCALAR || alignment == FULL_ALIGNMENT)
+            continue;
+        OWN_ALIGNMENT(request, operand) = (uint8_t)alignment;
+        any = true;
+    }
+    return any;
 }
 
 static HeddleStatus check_pointer(const char *name, const void *pointer, uint32_t alignment) {

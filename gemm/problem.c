@@ -116,6 +116,13 @@ static HeddleStatus settle_alignment(HeddleGemm *gemm) {
     if (gemm->alignment && !is_power_of_two(gemm->alignment))
         return fail(HEDDLE_INVALID, "the alignment is %u, not a power of two", gemm->alignment);
     gemm->alignment = (uint32_t)alignment_of(gemm->alignment, FULL_ALIGNMENT);
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        uint8_t *own = &OWN_ALIGNMENT(gemm, operand);
+        if (*own && !is_power_of_two(*own))
+            return fail(HEDDLE_INVALID, "the alignment of %s is %d, not a power of two",
+                        gemm_operand_title(operand), *own);
+        *own = MIN(*own, FULL_ALIGNMENT) == gemm->alignment ? 0 : MIN(*own, FULL_ALIGNMENT);
+    }
     return HEDDLE_OK;
 }
 
@@ -197,6 +204,8 @@ static void drop_what_cannot_matter(HeddleGemm *gemm) {
         gemm->scale_a = gemm->scale_b = HEDDLE_SCALE_NONE;
     if (gemm->beta == 0)
         gemm->scale_c = false;
+    if (gemm->type_a != HEDDLE_F8 && gemm->type_a != HEDDLE_BF8)
+        gemm->fast_accumulation = false;
 }
 
 HeddleStatus gemm_read(const HeddleGemm *given, HeddleGemm *gemm) {
@@ -214,6 +223,9 @@ HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem) {
     if (ours->epilogue)
         TRY(epilogue_copy(ours->epilogue, &problem->epilogue));
     ours->epilogue = NULL;
+    if (ours->reserved)
+        return fail(HEDDLE_UNSUPPORTED, "the HeddleGemm sets a field newer than Heddle %s",
+                    HEDDLE_VERSION);
     TRY(check_sizes(ours));
     TRY(settle_types(ours));
     TRY(coefficients_check(ours, ours->alpha, ours->beta));

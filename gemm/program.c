@@ -42,6 +42,8 @@ ArgumentLayout gemm_build(Graph *graph, const GemmClass *kernel) {
     graph->lends_registers = kernel->lends_registers;
     graph->resident = MAX(kernel->resident, 1);
     graph->bundles_scales = kernel->bundles_scales;
+    graph->keeps_short_sums = kernel->keeps_short_sums;
+    graph->descends_k = kernel->descends_k;
     Gemm gemm = {builder_start(graph), graph, &graph->exprs, .kernel = kernel};
     for (GemmAxis axis = 0; axis < (kernel->operands[GEMM_A].type ? 3 : 2); axis++) {
         static const char *const names[] = {"m", "n", "k"};

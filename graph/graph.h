@@ -143,9 +143,13 @@ typedef struct HeddleGraph {
     int waves[2]; /* along each axis of a product */
     /* So many sets of them share the k of each Multiply. Each has its own sums, until a Reduce. */
     int waves_k;
-    int matrix_rows;      /* of the matrix instruction */
-    int stages;           /* for the buffers that passes add */
-    bool bundles_scales;  /* there is room in LDS to copy scales for several K steps at once */
+    int matrix_rows;       /* of the matrix instruction */
+    int stages;            /* for the buffers that passes add */
+    bool bundles_scales;   /* there is room in LDS to copy scales for several K steps at once */
+    bool keeps_short_sums; /* that Multiplies leave, and does not promote them */
+    /* K loops and Multiplies sum from the highest k down, so the K step does not change the order.
+     */
+    bool descends_k;
     int producer_waves;   /* beyond `waves` */
     bool lends_registers; /* the producer does, to the others */
     int cluster;  /* neighbouring workgroups that run together, and reach each other's LDS */

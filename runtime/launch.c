@@ -156,9 +156,9 @@ static HeddleStatus select_for(HeddleContext *context, const HeddleGemm *gemm,
         request.workspace_bytes = 0;
     /* Only the checked problem says which pointers count. */
     request.alignment = 0;
+    request.alignments = (HeddleAlignments){0};
     TRY(context_select(context, &request, NULL, selection));
-    request.alignment = operands_alignment(&selection->problem, operands);
-    if (request.alignment < FULL_ALIGNMENT)
+    if (note_odd_pointers(&selection->problem, operands, &request))
         TRY(context_select(context, &request, NULL, selection));
     return operands_check(&selection->problem, operands, selection->plan.workspace_bytes);
 }

@@ -32,6 +32,8 @@ typedef enum {
     ALIGNMENT,
     LOGIC_FLAGS,
     XF32,
+    BATCH_INVARIANT,
+    FAST_ACCUMULATION,
     WORKSPACE
 } Detail;
 
@@ -69,6 +71,8 @@ static const struct {
     {"alignment", AS_COUNT, FULL_ALIGNMENT, FULL_ALIGNMENT},
     {"flags", AS_FLAGS},
     {"xf32", AS_COUNT, 0, 1},
+    {"batch_invariant", AS_COUNT, 0, 1},
+    {"fast_accumulation", AS_COUNT, 0, 1},
     {"workspace", AS_COUNT, 0, 0x1p62},
 };
 
@@ -129,9 +133,11 @@ Details details_of(const Problem *problem) {
             values[EPILOGUE_LAYOUT] =
                 short_hash((int64_t[]){gemm->ld_input[i], gemm->stride_input[i]},
                            2 * sizeof(int64_t), (uint64_t)values[EPILOGUE_LAYOUT]);
-    values[ALIGNMENT] = gemm->alignment;
+    values[ALIGNMENT] = MIN(promised_alignment(gemm, GEMM_A), promised_alignment(gemm, GEMM_B));
     values[LOGIC_FLAGS] = gemm->logic_flags & (2 * HEDDLE_LOGIC_AMAX_D - 1);
     values[XF32] = gemm->compute_type == HEDDLE_XF32;
+    values[BATCH_INVARIANT] = gemm->batch_invariant;
+    values[FAST_ACCUMULATION] = gemm->fast_accumulation;
     values[WORKSPACE] = fmin((double)gemm->workspace_bytes, facts[WORKSPACE].most);
     return details;
 }
@@ -156,6 +162,9 @@ void details_apply(const Details *details, HeddleGemm *gemm) {
     gemm->activation_arg[0] = (float)values[CLAMP_LOW];
     gemm->activation_arg[1] = (float)values[CLAMP_HIGH];
     gemm->alignment = (uint32_t)values[ALIGNMENT];
+    gemm->alignments = (HeddleAlignments){0};
+    gemm->batch_invariant = values[BATCH_INVARIANT] != 0;
+    gemm->fast_accumulation = values[FAST_ACCUMULATION] != 0;
     gemm->logic_flags = (uint32_t)values[LOGIC_FLAGS];
     if (values[XF32] != 0)
         gemm->compute_type = HEDDLE_XF32;
@@ -288,7 +297,7 @@ static double handicap(const Problem *problem, const Gpu *gpu, const HeddleConfi
 static bool is_aligned(const Problem *problem, GemmOperand operand) {
     Storage storage = problem_storage(problem, operand);
     int64_t step = alignment_of(storage.ld | storage.stride, 8 * (int64_t)FULL_ALIGNMENT);
-    return problem->gemm.alignment == FULL_ALIGNMENT &&
+    return operand_alignment(problem, operand) == FULL_ALIGNMENT &&
            step * type_bits(storage.type) % (8 * (int64_t)FULL_ALIGNMENT) == 0;
 }
 

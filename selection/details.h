@@ -6,7 +6,7 @@
 #include "selection/query.h"
 #include "support/arena.h"
 
-enum { DETAIL_COUNT = 26 };
+enum { DETAIL_COUNT = 28 };
 
 typedef struct {
     double values[DETAIL_COUNT];

@@ -29,6 +29,7 @@ static void make_key(Entry *entry, OverrideScope scope, const Problem *problem) 
         key->alpha = key->activation_arg[0] = key->activation_arg[1] = 0;
         key->beta = from->beta != 0;
         key->workspace_bytes = key->alignment = 0;
+        key->alignments = (HeddleAlignments){0};
         return;
     }
     key->m = from->m;

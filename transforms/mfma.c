@@ -120,6 +120,8 @@ typedef struct {
 
 static Slice operand_slice(const Products *products, ValueId value, int row, int k, int step) {
     const Layout *layout = layout_of(products->body->graph, value);
+    if (products->body->graph->descends_k)
+        k = layout->count[1] / (layout->pairs_rows ? 1 : layout->fragment) - 1 - k;
     if (layout->pairs_rows)
         return (Slice){value, (uint16_t)((row / 2 * layout->count[1] + k) * 2 + row % 2), 1};
     int count = layout->fragment / products->shape.steps;

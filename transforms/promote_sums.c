@@ -42,5 +42,6 @@ static void promote_body(Rewrite *body) {
 }
 
 void promote_sums(Graph *graph) {
-    rewrite_bodies(graph, promote_body);
+    if (!graph->keeps_short_sums)
+        rewrite_bodies(graph, promote_body);
 }

@@ -62,6 +62,15 @@ static bool is_staged(const Graph *graph, NodeId node, const bool *multiplied) {
             multiplied[load->result.value.index]);
 }
 
+/* The step of an iteration other than the first. */
+static ExprId later_step(Graph *graph, Loop loop) {
+    ExprPool *pool = &graph->exprs;
+    ExprId counter = index_of(graph, loop.counter);
+    return graph->descends_k
+               ? expr_binary(pool, EXPR_DISTANCE, expr_plus(pool, loop.count, -1), counter)
+               : expr_plus(pool, counter, -1);
+}
+
 /* All else that depends on the counter must take the steps in the same order. */
 static void reorder_steps(Graph *graph, NodeId node, Loop loop) {
     ExprPool *pool = &graph->exprs;
@@ -77,6 +86,8 @@ static void reorder_steps(Graph *graph, NodeId node, Loop loop) {
         operation->counter = loop.counter;
         operation->iteration = expr_at_least(
             pool, expr_plus(pool, expr_select(pool, is_first, loop.count, counter), -1), 0);
+        if (graph->descends_k)
+            operation->iteration = later_step(graph, loop);
     }
     for (EdgeKind side = EDGE_BODY; kind_has(kind, HAS_BODY) && side <= EDGE_ELSE; side++) {
         NodeList inside = graph_body(graph, node, side);
@@ -106,7 +117,7 @@ static void stage_by_lanes(Rewrite *body, Loop loop, const bool *multiplied) {
         move_inside(graph, load.tile);
         Staging last = {graph, load.tile, buffer, loop.counter, expr_plus(pool, loop.count, -1),
                         true,  &careful};
-        Staging others = {graph, load.tile, buffer, loop.counter, expr_plus(pool, counter, -1),
+        Staging others = {graph, load.tile, buffer, loop.counter, later_step(graph, loop),
                           false, &fast};
         if (!copy_scales_in_bundles(&last, &others)) {
             StagedTile tile = buffer_geometry(graph, buffer_at(graph, buffer),

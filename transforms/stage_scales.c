@@ -80,8 +80,8 @@ bool copy_scales_in_bundles(const Staging *last, const Staging *others) {
     Buffer *buffer = buffer_at(graph, last->buffer);
     StagedTile tile = buffer_geometry(graph, buffer, NULL);
     ScaleRing ring = scale_ring(&tile, graph->stages);
-    if (!graph->bundles_scales || buffer->type != graph->target->scale_type || !ring.steps ||
-        !can_copy_straight(last, DWORD) || is_ragged(last, DWORD))
+    if (!graph->bundles_scales || graph->descends_k || buffer->type != graph->target->scale_type ||
+        !ring.steps || !can_copy_straight(last, DWORD) || is_ragged(last, DWORD))
         return false;
     buffer->bundle_steps = ring.bundle_steps;
     buffer->row_bytes *= ring.steps;

@@ -93,10 +93,10 @@ void inputs_fill(const Problem *problem, GemmOperand operand, Initialization ini
     progress_start(&progress, "making an input",
                    (double)storage.rows * (double)storage.columns * (double)storage.batch);
     if (initialization >= INIT_EXACT && (owner == GEMM_A || owner == GEMM_B))
-        fill_with_pattern(initialization == INIT_EXACT ? &exact_pattern : &extreme_pattern,
-                          &(PatternedOperand){row_layout(problem, owner), owner,
-                                              problem->gemm.compute_type, seed},
-                          of_scales, image, &progress);
+        fill_with_pattern(
+            initialization == INIT_EXACT ? &exact_pattern : &extreme_pattern,
+            &(PatternedOperand){row_layout(problem, owner), owner, &problem->gemm, seed}, of_scales,
+            image, &progress);
     else
         fill_at_random(&storage, operand, initialization, seed, image, &progress);
     progress_finish(&progress);

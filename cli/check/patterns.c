@@ -7,9 +7,10 @@
 #include <math.h>
 
 enum {
-    /* Terms of up to 9, and terms of 1, that f32 adds up exactly. */
-    DEEPEST_FOR_THREES = 1 << 20,
-    DEEPEST_FOR_ONES = 16000000,
+    /* The terms of 1 that f32 adds up exactly, and that fast accumulation does. */
+    MOST_ONES = 16000000,
+    MOST_ONES_SUMMED_FAST = 8000,
+    ONES_FOR_THREES = 15, /* the room that a term of up to 9 is given */
     /* Two larger ones have a product beyond f32, and what the chip makes of that is unconfirmed. */
     LARGEST_SCALE_EXPONENT = 63
 };
@@ -27,12 +28,14 @@ static double random_sign(Random *random) {
     return random_bits(random) & 1 ? -1 : 1;
 }
 
-static bool sums_in_f32(HeddleType compute_type) {
-    return compute_type != HEDDLE_F64 && compute_type != HEDDLE_I32;
+static int64_t most_ones(const HeddleGemm *gemm) {
+    if (gemm->compute_type == HEDDLE_F64 || gemm->compute_type == HEDDLE_I32)
+        return INT64_C(1) << 53;
+    return gemm->fast_accumulation ? MOST_ONES_SUMMED_FAST : MOST_ONES;
 }
 
-int64_t exact_pattern_slices(HeddleType compute_type, int64_t k) {
-    return sums_in_f32(compute_type) ? MAX(ceil_div(k, DEEPEST_FOR_ONES), 1) : 1;
+int64_t exact_pattern_slices(const HeddleGemm *gemm) {
+    return MAX(ceil_div(gemm->k, most_ones(gemm)), 1);
 }
 
 /* The term that term `k` cancels, or else `k`. The first and last, and the middle one of an odd
@@ -60,12 +63,12 @@ static uint64_t exact_block_scale(const PatternedOperand *operand, int64_t row, 
 /* Even fp4 holds 1, 2 and 3 at each of the three scales. */
 static uint64_t exact_element(const PatternedOperand *operand, int64_t row, int64_t k) {
     int64_t count = operand->layout.k, source = cancelled_term(k, count);
-    uint64_t slices = (uint64_t)exact_pattern_slices(operand->compute_type, count);
+    uint64_t slices = (uint64_t)exact_pattern_slices(operand->gemm);
     if (slices > 1 && (uint64_t)source % slices != operand->seed % slices)
         return 0;
     Random random = random_at(operand, OF_ELEMENT, row, source);
     double value = random_sign(&random);
-    if (count <= DEEPEST_FOR_THREES || !sums_in_f32(operand->compute_type))
+    if (count <= most_ones(operand->gemm) / ONES_FOR_THREES)
         value *= (double)random_between(&random, 1, 3);
     /* One f32 row in eight has only lone terms, with bits that a narrower type would drop. */
     if (operand->layout.matrix.type == HEDDLE_F32 && row % 8 == 5) {

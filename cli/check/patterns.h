@@ -8,7 +8,7 @@
 typedef struct {
     RowLayout layout;
     GemmOperand operand; /* A or B */
-    HeddleType compute_type;
+    const HeddleGemm *gemm;
     uint64_t seed;
 } PatternedOperand;
 
@@ -23,8 +23,9 @@ typedef struct {
  */
 extern const Pattern exact_pattern;
 
-/* Where f32 cannot count to k, some terms must be zero. This many seeds in a row cover them all. */
-int64_t exact_pattern_slices(HeddleType compute_type, int64_t k);
+/* Where the sums cannot count to k, some terms must be zero. This many seeds in a row cover them
+ * all. */
+int64_t exact_pattern_slices(const HeddleGemm *gemm);
 
 /* Ordinary rows among rows that are huge, tiny or saturated, or hold one extreme value. */
 extern const Pattern extreme_pattern;

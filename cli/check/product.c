@@ -177,10 +177,10 @@ static Real cutting_error(const Product *product, Real peak, Real quantum, Real 
                    : cut * MIN(k * peak, MIN(k, MOST_TERMS_CUT_TOGETHER) * magnitude);
     }
     const Real cut = 1.0L / (1 << SHORT_RUN_BITS);
-    if (product->summation == SUMS_IN_FULL ||
-        MIN(magnitude, MOST_TERMS_CUT_TOGETHER * peak) * cut <= quantum)
+    Real run = product->summation == SUMS_SHORT_THROUGHOUT ? k : MOST_TERMS_CUT_TOGETHER;
+    if (product->summation == SUMS_IN_FULL || MIN(magnitude, run * peak) * cut <= quantum)
         return 0;
-    return (MIN(k, MOST_TERMS_CUT_TOGETHER) + 8) * cut * magnitude;
+    return (MIN(k, run) + 8) * cut * magnitude;
 }
 
 /* Two bf16 lose three parts in 2^16 of a term, and whatever lies below their least denormal. */

@@ -12,7 +12,9 @@ typedef enum {
     /* Each product is cut off some bits below the largest beside it: gfx950's fp8, bf8 and bf6. */
     SUMS_OF_CUT_PRODUCTS,
     /* The running sum is cut too, so kernels move it to an f32 at intervals: Hopper's fp8. */
-    SUMS_IN_SHORT_RUNS
+    SUMS_IN_SHORT_RUNS,
+    /* Likewise, but it is never moved: Hopper's fp8 with fast accumulation. */
+    SUMS_SHORT_THROUGHOUT
 } Summation;
 
 /* The checker holds gfx950 to this many bits below a product's leading one. Errors that others have

@@ -93,13 +93,15 @@ static bool loses_bits(HeddleType type) {
 Summation reference_summation(const Problem *problem, const Target *target) {
     if (!loses_bits(problem->gemm.type_a) && !loses_bits(problem->gemm.type_b))
         return SUMS_IN_FULL;
-    return strcmp(target->name, "gfx950") == 0 ? SUMS_OF_CUT_PRODUCTS : SUMS_IN_SHORT_RUNS;
+    if (strcmp(target->name, "gfx950") == 0)
+        return SUMS_OF_CUT_PRODUCTS;
+    return problem->gemm.fast_accumulation ? SUMS_SHORT_THROUGHOUT : SUMS_IN_SHORT_RUNS;
 }
 
 bool reference_needs_integers(const Problem *problem, const Target *target) {
     /* Here the bound on data from -0.5 to 0.5 reaches the size of an average term. */
     enum { DEEPEST_FOR_FRACTIONS = 4096, DEEPEST_FOR_SHORT_RUNS = 64 };
-    if (reference_summation(problem, target) == SUMS_IN_SHORT_RUNS)
+    if (reference_summation(problem, target) >= SUMS_IN_SHORT_RUNS)
         return problem->gemm.k > DEEPEST_FOR_SHORT_RUNS;
     HeddleType sums = problem->gemm.compute_type;
     return problem->gemm.k > DEEPEST_FOR_FRACTIONS && sums != HEDDLE_F64 && sums != HEDDLE_I32;

@@ -195,7 +195,7 @@ static HeddleStatus run_once_exactly(const Trial *first, const HeddleKernel *ker
 static HeddleStatus run_exactly(const Trial *first, const HeddleKernel *kernel, Verdict *verdict) {
     enum { MOST_RUNS_OF_A_SLICE = 16 };
     const HeddleGemm *gemm = &first->problem.gemm;
-    int64_t most = exact_pattern_slices(gemm->compute_type, gemm->k) *
+    int64_t most = exact_pattern_slices(gemm) *
                    MIN(ceil_div(COVERAGE_SAMPLES, gemm->m * gemm->n), MOST_RUNS_OF_A_SLICE);
     Coverage coverage;
     HeddleStatus status = coverage_create(&coverage, &first->problem);

@@ -38,6 +38,9 @@ static void take_key(const OverrideRow *row, HeddleGemm *gemm) {
     memcpy(gemm->ld_input, given.ld_input, sizeof given.ld_input);
     memcpy(gemm->stride_input, given.stride_input, sizeof given.stride_input);
     gemm->alignment = given.alignment;
+    gemm->alignments = given.alignments;
+    gemm->batch_invariant = given.batch_invariant;
+    gemm->fast_accumulation = given.fast_accumulation;
     gemm->workspace_bytes = given.workspace_bytes;
 }
 

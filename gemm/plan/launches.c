@@ -87,6 +87,7 @@ static void classify_product(const Planner *planner, const HeddleConfig *config,
     kernel->matrix_rows = (uint8_t)config->mfma;
     kernel->stages = (uint8_t)config->stages;
     kernel->split_tf32 = planner->split_tf32;
+    classify_summation(planner, kernel);
     for (int side = 0; side < 2; side++) {
         classify_in_loop(planner, kernel, GEMM_A + side, &planner->operands[side]);
         if (planner->scales[side].type)
@@ -129,6 +130,7 @@ static void classify_epilogue(const Planner *planner, GemmClass *kernel) {
     kernel->finish_type =
         kernel->exact_integers || gemm->compute_type == HEDDLE_F64 ? HEDDLE_F64 : HEDDLE_F32;
     kernel->narrow_products = planner->operands[0].bits <= 8;
+    kernel->batch_invariant = gemm->batch_invariant;
 }
 
 Launch *add_launch(const Planner *planner, Plan *plan, GemmPart part, TilePolicy policy) {

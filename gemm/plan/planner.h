@@ -26,6 +26,8 @@ typedef struct {
     const TargetPlanner *hooks;
     LoopOperand operands[2], scales[2];
     bool split_tf32;
+    bool keeps_short_sums; /* which `shapes` then deny having */
+    bool has_fixed_order;  /* of summing; see summation.c */
     HeddleType sum_type;
     int sum_bytes, result_bytes;               /* of one result: in the workspace, and in C and D */
     int row_vectors, column_vectors, matrices; /* that the epilogue loads */
@@ -55,8 +57,8 @@ typedef struct {
 
 typedef struct {
     const Planner *planner;
-    const HeddleConfig *wanted;
-    bool thorough; /* also vary what rules of thumb would settle */
+    HeddleConfig *wanted; /* by the caller, and by a fixed order of summing */
+    bool thorough;        /* also vary what rules of thumb would settle */
     /* The best so far, in order. */
     HeddleConfig *configs;
     double *cycles;
@@ -111,6 +113,13 @@ double search_offer(Search *search, HeddleConfig *config, const Footprint *footp
 /* These go through the ways to share K that are worth trying, from what the caller wanted on. */
 void first_split(const Search *search, HeddleConfig *config);
 bool next_split(const Search *search, HeddleConfig *config);
+
+/* summation.c. The first comes once the matrix instructions are known. */
+void choose_summation(Planner *planner);
+/* Fills in what a fixed order demands, and refuses what would change it. */
+HeddleStatus keep_order(const Planner *planner, HeddleConfig *wanted);
+bool step_keeps_order(const Planner *planner, const HeddleConfig *config, bool explain);
+void classify_summation(const Planner *planner, GemmClass *kernel);
 
 /* launches.c. With clusters, the tiles are those of whole clusters. */
 WorkSplit split_work(const Planner *planner, const HeddleConfig *config);

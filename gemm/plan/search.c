@@ -19,8 +19,13 @@ static void keep(Search *search, const HeddleConfig *config, double cycles) {
     search->count = MIN(search->count + 1, search->capacity);
 }
 
+static bool fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out) {
+    return planner->hooks->fits(planner, config, explain, out) &&
+           step_keeps_order(planner, config, explain);
+}
+
 bool search_fits(Search *search, const HeddleConfig *config, Footprint *footprint) {
-    if (search->planner->hooks->fits(search->planner, config, false, footprint))
+    if (fits(search->planner, config, false, footprint))
         return true;
     search->refused = *config;
     return false;
@@ -109,6 +114,7 @@ static HeddleStatus check_wanted(const HeddleConfig *wanted) {
 /* Fails, with the reason, if it finds nothing. */
 static HeddleStatus run_search(Search *search) {
     const Planner *planner = search->planner;
+    TRY(keep_order(planner, search->wanted));
     planner->hooks->offer_candidates(search);
     if (search->count)
         return HEDDLE_OK;
@@ -117,7 +123,7 @@ static HeddleStatus run_search(Search *search) {
                     "splitting K%s needs %" PRIu64 " bytes of workspace, and there are %" PRIu64,
                     planner->repacked_bytes ? " or repacking" : "", search->workspace_needed,
                     planner->gemm->workspace_bytes);
-    planner->hooks->fits(planner, &search->refused, true, &(Footprint){0});
+    fits(planner, &search->refused, true, &(Footprint){0});
     return HEDDLE_UNSUPPORTED;
 }
 
@@ -140,7 +146,8 @@ HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const Hed
     Planner planner;
     TRY(planner_start(&planner, problem, machine));
     TRY(check_wanted(wanted));
-    Search search = {&planner, wanted, .configs = &plan->config, &plan->cycles, 1};
+    HeddleConfig demands = *wanted;
+    Search search = {&planner, &demands, .configs = &plan->config, &plan->cycles, 1};
     plan->cycles = 0;
     if (problem->operands[GEMM_A].type)
         TRY(run_search(&search));

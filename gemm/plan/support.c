@@ -48,8 +48,10 @@ static HeddleStatus describe_side(Planner *planner, int side) {
 static HeddleStatus check_product(Planner *planner) {
     const HeddleGemm *gemm = planner->gemm;
     const Target *target = planner->target;
-    planner->split_tf32 = gemm->compute_type == HEDDLE_XF32;
-    bool emulated = planner->split_tf32 && gemm->type_a == HEDDLE_F32 && gemm->type_b == HEDDLE_F32;
+    bool is_tf32 = gemm->compute_type == HEDDLE_XF32 && gemm->type_a == HEDDLE_F32 &&
+                   gemm->type_b == HEDDLE_F32;
+    /* Split products are redone in f32 by a whole wave if any of its columns is not finite. */
+    bool emulated = planner->split_tf32 = is_tf32 && !gemm->batch_invariant;
     for (int i = 0; i < 2; i++)
         if (!target->matrix_shape(emulated ? HEDDLE_BF16 : gemm->type_a,
                                   emulated ? HEDDLE_BF16 : gemm->type_b, target->matrix_rows << i,
@@ -61,13 +63,14 @@ static HeddleStatus check_product(Planner *planner) {
     planner->sum_type = planner->shapes[0].result;
     planner->result_bytes =
         (type_bits(gemm->type_d) + (gemm->beta != 0 ? type_bits(gemm->type_c) : 0)) / 8;
-    if (gemm->compute_type != planner->sum_type && !emulated)
+    if (gemm->compute_type != planner->sum_type && !is_tf32)
         return fail(HEDDLE_UNSUPPORTED, "%s sums products of %s in %s, not in %s", target->name,
                     type_name(gemm->type_a), type_name(planner->sum_type),
                     type_name(gemm->compute_type));
     if (planner->sum_type == HEDDLE_I32 && gemm->k > MAX_I32_SUM_TERMS)
         planner->sum_type = HEDDLE_F64;
     planner->sum_bytes = type_bits(planner->sum_type) / 8;
+    choose_summation(planner);
     return HEDDLE_OK;
 }
 

@@ -136,6 +136,13 @@ HEDDLE_API int heddle_epilogue_binary(HeddleEpilogue *epilogue, HeddleStepKind k
 /* As a batch stride: the matrices lie one after another. */
 #define HEDDLE_PACKED (-1)
 
+/* What single pointers are multiples of, in bytes, up to 128. Where one is 0, HeddleGemm's
+ * `alignment` holds. */
+typedef struct {
+    uint8_t a, b, c, d, bias, scale_a, scale_b, scale_c, scale_d;
+    uint8_t input[HEDDLE_MAX_EPILOGUE_INPUTS];
+} HeddleAlignments;
+
 /* D = scaleD * epilogue(activation(alpha * scaleA * scaleB * op(A) op(B) + beta * scaleC * C +
  * bias)), column-major. Leading dimensions and strides count elements. */
 typedef struct {
@@ -160,6 +167,13 @@ typedef struct {
     uint64_t workspace_bytes;                         /* what launches will offer */
     int64_t ld_input[HEDDLE_MAX_EPILOGUE_INPUTS];     /* of matrix inputs; 0: tight */
     int64_t stride_input[HEDDLE_MAX_EPILOGUE_INPUTS]; /* 0: shared by the batch */
+    /* A column of D gets the same bits whatever n, its position, the other columns, the batch, the
+     * layouts, the workspace and the kernel. */
+    bool batch_invariant;
+    /* On sm_90a, fp8 sums stay in the tensor cores, which keep about 14 bits of them. */
+    bool fast_accumulation;
+    HeddleAlignments alignments; /* so that one odd pointer does not slow the others' accesses */
+    uint8_t reserved;
 } HeddleGemm;
 
 #ifdef __cplusplus

@@ -215,8 +215,17 @@ static HeddleStatus check_config(const LoadedSchedule *schedule, const HeddleCon
                 field_of(wanted, field));
 }
 
+static HeddleStatus check_order_is_free(const KernelQuestion *question) {
+    if (!question->problem->gemm.batch_invariant)
+        return HEDDLE_OK;
+    return fail(
+        HEDDLE_UNSUPPORTED,
+        "a batch-invariant GEMM takes no custom schedule, which would sum in its own order");
+}
+
 static HeddleStatus choose_demanded(const LoadedSchedule *schedule, const KernelQuestion *question,
                                     const char *product, Choice *choice, Plan *plan) {
+    TRY(check_order_is_free(question));
     if (strcmp(schedule->product, product) != 0)
         return fail(HEDDLE_INVALID, "%s is meant for another kernel: for %s, not for %s",
                     schedule->file.name, schedule->product, product);
@@ -231,6 +240,7 @@ static HeddleStatus choose_demanded(const LoadedSchedule *schedule, const Kernel
 /* Plans with the schedule's waves, instruction and stages, unless something rules that out. */
 static HeddleStatus plan_matched(const LoadedSchedule *schedule, const KernelQuestion *question,
                                  const HeddleConfig *fixed, Plan *plan) {
+    TRY(check_order_is_free(question));
     TRY(check_config(schedule, fixed));
     HeddleConfig config = with_loop_of(schedule, plan->config);
     Plan with_it;

@@ -125,3 +125,11 @@ Test(reference_limits, short_runs_are_exact_only_on_small_integers) {
     check_cases(cases, COUNT_OF(cases), SUMS_IN_SHORT_RUNS);
     cr_expect_eq(compare(&cases[1], SUMS_IN_FULL, cases[1].right).wrong, 1);
 }
+
+#define DEEP_FP8 "-r f8_r --d_type f32_r -k 4096"
+
+Test(reference_limits, fast_accumulation_loses_bits_only_once_the_sum_outgrows_them) {
+    static const Case cases[] = {{DEEP_FP8, 1, 1, 4096, 4095}, {DEEP_FP8, 3, 3, 35000, 15000}};
+    check_cases(cases, COUNT_OF(cases), SUMS_SHORT_THROUGHOUT);
+    cr_expect_eq(compare(&cases[1], SUMS_IN_SHORT_RUNS, 36863).wrong, 1);
+}

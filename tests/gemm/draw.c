@@ -214,7 +214,8 @@ static void draw_layouts(Draw *draw) {
     else if (gemm->beta != 0)
         draw_layout(draw, 'c', m, n, gemm->type_c ? gemm->type_c : gemm->type_d);
     if (SOMETIMES(unaligned, 25))
-        set_number(draw, "alignment", 1 << between(draw, 0, 3));
+        set(draw, "alignment", "%s%d", PICK(String, "", "", "", "a=", "b=", "d=", "scaleA="),
+            1 << between(draw, 0, 3));
 }
 
 static void draw_input(Draw *draw, FILE *words) {
@@ -300,6 +301,10 @@ static void draw_arithmetic(Draw *draw) {
              : inexact        ? PICK(String, "hpl", "norm_dist", "trig_float")
                               : PICK(String, "rand_int", "rand_int", "exact"));
     draw_coefficients(draw, inexact);
+    if (SOMETIMES(batch_invariant, 15))
+        set_text(draw, "batch-invariant", NULL);
+    if (SOMETIMES(fast_accumulation, 25))
+        set_text(draw, "fast-accumulation", NULL);
     if (SOMETIMES(bias, 25)) {
         set_text(draw, "bias_vector", NULL);
         set_type(draw, "bias_type",

@@ -170,7 +170,9 @@ Test(operands, must_be_there_and_as_aligned_as_promised) {
     gemm.scale_d = true;
     Problem problem = problem_of(gemm);
     HeddleOperands operands = {.a = memory, .b = memory + 8, .c = memory + 1, .d = memory + 512};
-    cr_expect_eq(operands_alignment(&problem, &operands), 8);
+    HeddleGemm noted = gemm;
+    cr_expect(note_odd_pointers(&problem, &operands, &noted));
+    cr_expect_arr_eq(&noted.alignments, &(HeddleAlignments){.b = 8}, sizeof noted.alignments);
     expect_failure(operands_check(&problem, &operands, 0), "multiple of 16");
     problem.gemm.alignment = 8;
     expect_failure(operands_check(&problem, &operands, 0), "scaleD, but its pointer is NULL");

@@ -257,7 +257,8 @@ void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n
     float per_bit = k * FAR_LATENCY / (8 * IN_FLIGHT), storing = cus / HBM_RATE;
     float finishing = storing * (float)planner->result_bytes,
           passing = storing * (float)planner->sum_bytes;
-    float splitting = gemm->workspace_bytes ? REDUCTION + 2 * FAR_LATENCY : INFINITY;
+    float splitting =
+        gemm->workspace_bytes && !planner->has_fixed_order ? REDUCTION + 2 * FAR_LATENCY : INFINITY;
     float least =
         k * (float)gemm->batch * (m->bits * m->tiles + n->bits * n->tiles) / (8 * HBM_RATE);
     float row_share = m->tiles * (float)gemm->batch / cus;

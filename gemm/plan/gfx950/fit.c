@@ -61,7 +61,7 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
     int carried = goes_straight(target, chunk, operand->aligned, far)
                       ? 0
                       : copies * (int)ceil_div(chunk.slot_bytes, 4);
-    if (operand->block > 1 && !carried) {
+    if (operand->block > 1 && !carried && !planner->has_fixed_order) {
         ScaleRing ring = scale_ring(&tile, config->stages);
         out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
         out->bundle_steps[side] = ring.bundle_steps;

@@ -16,7 +16,7 @@ typedef struct {
     int32_t count;
     const char *shapes, *triton;
     Words only;
-    bool chained, overheads, list, failed;
+    bool chained, overheads, list, failed, fast_accumulation, batch_invariant;
 } Program;
 
 static bool is_wanted(Program *program, const Shape *shape) {
@@ -38,9 +38,12 @@ static Shapes wanted_shapes(Program *program) {
         printf("Shapes from --seed %" PRId64 ".\n", program->seed);
         shapes_draw(arena, (uint64_t)program->seed, program->count, &all);
     }
-    VEC_EACH (shape, all)
+    VEC_EACH (shape, all) {
+        shape->gemm.fast_accumulation = program->fast_accumulation;
+        shape->gemm.batch_invariant = program->batch_invariant;
         if (is_wanted(program, shape))
             vec_push(arena, wanted, *shape);
+    }
     return wanted;
 }
 
@@ -80,6 +83,8 @@ static const Option options[] = {
     {"list", 0, NULL, set_flag, AT(list), "print the shapes, which needs no GPU"},
     {"rounds", 0, "N", set_count, AT(compare.rounds), "measurements of each kernel [15]"},
     {"chained", 0, NULL, set_flag, AT(chained), "launch back to back, which flatters Heddle"},
+    {"fast-accumulation", 0, NULL, set_flag, AT(fast_accumulation), "of fp8, in both libraries"},
+    {"batch-invariant", 0, NULL, set_flag, AT(batch_invariant), "in Heddle; cuBLASLt stays free"},
     {"candidates", 0, "N", set_count, AT(compare.candidates), "also time the planner's N best"},
     {"kernel-name", 0, "NAME", add_word, AT(compare.kernel_names),
      "also time this; may be repeated"},

@@ -1,4 +1,4 @@
-/* cuBLASLt, with its default accumulation: fp8 sums are promoted. */
+/* cuBLASLt. Like Heddle, it promotes fp8 sums unless the problem asks for fast accumulation. */
 #include "support/types.h"
 #include "tests/bench/cublaslt/duel.h"
 
@@ -77,6 +77,7 @@ static void describe(Duel *duel, const HeddleGemm *gemm, Matmul *matmul) {
     if (gemm->scale_a) {
         SET(A_SCALE_POINTER, float *, duel->one);
         SET(B_SCALE_POINTER, float *, duel->one);
+        SET(FAST_ACCUM, int8_t, gemm->fast_accumulation);
     }
     matmul->a = layout(duel, gemm->type_a, gemm->m, gemm->k, gemm->trans_a, gemm->batch);
     matmul->b = layout(duel, gemm->type_a, gemm->k, gemm->n, gemm->trans_b, gemm->batch);
