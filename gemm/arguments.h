@@ -6,40 +6,43 @@
 #include "gemm/class.h"
 
 /* Its name in code and in dumps; of an integer, its bounds and what it is a multiple of. */
-#define GEMM_ARGUMENTS(X)                                                                         \
-    /* Programs know more of these six, which are of one axis or one operand each. */             \
-    X(ARG_SIZE, "", 0, 0, 0)                                                                      \
-    X(ARG_POINTER, "", 0, 0, 0)                                                                   \
-    X(ARG_LD, ".ld_bytes", 0, 0, 0)                                                               \
-    X(ARG_STRIDE, ".stride_bytes", 0, 0, 0)                                                       \
-    X(ARG_TENSOR_MAP, "", 0, 0, 0)                                                                \
-    X(ARG_EDGE_MAP, "", 0, 0, 0) /* for a TMA tile of just the rows that are left at the edge */  \
-    X(ARG_ALPHA, "alpha", 0, 0, 0)                                                                \
-    X(ARG_BETA, "beta", 0, 0, 0)                                                                  \
-    X(ARG_CLAMP_LOW, "clamp_low", 0, 0, 0)                                                        \
-    X(ARG_CLAMP_HIGH, "clamp_high", 0, 0, 0)                                                      \
-    /* The launch's workgroups, divided among the L2 caches. */                                   \
-    X(ARG_PER_CACHE, "per_cache", 0, 1 << 26, 1)                                                  \
-    X(ARG_EXTRA_WORKGROUPS, "extra_workgroups", 0, 63, 1)                                         \
-    /* Tiles are numbered down a band of rows, then across it, then band by band. */              \
-    X(ARG_BATCH_TILES, "batch_tiles", 1, INT32_MAX, 1)                                            \
-    X(ARG_BAND_TILES, "band_tiles", 1, INT32_MAX, 1)                                              \
-    X(ARG_BAND_ROWS, "band_rows", 1, INT32_MAX, 1)                                                \
-    X(ARG_LAST_BAND_ROWS, "last_band_rows", 1, INT32_MAX, 1)                                      \
-    X(ARG_FULL_BANDS, "full_bands", 0, INT32_MAX, 1)                                              \
-    X(ARG_CLUSTERS, "clusters", 1, INT32_MAX, 1)                                                  \
-    X(ARG_TILE_COUNT, "tile_count", 1, INT32_MAX, 1)                                              \
-    X(ARG_GROUP_COUNT, "group_count", 1, MAX_GEMM_SIZE, 1)                                        \
-    X(ARG_GROUP_ENDS, "group_ends", 0, MAX_BYTES, 4)                                              \
-    /* The K steps of all split tiles in a row, each tile's padded to tile_steps, are dealt out a \
-     * share to a workgroup. Workgroup w leaves its sum for tile t in slot w + t * slot_step. */  \
-    X(ARG_FIRST_SPLIT_TILE, "first_split_tile", 0, INT32_MAX, 1)                                  \
-    X(ARG_TILE_STEPS, "tile_steps", 1, INT32_MAX, 1)                                              \
-    X(ARG_SHARE, "share", 1, INT32_MAX, 1)                                                        \
-    X(ARG_TOTAL_STEPS, "total_steps", 1, INT32_MAX, 1)                                            \
-    X(ARG_SLOT_STEP, "slot_step", 0, 1, 1)                                                        \
-    X(ARG_SPLIT_TILE_M, "split_tile_m", 16, MAX_TILE_SIDE, 16)                                    \
-    X(ARG_SPLIT_TILE_N, "split_tile_n", 16, MAX_TILE_SIDE, 16)                                    \
+#define GEMM_ARGUMENTS(X)                                                                        \
+    /* Programs know more of these six, which are of one axis or one operand each. */            \
+    X(ARG_SIZE, "", 0, 0, 0)                                                                     \
+    X(ARG_POINTER, "", 0, 0, 0)                                                                  \
+    X(ARG_LD, ".ld_bytes", 0, 0, 0)                                                              \
+    X(ARG_STRIDE, ".stride_bytes", 0, 0, 0)                                                      \
+    X(ARG_TENSOR_MAP, "", 0, 0, 0)                                                               \
+    X(ARG_EDGE_MAP, "", 0, 0, 0) /* for a TMA tile of just the rows that are left at the edge */ \
+    X(ARG_ALPHA, "alpha", 0, 0, 0)                                                               \
+    X(ARG_BETA, "beta", 0, 0, 0)                                                                 \
+    X(ARG_CLAMP_LOW, "clamp_low", 0, 0, 0)                                                       \
+    X(ARG_CLAMP_HIGH, "clamp_high", 0, 0, 0)                                                     \
+    /* The launch's workgroups, divided among the L2 caches. */                                  \
+    X(ARG_PER_CACHE, "per_cache", 0, 1 << 26, 1)                                                 \
+    X(ARG_EXTRA_WORKGROUPS, "extra_workgroups", 0, 63, 1)                                        \
+    /* Tiles are numbered down a band of rows, then across it, then band by band. */             \
+    X(ARG_BATCH_TILES, "batch_tiles", 1, INT32_MAX, 1)                                           \
+    X(ARG_BAND_TILES, "band_tiles", 1, INT32_MAX, 1)                                             \
+    X(ARG_BAND_ROWS, "band_rows", 1, INT32_MAX, 1)                                               \
+    X(ARG_LAST_BAND_ROWS, "last_band_rows", 1, INT32_MAX, 1)                                     \
+    X(ARG_FULL_BANDS, "full_bands", 0, INT32_MAX, 1)                                             \
+    /* Of the clusters that run at once, all but the fixed ones get their rounds in chunks. */   \
+    X(ARG_CLUSTERS, "clusters", 1, INT32_MAX, 1)                                                 \
+    X(ARG_FIXED_CLUSTERS, "fixed_clusters", 0, INT32_MAX, 1)                                     \
+    X(ARG_CHUNKED_CLUSTERS, "chunked_clusters", 1, INT32_MAX, 1)                                 \
+    X(ARG_CHUNK_ROUNDS, "chunk_rounds", 1, INT32_MAX, 1)                                         \
+    X(ARG_TILE_COUNT, "tile_count", 1, INT32_MAX, 1)                                             \
+    X(ARG_GROUP_COUNT, "group_count", 1, MAX_GEMM_SIZE, 1)                                       \
+    X(ARG_GROUP_ENDS, "group_ends", 0, MAX_BYTES, 4)                                             \
+    /* As in a WorkSplit. Part p of split tile t has slot t * parts + p. */                      \
+    X(ARG_FIRST_SPLIT_TILE, "first_split_tile", 0, INT32_MAX, 1)                                 \
+    X(ARG_SPLIT_TILES, "split_tiles", 1, INT32_MAX, 1)                                           \
+    X(ARG_PARTS, "parts", 1, INT32_MAX, 1)                                                       \
+    X(ARG_SHARE, "share", 1, INT32_MAX, 1)                                                       \
+    X(ARG_TAIL_CLUSTERS, "tail_clusters", 1, INT32_MAX, 1)                                       \
+    X(ARG_SPLIT_TILE_M, "split_tile_m", 16, MAX_TILE_SIDE, 16)                                   \
+    X(ARG_SPLIT_TILE_N, "split_tile_n", 8, MAX_TILE_SIDE, 8)                                     \
     X(ARG_WORKSPACE, "workspace", 0, MAX_BYTES, 16)
 
 typedef enum {
@@ -66,7 +69,7 @@ typedef struct {
 
 #define MAX_BYTES (INT64_C(1) << 60)
 enum {
-    MAX_TILE_SIDE = 1024,
+    MAX_TILE_SIDE = 2048,
     MAX_ARGUMENTS = ARG_COUNT + 3 * GEMM_OPERAND_COUNT,
     MAX_ARGUMENT_BYTES = 2048
 };

@@ -17,7 +17,7 @@ typedef enum {
     TILES_GRID,       /* one each, by a grid of m by n by batch */
     TILES_BANDED,     /* one each */
     TILES_PERSISTENT, /* of W workgroups or clusters, number w takes w, w + W... */
-    TILES_SPLIT,      /* each takes an equal share of all tiles' K steps */
+    TILES_SPLIT,      /* each takes a part of one tile's K steps, or the last parts of several */
     TILES_GROUPED     /* persistent; the batch is groups along n, with ends in device memory */
 } TilePolicy;
 

@@ -12,12 +12,24 @@ typedef struct {
 
 enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 2 * GEMM_OPERAND_COUNT, CACHE_LINE_BYTES = 128 };
 
+/* Of clusters that take many tiles each; else zeroed. The last few of those that run at once can
+ * each be a series of clusters, with a chunk of the rounds for each. The hardware hands these to
+ * whichever CU is free, so CUs that another stream holds delay no large share of the work. */
+typedef struct {
+    int32_t most, at_once; /* the second is that of the slice */
+    int32_t chunked, chunk_rounds;
+} Turns;
+
+static inline int32_t fixed_clusters(const Turns *turns) {
+    return turns->at_once > turns->chunked ? turns->at_once - turns->chunked : turns->at_once;
+}
+
 typedef struct {
     GemmClass kernel;
     uint32_t grid[3];                /* in workgroups */
     int32_t size[3], tiles[2], band; /* as its kernel sees the slice */
     int side;                        /* of the operand, if it repacks one */
-    int32_t most_workgroups;         /* if they take many tiles each; else 0 */
+    Turns turns;
 } Launch;
 
 /* A copy of A or B in the workspace. Zeroed where there is none. */
@@ -26,13 +38,14 @@ typedef struct {
     int64_t ld_bytes, stride_bytes;
 } Repacked;
 
-/* The first `whole_tiles` get a workgroup each. The K steps of the rest, each tile's padded to
- * `tile_steps`, are dealt out `share` at a time to `workgroups`. */
+/* The first `whole_tiles` are multiplied whole. The K steps of the rest are cut into `parts` of
+ * `share`. Each part has a cluster to itself, except that `tail_clusters` take the short last parts
+ * in turn. So all that run at once are at the same few places along k, and share their reads. */
 typedef struct {
-    int64_t tiles[2]; /* along m and n */
+    int64_t tiles[2]; /* along m and n; those of whole clusters */
     int64_t whole_tiles, split_tiles;
-    int64_t steps, tile_steps, share, workgroups;
-    int64_t aligned; /* no share crosses from one tile to the next */
+    int64_t steps, parts, share, tail_clusters;
+    int64_t workgroups; /* that take parts */
 } WorkSplit;
 
 /* A part of D, along m, n and the batch. All but enormous problems are a single one. */

@@ -113,38 +113,59 @@ static void enter_group(Gemm *gemm, ExprId column) {
     build_if(&gemm->builder, expr_less(pool, column, expr_ceil_over(pool, size, width)));
 }
 
-static void take_in_turn(Gemm *gemm) {
-    ExprPool *pool = gemm->pool;
+/* A cluster's number, and where in its tile the workgroup's own starts. */
+typedef struct {
+    ExprId number, corner[2];
+} ClusterPlace;
+
+static ClusterPlace cluster_place(Gemm *gemm) {
     const GemmClass *kernel = gemm->kernel;
     DimId digits[3];
     coordinates_flatten(&gemm->graph->coordinates, renumbered_workgroup(gemm),
                         SIZES(1 << kernel->cluster_log2[0], 1 << kernel->cluster_log2[1]), digits);
-    RuntimeDivisor clusters = gemm_divisor(gemm, ARG_CLUSTERS);
-    ExprId first = index_of(gemm->graph, digits[0]), place[2];
-    ExprId later = expr_binary(pool, EXPR_DISTANCE,
-                               expr_plus(pool, gemm_argument(gemm, ARG_TILE_COUNT), -1), first);
-    ExprId round = open_loop(gemm, "tile", expr_plus(pool, quotient(pool, later, clusters), 1));
-    find_in_bands(gemm, expr_add(pool, first, expr_multiply(pool, round, clusters.value)), place);
-    go_to(gemm, place);
-    if (kernel->policy == TILES_GROUPED)
-        enter_group(gemm, place[AXIS_N]);
+    ClusterPlace place = {index_of(gemm->graph, digits[0])};
     for (int axis = 0; axis < 2; axis++)
-        gemm->tile.origin[axis] =
-            expr_add(pool, gemm->tile.origin[axis],
-                     expr_times(pool, index_of(gemm->graph, digits[1 + axis]), kernel->tile[axis]));
+        place.corner[axis] =
+            expr_times(gemm->pool, index_of(gemm->graph, digits[1 + axis]), kernel->tile[axis]);
+    return place;
 }
 
-/* How many parts of `divisor`'s size the steps from `begin` to before `end` touch. */
-static ExprId parts_touched(ExprPool *pool, ExprId begin, ExprId end, RuntimeDivisor divisor,
-                            ExprId *first) {
-    *first = quotient(pool, begin, divisor);
-    ExprId last = quotient(pool, expr_plus(pool, end, -1), divisor);
-    return expr_plus(pool, expr_binary(pool, EXPR_DISTANCE, last, *first), 1);
+static void move_origin(Gemm *gemm, const ExprId by[2]) {
+    for (int axis = 0; axis < 2; axis++)
+        gemm->tile.origin[axis] = expr_add(gemm->pool, gemm->tile.origin[axis], by[axis]);
 }
 
-/* Goes to split tile `number`, of the slots' size, and to the slot of this workgroup's sum for it.
- */
-static void go_to_split_tile(Gemm *gemm, ExprId number, ExprId workgroup) {
+/* How many numbers from `first`, `stride` apart, are below `end`, which the first is. */
+static ExprId turns_before(ExprPool *pool, ExprId first, RuntimeDivisor stride, ExprId end) {
+    ExprId later = expr_binary(pool, EXPR_DISTANCE, expr_plus(pool, end, -1), first);
+    return expr_plus(pool, quotient(pool, later, stride), 1);
+}
+
+static void take_in_turn(Gemm *gemm) {
+    ExprPool *pool = gemm->pool;
+    ClusterPlace cluster = cluster_place(gemm);
+    RuntimeDivisor at_once = gemm_divisor(gemm, ARG_CLUSTERS),
+                   chunked = gemm_divisor(gemm, ARG_CHUNKED_CLUSTERS);
+    ExprId fixed = gemm_argument(gemm, ARG_FIXED_CLUSTERS),
+           chunk_rounds = gemm_argument(gemm, ARG_CHUNK_ROUNDS), place[2];
+    ExprId chunk =
+        quotient(pool, expr_at_least(pool, expr_subtract(pool, cluster.number, fixed), 0), chunked);
+    ExprId skipped = expr_binary(pool, EXPR_DISTANCE,
+                                 expr_multiply(pool, chunk_rounds, at_once.value), chunked.value);
+    ExprId first = expr_add(pool, cluster.number, expr_multiply(pool, chunk, skipped));
+    ExprId rounds = turns_before(pool, first, at_once, gemm_argument(gemm, ARG_TILE_COUNT));
+    rounds = expr_select(pool, expr_less(pool, cluster.number, fixed), rounds,
+                         expr_binary(pool, EXPR_MIN, rounds, chunk_rounds));
+    ExprId round = open_loop(gemm, "tile", rounds);
+    find_in_bands(gemm, expr_add(pool, first, expr_multiply(pool, round, at_once.value)), place);
+    go_to(gemm, place);
+    if (gemm->kernel->policy == TILES_GROUPED)
+        enter_group(gemm, place[AXIS_N]);
+    move_origin(gemm, cluster.corner);
+}
+
+/* Goes to split tile `number`, which has the slots' size, and to its first slot. */
+static void go_to_split_tile(Gemm *gemm, ExprId number) {
     ExprPool *pool = gemm->pool;
     ScheduledTile *tile = &gemm->tile;
     Slots *slots = &tile->slots;
@@ -156,30 +177,34 @@ static void go_to_split_tile(Gemm *gemm, ExprId number, ExprId workgroup) {
             expr_binary(pool, EXPR_MIN, slots->size[axis],
                         expr_binary(pool, EXPR_DISTANCE, gemm->size[axis], tile->origin[axis]));
     }
-    slots->first =
-        expr_add(pool, workgroup, expr_multiply(pool, number, gemm_argument(gemm, ARG_SLOT_STEP)));
+    slots->count = gemm_argument(gemm, ARG_PARTS);
+    slots->first = expr_multiply(pool, number, slots->count);
 }
 
-static void take_share_of_steps(Gemm *gemm) {
+/* Neighbouring clusters take the same part of neighbouring tiles. */
+static void take_parts(Gemm *gemm) {
     ExprPool *pool = gemm->pool;
     ScheduledTile *tile = &gemm->tile;
-    RuntimeDivisor tile_steps = gemm_divisor(gemm, ARG_TILE_STEPS);
-    ExprId workgroup = index_of(gemm->graph, renumbered_workgroup(gemm)),
-           share = gemm_argument(gemm, ARG_SHARE);
-    ExprId begin = expr_multiply(pool, workgroup, share), first;
-    ExprId end = expr_binary(pool, EXPR_MIN, expr_add(pool, begin, share),
-                             gemm_argument(gemm, ARG_TOTAL_STEPS));
-    ExprId count = parts_touched(pool, begin, end, tile_steps, &first);
-    ExprId number = expr_add(pool, first, open_loop(gemm, "split_tile", count));
+    ClusterPlace cluster = cluster_place(gemm);
+    RuntimeDivisor tiles = gemm_divisor(gemm, ARG_SPLIT_TILES),
+                   tail_clusters = gemm_divisor(gemm, ARG_TAIL_CLUSTERS);
+    ExprId first = cluster.number, part = divide(pool, &first, tiles);
+    ExprId is_tail = expr_less(pool, gemm_argument(gemm, ARG_PARTS), expr_plus(pool, part, 2));
+    ExprId count = expr_select(pool, is_tail, turns_before(pool, first, tail_clusters, tiles.value),
+                               expr_int(pool, 1));
+    ExprId share = gemm_argument(gemm, ARG_SHARE);
+    tile->first_step = expr_multiply(pool, part, share);
+    tile->step_count = expr_binary(
+        pool, EXPR_MIN, share,
+        expr_at_least(pool, expr_subtract(pool, tile->step_count, tile->first_step), 1));
+    ExprId turn = open_loop(gemm, "split_tile", count);
     for (int axis = 0; axis < 2; axis++) {
-        tile->slots.size[axis] = expr_int(pool, gemm->kernel->tile[axis]);
-        tile->slots.corner[axis] = expr_int(pool, 0);
+        tile->slots.size[axis] = expr_int(pool, cluster_tile(gemm, axis));
+        tile->slots.corner[axis] = cluster.corner[axis];
     }
-    go_to_split_tile(gemm, number, workgroup);
-    ExprId start = expr_multiply(pool, number, tile_steps.value);
-    ExprId last = expr_binary(pool, EXPR_MIN, expr_subtract(pool, end, start), tile->step_count);
-    tile->first_step = expr_at_least(pool, expr_subtract(pool, begin, start), 0);
-    tile->step_count = expr_at_least(pool, expr_subtract(pool, last, tile->first_step), 1);
+    go_to_split_tile(gemm, expr_add(pool, first, expr_multiply(pool, turn, tail_clusters.value)));
+    tile->slots.first = expr_add(pool, tile->slots.first, part);
+    move_origin(gemm, cluster.corner);
 }
 
 /* Workgroup (x, y, z) finishes subtile (y, z) of split tile x. */
@@ -188,21 +213,16 @@ static void take_subtile_of_sums(Gemm *gemm) {
     const Graph *graph = gemm->graph;
     ScheduledTile *tile = &gemm->tile;
     Slots *slots = &tile->slots;
-    ExprId number = index_of(graph, graph->workgroup[0]),
-           tile_steps = gemm_argument(gemm, ARG_TILE_STEPS);
-    ExprId begin = expr_multiply(pool, number, tile_steps), first_workgroup;
-    slots->count = parts_touched(pool, begin, expr_add(pool, begin, tile_steps),
-                                 gemm_divisor(gemm, ARG_SHARE), &first_workgroup);
     for (int axis = 0; axis < 2; axis++)
         slots->size[axis] = gemm_argument(gemm, ARG_SPLIT_TILE_M + axis);
-    go_to_split_tile(gemm, number, first_workgroup);
+    go_to_split_tile(gemm, index_of(graph, graph->workgroup[0]));
     for (int axis = 0; axis < 2; axis++) {
         slots->corner[axis] =
             expr_times(pool, index_of(graph, graph->workgroup[1 + axis]), gemm->kernel->tile[axis]);
         tile->end[axis] = expr_binary(pool, EXPR_MIN, gemm->size[axis],
                                       expr_add(pool, tile->origin[axis], slots->size[axis]));
-        tile->origin[axis] = expr_add(pool, tile->origin[axis], slots->corner[axis]);
     }
+    move_origin(gemm, slots->corner);
 }
 
 void tiles_begin(Gemm *gemm) {
@@ -219,7 +239,7 @@ void tiles_begin(Gemm *gemm) {
     case TILES_PERSISTENT:
     case TILES_GROUPED: take_in_turn(gemm); break;
     case TILES_SPLIT:
-        (kernel->part == PART_REDUCE ? take_subtile_of_sums : take_share_of_steps)(gemm);
+        (kernel->part == PART_REDUCE ? take_subtile_of_sums : take_parts)(gemm);
         break;
     }
 }

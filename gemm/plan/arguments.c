@@ -43,17 +43,20 @@ static int64_t integer_value(const GemmCall *call, const Launch *launch, Argumen
     case ARG_BAND_ROWS: return launch->band;
     case ARG_LAST_BAND_ROWS: return MAX(launch->tiles[0] % launch->band, 1);
     case ARG_FULL_BANDS: return launch->tiles[0] / launch->band;
-    case ARG_CLUSTERS: return workgroups >> (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
+    case ARG_CLUSTERS: return launch->turns.at_once;
+    case ARG_FIXED_CLUSTERS: return fixed_clusters(&launch->turns);
+    case ARG_CHUNKED_CLUSTERS: return MAX(launch->turns.chunked, 1);
+    case ARG_CHUNK_ROUNDS: return MAX(launch->turns.chunk_rounds, 1);
     case ARG_TILE_COUNT:
     case ARG_FIRST_SPLIT_TILE: return split->whole_tiles;
     case ARG_GROUP_COUNT: return plan->slice.size[2];
     case ARG_GROUP_ENDS: return (intptr_t)call->group_ends;
-    case ARG_TILE_STEPS: return split->tile_steps;
+    case ARG_SPLIT_TILES: return split->split_tiles;
+    case ARG_PARTS: return split->parts;
     case ARG_SHARE: return split->share;
-    case ARG_TOTAL_STEPS: return split->split_tiles * split->tile_steps;
-    case ARG_SLOT_STEP: return !split->aligned;
-    case ARG_SPLIT_TILE_M: return plan->config.tile_m;
-    case ARG_SPLIT_TILE_N: return plan->config.tile_n;
+    case ARG_TAIL_CLUSTERS: return split->tail_clusters;
+    case ARG_SPLIT_TILE_M: return cluster_tile_size(&plan->config, 0);
+    case ARG_SPLIT_TILE_N: return cluster_tile_size(&plan->config, 1);
     default: return (intptr_t)call->operands->workspace;
     }
 }

@@ -19,23 +19,29 @@ WorkSplit split_work(const Planner *planner, const HeddleConfig *config) {
     int64_t tiles = split.whole_tiles = split.tiles[0] * split.tiles[1] * gemm->batch;
     if (split.steps < 2 || (config->split_k < 2 && config->stream_k < 1))
         return split;
-    split.aligned = config->split_k > 1;
-    split.split_tiles = split.aligned ? tiles : tiles % config->stream_k;
-    split.whole_tiles -= split.split_tiles;
-    if (!split.split_tiles)
+    int64_t cluster = cluster_size(config), clusters = MAX(config->stream_k / cluster, 1);
+    int64_t count = config->split_k > 1 ? tiles : tiles % clusters;
+    if (!count)
         return split;
-    split.share = split.aligned ? ceil_div(split.steps, config->split_k)
-                                : ceil_div(split.split_tiles * split.steps, config->stream_k);
-    split.tile_steps = split.aligned ? round_up(split.steps, split.share) : split.steps;
-    split.workgroups = ceil_div(split.split_tiles * split.tile_steps, split.share);
+    split.split_tiles = count;
+    split.whole_tiles -= count;
+    /* Stream-K gives the clusters that even parts would leave idle the tiles' ends. */
+    int64_t even_parts = config->split_k > 1 ? config->split_k : clusters / count;
+    int64_t idle = config->split_k > 1 ? 0 : clusters % count;
+    int64_t tails = idle ? ceil_div(count, idle) : 1;
+    split.share = ceil_div(split.steps * tails, even_parts * tails + (idle > 0));
+    split.parts = ceil_div(split.steps, split.share);
+    split.tail_clusters = split.parts > even_parts ? ceil_div(count, tails) : count;
+    split.workgroups = ((split.parts - 1) * count + split.tail_clusters) * cluster;
     return split;
 }
 
 uint64_t split_workspace_bytes(const Planner *planner, const HeddleConfig *config,
                                const WorkSplit *split) {
-    int64_t slots = split->workgroups + (split->aligned ? 0 : MAX(split->split_tiles - 1, 0));
+    int64_t sums = cluster_tile_size(config, 0) * cluster_tile_size(config, 1);
     uint64_t bytes;
-    if (__builtin_mul_overflow(slots, config->tile_m * config->tile_n * planner->sum_bytes, &bytes))
+    if (__builtin_mul_overflow(split->split_tiles * split->parts, sums * planner->sum_bytes,
+                               &bytes))
         return UINT64_MAX;
     return bytes;
 }
@@ -159,7 +165,8 @@ static void add_gemm_launch(const Planner *planner, Plan *plan, const Footprint 
         classify_product(planner, &plan->config, kernel);
     if (part != PART_PARTIAL)
         classify_epilogue(planner, kernel);
-    launch->most_workgroups = policy == TILES_PERSISTENT ? plan->config.persistent : 0;
+    if (policy == TILES_PERSISTENT)
+        launch->turns.most = MAX(plan->config.persistent / cluster_size(&plan->config), 1);
     planner->hooks->finish_launch(planner, plan, footprint, launch);
     size_launch(plan, planner->gemm, launch);
 }

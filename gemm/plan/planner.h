@@ -132,6 +132,9 @@ HeddleStatus plan_launches(const Planner *planner, Plan *plan);
 
 /* slices.c */
 int64_t most_workgroups(const Planner *planner, int waves);
+static inline int cluster_size(const HeddleConfig *config) {
+    return MAX(config->cluster_m, 1) * MAX(config->cluster_n, 1);
+}
 /* Along m or n, for a whole cluster. */
 static inline int64_t cluster_tile_size(const HeddleConfig *config, int axis) {
     return axis ? config->tile_n * MAX(config->cluster_n, 1)

@@ -17,10 +17,9 @@ static int64_t most_tiles(const Planner *planner, const HeddleConfig *config) {
 
 bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
                          const WorkSplit *split) {
-    return !split->split_tiles ||
-           ((__int128)split->split_tiles * split->tile_steps <= MAX_GEMM_SIZE - split->share &&
-            MAX(split->whole_tiles + split->split_tiles, split->workgroups) <=
-                most_tiles(planner, config));
+    return !split->split_tiles || ((__int128)split->split_tiles * split->parts <= MAX_GEMM_SIZE &&
+                                   MAX(split->whole_tiles + split->split_tiles,
+                                       split->workgroups) <= most_tiles(planner, config));
 }
 
 static void enter_slice(Plan *plan, const HeddleGemm *gemm) {
@@ -70,6 +69,14 @@ bool plan_next_slice(Plan *plan, const Problem *problem) {
     return axis < 3;
 }
 
+static uint32_t clusters_to_launch(Turns *turns, int64_t tiles) {
+    turns->at_once = (int32_t)MIN(tiles, turns->most);
+    int64_t fixed = fixed_clusters(turns), chunked = turns->at_once - fixed;
+    int64_t chunk_tiles = MAX((int64_t)turns->chunk_rounds * turns->at_once, 1),
+            rest = tiles - fixed;
+    return (uint32_t)(fixed + rest / chunk_tiles * chunked + MIN(rest % chunk_tiles, chunked));
+}
+
 void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch) {
     const GemmClass *kernel = &launch->kernel;
     const WorkSplit *split = &plan->split;
@@ -96,9 +103,8 @@ void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch) {
                 MIN(cluster_tile_size(&plan->config, axis), size[axis]), kernel->tile[axis]);
     } else if (kernel->policy == TILES_GRID) {
         grid[0] = tiles[0], grid[1] = tiles[1], grid[2] = (uint32_t)slice[2];
-    } else if (launch->most_workgroups) {
-        grid[0] =
-            (uint32_t)MIN(split->whole_tiles, MAX(launch->most_workgroups / cluster, 1)) * cluster;
+    } else if (launch->turns.most) {
+        grid[0] = clusters_to_launch(&launch->turns, split->whole_tiles) * cluster;
     } else {
         grid[0] = (uint32_t)(kernel->part == PART_WHOLE ? split->whole_tiles : split->workgroups);
     }

@@ -217,10 +217,11 @@ double gfx950_predict_cycles(const Planner *planner, const HeddleConfig *config,
         cycles += launch_cycles(&work, split->whole_tiles, split->steps, result_bytes);
     if (!split->split_tiles)
         return cycles;
-    int64_t slots = split->workgroups + (split->aligned ? 0 : split->split_tiles);
+    int64_t slots = split->split_tiles * split->parts;
+    bool has_tails = split->tail_clusters < split->split_tiles;
     cycles +=
-        launch_cycles(&work, split->workgroups, split->share, sum_bytes * (split->aligned ? 1 : 2));
-    return cycles + (split->whole_tiles ? FAR_LATENCY : 0) + (split->aligned ? 0 : SECOND_TILE) +
+        launch_cycles(&work, split->workgroups, split->share, sum_bytes * (has_tails ? 2 : 1));
+    return cycles + (split->whole_tiles ? FAR_LATENCY : 0) + (has_tails ? SECOND_TILE : 0) +
            REDUCTION + (double)(NEAR_LATENCY * ceil_div(slots, 8 * split->split_tiles)) +
            1.8 * ((double)slots * sum_bytes + (double)split->split_tiles * result_bytes) / HBM_RATE;
 }

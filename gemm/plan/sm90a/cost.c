@@ -88,21 +88,6 @@ static double memory_cycles(const Costing *costing) {
            (1 + costs->crowded * crowded + costs->extra_warpgroup * (costing->warpgroups - 1));
 }
 
-/* Stream-K's workgroups are all at different k. So two that read the same rows do so far apart in
- * time, and the second misses L2 unless the operand is small. */
-static double scattered_cycles(const Costing *costing, const WorkSplit *split) {
-    const Planner *planner = costing->planner;
-    double bytes = 0;
-    for (int side = 0; side < 2 && !split->aligned; side++) {
-        double read = split->split_tiles * costing->rows[side] * planner->gemm->k *
-                      planner->operands[side].bits / 8;
-        double distinct = fmin(operand_bytes(planner, side), read);
-        double excess = distinct / costing->costs->l2_capacity;
-        bytes += distinct + (read - distinct) * excess * excess / (1 + excess * excess);
-    }
-    return bytes / costing->costs->memory_bytes;
-}
-
 static double copying_cycles(const Costing *costing) {
     double cycles = 0;
     for (int side = 0; side < 2; side++)
@@ -130,14 +115,10 @@ double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner,
            sharing = ceil(split->workgroups / costing.cus) * split->share * step;
     double working = ceil(whole / costing.cus) *
                      (split->steps * step + epilogue_cycles(&costing, footprint->stages_result));
-    double scattered = split->split_tiles ? scattered_cycles(&costing, split) : 0,
-           memory = memory_cycles(&costing);
-    /* Where each byte is read once, both count the same reads. */
-    double cycles =
-        fmax(overlapped(working + sharing, memory), working + overlapped(sharing, scattered)) +
-        costs->launch + costs->launch_stage * config->stages +
-        costs->cluster * (costing.cluster > 1);
-    double slots = split->workgroups + (split->aligned ? 0 : split->split_tiles);
+    double memory = memory_cycles(&costing);
+    double cycles = overlapped(working + sharing, memory) + costs->launch +
+                    costs->launch_stage * config->stages + costs->cluster * (costing.cluster > 1);
+    double slots = split->split_tiles * split->parts;
     if (split->split_tiles)
         cycles += costs->split + costs->split_element * slots * costing.rows[0] * costing.rows[1];
     return cycles + (config->stages > 1 ? copying_cycles(&costing) : 0);

@@ -65,9 +65,11 @@ static void finish_launch(const Planner *planner, const Plan *plan, const Footpr
     kernel->cluster_log2[0] = log2_of(config->cluster_m);
     kernel->cluster_log2[1] = log2_of(config->cluster_n);
     kernel->policy = TILES_PERSISTENT;
-    if (!launch->most_workgroups)
-        launch->most_workgroups =
-            (int32_t)MIN((int64_t)planner->machine->cu_count * footprint->resident, INT32_MAX);
+    if (!launch->turns.most)
+        launch->turns.most = (int32_t)MIN(
+            MAX((int64_t)planner->machine->cu_count * footprint->resident / cluster_size(config),
+                1),
+            INT32_MAX);
 }
 
 const TargetPlanner sm90a_planner = {
