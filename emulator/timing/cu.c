@@ -383,7 +383,7 @@ CuTime cu_run(Model *model, const CuJob *job) {
     Cu *cu = arena_new(&model->arena, Cu, 1);
     cu->model = model;
     cu->job = job;
-    memory_pipe_start(&cu->memory, model->regions, job->busy_cus);
+    memory_pipe_start(&cu->memory, model, job->busy_cus);
     Workgroup *workgroups = arena_new(&model->arena, Workgroup, job->resident);
     Wave *waves = arena_new(&model->arena, Wave, job->resident * model->waves);
     for (uint32_t i = 0; i < job->resident * model->waves; i++) {

@@ -155,7 +155,8 @@ static void estimate_grid(void *context) {
         later +=
             survey.kinds[kind].share * later_rounds(model, traces[kind], &first, survey.working);
     }
-    double least_for_traffic = MAX(traffic.fabric / FABRIC_BYTES, traffic.hbm / HBM_BYTES);
+    double least_for_traffic =
+        MAX(traffic.fabric / FABRIC_BYTES * XCDS / model->xcds, traffic.hbm / HBM_BYTES);
     out->cycles = LAUNCH_CYCLES + MAX(longest_round + later, least_for_traffic);
     out->microseconds = out->cycles / (1e3 * CLOCK_GHZ);
     out->follows_null = model->follows_null;
@@ -180,6 +181,8 @@ static HeddleStatus open_model(const HeddleEmuLaunch *launch, uint32_t cu_count,
     model->workgroups = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
     model->waves = ceil_div(launch->block[0] * launch->block[1] * launch->block[2], LANES);
     model->cu_count = cu_count ?: DEFAULT_CU_COUNT;
+    /* A partition of the chip has whole XCDs. */
+    model->xcds = MIN(ceil_div(model->cu_count, DEFAULT_CU_COUNT / XCDS), XCDS);
     model->occupancy =
         emu_occupancy(kernel, model->waves, kernel->info.lds_bytes + launch->lds_bytes);
     model->region_count = 1;

@@ -27,7 +27,7 @@ typedef struct {
     uint32_t code_count; /* with the one that marks the end */
     uint64_t workgroups;
     uint32_t waves; /* of a workgroup */
-    uint32_t cu_count, occupancy;
+    uint32_t cu_count, xcds, occupancy;
     EmuStepper *stepper;
     EmuWorkgroup *workgroup; /* the workgroup being walked */
     Leap *leap;

@@ -1,6 +1,7 @@
 /* The workgroups that are resident on one XCD together make their first loads, and the lines are
  * counted. They are taken to advance in step, so that a line crosses the fabric once for all of
- * them: this is where the order of tiles tells. */
+ * them: this is where the order of tiles tells. Likewise a line leaves HBM once for all XCDs that
+ * want it at the same time. Those that want it at another find it only if the MALL has kept it. */
 #include "emulator/timing/traffic.h"
 
 #include "emulator/timing/walk.h"
@@ -23,6 +24,7 @@ typedef struct {
 
 typedef struct {
     double asked, past_l1, past_l2;
+    double new_to_xcd, new_to_chip; /* of a thinner sample, from all XCDs */
 } Counts;
 
 typedef struct {
@@ -30,6 +32,7 @@ typedef struct {
     SeenLine *seen;
     uint32_t capacity, count;
     uint32_t workgroup, misses;
+    uint32_t xcd;      /* being sampled beside the others, counted from 1; else 0 */
     uint32_t l1_lines; /* one workgroup's share */
     Counts counts[MAX_REGIONS];
 } Caches;
@@ -57,6 +60,13 @@ static void load_line(Caches *caches, uint64_t line, Counts *counts) {
     if (caches->count >= caches->capacity / 4 * 3)
         grow(caches);
     SeenLine *entry = find_line(caches, line);
+    if (caches->xcd) {
+        counts->new_to_xcd += entry->workgroup != caches->xcd;
+        counts->new_to_chip += !entry->workgroup;
+        caches->count += !entry->workgroup;
+        *entry = (SeenLine){line, caches->xcd};
+        return;
+    }
     counts->asked++;
     if (entry->workgroup == caches->workgroup && caches->misses - entry->miss <= caches->l1_lines)
         return;
@@ -87,19 +97,27 @@ static void next_load(Caches *caches, Walk *walk) {
     walk_pass(walk, instruction);
 }
 
+/* The workgroups that run together, in a full round from the middle of the grid. */
+typedef struct {
+    uint64_t first, count;
+} Round;
+
+static Round sampled_round(const Model *model) {
+    uint64_t slots = (uint64_t)model->cu_count * model->occupancy;
+    return (Round){model->workgroups / slots / 2 * slots, MIN(model->workgroups, slots)};
+}
+
 static void sample_xcd(Caches *caches, uint32_t most_loads) {
     Model *model = caches->model;
-    uint64_t slots = (uint64_t)model->cu_count * model->occupancy;
-    /* A full round from the middle of the grid. */
-    uint64_t first = model->workgroups / slots / 2 * slots;
-    uint64_t resident = MIN(model->workgroups, slots);
-    uint32_t count = MIN(ceil_div(resident, XCDS), MAX_SAMPLED_WORKGROUPS);
+    Round round = sampled_round(model);
+    uint32_t count = MIN(ceil_div(round.count, model->xcds), MAX_SAMPLED_WORKGROUPS);
     uint32_t loads = SAMPLED_LOADS / MAX(count * model->waves, 1);
     loads = MIN(most_loads, MAX(loads, FEWEST_WAVE_LOADS));
-    caches->l1_lines = L1_BYTES / LINE_BYTES / ceil_div(resident, model->cu_count);
+    caches->l1_lines = L1_BYTES / LINE_BYTES / ceil_div(round.count, model->cu_count);
 
     for (caches->workgroup = 1; caches->workgroup <= count; caches->workgroup++) {
-        emu_workgroup_restart(model->workgroup, first + (caches->workgroup - 1) * XCDS);
+        emu_workgroup_restart(model->workgroup,
+                              round.first + (caches->workgroup - 1) * model->xcds);
         Walk walks[MAX_WAVES];
         for (uint32_t wave = 0; wave < model->waves; wave++)
             walks[wave] = (Walk){.model = model, .wave = wave};
@@ -109,19 +127,45 @@ static void sample_xcd(Caches *caches, uint32_t most_loads) {
     }
 }
 
-/* The sample gives the sharing within a round. What is reused from round to round, or from one XCD
- * to another, follows from the size of the allocation. */
-static void set_shares(Region *region, const Counts *counts, double asked_bytes, double rounds) {
+/* Follows only the first wave of each workgroup. */
+static void sample_chip(Caches *caches, uint32_t most_loads) {
+    Model *model = caches->model;
+    Round round = sampled_round(model);
+    uint64_t count = MIN(round.count, (uint64_t)MAX_SAMPLED_WORKGROUPS * model->xcds);
+    caches->capacity = caches->count = 0;
+    for (caches->xcd = 1; caches->xcd <= model->xcds; caches->xcd++)
+        for (uint64_t i = caches->xcd - 1; i < count; i += model->xcds) {
+            emu_workgroup_restart(model->workgroup, round.first + i);
+            Walk walk = {.model = model};
+            for (uint32_t load = 0; load < MIN(most_loads, FEWEST_WAVE_LOADS); load++)
+                next_load(caches, &walk);
+        }
+}
+
+/* What holds for all allocations. */
+typedef struct {
+    double xcds, rounds;
+    double overflow; /* the share of their bytes that the MALL has no room for */
+} Reuse;
+
+/* The samples give the sharing within a round. What is reused at another time follows from the
+ * size of the allocation. */
+static void set_shares(Region *region, const Counts *counts, double asked_bytes, Reuse reuse) {
     region->past_l1 = counts->asked ? counts->past_l1 / counts->asked : 1;
     double in_a_round = counts->asked ? counts->past_l2 / counts->asked : 1;
     region->past_l2 = region->past_mall = in_a_round;
     if (region->bytes && asked_bytes > 0) {
         double once = (double)region->bytes / asked_bytes;
         if (region->bytes <= L2_BYTES / 2)
-            region->past_l2 = MIN(in_a_round, XCDS * once);
+            region->past_l2 = MIN(in_a_round, reuse.xcds * once);
         once = MIN(once, region->past_l2);
-        double evicted = MAX(0, 1 - MALL_BYTES / (double)region->bytes) * (1 - 1 / rounds);
-        region->past_mall = once + (region->past_l2 - once) * evicted;
+        double evicted = MAX(0, 1 - MALL_BYTES / (double)region->bytes) * (1 - 1 / reuse.rounds);
+        double in_step = counts->new_to_xcd ? counts->new_to_chip / counts->new_to_xcd : 0;
+        /* What a round fetches beyond the whole allocation, its workgroups read at different times.
+         */
+        double scattered = MAX(0, region->past_l2 * in_step - once * reuse.rounds);
+        region->past_mall =
+            once + MAX((region->past_l2 - once) * evicted, scattered * reuse.overflow);
     }
 
     /* Sharing a line saves bandwidth but no time, since all who share it wait for the same fill.
@@ -158,12 +202,18 @@ Traffic measure_traffic(Model *model, const Trace *typical, uint64_t working) {
     Caches caches = {.model = model};
     sample_xcd(&caches, (uint32_t)MIN(most_loads, MOST_WAVE_LOADS));
 
-    double rounds = (double)ceil_div(working, model->cu_count * model->occupancy);
+    double read_bytes = 1;
+    for (uint32_t i = 0; i < model->region_count; i++)
+        read_bytes += MIN((double)model->regions[i].bytes, asked_bytes[i]);
+    Reuse reuse = {model->xcds, (double)ceil_div(working, model->cu_count * model->occupancy),
+                   MAX(0, 1 - MALL_BYTES / read_bytes)};
+    if (reuse.overflow > 0)
+        sample_chip(&caches, (uint32_t)MIN(most_loads, MOST_WAVE_LOADS));
     Traffic traffic = {stored_bytes, stored_bytes, stored_bytes, 0};
     double loaded_bytes = 0;
     for (uint32_t i = 0; i < model->region_count; i++) {
         Region *region = &model->regions[i];
-        set_shares(region, &caches.counts[i], asked_bytes[i], rounds);
+        set_shares(region, &caches.counts[i], asked_bytes[i], reuse);
         traffic.l2 += asked_bytes[i] * region->past_l1;
         traffic.fabric += asked_bytes[i] * region->past_l2;
         traffic.hbm += asked_bytes[i] * region->past_mall;

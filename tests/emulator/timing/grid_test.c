@@ -200,6 +200,25 @@ Test(hierarchy, only_workgroups_of_one_xcd_share_lines) {
     cr_expect_gt(kernel_cycles(estimate), 1.5 * together);
 }
 
+Test(hierarchy, a_partition_has_fewer_xcds) {
+    Timed timed = {READ_PANEL("s_lshr_b32 s21, s2, 3"), .groups = 64, .cu_count = 64,
+                   .buffer_bytes = 8 << 20};
+    expect_near(estimate_of(timed)->fabric_bytes, 2 * (8 << 20), 0.001);
+}
+
+Test(hierarchy, the_mall_serves_readers_out_of_step_only_with_what_it_holds) {
+    /* Eight workgroups, one on each XCD, read each of 32 panels of 32 MiB, and wrap at its end. */
+#define READ_FROM(start)                                                                   \
+    "s_lshr_b32 s21, s2, 3\ns_lshl_b32 s21, s21, 25\n" start "\nv_lshlrev_b32 v3, 4, v0\n" \
+    "v_lshl_add_u32 v3, s22, 22, v3\n" LOOP(                                               \
+        8192, "v_and_b32 v2, 0x1FFFFFF, v3\nv_add_u32 v2, s21, v2\n" LOAD(                 \
+                  "s[4:5]") "v_add_u32 v3, 4096, v3\n")
+    double bytes = 1 << 30;
+    expect_near(ESTIMATE(READ_FROM("s_mov_b32 s22, 0"), .groups = 256)->hbm_bytes, bytes, 0.001);
+    expect_near(ESTIMATE(READ_FROM("s_and_b32 s22, s2, 7"), .groups = 256)->hbm_bytes,
+                bytes + 7 * (bytes - MALL_BYTES), 0.001);
+}
+
 Test(hierarchy, half_a_line_is_fetched_again_unless_l1_keeps_it) {
     /* Rows of a megabyte, 64 of them for each load, which advance by 64 bytes a step. */
 #define HALF_LINES(loads)                                                      \
