@@ -1,9 +1,11 @@
 #include "tests/bench/bench.h"
 
+#include "cli/request.h"
 #include "support/file.h"
 #include "support/parse.h"
 
 #include <csv.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +31,20 @@ static int ascending(const void *left, const void *right) {
 
 void sort_numbers(double *numbers, size_t count) {
     qsort(numbers, count, sizeof *numbers, ascending);
+}
+
+int64_t draw_size(Random *random, double least, double most, int64_t multiple) {
+    return multiple *
+           llround(least * pow(most / least, random_fraction(random)) / (double)multiple);
+}
+
+HeddleGemm gemm_of_options(Arena *arena, const char *options) {
+    Request request = request_defaults();
+    HeddleGemm gemm;
+    require(arena, options_parse_line((OptionGroup[]){REQUEST_GROUPS(&request), {0}},
+                                      arena_printf(arena, "heddle %s", options)));
+    require(arena, request_gemm(&request, &gemm));
+    return gemm;
 }
 
 static void add_cell(void *cell, size_t length, void *context) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "heddle/tools.h"
+#include "support/random.h"
 #include "support/text.h"
 
 /* Escapes from the arena unless the status is HEDDLE_OK. */
@@ -12,6 +13,12 @@ void require(Arena *arena, HeddleStatus status);
 int run_benchmark(Arena *arena, void (*job)(void *context), void *context);
 
 void sort_numbers(double *numbers, size_t count);
+
+/* Each doubling is as likely as the next. */
+int64_t draw_size(Random *random, double least, double most, int64_t multiple);
+
+/* Of the command's PROBLEM options, but for --epilogue. */
+HeddleGemm gemm_of_options(Arena *arena, const char *options);
 
 /* ---- CSV files with a header line ---- */
 

@@ -5,7 +5,7 @@ benchmarks += {
   'fit': files('fit.c', 'bench.c'),
   'calibrate': files('calibrate.c') + bench_support,
   'speed': files('speed.c', 'speed_compile.c', 'speed_kernels.c', 'speed_measure.c',
-    'speed_sweep.c') + bench_support,
+    'speed_random.c', 'speed_sweep.c') + bench_support,
 }
 
 bench_dependencies += {'emulator': dependency('openblas', required: false, disabler: true)}

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static const struct {
@@ -18,10 +19,13 @@ static const struct {
     void (*run)(Speed *speed);
     bool needs_triton;
 } sections[] = {
-    {"compile", time_compiler, true},     {"loops", time_main_loops, false},
-    {"tiles", time_untuned_tiles, false}, {"triton", time_against_triton, false},
-    {"aiter", time_against_aiter, false}, {"shapes", time_shapes, false},
-    {"ragged", time_ragged_sizes, false}, {"sweep", time_token_sweep, false},
+    {"compile", time_compiler, true},      {"loops", time_main_loops, false},
+    {"tiles", time_untuned_tiles, false},  {"triton", time_against_triton, false},
+    {"aiter", time_against_aiter, false},  {"shapes", time_shapes, false},
+    {"ragged", time_ragged_sizes, false},  {"sweep", time_token_sweep, false},
+    {"models", time_model_shapes, false},  {"choices", time_choices, false},
+    {"workspace", time_workspaces, false}, {"measured", time_against_measured, false},
+    {"timings", print_timings, false}, /* last, and only if asked for */
 };
 
 static const Option options[] = {
@@ -35,7 +39,12 @@ static const Option options[] = {
     {"aiter", 0, "FOLDER", set_string, offsetof(Speed, aiter_folder), "AITER's hsa/gfx950"},
     {"candidates", 0, "N", set_count, offsetof(Speed, candidates),
      "search only the N configurations that Heddle ranks first (default: all)"},
-    {"quick", 0, NULL, set_flag, offsetof(Speed, quick), "sweep fewer token counts"},
+    {"quick", 0, NULL, set_flag, offsetof(Speed, quick),
+     "take fewer token counts and measured times"},
+    {"measured", 0, "FILE", set_string, offsetof(Speed, measured), "one of AITER's tuned tables"},
+    {"seed", 0, "N", set_size, offsetof(Speed, seed), "of random problems (default: the time)"},
+    {"count", 0, "N", set_count, offsetof(Speed, count), "of random problems (default: 100)"},
+    {"verbose", 0, NULL, set_flag, offsetof(Speed, verbose), "print each ratio of a mean"},
     {0},
 };
 
@@ -61,6 +70,29 @@ void add_row(Speed *speed, Table *table, const char *name, double margin, const 
 
 void add_failure(Speed *speed, Table *table, const char *name) {
     add_row(speed, table, name, -INFINITY, "%s", heddle_error_message());
+}
+
+void add_ratio(const Speed *speed, Ratios *ratios, double ratio, const char *description) {
+    if (speed->verbose)
+        (void)fprintf(stderr, "%.3f %s\n", ratio, description);
+    ratios->log_sum += log(ratio);
+    ratios->count++;
+    if (ratio > ratios->worst) {
+        ratios->worst = ratio;
+        ratios->worst_case = description;
+    }
+}
+
+void add_ratio_rows(Speed *speed, const Ratios *ratios, const char *name, double mean_target,
+                    double worst_target) {
+    if (!ratios->count)
+        return;
+    double mean = exp(ratios->log_sum / ratios->count);
+    if (mean_target > 0)
+        add_row(speed, &speed->quality, name, mean_target / mean - 1,
+                "%.3f (target %.2f) in the geometric mean of %d", mean, mean_target, ratios->count);
+    add_row(speed, &speed->quality, name, worst_target / ratios->worst - 1,
+            "%.3f (target %.2f) at worst: %s", ratios->worst, worst_target, ratios->worst_case);
 }
 
 HeddleGemm gemm_of(int64_t m, int64_t n, int64_t k, const char *layout, HeddleType operands,
@@ -151,7 +183,7 @@ static uint32_t read_command_line(Program *program) {
         options_print_help(groups);
     }
     require(&program->speed.arena, status);
-    return chosen ?: UINT32_MAX;
+    return chosen ?: (1U << (COUNT_OF(sections) - 1)) - 1;
 }
 
 static void run_sections(void *context) {
@@ -168,12 +200,16 @@ static void run_sections(void *context) {
             find_triton(speed, program->argv[0]);
         sections[i].run(speed);
     }
-    print_table(&speed->quality, "Kernel quality: modelled, not measured");
+    print_table(&speed->quality,
+                arena_printf(&speed->arena, "Kernel quality: modelled, not measured; seed %ld",
+                             speed->seed));
     print_table(&speed->compile, "Compile time: CPU time measured on this machine");
 }
 
 int main(int argc, char **argv) {
-    Program program = {.speed = {.shapes = "../shared/data/shapes.csv",
+    Program program = {.speed = {.seed = time(NULL),
+                                 .count = 100,
+                                 .shapes = "../shared/data/shapes.csv",
                                  .triton_script = "../shared/peers/triton_gemm.py"},
                        .argc = argc,
                        .argv = argv};

@@ -1,4 +1,5 @@
 /* The cases of the kernel-quality table, with their targets. */
+#include "emulator/timing/chip.h"
 #include "support/integers.h"
 #include "support/types.h"
 #include "tests/bench/speed_measure.h"
@@ -7,17 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-/* False if the case is not wanted, or if it fails, which then has its row. */
-static bool try_case(Speed *speed, const char *name, const HeddleGemm *gemm,
-                     const HeddleConfig *config, Measure *out) {
-    if (!is_wanted(speed, name))
-        return false;
-    if (measure(speed, gemm, config, out) == HEDDLE_OK)
-        return true;
-    add_failure(speed, &speed->quality, name);
-    return false;
-}
 
 typedef struct {
     const char *name;
@@ -193,6 +183,31 @@ void time_against_aiter(Speed *speed) {
                          estimate_aiter(&speed->arena, speed->aiter_folder, peer->symbol, size[0],
                                         size[1], size[2], 1));
     }
+}
+
+/* AITER's tables hold the best time that it measured for each shape. Its M counts tokens. */
+void time_against_measured(Speed *speed) {
+    if (!speed->measured) {
+        (void)fputs("measured: skipped, for want of --measured\n", stderr);
+        return;
+    }
+    Csv csv = csv_read(&speed->arena, speed->measured);
+    bool is_mxfp4 = !csv_text(&csv, 0, "dtype");
+    Ratios ratios = {0};
+    for (uint32_t row = 0; row < csv.rows; row += speed->quick ? 7 : 1) {
+        HeddleGemm gemm =
+            gemm_of(csv_number(&csv, row, "N"), csv_number(&csv, row, "M"),
+                    csv_number(&csv, row, "K"), "TN", is_mxfp4 ? HEDDLE_F4 : HEDDLE_BF16,
+                    HEDDLE_BF16, is_mxfp4 ? HEDDLE_SCALE_BLOCK_SWIZZLED : HEDDLE_SCALE_NONE);
+        const char *name = arena_printf(&speed->arena, "%ldx%ldx%ld", gemm.m, gemm.n, gemm.k);
+        Measure ours;
+        if (try_case(speed, name, &gemm, NULL, &ours))
+            add_ratio(speed, &ratios, ours.cycles / (1e3 * CLOCK_GHZ * csv_number(&csv, row, "us")),
+                      arena_printf(&speed->arena, "%s: %s; %.0f cycles", name,
+                                   describe_config(speed, &ours.plan.config), ours.cycles));
+    }
+    add_ratio_rows(speed, &ratios, "modelled over AITER's measured", 1 / (is_mxfp4 ? 1.45 : 1.25),
+                   1 / 0.85);
 }
 
 /* The file's names are those of the loop cases. */

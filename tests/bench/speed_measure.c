@@ -26,6 +26,16 @@ HeddleStatus measure(const Speed *speed, const HeddleGemm *gemm, const HeddleCon
     return HEDDLE_OK;
 }
 
+bool try_case(Speed *speed, const char *name, const HeddleGemm *gemm, const HeddleConfig *config,
+              Measure *out) {
+    if (!is_wanted(speed, name))
+        return false;
+    if (measure(speed, gemm, config, out) == HEDDLE_OK)
+        return true;
+    add_failure(speed, &speed->quality, name);
+    return false;
+}
+
 const char *describe_config(Speed *speed, const HeddleConfig *config) {
     char name[HEDDLE_MAX_NAME];
     config_name(config, name);
@@ -36,7 +46,7 @@ const char *describe_config(Speed *speed, const HeddleConfig *config) {
 static double multiply_adds(const HeddleGemm *gemm) {
     switch (MAX(type_bits(gemm->type_a), type_bits(gemm->type_b))) {
     case 64: return 64;
-    case 32: return 128;
+    case 32: return gemm->compute_type == HEDDLE_XF32 ? 2048.0 / 3 : 128;
     case 16: return 2048;
     case 8: return 4096;
     default: return 8192;
@@ -58,25 +68,30 @@ static Bound larger(Bound a, Bound b) {
     return b.value > a.value ? b : a;
 }
 
+Bound chip_floor(const Speed *speed, const Problem *problem) {
+    const HeddleGemm *gemm = &problem->gemm;
+    double products = (double)gemm->m * (double)gemm->n * (double)gemm->k * (double)gemm->batch;
+    double bytes = 0;
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        Storage storage = problem_storage(problem, operand);
+        bytes += (double)storage_bytes(&storage);
+    }
+    return larger((Bound){products / speed->machine.cu_count / multiply_adds(gemm), "matrix"},
+                  (Bound){bytes / HBM_BYTES, "HBM"});
+}
+
 Bound floor_of(const Speed *speed, const Problem *problem) {
     const HeddleGemm *gemm = &problem->gemm;
     double m = (double)gemm->m;
     double n = (double)gemm->n;
     double k = (double)gemm->k;
     double outputs = m * n * (double)gemm->batch / speed->machine.cu_count;
-    double bytes = 0;
-    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-        Storage storage = problem_storage(problem, operand);
-        bytes += (double)storage_bytes(&storage);
-    }
     /* A CU's outputs need the fewest inputs when they are as near to a square as can be. */
     double narrow = MIN(sqrt(outputs), MIN(m, n));
     double wide = outputs / narrow;
     double l1_bytes = k * slice_bytes(gemm, m < n ? narrow : wide, m < n ? wide : narrow);
 
-    Bound floor =
-        larger((Bound){outputs * k / multiply_adds(gemm), "matrix"},
-               larger((Bound){bytes / HBM_BYTES, "HBM"}, (Bound){l1_bytes / SECTOR_BYTES, "L1"}));
+    Bound floor = larger(chip_floor(speed, problem), (Bound){l1_bytes / SECTOR_BYTES, "L1"});
     floor.value += LAUNCH_CYCLES;
     return floor;
 }
@@ -105,11 +120,11 @@ static double least_cycles(const Speed *speed, const HeddleGemm *gemm, const Hed
                                : (double)ceil_div(tiles * parts, cus) / (double)parts;
     double loaded = slice_bytes(gemm, (double)MIN(config->tile_m, gemm->m),
                                 (double)MIN(config->tile_n, gemm->n));
-    int simds = MIN(config->waves_m * config->waves_n * ceil_div(tiles * parts, cus), SIMDS);
+    int simds = MIN(
+        config->waves_m * config->waves_n * config->waves_k * ceil_div(tiles * parts, cus), SIMDS);
     double matrix = config->tile_m * config->tile_n / multiply_adds(gemm) * SIMDS / simds;
     double each_launch = LAUNCH_CYCLES + HBM_LATENCY_CYCLES + L2_LATENCY_CYCLES;
-    return each_launch * (parts > 1 ? 2 : 1) +
-           tiles_on_a_cu * (double)gemm->k * MAX(matrix, loaded / SECTOR_BYTES);
+    return each_launch + tiles_on_a_cu * (double)gemm->k * MAX(matrix, loaded / SECTOR_BYTES);
 }
 
 Measure best_configuration(Speed *speed, const HeddleGemm *gemm, const Measure *chosen) {

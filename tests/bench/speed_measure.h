@@ -14,6 +14,10 @@ typedef struct {
 HeddleStatus measure(const Speed *speed, const HeddleGemm *gemm, const HeddleConfig *config,
                      Measure *out);
 
+/* False if the case is not wanted, or if it fails, which then has its row. */
+bool try_case(Speed *speed, const char *name, const HeddleGemm *gemm, const HeddleConfig *config,
+              Measure *out);
+
 /* The fastest of all legal configurations, to within 1%; at worst `chosen`. */
 Measure best_configuration(Speed *speed, const HeddleGemm *gemm, const Measure *chosen);
 
@@ -23,6 +27,9 @@ typedef struct {
     double value;
     const char *cause;
 } Bound;
+
+/* In cycles: the larger of matrix and HBM time. */
+Bound chip_floor(const Speed *speed, const Problem *problem);
 
 /* In cycles: the launch latency, plus the largest of matrix, HBM and per-CU L1 time. */
 Bound floor_of(const Speed *speed, const Problem *problem);

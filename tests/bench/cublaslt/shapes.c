@@ -19,12 +19,6 @@ HeddleGemm gemm_of(int64_t m, int64_t n, int64_t k, const char *layout, HeddleTy
     return gemm;
 }
 
-/* Each doubling is as likely as the next. */
-static int64_t draw_size(Random *random, double least, double most, int64_t multiple) {
-    return multiple *
-           llround(least * pow(most / least, random_fraction(random)) / (double)multiple);
-}
-
 /* A layer's weights are A, and n counts tokens. */
 static Shape draw_serving(Random *random) {
     int64_t outputs = draw_size(random, 768, 32768, 128),
