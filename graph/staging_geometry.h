@@ -19,18 +19,21 @@ static inline bool rows_are_narrow(const Target *target, int inner, int64_t ld_b
     return inner == 0 && ld_bytes < target->access_bytes;
 }
 
-/* Six-bit elements come 16 to a 16-byte slot, as transposed reads need them. */
-static inline int lds_bits(int bits) {
-    return bits == 6 ? 8 : bits;
+/* Six-bit elements that transposed reads take come 16 to a 16-byte slot. */
+static inline int lds_bits(int bits, int inner) {
+    return bits == 6 && inner == 0 ? 8 : bits;
 }
+
+/* Others stay packed, and are swizzled in pairs of fragments: the least that is whole copies. */
+enum { SIX_BIT_COLUMN_BYTES = 48 };
 
 static inline int staged_rows(const StagedTile *tile) {
     return tile->size[!tile->inner] / (tile->swizzled ? SWIZZLED_ROWS : 1);
 }
 
 static inline int staged_row_bytes(const Target *target, const StagedTile *tile) {
-    int bytes =
-        tile->size[tile->inner] * (tile->swizzled ? SWIZZLED_ROWS : 1) * lds_bits(tile->bits) / 8;
+    int bytes = tile->size[tile->inner] * (tile->swizzled ? SWIZZLED_ROWS : 1) *
+                lds_bits(tile->bits, tile->inner) / 8;
     return tile->narrow ? MIN(bytes, target->access_bytes * (tile->bits == 6 ? 2 : 1)) : bytes;
 }
 
@@ -42,6 +45,11 @@ static inline int64_t lds_buffer_bytes(int rows, int row_bytes) {
 /* The unit in which a row is swizzled. */
 static inline int lds_column_bytes(int row_bytes) {
     return (int)alignment_of(row_bytes, 16);
+}
+
+/* A read that is wider than any instruction takes several, each aligned. */
+static inline int access_piece_bytes(const Target *target, int bytes) {
+    return bytes > target->access_bytes ? (int)alignment_of(bytes, target->access_bytes) : bytes;
 }
 
 /* What a lane copies with one access, and the room that LDS gives it. */
@@ -57,7 +65,7 @@ static inline Chunk single_element(int bits) {
 static inline Chunk widest_chunk(const Target *target, const StagedTile *tile, int threads) {
     if (tile->narrow)
         return single_element(tile->bits);
-    if (tile->bits == 6)
+    if (lds_bits(tile->bits, tile->inner) != tile->bits)
         return (Chunk){12, 16};
     int row_bytes = staged_row_bytes(target, tile);
     int bytes = tile->swizzled && tile->size[1] < SWIZZLED_BLOCKS ? 2 : lds_column_bytes(row_bytes);

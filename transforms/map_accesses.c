@@ -35,8 +35,9 @@ static int run_elements(const Graph *graph, ValueId value, int inner) {
     bool packed = value_element_bits(graph, value) == type_bits(value_at(graph, value)->type);
     if (layout_of(graph, value)->run_axis != inner || !packed)
         return 1;
-    return MIN(value_run(graph, value),
-               graph->target->access_bytes * 8 / lds_bits(type_bits(value_at(graph, value)->type)));
+    /* No shorter run of six-bit elements is whole registers at an aligned address. */
+    int bits = type_bits(value_at(graph, value)->type);
+    return MIN(value_run(graph, value), bits == 6 ? 32 : graph->target->access_bytes * 8 / bits);
 }
 
 /* Whether the tensor has another row, of at least `width` elements. */

@@ -27,8 +27,9 @@ static int64_t leaf_of_first_wave(const Expr *leaf, void *context) {
 
 static LaneSet sample_read(Graph *graph, Walk *walk, const Operation *read) {
     const Buffer *buffer = buffer_at(graph, read->buffer);
-    BankRule rule = graph->target->bank_rule(read->access.bytes);
-    LaneSet set = {.cell_bytes = (int)round_up(read->access.bytes, read->access.bytes > 8 ? 16 : 4),
+    int piece = access_piece_bytes(graph->target, read->access.bytes);
+    BankRule rule = graph->target->bank_rule(piece);
+    LaneSet set = {.cell_bytes = (int)round_up(piece, piece > 8 ? 16 : 4),
                    .column_bytes = buffer_panel(buffer).column_bytes};
     set.cells = rule.banks * 4 / set.cell_bytes;
     ExprId offset = walk_resolve(walk, read->access.address.lds_offset);
@@ -56,7 +57,9 @@ static int collisions(const LaneSet *set, const SwizzlePattern *pattern) {
         int flips = 0;
         for (int bit = 0; bit < SWIZZLE_BITS; bit++)
             flips ^= set->row[i] >> bit & 1 ? pattern->flips[bit] : 0;
-        pairs += users[(set->offset[i] ^ flips * set->column_bytes) >> shift & (set->cells - 1)]++;
+        int column = set->offset[i] / set->column_bytes;
+        int offset = set->offset[i] + ((column ^ flips) - column) * set->column_bytes;
+        pairs += users[offset >> shift & (set->cells - 1)]++;
     }
     return pairs;
 }

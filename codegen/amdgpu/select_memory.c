@@ -4,6 +4,7 @@
  * Buffer accesses never use soffset, which the manual and the chip range-check differently. */
 #include "codegen/amdgpu/isel.h"
 
+#include "graph/staging_geometry.h"
 #include "support/integers.h"
 #include "support/types.h"
 
@@ -29,7 +30,8 @@ static Opcode access_opcode(const Graph *graph, Route route, OpKind kind,
         return atomics[route][tile_at(graph, operation->tile)->tensor.type == HEDDLE_F32];
     if (operation->access.transposed)
         return transposed_by_bits[type_bits(buffer_at(graph, operation->buffer)->type)];
-    return sized_opcode(route, operation->operands[0].value.index, operation->access.bytes);
+    return sized_opcode(route, operation->operands[0].value.index,
+                        access_piece_bytes(graph->target, operation->access.bytes));
 }
 
 /* The sum, grouped as what varies by `varies` plus the rest. A constant below `range` is left out
@@ -177,11 +179,15 @@ static void emit_load(InstructionSelector *isel, Reach reach, Operand data, int 
     bool skips_lanes = reach.lanes.kind;
     if (skips_lanes)
         emit_move(isel, loaded, constant(0));
-    /* Register tuples start even, and the second half of a 6-bit fragment does not. */
-    if (reach.opcode == ds_read_b96 && data.first % 2) {
-        reach.opcode = ds_read_b32;
-        for (int i = 0; i < data.count; i++, reach.offset += 4)
-            emit_access(isel, &reach, part_of(data, i, 1), NO_OPERAND);
+    /* A 6-bit fragment takes three reads. Register tuples start even, and its second half does not.
+     */
+    int piece = reach.opcode == ds_read_b64 && data.count > 2   ? 2
+                : reach.opcode == ds_read_b96 && data.first % 2 ? 1
+                                                                : 0;
+    if (piece) {
+        reach.opcode = sized_opcode(VIA_LDS, false, 4 * piece);
+        for (int i = 0; i < data.count; i += piece, reach.offset += 4 * piece)
+            emit_access(isel, &reach, part_of(data, i, piece), NO_OPERAND);
         return;
     }
     emit_access(isel, &reach, loaded, NO_OPERAND)->sources[SOURCE_HIDDEN] =
