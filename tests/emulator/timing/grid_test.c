@@ -201,7 +201,7 @@ Test(hierarchy, only_workgroups_of_one_xcd_share_lines) {
 }
 
 Test(hierarchy, a_partition_has_fewer_xcds) {
-    Timed timed = {READ_PANEL("s_lshr_b32 s21, s2, 3"), .groups = 64, .cu_count = 64,
+    Timed timed = {READ_PANEL("s_lshr_b32 s21, s2, 3"), .workgroups = 64, .cu_count = 64,
                    .buffer_bytes = 8 << 20};
     expect_near(estimate_of(timed)->fabric_bytes, 2 * (8 << 20), 0.001);
 }
@@ -214,8 +214,9 @@ Test(hierarchy, the_mall_serves_readers_out_of_step_only_with_what_it_holds) {
         8192, "v_and_b32 v2, 0x1FFFFFF, v3\nv_add_u32 v2, s21, v2\n" LOAD(                 \
                   "s[4:5]") "v_add_u32 v3, 4096, v3\n")
     double bytes = 1 << 30;
-    expect_near(ESTIMATE(READ_FROM("s_mov_b32 s22, 0"), .groups = 256)->hbm_bytes, bytes, 0.001);
-    expect_near(ESTIMATE(READ_FROM("s_and_b32 s22, s2, 7"), .groups = 256)->hbm_bytes,
+    expect_near(ESTIMATE(READ_FROM("s_mov_b32 s22, 0"), .workgroups = 256)->hbm_bytes, bytes,
+                0.001);
+    expect_near(ESTIMATE(READ_FROM("s_and_b32 s22, s2, 7"), .workgroups = 256)->hbm_bytes,
                 bytes + 7 * (bytes - MALL_BYTES), 0.001);
 }
 
