@@ -29,6 +29,7 @@ typedef struct {
     uint32_t grid[3];                /* in workgroups */
     int32_t size[3], tiles[2], band; /* as its kernel sees the slice */
     int side;                        /* of the operand, if it repacks one */
+    bool is_skipped;                 /* since an earlier slice has left that copy */
     Turns turns;
 } Launch;
 
@@ -48,7 +49,7 @@ typedef struct {
     int64_t workgroups; /* that take parts */
 } WorkSplit;
 
-/* A part of D, along m, n and the batch. All but enormous problems are a single one. */
+/* A part of D, along m, n and the batch. Most problems are a single one. */
 typedef struct {
     int64_t origin[3], size[3];
     int64_t step[3], count; /* of all slices */

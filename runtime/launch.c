@@ -73,6 +73,8 @@ static HeddleStatus enqueue_slice(const HeddleKernel *kernel, const GemmCall *ca
     launch.arguments = arguments.bytes;
     launch.tensor_maps = arguments.maps;
     for (uint32_t i = 0; i < plan->launch_count; i++) {
+        if (plan->launches[i].is_skipped)
+            continue;
         for (size_t axis = 0; axis < 3; axis++)
             launch.grid[axis] = plan->launches[i].grid[axis];
         plan_arguments(call, i, &kernel->code[i]->arguments, &arguments);

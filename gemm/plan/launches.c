@@ -177,9 +177,9 @@ HeddleStatus plan_launches(const Planner *planner, Plan *plan) {
     Footprint footprint = {0};
     if (planner->problem->operands[GEMM_A].type)
         planner->hooks->fits(planner, config, false, &footprint);
-    plan->split = split_work(planner, config);
+    plan->split = split_work(panel_of(planner), config);
     plan->workspace_bytes =
-        place_repacked(planner, config->stages > 1 ? planner->repacks : (bool[2]){0},
+        place_repacked(panel_of(planner), config->stages > 1 ? planner->repacks : (bool[2]){0},
                        split_workspace_bytes(planner, config, split), plan->repacked);
     plan->launch_count = 0;
     if (!split_fits_launches(planner, config, split))

@@ -16,9 +16,10 @@ typedef struct {
 } LoopOperand;
 
 typedef struct TargetPlanner TargetPlanner;
+typedef struct Planner Planner;
 
 /* What planning needs of a problem, worked out once. */
-typedef struct {
+struct Planner {
     const Problem *problem;
     const HeddleGemm *gemm;
     const Machine *machine;
@@ -34,7 +35,13 @@ typedef struct {
     bool repacks[2]; /* whether kernels of two stages or more read A, and B, from an aligned copy */
     uint64_t repacked_bytes;
     MatrixShape shapes[2]; /* the smallest, and with twice its rows; rows is 0 if there is none */
-} Planner;
+    const Planner *panel; /* NULL, or that of the part of D whose operands are repacked at a time */
+};
+
+/* What the work is split for, and the workspace laid out for. */
+static inline const Planner *panel_of(const Planner *planner) {
+    return planner->panel ? planner->panel : planner;
+}
 
 /* What one workgroup takes. A target sets what its own hooks read. */
 typedef struct {
@@ -57,8 +64,8 @@ typedef struct {
 
 typedef struct {
     const Planner *planner;
-    HeddleConfig *wanted; /* by the caller, and by a fixed order of summing */
-    bool thorough;        /* also vary what rules of thumb would settle */
+    const HeddleConfig *wanted; /* by the caller, and by a fixed order of summing */
+    bool thorough;              /* also vary what rules of thumb would settle */
     /* The best so far, in order. */
     HeddleConfig *configs;
     double *cycles;
@@ -94,6 +101,8 @@ extern const TargetPlanner gfx950_planner, sm90a_planner;
 
 /* support.c: refuses, with the reason, what the target cannot do. */
 HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine);
+/* For the same problem as `other`, but for what `gemm` changes. */
+HeddleStatus planner_restart(Planner *planner, const Planner *other, const HeddleGemm *gemm);
 bool rows_are_aligned(const Planner *planner, GemmOperand operand);
 
 static inline StagedTile staged_tile(const HeddleConfig *config, int side,
@@ -130,7 +139,9 @@ Launch *add_launch(const Planner *planner, Plan *plan, GemmPart part, TilePolicy
 /* For the plan's configuration. */
 HeddleStatus plan_launches(const Planner *planner, Plan *plan);
 
-/* slices.c */
+/* slices.c. Slices that start on a multiple of this keep whatever the kernels know of the problem's
+ * sizes and alignment, and split no run of swizzled scales. */
+enum { SLICE_MULTIPLE = 64 };
 int64_t most_workgroups(const Planner *planner, int waves);
 static inline int cluster_size(const HeddleConfig *config) {
     return MAX(config->cluster_m, 1) * MAX(config->cluster_n, 1);
@@ -143,10 +154,21 @@ static inline int64_t cluster_tile_size(const HeddleConfig *config, int axis) {
 /* Slices cannot split K, so a split has to fit whole. */
 bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
                          const WorkSplit *split);
-/* Narrows the plan's split, which is that of the whole problem, to its first slice. */
+/* Narrows the plan's split, which is that of the whole problem or a panel, to its first slice. */
 void plan_first_slice(const Planner *planner, Plan *plan);
 /* Sets its sizes and grid to those of the plan's slice. */
 void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch);
+
+/* panels.c: for a problem whose repacked operands do not fit in the workspace together. */
+typedef struct {
+    Planner whole, part; /* which point into this struct */
+    HeddleGemm roomy, gemm;
+} Panels;
+
+/* Whether repacking wants more than the workspace has, and `bytes` of it hold a panel's copies. */
+bool panels_start(Panels *panels, const Planner *planner, uint64_t bytes);
+/* How many times as long as a panel the whole problem takes. */
+double panel_count(const Panels *panels);
 
 /* repack.c. The first places the wanted copies from byte `start` of the workspace on, and returns
  * where they end. */

@@ -6,6 +6,10 @@
 
 enum { REPACK_WAVES = 8, REPACK_ROWS = 16, REPACK_ROW_BYTES = 1024, TRANSPOSED_SIDE = 128 };
 
+static int64_t matrices(const Planner *planner, int side) {
+    return MIN(planner->problem->operands[GEMM_A + side].batch, planner->gemm->batch);
+}
+
 uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t start,
                         Repacked repacked[2]) {
     __int128 end = start;
@@ -18,7 +22,7 @@ uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t s
         int64_t length = k_inner ? planner->gemm->k : operand->rows;
         int64_t rows = k_inner ? operand->rows : planner->gemm->k;
         int64_t ld_bytes = round_up(length * operand->bits / 8, CACHE_LINE_BYTES);
-        int64_t batch = planner->problem->operands[GEMM_A + side].batch;
+        int64_t batch = matrices(planner, side);
         repacked[side] = (Repacked){(uint64_t)end, ld_bytes, batch > 1 ? ld_bytes * rows : 0};
         end += (__int128)ld_bytes * rows * batch;
     }
@@ -41,13 +45,12 @@ bool repacking_fits_launch(const Planner *planner, int side) {
     uint16_t tile[2];
     choose_tile(planner, side, tile);
     return (__int128)ceil_div(planner->operands[side].rows, tile[0]) *
-               ceil_div(planner->gemm->k, tile[1]) *
-               planner->problem->operands[GEMM_A + side].batch <=
+               ceil_div(planner->gemm->k, tile[1]) * matrices(planner, side) <=
            most_workgroups(planner, REPACK_WAVES);
 }
 
 HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side) {
-    if (!repacking_fits_launch(planner, side))
+    if (!repacking_fits_launch(panel_of(planner), side))
         return fail(HEDDLE_UNSUPPORTED, "%c is too large to repack in one launch", 'A' + side);
     const Repacked *repacked = &plan->repacked[side];
     const Storage *source = &planner->problem->operands[GEMM_A + side];

@@ -111,13 +111,8 @@ static HeddleStatus check_wanted(const HeddleConfig *wanted) {
     return HEDDLE_OK;
 }
 
-/* Fails, with the reason, if it finds nothing. */
-static HeddleStatus run_search(Search *search) {
+static HeddleStatus explain_failure(const Search *search) {
     const Planner *planner = search->planner;
-    TRY(keep_order(planner, search->wanted));
-    planner->hooks->offer_candidates(search);
-    if (search->count)
-        return HEDDLE_OK;
     if (search->workspace_needed)
         return fail(HEDDLE_UNSUPPORTED,
                     "splitting K%s needs %" PRIu64 " bytes of workspace, and there are %" PRIu64,
@@ -141,19 +136,53 @@ static HeddleConfig config_without_product(const Planner *planner) {
     return config;
 }
 
+/* Returns whether panels whose copies take up to `bytes` give a better plan than the one so far. */
+static bool try_panels(const Planner *planner, HeddleConfig wanted, uint64_t bytes, Panels *panels,
+                       Plan *plan) {
+    /* Stream-K's shares suit only one count of tiles, and the last panel has another. */
+    if (wanted.stream_k > 0 || !panels_start(panels, planner, bytes))
+        return false;
+    wanted.stream_k = -1;
+    HeddleConfig config;
+    double cycles;
+    Search search = {&panels->part, &wanted, .configs = &config, &cycles, 1};
+    panels->part.hooks->offer_candidates(&search);
+    if (!search.count || config.stages < 2 || cycles * panel_count(panels) >= plan->cycles)
+        return false;
+    plan->config = config;
+    plan->cycles = cycles * panel_count(panels);
+    return true;
+}
+
+/* Sets the plan's configuration and cycles, and `*planner` to the one that they are for. */
+static HeddleStatus find_best(const Planner **planner, HeddleConfig wanted, Panels panels[2],
+                              Plan *plan) {
+    const Planner *whole = *planner;
+    TRY(keep_order(whole, &wanted));
+    Search search = {whole, &wanted, .configs = &plan->config, &plan->cycles, 1};
+    plan->cycles = INFINITY;
+    whole->hooks->offer_candidates(&search);
+    /* Smaller panels leave room to split K. */
+    uint64_t bytes = whole->gemm->workspace_bytes;
+    for (int i = 0; i < 2; i++)
+        if (try_panels(whole, wanted, bytes - i * (bytes / 4), &panels[i], plan))
+            *planner = &panels[i].whole;
+    return isinf(plan->cycles) ? explain_failure(&search) : HEDDLE_OK;
+}
+
 HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const HeddleConfig *wanted,
                        Plan *plan) {
     Planner planner;
     TRY(planner_start(&planner, problem, machine));
     TRY(check_wanted(wanted));
-    HeddleConfig demands = *wanted;
-    Search search = {&planner, &demands, .configs = &plan->config, &plan->cycles, 1};
+    const Planner *chosen = &planner;
+    Panels panels[2];
     plan->cycles = 0;
     if (problem->operands[GEMM_A].type)
-        TRY(run_search(&search));
+        TRY(find_best(&chosen, *wanted, panels, plan));
     else
         plan->config = config_without_product(&planner);
-    return plan_launches(&planner, plan);
+    return plan_launches(chosen, plan);
 }
 
 size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleConfig *configs,
@@ -163,7 +192,15 @@ size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleCon
     Planner planner;
     if (planner_start(&planner, problem, machine) != HEDDLE_OK || !problem->operands[GEMM_A].type)
         return 0;
-    Search search = {&planner, &(HeddleConfig)HEDDLE_CONFIG_INIT,        true, configs,
-                     cycles,   .capacity = MIN(capacity, MAX_CANDIDATES)};
-    return run_search(&search) == HEDDLE_OK ? search.count : 0;
+    const Planner *chosen = &planner;
+    Panels panels[2];
+    HeddleConfig wanted = HEDDLE_CONFIG_INIT;
+    if (find_best(&chosen, wanted, panels, &(Plan){0}) != HEDDLE_OK ||
+        keep_order(chosen, &wanted) != HEDDLE_OK)
+        return 0;
+    wanted.stream_k = chosen->panel ? -1 : wanted.stream_k;
+    Search search = {panel_of(chosen), &wanted, true,
+                     configs,          cycles,  .capacity = MIN(capacity, MAX_CANDIDATES)};
+    chosen->hooks->offer_candidates(&search);
+    return search.count;
 }

@@ -1,10 +1,7 @@
-/* A problem with more tiles than a launch can have workgroups runs in slices of its batch, columns
- * and rows. They share their kernels, and differ in sizes, grids and pointers. */
+/* A problem with more tiles than a launch can have workgroups, or that is repacked in panels, runs
+ * in slices of its batch, columns and rows. They share their kernels, and differ in sizes, grids
+ * and pointers. */
 #include "gemm/plan/planner.h"
-
-/* Slices that start on a multiple of this keep whatever the kernels know of the problem's sizes and
- * alignment, and split no run of swizzled scales. */
-enum { SLICE_MULTIPLE = 64 };
 
 int64_t most_workgroups(const Planner *planner, int waves) {
     return planner->target->grid_threads / (waves * planner->target->lanes);
@@ -30,31 +27,49 @@ static void enter_slice(Plan *plan, const HeddleGemm *gemm) {
     WorkSplit *split = &plan->split;
     for (int axis = 0; axis < 2; axis++)
         split->tiles[axis] = ceil_div(slice->size[axis], cluster_tile_size(&plan->config, axis));
-    split->whole_tiles = split->tiles[0] * split->tiles[1] * slice->size[2] - split->split_tiles;
+    int64_t tiles = split->tiles[0] * split->tiles[1] * slice->size[2];
+    if (split->split_tiles && plan->config.split_k > 1) {
+        split->workgroups = split->workgroups / split->split_tiles * tiles;
+        split->split_tiles = split->tail_clusters = tiles;
+    }
+    split->whole_tiles = tiles - split->split_tiles;
+}
+
+static void narrow_to_launches(const Planner *planner, Plan *plan) {
+    const int64_t *tiles = plan->split.tiles;
+    int64_t *step = plan->slice.step, room = most_tiles(planner, &plan->config);
+    if (plan->split.whole_tiles <= room)
+        return;
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t size = cluster_tile_size(&plan->config, axis), taken = tiles[axis];
+        int64_t together = SLICE_MULTIPLE / alignment_of(size, SLICE_MULTIPLE);
+        /* Rows leave room for the fewest tiles that a slice can have along n. */
+        int64_t most = axis ? room : room / MIN(tiles[1], SLICE_MULTIPLE);
+        if (taken > most)
+            taken = MAX(most / together, 1) * together;
+        step[axis] = MIN(step[axis], taken * size);
+        room = MAX(room / taken, 1);
+    }
+    step[2] = MIN(step[2], room);
 }
 
 void plan_first_slice(const Planner *planner, Plan *plan) {
-    const HeddleGemm *gemm = planner->gemm;
-    const int64_t *tiles = plan->split.tiles;
+    const HeddleGemm *gemm = planner->gemm, *panel = panel_of(planner)->gemm;
+    const int64_t sizes[] = {gemm->m, gemm->n, gemm->batch};
     ProblemSlice *slice = &plan->slice;
-    *slice = (ProblemSlice){.step = {gemm->m, gemm->n, gemm->batch}, .count = 1};
-    int64_t room = most_tiles(planner, &plan->config);
-    if (plan->split.whole_tiles > room) {
-        for (int axis = 0; axis < 2; axis++) {
-            int64_t size = cluster_tile_size(&plan->config, axis), taken = tiles[axis];
-            int64_t together = SLICE_MULTIPLE / alignment_of(size, SLICE_MULTIPLE);
-            /* Rows leave room for the fewest tiles that a slice can have along n. */
-            int64_t most = axis ? room : room / MIN(tiles[1], SLICE_MULTIPLE);
-            if (taken > most)
-                taken = MAX(most / together, 1) * together;
-            slice->step[axis] = taken * size;
-            slice->count *= ceil_div(tiles[axis], taken);
-            room = MAX(room / taken, 1);
-        }
-        slice->step[2] = room;
-        slice->count *= ceil_div(gemm->batch, room);
-    }
+    *slice = (ProblemSlice){.step = {panel->m, panel->n, panel->batch}, .count = 1};
+    narrow_to_launches(planner, plan);
+    for (int axis = 0; axis < 3; axis++)
+        if (slice->step[axis] < sizes[axis])
+            slice->count *= ceil_div(sizes[axis], slice->step[axis]);
     enter_slice(plan, gemm);
+}
+
+/* `axis` is the one along which the slice has moved on; those before it have started again. */
+static bool copy_is_current(const Plan *plan, const Problem *problem, int side, int axis) {
+    bool has_other_rows =
+        side <= axis && plan->slice.step[side] < gemm_size(&problem->gemm, (GemmAxis)side);
+    return !has_other_rows && (axis < 2 || problem->operands[GEMM_A + side].batch == 1);
 }
 
 bool plan_next_slice(Plan *plan, const Problem *problem) {
@@ -64,8 +79,11 @@ bool plan_next_slice(Plan *plan, const Problem *problem) {
     for (; axis < 3 && (slice->origin[axis] += slice->step[axis]) >= sizes[axis]; axis++)
         slice->origin[axis] = 0;
     enter_slice(plan, &problem->gemm);
-    for (Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++)
+    for (Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++) {
         size_launch(plan, &problem->gemm, launch);
+        launch->is_skipped = launch->kernel.part == PART_REPACK &&
+                             copy_is_current(plan, problem, launch->side, axis);
+    }
     return axis < 3;
 }
 

@@ -110,8 +110,8 @@ static void count_epilogue_loads(Planner *planner) {
     planner->matrices = loads[SHAPE_MATRIX];
 }
 
-HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine) {
-    const HeddleGemm *gemm = &problem->gemm;
+static HeddleStatus start(Planner *planner, const Problem *problem, const HeddleGemm *gemm,
+                          const Machine *machine) {
     *planner = (Planner){problem, gemm, machine, machine->target,
                          .hooks = target_planners[machine->target->id]};
     int64_t largest = MAX(MAX(gemm->m, gemm->n), MAX(gemm->k, gemm->batch));
@@ -124,4 +124,12 @@ HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machi
     TRY(describe_side(planner, 0));
     TRY(describe_side(planner, 1));
     return planner->hooks->start(planner);
+}
+
+HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine) {
+    return start(planner, problem, &problem->gemm, machine);
+}
+
+HeddleStatus planner_restart(Planner *planner, const Planner *other, const HeddleGemm *gemm) {
+    return start(planner, other->problem, gemm, other->machine);
 }

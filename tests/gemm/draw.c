@@ -374,6 +374,8 @@ static void draw_configuration(Draw *draw, const Target *target) {
         set_number(draw, "stream-k", between(draw, 1, 24));
     else if (!HAS(split_k) || !HAS(stream_k) || chance(draw, 20))
         set_text(draw, "workspace", "0");
+    else if (chance(draw, 30))
+        set_number(draw, "workspace", 1 << between(draw, 13, 18));
     if (SOMETIMES(persistent, 15))
         set_number(draw, "persistent", between(draw, 1, 12));
 }

@@ -1,5 +1,6 @@
 /* What a request must be, and what it becomes. */
 #include "gemm/operands.h"
+#include "gemm/plan.h"
 #include "support/sized.h"
 #include "tests/runtime/requests.h"
 
@@ -182,4 +183,30 @@ Test(operands, must_be_there_and_as_aligned_as_promised) {
     gemm.alignment = 8, gemm.beta = 1, gemm.ldc = 9, operands.c = operands.d;
     problem = problem_of(gemm);
     expect_failure(operands_check(&problem, &operands, 0), "ldc 9 and ldd 8");
+}
+
+static Plan plan_of(HeddleGemm gemm, const Target *target) {
+    Problem problem = problem_of(gemm);
+    Plan plan;
+    assert_ok(plan_gemm(&problem, &(Machine){target, target->cu_count},
+                        &(HeddleConfig)HEDDLE_CONFIG_INIT, &plan));
+    return plan;
+}
+
+Test(operands, an_odd_pointer_changes_only_its_own_accesses) {
+    for (TargetId id = 0; id < TARGET_COUNT; id++) {
+        HeddleGemm gemm = plain_gemm(28672, 16, 4096);
+        gemm.type_a = HEDDLE_F8, gemm.trans_a = true, gemm.workspace_bytes = 1 << 30;
+        gemm.bias_type = HEDDLE_BF16, gemm.scale_a = gemm.scale_b = HEDDLE_SCALE_VECTOR;
+        Plan aligned = plan_of(gemm, target_by_id(id));
+        gemm.alignments = (HeddleAlignments){.bias = 2, .scale_a = 4, .scale_b = 4};
+        Plan odd = plan_of(gemm, target_by_id(id));
+        cr_expect(odd.launch_count == aligned.launch_count && odd.cycles == aligned.cycles);
+        gemm.alignments.b = 1;
+        odd = plan_of(gemm, target_by_id(id));
+        cr_expect(!odd.repacked[0].ld_bytes &&
+                  odd.launches[plan_main_launch(&odd)].kernel.operands[GEMM_A].aligned);
+        cr_expect(odd.repacked[1].ld_bytes || !odd.launches[0].kernel.operands[GEMM_B].aligned);
+    }
+    EXPECT_REFUSED("alignment of the bias is 6", gemm.alignments.bias = 6);
 }

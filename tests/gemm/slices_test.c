@@ -1,4 +1,5 @@
-/* Problems with more tiles than one launch can have. */
+/* Problems with more tiles than one launch can have, or more to repack than the workspace holds. */
+#include "gemm/plan/planner.h"
 #include "runtime/context.h"
 #include "support/integers.h"
 #include "support/random.h"
@@ -109,4 +110,83 @@ static void expect_right_with_small_grids(HeddleContext *context) {
 
 Test(slices, give_the_right_results) {
     on_each_device(expect_right_with_small_grids);
+}
+
+/* On gfx950 panels seldom pay at sizes that can be emulated, so the context is told to use them. */
+static void select_panels(HeddleContext *context, const Request *request, const HeddleGemm *gemm,
+                          Selection *selection) {
+    HeddleGemm roomy = *gemm;
+    roomy.workspace_bytes = INT64_MAX;
+    assert_ok(context_select(context, &roomy, &request->config, selection));
+    assert_ok(problem_from_gemm(gemm, &selection->problem));
+    Planner planner;
+    Panels panels;
+    assert_ok(planner_start(&planner, &selection->problem, &context->machine));
+    cr_assert(panels_start(&panels, &planner, gemm->workspace_bytes));
+    assert_ok(plan_launches(&panels.whole, &selection->plan));
+    assert_ok(
+        selections_add(&context->selections, gemm, selection, context->selections.generation));
+}
+
+/* Each has a last panel that is smaller than the others. */
+static void expect_right_in_panels(HeddleContext *context) {
+    static const struct {
+        const char *options;
+        bool is_cut[3]; /* along m, n and the batch */
+    } cases[] = {
+        {"-m 1100 -n 1030 -k 201 --transA T --ldb 256 --workspace 300000", {true}},
+        {"-m 1100 -n 1030 -k 201 --transA T --workspace 600000 --beta 1 --bias_vector",
+         {true, true}},
+        {"-m 1030 -n 1024 -k 137 --transA T --batch_count 3 --stride_a 0 --workspace 1300000",
+         {false, false, true}},
+        {"-m 1030 -n 1040 -k 301 --transA T --workspace 600000 --split-k 2", {true, true}},
+    };
+    context->machine.cu_count = 1;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const Request *request =
+            request_of("-r bf16_r --tile 128x128x64 --stages 3 %s", cases[i].options);
+        HeddleGemm gemm;
+        Selection selection;
+        assert_ok(request_gemm(request, &gemm));
+        select_panels(context, request, &gemm, &selection);
+        const int64_t *size = selection.plan.slice.size;
+        const bool is_cut[] = {size[0] < gemm.m, size[1] < gemm.n, size[2] < gemm.batch};
+        cr_expect_arr_eq(is_cut, cases[i].is_cut, sizeof is_cut, "%s", cases[i].options);
+        HeddleKernel *kernel;
+        Trial trial;
+        assert_ok(heddle_prepare(context, &gemm, NULL, &kernel));
+        cr_assert_gt(kernel->selection.plan.slice.count, 1);
+        assert_ok(trial_create(&trial, context, &selection.problem,
+                               &(TrialOptions){.initialization = INIT_INTEGERS}));
+        cr_expect_eq(trial_run(&trial, kernel, &(Verdict){0}), HEDDLE_OK, "%s\n  %s",
+                     heddle_error_message(), cases[i].options);
+        trial_destroy(&trial);
+        heddle_release(kernel);
+    }
+}
+
+static Plan plan_with_workspace(HeddleGemm gemm, uint64_t bytes) {
+    Problem problem;
+    Plan plan;
+    gemm.workspace_bytes = bytes;
+    assert_ok(problem_from_gemm(&gemm, &problem));
+    assert_ok(plan_gemm(&problem, &(Machine){&target_sm90a, target_sm90a.cu_count},
+                        &(HeddleConfig)HEDDLE_CONFIG_INIT, &plan));
+    cr_expect_leq(plan.workspace_bytes, bytes);
+    return plan;
+}
+
+Test(slices, keep_transposed_fp8_on_tma_with_a_usual_workspace) {
+    HeddleGemm gemm = plain_gemm(8192, 8192, 8192);
+    gemm.type_a = HEDDLE_F8, gemm.trans_a = false;
+    for (int layout = 0; layout < 2; layout++) {
+        gemm.trans_b = layout;
+        Plan plan = plan_with_workspace(gemm, 32 << 20);
+        cr_expect(plan.slice.count > 1 && plan_main_launch(&plan) == 1U + layout);
+        cr_expect_lt(plan.cycles, 1.5 * plan_with_workspace(gemm, 1 << 30).cycles);
+    }
+}
+
+Test(slices, let_operands_be_repacked_in_a_small_workspace) {
+    on_each_device(expect_right_in_panels);
 }
