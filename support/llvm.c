@@ -5,7 +5,28 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/Disassembler.h>
 #include <llvm-c/Target.h>
+#include <llvm-c/Support.h>
 #include <pthread.h>
+#include <string.h>
+
+/* LLVM's parser compares a 48-byte set of features hundreds of times for each instruction, just
+ * after storing it in 16-byte parts. The C library's wider loads stall on those stores, which took
+ * a fifth of a compilation. Only what is linked into Heddle sees this version. */
+__attribute__((visibility("hidden"))) int bcmp(const void *left, const void *right, size_t size) {
+    typedef uint64_t Part __attribute__((vector_size(16)));
+    Part a[3], b[3];
+    if (size == sizeof a) {
+        memcpy(a, left, sizeof a);
+        memcpy(b, right, sizeof b);
+        Part differ = (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]);
+        return (differ[0] | differ[1]) != 0;
+    }
+    if (size >= sizeof(uint64_t))
+        return memcmp(left, right, size);
+    while (size && ((const char *)left)[size - 1] == ((const char *)right)[size - 1])
+        size--;
+    return size != 0;
+}
 
 static void register_amdgpu(void) {
     LLVMInitializeAMDGPUTargetInfo();
@@ -14,6 +35,10 @@ static void register_amdgpu(void) {
     LLVMInitializeAMDGPUAsmParser();
     LLVMInitializeAMDGPUAsmPrinter();
     LLVMInitializeAMDGPUDisassembler();
+    /* The C API assembles by compiling a module without functions, for which it would still set up
+     * a hundred passes. This leaves the last few. The option is our own copy of LLVM's. */
+    static const char *const options[] = {"heddle", "-start-after=livedebugvalues"};
+    LLVMParseCommandLineOptions(2, options, NULL);
 }
 
 void llvm_initialize(void) {
