@@ -115,6 +115,18 @@ Test(assemble, refuses_an_unknown_architecture) {
     cr_expect(strstr(heddle_error_message(), "gfx7"));
 }
 
+Test(assemble, the_comparison_that_llvm_is_given_sees_just_its_bytes) {
+    /* Through a pointer, or the compiler would put memcmp in its place. */
+    int (*volatile compare)(const void *, const void *, size_t) = bcmp;
+    for (size_t size = 0; size <= 64; size++)
+        for (size_t at = 0; at <= size; at++) {
+            char left[66] = {0}, right[66] = {0};
+            right[1 + at] = (char)(1 << at % 8);
+            cr_assert_eq(compare(left + 1, right + 1, size) != 0, at < size, "%zu of %zu", at,
+                         size);
+        }
+}
+
 typedef struct {
     const char *text;
     Object object;
