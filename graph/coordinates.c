@@ -150,10 +150,14 @@ void coordinates_set_swizzle(Coordinates *graph, uint32_t group, const SwizzlePa
 }
 
 void walk_bind(Walk *walk, ExprId element, ExprId counter, ExprId iteration) {
+    walk->binding++;
+    if (element.index != walk->element.index)
+        walk->element_binding = walk->binding;
+    if (counter.index != walk->counter.index || iteration.index != walk->iteration.index)
+        walk->loop_binding = walk->binding;
     walk->element = element;
     walk->counter = counter;
     walk->iteration = iteration;
-    walk->binding++;
 }
 
 static ExprId resolve_index(Walk *walk, ExprId expr) {
@@ -165,22 +169,37 @@ static ExprId resolve_index(Walk *walk, ExprId expr) {
     return expr.index == walk->counter.index && walk->iteration.index ? walk->iteration : expr;
 }
 
+/* Unrolled operations differ in little, so most parts are built from what they were last time. */
+static ExprId resolve_anew(Walk *walk, ExprId expr, uint32_t binding) {
+    ExprPool *pool = walk->graph->exprs;
+    ExprOp op = expr_at(pool, expr)->op;
+    struct WalkResult result = walk->results.at[expr.index];
+    bool differs = !result.expr.index;
+    for (int i = 0; i < expr_operand_count(op); i++) {
+        ExprId operand = walk_resolve(walk, expr_at(pool, expr)->operand[i]);
+        differs |= operand.index != result.operands[i].index;
+        result.operands[i] = operand;
+    }
+    if (op == EXPR_INDEX)
+        result.expr = resolve_index(walk, expr);
+    else if (differs)
+        result.expr = expr_rebuild(pool, expr, result.operands);
+    result.binding = binding;
+    walk->results.at[expr.index] = result;
+    return result.expr;
+}
+
 ExprId walk_resolve(Walk *walk, ExprId expr) {
     ExprPool *pool = walk->graph->exprs;
-    Expr node = *expr_at(pool, expr);
-    if (node.op != EXPR_INDEX && !expr_operand_count(node.op))
+    const Expr *node = expr_at(pool, expr);
+    if (node->op != EXPR_INDEX && !expr_operand_count(node->op))
         return expr;
     while (walk->results.count <= expr.index)
         vec_push(pool->arena, walk->results, (struct WalkResult){0});
-    /* What no binding touches is walked once for all operations. */
-    uint32_t binding = node.varies & (VARIES_BY_ELEMENT | VARIES_BY_ANY_LOOP) ? walk->binding : 0;
-    struct WalkResult known = walk->results.at[expr.index];
-    if (known.expr.index && known.binding == binding)
-        return known.expr;
-    for (int i = 0; i < expr_operand_count(node.op); i++)
-        node.operand[i] = walk_resolve(walk, node.operand[i]);
-    ExprId result =
-        node.op == EXPR_INDEX ? resolve_index(walk, expr) : expr_rebuild(pool, expr, node.operand);
-    walk->results.at[expr.index] = (struct WalkResult){result, binding};
-    return result;
+    /* A result lasts until something that it varies by is bound otherwise. */
+    uint32_t binding = MAX(node->varies & VARIES_BY_ELEMENT ? walk->element_binding : 0,
+                           node->varies & VARIES_BY_ANY_LOOP ? walk->loop_binding : 0);
+    const struct WalkResult *known = &walk->results.at[expr.index];
+    return known->expr.index && known->binding == binding ? known->expr
+                                                          : resolve_anew(walk, expr, binding);
 }

@@ -97,9 +97,11 @@ typedef struct {
     Coordinates *graph;
     /* What to put for the element, and for one loop's counter; none leaves them. */
     ExprId element, counter, iteration;
-    uint32_t binding; /* counts the calls of walk_bind */
+    /* Counts the calls of walk_bind, and says which last changed the element, and the loop. */
+    uint32_t binding, element_binding, loop_binding;
     Vec(struct WalkResult {
         ExprId expr;
+        ExprId operands[3]; /* from which it was built */
         uint32_t binding;
     }) results;
 } Walk;

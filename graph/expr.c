@@ -5,21 +5,11 @@
 
 #include <string.h>
 
-static const struct {
-    const char *name;
-    int operands;
-} ops[] = {
-#define X(id, name, operands) {name, operands},
-    EXPR_OPS(X)
-#undef X
-};
-
-int expr_operand_count(ExprOp op) {
-    return ops[op].operands;
-}
-
 const char *expr_op_name(ExprOp op) {
-    return ops[op].name;
+#define X(id, name, operands) name,
+    static const char *const names[] = {EXPR_OPS(X)};
+#undef X
+    return names[op];
 }
 
 static uint64_t bits_up_to(int64_t max) {
@@ -89,20 +79,26 @@ static Bounds operation_bounds(ExprOp op, ScalarType type, Bounds a, Bounds b, B
     }
 }
 
-static uint32_t *find_slot(const ExprPool *pool, const Expr *key) {
+/* By member, so that a key can stay in registers. */
+static inline bool is_same(const Expr *a, const Expr *b) {
+    return a->value == b->value && a->operand[0].index == b->operand[0].index &&
+           a->operand[1].index == b->operand[1].index &&
+           a->operand[2].index == b->operand[2].index && a->op == b->op && a->type == b->type &&
+           a->varies == b->varies;
+}
+
+static inline uint32_t *find_slot(const ExprPool *pool, const Expr *key) {
     uint64_t hash = key->op + 32U * key->type + (uint64_t)key->value * 0x9E3779B97F4A7C15;
     for (int i = 0; i < 3; i++)
         hash = (hash ^ key->operand[i].index) * 0xFF51AFD7ED558CCD;
     for (uint32_t at = (uint32_t)(hash >> 36);; at++) {
         uint32_t *slot = &pool->slots[at & (pool->slot_count - 1)];
-        if (!*slot || memcmp(&pool->nodes.at[*slot], key, offsetof(Expr, bounds)) == 0)
+        if (!*slot || is_same(&pool->nodes.at[*slot], key))
             return slot;
     }
 }
 
-static void make_room(ExprPool *pool) {
-    if (pool->nodes.count * 2 < pool->slot_count)
-        return;
+static void grow(ExprPool *pool) {
     uint32_t slot_count = MAX(pool->slot_count * 4, 4096);
     vec_reserve(pool->arena, pool->nodes, slot_count / 2);
     pool->slots = arena_new(pool->arena, uint32_t, slot_count);
@@ -111,6 +107,11 @@ static void make_room(ExprPool *pool) {
         pool->nodes.at[pool->nodes.count++] = (Expr){0};
     for (uint32_t i = 1; i < pool->nodes.count; i++)
         *find_slot(pool, &pool->nodes.at[i]) = i;
+}
+
+static inline void make_room(ExprPool *pool) {
+    if (pool->nodes.count * 2 >= pool->slot_count)
+        grow(pool);
 }
 
 static ExprId insert(ExprPool *pool, uint32_t *slot, const Expr *node) {
@@ -177,12 +178,6 @@ double expr_float_value(const Expr *constant) {
     return value;
 }
 
-bool expr_is_constant(const ExprPool *pool, ExprId id, int64_t *value) {
-    const Expr *node = expr_at(pool, id);
-    *value = node->value;
-    return id.index && node->op == EXPR_CONSTANT && !scalar_is_float(node->type);
-}
-
 int64_t expr_alignment(const ExprPool *pool, ExprId id, int64_t limit) {
     return MIN(INT64_C(1) << low_zeros(expr_at(pool, id)->bounds), limit);
 }
@@ -216,10 +211,10 @@ int64_t expr_compute(ExprOp op, int64_t a, int64_t b, int64_t c) {
 int64_t expr_evaluate(const ExprPool *pool, ExprId id,
                       int64_t (*leaf)(const Expr *leaf, void *context), void *context) {
     const Expr *node = expr_at(pool, id);
-    if (ops[node->op].operands == 0)
+    if (expr_operand_count(node->op) == 0)
         return node->op == EXPR_CONSTANT ? node->value : leaf(node, context);
     int64_t values[3] = {0};
-    for (int i = 0; i < ops[node->op].operands; i++)
+    for (int i = 0; i < expr_operand_count(node->op); i++)
         values[i] = expr_evaluate(pool, node->operand[i], leaf, context);
     return expr_compute(node->op, values[0], values[1], values[2]);
 }

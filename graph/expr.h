@@ -137,7 +137,12 @@ ExprId expr_modulo(ExprPool *pool, ExprId a, int64_t constant);
 ExprId expr_at_most(ExprPool *pool, ExprId a, int64_t constant);
 ExprId expr_at_least(ExprPool *pool, ExprId a, int64_t constant);
 
-bool expr_is_constant(const ExprPool *pool, ExprId id, int64_t *value);
+static inline bool expr_is_constant(const ExprPool *pool, ExprId id, int64_t *value) {
+    const Expr *node = expr_at(pool, id);
+    *value = node->value;
+    return id.index && node->op == EXPR_CONSTANT && !scalar_is_float(node->type);
+}
+
 double expr_float_value(const Expr *constant);
 /* The largest power of two, up to `limit`, known to divide it. */
 int64_t expr_alignment(const ExprPool *pool, ExprId id, int64_t limit);
@@ -170,5 +175,11 @@ int64_t expr_evaluate(const ExprPool *pool, ExprId id,
 
 /* For the folding rules: the node as it stands, with its bounds worked out. */
 ExprId expr_intern(ExprPool *pool, ExprOp op, ScalarType type, ExprId a, ExprId b, ExprId c);
-int expr_operand_count(ExprOp op);
 const char *expr_op_name(ExprOp op);
+
+static inline int expr_operand_count(ExprOp op) {
+#define X(id, name, operands) operands,
+    static const uint8_t counts[] = {EXPR_OPS(X)};
+#undef X
+    return counts[op];
+}

@@ -243,9 +243,10 @@ static bool sorts_after(const ExprPool *pool, ExprId a, ExprId b) {
 }
 
 static void widen_alike(ExprPool *pool, ExprId *a, ExprId *b) {
-    ScalarType type = MAX(type_of(pool, *a), type_of(pool, *b));
-    *a = expr_convert(pool, type, *a);
-    *b = expr_convert(pool, type, *b);
+    if (type_of(pool, *a) < type_of(pool, *b))
+        *a = expr_convert(pool, type_of(pool, *b), *a);
+    else if (type_of(pool, *b) < type_of(pool, *a))
+        *b = expr_convert(pool, type_of(pool, *a), *b);
 }
 
 ExprId expr_apply(ExprPool *pool, ExprOp op, ExprId a, ExprId b, ExprId c) {

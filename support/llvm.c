@@ -4,8 +4,8 @@
 
 #include <llvm-c/Core.h>
 #include <llvm-c/Disassembler.h>
-#include <llvm-c/Target.h>
 #include <llvm-c/Support.h>
+#include <llvm-c/Target.h>
 #include <pthread.h>
 #include <string.h>
 

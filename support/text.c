@@ -2,30 +2,22 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
-
-void text_append(Text *text, const char *chars, size_t length) {
-    vec_reserve(text->arena, text->chars, text->chars.count + length + 1);
-    memcpy(text->chars.at + text->chars.count, chars, length);
-    text->chars.count += (uint32_t)length;
-    text->chars.at[text->chars.count] = '\0';
-}
-
-void text_add(Text *text, const char *string) {
-    text_append(text, string, strlen(string));
-}
 
 /* Assembly is mostly register numbers, and printf takes several times as long over them. */
 void text_add_integer(Text *text, int64_t value) {
-    char digits[20];
-    char *first = digits + sizeof digits;
+    enum { LONGEST = sizeof "-9223372036854775808" };
+    vec_reserve(text->arena, text->chars, (size_t)text->chars.count + LONGEST);
+    char *at = text->chars.at + text->chars.count;
     uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    do
-        *--first = (char)('0' + rest % 10);
-    while (rest /= 10);
     if (value < 0)
-        *--first = '-';
-    text_append(text, first, (size_t)(digits + sizeof digits - first));
+        *at++ = '-';
+    for (uint64_t higher = rest; higher >= 10; higher /= 10)
+        at++;
+    text->chars.count = (uint32_t)(++at - text->chars.at);
+    *at = '\0';
+    do
+        *--at = (char)('0' + rest % 10);
+    while (rest /= 10);
 }
 
 __attribute__((format(printf, 2, 0))) static void add_formatted(Text *text, const char *format,

@@ -6,7 +6,7 @@
 
 enum { LONGEST_NOP = 16, FIRST_WORKGROUP_SGPR = 2 + PRELOADED_DWORDS, HIDDEN_SGPRS = 6 };
 
-static void add_field(Text *text, const char *before, int64_t value, const char *after) {
+static inline void add_field(Text *text, const char *before, int64_t value, const char *after) {
     text_add(text, before);
     text_add_integer(text, value);
     text_add(text, after);
@@ -15,7 +15,9 @@ static void add_field(Text *text, const char *before, int64_t value, const char 
 static void add_operand(Text *text, Operand operand, bool *first) {
     if (!operand.kind)
         return;
-    text_add(text, *first ? " " : ", ");
+    if (!*first)
+        text_add(text, ",");
+    text_add(text, " ");
     *first = false;
     if (operand.kind == OPERAND_CONSTANT) {
         if (operand.value + 16 < 1 << 20)
@@ -33,7 +35,11 @@ static void add_operand(Text *text, Operand operand, bool *first) {
                                                                      : 0);
     if (operand.negated)
         text_add(text, "-");
-    text_add(text, operand.value >= FIRST_AGPR ? "a" : operand.value >= FIRST_VGPR ? "v" : "s");
+    text_append(text,
+                operand.value >= FIRST_AGPR   ? "a"
+                : operand.value >= FIRST_VGPR ? "v"
+                                              : "s",
+                1);
     if (operand.count == 1) {
         text_add_integer(text, number);
         return;
@@ -104,7 +110,9 @@ static void add_instruction(Text *text, const Instruction *instruction) {
     for (int source = 0; source < SOURCE_HIDDEN; source++)
         add_operand(text, instruction->sources[swapped && source < 2 ? !source : source], &first);
     add_modifiers(text, instruction);
-    text_add(text, lanes.kind ? "\ns_mov_b64 exec, -1\n" : "\n");
+    text_add(text, "\n");
+    if (lanes.kind)
+        text_add(text, "s_mov_b64 exec, -1\n");
 }
 
 /* Firmware that preloads arguments starts 256 bytes in; older firmware starts here. */

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { REPEATS = 15, EACH_SPEEDUP = 10, MEAN_SPEEDUP = 20 };
+enum { REPEATS = 15, EACH_SPEEDUP = 50, MEAN_SPEEDUP = 75 };
 
 static HeddleStatus compile_once(const Speed *speed, const TritonCase *peer, double *ms) {
     HeddleGemm gemm = gemm_of_triton(peer, 4096, 4096, 8192);
