@@ -12,6 +12,7 @@
 /* LLVM's parser compares a 48-byte set of features hundreds of times for each instruction, just
  * after storing it in 16-byte parts. The C library's wider loads stall on those stores, which took
  * a fifth of a compilation. Only what is linked into Heddle sees this version. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 __attribute__((visibility("hidden"))) int bcmp(const void *left, const void *right, size_t size) {
     typedef uint64_t Part __attribute__((vector_size(16)));
     Part a[3], b[3];

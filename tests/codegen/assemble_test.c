@@ -117,6 +117,7 @@ Test(assemble, refuses_an_unknown_architecture) {
 
 Test(assemble, the_comparison_that_llvm_is_given_sees_just_its_bytes) {
     /* Through a pointer, or the compiler would put memcmp in its place. */
+    // NOLINTNEXTLINE(bugprone-unsafe-functions)
     int (*volatile compare)(const void *, const void *, size_t) = bcmp;
     for (size_t size = 0; size <= 64; size++)
         for (size_t at = 0; at <= size; at++) {
