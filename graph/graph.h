@@ -82,7 +82,8 @@ typedef struct {
     /* Of scales: two fragments' for one k are neighbours, and `count` gives only their number. */
     bool pairs_rows;
     /* Of a product: the layout in which lanes have traded runs, to hold ones twice as long. An
-     * Assign can write that one from operands in this one, which is its `before_trade`. */
+     * Assign can write that one from operands in this one, which is its `before_trade`. If that has
+     * the other run_axis, each lane keeps its elements, and only numbers them anew. */
     LayoutId traded, before_trade;
     /* Fragments are best taken across `run_axis` first, as those share most of their addresses. */
     bool unrolls_across;

@@ -131,7 +131,7 @@ static bool share_layout(Graph *graph, const Operation *assign) {
     bool changed = false;
     EACH_OPERAND (operand, assign) {
         Value *other = value_at(graph, operand->value);
-        if (result->layout.index == other->layout.index)
+        if (computed_layout(graph, assign->result.value).index == other->layout.index)
             continue;
         if (result->layout.index && other->layout.index)
             graph_fail(graph, HEDDLE_UNSUPPORTED,

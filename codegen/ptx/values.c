@@ -105,9 +105,39 @@ static const char *evaluate(Printer *printer, const Operation *assign, int numbe
     return value;
 }
 
+static const char *permute(Printer *printer, const char *low, const char *high, int selector) {
+    return ptx_compute(printer, REGISTER_32, "prmt.b32", "%s, %s, 0x%X", low, high, selector);
+}
+
+/* Of whole values, in blocks of 4x4. The assembler sees that the packing and unpacking cancel
+ * those of the accesses on either side. */
+static void transpose_bytes(Printer *printer, const Operation *assign) {
+    Slice result = assign->result;
+    const Layout *layout = layout_of(printer->graph, result.value);
+    int along = layout->count[layout->run_axis], across = layout->count[!layout->run_axis];
+    if (type_bits(type_of(printer, result)) != 8 || (along | across) % 4)
+        refuse(printer, type_of(printer, result));
+    for (int row = 0; row < across; row += 4)
+        for (int place = 0; place < along; place += 4) {
+            const char *words[4], *pairs[4];
+            for (int i = 0; i < 4; i++)
+                words[i] = ptx_pack(printer, assign->operands[0], (place + i) * across + row);
+            for (int i = 0; i < 4; i++)
+                pairs[i] = permute(printer, words[i & 2], words[i | 1], i & 1 ? 0x7362 : 0x5140);
+            for (int i = 0; i < 4; i++)
+                ptx_unpack(
+                    printer, result, (row + i) * along + place,
+                    permute(printer, pairs[i / 2], pairs[2 + i / 2], i & 1 ? 0x7632 : 0x5410));
+        }
+}
+
 void ptx_assign(Printer *printer, const Operation *assign) {
     Slice result = assign->result;
     HeddleType type = type_of(printer, result);
+    if (layout_of(printer->graph, result.value)->before_trade.index) {
+        transpose_bytes(printer, assign);
+        return;
+    }
     for (int i = 0; i < result.count; i++) {
         const char *value = evaluate(printer, assign, i);
         if (type_bits(type) != 16 || i + 1 == result.count) {

@@ -38,6 +38,8 @@ Test(cuda, edges_are_exact) {
         "-r bf16_r --transB T -m 128 -n 16 -k 94 --lda 136 --ldb 24",
         "-r bf16_r --transA T -m 65 -n 33 -k 93 --lda 95 --ldb 95 --alignment 2",
         "-r bf16_r --transA T -m 65 -n 33 -k 93 --lda 95 --ldb 95 --alignment 2 --workspace 0",
+        "-r f8_r --d_type f32_r --transB T -m 144 -n 272 -k 300 --tile 128x256 --workspace 0",
+        "-r f8_r --d_type f32_r --transB T -m 70 -n 33 -k 300 --workspace 0",
         "-r bf16_r --transA T -m 65 -n 33 -k 93 --lda 96 --ldb 96",
         "-r f16_r -m 33 -n 17 -k 400 --split-k 3",
         "-r f16_r -m 33 -n 17 -k 40 --alpha 0",

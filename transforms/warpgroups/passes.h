@@ -22,6 +22,9 @@ typedef struct {
 
 WarpgroupPlace warpgroup_place(Graph *graph);
 
+/* For a load whose value is only stored to a buffer with this inner axis. Returns what to store. */
+ValueId lay_out_in_transit(Rewrite *body, NodeId load, int inner);
+
 /* A buffer whose rows TMA and the matrix instructions can address. */
 BufferId add_swizzled_buffer(Graph *graph, Buffer buffer);
 /* Of an element, for a whole wave. */

@@ -61,6 +61,8 @@ static void stage_operand(Rewrite *body, Source *sources, NodeId multiply, int s
             *operation_at(graph, source->writer) =
                 (Operation){.tile = writer->tile, .buffer = source->buffer};
         } else {
+            if (is_loaded && !source->is_computed_with && holds(body->old, source->writer))
+                id = lay_out_in_transit(body, source->writer, inner);
             rewrite_add(body, OP_STORE_LDS,
                         &(Operation){.operands[0].value = id, .buffer = source->buffer});
         }
