@@ -3,6 +3,7 @@
 from heddle import _gradients, _native  # noqa: F401 (the first registers the derivatives)
 from heddle._devices import Statistics, emulator, statistics
 from heddle._functions import Activation, linear, matmul, scaled_mm
+from heddle._invariance import batch_invariant
 from heddle._layers import Linear, swap_linears
 from heddle._warm_up import warm_up
 
@@ -11,6 +12,7 @@ __all__ = [
     "Activation",
     "Linear",
     "Statistics",
+    "batch_invariant",
     "emulator",
     "linear",
     "matmul",

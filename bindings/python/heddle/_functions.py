@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from heddle import _native, _operators
+from heddle._invariance import is_batch_invariant
 
 Activation = Literal["relu", "gelu", "silu"]
 
@@ -64,14 +65,20 @@ def linear(
     if activation not in _ACTIVATIONS:
         raise ValueError(f"activation is {activation!r}, not None, 'relu', 'gelu' or 'silu'")
     fused, separate = _ACTIVATIONS[activation]
+    invariant = is_batch_invariant()
     if _needs_gradient(x, weight, bias):
-        return separate(_call(_operators.linear, x, weight, bias))
-    return _call(_operators.linear_inference, x, weight, bias, fused)
+        return separate(_call(_operators.linear, x, weight, bias, invariant))
+    return _call(_operators.linear_inference, x, weight, bias, invariant, fused)
+
+
+def multiply(a: Tensor, b: Tensor, batch_invariant: bool) -> Tensor:
+    operator = _operators.matmul if _needs_gradient(a, b) else _operators.matmul_inference
+    return _call(operator, a, b, batch_invariant)
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """`torch.matmul`, for vectors, matrices and broadcast batches of matrices."""
-    return _call(_operators.matmul if _needs_gradient(a, b) else _operators.matmul_inference, a, b)
+    return multiply(a, b, is_batch_invariant())
 
 
 def scaled_mm(
@@ -81,11 +88,13 @@ def scaled_mm(
     scale_b: Tensor,
     bias: Tensor | None = None,
     out_dtype: torch.dtype = torch.bfloat16,
+    use_fast_accum: bool = False,
 ) -> Tensor:
     """`torch._scaled_mm`: `(a @ b) * scale_a * scale_b + bias`, for fp8 [T, K] and [K, N].
 
     The scales are float32. Each is one value, or else `scale_a` is [T, 1] and `scale_b` [1, N].
+    With `use_fast_accum`, Hopper keeps only about 14 bits of the running sums.
     """
     tensors = (a, b, scale_a, scale_b, bias)
     operator = _operators.scaled_mm if _needs_gradient(*tensors) else _operators.scaled_mm_inference
-    return _call(operator, *tensors, out_dtype)
+    return _call(operator, *tensors, out_dtype, is_batch_invariant(), use_fast_accum)

@@ -1,5 +1,6 @@
 """The operators' derivatives. They are Heddle's products too, and so have derivatives in turn."""
 
+from functools import partial
 from math import prod
 from typing import Protocol
 
@@ -7,7 +8,7 @@ import torch
 from torch import Tensor
 
 from heddle import _operators
-from heddle._functions import matmul
+from heddle._functions import multiply
 
 Gradients = tuple[Tensor | None, ...]
 
@@ -16,6 +17,7 @@ class Context(Protocol):
     needs_input_grad: tuple[bool, ...]
     saved_tensors: tuple[Tensor, ...]
     shapes: list[torch.Size]
+    batch_invariant: bool
 
     def save_for_backward(self, *tensors: Tensor | None) -> None: ...
 
@@ -24,7 +26,8 @@ def _save_operands(ctx: Context, inputs: tuple[Tensor, ...], output: Tensor) -> 
     """Each operand is kept only for the other's gradient, so a frozen layer keeps no input."""
     needs_left, needs_right = ctx.needs_input_grad[:2]
     ctx.save_for_backward(inputs[0] if needs_right else None, inputs[1] if needs_left else None)
-    ctx.shapes = [each.shape for each in inputs if each is not None]
+    ctx.shapes = [each.shape for each in inputs if isinstance(each, Tensor)]
+    ctx.batch_invariant = bool(inputs[-1])
 
 
 def _as_matrix(tensor: Tensor) -> Tensor:
@@ -34,19 +37,22 @@ def _as_matrix(tensor: Tensor) -> Tensor:
 def _linear_backward(ctx: Context, gradient: Tensor) -> Gradients:
     x, weight = ctx.saved_tensors
     x_shape, weight_shape = ctx.shapes[:2]
-    needs_x, needs_weight, needs_bias = ctx.needs_input_grad
+    needs_x, needs_weight, needs_bias = ctx.needs_input_grad[:3]
     # One copy of a broadcast gradient serves both products, with the kernels that warm_up expects.
     rows = gradient.reshape(prod(x_shape[:-1]), prod(weight_shape[:-1])).contiguous()
     return (
-        matmul(rows, _as_matrix(weight)).view(x_shape) if needs_x else None,
-        matmul(rows.t(), _as_matrix(x)).view(weight_shape) if needs_weight else None,
+        multiply(rows, _as_matrix(weight), ctx.batch_invariant).view(x_shape) if needs_x else None,
+        # A sum over the tokens cannot be independent of them.
+        multiply(rows.t(), _as_matrix(x), False).view(weight_shape) if needs_weight else None,
         gradient.sum_to_size(ctx.shapes[2]) if needs_bias else None,
+        None,
     )
 
 
 def _matmul_backward(ctx: Context, gradient: Tensor) -> Gradients:
     a, b = ctx.saved_tensors
     a_shape, b_shape = ctx.shapes
+    matmul = partial(multiply, batch_invariant=ctx.batch_invariant)
     of_a = of_b = None
     if len(b_shape) == 1:
         gradient = gradient.unsqueeze(-1)
@@ -58,7 +64,7 @@ def _matmul_backward(ctx: Context, gradient: Tensor) -> Gradients:
         of_b = matmul(_as_matrix(a).t(), _as_matrix(gradient)).view(b_shape)
     elif ctx.needs_input_grad[1]:
         of_b = matmul(a.mT if a.dim() > 1 else a.unsqueeze(1), gradient).sum_to_size(b_shape)
-    return of_a, of_b
+    return of_a, of_b, None
 
 
 def _scaled_mm_backward(ctx: Context, gradient: Tensor) -> Gradients:

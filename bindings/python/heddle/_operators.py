@@ -55,17 +55,20 @@ def _define(
     return operator
 
 
-_LINEAR = "Tensor x, Tensor weight, Tensor? bias"
+_LINEAR = "Tensor x, Tensor weight, Tensor? bias, bool batch_invariant"
 linear = _define("linear", _LINEAR, _shapes.linear, autocast=True)
 linear_inference = _define(
     "linear_inference", f"{_LINEAR}, int activation", _shapes.linear, autocast=True
 )
 
-_MATMUL = "Tensor a, Tensor b"
+_MATMUL = "Tensor a, Tensor b, bool batch_invariant"
 matmul = _define("matmul", _MATMUL, _shapes.matmul, autocast=True)
 matmul_inference = _define("matmul_inference", _MATMUL, _shapes.matmul, autocast=True)
 
-_SCALED_MM = f"{_MATMUL}, Tensor scale_a, Tensor scale_b, Tensor? bias, ScalarType out_dtype"
+_SCALED_MM = (
+    "Tensor a, Tensor b, Tensor scale_a, Tensor scale_b, Tensor? bias, ScalarType out_dtype, "
+    "bool batch_invariant, bool use_fast_accum"
+)
 scaled_mm = _define("scaled_mm", _SCALED_MM, _shapes.scaled_mm, autocast=False)
 scaled_mm_inference = _define("scaled_mm_inference", _SCALED_MM, _shapes.scaled_mm, autocast=False)
 

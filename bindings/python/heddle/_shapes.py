@@ -20,12 +20,12 @@ def _check(left: Tensor, right: Tensor, right_axis: int, *others: Tensor | None)
     )
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None, activation: int = 0) -> Tensor:
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, *options: int) -> Tensor:
     _check(x, weight, -1, bias)
     return x.new_empty((*x.shape[:-1], *weight.shape[:-1]))
 
 
-def matmul(a: Tensor, b: Tensor) -> Tensor:
+def matmul(a: Tensor, b: Tensor, *options: bool) -> Tensor:
     _check(a, b, -2)
     batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     columns = b.shape[-1:] if b.dim() > 1 else ()
@@ -39,6 +39,7 @@ def scaled_mm(
     scale_b: Tensor,
     bias: Tensor | None,
     out_dtype: torch.dtype,
+    *options: bool,
 ) -> Tensor:
     _check(a, b, -2, scale_a, scale_b, bias)
     return a.new_empty((a.shape[0], b.shape[-1]), dtype=out_dtype)

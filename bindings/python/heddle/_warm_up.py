@@ -11,6 +11,7 @@ from tqdm.auto import tqdm
 
 from heddle import _native
 from heddle._devices import native_device, native_dtype
+from heddle._invariance import is_batch_invariant
 from heddle._layers import is_left_to_pytorch
 from heddle._operators import autocast_dtype
 
@@ -34,6 +35,7 @@ class Problem(NamedTuple):
     dtype: str
     left: Matrix
     right: Matrix
+    batch_invariant: bool
     has_bias: bool = False
     bias_misalignment: int = 0
 
@@ -50,11 +52,12 @@ class _Layer(NamedTuple):
     def problems(self, tokens: int, backward: bool) -> Iterator[Problem]:
         x = Matrix(tokens, self.weight.k, self.weight.k, 1)
         gradient = Matrix(tokens, self.weight.rows, self.weight.rows, 1)
-        yield Problem(self.dtype, x, self.weight, self.has_bias, self.bias_misalignment)
+        invariant = is_batch_invariant()
+        yield Problem(self.dtype, x, self.weight, invariant, self.has_bias, self.bias_misalignment)
         if backward:
-            yield Problem(self.dtype, gradient, self.weight.transposed())
+            yield Problem(self.dtype, gradient, self.weight.transposed(), invariant)
         if backward and self.is_trained:
-            yield Problem(self.dtype, gradient.transposed(), x.transposed())
+            yield Problem(self.dtype, gradient.transposed(), x.transposed(), False)
 
 
 def _as_multiplied(tensor: Tensor) -> Tensor:
@@ -100,7 +103,8 @@ def warm_up(
     """Compiles, on all cores, the kernels that the model's linear layers need. It runs nothing.
 
     `tokens` lists the numbers of tokens in a call, or is the largest of 1, 2, 3... With `backward`,
-    the gradients' kernels are compiled too. Call it inside `torch.autocast` if the model runs so.
+    the gradients' kernels are compiled too. Call it inside `torch.autocast` and
+    `heddle.batch_invariant` if the model runs so.
     """
     counts = _token_counts(tokens)
     layers: defaultdict[torch.device, set[_Layer]] = defaultdict(set)

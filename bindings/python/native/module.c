@@ -97,14 +97,14 @@ static int parse_matrix(PyObject *object, void *parsed) {
 static bool parse_problem(PyObject *problem, HeddleGemm *gemm) {
     View left, right, bias = {.rank = 1}, result = {0};
     const char *dtype;
-    int has_bias, bias_misalignment;
-    if (!PyArg_ParseTuple(problem, "sO&O&pi", &dtype, parse_matrix, &left, parse_matrix, &right,
-                          &has_bias, &bias_misalignment))
+    int batch_invariant, has_bias, bias_misalignment;
+    if (!PyArg_ParseTuple(problem, "sO&O&ppi", &dtype, parse_matrix, &left, parse_matrix, &right,
+                          &batch_invariant, &has_bias, &bias_misalignment))
         return false;
     left.dtype = right.dtype = bias.dtype = result.dtype = dtype_named(dtype);
     bias.data = (void *)(uintptr_t)bias_misalignment;
-    *gemm =
-        product_gemm(&(Product){&left, &right, .bias = has_bias ? &bias : NULL, .result = &result});
+    *gemm = product_gemm(&(Product){&left, &right, .bias = has_bias ? &bias : NULL,
+                                    .batch_invariant = batch_invariant, .result = &result});
     return true;
 }
 

@@ -43,11 +43,15 @@ static void append_size(View *view, int64_t size) {
 }
 
 /* One value for each column, if that is all that it holds, and otherwise one for each result. */
-static bool broadcast_bias(Call *call, View *bias, const View *result, int64_t columns) {
+static bool broadcast_bias(Call *call, const Product *product, int64_t columns) {
+    View *bias = product->bias;
+    const View *result = product->result;
     if (!bias)
         return true;
     bool is_vector =
         view_count(bias, 0, bias->rank - 1) == 1 && view_size_from_end(bias, 1) <= columns;
+    /* After scales the two are rounded differently, and one token's matrix looks like a vector. */
+    is_vector &= !(product->batch_invariant && product->left_scale && bias->rank > 1);
     if (!view_expand(bias, result->rank, result->sizes))
         return call_fail(call, "the bias %s cannot be broadcast to the result's %s",
                          view_shape(bias).text, view_shape(result).text);
@@ -77,7 +81,7 @@ static bool state_linear(Call *call, Product *product) {
         append_size(result, x->sizes[axis]);
     if (weight->rank == 2)
         append_size(result, columns);
-    return broadcast_bias(call, product->bias, result, columns);
+    return broadcast_bias(call, product, columns);
 }
 
 /* Gives the operand the result's batch axes, and an axis of rows. */
@@ -152,7 +156,7 @@ static bool state_scaled_mm(Call *call, Product *product) {
     view_transpose(b);
     return flatten_scale(call, product->left_scale, result, 0) &&
            flatten_scale(call, product->right_scale, result, 1) &&
-           broadcast_bias(call, product->bias, result, result->sizes[1]);
+           broadcast_bias(call, product, result->sizes[1]);
 }
 
 /* `result_dtype` is NULL if `state` decides it. */
@@ -175,8 +179,9 @@ static void linear(TorchValue *stack, uint64_t argument_count, uint64_t result_c
     call_take(&call, "x", stack[0], &x);
     call_take(&call, "the weight", stack[1], &weight);
     product.bias = call_take_optional(&call, "the bias", stack[2], &bias);
-    if (argument_count > 3)
-        product.activation = (HeddleActivation)stack[3].integer;
+    product.batch_invariant = stack[3].flag;
+    if (argument_count > 4)
+        product.activation = (HeddleActivation)stack[4].integer;
     finish(&call, state_linear, product, NULL, stack);
 }
 
@@ -187,7 +192,7 @@ static void matmul(TorchValue *stack, uint64_t argument_count, uint64_t result_c
     call_begin(&call, "matmul");
     call_take(&call, "a", stack[0], &a);
     call_take(&call, "b", stack[1], &b);
-    finish(&call, state_matmul, (Product){&a, &b}, NULL, stack);
+    finish(&call, state_matmul, (Product){&a, &b, .batch_invariant = stack[2].flag}, NULL, stack);
 }
 
 static void scaled_mm(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
@@ -201,6 +206,8 @@ static void scaled_mm(TorchValue *stack, uint64_t argument_count, uint64_t resul
     call_take(&call, "scale_a", stack[2], &scale_a);
     call_take(&call, "scale_b", stack[3], &scale_b);
     product.bias = call_take_optional(&call, "the bias", stack[4], &bias);
+    product.batch_invariant = stack[6].flag;
+    product.fast_accumulation = stack[7].flag;
     finish(&call, state_scaled_mm, product, dtype_with_code(stack[5].dtype), stack);
 }
 

@@ -51,14 +51,10 @@ static bool bias_is_matrix(const Product *product) {
     return product->bias && product->bias->rank > 1;
 }
 
-static uint32_t alignment_of(const Product *product) {
-    uintptr_t bits = FULL_ALIGNMENT | (uintptr_t)product->left->data |
-                     (uintptr_t)product->right->data | (uintptr_t)data_of(product->bias);
-    if (scale_kind(product->left_scale) == HEDDLE_SCALE_VECTOR)
-        bits |= (uintptr_t)product->left_scale->data;
-    if (scale_kind(product->right_scale) == HEDDLE_SCALE_VECTOR)
-        bits |= (uintptr_t)product->right_scale->data;
-    return (uint32_t)(bits & -bits);
+/* 0 for full alignment, so that calls which differ in nothing else share a selection. */
+static uint8_t alignment_of(const View *view) {
+    uintptr_t bits = (uintptr_t)data_of(view) % FULL_ALIGNMENT;
+    return (uint8_t)(bits & -bits);
 }
 
 HeddleGemm product_gemm(const Product *product) {
@@ -87,7 +83,14 @@ HeddleGemm product_gemm(const Product *product) {
         gemm.bias_type = product->bias->dtype->type;
     }
     gemm.activation = product->activation;
-    gemm.alignment = alignment_of(product);
+    gemm.batch_invariant = product->batch_invariant;
+    gemm.fast_accumulation = product->fast_accumulation;
+    gemm.alignments = (HeddleAlignments){.a = alignment_of(right),
+                                         .b = alignment_of(left),
+                                         .scale_a = alignment_of(product->right_scale),
+                                         .scale_b = alignment_of(product->left_scale)};
+    *(bias_is_matrix(product) ? &gemm.alignments.c : &gemm.alignments.bias) =
+        alignment_of(product->bias);
     gemm.workspace_bytes = WORKSPACE_BYTES;
     return gemm;
 }

@@ -12,6 +12,7 @@ typedef struct {
     View *bias;                     /* the result's shape, or [columns]; or NULL */
     View *left_scale, *right_scale; /* [1], or one for each row or column; or NULL */
     HeddleActivation activation;
+    bool batch_invariant, fast_accumulation;
     View *result; /* contiguous, with batch x rows x columns elements */
 } Product;
 

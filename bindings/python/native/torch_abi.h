@@ -14,6 +14,7 @@ typedef union TorchValue {
     union TorchValue *optional;
     int64_t integer;
     int32_t dtype;
+    bool flag;
 } TorchValue;
 
 /* Takes the arguments from the stack, and leaves the results at its start. */

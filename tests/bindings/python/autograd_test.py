@@ -138,14 +138,17 @@ class Compiling(OnDevice):
         operators = torch.ops.heddle
         x, weight, bias = trained((2, 4, 8), (16, 8), (16,))
         scaled = (self.fp8, self.fp8.t(), self.scale, self.scale, bias.detach(), torch.float16)
-        torch.library.opcheck(operators.linear, (x, weight, bias))
-        torch.library.opcheck(operators.linear_inference, (x.detach(), weight.detach(), None, 1))
-        torch.library.opcheck(operators.matmul, tuple(trained((2, 1, 8, 8), (3, 8, 16))))
-        torch.library.opcheck(operators.matmul_inference, (integers(8), integers(2, 8, 16)))
+        switched = (*scaled, True, True)
+        torch.library.opcheck(operators.linear, (x, weight, bias, True))
+        torch.library.opcheck(
+            operators.linear_inference, (x.detach(), weight.detach(), None, False, 1)
+        )
+        torch.library.opcheck(operators.matmul, (*trained((2, 1, 8, 8), (3, 8, 16)), False))
+        torch.library.opcheck(operators.matmul_inference, (integers(8), integers(2, 8, 16), True))
         # The fourth check, of the schema, calls allclose on the inputs, and PyTorch has none for fp8.
         checks = ("test_autograd_registration", "test_faketensor", "test_aot_dispatch_dynamic")
-        torch.library.opcheck(operators.scaled_mm, scaled, test_utils=checks)
-        torch.library.opcheck(operators.scaled_mm_inference, scaled, test_utils=checks)
+        torch.library.opcheck(operators.scaled_mm, switched, test_utils=checks)
+        torch.library.opcheck(operators.scaled_mm_inference, switched, test_utils=checks)
 
     def test_one_graph_serves_every_token_count(self) -> None:
         compiled = torch.compile(everything, fullgraph=True, dynamic=True, backend="aot_eager")
