@@ -62,6 +62,7 @@ void time_token_sweep(Speed *speed);
 void time_model_shapes(Speed *speed);
 void time_choices(Speed *speed);
 void time_workspaces(Speed *speed);
+void time_invariance(Speed *speed);
 void time_against_measured(Speed *speed);
 void print_timings(Speed *speed);
 void time_compiler(Speed *speed);

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #define MX(type, mode) "-r " type " --d_type bf16_r --scaleA " mode " --scaleB " mode
 #define PICK(random, array) (array)[random_between(random, 0, COUNT_OF(array) - 1)]
@@ -139,6 +140,26 @@ static const char *draw_either(Speed *speed, Random *random) {
 void time_workspaces(Speed *speed) {
     compare_on_random(speed, draw_either, cost_of_offering, "with over without", 0, 1.03);
     compare_on_random(speed, draw_either, cost_of_withholding, "without over with", 0, 3);
+}
+
+static const char *draw_serving_problem(Speed *speed, Random *random) {
+    const char *text = draw_model_problem(speed, random);
+    return strstr(text, "--transA T") ? text : draw_serving_problem(speed, random);
+}
+
+static double cost_of_invariance(Speed *speed, const Measure *ours, const char **remark) {
+    HeddleGemm gemm = ours->problem.gemm;
+    gemm.batch_invariant = true;
+    Measure fixed;
+    require(&speed->arena, measure(speed, &gemm, NULL, &fixed));
+    *remark =
+        arena_printf(&speed->arena, "; invariant %s", describe_config(speed, &fixed.plan.config));
+    return fixed.cycles / ours->cycles;
+}
+
+void time_invariance(Speed *speed) {
+    compare_on_random(speed, draw_serving_problem, cost_of_invariance, "with over without", 1.15,
+                      0);
 }
 
 static void print_timing(Speed *speed, const char *text, const HeddleGemm *gemm,
