@@ -11,13 +11,15 @@ static bool is_utf16(const char *text, size_t size) {
 }
 
 Lines lines_read(Arena *arena, const char *path) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    static const char byte_order_mark[] = "\xEF\xBB\xBF", no_break_space[] = "\xC2\xA0";
     size_t size;
     char *text = file_read(arena, path, MAX_TEXT_FILE_BYTES, &size);
     if (is_utf16(text, size))
         arena_fail(arena, HEDDLE_INVALID, "%s: not UTF-8 text, but UTF-16 or binary", path);
     for (char *at = text; (at += strlen(at)) < text + size;)
         *at = ' ';
+    for (char *at = text; (at = strstr(at, no_break_space));)
+        memset(at, ' ', strlen(no_break_space));
     if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
         text += strlen(byte_order_mark);
     return (Lines){.path = path, .rest = text};

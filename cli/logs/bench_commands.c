@@ -16,6 +16,18 @@ static bool is_option(const char *word) {
     return word[0] == '-' && isalpha((unsigned char)word[1 + (word[1] == '-')]);
 }
 
+/* What word processors make of one hyphen or of two. */
+static bool starts_with_long_dash(const char *word) {
+    return strncmp(word, "\u2013", strlen("\u2013")) == 0 ||
+           strncmp(word, "\u2014", strlen("\u2014")) == 0;
+}
+
+/* The shell's backslash, or the word that PowerShell or cmd has for it. */
+static bool is_continued(const char *text, const char *end) {
+    return (end > text && end[-1] == '\\') ||
+           (end > text + 1 && strchr("`^", end[-1]) && strchr(blanks, end[-2]));
+}
+
 /* A program that is only mentioned has no option after it. */
 static Program find_program(const char *text) {
     static const char *const libraries[] = {"hipblaslt", "rocblas"};
@@ -24,7 +36,9 @@ static Program find_program(const char *text) {
         after += strncasecmp(after, ".exe", 4) == 0 ? 4 : 0;
         after += *after == '"' || *after == '\'';
         const char *first = after + strspn(after, blanks);
-        if (!(first > after && is_option(first)) && strcmp(first, "\\") != 0)
+        bool has_option = is_option(first) || (starts_with_long_dash(first) &&
+                                               isalpha((unsigned char)first[strlen("\u2013")]));
+        if (!(first > after && has_option) && !(*first && !first[1] && is_continued(at, first + 1)))
             continue;
         for (size_t i = 0; i < COUNT_OF(libraries); i++) {
             size_t length = strlen(libraries[i]);
@@ -51,7 +65,7 @@ static bool starts_with_our_option(const char *text) {
 /* After a backslash, and also where a command was wrapped without one. */
 static void join_continuations(LogReader *reader, char *text) {
     for (char *end = text + strlen(text);;) {
-        bool continued = end > text && end[-1] == '\\';
+        bool continued = is_continued(text, end);
         if (continued)
             *--end = '\0';
         if (!reader->next.text || has_bench_command(reader->next.text))
@@ -110,6 +124,10 @@ static HeddleStatus apply_words(Words *words, Call *call) {
     Words strays = {0};
     TRY(options_parse((OptionGroup[]){REQUEST_GROUPS(&call->request), {0}}, words->count,
                       (char **)words->at, &strays));
+    for (int i = 0; i < strays.count; i++)
+        if (starts_with_long_dash(strays.at[i]) && strlen(strays.at[i]) > strlen("\u2013"))
+            return fail(HEDDLE_INVALID, "'%.40s' starts with a long dash; write - or --",
+                        strays.at[i]);
     if (strays.count && (strays.at[0] != words->at[words->count - strays.count] ||
                          isdigit((unsigned char)strays.at[0][0]) || strays.at[0][0] == '$'))
         return fail(HEDDLE_INVALID, "unexpected word '%.40s'", strays.at[0]);

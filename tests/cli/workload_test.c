@@ -91,6 +91,8 @@ Test(workload, what_would_change_the_result_is_refused) {
         "- {function: matmul, M: 8, N: 8, K: 8, new_key: 1}",
         "hipblaslt-bench -m 4 096",
         "hipblaslt-bench -m $M",
+        "hipblaslt-bench \u2013m 8",
+        "hipblaslt-bench -m 8 \u2014transA T",
         "hipblaslt-bench -m 8 [rank1]: -n 8",
         "hipblaslt-bench --betai 0.5",
         "hipblaslt-bench --batch_count 2 --bias_vector --bias_stride 128",
@@ -144,6 +146,9 @@ static const char *const typed_forms[] = {
     "{\"log\":\"hipblaslt-bench -m 96 -n 64 -k 32 --transA T\\n\",\"stream\":\"stdout\"}",
     "hipblaslt-bench \\\n  -m 96 -n \\\r\n 64 \\\n  -k 32 --transA T",
     "[rank1]: hipblaslt-bench -m 96 \\\n[rank1]:   -n 64 -k 32 --transA T",
+    "hipblaslt-bench\u00A0-m\u00A096 -n 64\u00A0-k 32 --transA T \u2014 the slow one",
+    "hipblaslt-bench.exe `\n  -m 96 -n 64 `\n  -k 32 --transA T",
+    "hipblaslt-bench.exe -m 96 -n 64 ^\n  -k 32 --transA T",
     "hipblaslt-bench -m 96 -n 64\n    -k 32 --transA T",
     "hipblaslt-bench --api_method c -m 96 -n 64 -k 32 --alpha 1.000000 --alphai 0.000000 --betai 0 "
         "--transA T --batch_count 1 --batch_mode 0 --scale_type f16_r --bias_type invalid "
