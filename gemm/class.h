@@ -52,6 +52,7 @@ typedef struct {
     uint8_t target;       /* TargetId */
     uint8_t part;         /* GemmPart */
     uint8_t policy;       /* TilePolicy */
+    uint8_t caches;       /* L2 caches that workgroups are dealt to, unless tiles follow the grid */
     uint8_t group_bits;   /* that number a group, if tiles are grouped */
     uint8_t waves[3], matrix_rows, stages;
     uint8_t split_tf32;

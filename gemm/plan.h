@@ -10,6 +10,14 @@ typedef struct {
     int32_t cu_count;
 } Machine;
 
+/* L2 caches. A partition of the chip has only its own. */
+static inline int machine_caches(const Machine *machine) {
+    const Target *target = machine->target;
+    int64_t caches = (int64_t)machine->cu_count * target->cache_count + target->cu_count - 1;
+    return (int)(caches / target->cu_count < target->cache_count ? caches / target->cu_count
+                                                                 : target->cache_count);
+}
+
 enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 2 * GEMM_OPERAND_COUNT, CACHE_LINE_BYTES = 128 };
 
 /* Of clusters that take many tiles each; else zeroed. The last few of those that run at once can

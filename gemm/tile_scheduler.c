@@ -27,10 +27,10 @@ static ExprId open_loop(Gemm *gemm, const char *name, ExprId count) {
 static DimId renumbered_workgroup(Gemm *gemm) {
     Graph *graph = gemm->graph;
     ExprPool *pool = gemm->pool;
-    if (graph->target->cache_count == 1)
+    if (gemm->kernel->caches <= 1)
         return graph->workgroup[0];
     DimId digits[2];
-    coordinates_flatten(&graph->coordinates, graph->workgroup[0], SIZES(graph->target->cache_count),
+    coordinates_flatten(&graph->coordinates, graph->workgroup[0], SIZES(gemm->kernel->caches),
                         digits);
     ExprId turn = index_of(graph, digits[0]), cache = index_of(graph, digits[1]);
     ExprId before = expr_multiply(pool, cache, gemm_argument(gemm, ARG_PER_CACHE));

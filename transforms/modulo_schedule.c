@@ -181,13 +181,27 @@ static int busy_cycles(const Graph *graph, TimedList list, OpKind kind, int byte
     return bytes / bytes_per_cycle;
 }
 
+/* Buffers take turns. One may come from HBM and another from L2, and in bursts, each would leave
+ * the other's path idle. */
 static void spread(Timing *timing, OpKind kind, int from, int span) {
-    int count = 0, seen = 0;
+    Graph *graph = timing->graph;
+    int *counts = arena_new(&graph->arena, int, graph->buffers.count), total = 0;
+    int *placed = arena_new(&graph->arena, int, graph->buffers.count);
     VEC_EACH (timed, timing->step->copies)
-        count += kind_of(timing->graph, timed->node) == kind;
-    VEC_EACH (timed, timing->step->copies)
-        if (kind_of(timing->graph, timed->node) == kind)
-            timed->time = from + seen++ * span / count;
+        if (kind_of(graph, timed->node) == kind)
+            counts[operation_at(graph, timed->node)->buffer.index]++, total++;
+    for (int turn = 0; turn < total; turn++) {
+        uint32_t due = 0;
+        for (uint32_t i = 1; i < graph->buffers.count; i++)
+            if (placed[i] < counts[i] &&
+                (!due || placed[i] * counts[due] < placed[due] * counts[i]))
+                due = i;
+        int skipped = placed[due]++;
+        VEC_EACH (timed, timing->step->copies)
+            if (kind_of(graph, timed->node) == kind &&
+                operation_at(graph, timed->node)->buffer.index == due && !skipped--)
+                timed->time = from + turn * span / total;
+    }
 }
 
 static void time_copies(Timing *timing, int issue_cycles) {

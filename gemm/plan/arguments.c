@@ -36,8 +36,8 @@ static int64_t integer_value(const GemmCall *call, const Launch *launch, Argumen
     case ARG_POINTER: return (int64_t)placement_of(call, launch, slot.of).pointer;
     case ARG_LD: return placement_of(call, launch, slot.of).ld_bytes;
     case ARG_STRIDE: return placement_of(call, launch, slot.of).stride_bytes;
-    case ARG_PER_CACHE: return workgroups / target_by_id(kernel->target)->cache_count;
-    case ARG_EXTRA_WORKGROUPS: return workgroups % target_by_id(kernel->target)->cache_count;
+    case ARG_PER_CACHE: return workgroups / kernel->caches;
+    case ARG_EXTRA_WORKGROUPS: return workgroups % kernel->caches;
     case ARG_BATCH_TILES: return (int64_t)launch->tiles[0] * launch->tiles[1];
     case ARG_BAND_TILES: return (int64_t)launch->band * launch->tiles[1];
     case ARG_BAND_ROWS: return launch->band;

@@ -145,6 +145,7 @@ Launch *add_launch(const Planner *planner, Plan *plan, GemmPart part, TilePolicy
     kernel->target = planner->target->id;
     kernel->part = part;
     kernel->policy = policy;
+    kernel->caches = policy == TILES_GRID ? 0 : (uint8_t)machine_caches(planner->machine);
     for (int axis = 0; axis < 3; axis++)
         launch->grid[axis] = kernel->multiple[axis] = 1;
     return launch;

@@ -55,7 +55,10 @@ typedef struct {
     int vgprs;           /* of those, what cannot be in AGPRs */
     int carried;         /* registers that copies pass through */
     int copies, reads;   /* instructions of a wave in a K step */
-    int read_bytes;      /* from LDS, by a lane in a K step */
+    int carried_copies, far_copies; /* of those: through registers, and with 64-bit addresses */
+    int copy_cycles;                /* the least for which the copies of a K step hold L1 */
+    int read_bytes;                 /* from LDS, by a lane in a K step */
+    int conflicting_bytes;          /* of those, what no swizzle keeps from bank conflicts */
     /* Where TMA copies. */
     int64_t streamed_bytes; /* that one K step of all CUs takes of operands that are read once */
     bool lends_registers;

@@ -4,8 +4,12 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 static void keep(Search *search, const HeddleConfig *config, double cycles) {
+    for (size_t i = 0; i < search->count; i++)
+        if (cycles == search->cycles[i] && memcmp(config, &search->configs[i], sizeof *config) == 0)
+            return;
     size_t place = search->count;
     for (; place > 0 && cycles < search->cycles[place - 1]; place--)
         if (place < search->capacity) {

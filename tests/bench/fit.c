@@ -1,7 +1,9 @@
-/* Fits Hopper's cost model to the tables of `bench-cublaslt --candidates N`, and prints the list
- * for gemm/plan/sm90a/cost.h. Every fourth shape is held out, to judge the fit. It needs no GPU. */
+/* Fits a target's cost model to tables of times, and prints the list for its cost.h. Hopper's come
+ * from `bench-cublaslt --candidates N`, and gfx950's from `bench-speed timings`. Every fourth shape
+ * is held out, to judge the fit. With --rows, it only lists each prediction. It needs no GPU. */
+#include "gemm/plan/gfx950/cost.h"
 #include "gemm/plan/sm90a/cost.h"
-#include "gemm/plan/sm90a/planner.h"
+#include "selection/config_name.h"
 #include "support/file.h"
 #include "support/types.h"
 #include "tests/bench/bench.h"
@@ -11,11 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    CYCLES_PER_MICROSECOND = 1755,
-    HELD_OUT_EVERY = 4,
-    COST_COUNT = sizeof(Sm90aCosts) / sizeof(double)
-};
+enum { HELD_OUT_EVERY = 4, MOST_CELLS = 16 };
 
 typedef struct {
     HeddleConfig config;
@@ -25,26 +23,60 @@ typedef struct {
 } Timing;
 
 typedef struct {
+    const char *text;
     Problem problem;
     Planner planner;
     Vec(Timing) timings;
     double best; /* of their cycles */
 } TimedShape;
 
+typedef union {
+    Sm90aCosts sm90a;
+    Gfx950Costs gfx950;
+    double at[MAX(sizeof(Sm90aCosts), sizeof(Gfx950Costs)) / sizeof(double)];
+} Costs;
+
+typedef struct {
+    const char *name, *meaning;
+    double value;
+} Constant;
+
+/* A table's heading for its times tells its target. */
+typedef struct {
+    const char *heading;
+    const Target *target;
+    double cycles_per_microsecond;
+    double error_weight;       /* beside that of a bad choice; less where times are noisy */
+    const Constant *constants; /* end with a zeroed one */
+} Model;
+
+#define X(name, value, meaning) {#name, meaning, value},
+static const Model models[] = {
+    {" Heddle µs ", &target_sm90a, 1755, 0.3, (const Constant[]){SM90A_COSTS(X){0}}},
+    {" Modelled µs ", &target_gfx950, 1500, 2, (const Constant[]){GFX950_COSTS(X){0}}}};
+#undef X
+
 typedef struct {
     Arena arena;
     char **paths;
+    bool lists_rows;
+    const Model *model;
     Machine machine;
+    int problem_cell, time_cell, kernel_cell;
     Vec(TimedShape *) shapes;
 } Fit;
 
-typedef union {
-    Sm90aCosts named;
-    double at[COST_COUNT];
-} Costs;
+static double predict(const Costs *costs, const TimedShape *shape, const Timing *timing) {
+    const Planner *planner = &shape->planner;
+    return planner->target == &target_sm90a
+               ? sm90a_cycles_with(&costs->sm90a, planner, &timing->config, &timing->footprint,
+                                   &timing->split)
+               : gfx950_cycles_with(&costs->gfx950, planner, &timing->config, &timing->footprint,
+                                    &timing->split);
+}
 
 /* Of "1792x33536x2816 NT bf16 to f32, beta 1". */
-static void add_shape(Fit *fit, char *text) {
+static HeddleGemm described_gemm(Fit *fit, char *text) {
     HeddleGemm gemm = HEDDLE_GEMM_INIT;
     gemm.beta = strstr(text, "beta") != NULL;
     gemm.workspace_bytes = UINT32_MAX;
@@ -57,29 +89,52 @@ static void add_shape(Fit *fit, char *text) {
     gemm.trans_a = layout[0] == 'T', gemm.trans_b = layout[1] == 'T';
     (void)type_from_name(operands, &gemm.type_a);
     (void)type_from_name(result, &gemm.type_d);
+    return gemm;
+}
+
+static void add_shape(Fit *fit, char *text) {
+    HeddleGemm gemm =
+        strstr(text, " -m ") ? gemm_of_options(&fit->arena, text) : described_gemm(fit, text);
     TimedShape *shape = arena_new(&fit->arena, TimedShape, 1);
+    shape->text = text;
     shape->best = INFINITY;
     require(&fit->arena, problem_from_gemm(&gemm, &shape->problem));
     require(&fit->arena, planner_start(&shape->planner, &shape->problem, &fit->machine));
     vec_push(&fit->arena, fit->shapes, shape);
 }
 
+static void read_heading(Fit *fit, const char *cell, int position) {
+    if (strcmp(cell, " Problem ") == 0)
+        fit->problem_cell = position;
+    if (strcmp(cell, " Kernel ") == 0)
+        fit->kernel_cell = position;
+    for (const Model *model = models; model < models + COUNT_OF(models); model++)
+        if (strcmp(cell, model->heading) == 0) {
+            if (fit->model && fit->model != model)
+                arena_fail(&fit->arena, HEDDLE_INVALID, "the tables are of two targets");
+            fit->model = model;
+            fit->machine = (Machine){model->target, model->target->cu_count};
+            fit->time_cell = position;
+        }
+}
+
+/* A row that names no problem is of the one before. */
 static void add_row(Fit *fit, char *line) {
-    enum { PROBLEM = 2, MICROSECONDS = 4, KERNEL = 9, CELLS };
-    char *cells[CELLS], name[HEDDLE_MAX_NAME];
-    for (int i = 0; i < CELLS; i++)
-        cells[i] = strsep(&line, "|");
+    char *cells[MOST_CELLS] = {0}, name[HEDDLE_MAX_NAME];
+    for (int i = 0; i < MOST_CELLS && line; i++)
+        read_heading(fit, cells[i] = strsep(&line, "|"), i);
     Timing timing = {HEDDLE_CONFIG_INIT};
-    if (!cells[KERNEL] || sscanf(cells[KERNEL], "%127s", name) != 1 ||
+    if (!fit->model || !cells[fit->kernel_cell] ||
+        sscanf(cells[fit->kernel_cell], "%127s", name) != 1 ||
         heddle_config_from_name(name, &timing.config) != HEDDLE_OK)
         return;
-    if (strchr(cells[PROBLEM], 'x') || !fit->shapes.count)
-        add_shape(fit, cells[PROBLEM]);
+    if (strpbrk(cells[fit->problem_cell], "x-") || !fit->shapes.count)
+        add_shape(fit, cells[fit->problem_cell]);
     TimedShape *shape = fit->shapes.at[fit->shapes.count - 1];
-    if (!sm90a_fits(&shape->planner, &timing.config, true, &timing.footprint))
+    if (!shape->planner.hooks->fits(&shape->planner, &timing.config, true, &timing.footprint))
         arena_escape(&fit->arena, HEDDLE_UNSUPPORTED);
     timing.split = split_work(&shape->planner, &timing.config);
-    timing.cycles = CYCLES_PER_MICROSECOND * strtod(cells[MICROSECONDS], NULL);
+    timing.cycles = fit->model->cycles_per_microsecond * strtod(cells[fit->time_cell], NULL);
     shape->best = fmin(shape->best, timing.cycles);
     vec_push(&fit->arena, shape->timings, timing);
 }
@@ -91,13 +146,12 @@ typedef struct {
 
 /* What matters is the time of the kernel that the model chooses. To make that smooth, each kernel
  * is chosen with odds that fall with its prediction. The errors keep the constants meaningful. */
-static void score_shape(const Sm90aCosts *costs, const TimedShape *shape, Score *score) {
-    const double sharpness = 50, error_weight = 0.3;
+static void score_shape(const Model *model, const Costs *costs, const TimedShape *shape,
+                        Score *score) {
+    const double sharpness = 50;
     double odds = 0, expected = 0, errors = 0, least = INFINITY, chosen = 0;
     VEC_EACH (timing, shape->timings) {
-        double predicted = log(sm90a_cycles_with(costs, &shape->planner, &timing->config,
-                                                 &timing->footprint, &timing->split) /
-                               shape->best);
+        double predicted = log(predict(costs, shape, timing) / shape->best);
         double regret = log(timing->cycles / shape->best),
                chance = exp(-sharpness * fmin(predicted, 10));
         odds += chance;
@@ -106,7 +160,7 @@ static void score_shape(const Sm90aCosts *costs, const TimedShape *shape, Score 
         chosen = predicted < least ? regret : chosen;
         least = fmin(least, predicted);
     }
-    score->loss += expected / odds + error_weight * errors / shape->timings.count;
+    score->loss += expected / odds + model->error_weight * errors / shape->timings.count;
     score->regret += chosen;
     score->worst = fmax(score->worst, chosen);
 }
@@ -116,7 +170,7 @@ static Score score_of(const Fit *fit, const Costs *costs, bool held_out) {
     int count = 0;
     for (uint32_t i = 0; i < fit->shapes.count; i++)
         if ((i % HELD_OUT_EVERY == 0) == held_out) {
-            score_shape(&costs->named, fit->shapes.at[i], &score);
+            score_shape(fit->model, costs, fit->shapes.at[i], &score);
             count++;
         }
     return (Score){score.loss / count, exp(score.regret / count), exp(score.worst)};
@@ -135,13 +189,23 @@ static void descend(const Fit *fit, Costs *costs) {
     for (int halvings = 0; halvings < 6; halvings++)
         for (bool moved = true; moved;) {
             moved = false;
-            for (int i = 0; i < 2 * COST_COUNT; i++) {
+            for (int i = 0; fit->model->constants[i / 2].name; i++) {
                 Costs tried = *costs;
                 tried.at[i / 2] *= exp(ldexp(i % 2 ? -0.5 : 0.5, -halvings));
                 double tried_loss = score_of(fit, &tried, false).loss;
                 if (tried_loss < loss - least_gain)
                     *costs = tried, loss = tried_loss, moved = true;
             }
+        }
+}
+
+static void list_rows(const Fit *fit, const Costs *costs) {
+    char name[HEDDLE_MAX_NAME];
+    VEC_EACH (shape, fit->shapes)
+        VEC_EACH (timing, (*shape)->timings) {
+            config_name(&timing->config, name);
+            printf("|%s| %s | %.0f | %.0f |\n", (*shape)->text, name, timing->cycles,
+                   predict(costs, *shape, timing));
         }
 }
 
@@ -154,19 +218,25 @@ static void run(void *context) {
             add_row(fit, line);
     }
     if (fit->shapes.count < HELD_OUT_EVERY)
-        arena_fail(&fit->arena, HEDDLE_INVALID, "usage: bench-fit TABLE...");
-    Costs costs = {sm90a_costs};
+        arena_fail(&fit->arena, HEDDLE_INVALID, "usage: bench-fit [--rows] TABLE...");
+    const Constant *constants = fit->model->constants;
+    Costs costs = {0};
+    for (int i = 0; constants[i].name; i++)
+        costs.at[i] = constants[i].value;
+    if (fit->lists_rows) {
+        list_rows(fit, &costs);
+        return;
+    }
     report(fit, "As it is", &costs);
     descend(fit, &costs);
     report(fit, "Fitted", &costs);
-#define X(name, value, meaning) \
-    printf("    X(%s, %.3g, \"%s\") \\\n", #name, costs.named.name, meaning);
-    SM90A_COSTS(X)
-#undef X
+    for (int i = 0; constants[i].name; i++)
+        printf("    X(%s, %.3g, \"%s\") \\\n", constants[i].name, costs.at[i],
+               constants[i].meaning);
 }
 
 int main(int argc, char **argv) {
-    (void)argc;
-    Fit fit = {.paths = argv + 1, .machine = {&target_sm90a, target_sm90a.cu_count}};
+    bool lists_rows = argc > 1 && strcmp(argv[1], "--rows") == 0;
+    Fit fit = {.paths = argv + 1 + lists_rows, .lists_rows = lists_rows};
     return run_benchmark(&fit.arena, run, &fit);
 }

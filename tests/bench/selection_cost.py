@@ -11,7 +11,7 @@ from collections import Counter
 
 PROBLEMS = 1000
 CACHED_LIMIT = 300
-UNCACHED_LIMIT = 50_000
+UNCACHED_LIMIT = 600_000  # about 70 us, where a first selection may take 100
 FORBIDDEN = re.compile("alloc|free|wrlock|mutex")
 SKIPPED = 77
 

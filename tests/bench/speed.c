@@ -19,19 +19,13 @@ static const struct {
     void (*run)(Speed *speed);
     bool needs_triton;
 } sections[] = {
-    {"compile", time_compiler, true},
-    {"loops", time_main_loops, false},
-    {"tiles", time_untuned_tiles, false},
-    {"triton", time_against_triton, false},
-    {"aiter", time_against_aiter, false},
-    {"shapes", time_shapes, false},
-    {"ragged", time_ragged_sizes, false},
-    {"sweep", time_token_sweep, false},
-    {"models", time_model_shapes, false},
-    {"choices", time_choices, false},
-    {"workspace", time_workspaces, false},
-    {"measured", time_against_measured, false},
-    {"invariance", time_invariance, false},
+    {"compile", time_compiler, true},       {"loops", time_main_loops, false},
+    {"tiles", time_untuned_tiles, false},   {"triton", time_against_triton, false},
+    {"aiter", time_against_aiter, false},   {"shapes", time_shapes, false},
+    {"ragged", time_ragged_sizes, false},   {"sweep", time_token_sweep, false},
+    {"models", time_model_shapes, false},   {"choices", time_choices, false},
+    {"workspace", time_workspaces, false},  {"measured", time_against_measured, false},
+    {"invariance", time_invariance, false}, {"kernels", count_layer_kernels, false},
     {"timings", print_timings, false}, /* last, and only if asked for */
 };
 

@@ -59,6 +59,10 @@ void time_against_aiter(Speed *speed);
 void time_shapes(Speed *speed);
 void time_ragged_sizes(Speed *speed);
 void time_token_sweep(Speed *speed);
+/* The options of a random layer that serves tokens. */
+const char *draw_layer(Speed *speed, Random *random);
+
+void count_layer_kernels(Speed *speed);
 void time_model_shapes(Speed *speed);
 void time_choices(Speed *speed);
 void time_workspaces(Speed *speed);

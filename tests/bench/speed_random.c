@@ -21,15 +21,22 @@ static const char *problem_text(Speed *speed, const int64_t size[3], const char 
                         size[0], size[1], size[2], layout[0], layout[1], rest);
 }
 
-/* Three in four are a layer that serves tokens, and the rest its gradients. */
-static const char *draw_model_problem(Speed *speed, Random *random) {
+const char *draw_layer(Speed *speed, Random *random) {
     static const char *const types[] = {"-r bf16_r", "-r bf16_r", "-r f8_r --d_type bf16_r",
                                         MX("f4_r", "1001")};
-    int64_t outputs = draw_size(random, 768, 32768, 128);
-    int64_t inputs = draw_size(random, 768, 32768, 128), kind = random_between(random, 0, 7);
-    int64_t tokens = kind > 1 ? draw_size(random, 1, 8192, 1) : draw_size(random, 512, 8192, 256);
+    int64_t size[3];
+    for (int axis = 0; axis < 3; axis++)
+        size[axis] = axis == 1 ? draw_size(random, 1, 8192, 1) : draw_size(random, 768, 32768, 128);
+    return problem_text(speed, size, "TN", PICK(random, types));
+}
+
+/* Three in four are a layer that serves tokens, and the rest its gradients. */
+static const char *draw_model_problem(Speed *speed, Random *random) {
+    int64_t kind = random_between(random, 0, 7);
     if (kind > 1)
-        return problem_text(speed, (int64_t[]){outputs, tokens, inputs}, "TN", PICK(random, types));
+        return draw_layer(speed, random);
+    int64_t outputs = draw_size(random, 768, 32768, 128);
+    int64_t inputs = draw_size(random, 768, 32768, 128), tokens = draw_size(random, 512, 8192, 256);
     return kind ? problem_text(speed, (int64_t[]){inputs, tokens, outputs}, "NN", "-r bf16_r")
                 : problem_text(speed, (int64_t[]){inputs, outputs, tokens}, "NT",
                                "-r bf16_r --d_type f32_r");
@@ -163,13 +170,13 @@ void time_invariance(Speed *speed) {
 }
 
 static void print_timing(Speed *speed, const char *text, const HeddleGemm *gemm,
-                         const HeddleConfig *config) {
+                         const HeddleConfig *config, bool is_first) {
     Measure timed;
     char name[HEDDLE_MAX_NAME];
     if (!try_case(speed, text, gemm, config, &timed))
         return;
     config_name(&timed.plan.config, name);
-    printf("| %s | %.4f | %s |\n", text, timed.cycles / (1e3 * CLOCK_GHZ), name);
+    printf("| %s | %.4f | %s |\n", is_first ? text : "", timed.cycles / (1e3 * CLOCK_GHZ), name);
 }
 
 /* Half are the cost model's favourites. The rest lie ever further down its list, so that a fit also
@@ -187,7 +194,7 @@ void print_timings(Speed *speed) {
         require(&speed->arena, problem_from_gemm(&gemm, &problem));
         size_t count = plan_candidates(&problem, &speed->machine, configs, MOST_CANDIDATES);
         for (size_t taken = 0, at = 0; taken < (size_t)wanted && at < count; taken++) {
-            print_timing(speed, text, &gemm, &configs[at]);
+            print_timing(speed, text, &gemm, &configs[at], !taken);
             at += 1 + random_between(&random, 0, MAX(2 * (int)taken - wanted, 0));
         }
         (void)fflush(stdout);

@@ -1,10 +1,9 @@
 /* A layer served at every token count: few kernels must do, each near the best for its count. */
 #include "tests/bench/speed_measure.h"
 
-#include <stdio.h>
 #include <string.h>
 
-enum { SIZE = 4096, MOST_KERNELS = 16 };
+enum { SIZE = 4096, MOST_TOKENS = 8192, MOST_KERNELS = 24 };
 
 static HeddleGemm layer(int64_t tokens) {
     return gemm_of(SIZE, tokens, SIZE, "TN", HEDDLE_BF16, HEDDLE_BF16, HEDDLE_SCALE_NONE);
@@ -24,11 +23,48 @@ static void add_kernels(Speed *speed, Kernels *kernels, const Plan *plan) {
     }
 }
 
-static HeddleStatus plan_layer(const Speed *speed, int64_t tokens, Plan *plan) {
-    HeddleGemm gemm = layer(tokens);
+static Plan plan_of(Speed *speed, const HeddleGemm *gemm, const HeddleConfig *config) {
     Problem problem;
-    TRY(problem_from_gemm(&gemm, &problem));
-    return plan_gemm(&problem, &speed->machine, &(HeddleConfig)HEDDLE_CONFIG_INIT, plan);
+    Plan plan;
+    require(&speed->arena, problem_from_gemm(gemm, &problem));
+    require(&speed->arena, plan_gemm(&problem, &speed->machine,
+                                     config ?: &(HeddleConfig)HEDDLE_CONFIG_INIT, &plan));
+    return plan;
+}
+
+/* Also adds what sharing them costs some counts, as the cost model predicts it. */
+static uint32_t count_kernels(Speed *speed, Random *random, const char *text, Ratios *costs) {
+    enum { COMPARED = 20 };
+    HeddleGemm gemm = gemm_of_options(&speed->arena, text);
+    Kernels kernels = {0};
+    for (gemm.n = 1; gemm.n <= MOST_TOKENS; gemm.n += gemm.n < 16 ? 1 : 16) {
+        Plan plan = plan_of(speed, &gemm, NULL);
+        add_kernels(speed, &kernels, &plan);
+    }
+    for (int i = 0; i < COMPARED; i++) {
+        Problem problem;
+        HeddleConfig best;
+        gemm.n = draw_size(random, 1, MOST_TOKENS, 1);
+        require(&speed->arena, problem_from_gemm(&gemm, &problem));
+        plan_candidates(&problem, &speed->machine, &best, 1);
+        Plan plan = plan_of(speed, &gemm, NULL);
+        add_ratio(speed, costs, plan.cycles / plan_of(speed, &gemm, &best).cycles,
+                  arena_printf(&speed->arena, "%s -n %ld: %s; best %s", text, gemm.n,
+                               describe_config(speed, &plan.config),
+                               describe_config(speed, &best)));
+    }
+    return kernels.count;
+}
+
+void count_layer_kernels(Speed *speed) {
+    Random random = {(uint64_t)speed->seed};
+    Ratios counts = {0}, costs = {0};
+    for (int i = 0; i < speed->count; i++) {
+        const char *text = draw_layer(speed, &random);
+        add_ratio(speed, &counts, count_kernels(speed, &random, text, &costs), text);
+    }
+    add_ratio_rows(speed, &counts, "kernels for n = 1 to 8192", 0, MOST_KERNELS);
+    add_ratio_rows(speed, &costs, "predicted over the best for n", 1.02, 1.10);
 }
 
 /* Every tile is a multiple of 16 wide, so the counts up to the next multiple have the same tiles;
@@ -40,38 +76,18 @@ static bool is_searched(const Speed *speed, int64_t tokens) {
 }
 
 void time_token_sweep(Speed *speed) {
-    Kernels kernels = {0};
-    double worst = 0;
-    const char *worst_text = "";
-    int searched = 0;
-    int missed = 0;
+    Ratios ratios = {0};
     for (int64_t tokens = 1; tokens <= SIZE; tokens++) {
         HeddleGemm gemm = layer(tokens);
         Measure ours;
-        HeddleStatus status = is_searched(speed, tokens) ? measure(speed, &gemm, NULL, &ours)
-                                                         : plan_layer(speed, tokens, &ours.plan);
-        if (status != HEDDLE_OK) {
-            add_failure(speed, &speed->quality, arena_printf(&speed->arena, "n = %ld", tokens));
-            return;
-        }
-        add_kernels(speed, &kernels, &ours.plan);
-        if (!is_searched(speed, tokens))
+        const char *name = arena_printf(&speed->arena, "n = %ld", tokens);
+        if (!is_searched(speed, tokens) || !try_case(speed, name, &gemm, NULL, &ours))
             continue;
-        (void)fprintf(stderr, "searching n = %ld\n", tokens);
         Measure best = best_configuration(speed, &gemm, &ours);
-        searched++;
-        missed += ours.cycles > 1.15 * best.cycles;
-        if (ours.cycles / best.cycles > worst) {
-            worst = ours.cycles / best.cycles;
-            worst_text = arena_printf(&speed->arena, "n = %ld: %s; best %s", tokens,
-                                      describe_config(speed, &ours.plan.config),
-                                      describe_config(speed, &best.plan.config));
-        }
+        add_ratio(speed, &ratios, ours.cycles / best.cycles,
+                  arena_printf(&speed->arena, "%s: %s; best %s", name,
+                               describe_config(speed, &ours.plan.config),
+                               describe_config(speed, &best.plan.config)));
     }
-    add_row(speed, &speed->quality, "kernels for n = 1 to 4096",
-            (double)MOST_KERNELS / kernels.count - 1, "%u (target %d)", kernels.count,
-            MOST_KERNELS);
-    add_row(speed, &speed->quality, "worst n", 1.15 / worst - 1,
-            "%.2f of the best (target 1.15; %d of %d counts miss) at %s", worst, missed, searched,
-            worst_text);
+    add_ratio_rows(speed, &ratios, "over the best", 1.05, 1.15);
 }

@@ -53,15 +53,15 @@ Test(shapes, every_workload_shape_compiles) {
     heddle_context_destroy(context);
 }
 
-Test(shapes, a_sweep_of_n_compiles_at_most_16_kernels) {
+Test(shapes, a_sweep_of_n_compiles_at_most_24_kernels) {
     HeddleContext *context;
     cr_assert_eq(checking_context("emu", &context), HEDDLE_OK);
     Request request = *request_of("-m 4096 -k 4096 --transA T -r bf16_r");
-    for (request.gemm.n = 1; request.gemm.n <= 4096; request.gemm.n++)
+    for (request.gemm.n = 1; request.gemm.n <= 8192; request.gemm.n++)
         expect_prepared(context, &request, "the sweep");
     HeddleStatistics statistics = HEDDLE_STATISTICS_INIT;
     cr_assert_eq(heddle_statistics(context, &statistics), HEDDLE_OK);
-    cr_expect_leq(statistics.kernels_compiled, 16, "%zu kernels",
+    cr_expect_leq(statistics.kernels_compiled, 24, "%zu kernels",
                   (size_t)statistics.kernels_compiled);
     heddle_context_destroy(context);
 }

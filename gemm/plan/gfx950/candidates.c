@@ -1,22 +1,20 @@
-/* The configurations worth predicting: every tile that could beat the best so far, each with the
- * few steps, depths and splits that suit it. */
+/* The configurations worth predicting. The tiles that a rough guess likes are ranked in their usual
+ * form. The best few are then improved, one aspect at a time. */
 #include "gemm/plan/gfx950/planner.h"
 
 #include "graph/graph.h"
 
 #include <math.h>
-#include <string.h>
 
-static const int tile_sides[] = {16, 32, 48, 64, 96, 128, 160, 192, 224, 256};
+static const int tile_sides[] = {16,  32,  48,  64,  80,  96,  112, 128, 144, 160,
+                                 176, 192, 208, 224, 240, 256, 288, 320, 384};
 
-/* Tiles are first ranked in their usual form; only the best few are then tried in all forms. */
-enum { MOST_TILES = 6, FINALISTS = 2, SHALLOW_STAGES = 4 };
-
-/* A selection stops looking when it has spent its effort, which is in hundreds of instructions. */
-enum { EFFORT = 292, PREDICTION_EFFORT = 8, ROUND_EFFORT = 5, FIT_EFFORT = 7, SCALES_EFFORT = 5 };
+/* For each unit of effort, a selection ranks so many tiles, and improves one. */
+enum { TILES_PER_EFFORT = 5, THOROUGH_EFFORT = 12 };
 
 typedef struct {
     HeddleConfig config;
+    Footprint footprint;
     double cycles;
 } Ranked;
 
@@ -24,54 +22,15 @@ typedef struct {
     Search *search;
     const Planner *planner;
     const HeddleConfig *wanted;
-    bool thorough, all_forms;
-    const HeddleConfig *finalist; /* whose other forms are being tried */
-    Ranked best[FINALISTS];       /* in order, each with another tile */
-    int effort;
+    int effort, count;
+    Ranked finalists[THOROUGH_EFFORT]; /* in order */
 } Candidates;
 
-static void rank(Ranked *best, const HeddleConfig *config, double cycles) {
-    int place = 0;
-    while (place < FINALISTS - 1 && (best[place].config.tile_m != config->tile_m ||
-                                     best[place].config.tile_n != config->tile_n))
-        place++;
-    if (cycles >= best[place].cycles)
-        return;
-    for (; place > 0 && cycles < best[place - 1].cycles; place--)
-        best[place] = best[place - 1];
-    best[place] = (Ranked){*config, cycles};
-}
-
-static void spend(Candidates *candidates, int effort) {
-    candidates->effort += effort + (has_block_scales(candidates->planner) ? SCALES_EFFORT : 0);
-}
-
-static bool is_spent(const Candidates *candidates) {
-    return candidates->effort >= EFFORT && !candidates->thorough &&
-           !isinf(candidates->best[0].cycles);
-}
-
-static void offer(Candidates *candidates, HeddleConfig config, const Footprint *footprint) {
-    WorkSplit split;
-    double cycles = search_offer(candidates->search, &config, footprint, &split);
-    if (isinf(cycles))
-        return;
-    int rounds = (split.whole_tiles > 0) +
-                 (split.whole_tiles > candidates->planner->machine->cu_count) +
-                 (split.split_tiles > 0);
-    spend(candidates, PREDICTION_EFFORT + rounds * ROUND_EFFORT);
-    rank(candidates->best, &config, cycles);
-}
-
-static void try_splits(Candidates *candidates, HeddleConfig config, const Footprint *footprint) {
-    first_split(candidates->search, &config);
-    /* A finalist keeps its kind of split. */
-    const HeddleConfig *kept = candidates->finalist;
-    bool whole = !kept || (kept->split_k == config.split_k && kept->stream_k == config.stream_k);
-    if (whole)
-        offer(candidates, config, footprint);
-    while (!(kept && whole) && next_split(candidates->search, &config))
-        offer(candidates, config, footprint);
+/* Of a configuration with this footprint. It replaces `best` if it is better. */
+static void offer(Search *search, HeddleConfig config, const Footprint *footprint, Ranked *best) {
+    double cycles = search_offer(search, &config, footprint, &(WorkSplit){0});
+    if (cycles < best->cycles)
+        *best = (Ranked){config, *footprint, cycles};
 }
 
 /* Enough stages to keep the memory system full while one is read. */
@@ -79,228 +38,312 @@ static int usual_stages(const Planner *planner, const HeddleConfig *config, int 
     enum { BYTES_AHEAD = 48 << 10 };
     int64_t useful = MIN(1 + MAX(ceil_div(BYTES_AHEAD, stage_bytes), 2),
                          ceil_div(planner->gemm->k, config->tile_k) + 1);
-    return (int)MAX(MIN(useful, MIN(planner->target->lds_bytes / stage_bytes, MAX_STAGES)), 2);
+    return (int)MAX(MIN(useful, MAX_STAGES), 2);
 }
 
-static bool try_step(Candidates *candidates, HeddleConfig config) {
-    const Planner *planner = candidates->planner;
-    int wanted = candidates->wanted->stages;
-    Footprint footprint, deeper;
-    config.stages = wanted ? wanted : 2;
-    spend(candidates, FIT_EFFORT);
-    if (!search_fits(candidates->search, &config, &footprint))
+/* Gives it the usual stages, or as many as fit. */
+static bool fit_stages(Search *search, HeddleConfig *config, Footprint *footprint) {
+    config->stages = search->wanted->stages ?: 2;
+    if (!search_fits(search, config, footprint))
         return false;
-    int fewest = config.stages;
-    int usual = wanted ? wanted : usual_stages(planner, &config, footprint.stage_bytes);
-    /* A shallower pipeline lets more workgroups share a CU, and starts sooner. */
-    for (config.stages = usual + (candidates->thorough && !wanted && usual < MAX_STAGES);
-         config.stages >= fewest && !is_spent(candidates); config.stages--) {
-        if (candidates->finalist && config.tile_k == candidates->finalist->tile_k &&
-            config.stages == candidates->finalist->stages)
-            continue;
-        deeper = footprint;
-        if (config.stages > fewest && !gfx950_deepens(planner, &config, &deeper))
-            continue;
-        try_splits(candidates, config, &deeper);
-        if (!candidates->all_forms)
-            break;
-        /* Between the usual depth and a shallow one there is little to choose. */
-        if (!candidates->thorough)
-            config.stages = MIN(config.stages, SHALLOW_STAGES + 1);
-    }
+    if (search->wanted->stages)
+        return true;
+    config->stages = usual_stages(search->planner, config, footprint->stage_bytes);
+    while (config->stages > 2 && !gfx950_restages(search->planner, config, footprint))
+        config->stages--;
     return true;
 }
 
 /* A row of the narrower operand is at least a cache line, and small tiles take longer steps. */
 static int usual_step(const Planner *planner, const HeddleConfig *config) {
-    enum { LINE_BITS = 1024, STAGE_BYTES = 16 << 10 };
+    enum { LINE_BITS = 1024, STAGE_BYTES = 28 << 10 };
     const LoopOperand *operands = planner->operands;
-    int bits = MIN(operands[0].bits, operands[1].bits), step = LINE_BITS / (bits == 6 ? 8 : bits);
-    /* A longer step fetches more of each cache line of scales. */
-    int bytes = STAGE_BYTES * (planner->scales[0].type && !planner->scales[0].swizzled ? 2 : 1);
+    int bits = MIN(operands[0].bits, operands[1].bits), step = LINE_BITS / (bits == 6 ? 4 : bits);
+    if (planner->scales[0].swizzled || planner->scales[1].swizzled)
+        step = MAX(step, SWIZZLED_BLOCKS * planner->target->scale_block);
     while ((config->tile_m * operands[0].bits + config->tile_n * operands[1].bits) / 4 * step <=
-               bytes &&
-           step < planner->gemm->k)
+           STAGE_BYTES)
         step *= 2;
-    return step;
+    int shortest = MAX(shape_with_rows(planner, config->mfma)->k, 1) * config->waves_k;
+    while (step / 2 >= planner->gemm->k && step / 2 >= (has_block_scales(planner) ? 128 : 1))
+        step /= 2;
+    return (int)round_up(step, shortest);
 }
 
-static void try_steps(Candidates *candidates, HeddleConfig config) {
-    if (config.tile_k) {
-        try_step(candidates, config);
-        return;
+/* Gives it the step that it has, or the longest shorter one that fits. */
+static bool fit_step(Search *search, HeddleConfig *config, Footprint *footprint) {
+    int shortest = MAX(shape_with_rows(search->planner, config->mfma)->k, 1) * config->waves_k;
+    while (!fit_stages(search, config, footprint)) {
+        if (search->wanted->tile_k || config->tile_k <= shortest)
+            return false;
+        config->tile_k = (int)round_up(config->tile_k / 2, shortest);
     }
-    int shortest = MAX(shape_with_rows(candidates->planner, config.mfma)->k, 1) * config.waves_k;
-    int usual = usual_step(candidates->planner, &config) * config.waves_k;
-    bool fits = false;
-    config.tile_k = usual * (candidates->thorough ? 4 : candidates->all_forms ? 2 : 1);
-    for (; config.tile_k >= shortest && !is_spent(candidates); config.tile_k /= 2) {
-        fits |= try_step(candidates, config);
-        if (fits && config.tile_k <= usual / (candidates->all_forms ? 2 : 1))
-            return;
-    }
+    return true;
 }
 
-/* As many waves as there are SIMDs if the tile divides, each with the squarest share. */
-static HeddleConfig with_waves(const Planner *planner, HeddleConfig config, int most) {
+/* Up to `most` waves along m and n, each with the squarest share. */
+static void choose_waves(const HeddleConfig *wanted, HeddleConfig *config, int most) {
     static const int options[][2] = {{2, 4}, {4, 2}, {2, 2}, {4, 1}, {1, 4},
                                      {3, 1}, {1, 3}, {2, 1}, {1, 2}, {1, 1}};
-    HeddleConfig best = config;
     int lowest = INT32_MAX;
-    best.waves_m = MAX(config.waves_m, 1);
-    best.waves_n = MAX(config.waves_n, 1);
-    best.waves_k = MAX(config.waves_k, 1);
-    for (size_t i = most > planner->target->simds ? 0 : 2; i < COUNT_OF(options); i++) {
-        int m = config.waves_m ? config.waves_m : options[i][0];
-        int n = config.waves_n ? config.waves_n : options[i][1];
-        if (config.tile_m % (m * config.mfma) || config.tile_n % (n * config.mfma))
+    config->waves_m = MAX(wanted->waves_m, 1);
+    config->waves_n = MAX(wanted->waves_n, 1);
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        int m = wanted->waves_m ?: options[i][0], n = wanted->waves_n ?: options[i][1];
+        if (options[i][0] * options[i][1] > most || config->tile_m % (m * config->mfma) ||
+            config->tile_n % (n * config->mfma))
             continue;
-        int cost = config.tile_m / m + config.tile_n / n +
-                   MAX(most - m * n, 0) * (config.tile_m + config.tile_n);
+        int cost = config->tile_m / m + config->tile_n / n +
+                   MAX(most - m * n, 0) * (config->tile_m + config->tile_n);
         if (cost < lowest) {
             lowest = cost;
-            best.waves_m = m;
-            best.waves_n = n;
+            config->waves_m = m;
+            config->waves_n = n;
         }
     }
-    return best;
 }
 
-/* The small instruction draws less power for the same work. But f32 ones are so short along k that
- * the large one is worth having, for half the code; and it hides more of TF32's conversions. */
-static int usual_mfma(const Planner *planner, const HeddleConfig *config) {
-    const MatrixShape *large = &planner->shapes[1];
-    bool divides = config->tile_m % (32 * MAX(config->waves_m, 2)) == 0 &&
-                   config->tile_n % (32 * MAX(config->waves_n, 2)) == 0;
-    return large->rows && (((large->steps > 1 || planner->split_tf32) && divides) ||
-                           config->tile_k % planner->shapes[0].k)
-               ? 32
-               : 16;
+/* Files and options from before waves could share K or persist name a tile, and mean neither. */
+static bool is_free(const HeddleConfig *wanted) {
+    return !wanted->tile_m && !wanted->tile_n && !wanted->tile_k && !wanted->waves_m &&
+           !wanted->waves_n;
 }
 
-static void try_tile(Candidates *candidates, HeddleConfig config) {
-    const Planner *planner = candidates->planner;
-    int simds = planner->target->simds;
-    if (!config.mfma)
-        config.mfma = usual_mfma(planner, &config);
-    try_steps(candidates, with_waves(planner, config, simds));
-    HeddleConfig doubled = candidates->thorough ? with_waves(planner, config, 2 * simds) : config;
-    if (candidates->thorough && doubled.waves_m * doubled.waves_n > simds)
-        try_steps(candidates, doubled);
+static bool may_share_k(const Search *search) {
+    return is_free(search->wanted) && !search->wanted->waves_k && !search->planner->split_tf32;
 }
 
-/* A side is pointless if a shorter one makes no more tiles, unless scales need its length. */
-static int list_sides(const Planner *planner, int side, int wanted, bool all, RoughSide *sides) {
-    const LoopOperand *operand = &planner->operands[side];
+static bool splits_k(const HeddleConfig *config) {
+    return config->split_k > 1 || config->stream_k > 0;
+}
+
+static void add_finalist(Candidates *candidates, const Ranked *ranked) {
+    if (isinf(ranked->cycles))
+        return;
+    int place = candidates->count;
+    for (; place > 0 && ranked->cycles < candidates->finalists[place - 1].cycles; place--)
+        if (place < candidates->effort)
+            candidates->finalists[place] = candidates->finalists[place - 1];
+    if (place < candidates->effort)
+        candidates->finalists[place] = *ranked;
+    candidates->count = MIN(candidates->count + 1, candidates->effort);
+}
+
+/* It may become two finalists: with whole tiles, and with K split. */
+static void rank_tile(Candidates *candidates, HeddleConfig config) {
+    Search *search = candidates->search;
+    int simds = candidates->planner->target->simds;
+    config.mfma = config.mfma ?: usual_mfma(candidates->planner, &config);
+    choose_waves(candidates->wanted, &config, MAX(simds / MAX(config.waves_k, 1), 1));
+    config.waves_k =
+        may_share_k(search) ? simds / (config.waves_m * config.waves_n) : MAX(config.waves_k, 1);
+    config.tile_k = config.tile_k ?: usual_step(candidates->planner, &config);
+    Footprint footprint;
+    if (!fit_step(search, &config, &footprint))
+        return;
+    Ranked best[2] = {{.cycles = INFINITY}, {.cycles = INFINITY}};
+    first_split(search, &config);
+    do
+        offer(search, config, &footprint, &best[splits_k(&config)]);
+    while (next_split(search, &config));
+    add_finalist(candidates, &best[0]);
+    add_finalist(candidates, &best[1]);
+}
+
+static void vary_step(Search *search, Ranked *best) {
+    enum { SHORTEST_STAGE_BYTES = 9 << 10, FEW_STEPS = 8 };
+    const HeddleConfig was = best->config;
+    for (int i = 0; i < 2 && !search->wanted->tile_k; i++) {
+        HeddleConfig config = was;
+        config.tile_k = i ? was.tile_k * 2 : was.tile_k / 2;
+        Footprint footprint;
+        if ((i && was.tile_k >= search->planner->gemm->k) || !config.tile_k ||
+            !fit_stages(search, &config, &footprint))
+            continue;
+        /* Many steps too short to hide LDS's latency never pay. */
+        if (!i && footprint.stage_bytes < SHORTEST_STAGE_BYTES &&
+            search->planner->gemm->k > FEW_STEPS * config.tile_k)
+            continue;
+        offer(search, config, &footprint, best);
+        /* A shallower pipeline lets more workgroups share a CU, and starts sooner. */
+        int usual = config.stages;
+        config.stages = usual > 3 ? 3 : 2;
+        if (!search->wanted->stages && usual > 2 &&
+            gfx950_restages(search->planner, &config, &footprint))
+            offer(search, config, &footprint, best);
+    }
+}
+
+static void vary_stages(Search *search, Ranked *best) {
+    const Ranked was = *best;
+    HeddleConfig config = was.config;
+    int most = usual_stages(search->planner, &config, was.footprint.stage_bytes) + search->thorough;
+    most = search->wanted->stages ? 0 : MIN(most, MAX_STAGES);
+    for (config.stages = 2; config.stages <= most; config.stages++) {
+        Footprint footprint = was.footprint;
+        if (config.stages != was.config.stages &&
+            gfx950_restages(search->planner, &config, &footprint))
+            offer(search, config, &footprint, best);
+    }
+}
+
+/* Waves that share K read less of LDS. A second wave on a SIMD hides TF32's conversions. */
+static void vary_waves(Search *search, Ranked *best) {
+    static const struct {
+        int along_mn, along_k;
+        bool other_mfma;
+    } options[] = {{4, 1}, {8, 1}, {4, 2}, {2, 2}, {1, 4}, {4, 1, true}};
+    const HeddleConfig was = best->config, *wanted = search->wanted;
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        HeddleConfig config = was;
+        if ((options[i].along_k > 1 && !may_share_k(search)) ||
+            (options[i].other_mfma && wanted->mfma) || (!is_free(wanted) && !search->thorough) ||
+            (options[i].along_mn > 4 && !search->planner->split_tf32))
+            continue;
+        config.mfma = options[i].other_mfma ? 16 + 32 - was.mfma : was.mfma;
+        config.waves_k = wanted->waves_k ?: options[i].along_k;
+        choose_waves(wanted, &config, options[i].along_mn);
+        Footprint footprint;
+        bool is_new = config.mfma != was.mfma || config.waves_m != was.waves_m ||
+                      config.waves_n != was.waves_n || config.waves_k != was.waves_k;
+        if (is_new && search_fits(search, &config, &footprint))
+            offer(search, config, &footprint, best);
+    }
+}
+
+static void vary_split(Search *search, Ranked *best) {
+    HeddleConfig config = best->config;
+    const int was = config.split_k, parts[] = {was * 2, was / 2, was * 3 / 4};
+    for (size_t i = 0; i < COUNT_OF(parts) && was > 1 && !search->wanted->split_k; i++) {
+        config.split_k = parts[i];
+        if (parts[i] > 1 && (int64_t)parts[i] * config.tile_k <= search->planner->gemm->k)
+            offer(search, config, &best->footprint, best);
+    }
+}
+
+static void vary_band(Search *search, Ranked *best, bool keeps_kernel) {
+    HeddleConfig config = best->config;
+    const int was = config.band, square = square_band(search->planner, &config);
+    const int bands[] = {-1, square, square * 2, square / 2};
+    for (size_t i = 0; i < COUNT_OF(bands) && !search->wanted->band; i++) {
+        config.band = bands[i];
+        bool needs_bands = splits_k(&config) || config.persistent || (keeps_kernel && was > 0);
+        if (bands[i] && bands[i] != was && (bands[i] < 0 ? !needs_bands : !keeps_kernel || was > 0))
+            offer(search, config, &best->footprint, best);
+    }
+}
+
+/* A persistent workgroup starts its next tile sooner than a new one would. */
+static void try_persisting(Search *search, Ranked *best) {
+    const Planner *planner = search->planner;
+    HeddleConfig config = best->config;
+    config.persistent = planner->machine->cu_count * best->footprint.resident;
+    config.band = search->wanted->band
+                      ?: config.band > 0 ? config.band
+                                         : square_band(planner, &config);
+    if (is_free(search->wanted) && !search->wanted->persistent &&
+        split_work(planner, &config).whole_tiles > config.persistent)
+        offer(search, config, &best->footprint, best);
+}
+
+static void improve(Search *search, Ranked best) {
+    int step = best.config.tile_k;
+    vary_step(search, &best);
+    if (best.config.tile_k != step)
+        vary_step(search, &best);
+    vary_waves(search, &best);
+    vary_stages(search, &best);
+    vary_split(search, &best);
+    vary_band(search, &best, false);
+    try_persisting(search, &best);
+}
+
+void offer_kernel(Search *search, const HeddleConfig *config) {
+    Ranked best = {.cycles = INFINITY};
+    Footprint footprint;
+    if (!search_fits(search, config, &footprint))
+        return;
+    offer(search, *config, &footprint, &best);
+    /* With no more tiles than CUs, Stream-K and split K have one kernel. */
+    HeddleConfig other = *config;
+    for (first_split(search, &other); splits_k(config) && next_split(search, &other);)
+        if (config->stream_k > 0 || !split_work(search->planner, &other).whole_tiles)
+            offer(search, other, &footprint, &best);
+    if (isinf(best.cycles))
+        return;
+    vary_split(search, &best);
+    vary_band(search, &best, true);
+}
+
+/* A side is pointless if a shorter one makes no more tiles, unless waves or scales need its length.
+ */
+static int list_sides(const Planner *planner, int side, int wanted, RoughSide *sides) {
     int count = 0;
     for (size_t i = 0; i < (wanted ? 1 : COUNT_OF(tile_sides)); i++) {
-        int size = wanted ? wanted : tile_sides[i];
-        float tiles = (float)ceil_div(operand->rows, size);
-        if (all || !count || tiles < sides[count - 1].tiles ||
-            (size == 32 && planner->scales[side].type))
-            sides[count++] = (RoughSide){(float)size, tiles, (float)(size * operand->bits)};
+        int size = wanted ?: tile_sides[i];
+        if (!wanted && planner->scales[side].swizzled && size % SWIZZLED_ROWS)
+            continue;
+        RoughSide next = rough_side(planner, side, size);
+        bool is_useful = true;
+        for (int shorter = count - 1; shorter >= 0 && sides[shorter].tiles == next.tiles; shorter--)
+            is_useful &=
+                next.bytes < sides[shorter].bytes || (next.most_waves > sides[shorter].most_waves &&
+                                                      next.size < 1.4F * sides[shorter].size);
+        if (is_useful)
+            sides[count++] = next;
     }
     return count;
 }
 
-/* Lists the indices whose cycles are near the least, or all, and returns how many. */
-static int list_close(const float *cycles, int count, bool all, int *close) {
-    enum { FIXED_CYCLES = 1000 };
-    float least = INFINITY;
-    for (int i = 0; i < count; i++)
-        least = MIN(least, cycles[i]);
-    int listed = 0;
-    for (int i = 0; i < count; i++)
-        if (all || cycles[i] <= 1.25F * least + FIXED_CYCLES)
-            close[listed++] = i;
-    return listed;
+static int index_of_least(const float *values, int count) {
+    int least = 0;
+    for (int i = 1; i < count; i++)
+        least = values[i] < values[least] ? i : least;
+    return least;
 }
 
-/* The most promising first. */
-static void try_tiles(Candidates *candidates, bool all) {
-    enum { SIDES = COUNT_OF(tile_sides) };
+/* The most promising first, and as many more as it takes to find one that fits. */
+static void rank_tiles(Candidates *candidates, bool all_sides) {
+    enum { SIDES = COUNT_OF(tile_sides), FIXED_CYCLES = 2000 };
     const Planner *planner = candidates->planner;
     HeddleConfig config = *candidates->wanted;
-    RoughSide m[SIDES], n[SIDES];
-    float cycles[SIDES * SIDES] = {0};
-    int m_count = list_sides(planner, 0, config.tile_m, all, m);
-    int n_count = list_sides(planner, 1, config.tile_n, all, n), count = m_count * n_count;
-    for (int i = 0; i < m_count; i++)
-        rough_cycles(planner, &m[i], n, n_count, &cycles[i * n_count]);
-    int close[SIDES * SIDES];
-    count = list_close(cycles, count, all || candidates->thorough, close);
-    for (int tried = 0; tried < count; tried++) {
-        if (!candidates->thorough && !isinf(candidates->best[0].cycles) && tried >= MOST_TILES)
+    RoughSide sides[2][SIDES];
+    int counts[2];
+    for (int side = 0; side < 2; side++) {
+        int wanted = side ? config.tile_n : config.tile_m;
+        counts[side] =
+            all_sides && !wanted ? SIDES : list_sides(planner, side, wanted, sides[side]);
+        for (int i = 0; all_sides && !wanted && i < SIDES; i++)
+            sides[side][i] = rough_side(planner, side, tile_sides[i]);
+    }
+    float cycles[SIDES * SIDES] = {0}, least[SIDES] = {0}, first = INFINITY;
+    for (int i = 0; i < counts[0]; i++) {
+        rough_cycles(planner, &sides[0][i], sides[1], counts[1], &cycles[i * SIDES]);
+        least[i] = cycles[i * SIDES + index_of_least(&cycles[i * SIDES], counts[1])];
+        first = MIN(first, least[i]);
+    }
+    for (int tried = 0; tried < TILES_PER_EFFORT * candidates->effort || !candidates->count;
+         tried++) {
+        int m = index_of_least(least, counts[0]);
+        float *row = &cycles[m * SIDES];
+        if (isinf(least[m]) || (candidates->count && least[m] > 1.5F * first + FIXED_CYCLES))
             return;
-        int *next = &close[tried];
-        for (int i = tried + 1; i < count; i++)
-            if (cycles[close[i]] < cycles[*next])
-                next = &close[i];
-        config.tile_m = (int)m[*next / n_count].size;
-        config.tile_n = (int)n[*next % n_count].size;
-        *next = close[tried];
-        try_tile(candidates, config);
+        int n = index_of_least(row, counts[1]);
+        row[n] = INFINITY;
+        least[m] = row[index_of_least(row, counts[1])];
+        config.tile_m = (int)sides[0][m].size;
+        config.tile_n = (int)sides[1][n].size;
+        rank_tile(candidates, config);
     }
 }
 
-static void find_best(Candidates *candidates) {
-    for (int i = 0; i < FINALISTS; i++)
-        candidates->best[i] = (Ranked){.cycles = INFINITY};
-    candidates->all_forms = candidates->thorough;
-    try_tiles(candidates, false);
-    if (isinf(candidates->best[0].cycles))
-        try_tiles(candidates, true);
-    if (candidates->thorough)
-        return;
-    Ranked finalists[FINALISTS];
-    memcpy(finalists, candidates->best, sizeof finalists);
-    candidates->all_forms = true;
-    for (int i = 0; i < FINALISTS && finalists[i].cycles < 1.1 * finalists[0].cycles; i++) {
-        HeddleConfig config = finalists[i].config;
-        config.tile_k = candidates->wanted->tile_k;
-        config.band = candidates->wanted->band;
-        candidates->finalist = &finalists[i].config;
-        try_steps(candidates, config);
-    }
-    candidates->finalist = NULL;
-}
-
-/* In serving, n is a count of tokens that changes with every call. Each count takes the kernel of
- * the next of these, so that a layer compiles only a few. They are closer where time follows n. */
-static int64_t usual_token_count(int64_t n) {
-    static const int counts[] = {16,  32,  64,   96,   128,  192,  256,  384,
-                                 512, 768, 1024, 1536, 2048, 2560, 3072, 4096};
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        if (n <= counts[i])
-            return counts[i];
-    return n;
-}
-
-static void find_for_usual_count(Candidates *candidates) {
-    Search *search = candidates->search, usual = *search;
-    HeddleGemm gemm = *search->planner->gemm;
-    Planner rounded = *search->planner;
-    rounded.gemm = &gemm;
-    rounded.operands[1].rows = rounded.scales[1].rows = gemm.n = usual_token_count(gemm.n);
-    usual.planner = candidates->planner = &rounded;
-    usual.capacity = 0;
-    candidates->search = &usual;
-    find_best(candidates);
-    candidates->search = search;
-    candidates->planner = search->planner;
-    Ranked *best = candidates->best;
-    Footprint footprint;
-    if (!isinf(best->cycles) && search_fits(search, &best->config, &footprint))
-        search_offer(search, &best->config, &footprint, &(WorkSplit){0});
-    search->workspace_needed = 0;
-}
-
-void gfx950_offer_candidates(Search *search) {
-    const Planner *planner = search->planner;
-    Candidates candidates = {search, planner, search->wanted, .thorough = search->thorough};
-    if (!search->thorough && !search->wanted->tile_n && planner->operands[1].k_inner &&
-        planner->gemm->batch == 1)
-        find_for_usual_count(&candidates);
-    if (!search->count)
-        find_best(&candidates);
+void offer_tiles(Search *search, int effort) {
+    Candidates candidates = {search, search->planner, search->wanted,
+                             search->thorough ? THOROUGH_EFFORT : effort};
+    rank_tiles(&candidates, false);
+    if (!candidates.count)
+        rank_tiles(&candidates, true);
+    double bound = (search->thorough ? 2 : 1.25) * candidates.finalists[0].cycles;
+    for (int i = 0; i < candidates.count && candidates.finalists[i].cycles < bound; i++)
+        improve(search, candidates.finalists[i]);
 }

@@ -1,82 +1,93 @@
 /* Predicts a configuration's cycles in closed form, from the limits that bind the real kernel: the
  * matrix cores, instruction issue, LDS, the bytes that a CU can have in flight, and the chip's
- * bandwidth. The chip's figures are those of docs/emulator.md. The other numbers were fitted to
- * that model, on 187 problems with some 80 configurations each. */
+ * bandwidth. */
+#include "gemm/plan/gfx950/cost.h"
+
+#include "gemm/plan/gfx950/chip.h"
 #include "gemm/plan/gfx950/planner.h"
+#include "support/types.h"
 
 #include <math.h>
 
-/* The chip, in cycles and bytes. */
-enum {
-    LAUNCH_CYCLES = 1500,
-    NEAR_LATENCY = 620,
-    FAR_LATENCY = 820,
-    HBM_RATE = 4200,
-    FABRIC_RATE = 6200,
-    STORE_RATE = 32, /* of a CU */
-    COPY_CYCLES = 16,
-    IN_FLIGHT = 32 << 10,
-    SLOT = 4
+const Gfx950Costs gfx950_costs = {
+#define X(name, value, meaning) value,
+    GFX950_COSTS(X)
+#undef X
 };
 
-/* Fitted cycles. */
-enum {
-    START_AND_END = 800,
-    NEXT_WORKGROUP = 790,
-    PER_SUM = 5,
-    PER_EARLY_COPY = 7,
-    REDUCTION = 5500, /* with 1100 for the host's second launch */
-    SECOND_TILE = 2100
-};
+/* A, B or the scales of one. The bytes are those of one workgroup in one K step. */
+typedef struct {
+    const LoopOperand *operand;
+    int side, bundle;
+    int64_t rows, length;
+    double useful, lines;
+    double total; /* of the whole operand */
+} Stream;
 
 typedef struct {
+    const Gfx950Costs *costs;
     const Planner *planner;
     const HeddleConfig *config;
     const Footprint *footprint;
     const WorkSplit *split;
-    int waves;
-    /* Cycles of one workgroup in one K step: the matrix core's, a wave's by itself, and LDS's. */
-    double matrix, alone, lds;
-    /* Its bytes in a step: of whole cache lines on each side; what no other workgroup needs; and
-     * the parts of lines that later steps need, of the operands and of their scales. */
-    double fetched[2], unique, lingering[2];
+    int waves, stream_count;
+    int64_t band; /* or 0 */
+    Stream streams[4];
+    double lines, sectors; /* bytes of all streams */
+    /* Cycles of one workgroup in one K step: the matrix core's, a wave's slots, both, and LDS's. */
+    double matrix, issue, alone, lds;
+    double copying; /* the part of the slots that copies take */
 } Work;
 
+/* The workgroups of one launch. */
+typedef struct {
+    int64_t workgroups, tiles, steps; /* the steps are those of each workgroup */
+    int result_bits;
+    bool finishes;
+} Job;
+
 /* A maximum with a rounded corner: limits that are nearly equal get in each other's way. */
-static double soft_max(double a, double b) {
+static double soft_max(const Work *work, double a, double b) {
     double larger = MAX(a, b), ratio = MIN(a, b) / larger;
     ratio *= ratio;
     ratio *= ratio;
-    return larger * (1 + 0.06 * ratio * ratio);
+    return larger * (1 + work->costs->corner * ratio * ratio);
 }
 
-/* Bytes of the cache lines that a stretch touches, on average. */
-static double line_bytes(int64_t bytes, int64_t step, int64_t ld_bytes) {
-    return (double)(bytes + CACHE_LINE_BYTES - alignment_of(step | ld_bytes, CACHE_LINE_BYTES));
-}
-
-static void count_bytes(Work *work, int side, bool of_scales) {
-    const Planner *planner = work->planner;
-    const LoopOperand *operand = of_scales ? &planner->scales[side] : &planner->operands[side];
-    int64_t tile = side ? work->config->tile_n : work->config->tile_m,
-            rows = MIN(tile, operand->rows);
-    int64_t readers = work->split->tiles[!side] *
-                      (planner->problem->operands[GEMM_A + side].stride ? 1 : planner->gemm->batch);
-    int64_t bits = operand->bits, length = work->config->tile_k / operand->block;
-    int64_t bundle = of_scales ? MAX(work->footprint->bundle_steps[side], 1) : 1;
-    int64_t along = length * bundle * bits / 8;
-    double useful = (double)(rows * length * bits) / 8, lines = useful;
-    if (!operand->swizzled)
-        lines =
-            operand->k_inner
-                ? (double)rows / (double)bundle * line_bytes(along, along, operand->ld_bytes)
-                : (double)length * line_bytes(rows * bits / 8, tile * bits / 8, operand->ld_bytes);
-    work->fetched[side] += lines;
-    work->unique += useful / (double)readers;
-    work->lingering[of_scales] += operand->k_inner ? lines - useful : 0;
+static void add_stream(Work *work, int side, const LoopOperand *operand) {
+    const HeddleGemm *gemm = work->planner->gemm;
+    int64_t tile = side ? work->config->tile_n : work->config->tile_m, bits = operand->bits;
+    int64_t step = work->config->tile_k, depth = gemm->k;
+    Stream *stream = &work->streams[work->stream_count++];
+    *stream = (Stream){operand, side, 1, MIN(tile, operand->rows)};
+    if (operand->block > 1) {
+        step /= operand->block, depth /= operand->block;
+        stream->bundle = MAX(work->footprint->bundle_steps[side], 1);
+    }
+    stream->length = MIN(step, depth);
+    stream->useful = (double)(stream->rows * stream->length * bits) / 8;
+    stream->total =
+        (double)operand->rows * (double)(depth * bits) / 8 *
+        (double)(work->planner->problem->operands[GEMM_A + side].stride ? gemm->batch : 1);
+    if (operand->swizzled) {
+        stream->lines =
+            (double)(round_up(stream->rows, SWIZZLED_ROWS) * MAX(step, SWIZZLED_BLOCKS));
+        work->sectors += stream->lines;
+    } else {
+        int64_t along =
+            (operand->k_inner ? stream->length * stream->bundle : stream->rows) * bits / 8;
+        int64_t starts = (operand->k_inner ? step * stream->bundle : tile) * bits / 8;
+        double count =
+            operand->k_inner ? (double)stream->rows / stream->bundle : (double)stream->length;
+        stream->lines = count * row_line_bytes(operand, along, starts);
+        work->sectors += MIN(
+            stream->lines, count * touched_bytes(along, starts | operand->ld_bytes, SECTOR_BYTES));
+    }
+    work->lines += stream->lines;
 }
 
 static void count_cycles(Work *work) {
+    const Gfx950Costs *costs = work->costs;
     const Planner *planner = work->planner;
     const HeddleConfig *config = work->config;
     const Footprint *footprint = work->footprint;
@@ -85,192 +96,289 @@ static void count_cycles(Work *work) {
                         (work->waves * shape->rows * shape->rows * shape->k) * shape->steps *
                         (planner->split_tf32 ? 3 : 1);
     int rings = (footprint->bundle_steps[0] > 0) + (footprint->bundle_steps[1] > 0);
-    int arithmetic = 30 + (is_power_of_two(config->stages) ? 0 : 7) + 47 * rings;
-    double others = 1.25 * footprint->reads + 2 * footprint->copies + 0.25 * footprint->carried +
-                    arithmetic + (planner->split_tf32 ? 0.75 * footprint->read_bytes : 0);
-    double issue = SLOT * (2.75 * multiplies + others);
-    /* The branch always costs a little, and no address arithmetic hides under wide floats. */
-    work->matrix = multiplies * shape->cycles + (shape->steps > 1 ? 100 : 12);
-    work->alone = soft_max(work->matrix, issue) + 8 + 60 * issue / (issue + work->matrix);
-    work->lds =
-        2.1 *
-        (footprint->read_bytes * work->waves * planner->target->lanes + footprint->stage_bytes) /
-        planner->target->lds_bytes_per_cycle;
+    work->copying =
+        SLOT * (costs->copy_slots * (footprint->copies - footprint->carried_copies) +
+                costs->carried_slots * footprint->carried_copies +
+                costs->far_slots * footprint->far_copies +
+                costs->scale_slots * (work->stream_count - 2) + costs->ring_slots * rings);
+    work->issue =
+        work->copying +
+        SLOT * (costs->multiply_slots * multiplies + costs->read_slots * footprint->reads +
+                costs->step_slots + costs->odd_stage_slots * !is_power_of_two(config->stages) +
+                costs->tf32_slots * planner->split_tf32 * footprint->read_bytes);
+    /* The branch always costs a little. */
+    work->matrix = multiplies * shape->cycles + (shape->steps > 1 ? costs->wide_step : 3 * SLOT);
+    work->alone = soft_max(work, work->matrix, work->issue);
+    work->lds = costs->lds *
+                ((footprint->read_bytes + costs->conflicts * footprint->conflicting_bytes) *
+                     work->waves * planner->target->lanes +
+                 footprint->stage_bytes) /
+                planner->target->lds_bytes_per_cycle;
 }
 
-/* The share of fetched bytes that the workgroups of one L2 cache do not have in common. */
-static double missing_share(const Work *work, double together) {
+/* The tiles that run together behind one L2 cache: how many, and in how many rows and columns. */
+typedef struct {
+    double tiles, span[2];
+} Patch;
+
+static Patch patch_of(const Work *work, const Job *job, int64_t workgroups) {
+    int caches = machine_caches(work->planner->machine);
     double rows = (double)work->split->tiles[0], columns = (double)work->split->tiles[1];
-    int caches = work->planner->target->cache_count, band = work->config->band;
-    double tall = band > 0                         ? MAX(band, together / columns)
-                  : work->split->tiles[0] % caches ? together
-                                                   : rows / caches;
-    together = MAX(MIN(together, rows * columns), 1);
-    tall = MIN(MIN(tall, rows), together);
-    double wide = band > 0 ? together / tall : MIN(together * caches / rows, columns);
-    return (tall * work->fetched[0] + MIN(MAX(wide, 1), together) * work->fetched[1]) /
-           (together * (work->fetched[0] + work->fetched[1]));
+    double together = MIN(ceil((double)workgroups / caches), (double)job->tiles);
+    if (work->band) {
+        together = MIN(together, rows * columns);
+        double tall = MIN(MIN(MAX((double)work->band, ceil(together / columns)), rows), together);
+        return (Patch){together, {tall, ceil(together / tall)}};
+    }
+    together = MIN(together, ceil(rows * columns / caches));
+    return (Patch){together,
+                   {MIN(rows / (double)alignment_of(work->split->tiles[0], caches), together),
+                    MIN(MIN(ceil(together * caches / rows), columns), together)}};
+}
+
+/* What a workgroup's K step asks of memory. */
+typedef struct {
+    double in_flight, fabric, hbm; /* bytes */
+    double latency;
+} Traffic;
+
+static double bytes_past_l2(const Work *work, const Stream *stream, const Patch *patch) {
+    const LoopOperand *operand = stream->operand;
+    double span = patch->span[stream->side];
+    if (operand->k_inner)
+        return stream->useful * span / patch->tiles;
+    if (!work->band && !stream->side)
+        return stream->lines * span / patch->tiles;
+    /* Neighbouring tiles share the lines between them. */
+    int64_t bytes = (int64_t)span * stream->rows * operand->bits / 8;
+    return (double)stream->length * row_line_bytes(operand, bytes, bytes) / patch->tiles;
+}
+
+static Traffic traffic_of(const Work *work, const Job *job, int64_t workgroups, double sharing) {
+    Patch patch = patch_of(work, job, workgroups);
+    Traffic traffic = {0};
+    double slowest = 0, later_rounds = 1 - (double)workgroups / (double)job->workgroups;
+    double all_steps = (double)job->workgroups * (double)job->steps;
+    for (const Stream *stream = work->streams; stream < work->streams + work->stream_count;
+         stream++) {
+        /* L1 keeps the rest of a line for a later step only if little else passes through. */
+        bool lingers =
+            stream->operand->k_inner && work->lines * sharing * stream->bundle <= IN_FLIGHT;
+        double held = lingers ? stream->useful : stream->lines;
+        double missed = bytes_past_l2(work, stream, &patch), once = stream->total / all_steps;
+        double fabric = stream->total > L2_KEEPS
+                            ? missed
+                            : MIN(missed, machine_caches(work->planner->machine) * once);
+        double hbm = MIN(once, fabric);
+        if (stream->total > MALL_KEEPS)
+            hbm += (fabric - hbm) * (1 - MALL_KEEPS / stream->total) * later_rounds;
+        double latency =
+            L2_LATENCY +
+            ((MALL_LATENCY - L2_LATENCY) * fabric + (HBM_LATENCY - MALL_LATENCY) * hbm) / missed;
+        traffic.in_flight += held, traffic.fabric += fabric, traffic.hbm += hbm;
+        traffic.latency += held * latency;
+        if (stream->operand->block == 1)
+            slowest = MAX(slowest, latency);
+    }
+    traffic.latency /= traffic.in_flight;
+    traffic.latency += work->costs->in_order * (slowest - traffic.latency);
+    return traffic;
 }
 
 /* Workgroups that run at once, and what a K step of all those on a CU costs. */
 typedef struct {
-    double busy_cus, sharing, waves_a_simd;
+    double busy_cus, behind_l2, sharing, waves_a_simd;
     double latency, memory, compute;
 } Round;
 
-static Round describe_round(const Work *work, int64_t workgroups, int64_t steps) {
-    const Target *target = work->planner->target;
-    int64_t busy = MIN(workgroups, work->planner->machine->cu_count),
-            sharing = ceil_div(workgroups, busy);
-    Round round = {(double)busy, (double)sharing,
-                   .waves_a_simd = (double)ceil_div(sharing * work->waves, target->simds)};
-    double fetched = work->fetched[0] + work->fetched[1];
-    double missing = missing_share(work, (double)(workgroups * steps) /
-                                             (double)(work->split->steps * target->cache_count));
-    /* L1 keeps the rest of a line for a later step only if little else passes through. */
-    double passing = fetched * round.sharing;
-    int bundle = MAX(MAX(work->footprint->bundle_steps[0], work->footprint->bundle_steps[1]), 1);
-    if (passing <= IN_FLIGHT)
-        fetched -= work->lingering[0] + (passing * bundle <= IN_FLIGHT ? work->lingering[1] : 0);
-    round.latency =
-        NEAR_LATENCY + (FAR_LATENCY - NEAR_LATENCY) * MIN(work->unique / (missing * fetched), 1);
-    double chip = round.busy_cus * MAX(work->unique / HBM_RATE, missing * fetched / FABRIC_RATE);
-    double l1 = MAX(1.16 * fetched * round.latency / IN_FLIGHT,
-                    COPY_CYCLES * work->footprint->copies * work->waves);
-    /* Workgroups that share a CU get in each other's way at its queue. */
-    round.memory = round.sharing * soft_max(chip, l1 * (sharing > 1 ? 1.1 : 1));
-    round.compute =
-        MAX(MAX(round.waves_a_simd * work->matrix, work->alone), round.sharing * work->lds);
+static Round describe_round(const Work *work, const Job *job, int64_t workgroups) {
+    const Machine *machine = work->planner->machine;
+    Round round = {.sharing = ceil((double)workgroups / machine->cu_count)};
+    round.busy_cus = (double)workgroups / round.sharing;
+    round.behind_l2 = MAX(round.busy_cus / machine_caches(machine), 1);
+    round.waves_a_simd = ceil(round.sharing * work->waves / machine->target->simds);
+    int64_t slots = (int64_t)work->footprint->resident * machine->cu_count;
+    Traffic traffic = traffic_of(work, job, MIN(job->workgroups, slots), round.sharing);
+    double chip = MAX(round.busy_cus * traffic.hbm / HBM_RATE,
+                      round.behind_l2 * traffic.fabric / FABRIC_RATE);
+    double l1 = MAX(work->costs->queueing * traffic.in_flight * traffic.latency / IN_FLIGHT,
+                    MAX(work->footprint->copy_cycles, work->sectors / SECTOR_BYTES));
+    round.latency = traffic.latency;
+    round.memory = round.sharing * soft_max(work, chip, l1);
+    /* TF32's conversions take the same slots as matrix instructions. */
+    double unshared = work->planner->split_tf32 ? 0.9 : work->costs->unshared_slots;
+    double simd = round.waves_a_simd * MAX(work->matrix, unshared * work->issue);
+    round.compute = soft_max(work, MAX(simd, work->alone), round.sharing * work->lds);
     return round;
 }
 
 /* Cycles between steps arriving. A stage is read, freed and filled within the time of them all. */
 static double supply_cycles(const Work *work, const Round *round) {
+    const Gfx950Costs *costs = work->costs;
     double own = round->memory / round->sharing;
-    if (work->config->stages > 2)
-        return soft_max(round->memory, (1.3 * round->latency + 0.6 * MAX(own, work->alone)) /
-                                           (work->config->stages - 1));
-    return soft_max(round->memory, 1.07 * round->latency + 0.28 * own + 0.13 * work->alone + 210) +
-           0.05 * MIN(round->memory, round->compute);
+    double refill =
+        work->config->stages > 2
+            ? (costs->deep_latency * round->latency + costs->deep_step * MAX(own, work->alone)) /
+                  (work->config->stages - 1)
+            : round->latency + costs->shallow_copies * own;
+    /* Registers hold only one step. */
+    if (work->footprint->carried_copies)
+        refill = MAX(refill, round->latency + costs->carried_wait * work->issue);
+    return soft_max(work, round->memory, refill) +
+           (work->config->stages == 2 ? costs->shallow_stall * MIN(round->memory, round->compute)
+                                      : 0);
 }
 
-static double round_cycles(const Work *work, int64_t workgroups, int64_t step_count,
-                           double stored_bytes, bool more_follow) {
-    Round round = describe_round(work, workgroups, step_count);
-    double supply = supply_cycles(work, &round), steps = (double)step_count;
-    double ahead = MIN(work->config->stages - 1, steps);
+/* Of the stores, and the loads beside them, for all workgroups of a CU. */
+static double storing_cycles(const Work *work, const Job *job, const Round *round) {
+    const Planner *planner = work->planner;
+    const HeddleGemm *gemm = planner->gemm;
+    const HeddleConfig *config = work->config;
+    int64_t rows = MIN(config->tile_m, gemm->m), size = job->result_bits / 8;
+    double bytes = round->sharing * (double)(rows * MIN(config->tile_n, gemm->n) * size);
+    /* What one instruction covers of a column. Lanes trade pairs of fragments for longer runs. */
+    int lanes = planner->target->lanes / config->mfma, run = planner->shapes[0].result_run;
+    bool trades = run > 1 && config->tile_m / config->waves_m % 32 == 0;
+    int64_t stretch =
+        MIN(lanes * MIN((trades ? 2 : 1) * run * size, planner->target->access_bytes), rows * size);
+    int64_t starts = job->finishes ? stretch | gemm->ldd * size : stretch;
+    double sectors = bytes * touched_bytes(stretch, starts, SECTOR_BYTES) / (double)stretch;
+    double loaded = job->finishes ? bytes * planner->matrices : 0;
+    double lines = loaded * touched_bytes(stretch, starts, CACHE_LINE_BYTES) / (double)stretch;
+    return MAX(MAX((bytes + loaded) * round->busy_cus / HBM_RATE,
+                   work->costs->addend * lines * HBM_LATENCY / (2 * IN_FLIGHT)),
+               sectors * MAX(round->behind_l2 / L2_WRITE_RATE, 1.0 / SECTOR_BYTES));
+}
 
+/* Of one wave's instructions after the loop. */
+static double finishing_cycles(const Work *work, const Job *job) {
+    const Gfx950Costs *costs = work->costs;
+    const HeddleGemm *gemm = work->planner->gemm;
+    const HeddleConfig *config = work->config;
+    double each = costs->sum + (config->waves_k > 1 ? costs->shared_sum * config->waves_k : 0);
+    if (job->finishes)
+        each += costs->activated_sum * (gemm->activation > HEDDLE_RELU);
+    return each * config->tile_m * config->tile_n * config->waves_k /
+           (work->waves * work->planner->target->lanes);
+}
+
+/* From its workgroups' start to their end, if they keep in step; and the least that it could take.
+ */
+typedef struct {
+    double in_step, least, sharing;
+} RoundTime;
+
+static RoundTime time_round(const Work *work, const Job *job, int64_t workgroups) {
+    const Gfx950Costs *costs = work->costs;
+    Round round = describe_round(work, job, workgroups);
+    double steps = (double)job->steps, ahead = MIN(work->config->stages - 1, steps);
     /* The loop starts when its stages have been asked for and the first has come. It ends when the
      * multiplying or the supply does, whichever is later. */
-    double asking = PER_EARLY_COPY * work->footprint->copies * (work->config->stages - 1);
-    double first = MAX(round.latency + round.memory + 0.27 * asking,
-                       MAX(ahead * round.memory - 0.43 * round.latency, asking));
-    double tail = MAX(round.latency + round.compute, ahead * round.compute - 0.25 * round.latency);
-    double fed = ahead * round.memory + (steps - ahead) * supply + tail +
-                 (steps > ahead ? 0.18 * MAX(round.latency - supply, 0) : 0);
-    double loop = soft_max(first + steps * round.compute, fed) - first;
-
-    double sums = (double)(work->config->tile_m * work->config->tile_n) /
-                  (work->waves * work->planner->target->lanes);
-    double storing =
-        0.77 * round.sharing * stored_bytes * MAX(round.busy_cus / HBM_RATE, 1.0 / STORE_RATE);
-    double rest = START_AND_END + first + soft_max(storing, round.waves_a_simd * sums * PER_SUM);
-    /* Workgroups of a CU drift apart, so that one's start and end hide behind another's loop. */
-    return loop + rest - (more_follow ? 0.25 * (1 - 1 / round.sharing) * MIN(rest, loop) : 0);
+    double crowding = MAX(round.waves_a_simd * costs->unshared_slots, 1);
+    double asking = crowding * costs->early_copies * work->copying,
+           supply = supply_cycles(work, &round);
+    double early = MAX(round.memory, asking);
+    double arriving = ahead * early + (work->footprint->carried_copies ? costs->carried_start : 0);
+    double first =
+        MAX(HBM_LATENCY + MAX(round.memory, asking), MAX(arriving, asking * work->config->stages));
+    double tail = MAX(HBM_LATENCY + round.compute, ahead * round.compute);
+    double fed = arriving + (steps - ahead) * supply + tail;
+    double starting = costs->start + costs->first_reads * round.sharing * work->lds;
+    double storing = storing_cycles(work, job, &round),
+           finishing = round.waves_a_simd * finishing_cycles(work, job);
+    double issuing = round.waves_a_simd * costs->unshared_slots *
+                     (costs->start + work->copying * work->config->stages);
+    return (RoundTime){
+        starting + soft_max(work, first + steps * round.compute, fed) +
+            soft_max(work, costs->storing * storing, finishing),
+        MAX(steps * round.compute + finishing + issuing, steps * round.memory + storing),
+        round.sharing};
 }
 
-static double launch_cycles(const Work *work, int64_t workgroups, int64_t steps,
-                            double stored_bytes) {
-    int64_t slots = (int64_t)work->footprint->resident * work->planner->machine->cu_count;
-    int64_t full = workgroups / slots, rest = workgroups % slots;
-    double cycles = LAUNCH_CYCLES - NEXT_WORKGROUP;
-    if (full)
-        cycles += (double)full * (NEXT_WORKGROUP + round_cycles(work, slots, steps, stored_bytes,
-                                                                workgroups > slots));
-    if (rest)
-        cycles += NEXT_WORKGROUP + round_cycles(work, rest, steps, stored_bytes, false);
+/* Workgroups of a CU drift apart, so that one's start and end hide behind another's loop. */
+static double drifted(RoundTime time, double drift) {
+    return time.in_step -
+           MIN(drift * 2 * (1 - 1 / time.sharing), 1) * MAX(time.in_step - time.least, 0);
+}
+
+/* Of a tile in which m ends. */
+static double straddling_cycles(const Work *work, const Job *job) {
+    const Planner *planner = work->planner;
+    const HeddleConfig *config = work->config;
+    if (!job->finishes || planner->gemm->m * type_bits(planner->gemm->type_d) % 128 == 0)
+        return 0;
+    int columns = config->tile_n / config->waves_n / config->mfma;
+    return work->costs->ragged_load * (planner->row_vectors + planner->matrices * columns);
+}
+
+static double launch_cycles(const Work *work, const Job *job, bool persists) {
+    const Gfx950Costs *costs = work->costs;
+    const Planner *planner = work->planner;
+    int64_t slots = persists ? work->config->persistent : INT64_MAX;
+    slots = MIN(slots, (int64_t)work->footprint->resident * planner->machine->cu_count);
+    int64_t full = MAX(job->workgroups / slots, 1), rest = job->workgroups - full * slots;
+    double arguments = work->band || planner->gemm->batch > 1 ? costs->arguments
+                       : has_block_scales(planner)            ? costs->late_arguments
+                                                              : 0;
+    RoundTime time = time_round(work, job, MIN(job->workgroups, slots));
+    double cycles = LAUNCH_CYCLES + arguments + drifted(time, costs->first_drift);
+    time.in_step += persists ? -costs->next_tile : DISPATCH_CYCLES;
+    double later = drifted(time, persists ? costs->first_drift : costs->drift);
+    cycles +=
+        (double)(full - 1) * later +
+        straddling_cycles(work, job) * (1 + (double)(full - 1) / (double)work->split->tiles[0]);
+    if (rest > 0)
+        cycles +=
+            persists ? later : arguments + drifted(time_round(work, job, rest), costs->first_drift);
     return cycles;
 }
 
-static double repacking_cycles(const bool repacks[2], uint64_t bytes) {
-    return (repacks[0] + repacks[1]) * (LAUNCH_CYCLES + 2 * FAR_LATENCY) +
-           2.0 * (double)bytes / HBM_RATE;
+static double split_cycles(const Work *work) {
+    const Gfx950Costs *costs = work->costs;
+    const Planner *planner = work->planner;
+    const WorkSplit *split = work->split;
+    Job job = {split->workgroups, split->split_tiles, split->share, 8 * planner->sum_bytes};
+    double cycles = launch_cycles(work, &job, false);
+    if (split->tail_clusters < split->split_tiles) {
+        /* Each tail has its own start and end. */
+        double tails = (double)ceil_div(split->split_tiles, split->tail_clusters);
+        job.steps = split->steps - (split->parts - 1) * split->share;
+        cycles = MAX(cycles, LAUNCH_CYCLES + costs->arguments +
+                                 tails * time_round(work, &job, job.workgroups).in_step);
+    }
+    double results =
+        (double)split->split_tiles * (double)(MIN(work->config->tile_m, planner->gemm->m) *
+                                              MIN(work->config->tile_n, planner->gemm->n));
+    double parts = (double)split->parts;
+    return cycles + costs->reduction + costs->reduced_round * ceil(parts / 8) +
+           costs->reduced_bytes * results * (parts * planner->sum_bytes + planner->result_bytes) /
+               HBM_RATE;
+}
+
+double gfx950_cycles_with(const Gfx950Costs *costs, const Planner *planner,
+                          const HeddleConfig *config, const Footprint *footprint,
+                          const WorkSplit *split) {
+    Work work = {costs, planner, config, footprint, split, .waves = config_waves(config)};
+    bool has_grid = !split->split_tiles && !config->persistent &&
+                    MAX(split->tiles[1], planner->gemm->batch) <= UINT16_MAX + 1;
+    work.band = config->band > 0 ? config->band : has_grid ? 0 : split->tiles[0];
+    for (int side = 0; side < 2; side++) {
+        add_stream(&work, side, &planner->operands[side]);
+        if (planner->scales[side].type)
+            add_stream(&work, side, &planner->scales[side]);
+    }
+    count_cycles(&work);
+    Job whole = {split->whole_tiles, split->whole_tiles, split->steps,
+                 type_bits(planner->gemm->type_d), true};
+    double cycles = repacking_cycles(planner->repacks, planner->repacked_bytes) +
+                    (split->whole_tiles ? launch_cycles(&work, &whole, config->persistent) : 0) +
+                    (split->split_tiles ? split_cycles(&work) : 0);
+    /* The cycle model does not see that the large instruction draws more power for the same work.
+     */
+    return cycles * (config->mfma == usual_mfma(planner, config) ? 1 : 1.01);
 }
 
 double gfx950_predict_cycles(const Planner *planner, const HeddleConfig *config,
                              const Footprint *footprint, const WorkSplit *split) {
-    const HeddleGemm *gemm = planner->gemm;
-    Work work = {planner, config, footprint, split, .waves = config_waves(config)};
-    count_cycles(&work);
-    for (int side = 0; side < 2; side++) {
-        count_bytes(&work, side, false);
-        if (planner->scales[side].type)
-            count_bytes(&work, side, true);
-    }
-
-    double results = (double)(MIN(config->tile_m, gemm->m) * MIN(config->tile_n, gemm->n));
-    double result_bytes = results * planner->result_bytes, sum_bytes = results * planner->sum_bytes;
-    /* Only a banded kernel must fetch arguments before its first loads. */
-    double cycles = repacking_cycles(planner->repacks, planner->repacked_bytes) +
-                    (config->band > 0 ? FAR_LATENCY : 0);
-    if (split->whole_tiles)
-        cycles += launch_cycles(&work, split->whole_tiles, split->steps, result_bytes);
-    if (!split->split_tiles)
-        return cycles;
-    int64_t slots = split->split_tiles * split->parts;
-    bool has_tails = split->tail_clusters < split->split_tiles;
-    cycles +=
-        launch_cycles(&work, split->workgroups, split->share, sum_bytes * (has_tails ? 2 : 1));
-    return cycles + (split->whole_tiles ? FAR_LATENCY : 0) + (has_tails ? SECOND_TILE : 0) +
-           REDUCTION + (double)(NEAR_LATENCY * ceil_div(slots, 8 * split->split_tiles)) +
-           1.8 * ((double)slots * sum_bytes + (double)split->split_tiles * result_bytes) / HBM_RATE;
-}
-
-double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint64_t bytes) {
-    const HeddleGemm *gemm = planner->gemm;
-    const MatrixShape *shape = &planner->shapes[0];
-    double results =
-        (double)gemm->m * (double)gemm->n * (double)gemm->batch / planner->machine->cu_count;
-    /* With few rounds, the tile that divides the problem best is seldom the largest. */
-    int rows = results > 4 * 256 * 256 ? 256 : 192;
-    double fetched = 0;
-    for (int side = 0; side < 2; side++) {
-        const LoopOperand *operand = &planner->operands[side];
-        int64_t along = operand->k_inner ? CACHE_LINE_BYTES : rows * operand->bits / 8;
-        fetched += rows * operand->bits *
-                   line_bytes(along, 0, repacks[side] ? 0 : operand->ld_bytes) /
-                   (double)(8 * along);
-    }
-    double matrix = (double)(rows * rows * shape->steps * shape->cycles) /
-                    (shape->rows * shape->rows * shape->k * planner->target->simds);
-    return repacking_cycles(repacks, bytes) +
-           results / (rows * rows) * (double)gemm->k *
-               soft_max(matrix, 1.1 * fetched * NEAR_LATENCY / IN_FLIGHT);
-}
-
-void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,
-                  float *cycles) {
-    const MatrixShape *shape = &planner->shapes[0];
-    const HeddleGemm *gemm = planner->gemm;
-    float k = (float)gemm->k, cus = (float)planner->machine->cu_count;
-    float per_fragment = k * (float)(shape->steps * shape->cycles) / (float)shape->k;
-    float per_result = per_fragment / (float)(shape->rows * shape->rows * planner->target->simds);
-    float per_bit = k * FAR_LATENCY / (8 * IN_FLIGHT), storing = cus / HBM_RATE;
-    float finishing = storing * (float)planner->result_bytes,
-          passing = storing * (float)planner->sum_bytes;
-    float splitting =
-        gemm->workspace_bytes && !planner->has_fixed_order ? REDUCTION + 2 * FAR_LATENCY : INFINITY;
-    float least =
-        k * (float)gemm->batch * (m->bits * m->tiles + n->bits * n->tiles) / (8 * HBM_RATE);
-    float row_share = m->tiles * (float)gemm->batch / cus;
-    for (int i = 0; i < n_count; i++) {
-        float results = m->size * n[i].size, share = row_share * n[i].tiles;
-        float matrix = MAX(results * per_result, per_fragment);
-        float memory = (m->bits + n[i].bits) * per_bit;
-        float tile = MAX(matrix, memory) + 0.06F * MIN(matrix, memory) + results * finishing;
-        float whole = (float)(int64_t)(share + 0.999F) * tile;
-        cycles[i] = MIN(MAX(MAX(whole, tile), least + whole / 16),
-                        MAX(share * tile, least) + splitting +
-                            (share < 0.5F ? 2.0F : 4.0F) * results * passing);
-    }
+    return gfx950_cycles_with(&gfx950_costs, planner, config, footprint, split);
 }

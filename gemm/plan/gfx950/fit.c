@@ -50,11 +50,10 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
     const Target *target = planner->target;
     int threads = config_waves(config) * target->lanes;
     StagedTile tile = staged_tile(config, side, operand);
-    /* The cost model was fitted to stages with room for whole rows, even where they are narrow. */
+    tile.narrow = rows_are_narrow(target, operand->k_inner, operand->ld_bytes);
     int rows = staged_rows(&tile),
         bytes = (int)lds_buffer_bytes(rows, staged_row_bytes(target, &tile));
     out->stage_bytes += bytes;
-    tile.narrow = rows_are_narrow(target, operand->k_inner, operand->ld_bytes);
     Chunk chunk = widest_chunk(target, &tile, threads);
     int copies = copy_rounds(rows * staged_row_bytes(target, &tile) / chunk.slot_bytes, threads);
     bool far = operand->ld_bytes > near_ld_limit(rows);
@@ -73,6 +72,9 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
             MAX(8, k_inner ? (int)ceil_div(tile.size[0] * 16 / MAX(bits / 8, 1), threads) : 0);
     out->carried += carried;
     out->copies += copies;
+    out->carried_copies += carried ? copies : 0;
+    out->far_copies += far ? copies : 0;
+    out->copy_cycles += copies * config_waves(config) * (chunk.bytes > 4 ? 16 : 4);
     out->registers += copies + carried;
     /* A far copy keeps a 64-bit address, and what tells whether it is in range. */
     out->vgprs += copies * (far ? 4 : 1) + (far || chunk.bytes < 4 ? carried : 0);
@@ -91,7 +93,16 @@ static void add_fragments(const Planner *planner, const HeddleConfig *config, in
                         : MIN(rows / config->mfma, 8);
     int own = scales + 2 * addresses;
     out->read_bytes += 4 * (registers + scales);
-    out->reads += scales + registers / (operand->k_inner ? 4 : operand->bits == 32 ? 1 : 2);
+    int across = (side ? config->tile_n : config->tile_m) * lds_bits(operand->bits, 0) / 8;
+    if (!operand->k_inner && (operand->bits == 4 || across % 64))
+        out->conflicting_bytes += 4 * registers;
+    bool packs_scales = planner->scales[side].swizzled && config->mfma == 16 && rows % 32 == 0 &&
+                        config->tile_k / config->waves_k % 256 == 0;
+    int read_registers = operand->bits == 6    ? (operand->k_inner ? 2 : 3)
+                         : operand->k_inner    ? 4
+                         : operand->bits == 32 ? 1
+                                               : 2;
+    out->reads += scales / (packs_scales ? 4 : 1) + registers / read_registers;
     /* Both halves are in VGPRs, and the f32 values from their read to their split. The large
      * instruction and a short step keep few of those under way. */
     if (planner->split_tf32)
@@ -118,8 +129,10 @@ static int lds_bytes(const Planner *planner, const HeddleConfig *config,
 
 static void count_resident(const Planner *planner, const HeddleConfig *config, Footprint *out) {
     const Target *target = planner->target;
+    /* Given room, TF32's conversions spread over more registers than they need. */
+    int registers = out->registers + (planner->split_tf32 ? 32 : 0);
     int by_registers =
-        MIN(target->lane_registers / out->registers, 8) * target->simds / (config_waves(config));
+        MIN(target->lane_registers / registers, 8) * target->simds / (config_waves(config));
     int by_lds = target->lds_bytes / (lds_bytes(planner, config, out) + out->ring_bytes);
     out->resident = MAX(MIN(by_registers, by_lds), 1);
 }
@@ -164,9 +177,12 @@ bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explai
     return true;
 }
 
-bool gfx950_deepens(const Planner *planner, const HeddleConfig *config, Footprint *footprint) {
+bool gfx950_restages(const Planner *planner, const HeddleConfig *config, Footprint *footprint) {
+    if (lds_bytes(planner, config, footprint) > planner->target->lds_bytes)
+        return false;
+    /* Only rings of scales depend on the stages in other ways. */
     if (has_block_scales(planner))
         return gfx950_fits(planner, config, false, footprint);
     count_resident(planner, config, footprint);
-    return lds_bytes(planner, config, footprint) <= planner->target->lds_bytes;
+    return true;
 }

@@ -40,20 +40,23 @@ static bool stream_k_may_pay(int64_t tiles, int64_t steps, int64_t cu_count) {
     return 4 * tiles > cu_count && tiles < 16 * cu_count;
 }
 
-/* The tiles that one L2 cache serves at a time should be a patch about as tall as it is wide.
- * In a short single round that matters less than the wait for the divisors. */
-static int usual_band(const Planner *planner, const HeddleConfig *config, const WorkSplit *split) {
-    enum { SHORT_ROUND_BITS = 1 << 23 };
-    int together = MAX(planner->machine->cu_count / planner->target->cache_count, 1), band = 1;
-    int64_t bits = planner->gemm->k * (config->tile_m * planner->operands[0].bits +
-                                       config->tile_n * planner->operands[1].bits);
-    if (!split->split_tiles &&
-        (MIN(split->tiles[0], split->tiles[1]) == 1 ||
-         (split->whole_tiles <= planner->machine->cu_count && bits <= SHORT_ROUND_BITS)))
-        return -1;
+int square_band(const Planner *planner, const HeddleConfig *config) {
+    int together = MAX(planner->machine->cu_count / machine_caches(planner->machine), 1), band = 1;
     while (2 * band * band * config->tile_m < together * config->tile_n)
         band *= 2;
     return band;
+}
+
+/* In a short single round, the order matters less than the wait for the divisors. */
+static int usual_band(const Planner *planner, const HeddleConfig *config, const WorkSplit *split) {
+    enum { SHORT_ROUND_BITS = 1 << 23 };
+    int64_t bits = planner->gemm->k * (config->tile_m * planner->operands[0].bits +
+                                       config->tile_n * planner->operands[1].bits);
+    if (!split->split_tiles && planner->operands[0].k_inner &&
+        (MIN(split->tiles[0], split->tiles[1]) == 1 ||
+         (split->whole_tiles <= planner->machine->cu_count && bits <= SHORT_ROUND_BITS)))
+        return -1;
+    return square_band(planner, config);
 }
 
 static void finish_launch(const Planner *planner, const Plan *plan, const Footprint *footprint,

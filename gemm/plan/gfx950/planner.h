@@ -11,26 +11,52 @@ static inline bool has_block_scales(const Planner *planner) {
     return planner->scales[0].type || planner->scales[1].type;
 }
 
+/* The small instruction draws less power for the same work. But f32 ones are so short along k that
+ * the large one is worth having, for half the code; and it hides more of TF32's conversions. */
+static inline int usual_mfma(const Planner *planner, const HeddleConfig *config) {
+    const MatrixShape *large = &planner->shapes[1];
+    bool divides = config->tile_m % (32 * MAX(config->waves_m, 2)) == 0 &&
+                   config->tile_n % (32 * MAX(config->waves_n, 2)) == 0;
+    return large->rows && (((large->steps > 1 || planner->split_tf32) && divides) ||
+                           config->tile_k % planner->shapes[0].k)
+               ? 32
+               : 16;
+}
+
+/* planner.c: the band that makes the tiles behind one L2 cache about as tall as they are wide. */
+int square_band(const Planner *planner, const HeddleConfig *config);
+
 /* candidates.c */
+/* Offers those for the problem as it is. `effort` is from 1 to FULL_EFFORT. */
+enum { FULL_EFFORT = 4 };
+void offer_tiles(Search *search, int effort);
+/* Offers a configuration's kernel with the other splits of K and bands that it can take as
+ * arguments. */
+void offer_kernel(Search *search, const HeddleConfig *config);
+
+/* token_counts.c */
 void gfx950_offer_candidates(Search *search);
 
 /* fit.c */
 bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out);
-/* Turns the footprint for two stages into that for the configuration's, if LDS holds them. */
-bool gfx950_deepens(const Planner *planner, const HeddleConfig *config, Footprint *footprint);
+/* Turns the footprint for other stages into that for the configuration's, if LDS holds them. */
+bool gfx950_restages(const Planner *planner, const HeddleConfig *config, Footprint *footprint);
 
 /* cost.c */
 double gfx950_predict_cycles(const Planner *planner, const HeddleConfig *config,
                              const Footprint *footprint, const WorkSplit *split);
-/* Of repacking those operands, `bytes` in all, and then the whole problem in large tiles. */
+
+/* rough.c. Of repacking those operands, `bytes` in all, and then the whole problem in large tiles.
+ */
 double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint64_t bytes);
 
-/* One side of a tile: its rows, how many such cover the problem, and their bits for one k. */
+/* One side of a tile: its rows, how many such cover the problem, what it fetches for one k, and how
+ * many waves can divide it. */
 typedef struct {
-    float size, tiles, bits;
+    float size, tiles, bytes, most_waves;
 } RoughSide;
 
-/* For one side along m with each along n. Much quicker than a prediction, and good only for telling
- * which tiles are worth one. */
+RoughSide rough_side(const Planner *planner, int side, int size);
+/* For one side along m with each along n. */
 void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,
                   float *cycles);

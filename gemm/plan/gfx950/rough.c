@@ -1,0 +1,86 @@
+/* Guesses that are much quicker than a prediction, and good only for telling what is worth one. */
+#include "gemm/plan/gfx950/chip.h"
+#include "gemm/plan/gfx950/cost.h"
+#include "gemm/plan/gfx950/planner.h"
+
+#include <float.h>
+#include <math.h>
+
+/* The matrix cores' time for one result of a CU, over all of K. */
+static double result_cycles(const Planner *planner) {
+    const MatrixShape *shape = &planner->shapes[0];
+    return (double)planner->gemm->k * shape->steps * shape->cycles * (planner->split_tf32 ? 3 : 1) /
+           (shape->rows * shape->rows * shape->k * planner->target->simds);
+}
+
+/* Of a tile with that many rows, for one k, if a step takes two cache lines of each stored row. */
+static double fetched_bytes(const LoopOperand *operand, int size) {
+    int64_t rows = MIN(size, operand->rows);
+    if (!operand->k_inner)
+        return row_line_bytes(operand, rows * operand->bits / 8, size * operand->bits / 8);
+    int64_t along = size > 128 ? CACHE_LINE_BYTES : 2 * CACHE_LINE_BYTES;
+    return (double)(rows * operand->bits) * row_line_bytes(operand, along, 0) / (double)(8 * along);
+}
+
+double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint64_t bytes) {
+    const HeddleGemm *gemm = planner->gemm;
+    double results =
+        (double)gemm->m * (double)gemm->n * (double)gemm->batch / planner->machine->cu_count;
+    /* With few rounds, the tile that divides the problem best is seldom the largest. */
+    int rows = results > 4 * 256 * 256 ? 256 : 192;
+    double fetched = 0;
+    for (int side = 0; side < 2; side++) {
+        LoopOperand operand = planner->operands[side];
+        operand.ld_bytes =
+            repacks[side] ? round_up(operand.ld_bytes, CACHE_LINE_BYTES) : operand.ld_bytes;
+        fetched += fetched_bytes(&operand, rows);
+    }
+    double fetching = gfx950_costs.queueing * (double)gemm->k * fetched / (rows * rows) *
+                      MALL_LATENCY / IN_FLIGHT;
+    double matrix = result_cycles(planner);
+    /* With time to spare, copies do not hold up the multiplying. */
+    double stalled = fetching + gfx950_costs.shallow_stall * MIN(matrix, fetching);
+    return repacking_cycles(repacks, bytes) + results * MAX(matrix, stalled);
+}
+
+RoughSide rough_side(const Planner *planner, int side, int size) {
+    const LoopOperand *operand = &planner->operands[side];
+    /* Copies of rows past the edge fetch nothing, but take their turn. */
+    double bytes = MAX(fetched_bytes(operand, size), size * operand->bits / 16.0);
+    return (RoughSide){(float)size, (float)ceil_div(operand->rows, size), (float)bytes,
+                       (float)alignment_of(size / planner->shapes[0].rows, 4)};
+}
+
+void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,
+                  float *cycles) {
+    enum { MOST_RESULTS = 256 * 256, SHARED_K_RESULTS = 64 * 96 };
+    const HeddleGemm *gemm = planner->gemm;
+    float k = (float)gemm->k, cus = (float)planner->machine->cu_count;
+    float per_result = (float)result_cycles(planner);
+    float per_byte = k * HBM_LATENCY / IN_FLIGHT, storing = cus / HBM_RATE;
+    float finishing = storing * (float)planner->result_bytes,
+          passing = storing * (float)planner->sum_bytes;
+    float splitting = gemm->workspace_bytes && !planner->has_fixed_order
+                          ? (float)(gfx950_costs.reduction + gfx950_costs.arguments)
+                          : INFINITY;
+    float least =
+        k * (float)gemm->batch *
+        (float)(gemm->m * planner->operands[0].bits + gemm->n * planner->operands[1].bits) /
+        (8 * HBM_RATE);
+    float row_share = m->tiles * (float)gemm->batch / cus;
+    for (int i = 0; i < n_count; i++) {
+        float results = m->size * n[i].size, share = row_share * n[i].tiles;
+        /* A tile that four waves cannot divide leaves SIMDs idle, unless it is small enough for
+         * them to share K. */
+        float waves = results > SHARED_K_RESULTS ? MIN(m->most_waves * n[i].most_waves, 4) : 4;
+        float matrix = results * per_result * 4 / waves,
+              memory = (m->bytes + n[i].bytes) * per_byte;
+        float tile = MAX(matrix, memory) + 0.06F * MIN(matrix, memory) + results * finishing;
+        float whole =
+            (float)(int64_t)(share + 0.999F) * tile + share * HBM_LATENCY * results / MOST_RESULTS;
+        float split =
+            MAX(share * tile, least) + splitting + (share < 0.5F ? 2.0F : 4.0F) * results * passing;
+        cycles[i] = results > MOST_RESULTS ? FLT_MAX
+                                           : MIN(MAX(MAX(whole, tile), least + whole / 16), split);
+    }
+}
