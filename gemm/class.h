@@ -49,6 +49,7 @@ enum {
 typedef struct {
     uint16_t tile[3];     /* m, n, k */
     uint16_t multiple[3]; /* powers of two that m, n and k are known to be multiples of */
+    uint16_t run_steps;   /* unless 0, so many K steps are summed apart, then added to a total */
     uint8_t target;       /* TargetId */
     uint8_t part;         /* GemmPart */
     uint8_t policy;       /* TilePolicy */

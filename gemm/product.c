@@ -107,11 +107,10 @@ static ValueId sum_products(Gemm *gemm, ExprId first_step, ExprId step_count) {
     return sum;
 }
 
-/* Of i8, in runs that cannot overflow an i32. */
 static ValueId sum_in_runs(Gemm *gemm, ExprId first_step, ExprId step_count) {
     const GemmClass *kernel = gemm->kernel;
     ExprPool *pool = gemm->pool;
-    int run_steps = MAX_I32_SUM_TERMS / kernel->tile[2];
+    int run_steps = kernel->run_steps;
     ValueId total =
         build_zeros(&gemm->builder, kernel->sum_type, (int[]){kernel->tile[0], kernel->tile[1]});
     ExprId run = build_loop(&gemm->builder, "run", expr_ceil_over(pool, step_count, run_steps));
@@ -120,7 +119,8 @@ static ValueId sum_in_runs(Gemm *gemm, ExprId first_step, ExprId step_count) {
     ValueId sum =
         sum_products(gemm, expr_add(pool, first_step, done), expr_at_most(pool, left, run_steps));
     Formula formula = {0};
-    ExprId part = expr_convert(pool, SCALAR_F64, formula_element(gemm->graph, &formula, sum));
+    ExprId part = expr_convert(pool, scalar_type_of(kernel->sum_type),
+                               formula_element(gemm->graph, &formula, sum));
     build_update(&gemm->builder, total, &formula,
                  expr_add(pool, part, formula_element(gemm->graph, &formula, total)));
     build_end_loop(&gemm->builder);
@@ -128,9 +128,8 @@ static ValueId sum_in_runs(Gemm *gemm, ExprId first_step, ExprId step_count) {
 }
 
 ValueId gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count) {
-    const GemmClass *kernel = gemm->kernel;
-    bool is_deep = kernel->operands[GEMM_A].type == HEDDLE_I8 && kernel->sum_type != HEDDLE_I32;
-    ValueId sum = (is_deep ? sum_in_runs : sum_products)(gemm, first_step, step_count);
+    ValueId sum =
+        (gemm->kernel->run_steps ? sum_in_runs : sum_products)(gemm, first_step, step_count);
     if (gemm->graph->waves_k == 1)
         return sum;
     Formula formula = {0};

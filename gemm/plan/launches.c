@@ -30,6 +30,8 @@ WorkSplit split_work(const Planner *planner, const HeddleConfig *config) {
     int64_t idle = config->split_k > 1 ? 0 : clusters % count;
     int64_t tails = idle ? ceil_div(count, idle) : 1;
     split.share = ceil_div(split.steps * tails, even_parts * tails + (idle > 0));
+    if (planner->run_length)
+        split.share = planner->run_length / config->tile_k;
     split.parts = ceil_div(split.steps, split.share);
     split.tail_clusters = split.parts > even_parts ? ceil_div(count, tails) : count;
     split.workgroups = ((split.parts - 1) * count + split.tail_clusters) * cluster;
@@ -93,7 +95,7 @@ static void classify_product(const Planner *planner, const HeddleConfig *config,
     kernel->matrix_rows = (uint8_t)config->mfma;
     kernel->stages = (uint8_t)config->stages;
     kernel->split_tf32 = planner->split_tf32;
-    classify_summation(planner, kernel);
+    classify_summation(planner, config, kernel);
     for (int side = 0; side < 2; side++) {
         classify_in_loop(planner, kernel, GEMM_A + side, &planner->operands[side]);
         if (planner->scales[side].type)

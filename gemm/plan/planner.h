@@ -28,7 +28,9 @@ struct Planner {
     LoopOperand operands[2], scales[2];
     bool split_tf32;
     bool keeps_short_sums; /* which `shapes` then deny having */
-    bool has_fixed_order;  /* of summing; see summation.c */
+    bool may_split_k;
+    int64_t run_length;   /* of k, if a fixed order has several runs; else 0 */
+    bool has_fixed_order; /* of summing; see summation.c */
     HeddleType sum_type;
     int sum_bytes, result_bytes;               /* of one result: in the workspace, and in C and D */
     int row_vectors, column_vectors, matrices; /* that the epilogue loads */
@@ -130,8 +132,16 @@ bool next_split(const Search *search, HeddleConfig *config);
 void choose_summation(Planner *planner);
 /* Fills in what a fixed order demands, and refuses what would change it. */
 HeddleStatus keep_order(const Planner *planner, HeddleConfig *wanted);
+int32_t run_count(const Planner *planner);
+/* Whether a workgroup adds up the runs by itself, and so keeps a total beside each sum. */
+static inline bool adds_up_runs(const Planner *planner, const HeddleConfig *config) {
+    return planner->run_length && config->split_k < 2;
+}
+/* What that adds to a prediction. */
+double cycles_between_runs(const Planner *planner, const HeddleConfig *config,
+                           const WorkSplit *split);
 bool step_keeps_order(const Planner *planner, const HeddleConfig *config, bool explain);
-void classify_summation(const Planner *planner, GemmClass *kernel);
+void classify_summation(const Planner *planner, const HeddleConfig *config, GemmClass *kernel);
 
 /* launches.c. With clusters, the tiles are those of whole clusters. */
 WorkSplit split_work(const Planner *planner, const HeddleConfig *config);

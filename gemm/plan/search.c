@@ -41,7 +41,7 @@ double search_offer(Search *search, HeddleConfig *config, const Footprint *footp
     const HeddleConfig *wanted = search->wanted;
     *split = split_work(planner, config);
     /* What was demanded is refused later, with the reason. */
-    if (wanted->split_k <= 1 && wanted->stream_k <= 0 &&
+    if ((planner->run_length || (wanted->split_k <= 1 && wanted->stream_k <= 0)) &&
         !split_fits_launches(planner, config, split))
         return INFINITY;
     uint64_t workspace = split_workspace_bytes(planner, config, split);
@@ -58,7 +58,8 @@ double search_offer(Search *search, HeddleConfig *config, const Footprint *footp
     }
     if (!config->band)
         config->band = planner->hooks->usual_band(planner, config, split);
-    double cycles = planner->hooks->predict_cycles(planner, config, footprint, split);
+    double cycles = planner->hooks->predict_cycles(planner, config, footprint, split) +
+                    cycles_between_runs(planner, config, split);
     keep(search, config, cycles);
     return cycles;
 }
@@ -115,6 +116,33 @@ static HeddleStatus check_wanted(const HeddleConfig *wanted) {
     return HEDDLE_OK;
 }
 
+/* With a fixed order, K is split by runs or not at all, and each way suits other tiles. */
+static void run_search(Search *search) {
+    enum { MOST_OF_EACH = 64 };
+    const HeddleConfig *wanted = search->wanted;
+    if (!search->planner->run_length) {
+        search->planner->hooks->offer_candidates(search);
+        return;
+    }
+    const int32_t splits[] = {1, run_count(search->planner)};
+    for (size_t i = 0; i < COUNT_OF(splits); i++) {
+        HeddleConfig one_way = *wanted, configs[MOST_OF_EACH];
+        double cycles[MOST_OF_EACH];
+        Planner planner = *search->planner;
+        one_way.split_k = splits[i];
+        planner.may_split_k = splits[i] > 1;
+        if (wanted->split_k ? wanted->split_k != splits[i] : i && !planner.gemm->workspace_bytes)
+            continue;
+        Search part = {&planner, &one_way, search->thorough,
+                       configs,  cycles,   .capacity = MIN(search->capacity, MOST_OF_EACH)};
+        planner.hooks->offer_candidates(&part);
+        for (size_t found = 0; found < part.count; found++)
+            keep(search, &configs[found], cycles[found]);
+        search->refused = part.refused;
+        search->workspace_needed = part.workspace_needed;
+    }
+}
+
 static HeddleStatus explain_failure(const Search *search) {
     const Planner *planner = search->planner;
     if (search->workspace_needed)
@@ -150,7 +178,7 @@ static bool try_panels(const Planner *planner, HeddleConfig wanted, uint64_t byt
     HeddleConfig config;
     double cycles;
     Search search = {&panels->part, &wanted, .configs = &config, &cycles, 1};
-    panels->part.hooks->offer_candidates(&search);
+    run_search(&search);
     if (!search.count || config.stages < 2 || cycles * panel_count(panels) >= plan->cycles)
         return false;
     plan->config = config;
@@ -165,7 +193,7 @@ static HeddleStatus find_best(const Planner **planner, HeddleConfig wanted, Pane
     TRY(keep_order(whole, &wanted));
     Search search = {whole, &wanted, .configs = &plan->config, &plan->cycles, 1};
     plan->cycles = INFINITY;
-    whole->hooks->offer_candidates(&search);
+    run_search(&search);
     /* Smaller panels leave room to split K. */
     uint64_t bytes = whole->gemm->workspace_bytes;
     for (int i = 0; i < 2; i++)
@@ -205,6 +233,6 @@ size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleCon
     wanted.stream_k = chosen->panel ? -1 : wanted.stream_k;
     Search search = {panel_of(chosen), &wanted, true,
                      configs,          cycles,  .capacity = MIN(capacity, MAX_CANDIDATES)};
-    chosen->hooks->offer_candidates(&search);
+    run_search(&search);
     return search.count;
 }

@@ -70,7 +70,6 @@ static HeddleStatus check_product(Planner *planner) {
     if (planner->sum_type == HEDDLE_I32 && gemm->k > MAX_I32_SUM_TERMS)
         planner->sum_type = HEDDLE_F64;
     planner->sum_bytes = type_bits(planner->sum_type) / 8;
-    choose_summation(planner);
     return HEDDLE_OK;
 }
 
@@ -123,6 +122,7 @@ static HeddleStatus start(Planner *planner, const Problem *problem, const Heddle
     TRY(check_product(planner));
     TRY(describe_side(planner, 0));
     TRY(describe_side(planner, 1));
+    choose_summation(planner);
     return planner->hooks->start(planner);
 }
 

@@ -3,6 +3,7 @@
 #include "cli/check/rows.h"
 #include "runtime/context.h"
 #include "support/integers.h"
+#include "support/llvm.h"
 #include "support/numbers.h"
 #include "support/random.h"
 #include "tests/gemm/expect.h"
@@ -14,26 +15,30 @@ enum { TOKENS = 24, INFINITE_TOKEN = 5, CALLS = 10, MOST_CONFIGS = 512 };
 
 typedef struct {
     const char *options;
-    bool on_hopper;
+    bool on_hopper, has_runs;
 } Layer;
 
+#define SCHEDULE "examples/schedules/bf16_tn_256x256x64.yaml"
 #define MX "--d_type f32_r --scaleA 3 --scaleB 3"
 #define ROW_WISE "-r f8_r --d_type f32_r --scaleA 2 --scaleB 2"
 
 /* Most have a D as wide as the sums, so that no difference is rounded away. */
 static const Layer layers[] = {
     {"-r bf16_r --d_type f32_r -m 72 -k 1000", true},
-    {"-r bf16_r --d_type f32_r -m 40 -k 8192", true},
+    {"-r bf16_r --d_type f32_r -m 40 -k 8192", true, true},
     {"-r f16_r -m 131 -k 333 --alpha 0.3 --beta 0.7 --bias_vector --activation_type gelu", true},
     {ROW_WISE " -m 64 -k 1536 --bias_vector", true},
-    {ROW_WISE " -m 48 -k 9000", true},
+    {ROW_WISE " -m 48 -k 9000", true, true},
     {ROW_WISE " -m 80 -k 1400 --fast-accumulation", true},
+    {ROW_WISE " -m 20 -k 8320 --fast-accumulation", true, true},
     {"-r f32_r -m 50 -k 200"},
+    {"-r f32_r -m 19 -k 2101", .has_runs = true},
     {"-r f32_r --compute_type xf32_r -m 64 -k 160"},
     {"-r f64_r -m 33 -k 100"},
     {"-r f4_r " MX " -m 64 -k 2304"},
     {"--a_type f8_r --b_type f6_r " MX " -m 32 -k 928"},
     {"-r f4_r --d_type f32_r --scaleA 1001 --scaleB 1001 -m 64 -k 1792"},
+    {"-r f4_r --d_type f32_r --scaleA 1001 --scaleB 3 -m 32 -k 17184", .has_runs = true},
 };
 
 /* The calls of one layer so far. */
@@ -44,6 +49,7 @@ typedef struct {
     double *results; /* of each token, from its first call */
     bool seen[TOKENS];
     int64_t repeated, changed;
+    int calls, split_calls;
 } History;
 
 static int token_at(const History *history, const HeddleGemm *gemm, int64_t column, int64_t batch) {
@@ -153,7 +159,14 @@ static HeddleConfig draw_config(History *history, const HeddleGemm *gemm) {
 
 static void call(History *history, HeddleGemm gemm, const char *options) {
     vary_call(history, &gemm);
-    HeddleConfig config = draw_config(history, &gemm);
+    HeddleConfig config = HEDDLE_CONFIG_INIT;
+    /* The first two are the extremes of a deep layer: in one workgroup, and split. */
+    if (history->calls++ < 2) {
+        gemm.n = gemm.batch = 1, gemm.ldb = 0;
+        gemm.workspace_bytes = (uint64_t)(history->calls - 1) << 28;
+    } else {
+        config = draw_config(history, &gemm);
+    }
     HeddleKernel *kernel;
     cr_assert_eq(heddle_prepare(history->context, &gemm, &config, &kernel), HEDDLE_OK, "%s: %s",
                  options, heddle_error_message());
@@ -170,6 +183,7 @@ static void call(History *history, HeddleGemm gemm, const char *options) {
                   trial_check(&trial, &verdict) == HEDDLE_OK,
               "%s with %s: %s", options, name, heddle_error_message());
     remember(history, &trial);
+    history->split_calls += kernel->selection.plan.config.split_k > 1;
     cr_assert(!gemm.batch_invariant || !history->changed, "%s: %zu results changed at n = %zu, %s",
               options, (size_t)history->changed, (size_t)gemm.n, name);
     trial_destroy(&trial);
@@ -187,6 +201,9 @@ static int64_t call_often(HeddleContext *context, const Layer *layer, bool is_in
         call(&history, gemm, layer->options);
     free(history.results);
     cr_expect_gt(history.repeated, TOKENS * gemm.m);
+    if (is_invariant && layer->has_runs)
+        cr_expect(history.split_calls > 0 && history.split_calls < CALLS,
+                  "%s: K was split in %d calls", layer->options, history.split_calls);
     return history.changed;
 }
 
@@ -206,6 +223,23 @@ static void call_without_the_switch(HeddleContext *context) {
 
 Test(invariance, without_the_switch_the_same_calls_differ) {
     on_each_device(call_without_the_switch);
+}
+
+static void expect_runs_right(HeddleContext *context) {
+    for (int i = 0; i < 4; i++) {
+        const Request *request = request_of(
+            "-r %s --d_type f32_r -m 130 -n 70 -k 8500 %s --batch-invariant --split-k %d",
+            i & 1 ? "f8_r" : "bf16_r", layouts[i],
+            i < 2    ? 1
+            : i == 2 ? 7
+                     : 4);
+        cr_expect_eq(check_request(context, request, NULL, &(Verdict){0}), HEDDLE_OK, "%d: %s", i,
+                     heddle_error_message());
+    }
+}
+
+Test(invariance, runs_lose_no_term) {
+    on_each_device(expect_runs_right);
 }
 
 static void expect_plan_refused(const Target *target, const char *options, const char *cause) {
@@ -229,7 +263,32 @@ Test(invariance, a_configuration_that_sums_otherwise_is_refused) {
         expect_plan_refused(target_by_id(id), "--split-k 3", "split_k cannot be 3");
         expect_plan_refused(target_by_id(id), "--stream-k 7", "stream_k cannot be 7");
         expect_plan_refused(target_by_id(id), "--waves 4x1x2", "waves_k cannot be 2");
+        expect_plan_refused(target_by_id(id), "-m 64 -k 8192 --split-k 4", "sums in 8 runs");
     }
     expect_plan_refused(&target_gfx950, "--mfma 32", "mfma cannot be 32");
     expect_plan_refused(&target_sm90a, "--tile 64x64x128", "tile_k cannot be 128");
+}
+
+Test(invariance, tuning_that_sums_otherwise_is_not_used) {
+    if (!has_llvm())
+        cr_skip_test("there is no emulator");
+    HeddleContext *context;
+    HeddleGemm gemm;
+    HeddleSelection selection = HEDDLE_SELECTION_INIT;
+    cr_assert_eq(checking_context("emu", &context), HEDDLE_OK);
+    cr_assert_eq(heddle_load_schedules(context, SCHEDULE), HEDDLE_OK, "%s", heddle_error_message());
+    cr_assert_eq(request_gemm(request_of("-r bf16_r --transA T -m 4096 -n 4096 -k 4096"), &gemm),
+                 HEDDLE_OK);
+    for (int is_invariant = 0; is_invariant < 2; is_invariant++) {
+        gemm.batch_invariant = is_invariant;
+        cr_assert_eq(heddle_select(context, &gemm, &selection, NULL), HEDDLE_OK);
+        cr_expect_eq(selection.schedule == NULL, is_invariant);
+    }
+    HeddleKernel *kernel;
+    cr_expect_eq(heddle_prepare_scheduled(context, &gemm, NULL, SCHEDULE, &kernel),
+                 HEDDLE_UNSUPPORTED);
+    cr_expect(strstr(heddle_error_message(), "batch-invariant"), "%s", heddle_error_message());
+    cr_expect_eq(heddle_override(context, &gemm, &request_of("--tile 64x64 --mfma 32")->config),
+                 HEDDLE_UNSUPPORTED);
+    heddle_context_destroy(context);
 }

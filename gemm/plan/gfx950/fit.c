@@ -146,6 +146,7 @@ bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explai
     int sums = results * type_bits(planner->shapes[0].result) / 32;
     /* Totals that are wider than the instruction's sums stay in VGPRs all through. */
     int totals = planner->sum_type == planner->shapes[0].result ? 0 : 2 * results;
+    totals += adds_up_runs(planner, config) ? sums : 0;
     int working = WORKING_REGISTERS + hoisted_load_registers(results) + totals;
     *out =
         (Footprint){.registers = sums + working, .vgprs = MAX(sums - FILE_REGISTERS, 0) + working};

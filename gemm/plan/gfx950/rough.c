@@ -60,9 +60,8 @@ void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n
     float per_byte = k * HBM_LATENCY / IN_FLIGHT, storing = cus / HBM_RATE;
     float finishing = storing * (float)planner->result_bytes,
           passing = storing * (float)planner->sum_bytes;
-    float splitting = gemm->workspace_bytes && !planner->has_fixed_order
-                          ? (float)(gfx950_costs.reduction + gfx950_costs.arguments)
-                          : INFINITY;
+    float splitting =
+        planner->may_split_k ? (float)(gfx950_costs.reduction + gfx950_costs.arguments) : INFINITY;
     float least =
         k * (float)gemm->batch *
         (float)(gemm->m * planner->operands[0].bits + gemm->n * planner->operands[1].bits) /

@@ -66,6 +66,7 @@ static int registers_needed(const Planner *planner, const HeddleConfig *config) 
                                                       (planner->target->matrix_waves * lanes)
                                                 : 0;
     int sums = config->tile_m / config->waves_m * columns / lanes;
+    sums *= 1 + adds_up_runs(planner, config);
     return scratch ? scratch + MAX(sums + WORKING_REGISTERS, RESERVED_REGISTERS)
                    : sums + RESERVED_REGISTERS;
 }
