@@ -69,7 +69,14 @@ void first_split(const Search *search, HeddleConfig *config) {
     config->stream_k = search->wanted->stream_k > 0 ? search->wanted->stream_k : -1;
 }
 
-/* As many parts as fill the chip, and if thorough fewer; then Stream-K. */
+static int64_t parts_with_room(const Planner *planner, const HeddleConfig *config, int64_t tiles) {
+    uint64_t offered = planner->gemm->workspace_bytes;
+    uint64_t room = offered - (config->stages > 1 ? MIN(planner->repacked_bytes, offered) : 0);
+    int64_t bytes = cluster_tile_size(config, 0) * cluster_tile_size(config, 1) * planner->sum_bytes;
+    return (int64_t)(room / (uint64_t)bytes) / tiles;
+}
+
+/* As many parts as fill the chip and have room, and if thorough fewer; then Stream-K. */
 bool next_split(const Search *search, HeddleConfig *config) {
     enum { FEWEST_STEPS = 2 };
     const Planner *planner = search->planner;
@@ -82,6 +89,7 @@ bool next_split(const Search *search, HeddleConfig *config) {
     int64_t cus = planner->machine->cu_count, steps = ceil_div(gemm->k, config->tile_k);
     int64_t parts =
         config->split_k > 1 ? config->split_k / 2 : MIN(cus / tiles, steps / FEWEST_STEPS);
+    parts = MIN(parts, parts_with_room(planner, config, tiles));
     config->split_k = (int32_t)MAX(parts, 1);
     if (parts > 1)
         return true;

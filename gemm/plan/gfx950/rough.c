@@ -79,6 +79,9 @@ void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n
             (float)(int64_t)(share + 0.999F) * tile + share * HBM_LATENCY * results / MOST_RESULTS;
         float split =
             MAX(share * tile, least) + splitting + (share < 0.5F ? 2.0F : 4.0F) * results * passing;
+        /* About as many parts as CUs leave their sums in the workspace. */
+        if (cus * results * (float)planner->sum_bytes > 2 * (float)gemm->workspace_bytes)
+            split = INFINITY;
         cycles[i] = results > MOST_RESULTS ? FLT_MAX
                                            : MIN(MAX(MAX(whole, tile), least + whole / 16), split);
     }
