@@ -72,7 +72,8 @@ void first_split(const Search *search, HeddleConfig *config) {
 static int64_t parts_with_room(const Planner *planner, const HeddleConfig *config, int64_t tiles) {
     uint64_t offered = planner->gemm->workspace_bytes;
     uint64_t room = offered - (config->stages > 1 ? MIN(planner->repacked_bytes, offered) : 0);
-    int64_t bytes = cluster_tile_size(config, 0) * cluster_tile_size(config, 1) * planner->sum_bytes;
+    int64_t bytes =
+        cluster_tile_size(config, 0) * cluster_tile_size(config, 1) * planner->sum_bytes;
     return (int64_t)(room / (uint64_t)bytes) / tiles;
 }
 

@@ -92,8 +92,9 @@ void add_ratio_rows(Speed *speed, const Ratios *ratios, const char *name, double
     if (mean_target > 0)
         add_row(speed, &speed->quality, name, mean_target / mean - 1,
                 "%.3f (target %.2f) in the geometric mean of %d", mean, mean_target, ratios->count);
-    add_row(speed, &speed->quality, name, worst_target / ratios->worst - 1,
-            "%.3f (target %.2f) at worst: %s", ratios->worst, worst_target, ratios->worst_case);
+    if (worst_target > 0)
+        add_row(speed, &speed->quality, name, worst_target / ratios->worst - 1,
+                "%.3f (target %.2f) at worst: %s", ratios->worst, worst_target, ratios->worst_case);
 }
 
 HeddleGemm gemm_of(int64_t m, int64_t n, int64_t k, const char *layout, HeddleType operands,
