@@ -4,13 +4,14 @@
 
 #include "graph/graph.h"
 
+#include <float.h>
 #include <math.h>
 
 static const int tile_sides[] = {16,  32,  48,  64,  80,  96,  112, 128, 144, 160,
                                  176, 192, 208, 224, 240, 256, 288, 320, 384};
 
 /* For each unit of effort, a selection ranks so many tiles, and improves one. */
-enum { TILES_PER_EFFORT = 5, THOROUGH_EFFORT = 12 };
+enum { TILES_PER_EFFORT = 5, THOROUGH_EFFORT = 8 };
 
 typedef struct {
     HeddleConfig config;
@@ -34,8 +35,11 @@ static void offer(Search *search, HeddleConfig config, const Footprint *footprin
 }
 
 /* Enough stages to keep the memory system full while one is read. */
-static int usual_stages(const Planner *planner, const HeddleConfig *config, int stage_bytes) {
+static int usual_stages(const Planner *planner, const HeddleConfig *config) {
     enum { BYTES_AHEAD = 48 << 10 };
+    const LoopOperand *operands = planner->operands;
+    int64_t stage_bytes = ceil_div(config->tile_k * (MIN(config->tile_m, operands[0].rows) * operands[0].bits +
+                                           MIN(config->tile_n, operands[1].rows) * operands[1].bits), 8);
     int64_t useful = MIN(1 + MAX(ceil_div(BYTES_AHEAD, stage_bytes), 2),
                          ceil_div(planner->gemm->k, config->tile_k) + 1);
     return (int)MAX(MIN(useful, MAX_STAGES), 2);
@@ -48,9 +52,14 @@ static bool fit_stages(Search *search, HeddleConfig *config, Footprint *footprin
         return false;
     if (search->wanted->stages)
         return true;
-    config->stages = usual_stages(search->planner, config, footprint->stage_bytes);
-    while (config->stages > 2 && !gfx950_restages(search->planner, config, footprint))
-        config->stages--;
+    /* Bundled scales are worth more than a stage. */
+    for (config->stages = usual_stages(search->planner, config); config->stages > 2; config->stages--) {
+        Footprint deeper = *footprint;
+        if (gfx950_restages(search->planner, config, &deeper) && (deeper.ring_bytes || !footprint->ring_bytes)) {
+            *footprint = deeper;
+            break;
+        }
+    }
     return true;
 }
 
@@ -117,6 +126,15 @@ static bool splits_k(const HeddleConfig *config) {
     return config->split_k > 1 || config->stream_k > 0;
 }
 
+static HeddleConfig within_workspace(const Planner *planner, HeddleConfig config) {
+    const HeddleGemm *gemm = planner->gemm;
+    double part = (double)round_up(gemm->m, config.tile_m) * (double)round_up(gemm->n, config.tile_n) *
+                  (double)gemm->batch * planner->sum_bytes;
+    double room = (double)gemm->workspace_bytes - (double)planner->repacked_bytes;
+    config.split_k = (int32_t)MIN(config.split_k, MAX(room / part, 2));
+    return config;
+}
+
 static void add_finalist(Candidates *candidates, const Ranked *ranked) {
     if (isinf(ranked->cycles))
         return;
@@ -129,8 +147,7 @@ static void add_finalist(Candidates *candidates, const Ranked *ranked) {
     candidates->count = MIN(candidates->count + 1, candidates->effort);
 }
 
-/* It may become two finalists: with whole tiles, and with K split. */
-static void rank_tile(Candidates *candidates, HeddleConfig config) {
+static void rank_tile(Candidates *candidates, HeddleConfig config, bool splits) {
     Search *search = candidates->search;
     int simds = candidates->planner->target->simds;
     config.mfma = config.mfma ?: usual_mfma(candidates->planner, &config);
@@ -141,13 +158,13 @@ static void rank_tile(Candidates *candidates, HeddleConfig config) {
     Footprint footprint;
     if (!fit_step(search, &config, &footprint))
         return;
-    Ranked best[2] = {{.cycles = INFINITY}, {.cycles = INFINITY}};
+    Ranked best = {.cycles = INFINITY};
     first_split(search, &config);
-    do
-        offer(search, config, &footprint, &best[splits_k(&config)]);
-    while (next_split(search, &config));
-    add_finalist(candidates, &best[0]);
-    add_finalist(candidates, &best[1]);
+    if (!splits)
+        offer(search, config, &footprint, &best);
+    while (splits && next_split(search, &config))
+        offer(search, within_workspace(candidates->planner, config), &footprint, &best);
+    add_finalist(candidates, &best);
 }
 
 static void vary_step(Search *search, Ranked *best) {
@@ -177,7 +194,7 @@ static void vary_step(Search *search, Ranked *best) {
 static void vary_stages(Search *search, Ranked *best) {
     const Ranked was = *best;
     HeddleConfig config = was.config;
-    int most = usual_stages(search->planner, &config, was.footprint.stage_bytes) + search->thorough;
+    int most = usual_stages(search->planner, &config) + search->thorough;
     most = search->wanted->stages ? 0 : MIN(most, MAX_STAGES);
     for (config.stages = 2; config.stages <= most; config.stages++) {
         Footprint footprint = was.footprint;
@@ -268,7 +285,7 @@ void offer_kernel(Search *search, const HeddleConfig *config) {
     HeddleConfig other = *config;
     for (first_split(search, &other); splits_k(config) && next_split(search, &other);)
         if (config->stream_k > 0 || !split_work(search->planner, &other).whole_tiles)
-            offer(search, other, &footprint, &best);
+            offer(search, within_workspace(search->planner, other), &footprint, &best);
     if (isinf(best.cycles))
         return;
     vary_split(search, &best);
@@ -277,7 +294,7 @@ void offer_kernel(Search *search, const HeddleConfig *config) {
 
 /* A side is pointless if a shorter one makes no more tiles, unless waves or scales need its length.
  */
-static int list_sides(const Planner *planner, int side, int wanted, RoughSide *sides) {
+static int list_sides(const Planner *planner, int side, int wanted, bool all, RoughSide *sides) {
     int count = 0;
     for (size_t i = 0; i < (wanted ? 1 : COUNT_OF(tile_sides)); i++) {
         int size = wanted ?: tile_sides[i];
@@ -289,7 +306,7 @@ static int list_sides(const Planner *planner, int side, int wanted, RoughSide *s
             is_useful &=
                 next.bytes < sides[shorter].bytes || (next.most_waves > sides[shorter].most_waves &&
                                                       next.size < 1.4F * sides[shorter].size);
-        if (is_useful)
+        if (is_useful || all)
             sides[count++] = next;
     }
     return count;
@@ -302,48 +319,69 @@ static int index_of_least(const float *values, int count) {
     return least;
 }
 
-/* The most promising first, and as many more as it takes to find one that fits. */
-static void rank_tiles(Candidates *candidates, bool all_sides) {
-    enum { SIDES = COUNT_OF(tile_sides), FIXED_CYCLES = 2000 };
-    const Planner *planner = candidates->planner;
-    HeddleConfig config = *candidates->wanted;
+enum { SIDES = COUNT_OF(tile_sides) };
+
+typedef struct {
     RoughSide sides[2][SIDES];
     int counts[2];
+    float cycles[2][SIDES][SIDES]; /* whole and split; by side along m, and along n */
+    float least;
+} Guesses;
+
+static void guess(const Search *search, bool all_sides, Guesses *guesses) {
+    const Planner *planner = search->planner;
     for (int side = 0; side < 2; side++) {
-        int wanted = side ? config.tile_n : config.tile_m;
-        counts[side] =
-            all_sides && !wanted ? SIDES : list_sides(planner, side, wanted, sides[side]);
-        for (int i = 0; all_sides && !wanted && i < SIDES; i++)
-            sides[side][i] = rough_side(planner, side, tile_sides[i]);
+        int wanted = side ? search->wanted->tile_n : search->wanted->tile_m;
+        guesses->counts[side] = list_sides(planner, side, wanted, all_sides, guesses->sides[side]);
     }
-    float cycles[SIDES * SIDES] = {0}, least[SIDES] = {0}, first = INFINITY;
-    for (int i = 0; i < counts[0]; i++) {
-        rough_cycles(planner, &sides[0][i], sides[1], counts[1], &cycles[i * SIDES]);
-        least[i] = cycles[i * SIDES + index_of_least(&cycles[i * SIDES], counts[1])];
-        first = MIN(first, least[i]);
+    guesses->least = FLT_MAX;
+    for (int m = 0; m < guesses->counts[0]; m++) {
+        float *whole = guesses->cycles[0][m], *split = guesses->cycles[1][m];
+        rough_cycles(planner, &guesses->sides[0][m], guesses->sides[1], guesses->counts[1], whole, split);
+        /* A split that the caller wants is made of every tile. */
+        for (int n = 0; n < guesses->counts[1]; n++) {
+            if (splits_k(search->wanted))
+                whole[n] = MIN(whole[n], split[n]);
+            if (search->wanted->split_k || search->wanted->stream_k > 0)
+                split[n] = FLT_MAX;
+            guesses->least = MIN(guesses->least, MIN(whole[n], split[n]));
+        }
     }
-    for (int tried = 0; tried < TILES_PER_EFFORT * candidates->effort || !candidates->count;
-         tried++) {
-        int m = index_of_least(least, counts[0]);
-        float *row = &cycles[m * SIDES];
-        if (isinf(least[m]) || (candidates->count && least[m] > 1.5F * first + FIXED_CYCLES))
+}
+
+/* The most promising first. Whole ones go on until one fits. */
+static void rank_tiles(Candidates *candidates, Guesses *guesses, bool splits) {
+    enum { FIXED_CYCLES = 2000 };
+    HeddleConfig config = *candidates->wanted;
+    int rows = guesses->counts[0], columns = guesses->counts[1];
+    float(*cycles)[SIDES] = guesses->cycles[splits], least[SIDES] = {0};
+    for (int m = 0; m < rows; m++)
+        least[m] = cycles[m][index_of_least(cycles[m], columns)];
+    for (int tried = 0;; tried++) {
+        int m = index_of_least(least, rows), n = index_of_least(cycles[m], columns);
+        bool is_hopeful = tried < TILES_PER_EFFORT * candidates->effort &&
+                          least[m] / 1.4F < guesses->least + FIXED_CYCLES;
+        if (isinf(least[m]) || (!is_hopeful && (splits || candidates->count)))
             return;
-        int n = index_of_least(row, counts[1]);
-        row[n] = INFINITY;
-        least[m] = row[index_of_least(row, counts[1])];
-        config.tile_m = (int)sides[0][m].size;
-        config.tile_n = (int)sides[1][n].size;
-        rank_tile(candidates, config);
+        cycles[m][n] = INFINITY;
+        least[m] = cycles[m][index_of_least(cycles[m], columns)];
+        config.tile_m = (int)guesses->sides[0][m].size;
+        config.tile_n = (int)guesses->sides[1][n].size;
+        rank_tile(candidates, config, splits);
     }
 }
 
 void offer_tiles(Search *search, int effort) {
-    Candidates candidates = {search, search->planner, search->wanted,
-                             search->thorough ? THOROUGH_EFFORT : effort};
-    rank_tiles(&candidates, false);
-    if (!candidates.count)
-        rank_tiles(&candidates, true);
-    double bound = (search->thorough ? 2 : 1.25) * candidates.finalists[0].cycles;
-    for (int i = 0; i < candidates.count && candidates.finalists[i].cycles < bound; i++)
-        improve(search, candidates.finalists[i]);
+    Guesses guesses;
+    for (int all_sides = 0; all_sides < 2 && !search->count; all_sides++) {
+        guess(search, all_sides, &guesses);
+        for (int splits = 0; splits < 2; splits++) {
+            Candidates candidates = {search, search->planner, search->wanted,
+                                     .effort = search->thorough ? THOROUGH_EFFORT : effort};
+            rank_tiles(&candidates, &guesses, splits);
+            double margin = search->thorough ? 2 : 1.25;
+            for (int i = 0; i < candidates.count && candidates.finalists[i].cycles < margin * search->cycles[0]; i++)
+                improve(search, candidates.finalists[i]);
+        }
+    }
 }

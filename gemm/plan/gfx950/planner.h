@@ -54,9 +54,10 @@ double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint
  * many waves can divide it. */
 typedef struct {
     float size, tiles, bytes, most_waves;
+    float slowness; /* of the matrix instruction that it allows */
 } RoughSide;
 
 RoughSide rough_side(const Planner *planner, int side, int size);
-/* For one side along m with each along n. */
+/* For one side along m with each along n: in whole tiles, and with K split. FLT_MAX if that is unlikely to be possible. */
 void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,
-                  float *cycles);
+                  float *whole, float *split);

@@ -48,41 +48,42 @@ RoughSide rough_side(const Planner *planner, int side, int size) {
     /* Copies of rows past the edge fetch nothing, but take their turn. */
     double bytes = MAX(fetched_bytes(operand, size), size * operand->bits / 16.0);
     return (RoughSide){(float)size, (float)ceil_div(operand->rows, size), (float)bytes,
-                       (float)alignment_of(size / planner->shapes[0].rows, 4)};
+                       (float)alignment_of(size / planner->shapes[0].rows, 4),
+ .slowness = planner->split_tf32 && size % 64 ? 1.2F : 1};
 }
 
 void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,
-                  float *cycles) {
+                  float *whole, float *split) {
     enum { MOST_RESULTS = 256 * 256, SHARED_K_RESULTS = 64 * 96 };
     const HeddleGemm *gemm = planner->gemm;
     float k = (float)gemm->k, cus = (float)planner->machine->cu_count;
     float per_result = (float)result_cycles(planner);
-    float per_byte = k * HBM_LATENCY / IN_FLIGHT, storing = cus / HBM_RATE;
-    float finishing = storing * (float)planner->result_bytes,
-          passing = storing * (float)planner->sum_bytes;
-    float splitting =
-        planner->may_split_k ? (float)(gfx950_costs.reduction + gfx950_costs.arguments) : INFINITY;
-    float least =
-        k * (float)gemm->batch *
-        (float)(gemm->m * planner->operands[0].bits + gemm->n * planner->operands[1].bits) /
-        (8 * HBM_RATE);
+    float per_byte = k * (MALL_LATENCY + HBM_LATENCY) / (2 * IN_FLIGHT), storing = cus / HBM_RATE;
+    float finishing = storing * (float)planner->result_bytes;
+    float passing = 2 * storing * (float)planner->sum_bytes;
+    float splitting = (float)(gfx950_costs.reduction + gfx950_costs.reduced_round + gfx950_costs.arguments);
+    float room = (float)gemm->workspace_bytes / (cus * (float)planner->sum_bytes);
+    float least = k * (float)gemm->batch *
+                  (float)(gemm->m * planner->operands[0].bits + gemm->n * planner->operands[1].bits) / (8 * HBM_RATE);
     float row_share = m->tiles * (float)gemm->batch / cus;
     for (int i = 0; i < n_count; i++) {
         float results = m->size * n[i].size, share = row_share * n[i].tiles;
         /* A tile that four waves cannot divide leaves SIMDs idle, unless it is small enough for
          * them to share K. */
         float waves = results > SHARED_K_RESULTS ? MIN(m->most_waves * n[i].most_waves, 4) : 4;
-        float matrix = results * per_result * 4 / waves,
-              memory = (m->bytes + n[i].bytes) * per_byte;
-        float tile = MAX(matrix, memory) + 0.06F * MIN(matrix, memory) + results * finishing;
-        float whole =
-            (float)(int64_t)(share + 0.999F) * tile + share * HBM_LATENCY * results / MOST_RESULTS;
-        float split =
-            MAX(share * tile, least) + splitting + (share < 0.5F ? 2.0F : 4.0F) * results * passing;
-        /* About as many parts as CUs leave their sums in the workspace. */
-        if (cus * results * (float)planner->sum_bytes > 2 * (float)gemm->workspace_bytes)
-            split = INFINITY;
-        cycles[i] = results > MOST_RESULTS ? FLT_MAX
-                                           : MIN(MAX(MAX(whole, tile), least + whole / 16), split);
+        float matrix = results * per_result * 4 / waves * MAX(m->slowness, n[i].slowness);
+        float memory = (m->bytes + n[i].bytes) * per_byte;
+        float loop = MAX(matrix, memory) + 0.06F * MIN(matrix, memory);
+        float ends = share * results * (finishing + (float)HBM_LATENCY / MOST_RESULTS);
+        float rounds = (float)(int64_t)(share + 0.999F);
+        /* In each place, the workspace holds a part of a tile; with Stream-K, up to two. */
+        float parts = (float)(int64_t)MIN(1 / share, room / (share * results));
+        float places = share > 0.5F ? 2 * (share - rounds + 1) : parts * share;
+        float shared = share > 0.5F ? 1.03F * share * loop : loop / MAX(parts, 1);
+        bool splits = share > 0.5F ? places * results <= room : parts > 1;
+        whole[i] = results > MOST_RESULTS ? FLT_MAX : MAX(rounds * loop, least + rounds * loop / 16) + ends;
+        split[i] = results > MOST_RESULTS || !splits
+                       ? FLT_MAX
+                       : MAX(shared, least + shared / 16) + ends + splitting + places * results * passing;
     }
 }

@@ -12,7 +12,7 @@ enum {
     ROUND_COUNTS = COUNT_OF(round_counts),
     USUAL_COUNTS = 23,
     FEWER = 1,
-    MORE = 3,
+    MORE = 2,
     USUAL_COUNT_EFFORT = 2
 };
 
