@@ -18,6 +18,7 @@ typedef enum {
     TILES_BANDED,     /* one each */
     TILES_PERSISTENT, /* of W workgroups or clusters, number w takes w, w + W... */
     TILES_SPLIT,      /* each takes a part of one tile's K steps, or the last parts of several */
+    TILES_IN_LANES,   /* each lane takes a matrix of the batch, and its elements one by one */
     TILES_GROUPED     /* persistent; the batch is groups along n, with ends in device memory */
 } TilePolicy;
 

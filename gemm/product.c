@@ -127,7 +127,31 @@ static ValueId sum_in_runs(Gemm *gemm, ExprId first_step, ExprId step_count) {
     return total;
 }
 
+/* With the vector unit, one k at a time. */
+static ValueId sum_in_lanes(Gemm *gemm) {
+    const GemmClass *kernel = gemm->kernel;
+    ExprPool *pool = gemm->pool;
+    ScalarType type = scalar_type_of(kernel->sum_type);
+    ValueId sum =
+        build_zeros(&gemm->builder, kernel->sum_type, (int[]){kernel->tile[0], kernel->tile[1]});
+    gemm->tile.element[AXIS_K] = build_loop(&gemm->builder, "k", gemm->size[AXIS_K]);
+    Formula formula = {0};
+    ExprId total = formula_element(gemm->graph, &formula, sum), factors[2];
+    for (int side = 0; side < 2; side++) {
+        Tensor tensor = gemm_tensor(gemm, GEMM_A + side);
+        ValueId loaded =
+            build_load(&gemm->builder, gemm_output_tile(gemm, &tensor, gemm->tile.origin));
+        factors[side] = expr_convert(pool, type, formula_element(gemm->graph, &formula, loaded));
+    }
+    build_update(&gemm->builder, sum, &formula,
+                 expr_apply(pool, EXPR_FMA, factors[0], factors[1], total));
+    build_end_loop(&gemm->builder);
+    return sum;
+}
+
 ValueId gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count) {
+    if (gemm->kernel->policy == TILES_IN_LANES)
+        return sum_in_lanes(gemm);
     ValueId sum =
         (gemm->kernel->run_steps ? sum_in_runs : sum_products)(gemm, first_step, step_count);
     if (gemm->graph->waves_k == 1)

@@ -71,8 +71,34 @@ static void describe_to_tma(Gemm *gemm, GemmOperand operand, Tensor *tensor) {
         describe_readers(gemm, operand_rows[operand].side, tensor);
 }
 
+/* The element at hand of each matrix of the batch, as one row. That of a vector is a scalar. */
+static Tensor tensor_across_batch(Gemm *gemm, GemmOperand operand) {
+    ExprPool *pool = gemm->pool;
+    OperandClass class = gemm->kernel->operands[operand];
+    Bounds anywhere = bounds_of(0, MAX_BYTES, 1);
+    Tensor tensor = {gemm_operand_name(operand), class.type};
+    tensor.pointer = operand_argument(gemm, ARG_POINTER, operand, anywhere);
+    for (int axis = 0; axis < 2; axis++) {
+        if (!shape_varies_along(class.shape, axis))
+            continue;
+        ExprId step = class.shape == SHAPE_MATRIX && axis != class.inner
+                          ? operand_argument(gemm, ARG_LD, operand, anywhere)
+                          : expr_constant(pool, SCALAR_I64, type_bits(class.type) / 8);
+        ExprId index = gemm->tile.element[operand_axis(operand, class.role, axis)];
+        tensor.pointer = expr_add(pool, tensor.pointer, expr_multiply(pool, index, step));
+    }
+    if (class.shape < SHAPE_MATRIX)
+        return tensor;
+    tensor.extent[0] = gemm->tile.end[0], tensor.extent[1] = gemm->tile.end[1];
+    tensor.ld_bytes = operand_argument(gemm, ARG_STRIDE, operand,
+                                       bounds_of(0, near_ld_limit(gemm->kernel->tile[1]), 1));
+    return tensor;
+}
+
 Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
     const GemmClass *kernel = gemm->kernel;
+    if (kernel->policy == TILES_IN_LANES)
+        return tensor_across_batch(gemm, operand);
     ExprPool *pool = gemm->pool;
     OperandClass class = kernel->operands[operand];
     int alignment = class.aligned ? gemm->graph->target->copy_alignment : 1;

@@ -225,6 +225,17 @@ static void take_subtile_of_sums(Gemm *gemm) {
     move_origin(gemm, slots->corner);
 }
 
+/* The tile is one element of many matrices: its axis 1 runs along the batch. */
+static void take_matrices(Gemm *gemm) {
+    ScheduledTile *tile = &gemm->tile;
+    go_to(gemm,
+          (ExprId[]){expr_int(gemm->pool, 0), index_of(gemm->graph, gemm->graph->workgroup[0])});
+    tile->end[0] = expr_int(gemm->pool, 1);
+    tile->end[1] = gemm_argument(gemm, ARG_GROUP_COUNT);
+    tile->element[AXIS_N] = open_loop(gemm, "column", gemm->size[AXIS_N]);
+    tile->element[AXIS_M] = open_loop(gemm, "row", gemm->size[AXIS_M]);
+}
+
 void tiles_begin(Gemm *gemm) {
     const GemmClass *kernel = gemm->kernel;
     gemm->tile = (ScheduledTile){.end = {gemm->size[AXIS_M], gemm->size[AXIS_N]}};
@@ -236,6 +247,7 @@ void tiles_begin(Gemm *gemm) {
     switch ((TilePolicy)kernel->policy) {
     case TILES_GRID: take_by_grid(gemm); break;
     case TILES_BANDED: take_by_bands(gemm); break;
+    case TILES_IN_LANES: take_matrices(gemm); break;
     case TILES_PERSISTENT:
     case TILES_GROUPED: take_in_turn(gemm); break;
     case TILES_SPLIT:
@@ -247,6 +259,8 @@ void tiles_begin(Gemm *gemm) {
 void tiles_end(Gemm *gemm) {
     if (gemm->kernel->policy == TILES_GROUPED)
         build_end_if(&gemm->builder);
+    if (gemm->kernel->policy == TILES_IN_LANES)
+        build_end_loop(&gemm->builder);
     if (gemm->tile.is_in_loop)
         build_end_loop(&gemm->builder);
 }

@@ -18,6 +18,7 @@ typedef struct {
     ExprId origin[2], end[2];      /* along m and n; nothing at or past the end is touched */
     ExprId first_step, step_count; /* along k; at least one */
     Slots slots;                   /* under TILES_SPLIT */
+    ExprId element[3];             /* under TILES_IN_LANES, along m, n and k */
     bool is_in_loop;
 } ScheduledTile;
 

@@ -121,6 +121,8 @@ void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch) {
                 MIN(cluster_tile_size(&plan->config, axis), size[axis]), kernel->tile[axis]);
     } else if (kernel->policy == TILES_GRID) {
         grid[0] = tiles[0], grid[1] = tiles[1], grid[2] = (uint32_t)slice[2];
+    } else if (kernel->policy == TILES_IN_LANES) {
+        grid[0] = (uint32_t)ceil_div(slice[2], kernel->tile[1]);
     } else if (launch->turns.most) {
         grid[0] = clusters_to_launch(&launch->turns, split->whole_tiles) * cluster;
     } else {

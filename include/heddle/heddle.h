@@ -220,8 +220,8 @@ typedef struct {
     int32_t stream_k; /* workgroups that share all tiles' K evenly; -1: never */
     int32_t band;     /* tiles are walked in bands of this many along m; -1: in grid order */
     int32_t cluster_m, cluster_n; /* sm_90a: workgroups that fetch their common operand together */
-    /* Workgroups that take whole tiles in turn. The default is one for each tile on gfx950, and all
-     * that fit on sm_90a. */
+    /* Workgroups that take whole tiles in turn. By default sm_90a has all that fit, and gfx950 one
+     * for each tile unless it chooses the tile too. */
     int32_t persistent;
     int32_t waves_k; /* sets of waves_m x waves_n waves, which share each K step */
 } HeddleConfig;

@@ -66,16 +66,19 @@ static const char *draw_any_problem(Speed *speed, Random *random) {
     int multiple = PICK(random, multiples);
     int64_t batch = random_between(random, 0, 6) ? 1 : draw_size(random, 2, 256, 1), size[3];
     double most = 20000 / cbrt((double)batch * (double)batch);
+    bool is_tiny = !random_between(random, 0, 24), is_far = !random_between(random, 0, 49);
+    batch = is_tiny ? draw_size(random, 256, 100000, 1) : batch;
     for (int axis = 0; axis < 3; axis++) {
-        bool is_thin = axis < 2 && !random_between(random, 0, 4);
+        bool is_thin = is_tiny || (axis < 2 && !random_between(random, 0, 4));
         int64_t step = MAX(axis < 2 ? type->multiple : type->k_multiple, is_thin ? 1 : multiple);
-        size[axis] = draw_size(random, is_thin ? 1 : 64, is_thin ? 128 : most, step);
+        size[axis] = draw_size(random, is_thin ? 1 : 64, is_tiny ? 12 : is_thin ? 128 : most, step);
         size[axis] = MAX(size[axis], step);
     }
-    return problem_text(
-        speed, size, PICK(random, layouts),
-        batch > 1 ? arena_printf(&speed->arena, "%s --batch_count %" PRId64, type->options, batch)
-                  : type->options);
+    const char *rest = arena_printf(&speed->arena, "%s%s", type->options,
+                                    is_far && batch == 1 ? " --lda 40000000" : "");
+    if (batch > 1)
+        rest = arena_printf(&speed->arena, "%s --batch_count %" PRId64, rest, batch);
+    return problem_text(speed, size, PICK(random, layouts), rest);
 }
 
 typedef const char *Draw(Speed *speed, Random *random);

@@ -17,7 +17,7 @@ const char *const feature_names[] = {FEATURES(FEATURE_NAME) NULL};
 typedef struct {
     Random random;
     uint64_t without;
-    bool is_extreme;
+    bool is_extreme, is_tiny;
     Case made;
     HeddleStatus status;
 } Draw;
@@ -162,6 +162,14 @@ static void draw_sizes(Draw *draw) {
         set_number(draw, "m", between(draw, 4, 16));
         set_number(draw, "n", between(draw, 4, 16));
         set_number(draw, "k", (1 << 17) + PICK(int, -1, 0, 1, 9000, 140000));
+        return;
+    }
+    if (SOMETIMES(in_lanes, 5) && HAS(batch)) {
+        draw->is_tiny = true;
+        set_number(draw, "m", between(draw, 1, 5));
+        set_number(draw, "n", between(draw, 1, 5));
+        set_number(draw, "k", round_up(between(draw, 1, 9), group_k));
+        set_number(draw, "batch_count", between(draw, 2, 600));
         return;
     }
     int64_t deepest = draw->is_extreme && chance(draw, 50) ? 3 : 14 * k_step;
@@ -362,6 +370,10 @@ static void draw_warpgroup_tuning(Draw *draw) {
 }
 
 static void draw_configuration(Draw *draw, const Target *target) {
+    if (draw->is_tiny && HAS(tuning) && chance(draw, 60)) {
+        set_text(draw, "tile", "1x1");
+        return;
+    }
     if (SOMETIMES(tuning, 75))
         (target->matrix_waves ? draw_warpgroup_tuning : draw_tuning)(draw);
     if (SOMETIMES(shared_k, 12))

@@ -9,7 +9,7 @@
     X(mx) X(swizzled) X(fp8_out) X(odd_out) X(mixed_c) \
     X(transposes) X(ragged) X(long) X(empty) X(padded) X(unaligned) X(sparse) X(batch) X(in_place) \
     X(alpha_beta) X(scales) X(bias) X(activation) X(epilogue) X(inexact) X(extreme) \
-    X(tuning) X(few_cus) X(split_k) X(stream_k) X(persistent) X(shared_k) \
+    X(tuning) X(few_cus) X(split_k) X(stream_k) X(persistent) X(shared_k) X(in_lanes) \
     X(batch_invariant) X(fast_accumulation)
 /* clang-format on */
 

@@ -38,8 +38,10 @@ static void offer(Search *search, HeddleConfig config, const Footprint *footprin
 static int usual_stages(const Planner *planner, const HeddleConfig *config) {
     enum { BYTES_AHEAD = 48 << 10 };
     const LoopOperand *operands = planner->operands;
-    int64_t stage_bytes = ceil_div(config->tile_k * (MIN(config->tile_m, operands[0].rows) * operands[0].bits +
-                                           MIN(config->tile_n, operands[1].rows) * operands[1].bits), 8);
+    int64_t stage_bytes =
+        ceil_div(config->tile_k * (MIN(config->tile_m, operands[0].rows) * operands[0].bits +
+                                   MIN(config->tile_n, operands[1].rows) * operands[1].bits),
+                 8);
     int64_t useful = MIN(1 + MAX(ceil_div(BYTES_AHEAD, stage_bytes), 2),
                          ceil_div(planner->gemm->k, config->tile_k) + 1);
     return (int)MAX(MIN(useful, MAX_STAGES), 2);
@@ -53,9 +55,11 @@ static bool fit_stages(Search *search, HeddleConfig *config, Footprint *footprin
     if (search->wanted->stages)
         return true;
     /* Bundled scales are worth more than a stage. */
-    for (config->stages = usual_stages(search->planner, config); config->stages > 2; config->stages--) {
+    for (config->stages = usual_stages(search->planner, config); config->stages > 2;
+         config->stages--) {
         Footprint deeper = *footprint;
-        if (gfx950_restages(search->planner, config, &deeper) && (deeper.ring_bytes || !footprint->ring_bytes)) {
+        if (gfx950_restages(search->planner, config, &deeper) &&
+            (deeper.ring_bytes || !footprint->ring_bytes)) {
             *footprint = deeper;
             break;
         }
@@ -112,27 +116,12 @@ static void choose_waves(const HeddleConfig *wanted, HeddleConfig *config, int m
     }
 }
 
-/* Files and options from before waves could share K or persist name a tile, and mean neither. */
-static bool is_free(const HeddleConfig *wanted) {
-    return !wanted->tile_m && !wanted->tile_n && !wanted->tile_k && !wanted->waves_m &&
-           !wanted->waves_n;
-}
-
 static bool may_share_k(const Search *search) {
     return is_free(search->wanted) && !search->wanted->waves_k && !search->planner->split_tf32;
 }
 
 static bool splits_k(const HeddleConfig *config) {
     return config->split_k > 1 || config->stream_k > 0;
-}
-
-static HeddleConfig within_workspace(const Planner *planner, HeddleConfig config) {
-    const HeddleGemm *gemm = planner->gemm;
-    double part = (double)round_up(gemm->m, config.tile_m) * (double)round_up(gemm->n, config.tile_n) *
-                  (double)gemm->batch * planner->sum_bytes;
-    double room = (double)gemm->workspace_bytes - (double)planner->repacked_bytes;
-    config.split_k = (int32_t)MIN(config.split_k, MAX(room / part, 2));
-    return config;
 }
 
 static void add_finalist(Candidates *candidates, const Ranked *ranked) {
@@ -163,7 +152,7 @@ static void rank_tile(Candidates *candidates, HeddleConfig config, bool splits) 
     if (!splits)
         offer(search, config, &footprint, &best);
     while (splits && next_split(search, &config))
-        offer(search, within_workspace(candidates->planner, config), &footprint, &best);
+        offer(search, config, &footprint, &best);
     add_finalist(candidates, &best);
 }
 
@@ -250,16 +239,19 @@ static void vary_band(Search *search, Ranked *best, bool keeps_kernel) {
     }
 }
 
-/* A persistent workgroup starts its next tile sooner than a new one would. */
+/* A persistent workgroup starts its next tile sooner than a new one would. Where several share a
+ * CU, they hide that wait anyway. */
 static void try_persisting(Search *search, Ranked *best) {
+    enum { MOST_ROUNDS = 64 }; /* the cycle model runs through every one */
     const Planner *planner = search->planner;
     HeddleConfig config = best->config;
-    config.persistent = planner->machine->cu_count * best->footprint.resident;
+    config.persistent = planner->machine->cu_count;
     config.band = search->wanted->band
                       ?: config.band > 0 ? config.band
                                          : square_band(planner, &config);
-    if (is_free(search->wanted) && !search->wanted->persistent &&
-        split_work(planner, &config).whole_tiles > config.persistent)
+    int64_t rounds = ceil_div(split_work(planner, &config).whole_tiles, config.persistent);
+    if (is_free(search->wanted) && !search->wanted->persistent && best->footprint.resident == 1 &&
+        rounds > 1 && rounds <= MOST_ROUNDS)
         offer(search, config, &best->footprint, best);
 }
 
@@ -285,7 +277,7 @@ void offer_kernel(Search *search, const HeddleConfig *config) {
     HeddleConfig other = *config;
     for (first_split(search, &other); splits_k(config) && next_split(search, &other);)
         if (config->stream_k > 0 || !split_work(search->planner, &other).whole_tiles)
-            offer(search, within_workspace(search->planner, other), &footprint, &best);
+            offer(search, other, &footprint, &best);
     if (isinf(best.cycles))
         return;
     vary_split(search, &best);
@@ -337,10 +329,11 @@ static void guess(const Search *search, bool all_sides, Guesses *guesses) {
     guesses->least = FLT_MAX;
     for (int m = 0; m < guesses->counts[0]; m++) {
         float *whole = guesses->cycles[0][m], *split = guesses->cycles[1][m];
-        rough_cycles(planner, &guesses->sides[0][m], guesses->sides[1], guesses->counts[1], whole, split);
+        rough_cycles(planner, search->wanted->split_k, &guesses->sides[0][m], guesses->sides[1],
+                     guesses->counts[1], whole, split);
         /* A split that the caller wants is made of every tile. */
         for (int n = 0; n < guesses->counts[1]; n++) {
-            if (splits_k(search->wanted))
+            if (search->wanted->stream_k > 0)
                 whole[n] = MIN(whole[n], split[n]);
             if (search->wanted->split_k || search->wanted->stream_k > 0)
                 split[n] = FLT_MAX;
@@ -354,7 +347,7 @@ static void rank_tiles(Candidates *candidates, Guesses *guesses, bool splits) {
     enum { FIXED_CYCLES = 2000 };
     HeddleConfig config = *candidates->wanted;
     int rows = guesses->counts[0], columns = guesses->counts[1];
-    float(*cycles)[SIDES] = guesses->cycles[splits], least[SIDES] = {0};
+    float (*cycles)[SIDES] = guesses->cycles[splits], least[SIDES] = {0};
     for (int m = 0; m < rows; m++)
         least[m] = cycles[m][index_of_least(cycles[m], columns)];
     for (int tried = 0;; tried++) {
@@ -380,7 +373,9 @@ void offer_tiles(Search *search, int effort) {
                                      .effort = search->thorough ? THOROUGH_EFFORT : effort};
             rank_tiles(&candidates, &guesses, splits);
             double margin = search->thorough ? 2 : 1.25;
-            for (int i = 0; i < candidates.count && candidates.finalists[i].cycles < margin * search->cycles[0]; i++)
+            for (int i = 0; i < candidates.count &&
+                            candidates.finalists[i].cycles < margin * search->cycles[0];
+                 i++)
                 improve(search, candidates.finalists[i]);
         }
     }

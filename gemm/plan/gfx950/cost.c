@@ -358,6 +358,8 @@ static double split_cycles(const Work *work) {
 double gfx950_cycles_with(const Gfx950Costs *costs, const Planner *planner,
                           const HeddleConfig *config, const Footprint *footprint,
                           const WorkSplit *split) {
+    if (works_in_lanes(config))
+        return in_lanes_cycles(costs, planner);
     Work work = {costs, planner, config, footprint, split, .waves = config_waves(config)};
     bool has_grid = !split->split_tiles && !config->persistent &&
                     MAX(split->tiles[1], planner->gemm->batch) <= UINT16_MAX + 1;
@@ -373,9 +375,10 @@ double gfx950_cycles_with(const Gfx950Costs *costs, const Planner *planner,
     double cycles = repacking_cycles(planner->repacks, planner->repacked_bytes) +
                     (split->whole_tiles ? launch_cycles(&work, &whole, config->persistent) : 0) +
                     (split->split_tiles ? split_cycles(&work) : 0);
-    /* The cycle model does not see that the large instruction draws more power for the same work.
-     */
-    return cycles * (config->mfma == usual_mfma(planner, config) ? 1 : 1.01);
+    /* The cycle model sees neither that the large instruction draws more power for the same work,
+     * nor other streams, which leave persistent workgroups waiting for a CU. */
+    return cycles * (config->mfma == usual_mfma(planner, config) ? 1 : 1.01) *
+           (config->persistent ? 1.01 : 1);
 }
 
 double gfx950_predict_cycles(const Planner *planner, const HeddleConfig *config,

@@ -8,43 +8,44 @@
 #define GFX950_COSTS(X) \
     X(corner, 0.0143, "by which two equal limits together exceed either") \
     X(multiply_slots, 1.39, "of a matrix instruction") \
-    X(read_slots, 1.98, "of an LDS read") \
-    X(copy_slots, 3.88, "of a copy straight to LDS") \
-    X(carried_slots, 7.05, "of a copy through registers") \
+    X(read_slots, 1.92, "of an LDS read") \
+    X(copy_slots, 3.53, "of a copy straight to LDS") \
+    X(carried_slots, 6.62, "of a copy through registers") \
     X(far_slots, 6, "more for one with a 64-bit address") \
     X(step_slots, 41.3, "of any K step") \
-    X(odd_stage_slots, 5.94, "more if the stages are no power of two") \
-    X(scale_slots, 10.7, "for each operand with block scales") \
-    X(ring_slots, 93.6, "more if they are bundled") \
+    X(odd_stage_slots, 6.73, "more if the stages are no power of two") \
+    X(scale_slots, 12.1, "for each operand with block scales") \
+    X(ring_slots, 56.8, "more if they are bundled") \
     X(tf32_slots, 0.673, "for each byte that a lane splits") \
-    X(unshared_slots, 0.745, "the share of slots in which no other wave of the SIMD issues") \
+    X(unshared_slots, 0.793, "the share of slots in which no other wave of the SIMD issues") \
     X(wide_step, 149, "cycles of a step that cannot hide under f32 or f64 instructions") \
-    X(lds, 1.41, "time in LDS over that of its bandwidth") \
-    X(conflicts, 1.49, "the share more for reads across rows that fill no whole panel") \
+    X(lds, 1.37, "time in LDS over that of its bandwidth") \
+    X(conflicts, 1.31, "the share more for reads across rows that fill no whole panel") \
     X(queueing, 1.05, "time in flight over the latency") \
-    X(in_order, 0.594, "how far loads that return in order take on the slowest one's latency") \
-    X(deep_latency, 1.22, "latencies that more than two stages must cover") \
-    X(deep_step, 0.786, "and steps") \
+    X(in_order, 0.673, "how far loads that return in order take on the slowest one's latency") \
+    X(deep_latency, 1.18, "latencies that more than two stages must cover") \
+    X(deep_step, 0.863, "and steps") \
     X(shallow_copies, 0.508, "the share of its copies' time that a step with two stages adds to its latency") \
     X(shallow_stall, 0.144, "and of the lesser of copying and multiplying, which then hold each other up") \
-    X(carried_wait, 0.566, "the share of its slots that a step through registers adds to its latency") \
-    X(carried_start, 167, "cycles that such steps add before the loop") \
+    X(carried_wait, 0.208, "the share of its slots that a step through registers adds to its latency") \
+    X(carried_start, 275, "cycles that such steps add before the loop") \
     X(start, 419, "cycles before the first copy and after the last store") \
     X(early_copies, 0.325, "slots of a step's copies before the loop, over those within it") \
-    X(first_reads, 0.909, "the share of a step's LDS time that comes before the loop") \
-    X(arguments, 912, "cycles to fetch those that are not preloaded") \
-    X(late_arguments, 22.2, "of those, where the first copies need none") \
-    X(next_tile, 878, "cycles that a persistent workgroup saves on each later tile") \
-    X(sum, 17.8, "cycles to finish each sum of a lane") \
-    X(activated_sum, 56, "more with an activation") \
+    X(first_reads, 1.03, "the share of a step's LDS time that comes before the loop") \
+    X(arguments, 941, "cycles to fetch those that are not preloaded") \
+    X(late_arguments, 41.5, "of those, where the first copies need none") \
+    X(next_tile, 995, "cycles that a persistent workgroup saves on each later tile") \
+    X(sum, 20.8, "cycles to finish each sum of a lane") \
+    X(activated_sum, 57.8, "more with an activation") \
     X(ragged_load, 1300, "cycles for each load of the epilogue that straddles the end of m") \
-    X(shared_sum, 9.66, "more for each wave that shares K") \
+    X(shared_sum, 7.52, "more for each wave that shares K") \
     X(storing, 0.951, "the share of the stores' time that nothing hides") \
-    X(addend, 3.91, "time in flight of a matrix that the epilogue loads, over its latency") \
-    X(drift, 1.16, "how far the later workgroups of a CU hide each other's ends") \
-    X(first_drift, 0.0647, "and the first ones") \
-    X(reduction, 3920, "cycles of the launch that adds a split's parts") \
-    X(reduced_round, 983, "cycles for each eight parts") \
+    X(addend, 4.03, "time in flight of a matrix that the epilogue loads, over its latency") \
+    X(drift, 0.704, "how far the later workgroups of a CU hide each other's ends") \
+    X(first_drift, 0.121, "and the first ones") \
+    X(lane_lines, 1, "time in flight where each lane takes a matrix, over the latency of its lines") \
+    X(reduction, 3630, "cycles of the launch that adds a split's parts") \
+    X(reduced_round, 1200, "cycles for each eight parts") \
     X(reduced_bytes, 0.968, "the time of its bytes over that of HBM's bandwidth")
 /* clang-format on */
 

@@ -139,6 +139,10 @@ static void count_resident(const Planner *planner, const HeddleConfig *config, F
 
 bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out) {
     const Target *target = planner->target;
+    if (works_in_lanes(config)) {
+        *out = (Footprint){0};
+        return fits_in_lanes(planner, config, explain);
+    }
     if (!shape_is_legal(planner, config, explain))
         return false;
     int waves = config_waves(config);

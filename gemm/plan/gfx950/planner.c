@@ -61,7 +61,8 @@ static int usual_band(const Planner *planner, const HeddleConfig *config, const 
 
 static void finish_launch(const Planner *planner, const Plan *plan, const Footprint *footprint,
                           Launch *launch) {
-    (void)planner, (void)plan;
+    if (works_in_lanes(&plan->config))
+        launch_in_lanes(planner, &launch->kernel);
     launch->kernel.bundles_scales = launch->kernel.operands[GEMM_A].type && footprint->ring_bytes;
 }
 

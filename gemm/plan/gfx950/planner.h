@@ -1,7 +1,7 @@
 /* Planning for gfx950, whose waves copy for themselves and multiply from registers. */
 #pragma once
 
-#include "gemm/plan/planner.h"
+#include "gemm/plan/gfx950/cost.h"
 
 static inline const MatrixShape *shape_with_rows(const Planner *planner, int rows) {
     return &planner->shapes[rows == 32];
@@ -23,6 +23,12 @@ static inline int usual_mfma(const Planner *planner, const HeddleConfig *config)
                : 16;
 }
 
+/* Files and options from before waves could share K or persist name a tile, and mean neither. */
+static inline bool is_free(const HeddleConfig *wanted) {
+    return !wanted->tile_m && !wanted->tile_n && !wanted->tile_k && !wanted->waves_m &&
+           !wanted->waves_n;
+}
+
 /* planner.c: the band that makes the tiles behind one L2 cache about as tall as they are wide. */
 int square_band(const Planner *planner, const HeddleConfig *config);
 
@@ -36,6 +42,16 @@ void offer_kernel(Search *search, const HeddleConfig *config);
 
 /* token_counts.c */
 void gfx950_offer_candidates(Search *search);
+
+/* in_lanes.c */
+static inline bool works_in_lanes(const HeddleConfig *config) {
+    return config->tile_m == 1 && config->tile_n == 1;
+}
+
+bool fits_in_lanes(const Planner *planner, const HeddleConfig *config, bool explain);
+void offer_in_lanes(Search *search);
+double in_lanes_cycles(const Gfx950Costs *costs, const Planner *planner);
+void launch_in_lanes(const Planner *planner, GemmClass *kernel);
 
 /* fit.c */
 bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out);
@@ -58,6 +74,7 @@ typedef struct {
 } RoughSide;
 
 RoughSide rough_side(const Planner *planner, int side, int size);
-/* For one side along m with each along n: in whole tiles, and with K split. FLT_MAX if that is unlikely to be possible. */
-void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,
-                  float *whole, float *split);
+/* For one side along m with each along n: in whole tiles, and with K split. FLT_MAX if that is
+ * unlikely to be possible. */
+void rough_cycles(const Planner *planner, int wanted_parts, const RoughSide *m, const RoughSide *n,
+                  int n_count, float *whole, float *split);

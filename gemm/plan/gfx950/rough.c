@@ -49,23 +49,29 @@ RoughSide rough_side(const Planner *planner, int side, int size) {
     double bytes = MAX(fetched_bytes(operand, size), size * operand->bits / 16.0);
     return (RoughSide){(float)size, (float)ceil_div(operand->rows, size), (float)bytes,
                        (float)alignment_of(size / planner->shapes[0].rows, 4),
- .slowness = planner->split_tf32 && size % 64 ? 1.2F : 1};
+                       .slowness = planner->split_tf32 && size % 64 ? 1.2F : 1};
 }
 
-void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n, int n_count,
-                  float *whole, float *split) {
+void rough_cycles(const Planner *planner, int wanted_parts, const RoughSide *m, const RoughSide *n,
+                  int n_count, float *whole, float *split) {
     enum { MOST_RESULTS = 256 * 256, SHARED_K_RESULTS = 64 * 96 };
     const HeddleGemm *gemm = planner->gemm;
-    float k = (float)gemm->k, cus = (float)planner->machine->cu_count;
-    float per_result = (float)result_cycles(planner);
+    /* Each part that the caller wants counts as a tile. */
+    float given = (float)MAX(wanted_parts, 1);
+    float k = (float)gemm->k / given, cus = (float)planner->machine->cu_count;
+    float per_result = (float)result_cycles(planner) / given;
     float per_byte = k * (MALL_LATENCY + HBM_LATENCY) / (2 * IN_FLIGHT), storing = cus / HBM_RATE;
     float finishing = storing * (float)planner->result_bytes;
     float passing = 2 * storing * (float)planner->sum_bytes;
-    float splitting = (float)(gfx950_costs.reduction + gfx950_costs.reduced_round + gfx950_costs.arguments);
-    float room = (float)gemm->workspace_bytes / (cus * (float)planner->sum_bytes);
-    float least = k * (float)gemm->batch *
-                  (float)(gemm->m * planner->operands[0].bits + gemm->n * planner->operands[1].bits) / (8 * HBM_RATE);
-    float row_share = m->tiles * (float)gemm->batch / cus;
+    float splitting =
+        (float)(gfx950_costs.reduction + gfx950_costs.reduced_round + gfx950_costs.arguments);
+    float room = (float)(planner->may_split_k ? gemm->workspace_bytes : 0) /
+                 (cus * (float)planner->sum_bytes);
+    float least =
+        (float)gemm->k * (float)gemm->batch *
+        (float)(gemm->m * planner->operands[0].bits + gemm->n * planner->operands[1].bits) /
+        (8 * HBM_RATE);
+    float row_share = given * m->tiles * (float)gemm->batch / cus;
     for (int i = 0; i < n_count; i++) {
         float results = m->size * n[i].size, share = row_share * n[i].tiles;
         /* A tile that four waves cannot divide leaves SIMDs idle, unless it is small enough for
@@ -81,9 +87,10 @@ void rough_cycles(const Planner *planner, const RoughSide *m, const RoughSide *n
         float places = share > 0.5F ? 2 * (share - rounds + 1) : parts * share;
         float shared = share > 0.5F ? 1.03F * share * loop : loop / MAX(parts, 1);
         bool splits = share > 0.5F ? places * results <= room : parts > 1;
-        whole[i] = results > MOST_RESULTS ? FLT_MAX : MAX(rounds * loop, least + rounds * loop / 16) + ends;
-        split[i] = results > MOST_RESULTS || !splits
-                       ? FLT_MAX
-                       : MAX(shared, least + shared / 16) + ends + splitting + places * results * passing;
+        whole[i] = results > MOST_RESULTS ? FLT_MAX
+                                          : MAX(rounds * loop, least + rounds * loop / 16) + ends;
+        split[i] = results > MOST_RESULTS || !splits ? FLT_MAX
+                                                     : MAX(shared, least + shared / 16) + ends +
+                                                           splitting + places * results * passing;
     }
 }

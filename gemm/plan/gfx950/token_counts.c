@@ -72,6 +72,8 @@ void gfx950_offer_candidates(Search *search) {
             offer_choice_for(search, usual_counts[i]);
         search->workspace_needed = 0;
     }
-    if (!search->count)
+    if (!search->count && !works_in_lanes(search->wanted))
         offer_tiles(search, FULL_EFFORT);
+    if (is_free(search->wanted) || works_in_lanes(search->wanted))
+        offer_in_lanes(search);
 }
