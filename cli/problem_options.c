@@ -385,6 +385,7 @@ HeddleStatus request_gemm(const Request *request, HeddleGemm *gemm) {
         gemm->ldc = gemm->ldd = gemm->ldc ? gemm->ldc : gemm->ldd;
         gemm->stride_c = gemm->stride_d =
             gemm->stride_c != HEDDLE_PACKED ? gemm->stride_c : gemm->stride_d;
+        gemm->alignments.c = gemm->alignments.d = gemm->alignments.c ?: gemm->alignments.d;
     }
     return HEDDLE_OK;
 }

@@ -34,6 +34,7 @@ static const Layer layers[] = {
     {"-r f32_r -m 50 -k 200"},
     {"-r f32_r -m 19 -k 2101", .has_runs = true},
     {"-r f32_r --compute_type xf32_r -m 64 -k 160"},
+    {"-r f32_r -m 3 -k 24"},
     {"-r f64_r -m 33 -k 100"},
     {"-r f4_r " MX " -m 64 -k 2304"},
     {"--a_type f8_r --b_type f6_r " MX " -m 32 -k 928"},
