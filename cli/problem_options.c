@@ -197,7 +197,7 @@ const Option problem_options[] = {
     {"activation_arg2", 0, "X", set_float, AT(gemm.activation_arg[1]), "clamp's high end [inf]"},
     {"epilogue", 0, "WORDS", set_epilogue, 0, "in postfix, such as x,row:f16,mul,0.5,add,tanh"},
     {"c_equal_d", 0, NULL, set_flag, AT(c_equal_d), "C and D are the same memory"},
-    {"alignment", 0, "[NAME=]BYTES", set_alignment, AT(gemm),
+    {"alignment", 0, "N|NAME=N", set_alignment, AT(gemm),
      "of the pointers, or of one such as bias=2; may be repeated [16]"},
     {"batch-invariant", 0, NULL, set_flag, AT(gemm.batch_invariant),
      "a column of D has the same bits whatever n and the kernel"},

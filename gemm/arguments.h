@@ -69,7 +69,7 @@ typedef struct {
 
 #define MAX_BYTES (INT64_C(1) << 60)
 enum {
-    MAX_TILE_SIDE = 2048,
+    MAX_TILE_SIDE = 1024,
     MAX_ARGUMENTS = ARG_COUNT + 3 * GEMM_OPERAND_COUNT,
     MAX_ARGUMENT_BYTES = 2048
 };

@@ -72,8 +72,9 @@ typedef struct {
     uint8_t cluster_log2[2]; /* of the workgroups along m and n that share their operands */
     uint8_t resident;        /* workgroups on a CU; 0 means 1 */
     uint8_t lends_registers; /* the wave that copies does, to the others */
-    uint8_t stages_result;   /* D goes through LDS */
-    uint8_t read_once[2];    /* of A and B: no tile is read by two clusters */
+    uint8_t ping_pong;
+    uint8_t stages_result;               /* D goes through LDS */
+    uint8_t read_once[2];                /* of A and B: no tile is read by two clusters */
     uint8_t schedule[SCHEDULE_ID_BYTES]; /* the hash of a custom schedule's file, or zeros */
     OperandClass operands[GEMM_OPERAND_COUNT];
     HeddleEpilogue epilogue;

@@ -40,6 +40,7 @@ ArgumentLayout gemm_build(Graph *graph, const GemmClass *kernel) {
     graph->stages = kernel->stages;
     graph->cluster = 1 << (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
     graph->lends_registers = kernel->lends_registers;
+    graph->ping_pong = kernel->ping_pong;
     graph->resident = MAX(kernel->resident, 1);
     graph->bundles_scales = kernel->bundles_scales;
     graph->keeps_short_sums = kernel->keeps_short_sums;

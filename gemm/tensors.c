@@ -18,9 +18,9 @@ void gemm_tma_tile(const GemmClass *kernel, GemmOperand operand, int tma_tile[2]
     tma_tile[class->inner] =
         target_by_id(kernel->target)->tma_row_bytes * 8 / type_bits(class->type);
     tma_tile[!class->inner] =
-        role_is_in_product(class->role)
-            ? gemm_tile_rows(kernel, operand) >> kernel->cluster_log2[!operand_rows[operand].side]
-            : result_tma_rows(kernel->tile[1] / kernel->waves[1]);
+        !role_is_in_product(class->role)
+            ? result_tma_rows(kernel->tile[1] / kernel->waves[1], type_bits(class->type))
+            : gemm_tile_rows(kernel, operand) >> kernel->cluster_log2[!operand_rows[operand].side];
 }
 
 static ExprId operand_argument(Gemm *gemm, GemmArgument argument, GemmOperand operand,
@@ -55,6 +55,8 @@ static void describe_readers(Gemm *gemm, int side, Tensor *tensor) {
     ExprId reader = expr_over(pool, gemm->tile.origin[!side], tile);
     ExprId readers = expr_ceil_over(pool, gemm->size[!side], tile);
     bool once = gemm->kernel->read_once[side];
+    if (side && gemm->kernel->cluster_log2[0])
+        tensor->sharer_stride = 1 << gemm->kernel->cluster_log2[1];
     tensor->reader = once ? expr_int(pool, 0) : expr_modulo(pool, reader, MOST_READERS);
     tensor->readers = once ? expr_int(pool, 1) : expr_at_most(pool, readers, MOST_READERS);
 }

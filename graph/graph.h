@@ -30,6 +30,7 @@ typedef struct {
     ExprId layer;
     int tma_tile[2];
     int edge_map_offset; /* the same, for a TMA tile with just the rows that are left at the edge */
+    int sharer_stride;   /* between the workgroups of a cluster that share a tile; 0 means 1 */
     /* Of the workgroups that read the same tiles: which this is, and how many there are. */
     ExprId reader, readers;
     /* Loads may run a little past the end of a row that another follows, and what they bring for
@@ -151,7 +152,9 @@ typedef struct HeddleGraph {
     /* K loops and Multiplies sum from the highest k down, so the K step does not change the order.
      */
     bool descends_k;
-    int producer_waves;   /* beyond `waves` */
+    /* There are two sets of the waves, which take the outer loop's iterations in turn. */
+    bool ping_pong;
+    int producer_waves;   /* beyond those */
     bool lends_registers; /* the producer does, to the others */
     int cluster;  /* neighbouring workgroups that run together, and reach each other's LDS */
     int resident; /* workgroups that must fit on a CU together */
@@ -206,6 +209,9 @@ static inline ExprId index_of(const Graph *graph, DimId dim) {
 static inline int graph_waves(const Graph *graph) {
     return graph->waves[0] * graph->waves[1] * graph->waves_k;
 }
+static inline int graph_consumer_waves(const Graph *graph) {
+    return graph_waves(graph) << graph->ping_pong;
+}
 static inline int graph_threads(const Graph *graph) {
     return graph_waves(graph) * graph->target->lanes;
 }
@@ -214,7 +220,7 @@ static inline bool tensor_is_read_once(const Graph *graph, const Tensor *tensor)
     return tensor->readers.index && expr_at(&graph->exprs, tensor->readers)->bounds.max == 1;
 }
 static inline int graph_block_threads(const Graph *graph) {
-    return graph_threads(graph) + graph->producer_waves * graph->target->lanes;
+    return (graph_consumer_waves(graph) + graph->producer_waves) * graph->target->lanes;
 }
 
 /* The operation is in no body yet. */

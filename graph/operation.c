@@ -40,7 +40,7 @@ PayloadExprs operation_exprs(OpKind kind, Operation *operation) {
                      &access->straddle.lanes, &access->straddle.guard, &access->straddle.missing);
     case PAYLOAD_TMA:
         return EXPRS(&tma->active, &tma->lds_offset, &tma->mbarrier_offset, &tma->map,
-                     &tma->corner[0], &tma->corner[1], &tma->corner[2]);
+                     &tma->corner[0], &tma->corner[1], &tma->corner[2], &tma->receivers);
     case PAYLOAD_MULTIPLY:
         return EXPRS(&operation->multiply.lds_offsets[0], &operation->multiply.lds_offsets[1]);
     case PAYLOAD_ASSIGN: return EXPRS(&operation->assign.formula);

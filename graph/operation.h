@@ -29,8 +29,8 @@ typedef struct {
     ExprId count; /* at least 1 */
     DimId counter;
     /* None, or an index that advances with the counter, but wraps at its size and keeps its place
-     * from one run of the loop to the next. */
-    DimId ring;
+     * from one run of the loop to the next; and one that flips between 0 and 1 at each wrap. */
+    DimId ring, lap;
     bool over_k; /* its iterations may run in any order, so it can be pipelined */
 } Loop;
 
@@ -75,6 +75,7 @@ typedef struct {
     ExprId corner[3]; /* along a row, across rows, and in the batch */
     ExprId map;       /* the byte of the arguments at which the tensor map lies */
     ExprId active;    /* none, or whether it runs */
+    ExprId receivers; /* none, or a bit for each workgroup of the cluster that it writes to */
     ExprId lds_offset, mbarrier_offset;
     BufferId mbarrier;            /* counts the bytes that arrive in LDS */
     int element, elements, bytes; /* as of an Access, with a TMA tile as the element */

@@ -106,12 +106,17 @@ static inline int hoisted_load_registers(int sums) {
     return sums <= 64 ? 24 : 4;
 }
 
-/* Results that go through LDS leave it in TMA tiles of this many rows. */
-static inline int result_tma_rows(int warpgroup_columns) {
-    return (int)alignment_of(warpgroup_columns, 64);
+/* Results that go through LDS leave it in TMA tiles of this many rows. Where those do not divide a
+ * warpgroup's columns, the last overlaps the one before, so they are chosen to repeat the least. */
+static inline int result_tma_rows(int warpgroup_columns, int bits) {
+    int most = 64 * 16 / bits, best = MIN(warpgroup_columns, most);
+    for (int rows = best - 8; rows >= most / 2; rows -= 8)
+        if (round_up(warpgroup_columns, rows) < round_up(warpgroup_columns, best))
+            best = rows;
+    return best;
 }
 
-/* Of one such tile for each warpgroup: the least that staging results takes. */
-static inline int result_slot_bytes(const Target *target, int waves, int tma_rows) {
-    return waves / target->matrix_waves * tma_rows * target->tma_row_bytes;
+/* Of so many columns of one matrix instruction for each warpgroup: the least that staging takes. */
+static inline int result_slot_bytes(const Target *target, int waves, int tma_rows, int bits) {
+    return waves / target->matrix_waves * tma_rows * target->matrix_rows * bits / 8;
 }

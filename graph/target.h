@@ -36,6 +36,7 @@ typedef struct {
     TargetId id;
     const char *name;
     int cu_count;          /* of the full chip */
+    int large_cluster_cus; /* of those, how many can run clusters of more than two at once */
     uint32_t grid_threads; /* the most that we launch along x */
     int cache_count;       /* L2 caches, to which workgroups are dealt in turn */
     int lanes, max_waves, simds;
@@ -96,9 +97,19 @@ static inline int lent_registers(const Target *target, int waves) {
     return each < MOST_LENT_REGISTERS ? each : MOST_LENT_REGISTERS;
 }
 
-/* How many of a warpgroup's columns sum in a scratch value at a time, when sums are promoted. */
-static inline int promoted_columns(int columns) {
-    return columns > 128 ? columns / 2 : columns;
+/* What each lane of `waves` has beside a wave that copies, with `resident` workgroups on a CU. */
+static inline int consumer_registers(const Target *target, int waves, int resident, bool is_lent) {
+    return is_lent ? lent_registers(target, waves)
+                   : equal_registers(target, (waves + 1) * resident);
+}
+
+/* How many of a warpgroup's columns sum in a scratch value at a time, when sums are promoted.
+ * Halves read A twice, so they are for when a lane's registers cannot hold the whole beside its
+ * sums. */
+enum { REGISTERS_BESIDE_SUMS = 12 };
+static inline int promoted_columns(int columns, int sums, int registers) {
+    bool fits = columns <= 128 || sums + columns / 2 + REGISTERS_BESIDE_SUMS <= registers;
+    return fits || columns % 16 ? columns : columns / 2;
 }
 
 const Target *target_by_id(TargetId id);

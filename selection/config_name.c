@@ -33,6 +33,7 @@ void config_name(const HeddleConfig *config, char name[HEDDLE_MAX_NAME]) {
     put(name, "_cluster", config->cluster_m);
     put(name, config->cluster_m ? "x" : "_cluster0x", config->cluster_n);
     put(name, "_persistent", config->persistent);
+    put(name, "_pingpong", MAX(config->ping_pong, 0));
 }
 
 bool is_config_name(const char *name) {
@@ -71,6 +72,8 @@ HeddleStatus config_from_name(const char *name, HeddleConfig *config) {
     if (take(&rest, "_cluster", &config->cluster_m))
         take(&rest, "x", &config->cluster_n);
     take(&rest, "_persistent", &config->persistent);
+    if (take(&rest, "_pingpong", &config->ping_pong) ? !config->ping_pong : config->waves_m)
+        config->ping_pong = -1;
     if (!has_tile || *rest)
         return fail(HEDDLE_INVALID,
                     "'%.120s' is not a kernel name that this version of Heddle knows; "

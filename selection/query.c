@@ -101,6 +101,7 @@ HeddleStatus query_plan(const Query *query, const HeddleConfig *offered, Plan *p
     config.mfma = either(wanted->mfma, config.mfma);
     config.stages = either(wanted->stages, config.stages);
     config.band = either(wanted->band, config.band);
+    config.ping_pong = either(wanted->ping_pong, config.ping_pong);
     config.cluster_m = either(wanted->cluster_m, config.cluster_m);
     config.cluster_n = either(wanted->cluster_n, config.cluster_n);
     config.persistent = either(wanted->persistent, config.persistent);

@@ -26,6 +26,8 @@ const Pass pipeline_passes[] = {
      .also_called = {"lower-contraction", "lower-products"}},
     {"stage-stores", stage_stores, FORM_UNROLLED, true},
     {"specialise-waves", specialise_waves, FORM_UNROLLED},
+    {"stage-loads", stage_loads, FORM_UNROLLED, true},
+    {"ping-pong", ping_pong, FORM_UNROLLED},
     {"overlap-launches", overlap_launches, FORM_UNROLLED},
     {"prefetch", prefetch, FORM_UNROLLED, true},
     {"narrow-producer", narrow_producer, FORM_UNROLLED,

@@ -11,6 +11,7 @@
 #include "support/integers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     NodeId node;
@@ -180,27 +181,49 @@ static void add_prologue(Pipeline *pipeline, Rewrite *outer) {
         rewrite_keep(outer, *node);
 }
 
-/* The first loads after the loop can hide behind it, as far as registers allow. */
-static void hoist_later_loads(Pipeline *pipeline, NodeId *after, const NodeId *end) {
-    Graph *graph = pipeline->graph;
+/* The first loads after a K loop can hide behind it, as far as registers allow. Returns how many.
+ */
+static uint32_t loads_to_hoist(const Graph *graph, NodeList loop, const NodeId *after,
+                               const NodeId *end) {
     ValueId sum = {0};
-    VEC_EACH (slot, pipeline->slots)
-        if (kind_of(graph, slot->node) == OP_MULTIPLY)
-            sum = operation_at(graph, slot->node)->result.value;
-    int registers = hoisted_load_registers(value_elements(graph, sum));
-    for (; after < end && kind_of(graph, *after) == OP_LOAD_TILED; after++) {
-        const Operation *load = operation_at(graph, *after);
+    VEC_EACH (node, loop)
+        if (kind_of(graph, *node) == OP_MULTIPLY)
+            sum = operation_at(graph, *node)->result.value;
+    int registers = sum.index ? hoisted_load_registers(value_elements(graph, sum)) : 0;
+    const NodeId *node = after;
+    for (; node < end && kind_of(graph, *node) == OP_LOAD_TILED; node++) {
+        const Operation *load = operation_at(graph, *node);
         int fragment = value_fragment(graph, load->result.value);
         if (load->result.first % fragment == 0)
-            registers -= fragment * value_element_bits(graph, load->result.value) / 32;
+            registers -= MAX(fragment * value_element_bits(graph, load->result.value) / 32,
+                             graph->producer_waves);
         if (registers < 0)
-            return;
-        vec_push(&graph->arena, pipeline->hoisted, *after);
+            break;
+    }
+    return (uint32_t)(node - after);
+}
+
+/* Where a producer feeds the loop, only its last Wait and Signals come between. */
+static void hoist_over_ring_loop(Rewrite *outer, NodeList loop, NodeId *node, const NodeId *end) {
+    Graph *graph = outer->graph;
+    NodeId *after = node + 1;
+    while (after < end && kind_payload(kind_of(graph, *after)) == PAYLOAD_SYNC &&
+           (kind_of(graph, *after) == OP_SIGNAL
+                ? operation_at(graph, *after)->buffer.index != 0
+                : operation_at(graph, *after)->sync.kind == SYNC_MULTIPLIES))
+        after++;
+    for (uint32_t i = loads_to_hoist(graph, loop, after, end); i; i--, after++, node++) {
+        NodeId load = *after;
+        memmove(node + 1, node, (size_t)(after - node) * sizeof *node);
+        *node = load;
     }
 }
 
 static void pipeline_loops(Rewrite *outer) {
     Graph *graph = outer->graph;
+    for (NodeId *end = outer->old.at + outer->old.count, *node = end; node-- > outer->old.at;)
+        if (is_k_loop(graph, *node) && operation_at(graph, *node)->loop.ring.index)
+            hoist_over_ring_loop(outer, graph_body(graph, *node, EDGE_BODY), node, end);
     for (NodeId *node = outer->old.at, *end = node + outer->old.count; node < end; node++) {
         NodeList body =
             is_k_loop(graph, *node) ? graph_body(graph, *node, EDGE_BODY) : (NodeList){0};
@@ -208,7 +231,7 @@ static void pipeline_loops(Rewrite *outer) {
         if (can_pipeline(graph, body)) {
             Rewrite inner = {.graph = graph};
             plan_slots(&pipeline, body);
-            hoist_later_loads(&pipeline, node + 1, end);
+            pipeline.hoisted = (NodeList){node + 1, loads_to_hoist(graph, body, node + 1, end)};
             add_prologue(&pipeline, outer);
             VEC_EACH (slot, pipeline.slots) {
                 advance(&pipeline, slot->node, index_of(graph, pipeline.loop.counter),

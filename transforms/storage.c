@@ -32,7 +32,7 @@ Panel buffer_panel(const Buffer *buffer) {
     /* A panel of 128 bytes is one cache line, and few swizzled addresses serve all reads. Reads of
      * single wide elements from rows far apart, and of pre-swizzled scales, need all the banks. */
     if ((buffer->swizzled || (buffer->inner == 0 && type_bits(buffer->type) >= 32)) &&
-        columns % 16 == 0)
+        columns % 16 == 0 && !buffer->alignment)
         return (Panel){column_bytes, 16};
     return (Panel){column_bytes, columns % 8 == 0 ? 8 : columns};
 }

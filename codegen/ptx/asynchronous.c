@@ -2,6 +2,7 @@
  */
 #include "codegen/ptx/printer.h"
 
+#include "support/integers.h"
 #include "support/types.h"
 
 const char *ptx_elect(Printer *printer, ExprId condition) {
@@ -35,15 +36,19 @@ static const char *tma_operand(Printer *printer, const Operation *copy) {
  * policy at all: even the one called normal slows down workgroups that read the same lines. */
 static void copy_in(Printer *printer, const Operation *copy, const char *tma_tile) {
     const Tile *tile = tile_at(printer->graph, copy->tile);
-    int sharers = tile_sharers(tile);
+    bool is_shared = copy->tma.receivers.index;
     const char *lds = ptx_lds_address(printer, copy->tma.lds_offset);
     const char *mbarrier = ptx_lds_address(printer, copy->tma.mbarrier_offset);
-    const char *receivers = sharers > 1 ? ptx_text(printer, ", %d", (1 << sharers) - 1) : "";
+    const char *receivers = is_shared
+                                ? ptx_text(printer, ", %s",
+                                           ptx_compute(printer, REGISTER_16, "cvt.u16.u32", "%s",
+                                                       ptx_expr(printer, copy->tma.receivers)))
+                                : "";
     bool streams = tensor_is_read_once(printer->graph, &tile->tensor);
     ptx_emit(printer,
              "%scp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes%s%s "
              "[%s], %s, [%s]%s%s",
-             one_lane(printer, copy->tma.active), sharers > 1 ? ".multicast::cluster" : "",
+             one_lane(printer, copy->tma.active), is_shared ? ".multicast::cluster" : "",
              streams ? ".L2::cache_hint" : "", lds, tma_tile, mbarrier, receivers,
              streams ? ", %evict_first" : "");
 }
@@ -174,7 +179,7 @@ void ptx_signal(Printer *printer, const Sync *signal) {
                  one_lane(printer, (ExprId){0}), mbarrier, ptx_expr(printer, signal->value));
     } else if (signal->kind == SYNC_BYTES) {
         ptx_emit(printer, "%smbarrier.arrive.expect_tx.shared::cta.b64 _, [%s], %s",
-                 one_lane(printer, (ExprId){0}), mbarrier, ptx_expr(printer, signal->value));
+                 one_lane(printer, signal->active), mbarrier, ptx_expr(printer, signal->value));
     } else if (printer->graph->cluster > 1) {
         const char *own = ptx_compute(printer, REGISTER_32, "add.s32", "%%lds, %s",
                                       ptx_expr(printer, signal->lds_offset));
@@ -203,15 +208,16 @@ static void synchronise_cluster(Printer *printer) {
  */
 void ptx_barrier(Printer *printer, const Sync *barrier) {
     Graph *graph = printer->graph;
-    ExprPool *pool = printer->pool;
     /* TMA and the tensor cores see a lane's stores only after this. */
     if (printer->stored_to_lds)
         ptx_emit(printer, "fence.proxy.async.shared::cta");
     printer->stored_to_lds = false;
     if (barrier->kind == SYNC_WARPGROUP) {
         int members = graph->target->matrix_waves;
-        ExprId number = expr_plus(pool, expr_over(pool, index_of(graph, graph->wave), members), 2);
-        ptx_emit(printer, "bar.sync %s, %d", ptx_expr(printer, number),
+        const char *warpgroup =
+            ptx_compute(printer, REGISTER_32, "shr.u32", "%%wave, %d", log2_of(members));
+        ptx_emit(printer, "bar.sync %s, %d",
+                 ptx_compute(printer, REGISTER_32, "add.s32", "%s, 2", warpgroup),
                  members * graph->target->lanes);
     } else if (barrier->kind != SYNC_CLUSTER) {
         ptx_emit(printer, "bar.sync 1, %d", graph_threads(graph));

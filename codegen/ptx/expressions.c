@@ -54,7 +54,11 @@ static const char *index_register(Printer *printer, DimId dim) {
     case DIM_WORKGROUP_X: return ptx_compute(printer, REGISTER_32, "mov.u32", "%%ctaid.x");
     case DIM_WORKGROUP_Y: return ptx_compute(printer, REGISTER_32, "mov.u32", "%%ctaid.y");
     case DIM_WORKGROUP_Z: return ptx_compute(printer, REGISTER_32, "mov.u32", "%%ctaid.z");
-    case DIM_WAVE: return "%wave";
+    case DIM_WAVE:
+        return printer->graph->ping_pong && dim.index == printer->graph->wave.index
+                   ? ptx_compute(printer, REGISTER_32, "and.b32", "%%wave, %d",
+                                 graph_waves(printer->graph) - 1)
+                   : "%wave";
     case DIM_LANE: return "%lane";
     case DIM_RING:
     case DIM_SCALAR:
@@ -80,6 +84,20 @@ static const char *quotient(Printer *printer, const char *const *operands) {
     const char *high =
         ptx_compute(printer, REGISTER_32, "mul.hi.u32", "%s, %s", doubled, operands[1]);
     return ptx_compute(printer, REGISTER_32, "shr.u32", "%s, %s", high, operands[2]);
+}
+
+/* The assembler would divide in earnest, even by a constant. */
+static const char *divide(Printer *printer, const Expr *node) {
+    ExprPool *pool = printer->pool;
+    ExprId dividend = node->operand[0], by = node->operand[1];
+    Divisor divisor = divisor_of((uint32_t)expr_at(pool, by)->value);
+    const char *operands[] = {ptx_expr(printer, dividend),
+                              ptx_text(printer, "%u", divisor.multiplier),
+                              ptx_text(printer, "%u", divisor.shift)};
+    const char *whole = quotient(printer, operands);
+    return node->op == EXPR_DIVIDE ? whole
+                                   : ptx_compute(printer, REGISTER_32, "mad.lo.s32", "%s, -%s, %s",
+                                                 whole, ptx_expr(printer, by), operands[0]);
 }
 
 static const char *load_index(Printer *printer, const char *const *operands) {
@@ -115,6 +133,8 @@ static const char *compute(Printer *printer, const Expr *node) {
     if (node->type == SCALAR_F64)
         graph_fail(printer->graph, HEDDLE_UNSUPPORTED, "Heddle has no f64 arithmetic for %s",
                    printer->graph->target->name);
+    if ((node->op == EXPR_DIVIDE || node->op == EXPR_REMAINDER) && node->type == SCALAR_I32)
+        return divide(printer, node);
     const char *operands[] = {"", "", ""};
     for (int i = 0; i < expr_operand_count(node->op); i++)
         operands[i] = ptx_expr(printer, node->operand[i]);

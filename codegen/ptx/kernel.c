@@ -34,6 +34,8 @@ static void print_loop(Printer *printer, NodeId node) {
         const char *wraps = ptx_compute(printer, REGISTER_PREDICATE, "setp.eq.s32", "%s, %d", next,
                                         (int)dim_at(&printer->graph->coordinates, loop.ring)->size);
         ptx_emit(printer, "selp.b32 %%index%u, 0, %s, %s", turn, next, wraps);
+        ptx_emit(printer, "@%s xor.b32 %%index%u, %%index%u, 1", wraps, loop.lap.index,
+                 loop.lap.index);
     }
     ptx_emit(printer, "add.s32 %%index%u, %%index%u, 1", counter, counter);
     ptx_emit(

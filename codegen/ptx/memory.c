@@ -177,13 +177,15 @@ void ptx_access_memory(Printer *printer, OpKind kind, const Operation *operation
                                             expr_alignment(pool, address->offset, widest))));
 }
 
-/* Each of its two operands is one row's elements of two 8x8 blocks. */
+/* Each of its two operands is one row's elements of one or two 8x8 blocks. */
 static void store_transposed(Printer *printer, const Operation *store, const char *address) {
-    const char *words[4];
-    for (int i = 0; i < 4; i++)
-        words[i] = ptx_pack(printer, store->operands[i / 2], i % 2 * 2);
-    ptx_emit(printer, "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%s], {%s, %s, %s, %s}",
-             address, words[0], words[1], words[2], words[3]);
+    int blocks = store->operands[0].count / 2;
+    const char *words = "";
+    for (int i = 0; i < 2 * blocks; i++)
+        words = ptx_text(printer, "%s%s%s", words, i ? ", " : "",
+                         ptx_pack(printer, store->operands[i / blocks], i % blocks * 2));
+    ptx_emit(printer, "stmatrix.sync.aligned.m8n8.x%d.trans.shared.b16 [%s], {%s}", 2 * blocks,
+             address, words);
 }
 
 void ptx_access_lds(Printer *printer, const Operation *operation) {

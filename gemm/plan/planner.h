@@ -63,6 +63,7 @@ typedef struct {
     int conflicting_bytes;          /* of those, what no swizzle keeps from bank conflicts */
     /* Where TMA copies. */
     int64_t streamed_bytes; /* that one K step of all CUs takes of operands that are read once */
+    int scratch_columns;    /* of a warpgroup's, whose sums are promoted at a time; or 0 */
     bool lends_registers;
     bool stages_result, stores_by_tma; /* D goes through LDS; and from there by TMA */
 } Footprint;
@@ -86,7 +87,7 @@ struct TargetPlanner {
     HeddleStatus (*start)(Planner *planner);
     /* Calls search_offer with each configuration that is worth a prediction. */
     void (*offer_candidates)(Search *search);
-    bool (*stream_k_may_pay)(int64_t tiles, int64_t steps, int64_t cu_count);
+    bool (*stream_k_may_pay)(int64_t tiles, int64_t steps, int64_t clusters);
     int (*usual_band)(const Planner *planner, const HeddleConfig *config, const WorkSplit *split);
     /* False if the configuration cannot be built; with `explain`, the error message says why. */
     bool (*fits)(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out);
@@ -158,6 +159,13 @@ enum { SLICE_MULTIPLE = 64 };
 int64_t most_workgroups(const Planner *planner, int waves);
 static inline int cluster_size(const HeddleConfig *config) {
     return MAX(config->cluster_m, 1) * MAX(config->cluster_n, 1);
+}
+/* With one workgroup on each CU. */
+static inline int64_t clusters_on_chip(const Planner *planner, const HeddleConfig *config) {
+    int64_t cus = planner->machine->cu_count, size = cluster_size(config);
+    if (size > 2)
+        cus = cus * planner->target->large_cluster_cus / planner->target->cu_count;
+    return MAX(cus / size, 1);
 }
 /* Along m or n, for a whole cluster. */
 static inline int64_t cluster_tile_size(const HeddleConfig *config, int axis) {

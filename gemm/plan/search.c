@@ -56,6 +56,7 @@ double search_offer(Search *search, HeddleConfig *config, const Footprint *footp
             search->workspace_needed = workspace;
         return INFINITY;
     }
+    config->ping_pong = config->ping_pong ?: -1;
     if (!config->band)
         config->band = planner->hooks->usual_band(planner, config, split);
     double cycles = planner->hooks->predict_cycles(planner, config, footprint, split) +
@@ -82,21 +83,21 @@ bool next_split(const Search *search, HeddleConfig *config) {
     enum { FEWEST_STEPS = 2 };
     const Planner *planner = search->planner;
     const HeddleGemm *gemm = planner->gemm;
-    if (search->wanted->split_k || config->stream_k > 0 || !gemm->workspace_bytes ||
-        (config->split_k > 1 && !search->thorough))
+    if (search->wanted->split_k || config->stream_k > 0 || !gemm->workspace_bytes)
         return false;
-    int64_t tiles =
-        ceil_div(gemm->m, config->tile_m) * ceil_div(gemm->n, config->tile_n) * gemm->batch;
-    int64_t cus = planner->machine->cu_count, steps = ceil_div(gemm->k, config->tile_k);
-    int64_t parts =
-        config->split_k > 1 ? config->split_k / 2 : MIN(cus / tiles, steps / FEWEST_STEPS);
+    int64_t tiles = ceil_div(gemm->m, cluster_tile_size(config, 0)) *
+                    ceil_div(gemm->n, cluster_tile_size(config, 1)) * gemm->batch;
+    int64_t clusters = clusters_on_chip(planner, config), steps = ceil_div(gemm->k, config->tile_k);
+    int64_t parts = config->split_k == 1 ? MIN(clusters / tiles, steps / FEWEST_STEPS)
+                    : search->thorough   ? config->split_k / 2
+                                         : 1;
     parts = MIN(parts, parts_with_room(planner, config, tiles));
     config->split_k = (int32_t)MAX(parts, 1);
     if (parts > 1)
         return true;
-    config->stream_k = (int32_t)cus;
-    return !search->wanted->stream_k && steps >= 2 * FEWEST_STEPS && tiles % cus &&
-           planner->hooks->stream_k_may_pay(tiles, steps, cus);
+    config->stream_k = (int32_t)(clusters * cluster_size(config));
+    return !search->wanted->stream_k && steps >= 2 * FEWEST_STEPS && tiles % clusters &&
+           planner->hooks->stream_k_may_pay(tiles, steps, clusters);
 }
 
 static HeddleStatus check_wanted(const HeddleConfig *wanted) {
@@ -114,7 +115,8 @@ static HeddleStatus check_wanted(const HeddleConfig *wanted) {
                   RANGE(stages, 0, MOST),          RANGE(split_k, 0, INT32_MAX),
                   RANGE(stream_k, -1, INT32_MAX),  RANGE(band, -1, INT32_MAX),
                   RANGE(cluster_m, 0, MOST),       RANGE(cluster_n, 0, MOST),
-                  RANGE(persistent, 0, INT32_MAX), RANGE(waves_k, 0, MOST)};
+                  RANGE(persistent, 0, INT32_MAX), RANGE(waves_k, 0, MOST),
+                  RANGE(ping_pong, -1, 1)};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (fields[i].value < fields[i].least || fields[i].value > fields[i].most)
             return fail(HEDDLE_INVALID, "%s cannot be %d", fields[i].name, fields[i].value);
@@ -173,7 +175,7 @@ static HeddleConfig config_without_product(const Planner *planner) {
     config.mfma = planner->shapes[0].rows;
     config.waves_m = planner->target->simds;
     config.waves_n = config.waves_k = config.split_k = 1;
-    config.stream_k = config.band = -1;
+    config.stream_k = config.band = config.ping_pong = -1;
     return config;
 }
 

@@ -35,6 +35,7 @@ const Target target_sm90a = {
     .id = TARGET_SM90A,
     .name = "sm_90a",
     .cu_count = 132,
+    .large_cluster_cus = 120,
     .grid_threads = UINT32_MAX,
     .cache_count = 1,
     .lanes = 32,

@@ -62,6 +62,7 @@ const Field kernel_fields[] = {
     GIVEN(name), GIVEN(target), GIVEN(last_pass, .key = "after"), GIVEN(waves, .min = 1, .max = 64),
     GIVEN(waves_k, .min = 1, .max = 16), GIVEN(matrix_rows, .max = 256),
     GIVEN(stages, .max = 16), GIVEN(bundles_scales), GIVEN(keeps_short_sums), GIVEN(descends_k),
+    GIVEN(ping_pong),
     GIVEN(lends_registers), GIVEN(cluster, .min = 1, .max = 8), GIVEN(resident, .min = 1, .max = 32),
     GIVEN(argument_bytes, .max = LAST_ARGUMENT_OFFSET + 8), LOWERED(producer_waves, .max = 64), LOWERED(lds_bytes),
     ELSEWHERE(arena), ELSEWHERE(control), ELSEWHERE(operations), ELSEWHERE(exprs),
@@ -95,7 +96,7 @@ static const Field tile_fields[] = {
     GIVEN(tensor.stored_rows), GIVEN(tensor.swizzled), GIVEN(tensor.may_overrun), GIVEN(follows_k),
     GIVEN(starts_inside), GIVEN(tensor.tma_tile, .max = 256), GIVEN(tensor.map_offset, ARGUMENT_BYTE),
     GIVEN(tensor.edge_map_offset, ARGUMENT_BYTE), GIVEN(tensor.layer), GIVEN(tensor.reader),
-    GIVEN(tensor.readers),
+    GIVEN(tensor.readers), GIVEN(tensor.sharer_stride, .max = 8),
     {0}};
 #undef RECORD
 
@@ -130,7 +131,7 @@ const Field operation_fields[] = {
     GIVEN(result), GIVEN(operands), GIVEN(tile), GIVEN(buffer),
 
     GIVEN(loop.counter, OF(LOOP)), GIVEN(loop.count, OF(LOOP)), GIVEN(loop.over_k, OF(LOOP)),
-    LOWERED(loop.ring, OF(LOOP)),
+    LOWERED(loop.ring, OF(LOOP)), LOWERED(loop.lap, OF(LOOP)),
 
     GIVEN(conditional.condition, OF(CONDITIONAL)), LOWERED(conditional.element, OF(CONDITIONAL)),
     LOWERED(conditional.one_lane, OF(CONDITIONAL)), LOWERED(conditional.first_step, OF(CONDITIONAL)),
@@ -148,6 +149,7 @@ const Field operation_fields[] = {
     LOWERED(tma.bytes, OF(TMA)), LOWERED(tma.corner, OF(TMA)), LOWERED(tma.map, OF(TMA)),
     LOWERED(tma.active, OF(TMA)), LOWERED(tma.lds_offset, OF(TMA)), LOWERED(tma.mbarrier, OF(TMA)),
     LOWERED(tma.mbarrier_offset, OF(TMA)), LOWERED(tma.element, OF(TMA)), LOWERED(tma.elements, OF(TMA)),
+    LOWERED(tma.receivers, OF(TMA)),
 
     GIVEN(multiply.overwrites, OF(MULTIPLY)), LOWERED(multiply.second_row, OF(MULTIPLY)),
     LOWERED(multiply.buffers, OF(MULTIPLY)), LOWERED(multiply.lds_offsets, OF(MULTIPLY)),

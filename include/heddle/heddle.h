@@ -217,13 +217,16 @@ typedef struct {
     int32_t mfma;     /* rows of the matrix instruction: 16 or 32; on sm_90a, 64 */
     int32_t stages;   /* LDS buffers: how many K steps are loaded ahead */
     int32_t split_k;  /* workgroups that share one tile's K; above 1 it needs workspace */
-    int32_t stream_k; /* workgroups that share all tiles' K evenly; -1: never */
+    int32_t stream_k; /* workgroups that share the K of the last round's tiles; -1: never */
     int32_t band;     /* tiles are walked in bands of this many along m; -1: in grid order */
     int32_t cluster_m, cluster_n; /* sm_90a: workgroups that fetch their common operand together */
     /* Workgroups that take whole tiles in turn. By default sm_90a has all that fit, and gfx950 one
      * for each tile unless it chooses the tile too. */
     int32_t persistent;
     int32_t waves_k; /* sets of waves_m x waves_n waves, which share each K step */
+    /* sm_90a: if 1, two warpgroups take tiles in turn, so that epilogues are hidden; -1: never. */
+    int32_t ping_pong;
+    int32_t reserved;
 } HeddleConfig;
 
 #define HEDDLE_CONFIG_INIT HEDDLE_SIZED(HeddleConfig)

@@ -118,19 +118,23 @@ static void check_tma(const Checker *checker, OpKind kind, const Tile *tile) {
     if (!size[0] && !size[1] && !tensor->map_offset && !tensor->edge_map_offset)
         return;
     require(checker,
-            tensor->ld_bytes.index && !tensor->indices.index && size[!inner] && size[inner] &&
-                size[inner] * type_bits(tensor->type) == 8 * graph->target->tma_row_bytes &&
-                size[!inner] % 8 == 0 && tile->size[0] % size[0] == 0 &&
-                tile->size[1] % size[1] == 0,
-            "TMA tiles have the target's rows, eight at a time, and divide a tile of a matrix");
+            tensor->ld_bytes.index && !tensor->indices.index && size[!inner] &&
+                size[inner] * type_bits(tensor->type) == 8 * graph->target->tma_row_bytes,
+            "TMA tiles have the target's rows, and are of a matrix");
+    int stride = MAX(tensor->sharer_stride, 1), bits = type_bits(tensor->type);
     require(checker,
             kind == OP_LOAD_TILED
-                ? tile->follows_k && tensor->map_offset && tile_sharers(tile) <= graph->cluster &&
-                      is_index(checker, tensor->reader, SCALAR_I32) &&
-                      is_count(checker, tensor->readers) && (inner || !tensor->edge_map_offset)
-                : kind == OP_STORE_TILED && !inner && type_bits(tensor->type) == 16 &&
-                      size[1] % 16 == 0,
-            "TMA loads a K step's tile, which has readers, or stores 16-bit columns");
+                ? tensor->map_offset &&
+                      (!tile->follows_k ||
+                       (tile->size[0] % size[0] == 0 && tile->size[1] % size[1] == 0 &&
+                        is_power_of_two(tile_sharers(tile) * stride) &&
+                        tile_sharers(tile) * stride <= graph->cluster &&
+                        is_index(checker, tensor->reader, SCALAR_I32) &&
+                        is_count(checker, tensor->readers) && (inner || !tensor->edge_map_offset)))
+                : kind == OP_STORE_TILED && !inner && (bits == 16 || bits == 32) &&
+                      size[1] % 8 == 0,
+            "TMA tiles divide a K step's tile, which has readers, or store 16- or 32-bit columns, "
+            "eight at a time");
     const int offsets[] = {tensor->map_offset, tensor->edge_map_offset};
     for (int i = 0; i < 2; i++)
         require(checker,

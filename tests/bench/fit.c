@@ -5,6 +5,7 @@
 #include "gemm/plan/sm90a/cost.h"
 #include "selection/config_name.h"
 #include "support/file.h"
+#include "support/random.h"
 #include "support/types.h"
 #include "tests/bench/bench.h"
 
@@ -52,7 +53,7 @@ typedef struct {
 
 #define X(name, value, meaning) {#name, meaning, value},
 static const Model models[] = {
-    {" Heddle µs ", &target_sm90a, 1755, 0.3, (const Constant[]){SM90A_COSTS(X){0}}},
+    {" Heddle µs ", &target_sm90a, 1755, 1, (const Constant[]){SM90A_COSTS(X){0}}},
     {" Modelled µs ", &target_gfx950, 1500, 2, (const Constant[]){GFX950_COSTS(X){0}}}};
 #undef X
 
@@ -199,6 +200,26 @@ static void descend(const Fit *fit, Costs *costs) {
         }
 }
 
+/* Constants that can stand in for each other hold a descent up, unless they move together. */
+static void wander(const Fit *fit, Costs *costs) {
+    enum { TRIES = 6000, AT_ONCE = 3 };
+    const double least_gain = 1e-6;
+    int count = 0;
+    while (fit->model->constants[count].name)
+        count++;
+    Random random = {1};
+    double loss = score_of(fit, costs, false).loss;
+    for (int i = 0; i < TRIES; i++) {
+        Costs tried = *costs;
+        for (int moved = 0; moved < AT_ONCE; moved++)
+            tried.at[random_between(&random, 0, count - 1)] *=
+                exp(ldexp(random_fraction(&random) - 0.5, -(int)random_between(&random, 0, 3)));
+        double tried_loss = score_of(fit, &tried, false).loss;
+        if (tried_loss < loss - least_gain)
+            *costs = tried, loss = tried_loss;
+    }
+}
+
 static void list_rows(const Fit *fit, const Costs *costs) {
     char name[HEDDLE_MAX_NAME];
     VEC_EACH (shape, fit->shapes)
@@ -229,6 +250,7 @@ static void run(void *context) {
     }
     report(fit, "As it is", &costs);
     descend(fit, &costs);
+    wander(fit, &costs);
     report(fit, "Fitted", &costs);
     for (int i = 0; constants[i].name; i++)
         printf("    X(%s, %.3g, \"%s\") \\\n", constants[i].name, costs.at[i],

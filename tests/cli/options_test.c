@@ -28,6 +28,11 @@ Test(options, defaults_are_hipblaslt_benchs) {
     cr_expect(gemm->stride_a == 21 && gemm->stride_b == 35 && gemm->stride_d == 15);
 }
 
+Test(options, one_pointer_has_its_own_alignment) {
+    assert_ok(read_line("run --alignment 8 --alignment d=2"));
+    cr_expect(gemm->alignment == 8 && gemm->alignments.d == 2 && !gemm->alignments.a);
+}
+
 Test(options, a_hipblaslt_log_line) {
     assert_ok(read_line(
         "hipblaslt-bench --api_method c -m 4096 -n 48 -k 2880 --lda 2880 --ldb 2880 --ldc 4096 "

@@ -53,9 +53,12 @@ static void expect_refusal(const HeddleGemm *gemm, HeddleConfig config, const ch
 
 Test(hopper, a_large_product_moves_nothing_by_lanes) {
     HeddleGemm gemm = gemm_of(8192, 8192, 8192, HEDDLE_BF16);
+    gemm.workspace_bytes = 0;
     Plan plan = plan_of(&gemm);
     cr_expect_eq(plan.launch_count, 1);
-    cr_expect_eq(plan.launches[0].grid[0], 132);
+    cr_expect_eq(plan.launches[0].turns.at_once << plan.launches[0].kernel.cluster_log2[0]
+                                                << plan.launches[0].kernel.cluster_log2[1],
+                 132);
     cr_expect_gt(occurrences(&plan, NULL, "wgmma.mma_async"), 0);
     cr_expect_gt(occurrences(&plan, NULL, "multicast::cluster"), 0);
     cr_expect_eq(occurrences(&plan, NULL, "ld.global") + occurrences(&plan, NULL, "st.global"), 0);
@@ -95,6 +98,8 @@ Test(hopper, refuses_by_name_what_it_cannot_do) {
     expect_refusal(&gemm, (HeddleConfig){0}, "no MX block scales");
     gemm = gemm_of(256, 256, 256, HEDDLE_F16);
     expect_refusal(&gemm, (HeddleConfig){.tile_m = 256, .tile_n = 256}, "registers");
-    expect_refusal(&gemm, (HeddleConfig){.tile_m = 32, .tile_n = 32}, "a multiple of 64x16");
-    expect_refusal(&gemm, (HeddleConfig){.cluster_m = 2, .cluster_n = 2}, "a cluster can have 2");
+    expect_refusal(&gemm, (HeddleConfig){.tile_m = 32, .tile_n = 32}, "a multiple of 64x8");
+    expect_refusal(&gemm, (HeddleConfig){.cluster_m = 4, .cluster_n = 4}, "8 in all, not 4x4");
+    expect_refusal(&gemm, (HeddleConfig){.cluster_m = 3}, "1, 2 or 4 workgroups a side");
+    expect_refusal(&gemm, (HeddleConfig){.waves_m = 8, .ping_pong = 1}, "4x1 waves");
 }

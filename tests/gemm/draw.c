@@ -353,7 +353,7 @@ static void draw_tuning(Draw *draw) {
 
 static void draw_warpgroup_tuning(Draw *draw) {
     int m = PICK(int, 64, 64, 128, 128, 192, 256);
-    int n = chance(draw, 60) ? PICK(int, 16, 32, 64, 128, 256) : 16 * (int)between(draw, 1, 16);
+    int n = chance(draw, 60) ? PICK(int, 16, 32, 64, 128, 256) : 8 * (int)between(draw, 1, 32);
     if (chance(draw, 40))
         set(draw, "tile", "%dx%dx%d", m, n, 64 << between(draw, 0, 2));
     else
@@ -364,7 +364,10 @@ static void draw_warpgroup_tuning(Draw *draw) {
     if (chance(draw, 60))
         set_number(draw, "stages", between(draw, 1, 6));
     if (chance(draw, 40))
-        set_text(draw, "cluster", PICK(String, "2x1", "1x2"));
+        set_text(draw, "cluster",
+                 PICK(String, "2x1", "1x2", "2x1", "1x2", "2x2", "4x1", "1x4", "4x2", "2x4"));
+    if (chance(draw, 25))
+        set_text(draw, "ping-pong", "1");
     if (chance(draw, 30))
         set_number(draw, "band", between(draw, 1, 9));
 }

@@ -47,6 +47,31 @@ Test(persistent, sets_the_grid_on_both_targets) {
     }
 }
 
+/* Whatever the numbers, each K step of each split tile lies in one part, and no workgroup has much
+ * more than its share. */
+Test(stream_k, parts_cover_k_and_fit_the_workgroups) {
+    Random random = {1};
+    for (int i = 0; i < 2000; i++) {
+        HeddleGemm gemm = plain_gemm(64 * random_between(&random, 1, 300), 64,
+                                     64 * random_between(&random, 2, 200));
+        gemm.type_a = HEDDLE_BF16, gemm.workspace_bytes = 1 << 30;
+        HeddleConfig config = {
+            .tile_m = 64, 64, 64, .stream_k = (int32_t)random_between(&random, 2, 256)};
+        Problem problem;
+        Plan plan;
+        assert_ok(problem_from_gemm(&gemm, &problem));
+        assert_ok(plan_gemm(&problem, &(Machine){&target_gfx950, 256}, &config, &plan));
+        const WorkSplit *split = &plan.split;
+        if (!split->split_tiles)
+            continue;
+        int64_t tail = split->steps - (split->parts - 1) * split->share;
+        cr_assert(tail > 0 && tail <= split->share && split->workgroups <= config.stream_k);
+        cr_assert_leq(tail * ceil_div(split->split_tiles, split->tail_clusters), split->share);
+        cr_assert_leq(split->share,
+                      ceil_div(4 * split->split_tiles * split->steps, 3 * config.stream_k));
+    }
+}
+
 enum { M = 136, N = 200, K = 192, MOST_GROUPS = 11, UNTOUCHED = 99 };
 
 typedef struct {
@@ -55,14 +80,15 @@ typedef struct {
 } Groups;
 
 /* The API has no grouped GEMM, so this turns a batch that shares B into one that shares D too. */
-static void plan_grouped(const Machine *machine, const HeddleGemm *gemm, int workgroups,
+static void plan_grouped(const Machine *machine, const HeddleGemm *gemm, Turns turns,
                          Problem *problem, Plan *plan) {
     HeddleConfig config = {.tile_m = 64,
                            .tile_n = 32,
                            .stages = 3,
                            .band = 2,
                            .cluster_m = 1,
-                           .persistent = workgroups};
+                           .persistent = turns.most,
+                           .ping_pong = -1};
     assert_ok(problem_from_gemm(gemm, problem));
     assert_ok(plan_gemm(problem, machine, &config, plan));
     problem->operands[GEMM_D].stride = 0;
@@ -72,6 +98,7 @@ static void plan_grouped(const Machine *machine, const HeddleGemm *gemm, int wor
     kernel->operands[GEMM_D].by_tma = false; /* it would write on into the next group */
     plan->split.tiles[1] = N / config.tile_n + gemm->batch;
     plan->split.whole_tiles = plan->split.tiles[0] * plan->split.tiles[1];
+    plan->launches->turns = turns;
     size_launch(plan, &problem->gemm, plan->launches);
 }
 
@@ -105,10 +132,10 @@ static uint16_t a[MOST_GROUPS * M * K], b[N * K];
 static uint32_t d[M * N];
 
 static void run_grouped(HeddleContext *context, const HeddleGemm *gemm, const Groups *groups,
-                        int workgroups) {
+                        Turns turns) {
     Problem problem;
     Plan plan;
-    plan_grouped(&context->machine, gemm, workgroups, &problem, &plan);
+    plan_grouped(&context->machine, gemm, turns, &problem, &plan);
     size_t d_bytes = M * N * type_bits(gemm->type_d) / 8;
     for (int i = 0; i < M * N; i++)
         element_set(gemm->type_d, d, i, UNTOUCHED);
@@ -156,13 +183,14 @@ static void expect_groups_right(HeddleContext *context) {
         {8, {31, 62, 93, 124, 155, 186, 187, 190}},
         {11, {0, 0, 7, 8, 8, 8, 135, 136, 199, N, N}},
     };
-    const int workgroups[] = {1000, 1, 7};
+    /* The last two take some workgroups' rounds in chunks. */
+    const Turns turns[] = {{1000}, {1}, {7}, {7, .chunked = 3, 1}, {5, .chunked = 2, 3}};
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
         const Groups *groups = &cases[i / 2];
         HeddleGemm gemm = grouped_gemm(groups, i % 2 ? HEDDLE_F32 : HEDDLE_BF16);
         /* Whether TMA can start a row off a 16-byte boundary is untried. */
         gemm.trans_b = !context->machine.target->tma_row_bytes && i % 4 == 3;
-        run_grouped(context, &gemm, groups, workgroups[i % 3]);
+        run_grouped(context, &gemm, groups, turns[i % COUNT_OF(turns)]);
         int wrong = 0;
         for (int at = 0; at < M * N; at++)
             wrong +=
@@ -185,12 +213,12 @@ Test(grouped, ends_past_n_or_below_zero_are_held_to_the_tensors) {
     HeddleContext *context;
     assert_ok(checking_context("emu", &context));
     HeddleGemm gemm = grouped_gemm(&given, HEDDLE_F32);
-    run_grouped(context, &gemm, &given, 5);
+    run_grouped(context, &gemm, &given, (Turns){5});
     for (int at = 0; at < M * N; at += 7)
         cr_assert_eq(element_get(gemm.type_d, d, at),
                      expected_element(&gemm, &held, at % M, at / M));
     /* Groups that overlap have no defined result. One workgroup keeps that from being a race. */
-    run_grouped(context, &gemm, &(Groups){6, {150, 20, INT32_MAX, -1, 90, 3}}, 1);
+    run_grouped(context, &gemm, &(Groups){6, {150, 20, INT32_MAX, -1, 90, 3}}, (Turns){1});
     heddle_context_destroy(context);
 }
 
@@ -200,7 +228,7 @@ Test(grouped, compiles_for_hopper) {
         Plan plan;
         Compiled code;
         HeddleGemm gemm = grouped_gemm(&(Groups){MOST_GROUPS}, wide ? HEDDLE_F32 : HEDDLE_BF16);
-        plan_grouped(&(Machine){&target_sm90a, 132}, &gemm, 132, &problem, &plan);
+        plan_grouped(&(Machine){&target_sm90a, 132}, &gemm, (Turns){132}, &problem, &plan);
         assert_ok(compile_gemm(&plan.launches->kernel, &(CompileOptions){.verify = true}, &code));
         cr_expect(strstr(code.bytes, "cp.async.bulk.tensor") && strstr(code.bytes, "wgmma"));
         free(code.bytes);

@@ -208,7 +208,9 @@ Test(override, files_as_people_save_them) {
 }
 
 Test(override, names_are_stable_and_read_back) {
-    HeddleConfig config = {sizeof config, 256, 128, 64, 4, 2, 16, 3, 5, -1, 8, .waves_k = 1}, back;
+    HeddleConfig config = {sizeof config,  256, 128, 64, 4, 2, 16, 3, 5, -1, 8, .waves_k = 1,
+                           .ping_pong = -1},
+                 back;
     char name[HEDDLE_MAX_NAME];
     config_name(&config, name);
     cr_expect_str_eq(name, "heddle_256x128x64_w4x2_mfma16_stages3_split5_stream0_band8");

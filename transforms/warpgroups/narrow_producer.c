@@ -14,8 +14,7 @@ static void add_limit(Rewrite *body, int registers) {
 void narrow_producer(Graph *graph) {
     if (!graph->producer_waves)
         return;
-    ExprPool *pool = &graph->exprs;
-    int waves = graph_waves(graph);
+    int waves = graph_consumer_waves(graph);
     Rewrite consumer = {graph, .parent = roles_of(graph)}, producer = consumer;
     if (graph->lends_registers) {
         graph->producer_waves = graph->target->matrix_waves;
@@ -23,11 +22,9 @@ void narrow_producer(Graph *graph) {
         install_before_old(&consumer, EDGE_BODY);
         add_limit(&producer, PRODUCER_REGISTERS);
     }
-    DimId any_wave = coordinates_source(&graph->coordinates, "any_wave", DIM_WAVE,
-                                        waves + graph->producer_waves, 0);
-    ExprId is_first = expr_less(pool, index_of(graph, any_wave), expr_int(pool, waves + 1));
-    NodeId lane = rewrite_add(&producer, OP_CONDITIONAL,
-                              &(Operation){.conditional = {is_first, .one_lane = true}});
+    NodeId lane =
+        rewrite_add(&producer, OP_CONDITIONAL,
+                    &(Operation){.conditional = {is_first_producer(graph), .one_lane = true}});
     graph_set_body(graph, lane, EDGE_BODY, graph_body(graph, producer.parent, EDGE_ELSE));
     graph_set_body(graph, producer.parent, EDGE_ELSE, producer.new);
 }

@@ -7,6 +7,8 @@
 void stage_operands(Graph *graph);
 void stage_stores(Graph *graph);
 void specialise_waves(Graph *graph);
+void stage_loads(Graph *graph);
+void ping_pong(Graph *graph);
 void overlap_launches(Graph *graph);
 void prefetch_to_l2(Graph *graph);
 void narrow_producer(Graph *graph);
@@ -21,6 +23,9 @@ typedef struct {
 } WarpgroupPlace;
 
 WarpgroupPlace warpgroup_place(Graph *graph);
+/* The graph's own wave is one of a set that multiplies. These count all sets, and producers too. */
+ExprId any_consumer(Graph *graph);
+ExprId any_wave(Graph *graph);
 
 /* For a load whose value is only stored to a buffer with this inner axis. Returns what to store. */
 ValueId lay_out_in_transit(Rewrite *body, NodeId load, int inner);
@@ -32,13 +37,45 @@ ExprId element_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId colu
 /* A copy of the TMA tile that starts at this place in the tile. */
 TmaCopy tma_copy_at(Graph *graph, TileId id, const ExprId place[2]);
 
+/* A warpgroup's room in LDS for parts of a result. A slot holds the rows of one matrix instruction,
+ * and the columns of one TMA tile. */
+typedef struct {
+    BufferId buffer;
+    Layout layout;
+    int columns, count;
+    ExprId first_row; /* of the buffer */
+    WarpgroupPlace wave;
+} ResultSlots;
+
+ResultSlots result_slots(Graph *graph, BufferId buffer, Layout layout, int columns);
+ExprId slot_row(Graph *graph, const ResultSlots *slots, int slot);
+/* Of the TMA tile with this number across a warpgroup's columns. The last may overlap another. */
+int slot_first_column(const ResultSlots *slots, int number);
+/* Where a lane's element is, in a slot that starts at that column. */
+ExprId slot_element_offset(Graph *graph, const ResultSlots *slots, int slot, int first_column,
+                           int element);
+/* In the workgroup's tile, of the warpgroup's instruction `fragment` and its `column`. */
+void slot_place(Graph *graph, const ResultSlots *slots, int fragment, int column, ExprId place[2]);
+/* The wave that starts the copies. */
+ExprId is_first_member(Graph *graph, const ResultSlots *slots);
+/* In or out. `copy` gives the tile, and any mbarrier. */
+void copy_slot(Rewrite *body, OpKind kind, const ResultSlots *slots, Operation copy, int slot,
+               const ExprId place[2]);
+
 /* Turns the body's CopyToLDS of whole tiles into TMA copies. */
 void stage_by_tma(Rewrite *body);
 /* What all the copies of an operand's tile bring to one workgroup. */
 ExprId staged_bytes(Graph *graph, TileId id);
 
+/* Once waves are specialised: so many more, each of which counts `arrivals`. */
+BufferId add_later_mbarriers(Graph *graph, const char *name, int count, int arrivals);
+Operation on_mbarrier(Graph *graph, BufferId mbarriers, ExprId number, SyncKind kind, ExprId value);
+
 /* Where waves are specialised: the Conditional whose body multiplies, and whose else body copies.
  */
 NodeId roles_of(Graph *graph);
+ExprId is_first_producer(Graph *graph);
+/* How many iterations of a producer's K loop copy about this much. */
+int steps_that_copy(Graph *graph, NodeId loop, int bytes);
 /* Puts what was written in front of the parent's present body of that kind. */
 void install_before_old(Rewrite *body, EdgeKind kind);

@@ -3,73 +3,78 @@
  *
  * A K loop's buffers become a ring of stages, with two mbarriers for each. `full` ends a phase when
  * the stage's bytes have arrived; `empty`, when every consumer has read them, in all the workgroups
- * that the copies write to. Both roles count their turns round the ring twice over, which gives the
- * stage and the phase. */
+ * that the copies write to. Both roles count their way round the ring, and the lap gives the phase.
+ */
 #include "transforms/warpgroups/passes.h"
 
 typedef struct {
     Graph *graph;
     BufferId full, empty;
-    ExprId stage, first_lap; /* which is a condition */
+    ExprId stage, lap;
 } Ring;
 
-static Operation on_mbarrier(const Ring *ring, BufferId mbarriers, ExprId stage, SyncKind kind,
-                             ExprId value) {
-    return (Operation){
-        .buffer = mbarriers,
-        .sync = {kind, .value = value,
-                 .lds_offset = expr_times(&ring->graph->exprs, stage, MBARRIER_BYTES)}};
+Operation on_mbarrier(Graph *graph, BufferId mbarriers, ExprId number, SyncKind kind,
+                      ExprId value) {
+    return (Operation){.buffer = mbarriers,
+                       .sync = {kind, .value = value,
+                                .lds_offset = expr_times(&graph->exprs, number, MBARRIER_BYTES)}};
 }
 
-static BufferId add_mbarriers(Ring *ring, Rewrite *resets, const char *name, int arrivals) {
-    Graph *graph = ring->graph;
+static BufferId add_mbarriers(Rewrite *resets, const char *name, int count, int arrivals) {
+    Graph *graph = resets->graph;
     ExprPool *pool = &graph->exprs;
-    BufferId mbarriers =
-        graph_add_buffer(graph, (Buffer){name,
-                                         HEDDLE_F64,
-                                         {graph->stages, 1},
-                                         .rows = 1,
-                                         .row_bytes = graph->stages * MBARRIER_BYTES,
-                                         .stages = 1});
-    for (int stage = 0; stage < graph->stages; stage++) {
-        Operation reset = on_mbarrier(ring, mbarriers, expr_int(pool, stage), SYNC_RESET,
+    BufferId mbarriers = graph_add_buffer(graph, (Buffer){name,
+                                                          HEDDLE_F64,
+                                                          {count, 1},
+                                                          .rows = 1,
+                                                          .row_bytes = count * MBARRIER_BYTES,
+                                                          .stages = 1});
+    for (int number = 0; number < count; number++) {
+        Operation reset = on_mbarrier(graph, mbarriers, expr_int(pool, number), SYNC_RESET,
                                       expr_int(pool, arrivals));
         rewrite_add(resets, OP_SIGNAL, &reset);
     }
     return mbarriers;
 }
 
-static Ring add_ring(Graph *graph, Rewrite *resets, NodeId loop) {
-    ExprPool *pool = &graph->exprs;
-    unsigned varies =
-        expr_at(pool, index_of(graph, operation_at(graph, loop)->loop.counter))->varies;
-    DimId turn =
-        coordinates_source(&graph->coordinates, "turn", DIM_RING, 2 * graph->stages, varies);
-    operation_at(graph, loop)->loop.ring = turn;
-    ExprId stages = expr_int(pool, graph->stages);
-    Ring ring = {graph, .first_lap = expr_less(pool, index_of(graph, turn), stages)};
-    ring.stage = expr_binary(pool, EXPR_DISTANCE, index_of(graph, turn),
-                             expr_select(pool, ring.first_lap, expr_int(pool, 0), stages));
-    ring.full = add_mbarriers(&ring, resets, "full", 1);
-    ring.empty = add_mbarriers(&ring, resets, "empty", graph_waves(graph) * graph->cluster);
+BufferId add_later_mbarriers(Graph *graph, const char *name, int count, int arrivals) {
+    Rewrite resets = {graph, .parent = graph_body(graph, graph->kernel, EDGE_BODY).at[0]};
+    BufferId mbarriers = add_mbarriers(&resets, name, count, arrivals);
+    install_before_old(&resets, EDGE_BODY);
+    return mbarriers;
+}
+
+static Ring add_ring(Graph *graph, Rewrite *resets, NodeId node) {
+    Loop *loop = &operation_at(graph, node)->loop;
+    unsigned varies = expr_at(&graph->exprs, index_of(graph, loop->counter))->varies;
+    loop->ring = coordinates_source(&graph->coordinates, "stage", DIM_RING, graph->stages, varies);
+    loop->lap = coordinates_source(&graph->coordinates, "lap", DIM_RING, 2, varies);
+    Ring ring = {graph, .stage = index_of(graph, loop->ring), index_of(graph, loop->lap)};
+    int warpgroups = graph_waves(graph) / graph->target->matrix_waves;
+    ring.full = add_mbarriers(resets, "full", graph->stages, 1);
+    ring.empty = add_mbarriers(resets, "empty", graph->stages, warpgroups * graph->cluster);
     return ring;
 }
 
 static void add_phase_wait(const Ring *ring, Rewrite *body, BufferId mbarriers, int first_phase) {
     ExprPool *pool = &ring->graph->exprs;
-    ExprId phase = expr_select(pool, ring->first_lap, expr_int(pool, first_phase),
-                               expr_int(pool, !first_phase));
-    Operation wait = on_mbarrier(ring, mbarriers, ring->stage, SYNC_PHASE, phase);
+    ExprId phase = expr_binary(pool, EXPR_XOR, ring->lap, expr_int(pool, first_phase));
+    Operation wait = on_mbarrier(ring->graph, mbarriers, ring->stage, SYNC_PHASE, phase);
     rewrite_add(body, OP_WAIT, &wait);
 }
 
+/* One wave speaks for its warpgroup, whose Multiplies are one instruction. Arrivals from other
+ * workgroups take several cycles each. */
 static void add_release(const Ring *ring, Rewrite *body, ExprId stage, ExprId condition) {
     Graph *graph = ring->graph;
     ExprPool *pool = &graph->exprs;
-    Operation signal = on_mbarrier(ring, ring->empty, stage, SYNC_PHASE, (ExprId){0});
+    ExprId thread = expr_add(
+        pool,
+        expr_times(pool, index_of(graph, warpgroup_place(graph).member), graph->target->lanes),
+        index_of(graph, graph->lane));
+    Operation signal = on_mbarrier(graph, ring->empty, stage, SYNC_PHASE, (ExprId){0});
     signal.sync.active =
-        expr_both(pool, condition,
-                  expr_less(pool, index_of(graph, graph->lane), expr_int(pool, graph->cluster)));
+        expr_both(pool, condition, expr_less(pool, thread, expr_int(pool, graph->cluster)));
     rewrite_add(body, OP_SIGNAL, &signal);
 }
 
@@ -90,7 +95,7 @@ static void write_producer(const Ring *ring, NodeList old, Rewrite *producer) {
     }
     /* A new mbarrier has just left phase 1, so the first lap does not wait. */
     add_phase_wait(ring, producer, ring->empty, 1);
-    Operation expect = on_mbarrier(ring, ring->full, ring->stage, SYNC_BYTES, bytes);
+    Operation expect = on_mbarrier(ring->graph, ring->full, ring->stage, SYNC_BYTES, bytes);
     rewrite_add(producer, OP_SIGNAL, &expect);
     VEC_EACH (node, old)
         if (kind_of(graph, *node) == OP_TMA_LOAD)
@@ -101,11 +106,11 @@ static void write_producer(const Ring *ring, NodeList old, Rewrite *producer) {
  * for every stage once more. */
 static void write_ending(const Ring *ring, Rewrite *ending) {
     ExprPool *pool = &ring->graph->exprs;
-    ExprId this_lap = expr_convert(pool, SCALAR_I32, ring->first_lap);
+    ExprId this_lap = expr_binary(pool, EXPR_XOR, ring->lap, expr_int(pool, 1));
     for (int i = 0; ring->graph->cluster > 1 && i < ring->graph->stages; i++) {
         ExprId stage = expr_int(pool, i),
                is_past = expr_convert(pool, SCALAR_I32, expr_less(pool, stage, ring->stage));
-        Operation wait = on_mbarrier(ring, ring->empty, stage, SYNC_PHASE,
+        Operation wait = on_mbarrier(ring->graph, ring->empty, stage, SYNC_PHASE,
                                      expr_binary(pool, EXPR_XOR, this_lap, is_past));
         rewrite_add(ending, OP_WAIT, &wait);
     }
@@ -188,11 +193,9 @@ void specialise_waves(Graph *graph) {
         return;
     VEC_EACH (node, ending.new)
         rewrite_keep(&producer, *node);
-    int waves = graph_waves(graph);
     graph->producer_waves = 1;
-    DimId any_wave = coordinates_source(&graph->coordinates, "any_wave", DIM_WAVE,
-                                        waves + graph->producer_waves, 0);
-    ExprId is_first = expr_less(pool, index_of(graph, any_wave), expr_int(pool, 1));
+    ExprId wave = any_wave(graph), consumers = expr_int(pool, graph_consumer_waves(graph));
+    ExprId is_first = expr_less(pool, wave, expr_int(pool, 1));
     graph_set_body(graph,
                    rewrite_add(&kernel, OP_CONDITIONAL,
                                &(Operation){.conditional = {is_first, .one_lane = true}}),
@@ -200,8 +203,7 @@ void specialise_waves(Graph *graph) {
     rewrite_add_sync(&kernel, OP_BARRIER, SYNC_CLUSTER);
     NodeId roles =
         rewrite_add(&kernel, OP_CONDITIONAL,
-                    &(Operation){.conditional.condition = expr_less(pool, index_of(graph, any_wave),
-                                                                    expr_int(pool, waves))});
+                    &(Operation){.conditional.condition = expr_less(pool, wave, consumers)});
     graph_set_body(graph, roles, EDGE_BODY, consumer.new);
     graph_set_body(graph, roles, EDGE_ELSE, producer.new);
     graph_set_body(graph, graph->kernel, EDGE_BODY, kernel.new);

@@ -5,6 +5,22 @@
 
 #include "support/types.h"
 
+/* A bit for each workgroup whose rank differs from this one's only in the sharers' digit. */
+static ExprId receivers(Graph *graph, ExprId rank, int sharers, int stride) {
+    ExprPool *pool = &graph->exprs;
+    int first_set = 0;
+    for (int i = 0; i < sharers; i++)
+        first_set |= 1 << i * stride;
+    ExprId set = expr_int(pool, first_set);
+    for (int bit = 1; bit < graph->cluster; bit *= 2) {
+        ExprId is_set = expr_less(pool, expr_int(pool, 0),
+                                  expr_binary(pool, EXPR_AND, rank, expr_int(pool, bit)));
+        if (!(bit & (sharers - 1) * stride))
+            set = expr_select(pool, is_set, expr_times(pool, set, 1 << bit), set);
+    }
+    return set;
+}
+
 /* The workgroups of a cluster that share a tile each copy some of its rows, to all of them.
  *
  * Past the edge along k, TMA fills in zeros. That takes several times as long as copying, so what
@@ -15,13 +31,20 @@ static void add_copy(Rewrite *body, TileId id, BufferId buffer) {
     Tile tile = *tile_at(graph, id);
     const int *size = tile.tensor.tma_tile;
     int inner = tile.tensor.inner, panels = tile.size[inner] / size[inner];
-    ExprId share = expr_modulo(pool, index_of(graph, graph->workgroup[0]), tile_sharers(&tile)),
-           place[2];
+    int sharers = tile_sharers(&tile), stride = MAX(tile.tensor.sharer_stride, 1);
+    ExprId rank = expr_modulo(pool, index_of(graph, graph->workgroup[0]), graph->cluster);
+    ExprId share = expr_modulo(pool, expr_over(pool, rank, stride), sharers), place[2];
     place[inner] = expr_times(pool, index_of(graph, element_dim(graph, panels)), size[inner]);
     place[!inner] = expr_times(pool, share, size[!inner]);
     TmaCopy copy = tma_copy_at(graph, id, place);
     copy.elements = panels;
-    copy.lds_offset = element_lds_offset(graph, buffer, place[0], place[1]);
+    /* The start of the row, wherever the swizzle puts its first element. */
+    int row_bytes = graph->target->tma_row_bytes;
+    copy.lds_offset = expr_times(
+        pool, expr_over(pool, element_lds_offset(graph, buffer, place[0], place[1]), row_bytes),
+        row_bytes);
+    if (sharers > 1)
+        copy.receivers = receivers(graph, rank, sharers, stride);
     ExprId room = tile_room(graph, id, 0);
     copy.active = expr_less(pool, place[0], room);
     if (tile.tensor.edge_map_offset)

@@ -15,6 +15,19 @@ WarpgroupPlace warpgroup_place(Graph *graph) {
     return (WarpgroupPlace){{digits[2], digits[1], digits[0]}, digits[3]};
 }
 
+static ExprId wave_below(Graph *graph, const char *name, int waves) {
+    return index_of(graph, coordinates_source(&graph->coordinates, name, DIM_WAVE, waves, 0));
+}
+
+ExprId any_consumer(Graph *graph) {
+    return wave_below(graph, "any_consumer", graph_consumer_waves(graph));
+}
+
+ExprId any_wave(Graph *graph) {
+    int producers = graph->lends_registers ? graph->target->matrix_waves : 1;
+    return wave_below(graph, "any_wave", graph_consumer_waves(graph) + producers);
+}
+
 /* Warpgroups side by side share a result's columns, and each have all of A's. */
 static LayoutId fragment_layout(Graph *graph, MatrixShape shape, const int size[2], int run,
                                 bool shares_columns) {
@@ -115,8 +128,12 @@ static void add_instructions(Rewrite *body, const NodeId *multiplies, int count)
             graph_fail(graph, HEDDLE_UNSUPPORTED,
                        "with axis 0 of %s inner, each warpgroup needs a multiple of %d columns",
                        b->name, panel);
-        int columns = whole.multiply.overwrites ? promoted_columns(size[1]) : size[1];
-        if (columns % (b->inner ? 8 : panel))
+        int registers = consumer_registers(graph->target, graph_consumer_waves(graph),
+                                           graph->resident, graph->lends_registers);
+        int columns = whole.multiply.overwrites
+                          ? promoted_columns(size[1], layout.count[0] * layout.count[1], registers)
+                          : size[1];
+        if (!b->inner && columns % panel)
             columns = size[1];
         ExprId corner[3];
         for (int axis = 0; axis < 3; axis++)

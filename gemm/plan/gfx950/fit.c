@@ -12,6 +12,9 @@ static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, b
     const MatrixShape *shape = shape_with_rows(planner, config->mfma);
     if (MAX(config->cluster_m, config->cluster_n) > 1)
         return REFUSE("%s has no clusters", target->name);
+    if (config->ping_pong > 0)
+        return REFUSE("ping_pong is for sm_90a; on %s, workgroups that share a CU take turns",
+                      target->name);
     if (shape->rows != config->mfma)
         return REFUSE("%s has no %dx%d matrix instruction for %s", target->name, config->mfma,
                       config->mfma, type_name(planner->gemm->type_a));

@@ -3,12 +3,24 @@
 
 #include <math.h>
 
-static const struct {
-    int m, n;
-} tiles[] = {{128, 256}, {256, 128}, {128, 224}, {128, 208}, {192, 192}, {128, 192}, {128, 176},
-             {128, 160}, {128, 144}, {128, 128}, {64, 256},  {128, 112}, {128, 96},  {128, 80},
-             {128, 64},  {64, 192},  {64, 128},  {64, 96},   {128, 48},  {128, 32},  {128, 16},
-             {64, 64},   {64, 48},   {64, 32},   {64, 16}};
+enum { WIDEST_TILE = 256, WIDTH_STEP = 8, MOST_STAGES = 12 };
+
+/* How warpgroups share a tile's rows, and the widths at which that is worth a try. */
+typedef struct {
+    int tile_m, warpgroups;
+    bool ping_pong;
+    int narrowest, widest;
+} Division;
+
+static const Division divisions[] = {
+    {64, 1, false, 8, 256},   {128, 2, false, 8, 256}, {192, 3, false, 48, 208},
+    {256, 2, false, 64, 200}, {64, 1, true, 128, 256}, {128, 1, true, 64, 200},
+    {192, 1, true, 80, 136},
+};
+
+/* The large ones leave CUs idle, and are for problems of a round or two. */
+static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}};
+enum { SMALL_CLUSTERS = 3 };
 
 /* Memory streams fastest with about this much on its way. More lets some CUs starve the others. */
 static int useful_stages(const Footprint *footprint) {
@@ -18,66 +30,56 @@ static int useful_stages(const Footprint *footprint) {
     return MAX(1 + (int)lround((double)BYTES_IN_FLIGHT / footprint->streamed_bytes), FEWEST_STAGES);
 }
 
-/* `is_deepest`: no more stages would fit than are being tried. */
-static void offer(Search *search, HeddleConfig config, bool is_deepest) {
+static void offer(Search *search, HeddleConfig config) {
     Footprint footprint;
     if (!search_fits(search, &config, &footprint))
         return;
-    int useful = useful_stages(&footprint);
-    if (search->wanted->stages || config.stages <= useful) {
+    if (search->wanted->stages || config.stages <= useful_stages(&footprint)) {
         search_offer(search, &config, &footprint, &(WorkSplit){0});
-    } else if (is_deepest) {
-        config.stages = useful;
-        offer(search, config, is_deepest);
-    }
-}
-
-static void try_clusters(Search *search, HeddleConfig config, bool is_deepest) {
-    const HeddleGemm *gemm = search->planner->gemm;
-    bool open = !config.cluster_m && !config.cluster_n && config.stages > 1;
-    config.cluster_m = MAX(config.cluster_m, 1);
-    config.cluster_n = MAX(config.cluster_n, 1);
-    offer(search, config, is_deepest);
-    if (!open || config.split_k > 1 || config.stream_k > 0)
         return;
-    /* A pair shares the operand that does not change between its two tiles. */
-    for (config.cluster_m = 1; config.cluster_m <= 2; config.cluster_m++) {
-        config.cluster_n = 3 - config.cluster_m;
-        if (config.cluster_m > 1 ? gemm->m > config.tile_m : gemm->n > config.tile_n)
-            offer(search, config, is_deepest);
     }
+    config.stages = useful_stages(&footprint);
+    offer(search, config);
 }
 
-static void try_splits(Search *search, HeddleConfig config, bool is_deepest) {
+static void try_splits(Search *search, HeddleConfig config) {
     first_split(search, &config);
     do
-        try_clusters(search, config, is_deepest);
+        offer(search, config);
     while (next_split(search, &config));
 }
 
-/* As many as fit with one workgroup on a CU, and with two; and a single one, which needs no
- * repacking. */
+static int64_t tile_count(const HeddleGemm *gemm, const HeddleConfig *config) {
+    return ceil_div(gemm->m, config->tile_m) * ceil_div(gemm->n, config->tile_n) * gemm->batch;
+}
+
+static void try_clusters(Search *search, HeddleConfig config) {
+    const HeddleGemm *gemm = search->planner->gemm;
+    bool is_open = !config.cluster_m && !config.cluster_n && config.stages > 1;
+    bool is_small = tile_count(gemm, &config) <= 2 * search->planner->machine->cu_count;
+    size_t count = !is_open ? 1 : is_small ? COUNT_OF(clusters) : SMALL_CLUSTERS;
+    for (size_t i = 0; i < count; i++) {
+        config.cluster_m = MAX(search->wanted->cluster_m, clusters[i][0]);
+        config.cluster_n = MAX(search->wanted->cluster_n, clusters[i][1]);
+        if (gemm->m > (clusters[i][0] - 1) * config.tile_m &&
+            gemm->n > (clusters[i][1] - 1) * config.tile_n)
+            try_splits(search, config);
+    }
+}
+
+/* As many as fit; and a single one, which needs no repacking. */
 static void try_stages(Search *search, HeddleConfig config) {
-    enum { MOST_STAGES = 12 };
-    const Planner *planner = search->planner;
-    if (config.stages) {
-        try_splits(search, config, false);
+    if (!config.stages)
+        config.stages = MIN(sm90a_most_stages(search->planner, config), MOST_STAGES);
+    try_clusters(search, config);
+    bool would_spill = config.tile_m > 128 && !search->wanted->tile_m;
+    if (search->wanted->stages || would_spill ||
+        (search->count && !search->planner->repacked_bytes))
         return;
-    }
-    HeddleConfig alone = config;
-    alone.cluster_m = alone.cluster_n = 1;
-    int resident = 0;
-    for (alone.stages = MOST_STAGES; alone.stages > 1; alone.stages--) {
-        Footprint footprint;
-        if (!sm90a_fits(planner, &alone, false, &footprint) || footprint.resident <= resident)
-            continue;
-        config.stages = alone.stages;
-        try_splits(search, config, !resident);
-        resident = footprint.resident;
-    }
+    HeddleConfig refused = search->refused; /* whose reason is the better one to give */
     config.stages = 1;
-    if (!resident || planner->repacked_bytes)
-        try_splits(search, config, false);
+    try_clusters(search, config);
+    search->refused = refused;
 }
 
 static void try_steps(Search *search, HeddleConfig config) {
@@ -86,35 +88,90 @@ static void try_steps(Search *search, HeddleConfig config) {
     int row = tma_row_elements(planner);
     config.tile_k = config.tile_k ? config.tile_k : row * config.waves_k;
     try_stages(search, config);
+    /* A small tile's steps are so short that their overhead counts. */
     config.tile_k *= 2;
     if (!search->wanted->tile_k && config.tile_m + config.tile_n <= SMALL_TILE_ROWS &&
         planner->gemm->k > row)
         try_stages(search, config);
 }
 
-/* A warpgroup for every 64 rows, up to three; a flat, wide tile has two side by side. */
-static void try_tile(Search *search, HeddleConfig config) {
+typedef struct {
+    int count;
+    struct {
+        HeddleConfig config;
+        double cycles; /* infinite once it has been tried */
+    } at[COUNT_OF(divisions) * WIDEST_TILE / WIDTH_STEP];
+} Tiles;
+
+static void add_tile(const Search *search, Tiles *tiles, HeddleConfig config) {
+    tiles->at[tiles->count].config = config;
+    tiles->at[tiles->count++].cycles = sm90a_rough_cycles(search->planner, config);
+}
+
+static int64_t width_multiple(const Planner *planner, const HeddleConfig *config) {
+    bool is_transposed = !planner->operands[1].k_inner && !planner->shapes[0].needs_k_inner;
+    bool lanes_may_copy = planner->repacked_bytes || config->stages == 1;
+    return config->waves_n *
+           (is_transposed ? tma_row_elements(planner) : WIDTH_STEP << lanes_may_copy);
+}
+
+/* For each number of tiles along n, the narrowest that covers it. */
+static void add_widths(const Search *search, Tiles *tiles, HeddleConfig config,
+                       const Division *division) {
+    int64_t n = MAX(search->planner->gemm->n, 1),
+            multiple = width_multiple(search->planner, &config);
+    for (int64_t most = MAX(division->widest / multiple, 1) * multiple; most > 0;
+         most = config.tile_n - multiple) {
+        config.tile_n = (int32_t)round_up(ceil_div(n, ceil_div(n, most)), multiple);
+        if (config.tile_n < division->narrowest && !search->wanted->tile_m &&
+            !search->wanted->waves_m && search->wanted->ping_pong < 1)
+            return;
+        add_tile(search, tiles, config);
+    }
+}
+
+static void add_division(const Search *search, Tiles *tiles, const Division *division) {
+    const HeddleConfig *wanted = search->wanted;
     const Target *target = search->planner->target;
-    int fragments = MAX(config.tile_m / target->matrix_rows, 1);
-    if (!config.mfma)
-        config.mfma = target->matrix_rows;
-    config.waves_k = MAX(config.waves_k, 1);
-    if (!config.waves_m)
-        config.waves_m = target->matrix_waves * (fragments > 3 ? 2 : fragments);
-    if (!config.waves_n)
-        config.waves_n = fragments == 1 && config.tile_n == 256 ? 2 : 1;
-    try_steps(search, config);
-    config.waves_m = target->matrix_waves;
-    if (!search->wanted->waves_m && config.tile_m == 128 && config.tile_n == 128)
-        try_steps(search, config);
+    HeddleConfig config = *wanted;
+    config.tile_m = wanted->tile_m ?: division->tile_m;
+    config.waves_m = wanted->waves_m ?: division->warpgroups * target->matrix_waves;
+    config.waves_n = wanted->waves_n ?: 1;
+    config.waves_k = wanted->waves_k ?: 1;
+    config.mfma = wanted->mfma ?: target->matrix_rows;
+    config.ping_pong = division->ping_pong ? 1 : -1;
+    if (wanted->tile_n)
+        add_tile(search, tiles, config);
+    else
+        add_widths(search, tiles, config, division);
+}
+
+static void list_tiles(const Search *search, Tiles *tiles) {
+    const HeddleConfig *wanted = search->wanted;
+    /* A warpgroup alone leaves the matrix cores idle while it promotes its sums. */
+    int ping_pong = wanted->ping_pong ?: search->planner->shapes[0].short_sums ? -1 : 0;
+    for (const Division *division = divisions; division < divisions + COUNT_OF(divisions);
+         division++)
+        if ((!wanted->tile_m || wanted->tile_m == division->tile_m) &&
+            ping_pong != (division->ping_pong ? -1 : 1))
+            add_division(search, tiles, division);
+    if (!tiles->count)
+        add_division(search, tiles,
+                     &(Division){wanted->tile_m, 1, ping_pong > 0, WIDTH_STEP, WIDEST_TILE});
 }
 
 void sm90a_offer_candidates(Search *search) {
-    const HeddleConfig *wanted = search->wanted;
-    HeddleConfig config = *wanted;
-    for (size_t i = 0; i < (wanted->tile_m && wanted->tile_n ? 1 : COUNT_OF(tiles)); i++) {
-        config.tile_m = wanted->tile_m ? wanted->tile_m : tiles[i].m;
-        config.tile_n = wanted->tile_n ? wanted->tile_n : tiles[i].n;
-        try_tile(search, config);
+    enum { FINALISTS = 16 };
+    Tiles tiles;
+    tiles.count = 0;
+    list_tiles(search, &tiles);
+    for (int tried = 0;
+         tried < tiles.count && (search->thorough || tried < FINALISTS || !search->count);
+         tried++) {
+        int best = 0;
+        for (int i = 1; i < tiles.count; i++)
+            best = tiles.at[i].cycles < tiles.at[best].cycles ? i : best;
+        tiles.at[best].cycles = INFINITY;
+        try_steps(search, tiles.at[best].config);
     }
 }

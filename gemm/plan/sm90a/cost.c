@@ -12,12 +12,16 @@ const Sm90aCosts sm90a_costs = {
 #undef X
 };
 
+enum { SUMS_PER_CYCLE = 32 }; /* each over one TMA row of k */
+
 typedef struct {
     const Sm90aCosts *costs;
     const Planner *planner;
     const HeddleConfig *config;
-    double cus, resident, warpgroups, cluster, workgroups;
-    double rows[2]; /* of a tile that exist */
+    const Footprint *footprint;
+    double cus;        /* that can run its clusters */
+    double warpgroups; /* that multiply one tile */
+    double rows[2];    /* of a tile that exist, in the mean */
 } Costing;
 
 /* The larger, and a little more when they are close, since they never overlap perfectly. */
@@ -25,51 +29,59 @@ static double overlapped(double a, double b) {
     return sqrt(sqrt(a * a * a * a + b * b * b * b));
 }
 
-static double multiplying_cycles(const Costing *costing, double tma_rows) {
-    enum { SUMS_PER_CYCLE = 32 }; /* each over one TMA row of k */
+/* For one TMA row of k, with so large a part of the chip at work. */
+static double multiplying_cycles(const Costing *costing, double busy) {
     const Sm90aCosts *costs = costing->costs;
     const HeddleConfig *config = costing->config;
-    int columns = config->tile_n / config->waves_n;
+    int scratch = costing->footprint->scratch_columns;
+    double columns = scratch ? scratch : (double)config->tile_n / config->waves_n;
     double area = config->tile_m * config->tile_n, instructions = area / (config->mfma * columns);
-    double cycles = area / SUMS_PER_CYCLE;
-    if (costing->planner->shapes[0].short_sums)
-        cycles +=
-            costs->promotion * area /
-            (config->mfma * promoted_columns(columns) * costing->warpgroups * costing->warpgroups);
-    else if (costing->warpgroups > 2)
-        cycles *= costs->third_warpgroup;
+    double cycles = area / SUMS_PER_CYCLE * (1 + costs->power * busy);
+    /* While a warpgroup promotes its sums, only others can multiply. */
+    if (scratch)
+        cycles =
+            overlapped(cycles, (cycles + costs->promotion * instructions) / costing->warpgroups);
     double lds_rows = instructions * (config->mfma + columns) + config->tile_m + config->tile_n;
-    return tma_rows * overlapped(cycles, lds_rows * costing->planner->target->tma_row_bytes /
-                                             costs->lds_bytes);
+    return overlapped(cycles,
+                      lds_rows * costing->planner->target->tma_row_bytes / costs->lds_bytes);
 }
 
-static double step_cycles(const Costing *costing) {
+static double step_cycles(const Costing *costing, double workgroups) {
     const Sm90aCosts *costs = costing->costs;
     const Planner *planner = costing->planner;
     const HeddleConfig *config = costing->config;
     double row_bytes = config->tile_k * planner->operands[0].bits / 8.0,
            tma_rows = row_bytes / planner->target->tma_row_bytes;
-    double multiplying = multiplying_cycles(costing, tma_rows);
+    double multiplying =
+        tma_rows * multiplying_cycles(costing, workgroups / planner->machine->cu_count);
     double all_bytes = (costing->rows[0] + costing->rows[1]) * row_bytes;
     if (config->stages == 1)
         return multiplying + costs->latency + all_bytes / 8;
 
-    bool one_round = costing->workgroups <= costing->cus;
     double l2_bytes = row_bytes * (costing->rows[0] / config->cluster_n +
-                                   costing->rows[1] / fmax(config->cluster_m,
-                                                           one_round ? costs->merged_reads : 1));
-    double busy = fmin(costing->cus, costing->workgroups);
-    double fetching = overlapped(all_bytes / costs->cu_bytes, l2_bytes * busy / costs->l2_bytes);
-    double waiting = costs->latency / ((config->stages - 1) * (one_round ? 1 : costing->resident));
+                                   costing->rows[1] / (config->cluster_m + costs->merged_reads));
+    double fetching = (l2_bytes + costs->multicast * all_bytes) * workgroups / costs->l2_bytes;
+    /* Two stages are being multiplied, or are about to be released. */
+    double waiting = costs->latency / fmax(config->stages - 2, 0.5);
     return overlapped(overlapped(multiplying, fetching),
                       overlapped(waiting, costs->step + costs->step_row * tma_rows));
 }
 
-static double epilogue_cycles(const Costing *costing, bool is_staged) {
+static double epilogue_cycles(const Costing *costing, bool is_partial) {
     const Sm90aCosts *costs = costing->costs;
-    double each = (is_staged ? costs->staged_element : costs->direct_element) +
-                  costs->loaded_element * costing->planner->matrices;
+    double each = costs->direct_element;
+    if (!is_partial && costing->footprint->stages_result)
+        each = costs->staged_byte * type_bits(costing->planner->gemm->type_d) / 8;
+    each += is_partial ? 0 : costs->loaded_element * costing->planner->matrices;
     return costs->tile + each * costing->config->tile_m * costing->config->tile_n;
+}
+
+/* Of a workgroup that takes so many tiles. */
+static double tiles_cycles(const Costing *costing, double tiles, double loop, double epilogue) {
+    if (costing->config->ping_pong < 0)
+        return tiles * (loop + epilogue);
+    double each = fmax(loop + costing->costs->exposed_epilogue * epilogue, (loop + epilogue) / 2);
+    return (tiles - 1) * each + loop + epilogue;
 }
 
 static double operand_bytes(const Planner *planner, int side) {
@@ -77,22 +89,54 @@ static double operand_bytes(const Planner *planner, int side) {
            planner->operands[side].bits / 8;
 }
 
-static double memory_cycles(const Costing *costing) {
-    const Sm90aCosts *costs = costing->costs;
-    const Planner *planner = costing->planner;
+static double memory_cycles(const Sm90aCosts *costs, const Planner *planner) {
     const HeddleGemm *gemm = planner->gemm;
-    double bytes = operand_bytes(planner, 0) + operand_bytes(planner, 1) +
-                   (double)gemm->m * gemm->n * gemm->batch * planner->result_bytes;
-    bool crowded = costing->resident > 1 && 2 * costing->workgroups > costing->cus;
-    return bytes / costs->memory_bytes *
-           (1 + costs->crowded * crowded + costs->extra_warpgroup * (costing->warpgroups - 1));
+    return (operand_bytes(planner, 0) + operand_bytes(planner, 1) +
+            (double)gemm->m * gemm->n * gemm->batch * planner->result_bytes) /
+           costs->memory_bytes;
+}
+
+static double launch_cycles(const Costing *costing, double working, double memory,
+                            double workgroups) {
+    const Sm90aCosts *costs = costing->costs;
+    const HeddleConfig *config = costing->config;
+    bool crowded = costing->footprint->resident > 1 && 2 * workgroups > costing->cus;
+    memory *= 1 + costs->crowded * crowded + costs->extra_warpgroup * (costing->warpgroups - 1);
+    return overlapped(working, memory) + costs->launch +
+           costs->first_byte * costing->footprint->stage_bytes +
+           costs->cluster * log2_of(cluster_size(config));
+}
+
+static double whole_cycles(const Costing *costing, const WorkSplit *split, double memory) {
+    double workgroups = (double)split->whole_tiles * cluster_size(costing->config);
+    double rounds = ceil(workgroups / costing->cus),
+           loop = (double)split->steps * step_cycles(costing, workgroups / rounds);
+    return launch_cycles(costing,
+                         tiles_cycles(costing, rounds, loop, epilogue_cycles(costing, false)),
+                         memory, workgroups);
+}
+
+static double split_cycles(const Costing *costing, const WorkSplit *split, double memory) {
+    const Sm90aCosts *costs = costing->costs;
+    double workgroups = (double)split->workgroups, rounds = ceil(workgroups / costing->cus);
+    double step = step_cycles(costing, workgroups / rounds),
+           epilogue = epilogue_cycles(costing, true);
+    double tail = (double)(split->steps - (split->parts - 1) * split->share);
+    double working =
+        fmax(tiles_cycles(costing, 1, (double)split->share * step, epilogue),
+             tiles_cycles(costing, (double)ceil_div(split->split_tiles, split->tail_clusters),
+                          tail * step, epilogue));
+    double sums = (double)split->split_tiles * cluster_size(costing->config) * costing->rows[0] *
+                  costing->rows[1];
+    return launch_cycles(costing, rounds * working, memory, workgroups) + costs->reduction +
+           sums * (costs->reduced_element + costs->partial_element * (double)split->parts);
 }
 
 static double copying_cycles(const Costing *costing) {
     double cycles = 0;
     for (int side = 0; side < 2; side++)
         if (costing->planner->repacks[side])
-            cycles += costing->costs->split +
+            cycles += costing->costs->launch +
                       2 * operand_bytes(costing->planner, side) / costing->costs->memory_bytes;
     return cycles;
 }
@@ -100,31 +144,64 @@ static double copying_cycles(const Costing *costing) {
 double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner,
                          const HeddleConfig *config, const Footprint *footprint,
                          const WorkSplit *split) {
-    Costing costing = {
-        costs,
-        planner,
-        config,
-        planner->machine->cu_count,
-        footprint->resident,
-        .warpgroups = (double)config_waves(config) / planner->target->matrix_waves,
-        .cluster = config->cluster_m * config->cluster_n,
-        .rows = {MIN(config->tile_m, planner->gemm->m), MIN(config->tile_n, planner->gemm->n)}};
-    double whole = costing.cluster * split->whole_tiles;
-    costing.workgroups = fmax(whole, split->workgroups);
-    double step = step_cycles(&costing),
-           sharing = ceil(split->workgroups / costing.cus) * split->share * step;
-    double working = ceil(whole / costing.cus) *
-                     (split->steps * step + epilogue_cycles(&costing, footprint->stages_result));
-    double memory = memory_cycles(&costing);
-    double cycles = overlapped(working + sharing, memory) + costs->launch +
-                    costs->launch_stage * config->stages + costs->cluster * (costing.cluster > 1);
-    double slots = split->split_tiles * split->parts;
+    Costing costing = {costs,
+                       planner,
+                       config,
+                       footprint,
+                       (double)clusters_on_chip(planner, config) * cluster_size(config),
+                       .warpgroups = (double)config_waves(config) / planner->target->matrix_waves};
+    for (int axis = 0; axis < 2; axis++)
+        costing.rows[axis] = (double)planner->operands[axis].rows /
+                             (double)MAX(split->tiles[axis], 1) /
+                             (axis ? config->cluster_n : config->cluster_m);
+    double memory =
+        memory_cycles(costs, planner) / (double)MAX(split->whole_tiles + split->split_tiles, 1);
+    double cycles = config->stages > 1 ? copying_cycles(&costing) : 0;
+    if (split->whole_tiles)
+        cycles += whole_cycles(&costing, split, memory * (double)split->whole_tiles);
     if (split->split_tiles)
-        cycles += costs->split + costs->split_element * slots * costing.rows[0] * costing.rows[1];
-    return cycles + (config->stages > 1 ? copying_cycles(&costing) : 0);
+        cycles += split_cycles(&costing, split, memory * (double)split->split_tiles);
+    return cycles;
 }
 
 double sm90a_predict_cycles(const Planner *planner, const HeddleConfig *config,
                             const Footprint *footprint, const WorkSplit *split) {
     return sm90a_cycles_with(&sm90a_costs, planner, config, footprint, split);
+}
+
+/* As if clusters cost nothing and always divided the tiles, and K could be split evenly. */
+double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
+    const Sm90aCosts *costs = &sm90a_costs;
+    const HeddleGemm *gemm = planner->gemm;
+    double tiles[] = {ceil((double)gemm->m / config.tile_m), ceil((double)gemm->n / config.tile_n)};
+    double cus = planner->machine->cu_count,
+           count = MAX(tiles[0] * tiles[1] * (double)gemm->batch, 1);
+    Footprint footprint = {(config.tile_m + config.tile_n) * planner->target->tma_row_bytes,
+                           .stages_result = true,
+                           .scratch_columns = planner->shapes[0].short_sums ? config.tile_n : 0};
+    config.tile_k = tma_row_elements(planner);
+    config.stages = planner->target->lds_bytes / footprint.stage_bytes;
+    config.cluster_m = count < cus ? 2 : 1;
+    config.cluster_n = 2;
+    Costing costing = {costs,
+                       planner,
+                       &config,
+                       &footprint,
+                       cus,
+                       (double)config_waves(&config) / planner->target->matrix_waves,
+                       {(double)gemm->m / MAX(tiles[0], 1), (double)gemm->n / MAX(tiles[1], 1)}};
+    double steps = (double)gemm->k / config.tile_k, rounds = ceil(count / cus);
+    double epilogue = epilogue_cycles(&costing, false), memory = memory_cycles(costs, planner);
+    double whole = overlapped(
+        tiles_cycles(&costing, rounds, steps * step_cycles(&costing, count / rounds), epilogue),
+        memory);
+    if (gemm->workspace_bytes) {
+        double working = tiles_cycles(
+            &costing, rounds, steps * step_cycles(&costing, cus) * count / cus / rounds, epilogue);
+        double reducing = costs->reduction + (rounds > 1) * costs->launch +
+                          epilogue_cycles(&costing, true) +
+                          costs->partial_element * cus * costing.rows[0] * costing.rows[1];
+        whole = MIN(whole, overlapped(working, memory) + reducing);
+    }
+    return whole + costs->first_byte * footprint.stage_bytes;
 }

@@ -6,28 +6,29 @@
 
 /* clang-format off */
 #define SM90A_COSTS(X) \
-    X(cu_bytes, 332, "that a CU can fetch in a cycle") \
-    X(lds_bytes, 156, "that its matrix instructions and TMA can move in LDS in a cycle") \
-    X(l2_bytes, 5910, "that L2 can deliver in a cycle") \
-    X(memory_bytes, 1850, "that memory can deliver in a cycle") \
-    X(l2_capacity, 2.49e+07, "bytes of an operand at which half its scattered reads miss") \
-    X(latency, 1580, "of a fetch") \
-    X(step, 205, "the least for a K step") \
-    X(step_row, 11.6, "and for each TMA row of its depth") \
-    X(promotion, 186, "of a run of fp8 sums") \
-    X(third_warpgroup, 1.31, "how much slower it multiplies, unless it hides promotion") \
-    X(merged_reads, 1.76, "neighbours that read the same bytes in step fetch them once") \
-    X(tile, 13.7, "to finish a tile") \
-    X(staged_element, 0.0737, "for each element that goes through LDS") \
-    X(direct_element, 0.166, "for each that lanes store themselves") \
-    X(loaded_element, 0.372, "for each of a matrix that the epilogue loads") \
-    X(launch, 3230, "of any kernel") \
-    X(launch_stage, 37.4, "for each stage") \
-    X(cluster, 560, "to launch in clusters") \
-    X(split, 1890, "of the second launch") \
-    X(split_element, 0.0046, "for each partial sum") \
-    X(crowded, 0.264, "with two workgroups on some CUs") \
-    X(extra_warpgroup, 0.128, "for each warpgroup past the first")
+    X(power, 0.206, "how much the clock drops with the whole chip multiplying") \
+    X(lds_bytes, 260, "that a CU's matrix instructions and TMA can move in LDS in a cycle") \
+    X(l2_bytes, 6.13e+03, "that L2 can deliver in a cycle") \
+    X(multicast, 0.277, "what a byte costs to deliver, beside what it costs to read") \
+    X(merged_reads, 1.53, "of B, by neighbours that run in step, for each that is made") \
+    X(memory_bytes, 1.83e+03, "that memory can deliver in a cycle") \
+    X(latency, 1.06e+03, "of a fetch") \
+    X(step, 190, "the least for a K step") \
+    X(step_row, 25.9, "and for each TMA row of its depth") \
+    X(promotion, 148, "of a run of fp8 sums") \
+    X(tile, 89.3, "to finish a tile") \
+    X(staged_byte, 0.0296, "for each byte of it that goes through LDS") \
+    X(direct_element, 0.156, "for each element that lanes store themselves") \
+    X(loaded_element, 0.378, "for each of a matrix that the epilogue loads") \
+    X(exposed_epilogue, 0.424, "the part of it that ping-pong does not hide") \
+    X(launch, 3.8e+03, "of any kernel") \
+    X(first_byte, 0.0172, "for each byte of its first stage") \
+    X(cluster, 197, "for each doubling of its clusters") \
+    X(reduction, 1.08e+03, "of the launch that adds partial sums") \
+    X(reduced_element, 0.00142, "for each of its results") \
+    X(partial_element, 0.00197, "and for each partial sum") \
+    X(crowded, 0.174, "how much slower memory streams with two workgroups on some CUs") \
+    X(extra_warpgroup, 0.0484, "and with each warpgroup past the first")
 /* clang-format on */
 
 typedef struct {

@@ -7,18 +7,19 @@ enum {
     MAX_TMA_TILE_SIDE = 256,
     MAX_WARPGROUPS = 4,
     MAX_RING_STAGES = 16,
-    MAX_CLUSTER = 2,
+    MAX_CLUSTER = 8,
+    MAX_CLUSTER_SIDE = 4,
     MAX_LANE_REGISTERS = 255,
     /* ptxas keeps the first few from a matrix instruction; other sums can lie among those. */
     RESERVED_REGISTERS = 26,
-    WORKING_REGISTERS = 12,
-    /* Of a warpgroup: what a transposing store takes, and half a TMA tile of a cluster. */
-    COLUMN_MULTIPLE = 16
+    LOAD_REGISTERS = 32, /* without which an epilogue that loads a matrix may spill */
+    COLUMN_MULTIPLE = 8  /* of a warpgroup; twice that where lanes copy */
 };
 
 static bool division_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
     int members = target->matrix_waves, rows = planner->shapes[0].rows;
+    int columns = config->stages > 1 ? COLUMN_MULTIPLE : 2 * COLUMN_MULTIPLE;
     int most_warpgroups = config->stages > 1 ? MAX_WARPGROUPS : 2;
     if (config->mfma != rows)
         return REFUSE("the matrix instruction of %s has %d rows, not %d", target->name, rows,
@@ -27,20 +28,23 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
         (int64_t)config->waves_m / members * config->waves_n * config->waves_k > most_warpgroups)
         return REFUSE("%dx%dx%d waves are not up to %d warpgroups of %dx1", config->waves_m,
                       config->waves_n, config->waves_k, most_warpgroups, members);
+    if (config->ping_pong > 0 && (config->stages < 2 || config_waves(config) != members))
+        return REFUSE("ping-pong needs two stages or more, and %dx1 waves", members);
+    if (config->ping_pong > 0 && adds_up_runs(planner, config))
+        return REFUSE("ping-pong cannot add up the runs of a batch-invariant K");
     if (config->tile_m % (config->waves_m / members * rows) ||
-        config->tile_n % (config->waves_n * COLUMN_MULTIPLE))
+        config->tile_n % (config->waves_n * columns))
         return REFUSE(
             "a %dx%d tile does not give each warpgroup of %dx%d waves a multiple of %dx%d",
-            config->tile_m, config->tile_n, config->waves_m, config->waves_n, rows,
-            COLUMN_MULTIPLE);
+            config->tile_m, config->tile_n, config->waves_m, config->waves_n, rows, columns);
     if (config->stages > MAX_RING_STAGES)
         return REFUSE("there can be 1 to %d stages, not %d", MAX_RING_STAGES, config->stages);
-    int cluster = config->cluster_m * config->cluster_n;
-    if (cluster > MAX_CLUSTER)
-        return REFUSE("a cluster can have %d workgroups, not %dx%d", MAX_CLUSTER, config->cluster_m,
-                      config->cluster_n);
-    if (cluster > 1 && (config->stages < 2 || config->split_k > 1 || config->stream_k > 0))
-        return REFUSE("a cluster needs two stages or more, and cannot split K");
+    if (cluster_size(config) > MAX_CLUSTER || !is_power_of_two(cluster_size(config)) ||
+        MAX(config->cluster_m, config->cluster_n) > MAX_CLUSTER_SIDE)
+        return REFUSE("a cluster can have 1, 2 or 4 workgroups a side and %d in all, not %dx%d",
+                      MAX_CLUSTER, config->cluster_m, config->cluster_n);
+    if (cluster_size(config) > 1 && config->stages < 2)
+        return REFUSE("a cluster needs two stages or more");
     return true;
 }
 
@@ -60,34 +64,50 @@ static bool tma_tiles_are_legal(const Planner *planner, const HeddleConfig *conf
     return true;
 }
 
-static int registers_needed(const Planner *planner, const HeddleConfig *config) {
-    int lanes = planner->target->lanes, columns = config->tile_n / config->waves_n;
-    int scratch = planner->shapes[0].short_sums ? promoted_columns(columns) * config->mfma /
-                                                      (planner->target->matrix_waves * lanes)
-                                                : 0;
-    int sums = config->tile_m / config->waves_m * columns / lanes;
-    sums *= 1 + adds_up_runs(planner, config);
-    return scratch ? scratch + MAX(sums + WORKING_REGISTERS, RESERVED_REGISTERS)
-                   : sums + RESERVED_REGISTERS;
+static int registers_available(const Planner *planner, const HeddleConfig *config,
+                               const Footprint *footprint) {
+    int waves = consumer_waves(config);
+    return MIN(config->stages > 1 ? consumer_registers(planner->target, waves, footprint->resident,
+                                                       footprint->lends_registers)
+                                  : equal_registers(planner->target, waves * footprint->resident),
+               MAX_LANE_REGISTERS);
 }
 
-static int registers_available(const Target *target, const HeddleConfig *config, int resident) {
-    int waves = (config_waves(config) + (config->stages > 1)) * resident;
-    return MIN(equal_registers(target, waves), MAX_LANE_REGISTERS);
+/* Sets the scratch value for the registers that the footprint gives, and returns what it all needs.
+ */
+static int registers_needed(const Planner *planner, const HeddleConfig *config, Footprint *out) {
+    int columns = config->tile_n / config->waves_n;
+    int sums = config->tile_m / config->waves_m * columns / planner->target->lanes;
+    int kept = sums * (1 + adds_up_runs(planner, config));
+    if (!planner->shapes[0].short_sums)
+        return kept + RESERVED_REGISTERS;
+    out->scratch_columns =
+        promoted_columns(columns, sums,
+                         consumer_registers(planner->target, consumer_waves(config), out->resident,
+                                            out->lends_registers));
+    return out->scratch_columns / 2 + MAX(kept + REGISTERS_BESIDE_SUMS, RESERVED_REGISTERS);
+}
+
+static bool has_registers(const Planner *planner, const HeddleConfig *config, int spare,
+                          Footprint *out) {
+    return registers_needed(planner, config, out) + spare <=
+           registers_available(planner, config, out);
 }
 
 /* Sets whether D goes through LDS, and returns the least that it then needs there. */
 static int plan_result(const Planner *planner, const HeddleConfig *config, Footprint *out) {
     const Target *target = planner->target;
-    /* Warpgroups that share K would each store the tile. */
-    out->stages_result =
-        config->stages > 1 && config->waves_k == 1 && type_bits(planner->gemm->type_d) == 16;
+    int bits = type_bits(planner->gemm->type_d);
     /* D's rows end on a whole access, so that no TMA tile has to stop within one. */
-    out->stores_by_tma = out->stages_result && tma_can_address(planner, GEMM_D) &&
-                         planner->gemm->m * 2 % target->access_bytes == 0;
+    bool by_tma =
+        tma_can_address(planner, GEMM_D) && planner->gemm->m * bits / 8 % target->access_bytes == 0;
+    /* Warpgroups that share K would each store the tile. Lanes fill whole sectors with f32. */
+    out->stages_result =
+        config->stages > 1 && config->waves_k == 1 && (bits == 16 || (bits == 32 && by_tma));
+    out->stores_by_tma = out->stages_result && by_tma;
     return out->stages_result *
-           result_slot_bytes(target, config_waves(config),
-                             result_tma_rows(config->tile_n / config->waves_n));
+           result_slot_bytes(target, consumer_waves(config),
+                             result_tma_rows(config->tile_n / config->waves_n, bits), bits);
 }
 
 /* Sets what streams from memory, and returns how many workgroups should share a CU. Where two fit,
@@ -95,15 +115,43 @@ static int plan_result(const Planner *planner, const HeddleConfig *config, Footp
 static int plan_streams(const Planner *planner, const HeddleConfig *config, Footprint *out) {
     WorkSplit split = split_work(planner, config);
     int64_t cus = planner->machine->cu_count;
-    int64_t busy = MIN(
-        MAX(MIN(split.whole_tiles, cus) * config->cluster_m * config->cluster_n, split.workgroups),
-        cus);
+    int64_t whole = fewest_clusters(split.whole_tiles, clusters_on_chip(planner, config));
+    int64_t busy = MIN(MAX(whole * cluster_size(config), split.workgroups), cus);
     for (int side = 0; side < 2; side++)
         if (split.tiles[!side] == 1)
             out->streamed_bytes +=
-                busy * MIN(side ? config->tile_n : config->tile_m, planner->operands[side].rows) *
+                busy / (side ? config->cluster_m : config->cluster_n) *
+                MIN(side ? config->tile_n : config->tile_m, planner->operands[side].rows) *
                 config->tile_k * planner->operands[side].bits / 8;
-    return out->streamed_bytes && 2 * busy > cus ? 1 : 2;
+    return (out->streamed_bytes && 2 * busy > cus) || config->ping_pong > 0 ||
+                   cluster_size(config) > 2
+               ? 1
+               : 2;
+}
+
+static int stage_bytes(const Planner *planner, const HeddleConfig *config) {
+    int bytes = 0;
+    for (int side = 0; side < 2; side++) {
+        StagedTile tile = staged_tile(config, side, &planner->operands[side]);
+        bytes +=
+            (int)lds_buffer_bytes(staged_rows(&tile), staged_row_bytes(planner->target, &tile));
+    }
+    return bytes;
+}
+
+int sm90a_most_stages(const Planner *planner, HeddleConfig config) {
+    enum { ENOUGH_STAGES = 4 };
+    config.stages = 2;
+    if (!division_is_legal(planner, &config, false) ||
+        !tma_tiles_are_legal(planner, &config, false))
+        return config.stages;
+    int slot = plan_result(planner, &config, &(Footprint){0}), each = stage_bytes(planner, &config);
+    int room = lds_share_bytes(planner->target, 1) - shared_k_lds_bytes(planner, &config) - slot;
+    /* With a second slot, results can be written to one while the other drains. A matrix that comes
+     * in through them needs one for each instruction's rows. */
+    int fragments = config.tile_m / config.waves_m * planner->target->matrix_waves / config.mfma;
+    int slots = MAX(2, staged_input(planner) ? fragments : 0);
+    return MAX(MAX((room - (slots - 1) * slot) / each, MIN(room / each, ENOUGH_STAGES)), 2);
 }
 
 bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out) {
@@ -111,30 +159,31 @@ bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain
     if (!division_is_legal(planner, config, explain) ||
         !tma_tiles_are_legal(planner, config, explain))
         return false;
-    *out = (Footprint){0};
-    for (int side = 0; side < 2; side++) {
-        StagedTile tile = staged_tile(config, side, &planner->operands[side]);
-        out->stage_bytes +=
-            (int)lds_buffer_bytes(staged_rows(&tile), staged_row_bytes(target, &tile));
-    }
-    int lds_bytes = out->stage_bytes * config->stages + plan_result(planner, config, out) +
-                    shared_k_lds_bytes(planner, config);
-    int registers = registers_needed(planner, config), waves = config_waves(config);
+    *out = (Footprint){.stage_bytes = stage_bytes(planner, config)};
+    int lds_bytes = out->stage_bytes * config->stages + shared_k_lds_bytes(planner, config);
+    int slot_bytes = plan_result(planner, config, out);
+    if (lds_bytes + slot_bytes <= lds_share_bytes(target, 1))
+        lds_bytes += slot_bytes;
+    else
+        out->stages_result = out->stores_by_tma = false;
+    int columns = config->tile_n / config->waves_n;
     for (out->resident = plan_streams(planner, config, out); out->resident; out->resident--)
         if (lds_bytes <= lds_share_bytes(target, out->resident) &&
-            registers <= registers_available(target, config, out->resident))
+            has_registers(planner, config,
+                          planner->matrices > (staged_input(planner) != 0) ? LOAD_REGISTERS : 0,
+                          out) &&
+            out->scratch_columns % columns == 0)
             return true;
-    int most = registers_available(target, config, 1);
     out->resident = 1;
     /* One instruction's sums must fit even before the lending. */
-    out->lends_registers = config->stages > 1 && waves > target->matrix_waves &&
-                           config->tile_n / config->waves_n / 2 + RESERVED_REGISTERS <= most;
-    if (out->lends_registers)
-        most = lent_registers(target, waves);
-    if (lds_bytes <= lds_share_bytes(target, 1) && registers <= most)
+    out->lends_registers =
+        config->stages > 1 && consumer_waves(config) > target->matrix_waves &&
+        columns / 2 + RESERVED_REGISTERS <= registers_available(planner, config, out);
+    if (lds_bytes <= lds_share_bytes(target, 1) && has_registers(planner, config, 0, out))
         return true;
     return REFUSE("a %dx%dx%d tile cannot fit: with %d stages it needs %d bytes of LDS and %d "
                   "registers a lane, and can have %d and %d",
                   config->tile_m, config->tile_n, config->tile_k, config->stages, lds_bytes,
-                  registers, lds_share_bytes(target, 1), most);
+                  registers_needed(planner, config, out), lds_share_bytes(target, 1),
+                  registers_available(planner, config, out));
 }

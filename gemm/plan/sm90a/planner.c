@@ -14,6 +14,18 @@ bool tma_can_address(const Planner *planner, GemmOperand operand) {
            MAX(storage_ld_bytes(storage), storage_stride_bytes(storage)) < MAX_TMA_STRIDE;
 }
 
+GemmOperand staged_input(const Planner *planner) {
+    for (GemmOperand operand = 0; planner->matrices && operand < GEMM_OPERAND_COUNT; operand++) {
+        const Storage *storage = &planner->problem->operands[operand];
+        if (storage->shape == SHAPE_MATRIX &&
+            (storage->role == ROLE_ADDEND || storage->role == ROLE_INPUT) &&
+            type_bits(storage->type) == type_bits(planner->gemm->type_d) &&
+            tma_can_address(planner, operand))
+            return operand;
+    }
+    return 0;
+}
+
 static HeddleStatus start(Planner *planner) {
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         HeddleType type = planner->problem->operands[operand].type;
@@ -28,15 +40,54 @@ static HeddleStatus start(Planner *planner) {
     return HEDDLE_OK;
 }
 
-static bool stream_k_may_pay(int64_t tiles, int64_t steps, int64_t cu_count) {
-    return 2 * tiles > cu_count && steps >= 16;
+static bool stream_k_may_pay(int64_t tiles, int64_t steps, int64_t clusters) {
+    return 5 * tiles > clusters && clusters % tiles && steps >= 16;
 }
 
-/* The tiles in flight share the most as a patch that is about as tall as it is wide. */
+/* The tiles in flight share the most as a patch that is about as tall as it is wide. Bands are
+ * even, since a thin last one would read all of B for little work. */
 static int usual_band(const Planner *planner, const HeddleConfig *config, const WorkSplit *split) {
-    (void)split;
     double side = sqrt((double)planner->machine->cu_count * config->tile_m * config->tile_n);
-    return MAX((int)lround(side / (config->tile_m * config->cluster_m)), 1);
+    int64_t bands = (int64_t)((double)planner->gemm->m / side + 0.5);
+    return (int)MAX(ceil_div(split->tiles[0], MAX(bands, 1)), 1);
+}
+
+/* A collective on another stream may hold some CUs. Either so many stay free anyway, or their
+ * rounds come in as many chunks as cost next to nothing. Those with a round less have its time to
+ * spare. */
+static Turns plan_turns(const Planner *planner, const Plan *plan, const Footprint *footprint) {
+    enum { SPARE_CUS = 24, FEWEST_SPARE_CUS = 20, MOST_CHUNKS = 8, CHUNK_CYCLES = 4500 };
+    const double affordable = 0.01;
+    int64_t most = MIN(clusters_on_chip(planner, &plan->config) * footprint->resident, INT32_MAX);
+    int64_t tiles = plan->split.whole_tiles, fewest = fewest_clusters(tiles, most);
+    int size = cluster_size(&plan->config);
+    if (footprint->resident > 1)
+        return (Turns){(int32_t)most};
+    if (footprint->streamed_bytes || fewest * size + SPARE_CUS <= planner->machine->cu_count)
+        return (Turns){(int32_t)fewest};
+    int64_t rounds = ceil_div(tiles, most), early = rounds * most - tiles,
+            chunked = SPARE_CUS / size;
+    double spare_cycles = affordable * plan->cycles;
+    if (early * size >= FEWEST_SPARE_CUS) {
+        chunked = MIN(chunked, early);
+        spare_cycles += plan->cycles / (double)rounds--;
+    }
+    int64_t chunks = MIN(rounds, (int64_t)fmin(1 + spare_cycles / CHUNK_CYCLES, MOST_CHUNKS));
+    if (chunks < 2)
+        return (Turns){(int32_t)most};
+    return (Turns){(int32_t)most, .chunked = (int32_t)chunked, (int32_t)ceil_div(rounds, chunks)};
+}
+
+static void finish_whole_tiles(const Planner *planner, const Plan *plan, const Footprint *footprint,
+                               Launch *launch) {
+    GemmClass *kernel = &launch->kernel;
+    kernel->stages_result = footprint->stages_result;
+    kernel->operands[GEMM_D].by_tma = footprint->stores_by_tma;
+    if (footprint->stores_by_tma && staged_input(planner))
+        kernel->operands[staged_input(planner)].by_tma = true;
+    kernel->policy = TILES_PERSISTENT;
+    if (!launch->turns.most)
+        launch->turns = plan_turns(planner, plan, footprint);
 }
 
 static void finish_launch(const Planner *planner, const Plan *plan, const Footprint *footprint,
@@ -58,18 +109,11 @@ static void finish_launch(const Planner *planner, const Plan *plan, const Footpr
         class->inner |= planner->shapes[0].needs_k_inner;
         kernel->read_once[side] = plan->split.tiles[!side] == 1;
     }
-    if (kernel->part != PART_WHOLE)
-        return;
-    kernel->stages_result = footprint->stages_result;
-    kernel->operands[GEMM_D].by_tma = footprint->stores_by_tma;
+    kernel->ping_pong = config->ping_pong > 0;
     kernel->cluster_log2[0] = log2_of(config->cluster_m);
     kernel->cluster_log2[1] = log2_of(config->cluster_n);
-    kernel->policy = TILES_PERSISTENT;
-    if (!launch->turns.most)
-        launch->turns.most = (int32_t)MIN(
-            MAX((int64_t)planner->machine->cu_count * footprint->resident / cluster_size(config),
-                1),
-            INT32_MAX);
+    if (kernel->part == PART_WHOLE)
+        finish_whole_tiles(planner, plan, footprint, launch);
 }
 
 const TargetPlanner sm90a_planner = {

@@ -9,12 +9,28 @@
 /* Whether TMA can address the operand where it lies. */
 bool tma_can_address(const Planner *planner, GemmOperand operand);
 
+/* The matrix that the epilogue can take through D's slots in LDS, or 0. */
+GemmOperand staged_input(const Planner *planner);
+
 /* Of k. */
 static inline int tma_row_elements(const Planner *planner) {
     return planner->target->tma_row_bytes * 8 / planner->operands[0].bits;
 }
 
+static inline int consumer_waves(const HeddleConfig *config) {
+    return config_waves(config) << (config->ping_pong > 0);
+}
+
+/* That take the tiles in no more rounds than `most` would. */
+static inline int64_t fewest_clusters(int64_t tiles, int64_t most) {
+    return tiles ? ceil_div(tiles, ceil_div(tiles, most)) : 0;
+}
+
 void sm90a_offer_candidates(Search *search);
+/* Of a configuration whose stages are open, with one workgroup on a CU. At least 2. */
+int sm90a_most_stages(const Planner *planner, HeddleConfig config);
+/* To rank tiles by, from their size and waves alone. */
+double sm90a_rough_cycles(const Planner *planner, HeddleConfig config);
 bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out);
 double sm90a_predict_cycles(const Planner *planner, const HeddleConfig *config,
                             const Footprint *footprint, const WorkSplit *split);

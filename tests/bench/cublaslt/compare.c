@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_KERNELS = 64, TRIAL_ROUNDS = 5 };
+enum { MAX_KERNELS = 64, RANKED = 240, TRIAL_ROUNDS = 5 };
 
 /* Results that differ more are wrong; times that differ less are level. */
 static const double most_difference = 0.01, level_ratio = 0.97;
@@ -31,13 +31,16 @@ typedef struct {
 
 typedef Vec(Result) Results;
 
-static void prepare_one(void *context, size_t i) {
-    Field *field = context;
-    if (heddle_prepare(field->context, field->gemm, &field->configs[i], &field->kernels[i]))
+static void prepare_one(void *fields, size_t number) {
+    Field *field = (Field *)fields + number / MAX_KERNELS;
+    int i = (int)(number % MAX_KERNELS);
+    if (i < field->count &&
+        heddle_prepare(field->context, field->gemm, &field->configs[i], &field->kernels[i]))
         note("%s", heddle_error_message());
 }
 
-static void prepare_field(Arena *arena, const CompareOptions *options, Field *field) {
+static void choose_field(Arena *arena, const CompareOptions *options, const char *kernels,
+                         Field *field) {
     Problem problem;
     require(arena, problem_from_gemm(field->gemm, &problem));
     for (int i = 0; i < MAX_KERNELS; i++)
@@ -46,10 +49,19 @@ static void prepare_field(Arena *arena, const CompareOptions *options, Field *fi
     for (int i = 0; i < options->kernel_names.count && field->count < MAX_KERNELS; i++)
         require(arena, heddle_config_from_name(options->kernel_names.at[i],
                                                &field->configs[field->count++]));
-    field->count +=
-        (int)plan_candidates(&problem, &field->context->machine, field->configs + field->count,
-                             MIN(options->candidates, MAX_KERNELS - field->count));
-    parallel_for(field->count, prepare_one, field);
+    char *rest, *name = strtok_r(arena_string(arena, kernels ? kernels : ""), " ", &rest);
+    for (; name && field->count < MAX_KERNELS; name = strtok_r(NULL, " ", &rest))
+        require(arena, heddle_config_from_name(name, &field->configs[field->count++]));
+    /* The best few, and then ever more sparsely, so that a fit also sees what the model dislikes.
+     */
+    HeddleConfig ranked[RANKED];
+    int wanted = MIN(options->candidates, MAX_KERNELS - field->count);
+    int found =
+        wanted ? (int)plan_candidates(&problem, &field->context->machine, ranked, RANKED) : 0;
+    wanted = MIN(wanted, found - 1);
+    for (int i = 1; i <= wanted; i++)
+        field->configs[field->count++] =
+            ranked[i + (int)((found - 1 - wanted) * pow((double)i / wanted, 3))];
 }
 
 static HeddleStatus launch_prepared(Duel *duel, void *kernel, const HeddleOperands *operands) {
@@ -57,9 +69,10 @@ static HeddleStatus launch_prepared(Duel *duel, void *kernel, const HeddleOperan
 }
 
 /* The winner is timed again afterwards, so that its luck here does not count. */
-static Contender fastest(Duel *duel, const HeddleGemm *gemm, const Contender *choices, int count) {
+static Contender fastest(Duel *duel, const HeddleGemm *gemm, const Contender *choices, int count,
+                         int rounds) {
     double times[RIVAL_CHOICES];
-    duel_time(duel, gemm, choices, count, TRIAL_ROUNDS, times);
+    duel_time(duel, gemm, choices, count, MIN(rounds, TRIAL_ROUNDS), times);
     int best = 0;
     for (int i = 1; i < count; i++)
         best = times[i] < times[best] ? i : best;
@@ -98,8 +111,8 @@ static Result race(Duel *duel, const Shape *shape, const Field *field, Contender
     return result;
 }
 
-static void compare(Duel *duel, const Shape *shape, const CompareOptions *options,
-                    Results *results) {
+static void compare(Duel *duel, const Shape *shape, const Field *field,
+                    const CompareOptions *options, Results *results) {
     const char *problem = shape_describe(&duel->arena, &shape->gemm);
     Contender choices[RIVAL_CHOICES];
     int choice_count = rival_prepare(duel, &shape->gemm, choices);
@@ -107,15 +120,12 @@ static void compare(Duel *duel, const Shape *shape, const CompareOptions *option
         printf("Left out, since cuBLASLt has no kernel for it: %s\n", problem);
         return;
     }
-    Field field = {.context = duel->context, .gemm = &shape->gemm};
-    prepare_field(&duel->arena, options, &field);
     Result result = {shape, .lines = arena_printf(&duel->arena, "| %s | %s | **FAILED** |\n",
                                                   shape->name, problem)};
-    if (field.kernels[0])
-        result = race(duel, shape, &field, choices[0],
-                      fastest(duel, &shape->gemm, choices, choice_count), options->rounds);
-    for (int i = 0; i < field.count; i++)
-        heddle_release(field.kernels[i]);
+    if (field->kernels[0])
+        result = race(duel, shape, field, choices[0],
+                      fastest(duel, &shape->gemm, choices, choice_count, options->rounds),
+                      options->rounds);
     note("%.3f  %s", result.ratio, problem);
     vec_push(&duel->arena, *results, result);
 }
@@ -161,8 +171,17 @@ static void print_group(Results *results, const char *group) {
 bool compare_shapes(Duel *duel, const Shapes *shapes, const CompareOptions *options) {
     Results results = {0};
     bool all_right = true;
+    Field *fields = arena_new(&duel->arena, Field, shapes->count);
+    for (uint32_t i = 0; i < shapes->count; i++) {
+        fields[i] = (Field){duel->context, .gemm = &shapes->at[i].gemm};
+        choose_field(&duel->arena, options, shapes->at[i].kernels, &fields[i]);
+    }
+    parallel_for((size_t)shapes->count * MAX_KERNELS, prepare_one, fields);
     VEC_EACH (shape, *shapes) {
-        compare(duel, shape, options, &results);
+        Field *field = &fields[shape - shapes->at];
+        compare(duel, shape, field, options, &results);
+        for (int i = 0; i < field->count; i++)
+            heddle_release(field->kernels[i]);
         bool ends_group =
             shape + 1 == shapes->at + shapes->count || strcmp(shape[1].group, shape->group) != 0;
         if (!ends_group || !results.count)

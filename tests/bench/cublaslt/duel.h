@@ -10,7 +10,10 @@ typedef struct {
     Arena arena;
     HeddleContext *context;
     void *stream, *library;
-    void *spacer; /* the kernel that runs between calls, or NULL */
+    void *spacer;         /* the kernel that runs between calls, or NULL */
+    int32_t microseconds; /* that one measurement should take */
+    int32_t held_sms;     /* by the holder, on its stream, during each measurement */
+    void *holder, *holder_stream, *holder_flag;
     /* On the GPU. */
     char *inputs, *outputs, *workspace;
     float *one, *spacer_data; /* the first is fp8's scales */
@@ -29,6 +32,7 @@ typedef struct {
 typedef struct {
     const char *group, *name;
     HeddleGemm gemm;
+    const char *kernels; /* NULL, or more to time: their names, with spaces between */
 } Shape;
 
 typedef Vec(Shape) Shapes;

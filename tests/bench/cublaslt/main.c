@@ -78,14 +78,18 @@ static const Option options[] = {
     {"seed", 0, "N", set_size, AT(seed), "of the random shapes [the time]"},
     {"count", 0, "N", set_count, AT(count), "serving shapes, and as many training ones [60]"},
     {"shapes", 0, "FILE", set_string, AT(shapes),
-     "these instead, as CSV: name, m, n, k, batch, trans_a, trans_b, type_a, type_d, maybe beta"},
+     "these instead, as CSV: name, m, n, k, batch, trans_a, trans_b, type_a, type_d, maybe beta "
+     "and kernels"},
     {"only", 0, "TEXT", add_word, AT(only), "such as serving, wgrad or x341x; may be repeated"},
     {"list", 0, NULL, set_flag, AT(list), "print the shapes, which needs no GPU"},
     {"rounds", 0, "N", set_count, AT(compare.rounds), "measurements of each kernel [15]"},
+    {"microseconds", 0, "N", set_count, AT(duel.microseconds), "of one measurement [2000]"},
+    {"held-sms", 0, "N", set_count, AT(duel.held_sms), "that another stream holds, as NCCL does"},
     {"chained", 0, NULL, set_flag, AT(chained), "launch back to back, which flatters Heddle"},
     {"fast-accumulation", 0, NULL, set_flag, AT(fast_accumulation), "of fp8, in both libraries"},
     {"batch-invariant", 0, NULL, set_flag, AT(batch_invariant), "in Heddle; cuBLASLt stays free"},
-    {"candidates", 0, "N", set_count, AT(compare.candidates), "also time the planner's N best"},
+    {"candidates", 0, "N", set_count, AT(compare.candidates),
+     "also time N of the planner's other choices"},
     {"kernel-name", 0, "NAME", add_word, AT(compare.kernel_names),
      "also time this; may be repeated"},
     {"overheads", 0, NULL, set_flag, AT(overheads), "time first calls and the host instead"},
@@ -94,8 +98,10 @@ static const Option options[] = {
 };
 
 int main(int argc, char **argv) {
-    static Program program = {
-        .compare.rounds = 15, .count = 60, .triton = "tests/bench/cublaslt/triton_first_call.py"};
+    static Program program = {.duel.microseconds = 2000,
+                              .compare.rounds = 15,
+                              .count = 60,
+                              .triton = "tests/bench/cublaslt/triton_first_call.py"};
     program.seed = time(NULL);
     Command command = {.name = "bench-cublaslt",
                        .usage = "[OPTION]...",

@@ -77,7 +77,8 @@ void shapes_read(Arena *arena, const char *path, Shapes *shapes) {
         if (MIN(MIN(gemm.m, gemm.n), MIN(gemm.k, gemm.batch)) < 1 || !gemm.type_d)
             arena_fail(arena, HEDDLE_INVALID, "row %u of %s is empty or has no type_d", row + 1,
                        path);
-        vec_push(arena, *shapes, (Shape){"file", cell(&csv, row, "name"), gemm});
+        vec_push(arena, *shapes,
+                 (Shape){"file", cell(&csv, row, "name"), gemm, csv_text(&csv, row, "kernels")});
     }
 }
 

@@ -8,7 +8,7 @@
 #include <cuda_runtime_api.h>
 #include <math.h>
 
-enum { SPACER_BLOCKS = 4, SPACER_THREADS = 256, TARGET_MICROSECONDS = 2000 };
+enum { SPACER_BLOCKS = 4, SPACER_THREADS = 256, HOLDER_BYTES = 200 << 10 };
 
 /* data[i] += 1, like the small element-wise kernels between a model's GEMMs. */
 static const char spacer_ptx[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
@@ -25,14 +25,47 @@ static const char spacer_ptx[] = ".version 8.0\n.target sm_90\n.address_size 64\
                                  "st.f32 [at], x;\n"
                                  "ret;\n}\n";
 
+/* Holds its SM, as a collective does, until the flag is set or a second has passed. */
+static const char holder_ptx[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
+                                 ".visible .entry holder(.param .u64 flag) {\n"
+                                 ".reg .u32 set, turns;\n.reg .u64 at;\n.reg .pred waits;\n"
+                                 "ld.param.u64 at, [flag];\n"
+                                 "mov.u32 turns, 0;\n"
+                                 "again:\n"
+                                 "nanosleep.u32 10000;\n"
+                                 "ld.volatile.u32 set, [at];\n"
+                                 "add.u32 turns, turns, 1;\n"
+                                 "setp.eq.u32 waits, set, 0;\n"
+                                 "setp.lt.and.u32 waits, turns, 100000, waits;\n"
+                                 "@waits bra again;\n"
+                                 "ret;\n}\n";
+
 /* Through CUDA's runtime, so that it has none of the settings that Heddle gives its kernels. */
-static void load_spacer(Duel *duel) {
+static void *load_kernel(Duel *duel, const char *ptx, const char *name) {
     cudaLibrary_t library;
     cudaKernel_t kernel;
-    cuda_require(duel, cudaLibraryLoadData(&library, spacer_ptx, NULL, NULL, 0, NULL, NULL, 0));
-    cuda_require(duel, cudaLibraryGetKernel(&kernel, library, "spacer"));
-    duel->spacer = kernel;
-    duel->spacer_data = duel_allocate(duel, SPACER_BLOCKS * SPACER_THREADS * sizeof(float));
+    cuda_require(duel, cudaLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0));
+    cuda_require(duel, cudaLibraryGetKernel(&kernel, library, name));
+    return kernel;
+}
+
+static void load_holder(Duel *duel) {
+    cudaStream_t stream;
+    cuda_require(duel, cudaStreamCreate(&stream));
+    duel->holder_stream = stream;
+    duel->holder = load_kernel(duel, holder_ptx, "holder");
+    duel->holder_flag = duel_allocate(duel, sizeof(uint32_t));
+    cuda_require(duel,
+                 cudaFuncSetAttribute(duel->holder, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                      HOLDER_BYTES));
+}
+
+static void hold_sms(Duel *duel) {
+    cuda_require(duel, cudaDeviceSynchronize());
+    cuda_require(duel, cudaMemset(duel->holder_flag, 0, sizeof(uint32_t)));
+    cuda_require(duel, cudaLaunchKernel(duel->holder, (dim3){duel->held_sms, 1, 1},
+                                        (dim3){32, 1, 1}, (void *[]){(void *)&duel->holder_flag},
+                                        HOLDER_BYTES, duel->holder_stream));
 }
 
 void duel_open(Duel *duel, bool spaced) {
@@ -45,8 +78,10 @@ void duel_open(Duel *duel, bool spaced) {
     duel->workspace = duel_allocate(duel, WORKSPACE_BYTES);
     duel->one = duel_allocate(duel, sizeof(float));
     require(&duel->arena, heddle_upload(duel->context, duel->one, &(float){1}, sizeof(float)));
-    if (spaced)
-        load_spacer(duel);
+    duel->spacer = spaced ? load_kernel(duel, spacer_ptx, "spacer") : NULL;
+    duel->spacer_data = duel_allocate(duel, SPACER_BLOCKS * SPACER_THREADS * sizeof(float));
+    if (duel->held_sms)
+        load_holder(duel);
     rival_open(duel);
 }
 
@@ -78,11 +113,11 @@ static cudaGraphExec_t capture(Duel *duel, const HeddleGemm *gemm, const Contend
 }
 
 /* Whole turns of the operands, about as many as fill a measurement at an H100's rates. */
-static int call_count(const HeddleGemm *gemm) {
+static int call_count(const Duel *duel, const HeddleGemm *gemm) {
     double operations = 2.0 * gemm->m * gemm->n * gemm->k * gemm->batch;
     double bytes = 2.0 * (gemm->m + gemm->n) * gemm->k * gemm->batch;
     double microseconds = 10 + operations / 7e8 + bytes / 3e6;
-    return (int)round_up((int64_t)ceil(TARGET_MICROSECONDS / microseconds), duel_copy_count(gemm));
+    return (int)round_up((int64_t)ceil(duel->microseconds / microseconds), duel_copy_count(gemm));
 }
 
 /* An untimed run goes first: it brings the clock to this kernel's, and keeps the GPU busy while the
@@ -92,10 +127,14 @@ static double time_graph(Duel *duel, cudaGraphExec_t graph) {
     float ms;
     cuda_require(duel, cudaEventCreate(&start));
     cuda_require(duel, cudaEventCreate(&stop));
+    if (duel->held_sms)
+        hold_sms(duel);
     cuda_require(duel, cudaGraphLaunch(graph, duel->stream));
     cuda_require(duel, cudaEventRecord(start, duel->stream));
     cuda_require(duel, cudaGraphLaunch(graph, duel->stream));
     cuda_require(duel, cudaEventRecord(stop, duel->stream));
+    if (duel->held_sms)
+        cuda_require(duel, cudaMemsetAsync(duel->holder_flag, 1, sizeof(uint32_t), duel->stream));
     cuda_require(duel, cudaEventSynchronize(stop));
     cuda_require(duel, cudaEventElapsedTime(&ms, start, stop));
     cuda_require(duel, cudaEventDestroy(start));
@@ -113,7 +152,7 @@ static void shuffle(int *order, int count, Random *random) {
 
 void duel_time(Duel *duel, const HeddleGemm *gemm, const Contender *contenders, int count,
                int rounds, double *microseconds) {
-    int calls = call_count(gemm), graph_count = count + (duel->spacer != NULL);
+    int calls = call_count(duel, gemm), graph_count = count + (duel->spacer != NULL);
     cudaGraphExec_t *graphs = arena_new(&duel->arena, cudaGraphExec_t, graph_count);
     double *times = arena_new(&duel->arena, double, (size_t)graph_count *rounds);
     int *order = arena_new(&duel->arena, int, graph_count);
