@@ -164,11 +164,6 @@ double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner,
     return cycles;
 }
 
-double sm90a_predict_cycles(const Planner *planner, const HeddleConfig *config,
-                            const Footprint *footprint, const WorkSplit *split) {
-    return sm90a_cycles_with(&sm90a_costs, planner, config, footprint, split);
-}
-
 /* As if clusters cost nothing and always divided the tiles, and K could be split evenly. */
 double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
     const Sm90aCosts *costs = &sm90a_costs;

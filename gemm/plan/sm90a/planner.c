@@ -1,6 +1,7 @@
 #include "gemm/plan/sm90a/planner.h"
 
 #include "gemm/operands.h"
+#include "gemm/plan/sm90a/cost.h"
 
 #include <math.h>
 
@@ -52,30 +53,10 @@ static int usual_band(const Planner *planner, const HeddleConfig *config, const 
     return (int)MAX(ceil_div(split->tiles[0], MAX(bands, 1)), 1);
 }
 
-/* A collective on another stream may hold some CUs. Either so many stay free anyway, or their
- * rounds come in as many chunks as cost next to nothing. Those with a round less have its time to
- * spare. */
-static Turns plan_turns(const Planner *planner, const Plan *plan, const Footprint *footprint) {
-    enum { SPARE_CUS = 24, FEWEST_SPARE_CUS = 20, MOST_CHUNKS = 8, CHUNK_CYCLES = 4500 };
-    const double affordable = 0.01;
-    int64_t most = MIN(clusters_on_chip(planner, &plan->config) * footprint->resident, INT32_MAX);
-    int64_t tiles = plan->split.whole_tiles, fewest = fewest_clusters(tiles, most);
-    int size = cluster_size(&plan->config);
-    if (footprint->resident > 1)
-        return (Turns){(int32_t)most};
-    if (footprint->streamed_bytes || fewest * size + SPARE_CUS <= planner->machine->cu_count)
-        return (Turns){(int32_t)fewest};
-    int64_t rounds = ceil_div(tiles, most), early = rounds * most - tiles,
-            chunked = SPARE_CUS / size;
-    double spare_cycles = affordable * plan->cycles;
-    if (early * size >= FEWEST_SPARE_CUS) {
-        chunked = MIN(chunked, early);
-        spare_cycles += plan->cycles / (double)rounds--;
-    }
-    int64_t chunks = MIN(rounds, (int64_t)fmin(1 + spare_cycles / CHUNK_CYCLES, MOST_CHUNKS));
-    if (chunks < 2)
-        return (Turns){(int32_t)most};
-    return (Turns){(int32_t)most, .chunked = (int32_t)chunked, (int32_t)ceil_div(rounds, chunks)};
+static double predict_cycles(const Planner *planner, const HeddleConfig *config,
+                             const Footprint *footprint, const WorkSplit *split) {
+    double cycles = sm90a_cycles_with(&sm90a_costs, planner, config, footprint, split);
+    return cycles * (1 + expected_hold_up(planner, config, footprint, split, cycles));
 }
 
 static void finish_whole_tiles(const Planner *planner, const Plan *plan, const Footprint *footprint,
@@ -87,7 +68,8 @@ static void finish_whole_tiles(const Planner *planner, const Plan *plan, const F
         kernel->operands[staged_input(planner)].by_tma = true;
     kernel->policy = TILES_PERSISTENT;
     if (!launch->turns.most)
-        launch->turns = plan_turns(planner, plan, footprint);
+        launch->turns =
+            plan_turns(planner, &plan->config, footprint, plan->split.whole_tiles, plan->cycles);
 }
 
 static void finish_launch(const Planner *planner, const Plan *plan, const Footprint *footprint,
@@ -122,7 +104,7 @@ const TargetPlanner sm90a_planner = {
     .stream_k_may_pay = stream_k_may_pay,
     .usual_band = usual_band,
     .fits = sm90a_fits,
-    .predict_cycles = sm90a_predict_cycles,
+    .predict_cycles = predict_cycles,
     .finish_launch = finish_launch,
     .without_product = {.stages = 1, .cluster_m = 1, .cluster_n = 1},
     .has_only_bands = true,

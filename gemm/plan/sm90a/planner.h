@@ -32,5 +32,10 @@ int sm90a_most_stages(const Planner *planner, HeddleConfig config);
 /* To rank tiles by, from their size and waves alone. */
 double sm90a_rough_cycles(const Planner *planner, HeddleConfig config);
 bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out);
-double sm90a_predict_cycles(const Planner *planner, const HeddleConfig *config,
-                            const Footprint *footprint, const WorkSplit *split);
+
+/* turns.c. `cycles` are those of the whole plan. */
+Turns plan_turns(const Planner *planner, const HeddleConfig *config, const Footprint *footprint,
+                 int64_t tiles, double cycles);
+/* As a part of its time: what a plan risks, should another stream hold some CUs. */
+double expected_hold_up(const Planner *planner, const HeddleConfig *config,
+                        const Footprint *footprint, const WorkSplit *split, double cycles);
