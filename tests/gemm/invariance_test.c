@@ -228,12 +228,13 @@ Test(invariance, without_the_switch_the_same_calls_differ) {
 
 static void expect_runs_right(HeddleContext *context) {
     for (int i = 0; i < 4; i++) {
-        const Request *request = request_of(
-            "-r %s --d_type f32_r -m 130 -n 70 -k 8500 %s --batch-invariant --split-k %d",
-            i & 1 ? "f8_r" : "bf16_r", layouts[i],
-            i < 2    ? 1
-            : i == 2 ? 7
-                     : 4);
+        const Request *request =
+            request_of("-r %s --d_type f32_r -m 136 -n 70 -k 8500 --lda 8512 --ldb 8512 --ldc 144 "
+                       "--ldd 144 %s --beta 1 --batch-invariant --split-k %d",
+                       i & 1 ? "f8_r" : "bf16_r", layouts[i],
+                       i < 2    ? 1
+                       : i == 2 ? 7
+                                : 4);
         cr_expect_eq(check_request(context, request, NULL, &(Verdict){0}), HEDDLE_OK, "%d: %s", i,
                      heddle_error_message());
     }
