@@ -68,6 +68,7 @@ static uint32_t earliest(const ListScheduler *scheduler, uint32_t index) {
 static uint32_t *first_other(ListScheduler *scheduler, uint32_t *slot) {
     uint32_t *best = NULL, seen = 0,
              window = recomputes(scheduler->program, scheduler->loops) ? 1 : WINDOW;
+    bool copy_is_due = false;
     *slot = END;
     for (uint32_t *link = &scheduler->others;
          *link != END && seen < window && *slot > scheduler->now;
@@ -76,6 +77,10 @@ static uint32_t *first_other(ListScheduler *scheduler, uint32_t *slot) {
         uint32_t gap = scheduler->states.at[*link].gap;
         if (gap > scheduler->issued_mfmas + EARLY_GAPS)
             break;
+        /* A copy that a wait overtook would lie idle for as long as memory takes. */
+        copy_is_due |= scheduler->code[*link].to_lds;
+        if (copy_is_due && scheduler->code[*link].opcode == s_waitcnt)
+            continue;
         if (effect && (gap > scheduler->issued_mfmas || seen >= EFFECT_WINDOW))
             continue;
         if (earliest(scheduler, *link) < *slot) {

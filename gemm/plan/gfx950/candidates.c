@@ -227,13 +227,15 @@ static void vary_split(Search *search, Ranked *best) {
     }
 }
 
+/* The grid's order saves a wait for arguments, which only a short launch notices. */
 static void vary_band(Search *search, Ranked *best, bool keeps_kernel) {
+    enum { SHORT_LAUNCH_CYCLES = 150000 };
     HeddleConfig config = best->config;
     const int was = config.band, square = square_band(search->planner, &config);
     const int bands[] = {-1, square, square * 2, square / 2};
     for (size_t i = 0; i < COUNT_OF(bands) && !search->wanted->band; i++) {
         config.band = bands[i];
-        bool needs_bands = splits_k(&config) || config.persistent || (keeps_kernel && was > 0);
+        bool needs_bands = splits_k(&config) || config.persistent || (keeps_kernel && was > 0) || best->cycles > SHORT_LAUNCH_CYCLES;
         if (bands[i] && bands[i] != was && (bands[i] < 0 ? !needs_bands : !keeps_kernel || was > 0))
             offer(search, config, &best->footprint, best);
     }
