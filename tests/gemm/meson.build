@@ -10,7 +10,7 @@ device_suites += {
   'grids': files('check.c', 'draw.c', 'expect.c', 'slices_test.c', 'tile_scheduler_test.c'),
 }
 slow_suites += {
-  'gemm': files('check.c', 'draw.c', 'carried_edges_test.c', 'edges_test.c', 'expect.c', 'main_job_test.c',
+  'gemm': files('check.c', 'draw.c', 'carried_edges_test.c', 'edges_test.c', 'expect.c', 'gfx950_plan_test.c', 'main_job_test.c',
     'planned_test.c', 'shapes_test.c'),
 }
 

@@ -235,7 +235,8 @@ static void vary_band(Search *search, Ranked *best, bool keeps_kernel) {
     const int bands[] = {-1, square, square * 2, square / 2};
     for (size_t i = 0; i < COUNT_OF(bands) && !search->wanted->band; i++) {
         config.band = bands[i];
-        bool needs_bands = splits_k(&config) || config.persistent || (keeps_kernel && was > 0) || best->cycles > SHORT_LAUNCH_CYCLES;
+        bool needs_bands = splits_k(&config) || config.persistent || (keeps_kernel && was > 0) ||
+                           best->cycles > SHORT_LAUNCH_CYCLES;
         if (bands[i] && bands[i] != was && (bands[i] < 0 ? !needs_bands : !keeps_kernel || was > 0))
             offer(search, config, &best->footprint, best);
     }
