@@ -34,8 +34,9 @@ static void offer(Search *search, HeddleConfig config, const Footprint *footprin
         *best = (Ranked){config, *footprint, cycles};
 }
 
-/* Enough stages to keep the memory system full while one is read. */
-static int usual_stages(const Planner *planner, const HeddleConfig *config) {
+/* Enough stages to keep the memory system full while one is read. Registers hold just one. */
+static int usual_stages(const Planner *planner, const HeddleConfig *config,
+                        const Footprint *footprint) {
     enum { BYTES_AHEAD = 48 << 10 };
     const LoopOperand *operands = planner->operands;
     int64_t stage_bytes =
@@ -44,7 +45,7 @@ static int usual_stages(const Planner *planner, const HeddleConfig *config) {
                  8);
     int64_t useful = MIN(1 + MAX(ceil_div(BYTES_AHEAD, stage_bytes), 2),
                          ceil_div(planner->gemm->k, config->tile_k) + 1);
-    return (int)MAX(MIN(useful, MAX_STAGES), 2);
+    return (int)MAX(MIN(useful, footprint->carried_copies ? 3 : MAX_STAGES), 2);
 }
 
 /* Gives it the usual stages, or as many as fit. */
@@ -55,7 +56,7 @@ static bool fit_stages(Search *search, HeddleConfig *config, Footprint *footprin
     if (search->wanted->stages)
         return true;
     /* Bundled scales are worth more than a stage. */
-    for (config->stages = usual_stages(search->planner, config); config->stages > 2;
+    for (config->stages = usual_stages(search->planner, config, footprint); config->stages > 2;
          config->stages--) {
         Footprint deeper = *footprint;
         if (gfx950_restages(search->planner, config, &deeper) &&
@@ -143,6 +144,10 @@ static void rank_tile(Candidates *candidates, HeddleConfig config, bool splits) 
     choose_waves(candidates->wanted, &config, MAX(simds / MAX(config.waves_k, 1), 1));
     config.waves_k =
         may_share_k(search) ? simds / (config.waves_m * config.waves_n) : MAX(config.waves_k, 1);
+    while (may_share_k(search) && config.waves_k > 1 &&
+           config.waves_k / 2 * shape_with_rows(candidates->planner, config.mfma)->k >=
+               candidates->planner->gemm->k)
+        config.waves_k /= 2;
     config.tile_k = config.tile_k ?: usual_step(candidates->planner, &config);
     Footprint footprint;
     if (!fit_step(search, &config, &footprint))
@@ -183,7 +188,7 @@ static void vary_step(Search *search, Ranked *best) {
 static void vary_stages(Search *search, Ranked *best) {
     const Ranked was = *best;
     HeddleConfig config = was.config;
-    int most = usual_stages(search->planner, &config) + search->thorough;
+    int most = usual_stages(search->planner, &config, &was.footprint) + search->thorough;
     most = search->wanted->stages ? 0 : MIN(most, MAX_STAGES);
     for (config.stages = 2; config.stages <= most; config.stages++) {
         Footprint footprint = was.footprint;

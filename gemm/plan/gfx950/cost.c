@@ -80,6 +80,9 @@ static void add_stream(Work *work, int side, const LoopOperand *operand) {
         double count =
             operand->k_inner ? (double)stream->rows / stream->bundle : (double)stream->length;
         stream->lines = count * row_line_bytes(operand, along, starts);
+        /* Of fp6's steps of three quarters of a line, those that touch two set the pace. */
+        if (operand->k_inner && bits == 6 && starts % SECTOR_BYTES && depth > step)
+            stream->lines = MAX(stream->lines, count * 1.75 * CACHE_LINE_BYTES);
         work->sectors += MIN(
             stream->lines, count * touched_bytes(along, starts | operand->ld_bytes, SECTOR_BYTES));
     }
@@ -278,7 +281,8 @@ static RoundTime time_round(const Work *work, const Job *job, int64_t workgroups
     double asking = crowding * costs->early_copies * work->copying,
            supply = supply_cycles(work, &round);
     double early = MAX(round.memory, asking);
-    double arriving = ahead * early + (work->footprint->carried_copies ? costs->carried_start : 0);
+    double arriving =
+        ahead * (work->footprint->carried_copies ? MAX(early, costs->carried_start) : early);
     double first =
         MAX(HBM_LATENCY + MAX(round.memory, asking), MAX(arriving, asking * work->config->stages));
     double tail = MAX(HBM_LATENCY + round.compute, ahead * round.compute);
@@ -302,13 +306,11 @@ static double drifted(RoundTime time, double drift) {
 }
 
 /* Of a tile in which m ends. */
-static double straddling_cycles(const Work *work, const Job *job) {
+static double straddling_cycles(const Work *work, int columns_of_lane) {
     const Planner *planner = work->planner;
-    const HeddleConfig *config = work->config;
-    if (!job->finishes || planner->gemm->m * type_bits(planner->gemm->type_d) % 128 == 0)
+    if (planner->gemm->m * type_bits(planner->gemm->type_d) % 128 == 0)
         return 0;
-    int columns = config->tile_n / config->waves_n / config->mfma;
-    return work->costs->ragged_load * (planner->row_vectors + planner->matrices * columns);
+    return work->costs->ragged_load * (planner->row_vectors + planner->matrices * columns_of_lane);
 }
 
 static double launch_cycles(const Work *work, const Job *job, bool persists) {
@@ -317,16 +319,19 @@ static double launch_cycles(const Work *work, const Job *job, bool persists) {
     int64_t slots = persists ? work->config->persistent : INT64_MAX;
     slots = MIN(slots, (int64_t)work->footprint->resident * planner->machine->cu_count);
     int64_t full = MAX(job->workgroups / slots, 1), rest = job->workgroups - full * slots;
-    double arguments = work->band || planner->gemm->batch > 1 ? costs->arguments
-                       : has_block_scales(planner)            ? costs->late_arguments
-                                                              : 0;
+    double arguments = work->band ? costs->arguments
+                       : planner->gemm->batch > 1 || has_block_scales(planner)
+                           ? costs->late_arguments
+                           : 0;
     RoundTime time = time_round(work, job, MIN(job->workgroups, slots));
     double cycles = LAUNCH_CYCLES + arguments + drifted(time, costs->first_drift);
     time.in_step += persists ? -costs->next_tile : DISPATCH_CYCLES;
     double later = drifted(time, persists ? costs->first_drift : costs->drift);
-    cycles +=
-        (double)(full - 1) * later +
-        straddling_cycles(work, job) * (1 + (double)(full - 1) / (double)work->split->tiles[0]);
+    cycles += (double)(full - 1) * later;
+    if (job->finishes)
+        cycles += straddling_cycles(work, work->config->tile_n / work->config->waves_n /
+                                              work->config->mfma) *
+                  (1 + (double)(full - 1) / (double)work->split->tiles[0]);
     if (rest > 0)
         cycles +=
             persists ? later : arguments + drifted(time_round(work, job, rest), costs->first_drift);
@@ -350,7 +355,8 @@ static double split_cycles(const Work *work) {
         (double)split->split_tiles * (double)(MIN(work->config->tile_m, planner->gemm->m) *
                                               MIN(work->config->tile_n, planner->gemm->n));
     double parts = (double)split->parts;
-    return cycles + costs->reduction + costs->reduced_round * ceil(parts / 8) +
+    return cycles + costs->reduction + straddling_cycles(work, 1) +
+           costs->reduced_round * ceil(parts / 8) +
            costs->reduced_bytes * results * (parts * planner->sum_bytes + planner->result_bytes) /
                HBM_RATE;
 }
@@ -372,16 +378,16 @@ double gfx950_cycles_with(const Gfx950Costs *costs, const Planner *planner,
     count_cycles(&work);
     Job whole = {split->whole_tiles, split->whole_tiles, split->steps,
                  type_bits(planner->gemm->type_d), true};
-    double cycles = repacking_cycles(planner->repacks, planner->repacked_bytes) +
-                    (split->whole_tiles ? launch_cycles(&work, &whole, config->persistent) : 0) +
-                    (split->split_tiles ? split_cycles(&work) : 0);
-    /* The cycle model sees neither that the large instruction draws more power for the same work,
-     * nor other streams, which leave persistent workgroups waiting for a CU. */
-    return cycles * (config->mfma == usual_mfma(planner, config) ? 1 : 1.01) *
-           (config->persistent ? 1.01 : 1);
+    return repacking_cycles(planner->repacks, planner->repacked_bytes) +
+           (split->whole_tiles ? launch_cycles(&work, &whole, config->persistent) : 0) +
+           (split->split_tiles ? split_cycles(&work) : 0);
 }
 
+/* The cycle model sees neither that the large instruction draws more power for the same work, nor
+ * other streams, which leave persistent workgroups waiting for a CU. So each must gain 1%. */
 double gfx950_predict_cycles(const Planner *planner, const HeddleConfig *config,
                              const Footprint *footprint, const WorkSplit *split) {
-    return gfx950_cycles_with(&gfx950_costs, planner, config, footprint, split);
+    bool is_hungry = config->mfma > usual_mfma(planner, config);
+    return gfx950_cycles_with(&gfx950_costs, planner, config, footprint, split) *
+           (is_hungry ? 1.01 : 1) * (config->persistent ? 1.01 : 1);
 }
