@@ -203,6 +203,39 @@ static uint32_t loads_to_hoist(const Graph *graph, NodeList loop, const NodeId *
     return (uint32_t)(node - after);
 }
 
+static bool any_touches(const Graph *graph, const NodeId *node, const NodeId *end, ValueId value) {
+    bool touches = false;
+    for (; node < end; node++) {
+        touches |= operation_at(graph, *node)->result.value.index == value.index;
+        EACH_OPERAND (operand, operation_at(graph, *node))
+            touches |= operand->value.index == value.index;
+    }
+    return touches;
+}
+
+/* Moves those that start at `after` back to `to`. */
+static void move_loads(const Graph *graph, NodeList loop, NodeId *to, NodeId *after,
+                       const NodeId *end) {
+    for (uint32_t i = loads_to_hoist(graph, loop, after, end); i; i--, after++, to++) {
+        NodeId load = *after;
+        if (any_touches(graph, to, after, operation_at(graph, load)->result.value))
+            return;
+        memmove(to + 1, to, (size_t)(after - to) * sizeof *to);
+        *to = load;
+    }
+}
+
+/* Waves that share K first add up their sums, through LDS. */
+static void hoist_over_shared_sum(const Graph *graph, NodeList loop, NodeId *first,
+                                  const NodeId *end) {
+    NodeId *after = first;
+    while (after < end &&
+           (kind_of(graph, *after) == OP_ASSIGN || kind_of(graph, *after) == OP_STORE_LDS ||
+            kind_of(graph, *after) == OP_LOAD_LDS || is_handover(graph, *after)))
+        after++;
+    move_loads(graph, loop, first, after, end);
+}
+
 /* Where a producer feeds the loop, only its last Wait and Signals come between. */
 static void hoist_over_ring_loop(Rewrite *outer, NodeList loop, NodeId *node, const NodeId *end) {
     Graph *graph = outer->graph;
@@ -212,11 +245,7 @@ static void hoist_over_ring_loop(Rewrite *outer, NodeList loop, NodeId *node, co
                 ? operation_at(graph, *after)->buffer.index != 0
                 : operation_at(graph, *after)->sync.kind == SYNC_MULTIPLIES))
         after++;
-    for (uint32_t i = loads_to_hoist(graph, loop, after, end); i; i--, after++, node++) {
-        NodeId load = *after;
-        memmove(node + 1, node, (size_t)(after - node) * sizeof *node);
-        *node = load;
-    }
+    move_loads(graph, loop, node, after, end);
 }
 
 static void pipeline_loops(Rewrite *outer) {
@@ -231,6 +260,8 @@ static void pipeline_loops(Rewrite *outer) {
         if (can_pipeline(graph, body)) {
             Rewrite inner = {.graph = graph};
             plan_slots(&pipeline, body);
+            if (graph->waves_k > 1)
+                hoist_over_shared_sum(graph, body, node + 1, end);
             pipeline.hoisted = (NodeList){node + 1, loads_to_hoist(graph, body, node + 1, end)};
             add_prologue(&pipeline, outer);
             VEC_EACH (slot, pipeline.slots) {

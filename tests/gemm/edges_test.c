@@ -222,7 +222,7 @@ Test(edges, large_misaligned_factors_are_repacked) {
     context->machine.cu_count = 2;
     for (size_t layout = 0; layout < COUNT_OF(layouts); layout++) {
         const Request *request =
-            request_of("-r bf16_r --d_type f32_r -m 1025 -n 1027 -k 131 %s", layouts[layout]);
+            request_of("-r bf16_r --d_type f32_r -m 1025 -n 1027 -k 643 %s", layouts[layout]);
         HeddleGemm gemm;
         Selection selection;
         Verdict verdict;

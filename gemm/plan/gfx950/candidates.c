@@ -45,7 +45,7 @@ static int usual_stages(const Planner *planner, const HeddleConfig *config,
                  8);
     int64_t useful = MIN(1 + MAX(ceil_div(BYTES_AHEAD, stage_bytes), 2),
                          ceil_div(planner->gemm->k, config->tile_k) + 1);
-    return (int)MAX(MIN(useful, footprint->carried_copies ? 3 : MAX_STAGES), 2);
+    return (int)MAX(MIN(useful, footprint->carried_copies ? 3 : MAX_STAGES), 3);
 }
 
 /* Gives it the usual stages, or as many as fit. */

@@ -31,8 +31,3 @@ static inline double row_line_bytes(const LoopOperand *operand, int64_t bytes, i
     return MIN(touched_bytes(bytes, step | operand->ld_bytes, CACHE_LINE_BYTES),
                (double)MAX(operand->ld_bytes, bytes));
 }
-
-static inline double repacking_cycles(const bool repacks[2], uint64_t bytes) {
-    return (repacks[0] + repacks[1]) * (LAUNCH_CYCLES + 3 * HBM_LATENCY) +
-           2.0 * (double)bytes / HBM_RATE;
-}

@@ -287,7 +287,8 @@ static RoundTime time_round(const Work *work, const Job *job, int64_t workgroups
         MAX(HBM_LATENCY + MAX(round.memory, asking), MAX(arriving, asking * work->config->stages));
     double tail = MAX(HBM_LATENCY + round.compute, ahead * round.compute);
     double fed = arriving + (steps - ahead) * supply + tail;
-    double starting = costs->start + costs->first_reads * round.sharing * work->lds;
+    double starting = costs->start + (work->config->stages == 2 ? costs->shallow_end : 0) +
+                      costs->first_reads * round.sharing * work->lds;
     double storing = storing_cycles(work, job, &round),
            finishing = round.waves_a_simd * finishing_cycles(work, job);
     double issuing = round.waves_a_simd * costs->unshared_slots *
@@ -361,6 +362,15 @@ static double split_cycles(const Work *work) {
                HBM_RATE;
 }
 
+static double repacking_cycles(const Planner *planner) {
+    const Machine *machine = planner->machine;
+    int partition_cus =
+        machine_caches(machine) * machine->target->cu_count / machine->target->cache_count;
+    double rate = MIN(HBM_RATE, (double)partition_cus * IN_FLIGHT / HBM_LATENCY);
+    return (planner->repacks[0] + planner->repacks[1]) * (LAUNCH_CYCLES + 3 * HBM_LATENCY) +
+           2 * (double)planner->repacked_bytes / rate;
+}
+
 double gfx950_cycles_with(const Gfx950Costs *costs, const Planner *planner,
                           const HeddleConfig *config, const Footprint *footprint,
                           const WorkSplit *split) {
@@ -378,7 +388,7 @@ double gfx950_cycles_with(const Gfx950Costs *costs, const Planner *planner,
     count_cycles(&work);
     Job whole = {split->whole_tiles, split->whole_tiles, split->steps,
                  type_bits(planner->gemm->type_d), true};
-    return repacking_cycles(planner->repacks, planner->repacked_bytes) +
+    return repacking_cycles(planner) +
            (split->whole_tiles ? launch_cycles(&work, &whole, config->persistent) : 0) +
            (split->split_tiles ? split_cycles(&work) : 0);
 }

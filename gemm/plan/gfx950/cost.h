@@ -10,7 +10,7 @@
     X(multiply_slots, 1.58, "of a matrix instruction") \
     X(read_slots, 1.45, "of an LDS read") \
     X(copy_slots, 4, "of a copy straight to LDS") \
-    X(carried_slots, 6.22, "of a copy through registers") \
+    X(carried_slots, 5.84, "of a copy through registers") \
     X(far_slots, 51.9, "more for one with a 64-bit address") \
     X(step_slots, 43.3, "of any K step") \
     X(odd_stage_slots, 5.76, "more if the stages are no power of two") \
@@ -24,16 +24,17 @@
     X(queueing, 1.03, "time in flight over the latency") \
     X(in_order, 0.824, "how far loads that return in order take on the slowest one's latency") \
     X(deep_latency, 1.14, "latencies that more than two stages must cover") \
-    X(deep_step, 0.85, "and steps") \
+    X(deep_step, 0.863, "and steps") \
     X(shallow_copies, 0.613, "the share of its copies' time that a step with two stages adds to its latency") \
     X(shallow_stall, 0.0364, "and of the lesser of copying and multiplying, which then hold each other up") \
+    X(shallow_end, 73.6, "cycles that its last step waits for copies that are switched off") \
     X(carried_wait, 0.499, "the share of its slots that a step through registers adds to its latency") \
     X(carried_start, 506, "the least cycles for each such step before the loop") \
-    X(start, 407, "cycles before the first copy and after the last store") \
+    X(start, 401, "cycles before the first copy and after the last store") \
     X(early_copies, 0.197, "slots of a step's copies before the loop, over those within it") \
     X(first_reads, 1.29, "the share of a step's LDS time that comes before the loop") \
     X(arguments, 971, "cycles to fetch those that are not preloaded") \
-    X(late_arguments, 88.2, "of those, where the first copies need none") \
+    X(late_arguments, 53.5, "of those, where the first copies need none") \
     X(next_tile, 1130, "cycles that a persistent workgroup saves on each later tile") \
     X(sum, 16.2, "cycles to finish each sum of a lane") \
     X(activated_sum, 56, "more with an activation") \
@@ -42,7 +43,7 @@
     X(storing, 0.951, "the share of the stores' time that nothing hides") \
     X(addend, 3.85, "time in flight of a matrix that the epilogue loads, over its latency") \
     X(drift, 0.749, "how far the later workgroups of a CU hide each other's ends") \
-    X(first_drift, 0.0831, "and the first ones") \
+    X(first_drift, 0.107, "and the first ones") \
     X(lane_lines, 0.882, "time in flight where each lane takes a matrix, over the latency of its lines") \
     X(reduction, 3250, "cycles of the launch that adds a split's parts") \
     X(reduced_round, 1380, "cycles for each eight parts") \

@@ -2,36 +2,45 @@
 
 #include <math.h>
 
+static void repack(Planner *planner, const bool wanted[2]) {
+    Repacked repacked[2];
+    planner->repacked_bytes = place_repacked(planner, wanted, 0, repacked);
+    for (int side = 0; side < 2; side++)
+        if ((planner->repacks[side] = wanted[side])) {
+            planner->operands[side].ld_bytes = repacked[side].ld_bytes;
+            planner->operands[side].aligned = true;
+        }
+}
+
+/* By a short search. Infinite if the workspace is too small. */
+static double typical_cycles(const Planner *planner) {
+    HeddleConfig wanted = {0}, best;
+    double cycles = INFINITY;
+    if (planner->repacked_bytes <= planner->gemm->workspace_bytes)
+        offer_tiles(&(Search){planner, &wanted, .configs = &best, &cycles, 1}, 1);
+    return cycles;
+}
+
 /* Kernels can read any rows, but those that straddle cache lines cost more. */
 static HeddleStatus choose_repacking(Planner *planner) {
     enum { FEWEST_ROWS = 1024, CHOICES = 4 };
-    LoopOperand *operands = planner->operands;
-    Repacked repacked[2];
+    const LoopOperand *operands = planner->operands;
     int possible = 0, best = 0;
     for (int side = 0; side < 2; side++)
         if (operands[side].bits >= 8 && operands[side].ld_bytes % CACHE_LINE_BYTES &&
             operands[!side].rows >= FEWEST_ROWS && repacking_fits_launch(planner, side))
             possible |= 1 << side;
-    if (!possible)
+    if (!possible || !planner->gemm->workspace_bytes || !planner->problem->operands[GEMM_A].type)
         return HEDDLE_OK;
     double least = INFINITY;
     for (int choice = 0; choice < CHOICES; choice++) {
-        const bool wanted[] = {choice & 1, choice & 2};
-        uint64_t bytes = place_repacked(planner, wanted, 0, repacked);
-        if (choice & ~possible || bytes > planner->gemm->workspace_bytes)
-            continue;
-        double cycles = rough_repacked_cycles(planner, wanted, bytes);
+        Planner tried = *planner;
+        repack(&tried, (bool[]){choice & 1, choice & 2});
+        double cycles = choice & ~possible ? INFINITY : typical_cycles(&tried);
         best = cycles < least ? choice : best;
         least = MIN(least, cycles);
     }
-    planner->repacks[0] = best & 1;
-    planner->repacks[1] = best & 2;
-    planner->repacked_bytes = place_repacked(planner, planner->repacks, 0, repacked);
-    for (int side = 0; side < 2; side++)
-        if (planner->repacks[side]) {
-            operands[side].ld_bytes = repacked[side].ld_bytes;
-            operands[side].aligned = true;
-        }
+    repack(planner, (bool[]){best & 1, best & 2});
     return HEDDLE_OK;
 }
 

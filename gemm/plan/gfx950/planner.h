@@ -62,9 +62,7 @@ bool gfx950_restages(const Planner *planner, const HeddleConfig *config, Footpri
 double gfx950_predict_cycles(const Planner *planner, const HeddleConfig *config,
                              const Footprint *footprint, const WorkSplit *split);
 
-/* rough.c. Of repacking those operands, `bytes` in all, and then the whole problem in large tiles.
- */
-double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint64_t bytes);
+/* rough.c */
 
 /* One side of a tile: its rows, how many such cover the problem, what it fetches for one k, and how
  * many waves can divide it. */

@@ -22,27 +22,6 @@ static double fetched_bytes(const LoopOperand *operand, int size) {
     return (double)(rows * operand->bits) * row_line_bytes(operand, along, 0) / (double)(8 * along);
 }
 
-double rough_repacked_cycles(const Planner *planner, const bool repacks[2], uint64_t bytes) {
-    const HeddleGemm *gemm = planner->gemm;
-    double results =
-        (double)gemm->m * (double)gemm->n * (double)gemm->batch / planner->machine->cu_count;
-    /* With few rounds, the tile that divides the problem best is seldom the largest. */
-    int rows = results > 4 * 256 * 256 ? 256 : 192;
-    double fetched = 0;
-    for (int side = 0; side < 2; side++) {
-        LoopOperand operand = planner->operands[side];
-        operand.ld_bytes =
-            repacks[side] ? round_up(operand.ld_bytes, CACHE_LINE_BYTES) : operand.ld_bytes;
-        fetched += fetched_bytes(&operand, rows);
-    }
-    double fetching = gfx950_costs.queueing * (double)gemm->k * fetched / (rows * rows) *
-                      MALL_LATENCY / IN_FLIGHT;
-    double matrix = result_cycles(planner);
-    /* With time to spare, copies do not hold up the multiplying. */
-    double stalled = fetching + gfx950_costs.shallow_stall * MIN(matrix, fetching);
-    return repacking_cycles(repacks, bytes) + results * MAX(matrix, stalled);
-}
-
 RoughSide rough_side(const Planner *planner, int side, int size) {
     const LoopOperand *operand = &planner->operands[side];
     /* Copies of rows past the edge fetch nothing, but take their turn. */
