@@ -49,11 +49,17 @@ static bool may_be_repacked(const Planner *planner, int side) {
 bool panels_start(Panels *panels, const Planner *planner, uint64_t bytes) {
     if (!bytes || (!may_be_repacked(planner, 0) && !may_be_repacked(planner, 1)))
         return false;
-    panels->gemm = panels->roomy = *planner->gemm;
+    panels->roomy = *planner->gemm;
     panels->roomy.workspace_bytes = UINT64_MAX - 1;
     if (planner_restart(&panels->whole, planner, &panels->roomy) != HEDDLE_OK ||
         panels->whole.repacked_bytes <= planner->gemm->workspace_bytes)
         return false;
+    return panels_cut(panels, planner, bytes);
+}
+
+bool panels_cut(Panels *panels, const Planner *planner, uint64_t bytes) {
+    panels->gemm = *planner->gemm;
+    panels->whole.panel = NULL;
     panels->part = panels->whole;
     panels->part.gemm = &panels->gemm;
     panels->whole.panel = &panels->part;

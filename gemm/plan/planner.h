@@ -188,6 +188,8 @@ typedef struct {
 
 /* Whether repacking wants more than the workspace has, and `bytes` of it hold a panel's copies. */
 bool panels_start(Panels *panels, const Planner *planner, uint64_t bytes);
+/* The second half of that, for what `panels->whole` repacks. */
+bool panels_cut(Panels *panels, const Planner *planner, uint64_t bytes);
 /* How many times as long as a panel the whole problem takes. */
 double panel_count(const Panels *panels);
 
@@ -195,6 +197,8 @@ double panel_count(const Panels *panels);
  * where they end. */
 uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t start,
                         Repacked repacked[2]);
+/* Has the K loop read those from their copies. */
+void repack_operands(Planner *planner, const bool wanted[2]);
 bool repacking_fits_launch(const Planner *planner, int side);
 HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side);
 

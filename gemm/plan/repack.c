@@ -29,6 +29,16 @@ uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t s
     return (uint64_t)MIN(end, UINT64_MAX);
 }
 
+void repack_operands(Planner *planner, const bool wanted[2]) {
+    Repacked repacked[2];
+    planner->repacked_bytes = place_repacked(planner, wanted, 0, repacked);
+    for (int side = 0; side < 2; side++)
+        if ((planner->repacks[side] = wanted[side])) {
+            planner->operands[side].ld_bytes = repacked[side].ld_bytes;
+            planner->operands[side].aligned = true;
+        }
+}
+
 static bool transposes(const Planner *planner, int side) {
     return !planner->operands[side].k_inner && planner->shapes[0].needs_k_inner;
 }

@@ -122,7 +122,11 @@ static void select_panels(HeddleContext *context, const Request *request, const 
     Planner planner;
     Panels panels;
     assert_ok(planner_start(&planner, &selection->problem, &context->machine));
-    cr_assert(panels_start(&panels, &planner, gemm->workspace_bytes));
+    (void)panels_start(&panels, &planner, gemm->workspace_bytes);
+    const Storage *stored = &selection->problem.operands[GEMM_A];
+    repack_operands(&panels.whole, (bool[]){storage_ld_bytes(&stored[0]) % CACHE_LINE_BYTES,
+                                            storage_ld_bytes(&stored[1]) % CACHE_LINE_BYTES});
+    cr_assert(panels_cut(&panels, &planner, gemm->workspace_bytes));
     assert_ok(plan_launches(&panels.whole, &selection->plan));
     assert_ok(
         selections_add(&context->selections, gemm, selection, context->selections.generation));

@@ -2,16 +2,6 @@
 
 #include <math.h>
 
-static void repack(Planner *planner, const bool wanted[2]) {
-    Repacked repacked[2];
-    planner->repacked_bytes = place_repacked(planner, wanted, 0, repacked);
-    for (int side = 0; side < 2; side++)
-        if ((planner->repacks[side] = wanted[side])) {
-            planner->operands[side].ld_bytes = repacked[side].ld_bytes;
-            planner->operands[side].aligned = true;
-        }
-}
-
 /* By a short search. Infinite if the workspace is too small. */
 static double typical_cycles(const Planner *planner) {
     HeddleConfig wanted = {0}, best;
@@ -35,12 +25,12 @@ static HeddleStatus choose_repacking(Planner *planner) {
     double least = INFINITY;
     for (int choice = 0; choice < CHOICES; choice++) {
         Planner tried = *planner;
-        repack(&tried, (bool[]){choice & 1, choice & 2});
+        repack_operands(&tried, (bool[]){choice & 1, choice & 2});
         double cycles = choice & ~possible ? INFINITY : typical_cycles(&tried);
         best = cycles < least ? choice : best;
         least = MIN(least, cycles);
     }
-    repack(planner, (bool[]){best & 1, best & 2});
+    repack_operands(planner, (bool[]){best & 1, best & 2});
     return HEDDLE_OK;
 }
 
