@@ -208,10 +208,10 @@ static void synchronise_cluster(Printer *printer) {
  */
 void ptx_barrier(Printer *printer, const Sync *barrier) {
     Graph *graph = printer->graph;
-    /* TMA and the tensor cores see a lane's stores only after this. */
-    if (printer->stored_to_lds)
+    /* TMA and the tensor cores are ordered against a lane's own accesses only by this. */
+    if (printer->needs_proxy_fence)
         ptx_emit(printer, "fence.proxy.async.shared::cta");
-    printer->stored_to_lds = false;
+    printer->needs_proxy_fence = false;
     if (barrier->kind == SYNC_WARPGROUP) {
         int members = graph->target->matrix_waves;
         const char *warpgroup =

@@ -142,7 +142,7 @@ void ptx_wait_for_copies(Printer *printer, NodeId wait) {
     }
     if (pending < INT32_MAX)
         ptx_emit(printer, "cp.async.wait_group %d", MIN(pending, MOST_PENDING));
-    printer->stored_to_lds |= operation_at(graph, wait)->sync.handover.writes;
+    printer->needs_proxy_fence |= operation_at(graph, wait)->sync.handover.writes;
 }
 
 void ptx_access_memory(Printer *printer, OpKind kind, const Operation *operation) {
@@ -192,7 +192,9 @@ void ptx_access_lds(Printer *printer, const Operation *operation) {
     const Address *address = &operation->access.address;
     Transfer transfer = {"shared", .guard = ptx_guard(printer, address->active)};
     transfer.address = ptx_lds_address(printer, address->lds_offset);
-    printer->stored_to_lds |= !operation->result.value.index;
+    /* A read must be over before TMA may write there again. Only such buffers have an alignment. */
+    printer->needs_proxy_fence |=
+        !operation->result.value.index || buffer_at(printer->graph, operation->buffer)->alignment;
     if (operation->access.transposed)
         store_transposed(printer, operation, transfer.address);
     else

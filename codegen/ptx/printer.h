@@ -37,8 +37,8 @@ typedef struct {
 
     NodeList body, outer_body; /* the one being printed, and that around it */
     bool in_one_lane;
-    bool multiplying;   /* the last operation was a Multiply */
-    bool stored_to_lds; /* since the last Barrier */
+    bool multiplying;       /* the last operation was a Multiply */
+    bool needs_proxy_fence; /* at the next Barrier */
 } Printer;
 
 /* ---- printer.c ---- */

@@ -65,6 +65,20 @@ Test(hopper, a_large_product_moves_nothing_by_lanes) {
     cr_expect_gt(occurrences(&plan, "stage-stores", "st.global"), 0);
 }
 
+/* Without the fence, an H100 now and then gives a lane the next strip's element. */
+Test(hopper, lanes_finish_reading_a_strip_of_c_before_tma_overwrites_it) {
+    enum { STRIPS = 4 };
+    HeddleGemm gemm = gemm_of(4096, 4096, 1024, HEDDLE_BF16);
+    gemm.type_d = HEDDLE_F32, gemm.beta = 1;
+    Plan plan;
+    cr_assert_eq(
+        plan_with(&gemm, (HeddleConfig){.tile_m = 128, 128, .stream_k = -1, .ping_pong = 1}, &plan),
+        HEDDLE_OK);
+    cr_expect_eq(occurrences(&plan, NULL, "ld.global"), 0);
+    cr_expect_eq(occurrences(&plan, NULL, "fence.proxy.async"),
+                 occurrences(&plan, "stage-loads", "fence.proxy.async") + STRIPS);
+}
+
 Test(hopper, fp8_sums_are_promoted_unless_that_is_disabled) {
     HeddleGemm gemm = gemm_of(1024, 1024, 1024, HEDDLE_F8);
     Plan plan = plan_of(&gemm);

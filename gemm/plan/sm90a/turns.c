@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-/* Sixteen held CUs also strand a few whose clusters need a neighbour. */
-enum { HELD_CUS = 20, SPARE_CUS = 24, MOST_CHUNKS = 8 };
+/* On an H100, sixteen held CUs strand up to eight more, whose clusters need a neighbour. */
+enum { HELD_CUS = 24, SPARE_CUS = 32, MOST_CHUNKS = 8 };
 
 /* A new workgroup starts cold, and with ping-pong the old one's last epilogue is not hidden. */
 static double chunk_cycles(const Planner *planner, const HeddleConfig *config) {
