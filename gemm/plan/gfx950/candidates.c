@@ -198,22 +198,35 @@ static void vary_stages(Search *search, Ranked *best) {
     }
 }
 
-/* Waves that share K read less of LDS. A second wave on a SIMD hides TF32's conversions. */
+typedef struct {
+    int along_mn, along_k;
+    bool other_mfma;
+} Division;
+
+/* A second wave on a SIMD hides TF32's conversions. A large tile hides the small instruction's
+ * issue by itself. */
+static bool is_worth_trying(const Search *search, const HeddleConfig *config, Division division) {
+    enum { LARGE_TILE = 192 * 192 };
+    if (division.along_k > 1)
+        return may_share_k(search);
+    if (division.along_mn > search->planner->target->simds)
+        return search->planner->split_tf32;
+    return !division.other_mfma ||
+           (!search->wanted->mfma && (search->thorough || config->mfma > 16 ||
+                                      config->tile_m * config->tile_n < LARGE_TILE));
+}
+
+/* Waves that share K read less of LDS. */
 static void vary_waves(Search *search, Ranked *best) {
-    static const struct {
-        int along_mn, along_k;
-        bool other_mfma;
-    } options[] = {{4, 1}, {8, 1}, {4, 2}, {2, 2}, {1, 4}, {4, 1, true}};
+    static const Division divisions[] = {{4, 1}, {8, 1}, {4, 2}, {2, 2}, {1, 4}, {4, 1, true}};
     const HeddleConfig was = best->config, *wanted = search->wanted;
-    for (size_t i = 0; i < COUNT_OF(options); i++) {
+    for (size_t i = 0; i < COUNT_OF(divisions) && is_free(wanted); i++) {
         HeddleConfig config = was;
-        if ((options[i].along_k > 1 && !may_share_k(search)) ||
-            (options[i].other_mfma && wanted->mfma) || (!is_free(wanted) && !search->thorough) ||
-            (options[i].along_mn > 4 && !search->planner->split_tf32))
+        if (!is_worth_trying(search, &was, divisions[i]))
             continue;
-        config.mfma = options[i].other_mfma ? 16 + 32 - was.mfma : was.mfma;
-        config.waves_k = wanted->waves_k ?: options[i].along_k;
-        choose_waves(wanted, &config, options[i].along_mn);
+        config.mfma = divisions[i].other_mfma ? 16 + 32 - was.mfma : was.mfma;
+        config.waves_k = wanted->waves_k ?: divisions[i].along_k;
+        choose_waves(wanted, &config, divisions[i].along_mn);
         Footprint footprint;
         bool is_new = config.mfma != was.mfma || config.waves_m != was.waves_m ||
                       config.waves_n != was.waves_n || config.waves_k != was.waves_k;
