@@ -5,23 +5,21 @@ The operators take it as an argument, so that a recorded program or a gradient k
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 
 
 class _State(threading.local):
-    is_on = False
+    def __init__(self) -> None:
+        self.is_on = False  # torch.compile 2.9 would take a class's attribute for a constant
 
 
-# torch.compile guards on the first. The second is among what PyTorch hands on to autograd's own
-# threads, where a checkpointed layer runs again.
 _state = _State()
-_KEY = "heddle.batch_invariant"
 
 
 def is_batch_invariant() -> bool:
-    return _state.is_on or (not torch.compiler.is_compiling() and torch._C._is_key_in_tls(_KEY))
+    return _state.is_on
 
 
 @contextmanager
@@ -30,14 +28,12 @@ def batch_invariant() -> Iterator[None]:
 
     It holds for the calling thread, and for the gradients of the products made in the block.
     """
+    # A checkpointed layer runs again in backward(), and autograd's own threads are not in the block.
+    tracing = torch.compiler.is_compiling()
     was_on = _state.is_on
-    hands_on = not torch.compiler.is_compiling() and not is_batch_invariant()
     _state.is_on = True
-    if hands_on:
-        torch._C._stash_obj_in_tls(_KEY, True)
     try:
-        yield
+        with nullcontext() if tracing else torch.autograd.set_multithreading_enabled(False):
+            yield
     finally:
         _state.is_on = was_on
-        if hands_on:
-            torch._C._remove_obj_from_tls(_KEY)
