@@ -56,7 +56,7 @@ static double step_cycles(const Costing *costing, double workgroups) {
         tma_rows * multiplying_cycles(costing, workgroups / planner->machine->cu_count);
     double all_bytes = (costing->rows[0] + costing->rows[1]) * row_bytes;
     if (config->stages == 1)
-        return multiplying + costs->latency + all_bytes / 8;
+        return multiplying + costs->latency + all_bytes / 24; /* measured at 128x256: 21 to 27 */
 
     double l2_bytes = row_bytes * (costing->rows[0] / config->cluster_n +
                                    costing->rows[1] / (config->cluster_m + costs->merged_reads));
