@@ -223,9 +223,10 @@ HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem) {
     if (ours->epilogue)
         TRY(epilogue_copy(ours->epilogue, &problem->epilogue));
     ours->epilogue = NULL;
-    if (ours->reserved)
-        return fail(HEDDLE_UNSUPPORTED, "the HeddleGemm sets a field newer than Heddle %s",
-                    HEDDLE_VERSION);
+    for (size_t i = 0; i < sizeof ours->alignments.reserved; i++)
+        if (ours->alignments.reserved[i])
+            return fail(HEDDLE_UNSUPPORTED, "the HeddleGemm sets an alignment newer than Heddle %s",
+                        HEDDLE_VERSION);
     TRY(check_sizes(ours));
     TRY(settle_types(ours));
     TRY(coefficients_check(ours, ours->alpha, ours->beta));

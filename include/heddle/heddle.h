@@ -141,6 +141,7 @@ HEDDLE_API int heddle_epilogue_binary(HeddleEpilogue *epilogue, HeddleStepKind k
 typedef struct {
     uint8_t a, b, c, d, bias, scale_a, scale_b, scale_c, scale_d;
     uint8_t input[HEDDLE_MAX_EPILOGUE_INPUTS];
+    uint8_t reserved[17]; /* for later operands: the struct cannot grow inside HeddleGemm */
 } HeddleAlignments;
 
 /* D = scaleD * epilogue(activation(alpha * scaleA * scaleB * op(A) op(B) + beta * scaleC * C +
@@ -173,7 +174,6 @@ typedef struct {
     /* On sm_90a, fp8 sums stay in the tensor cores, which keep about 14 bits of them. */
     bool fast_accumulation;
     HeddleAlignments alignments; /* so that one odd pointer does not slow the others' accesses */
-    uint8_t reserved;
 } HeddleGemm;
 
 #ifdef __cplusplus
