@@ -5,6 +5,7 @@ from heddle._devices import Statistics, emulator, statistics
 from heddle._functions import Activation, linear, matmul, scaled_mm
 from heddle._invariance import batch_invariant
 from heddle._layers import Linear, swap_linears
+from heddle._tuning import load_logic, load_overrides
 from heddle._warm_up import warm_up
 
 __version__ = _native.VERSION
@@ -15,6 +16,8 @@ __all__ = [
     "batch_invariant",
     "emulator",
     "linear",
+    "load_logic",
+    "load_overrides",
     "matmul",
     "scaled_mm",
     "statistics",

@@ -21,6 +21,9 @@ def statistics(device: int, /) -> tuple[int, int, int]:
 def refusal(device: int, dtype: str, /) -> str:
     """Why the device cannot multiply that dtype; empty if it can."""
 
+def load_tuning(device: int, path: str, is_logic: bool, notes: list[str], /) -> None:
+    """Loads logic or overrides, and appends to `notes` what was skipped."""
+
 def warm_up(
     device: int, problems: list[Problem], progress: Callable[[int, int], object], /
 ) -> None:

@@ -79,6 +79,31 @@ static PyObject *refusal(PyObject *module, PyObject *arguments) {
     return PyUnicode_FromString(status == HEDDLE_OK ? "" : heddle_error_message());
 }
 
+static void append_note(void *notes, const char *message) {
+    PyObject *note = PyErr_Occurred() ? NULL : PyUnicode_DecodeFSDefault(message);
+    if (note)
+        (void)PyList_Append(notes, note);
+    Py_XDECREF(note);
+}
+
+static PyObject *load_tuning(PyObject *module, PyObject *arguments) {
+    (void)module;
+    HeddleContext *context;
+    PyObject *path, *notes;
+    int is_logic;
+    if (!PyArg_ParseTuple(arguments, "O&O&pO!", parse_context, &context, PyUnicode_FSConverter,
+                          &path, &is_logic, &PyList_Type, &notes))
+        return NULL;
+    HeddleStatus status = (is_logic ? heddle_load_logic : heddle_load_overrides)(
+        context, PyBytes_AsString(path), &(HeddleReporter){append_note, notes});
+    Py_DECREF(path);
+    if (PyErr_Occurred())
+        return NULL;
+    if (status != HEDDLE_OK)
+        return raise_heddle_error();
+    Py_RETURN_NONE;
+}
+
 /* A converter from a Matrix to a View without a tensor. Only an address's alignment matters. */
 static int parse_matrix(PyObject *object, void *parsed) {
     View *view = parsed;
@@ -159,6 +184,7 @@ static PyMethodDef functions[] = {
     {"count_emulator_blocks", count_emulator_blocks, METH_VARARGS},
     {"statistics", statistics, METH_VARARGS},
     {"refusal", refusal, METH_VARARGS},
+    {"load_tuning", load_tuning, METH_VARARGS},
     {"warm_up", warm_up, METH_VARARGS},
     {0},
 };
