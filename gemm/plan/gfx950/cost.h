@@ -6,48 +6,48 @@
 
 /* clang-format off */
 #define GFX950_COSTS(X) \
-    X(corner, 0.0152, "by which two equal limits together exceed either") \
-    X(multiply_slots, 1.58, "of a matrix instruction") \
-    X(read_slots, 1.45, "of an LDS read") \
-    X(copy_slots, 4, "of a copy straight to LDS") \
-    X(carried_slots, 5.84, "of a copy through registers") \
-    X(far_slots, 51.9, "more for one with a 64-bit address") \
-    X(step_slots, 43.3, "of any K step") \
-    X(odd_stage_slots, 5.76, "more if the stages are no power of two") \
-    X(scale_slots, 11.4, "for each operand with block scales") \
-    X(ring_slots, 60.5, "more if they are bundled") \
-    X(tf32_slots, 0.673, "for each byte that a lane splits") \
-    X(unshared_slots, 0.769, "the share of slots in which no other wave of the SIMD issues") \
-    X(wide_step, 154, "cycles of a step that cannot hide under f32 or f64 instructions") \
+    X(corner, 0.0191, "by which two equal limits together exceed either") \
+    X(multiply_slots, 1.6, "of a matrix instruction") \
+    X(read_slots, 1.48, "of an LDS read") \
+    X(copy_slots, 3.45, "of a copy straight to LDS") \
+    X(carried_slots, 6.37, "of a copy through registers") \
+    X(far_slots, 55.9, "more for one with a 64-bit address") \
+    X(step_slots, 44.8, "of any K step") \
+    X(odd_stage_slots, 6.79, "more if the stages are no power of two") \
+    X(scale_slots, 10.4, "for each operand with block scales") \
+    X(ring_slots, 64.5, "more if they are bundled") \
+    X(tf32_slots, 0.684, "for each byte that a lane splits") \
+    X(unshared_slots, 0.722, "the share of slots in which no other wave of the SIMD issues") \
+    X(wide_step, 164, "cycles of a step that cannot hide under f32 or f64 instructions") \
     X(lds, 1.37, "time in LDS over that of its bandwidth") \
-    X(conflicts, 1.48, "the share more for reads across rows that fill no whole panel") \
+    X(conflicts, 1.32, "the share more for reads across rows that fill no whole panel") \
     X(queueing, 1.03, "time in flight over the latency") \
-    X(in_order, 0.824, "how far loads that return in order take on the slowest one's latency") \
-    X(deep_latency, 1.14, "latencies that more than two stages must cover") \
-    X(deep_step, 0.863, "and steps") \
-    X(shallow_copies, 0.613, "the share of its copies' time that a step with two stages adds to its latency") \
-    X(shallow_stall, 0.0364, "and of the lesser of copying and multiplying, which then hold each other up") \
-    X(shallow_end, 73.6, "cycles that its last step waits for copies that are switched off") \
-    X(carried_wait, 0.499, "the share of its slots that a step through registers adds to its latency") \
-    X(carried_start, 506, "the least cycles for each such step before the loop") \
-    X(start, 401, "cycles before the first copy and after the last store") \
-    X(early_copies, 0.197, "slots of a step's copies before the loop, over those within it") \
-    X(first_reads, 1.29, "the share of a step's LDS time that comes before the loop") \
+    X(in_order, 0.788, "how far loads that return in order take on the slowest one's latency") \
+    X(deep_latency, 1.08, "latencies that more than two stages must cover") \
+    X(deep_step, 0.943, "and steps") \
+    X(shallow_copies, 0.587, "the share of its copies' time that a step with two stages adds to its latency") \
+    X(shallow_stall, 0.0449, "and of the lesser of copying and multiplying, which then hold each other up") \
+    X(shallow_end, 81.2, "cycles that its last step waits for copies that are switched off") \
+    X(carried_wait, 0.501, "the share of its slots that a step through registers adds to its latency") \
+    X(carried_start, 505, "the least cycles for each such step before the loop") \
+    X(start, 365, "cycles before the first copy and after the last store") \
+    X(early_copies, 0.186, "slots of a step's copies before the loop, over those within it") \
+    X(first_reads, 1.27, "the share of a step's LDS time that comes before the loop") \
     X(arguments, 971, "cycles to fetch those that are not preloaded") \
-    X(late_arguments, 53.5, "of those, where the first copies need none") \
-    X(next_tile, 1130, "cycles that a persistent workgroup saves on each later tile") \
-    X(sum, 16.2, "cycles to finish each sum of a lane") \
-    X(activated_sum, 56, "more with an activation") \
-    X(ragged_load, 1150, "cycles for each load of the epilogue that straddles the end of m") \
-    X(shared_sum, 9.66, "more for each wave that shares K") \
-    X(storing, 0.951, "the share of the stores' time that nothing hides") \
-    X(addend, 3.85, "time in flight of a matrix that the epilogue loads, over its latency") \
-    X(drift, 0.749, "how far the later workgroups of a CU hide each other's ends") \
-    X(first_drift, 0.107, "and the first ones") \
-    X(lane_lines, 0.882, "time in flight where each lane takes a matrix, over the latency of its lines") \
-    X(reduction, 3250, "cycles of the launch that adds a split's parts") \
-    X(reduced_round, 1380, "cycles for each eight parts") \
-    X(reduced_bytes, 1.05, "the time of its bytes over that of HBM's bandwidth")
+    X(late_arguments, 49.6, "of those, where the first copies need none") \
+    X(next_tile, 1080, "cycles that a persistent workgroup saves on each later tile") \
+    X(sum, 22.9, "cycles to finish each sum of a lane") \
+    X(activated_sum, 49.4, "more with an activation") \
+    X(ragged_load, 1430, "cycles for each load of the epilogue that straddles the end of m") \
+    X(shared_sum, 7.85, "more for each wave that shares K") \
+    X(storing, 0.936, "the share of the stores' time that nothing hides") \
+    X(addend, 3.62, "time in flight of a matrix that the epilogue loads, over its latency") \
+    X(drift, 0.361, "how far the later workgroups of a CU hide each other's ends") \
+    X(first_drift, 0.0947, "and the first ones") \
+    X(lane_lines, 0.856, "time in flight where each lane takes a matrix, over the latency of its lines") \
+    X(reduction, 3450, "cycles of the launch that adds a split's parts") \
+    X(reduced_round, 1340, "cycles for each eight parts") \
+    X(reduced_bytes, 0.974, "the time of its bytes over that of HBM's bandwidth")
 /* clang-format on */
 
 typedef struct {
