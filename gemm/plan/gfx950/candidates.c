@@ -164,6 +164,7 @@ static void rank_tile(Candidates *candidates, HeddleConfig config, bool splits) 
 static void vary_step(Search *search, Ranked *best) {
     enum { SHORTEST_STAGE_BYTES = 9 << 10, FEW_STEPS = 8 };
     const HeddleConfig was = best->config;
+    bool is_deep_and_straight = was.stages > 2 && !best->footprint.carried_copies;
     for (int i = 0; i < 2 && !search->wanted->tile_k; i++) {
         HeddleConfig config = was;
         config.tile_k = i ? was.tile_k * 2 : was.tile_k / 2;
@@ -171,9 +172,11 @@ static void vary_step(Search *search, Ranked *best) {
         if ((i && was.tile_k >= search->planner->gemm->k) || !config.tile_k ||
             !fit_stages(search, &config, &footprint))
             continue;
-        /* Many steps too short to hide LDS's latency never pay. */
-        if (!i && footprint.stage_bytes < SHORTEST_STAGE_BYTES &&
-            search->planner->gemm->k > FEW_STEPS * config.tile_k)
+        /* Many steps never pay if they are too short to hide LDS's latency, or for scales to go
+         * straight to LDS. */
+        bool is_short = footprint.stage_bytes < SHORTEST_STAGE_BYTES ||
+                        (footprint.carried_copies && is_deep_and_straight);
+        if (!i && is_short && search->planner->gemm->k > FEW_STEPS * config.tile_k)
             continue;
         offer(search, config, &footprint, best);
         /* A shallower pipeline lets more workgroups share a CU, and starts sooner. */
