@@ -185,6 +185,11 @@ HeddleStatus testbed_check(Testbed *testbed, const Task *task, const HeddleConfi
     HeddleGemm gemm = gemm_of(&task->problem);
     if (task_flops(task) > (testbed->measures ? reference_flops : emulated_flops))
         gemm = stand_in(&gemm, config);
+    /* A stand-in is too small to be repacked, and a large tile may fit only with aligned rows. */
+    if (context_select(testbed->context, &gemm, config, &(Selection){0}) == HEDDLE_UNSUPPORTED) {
+        gemm.lda = round_up(gemm.lda, CACHE_LINE_BYTES);
+        gemm.ldb = round_up(gemm.ldb, CACHE_LINE_BYTES);
+    }
     Problem problem;
     TRY(problem_from_gemm(&gemm, &problem));
     *sizes = sizes_name(&testbed->arena, &problem.gemm);
