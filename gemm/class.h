@@ -68,7 +68,7 @@ typedef struct {
     uint8_t sliced; /* m and n are those of a part of the problem */
     uint8_t scales_by_alpha;
     uint8_t activation; /* HeddleActivation */
-    uint8_t bundles_scales;
+    uint8_t bundles_scales, pads_six_bits;
     uint8_t cluster_log2[2]; /* of the workgroups along m and n that share their operands */
     uint8_t resident;        /* workgroups on a CU; 0 means 1 */
     uint8_t lends_registers; /* the wave that copies does, to the others */

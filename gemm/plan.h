@@ -8,6 +8,7 @@
 typedef struct {
     const Target *target;
     int32_t cu_count;
+    bool pads_six_bits; /* as in a Graph */
 } Machine;
 
 /* L2 caches. A partition of the chip has only its own. */

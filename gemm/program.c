@@ -43,6 +43,7 @@ ArgumentLayout gemm_build(Graph *graph, const GemmClass *kernel) {
     graph->ping_pong = kernel->ping_pong;
     graph->resident = MAX(kernel->resident, 1);
     graph->bundles_scales = kernel->bundles_scales;
+    graph->pads_six_bits = kernel->pads_six_bits;
     graph->keeps_short_sums = kernel->keeps_short_sums;
     graph->descends_k = kernel->descends_k;
     Gemm gemm = {builder_start(graph), graph, &graph->exprs, .kernel = kernel};

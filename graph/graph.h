@@ -108,6 +108,7 @@ typedef struct {
     int inner;
     int rows, row_bytes;
     bool swizzled;  /* as its tensor is */
+    bool padded;    /* six-bit elements take a byte each */
     bool follows_k; /* each K step copies its own tile to it */
     int stages;     /* iteration i uses stage i % stages */
     /* Of scales that are copied for several K steps at once: how many, and which of those that
@@ -148,6 +149,7 @@ typedef struct HeddleGraph {
     int matrix_rows;       /* of the matrix instruction */
     int stages;            /* for the buffers that passes add */
     bool bundles_scales;   /* there is room in LDS to copy scales for several K steps at once */
+    bool pads_six_bits;    /* in LDS along k too, as the loops of version 1 schedules do */
     bool keeps_short_sums; /* that Multiplies leave, and does not promote them */
     /* K loops and Multiplies sum from the highest k down, so the K step does not change the order.
      */

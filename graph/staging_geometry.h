@@ -13,6 +13,7 @@ typedef struct {
     int size[2], inner;
     bool swizzled;
     bool narrow; /* its rows in memory are shorter than one access */
+    bool padded; /* six-bit elements are, whichever way they are read */
 } StagedTile;
 
 static inline bool rows_are_narrow(const Target *target, int inner, int64_t ld_bytes) {
@@ -24,6 +25,10 @@ static inline int lds_bits(int bits, int inner) {
     return bits == 6 && inner == 0 ? 8 : bits;
 }
 
+static inline int staged_bits(const StagedTile *tile) {
+    return lds_bits(tile->bits, tile->padded ? 0 : tile->inner);
+}
+
 /* Others stay packed, and are swizzled in pairs of fragments: the least that is whole copies. */
 enum { SIX_BIT_COLUMN_BYTES = 48 };
 
@@ -32,8 +37,8 @@ static inline int staged_rows(const StagedTile *tile) {
 }
 
 static inline int staged_row_bytes(const Target *target, const StagedTile *tile) {
-    int bytes = tile->size[tile->inner] * (tile->swizzled ? SWIZZLED_ROWS : 1) *
-                lds_bits(tile->bits, tile->inner) / 8;
+    int bytes =
+        tile->size[tile->inner] * (tile->swizzled ? SWIZZLED_ROWS : 1) * staged_bits(tile) / 8;
     return tile->narrow ? MIN(bytes, target->access_bytes * (tile->bits == 6 ? 2 : 1)) : bytes;
 }
 
@@ -65,7 +70,7 @@ static inline Chunk single_element(int bits) {
 static inline Chunk widest_chunk(const Target *target, const StagedTile *tile, int threads) {
     if (tile->narrow)
         return single_element(tile->bits);
-    if (lds_bits(tile->bits, tile->inner) != tile->bits)
+    if (staged_bits(tile) != tile->bits)
         return (Chunk){12, 16};
     int row_bytes = staged_row_bytes(target, tile);
     int bytes = tile->swizzled && tile->size[1] < SWIZZLED_BLOCKS ? 2 : lds_column_bytes(row_bytes);

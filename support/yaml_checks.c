@@ -12,12 +12,13 @@ void yaml_try(const Yaml *yaml, const YamlNode *node, HeddleStatus status) {
         arena_escape(yaml->arena, status);
 }
 
-void yaml_check_version(const Yaml *yaml, const YamlNode *map, int newest) {
+int yaml_check_version(const Yaml *yaml, const YamlNode *map, int newest) {
     const YamlNode *node = yaml_find(map, "version");
     int64_t version = node ? yaml_integer_in(yaml, node, "'version'", 1, INT32_MAX) : 1;
     if (version > newest)
         yaml_fail(yaml, node, "the file has version %d, and this Heddle reads up to version %d",
                   (int)version, newest);
+    return (int)version;
 }
 
 size_t yaml_choice(const Yaml *yaml, const YamlNode *node, const char *what,

@@ -7,8 +7,8 @@
 /* Unless `status` is HEDDLE_OK, fails with the last error message, placed at `node`. */
 void yaml_try(const Yaml *yaml, const YamlNode *node, HeddleStatus status);
 
-/* The map's `version` is absent, or from 1 to `newest`. */
-void yaml_check_version(const Yaml *yaml, const YamlNode *map, int newest);
+/* The map's `version`, which is 1 if absent, and may not pass `newest`. */
+int yaml_check_version(const Yaml *yaml, const YamlNode *map, int newest);
 
 /* The position of the node's text in `names`, which ends in NULL. `what` is a noun for one. */
 size_t yaml_choice(const Yaml *yaml, const YamlNode *node, const char *what,

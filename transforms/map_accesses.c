@@ -35,9 +35,11 @@ static int run_elements(const Graph *graph, ValueId value, int inner) {
     bool packed = value_element_bits(graph, value) == type_bits(value_at(graph, value)->type);
     if (layout_of(graph, value)->run_axis != inner || !packed)
         return 1;
-    /* No shorter run of six-bit elements is whole registers at an aligned address. */
+    /* No shorter run of packed six-bit elements is whole registers at an aligned address. */
     int bits = type_bits(value_at(graph, value)->type);
-    return MIN(value_run(graph, value), bits == 6 ? 32 : graph->target->access_bytes * 8 / bits);
+    int six_bit_run = graph->pads_six_bits ? 16 : 32;
+    return MIN(value_run(graph, value),
+               bits == 6 ? six_bit_run : graph->target->access_bytes * 8 / bits);
 }
 
 /* Whether the tensor has another row, of at least `width` elements. */

@@ -13,21 +13,26 @@ StagedTile buffer_geometry(const Graph *graph, const Buffer *buffer, const Tenso
                         buffer->swizzled,
                         source &&
                             rows_are_narrow(graph->target, source->inner,
-                                            expr_at(&graph->exprs, source->ld_bytes)->bounds.max)};
+                                            expr_at(&graph->exprs, source->ld_bytes)->bounds.max),
+                        graph->pads_six_bits};
 }
 
 void buffer_shape(const Graph *graph, Buffer *buffer, const Tensor *source) {
     StagedTile tile = buffer_geometry(graph, buffer, source);
+    buffer->padded = staged_bits(&tile) != tile.bits;
     buffer->rows = staged_rows(&tile);
     buffer->row_bytes = staged_row_bytes(graph->target, &tile);
+}
+
+static int buffer_bits(const Buffer *buffer) {
+    return buffer->padded ? 8 : type_bits(buffer->type);
 }
 
 Panel buffer_panel(const Buffer *buffer) {
     if (buffer->bundle_steps)
         return (Panel){4, buffer->bundle_steps * buffer->size[1] / 4};
-    int column_bytes = lds_bits(type_bits(buffer->type), buffer->inner) == 6
-                           ? SIX_BIT_COLUMN_BYTES
-                           : lds_column_bytes(buffer->row_bytes);
+    int column_bytes =
+        buffer_bits(buffer) == 6 ? SIX_BIT_COLUMN_BYTES : lds_column_bytes(buffer->row_bytes);
     int columns = buffer->row_bytes / column_bytes;
     /* A panel of 128 bytes is one cache line, and few swizzled addresses serve all reads. Reads of
      * single wide elements from rows far apart, and of pre-swizzled scales, need all the banks. */
@@ -68,8 +73,7 @@ Place place_of_element(Graph *graph, BufferId id, const DimId axis[2]) {
         return (Place){axis[0], coordinates_join_constant(&graph->coordinates, "byte",
                                                           DIMS(buffer->ring_position, axis[1]),
                                                           SIZES(buffer->size[1], 1))};
-    int bits = lds_bits(type_bits(buffer->type), buffer->inner),
-        held = buffer->row_bytes * 8 / bits;
+    int bits = buffer_bits(buffer), held = buffer->row_bytes * 8 / bits;
     DimId digits[2] = {{0}, axis[buffer->inner]};
     /* A row cut short repeats: what lies past it is past the tensor's edge too. */
     if (held < buffer->size[buffer->inner])
@@ -115,7 +119,7 @@ DimId memory_byte_of(Graph *graph, BufferId id, DimId byte, DimId *block) {
                                                        DIMS(digits[1], digits[2], digits[4]),
                                                        SIZES(64, 4, 1));
     }
-    if (lds_bits(type_bits(buffer->type), buffer->inner) == type_bits(buffer->type))
+    if (!buffer->padded)
         return byte;
     coordinates_flatten(coordinates, byte, SIZES(16), digits);
     return coordinates_join_constant(coordinates, "byte", DIMS(digits[0], digits[1]), SIZES(12, 1));

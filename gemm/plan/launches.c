@@ -68,9 +68,11 @@ static OperandClass *classify(const Planner *planner, GemmClass *kernel, GemmOpe
 static void classify_in_loop(const Planner *planner, GemmClass *kernel, GemmOperand operand,
                              const LoopOperand *read) {
     int side = operand_rows[operand].side, access = planner->target->access_bytes;
-    int run = read->bits == 6 ? (read->k_inner ? 64 : 16) : access * 8 / read->bits;
+    int run =
+        read->bits == 6 ? (read->k_inner && !read->padded ? 64 : 16) : access * 8 / read->bits;
     OperandClass *class = classify(planner, kernel, operand, read->ld_bytes);
     class->aligned = read->aligned;
+    kernel->pads_six_bits |= read->padded;
     if (rows_are_narrow(planner->target, read->k_inner, read->ld_bytes))
         class->ld_class = LD_NARROW;
     if (!read->swizzled)

@@ -13,6 +13,7 @@ typedef struct {
     int64_t ld_bytes;
     bool k_inner, swizzled;
     bool aligned; /* every stored row starts where a copy straight to LDS can */
+    bool padded;  /* as in a StagedTile */
 } LoopOperand;
 
 typedef struct TargetPlanner TargetPlanner;
@@ -116,7 +117,8 @@ static inline StagedTile staged_tile(const HeddleConfig *config, int side,
     return (StagedTile){operand->bits,
                         {side ? config->tile_n : config->tile_m, config->tile_k / operand->block},
                         operand->k_inner,
-                        .swizzled = operand->swizzled};
+                        .swizzled = operand->swizzled,
+                        .padded = operand->padded};
 }
 
 /* search.c */

@@ -24,7 +24,8 @@ static LoopOperand loop_operand(const Planner *planner, GemmOperand operand, Hed
                          .ld_bytes = storage_ld_bytes(storage),
                          .k_inner = storage->inner,
                          .swizzled = storage->shape == SHAPE_SWIZZLED,
-                         .aligned = rows_are_aligned(planner, operand)};
+                         .aligned = rows_are_aligned(planner, operand),
+                         .padded = planner->machine->pads_six_bits && type_bits(type) == 6};
 }
 
 static HeddleStatus describe_side(Planner *planner, int side) {

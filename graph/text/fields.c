@@ -62,7 +62,7 @@ const Field kernel_fields[] = {
     GIVEN(name), GIVEN(target), GIVEN(last_pass, .key = "after"), GIVEN(waves, .min = 1, .max = 64),
     GIVEN(waves_k, .min = 1, .max = 16), GIVEN(matrix_rows, .max = 256),
     GIVEN(stages, .max = 16), GIVEN(bundles_scales), GIVEN(keeps_short_sums), GIVEN(descends_k),
-    GIVEN(ping_pong),
+    GIVEN(ping_pong), GIVEN(pads_six_bits),
     GIVEN(lends_registers), GIVEN(cluster, .min = 1, .max = 8), GIVEN(resident, .min = 1, .max = 32),
     GIVEN(argument_bytes, .max = LAST_ARGUMENT_OFFSET + 8), LOWERED(producer_waves, .max = 64), LOWERED(lds_bytes),
     ELSEWHERE(arena), ELSEWHERE(control), ELSEWHERE(operations), ELSEWHERE(exprs),
@@ -120,7 +120,8 @@ static const Field value_fields[] = {
 #define RECORD Buffer
 static const Field buffer_fields[] = {
     ELSEWHERE(name), GIVEN(type, .choice = element_type_name), GIVEN(size, SIDE), LOWERED(inner, AXIS),
-    LOWERED(rows), LOWERED(row_bytes), LOWERED(swizzled), LOWERED(follows_k), LOWERED(stages),
+    LOWERED(rows), LOWERED(row_bytes), LOWERED(swizzled), LOWERED(padded),
+    LOWERED(follows_k), LOWERED(stages),
     LOWERED(bundle_steps), LOWERED(ring_position), LOWERED(read_row), LOWERED(alignment),
     {0}};
 #undef RECORD

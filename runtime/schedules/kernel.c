@@ -149,6 +149,7 @@ void schedule_kernel_read(const Yaml *yaml, ScheduleKernel *kernel) {
     if (target_find(yaml_text(yaml, arch, "arch", ""), &kernel->machine.target) != HEDDLE_OK)
         yaml_fail(yaml, arch, "%s", heddle_error_message());
     kernel->machine.cu_count = kernel->machine.target->cu_count;
+    kernel->machine.pads_six_bits = yaml_check_version(yaml, yaml->root, SCHEDULE_VERSION) == 1;
     HeddleConfig config = read_config(yaml, map);
     HeddleGemm gemm = read_product(yaml, map);
     read_example(yaml, yaml_map(yaml, yaml_find(yaml->root, "problem"), "'problem'"), &gemm);

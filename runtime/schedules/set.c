@@ -223,6 +223,13 @@ static HeddleStatus check_order_is_free(const KernelQuestion *question) {
         "a batch-invariant GEMM takes no custom schedule, which would sum in its own order");
 }
 
+static HeddleStatus plan_for(const LoadedSchedule *schedule, const KernelQuestion *question,
+                             HeddleConfig config, Plan *plan) {
+    Machine machine = *question->machine;
+    machine.pads_six_bits = schedule->example.pads_six_bits;
+    return plan_gemm(question->problem, &machine, &config, plan);
+}
+
 static HeddleStatus choose_demanded(const LoadedSchedule *schedule, const KernelQuestion *question,
                                     const char *product, Choice *choice, Plan *plan) {
     TRY(check_order_is_free(question));
@@ -233,6 +240,8 @@ static HeddleStatus choose_demanded(const LoadedSchedule *schedule, const Kernel
     HeddleConfig wanted = with_loop_of(schedule, *question->wanted);
     TRY(selector_choose(question->selector, question->problem, question->machine, &wanted,
                         question->why, choice, plan));
+    if (schedule->example.pads_six_bits)
+        TRY(plan_for(schedule, question, plan->config, plan));
     attach(schedule, choice, plan);
     return HEDDLE_OK;
 }
@@ -242,9 +251,8 @@ static HeddleStatus plan_matched(const LoadedSchedule *schedule, const KernelQue
                                  const HeddleConfig *fixed, Plan *plan) {
     TRY(check_order_is_free(question));
     TRY(check_config(schedule, fixed));
-    HeddleConfig config = with_loop_of(schedule, plan->config);
     Plan with_it;
-    TRY(plan_gemm(question->problem, question->machine, &config, &with_it));
+    TRY(plan_for(schedule, question, with_loop_of(schedule, plan->config), &with_it));
     if (!copies_alike(&schedule->example, &with_it.launches[plan_main_launch(&with_it)].kernel))
         return fail(HEDDLE_INVALID,
                     "its example's operands have another alignment or leading dimension");

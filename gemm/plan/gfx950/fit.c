@@ -68,7 +68,7 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
         out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
         out->bundle_steps[side] = ring.bundle_steps;
     }
-    int bits = lds_bits(tile.bits, tile.inner);
+    int bits = staged_bits(&tile);
     bool k_inner = planner->operands[side].k_inner;
     if (planner->gemm->k * bits / operand->block % 128 || !k_inner)
         out->patches +=
