@@ -11,7 +11,7 @@
 
 static void add_csv_field(Text *text, const char *field) {
     bool quoted = strpbrk(field, ",\"#") != NULL;
-    text_add(text, text->chars.at ? "," : "");
+    text_add(text, text->chars.capacity ? "," : "");
     text_add(text, quoted ? "\"" : "");
     for (; *field; field++)
         text_append(text, *field == '"' ? "\"\"" : field, *field == '"' ? 2 : 1);

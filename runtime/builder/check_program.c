@@ -118,7 +118,7 @@ static void check_tma(const Checker *checker, OpKind kind, const Tile *tile) {
     if (!size[0] && !size[1] && !tensor->map_offset && !tensor->edge_map_offset)
         return;
     require(checker,
-            tensor->ld_bytes.index && !tensor->indices.index && size[!inner] &&
+            tensor->ld_bytes.index && !tensor->indices.index && size[0] && size[1] &&
                 size[inner] * type_bits(tensor->type) == 8 * graph->target->tma_row_bytes,
             "TMA tiles have the target's rows, and are of a matrix");
     int stride = MAX(tensor->sharer_stride, 1), bits = type_bits(tensor->type);

@@ -42,14 +42,14 @@ Test(cuda, edges_are_exact) {
         "-r f8_r --d_type f32_r --transB T -m 70 -n 33 -k 300 --workspace 0",
         "-r bf16_r --transA T -m 65 -n 33 -k 93 --lda 96 --ldb 96",
         "-r f16_r -m 33 -n 17 -k 400 --split-k 3",
-        "-r f16_r --transA T -m 704 -n 900 -k 200 --tile 128x136 --cluster 2x4 --ping-pong 1 "
-        "--persistent 16",
-        "-r f16_r --transA T -m 704 -n 300 -k 1000 --tile 128x72 --cluster 2x2 --stream-k 20 "
-        "--ping-pong 1",
-        "-r f16_r --d_type f32_r -m 704 -n 900 -k 200 --beta 1 --c_equal_d --tile 128x88 --stages "
-        "5 --ping-pong 1 --persistent 5",
-        "-r f16_r --transB T -m 704 -n 904 -k 64 --beta -2 --tile 256x192 --cluster 4x1 "
-        "--persistent 4",
+        ("-r f16_r --transA T -m 704 -n 900 -k 200 --tile 128x136 --cluster 2x4 --ping-pong 1 "
+         "--persistent 16"),
+        ("-r f16_r --transA T -m 704 -n 300 -k 1000 --tile 128x72 --cluster 2x2 --stream-k 20 "
+         "--ping-pong 1"),
+        ("-r f16_r --d_type f32_r -m 704 -n 900 -k 200 --beta 1 --c_equal_d --tile 128x88 --stages "
+         "5 --ping-pong 1 --persistent 5"),
+        ("-r f16_r --transB T -m 704 -n 904 -k 64 --beta -2 --tile 256x192 --cluster 4x1 "
+         "--persistent 4"),
         "-r f16_r -m 33 -n 17 -k 40 --alpha 0",
         "-r f16_r -m 33 -n 17 -k 0 --beta 2",
         "-r bf16_r -m 1 -n 1 -k 1",

@@ -17,7 +17,7 @@ typedef struct {
 } Shares;
 
 static int common_divisor(int a, int b) {
-    return b ? common_divisor(b, a % b) : a;
+    return b ? common_divisor(b, a % b) : MAX(a, 1);
 }
 
 /* Neighbours differ along `along`, after `beside` of them that differ across it. False if the

@@ -141,12 +141,11 @@ static bool find_feed(Rewrite *body, Feed *feed) {
         if (from->tensor.inner || from->tensor.tma_tile[axis] != to->tensor.tma_tile[axis] ||
             from->size[axis] != to->size[axis])
             return false;
+    int columns = to->tensor.tma_tile[1];
     *feed = (Feed){body, load->tile, load->result.value, .strip = -1};
-    feed->slots =
-        result_slots(graph, store->buffer, *layout_of(graph, feed->value), to->tensor.tma_tile[1]);
+    feed->slots = result_slots(graph, store->buffer, *layout_of(graph, feed->value), columns);
     feed->fragments = feed->slots.layout.count[0] / FRAGMENT_LANE_ROWS;
-    feed->strips =
-        (int)ceil_div(feed->slots.layout.count[1] * FRAGMENT_LANE_COLUMNS, feed->slots.columns);
+    feed->strips = (int)ceil_div(feed->slots.layout.count[1] * FRAGMENT_LANE_COLUMNS, columns);
     feed->in_flight = feed->slots.layout.unrolls_across
                           ? MIN(feed->slots.count / feed->fragments, MOST_STRIPS_IN_FLIGHT)
                           : 0;
