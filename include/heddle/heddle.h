@@ -141,7 +141,7 @@ HEDDLE_API int heddle_epilogue_binary(HeddleEpilogue *epilogue, HeddleStepKind k
 typedef struct {
     uint8_t a, b, c, d, bias, scale_a, scale_b, scale_c, scale_d;
     uint8_t input[HEDDLE_MAX_EPILOGUE_INPUTS];
-    uint8_t reserved[17]; /* for later operands: the struct cannot grow inside HeddleGemm */
+    uint8_t reserved[9]; /* for later operands: the struct cannot grow inside HeddleGemm */
 } HeddleAlignments;
 
 /* D = scaleD * epilogue(activation(alpha * scaleA * scaleB * op(A) op(B) + beta * scaleC * C +
