@@ -120,12 +120,16 @@ HeddleStatus query_plan(const Query *query, const HeddleConfig *offered, Plan *p
 
 HeddleStatus query_check_override(const Problem *problem, const Gpu *gpu,
                                   const HeddleConfig *config) {
-    Problem roomy = *problem;
-    roomy.gemm.workspace_bytes = INT64_MAX;
+    Problem offered = *problem;
     HeddleConfig nothing_fixed = HEDDLE_CONFIG_INIT;
+    Query query = {.problem = &offered, .gpu = gpu, .wanted = &nothing_fixed};
     Plan plan;
-    return query_plan(&(Query){.problem = &roomy, .gpu = gpu, .wanted = &nothing_fixed}, config,
-                      &plan);
+    /* Most need no workspace, and without one no time goes into weighing repacking. */
+    offered.gemm.workspace_bytes = 0;
+    if (query_plan(&query, config, &plan) == HEDDLE_OK)
+        return HEDDLE_OK;
+    offered.gemm.workspace_bytes = INT64_MAX;
+    return query_plan(&query, config, &plan);
 }
 
 void report(const HeddleReporter *reporter, const char *format, ...) {
