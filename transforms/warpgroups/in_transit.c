@@ -17,7 +17,7 @@ typedef struct {
 } Shares;
 
 static int common_divisor(int a, int b) {
-    return b ? common_divisor(b, a % b) : MAX(a, 1);
+    return b ? common_divisor(b, a % b) : a;
 }
 
 /* Neighbours differ along `along`, after `beside` of them that differ across it. False if the
@@ -28,7 +28,7 @@ static bool share_out(Graph *graph, const int size[2], int along, int beside, Sh
     int *threads = shares->threads;
     int lanes = common_divisor(blocks[along], graph->target->lanes);
     threads[!along] = common_divisor(blocks[!along], graph_threads(graph) / lanes);
-    threads[along] = graph_threads(graph) / threads[!along];
+    threads[along] = MAX(graph_threads(graph) / threads[!along], 1);
     for (int axis = 0; axis < 2; axis++) {
         shares->count[axis] = size[axis] / threads[axis];
         if (size[axis] % (threads[axis] * shares->block[axis]))
