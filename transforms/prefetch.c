@@ -203,37 +203,61 @@ static uint32_t loads_to_hoist(const Graph *graph, NodeList loop, const NodeId *
     return (uint32_t)(node - after);
 }
 
-static bool any_touches(const Graph *graph, const NodeId *node, const NodeId *end, ValueId value) {
+static bool any_touches(Graph *graph, const NodeId *node, const NodeId *end, ValueId value) {
     bool touches = false;
     for (; node < end; node++) {
         touches |= operation_at(graph, *node)->result.value.index == value.index;
         EACH_OPERAND (operand, operation_at(graph, *node))
             touches |= operand->value.index == value.index;
+        for (EdgeKind side = EDGE_BODY;
+             kind_has(kind_of(graph, *node), HAS_BODY) && side <= EDGE_ELSE; side++) {
+            NodeList inside = graph_body(graph, *node, side);
+            touches |=
+                inside.count && any_touches(graph, inside.at, inside.at + inside.count, value);
+        }
     }
     return touches;
 }
 
 /* Moves those that start at `after` back to `to`. */
-static void move_loads(const Graph *graph, NodeList loop, NodeId *to, NodeId *after,
-                       const NodeId *end) {
+static void move_loads(Graph *graph, NodeList loop, NodeId *to, NodeId *after, const NodeId *end) {
     for (uint32_t i = loads_to_hoist(graph, loop, after, end); i; i--, after++, to++) {
         NodeId load = *after;
         if (any_touches(graph, to, after, operation_at(graph, load)->result.value))
             return;
+        EACH_OPERAND (index, operation_at(graph, load))
+            if (any_touches(graph, to, after, index->value))
+                return;
         memmove(to + 1, to, (size_t)(after - to) * sizeof *to);
         *to = load;
     }
 }
 
-/* Waves that share K first add up their sums, through LDS. */
-static void hoist_over_shared_sum(const Graph *graph, NodeList loop, NodeId *first,
-                                  const NodeId *end) {
+/* Whether a load may pass it. One that depends on a store has a SYNC_MEMORY before it. */
+static bool only_computes(Graph *graph, NodeId node) {
+    OpKind kind = kind_of(graph, node);
+    if (!kind_has(kind, HAS_BODY))
+        return kind == OP_ASSIGN || kind == OP_MULTIPLY || kind == OP_STORE_LDS ||
+               kind == OP_LOAD_LDS || is_handover(graph, node);
+    bool computes = !is_k_loop(graph, node);
+    for (EdgeKind side = EDGE_BODY; side <= EDGE_ELSE; side++) {
+        NodeList inside = graph_body(graph, node, side);
+        VEC_EACH (child, inside)
+            computes &= kind_of(graph, *child) == OP_LOAD_TILED || only_computes(graph, *child);
+    }
+    return computes;
+}
+
+/* Waves that share K first add up their sums through LDS, and a branch on the sums may redo them.
+ */
+static void hoist_over_completion(Graph *graph, NodeList loop, NodeId *first, const NodeId *end) {
+    bool completes_sums = graph->waves_k > 1;
     NodeId *after = first;
-    while (after < end &&
-           (kind_of(graph, *after) == OP_ASSIGN || kind_of(graph, *after) == OP_STORE_LDS ||
-            kind_of(graph, *after) == OP_LOAD_LDS || is_handover(graph, *after)))
-        after++;
-    move_loads(graph, loop, first, after, end);
+    for (; after < end && only_computes(graph, *after); after++)
+        completes_sums |= kind_of(graph, *after) == OP_CONDITIONAL &&
+                          operation_at(graph, *after)->operands[0].value.index;
+    if (completes_sums)
+        move_loads(graph, loop, first, after, end);
 }
 
 /* Where a producer feeds the loop, only its last Wait and Signals come between. */
@@ -260,8 +284,7 @@ static void pipeline_loops(Rewrite *outer) {
         if (can_pipeline(graph, body)) {
             Rewrite inner = {.graph = graph};
             plan_slots(&pipeline, body);
-            if (graph->waves_k > 1)
-                hoist_over_shared_sum(graph, body, node + 1, end);
+            hoist_over_completion(graph, body, node + 1, end);
             pipeline.hoisted = (NodeList){node + 1, loads_to_hoist(graph, body, node + 1, end)};
             add_prologue(&pipeline, outer);
             VEC_EACH (slot, pipeline.slots) {

@@ -114,6 +114,46 @@ Test(effects, loads_see_the_stores_of_other_waves) {
     }
 }
 
+static double product_of_numbers(int element, int k) {
+    double sum = 0;
+    while (k--)
+        sum += number(k * SIDE + element % SIDE) * number(k * SIDE + element / SIDE);
+    return sum;
+}
+
+/* Other loads after a K loop are issued ahead of it. */
+Test(effects, a_load_after_a_k_loop_sees_earlier_stores) {
+    enum { K = 3 * SIDE, IN_LOOP = 0, IN_BRANCH };
+    EACH_DEVICE (device)
+        for (int where = IN_LOOP; where <= IN_BRANCH; where++) {
+            Program p = program_start(device, (HeddleBuilderOptions){0});
+            HeddleBuilder *b = p.builder;
+            void *memory;
+            HeddleTensor from = matrices(&p, HEDDLE_BF16, true, NULL),
+                         kept = matrices(&p, HEDDLE_F32, false, NULL),
+                         to = matrices(&p, HEDDLE_F32, false, &memory);
+            from.extent[1] = integer(&p, K);
+            HeddleValue sum = heddle_build_fill(b, HEDDLE_F32, WHOLE.size, integer(&p, 0));
+            HeddleTile step = WHOLE;
+            step.origin[1] = heddle_build_k_loop(b, from.extent[1], SIDE);
+            HeddleValue left = heddle_build_load(b, &from, &step);
+            heddle_build_multiply(
+                b, &(HeddleMultiply){{left, heddle_build_load(b, &from, &step)}, sum});
+            if (where == IN_LOOP)
+                heddle_build_store(b, &kept, &WHOLE, sum);
+            heddle_build_end_loop(b);
+            if (where == IN_BRANCH) {
+                heddle_build_if(b, apply(&p, heddle_build_workgroup(b, 0), '<', integer(&p, 1)));
+                heddle_build_store(b, &kept, &WHOLE, sum);
+                heddle_build_end_if(b);
+            }
+            store(&p, &to, WHOLE,
+                  apply(&p, loaded(&p, &kept, WHOLE), '+', heddle_build_element(b, sum)));
+            run(&p, 1, HEDDLE_F32, memory);
+            EXPECT_RESULTS(ELEMENTS, 2 * product_of_numbers(i, K));
+        }
+}
+
 Test(effects, the_last_workgroup_to_arrive_sums_the_others_results) {
     EACH_DEVICE (device) {
         Program p = program_start(device, (HeddleBuilderOptions){0});
