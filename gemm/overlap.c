@@ -23,10 +23,6 @@ typedef struct {
     int64_t low, high;
 } Window;
 
-static int64_t gcd(int64_t a, int64_t b) {
-    return b ? gcd(b, a % b) : a;
-}
-
 static void add_term(Terms *terms, int64_t step, int64_t count) {
     if (!step || count == 1)
         return;

@@ -15,6 +15,10 @@ static inline int64_t round_up(int64_t value, int64_t step) {
     return ceil_div(value, step) * step;
 }
 
+static inline int64_t gcd(int64_t a, int64_t b) {
+    return b ? gcd(b, a % b) : a;
+}
+
 static inline bool is_power_of_two(int64_t value) {
     return value > 0 && (value & (value - 1)) == 0;
 }

@@ -6,6 +6,7 @@
 #include "transforms/storage.h"
 #include "transforms/warpgroups/passes.h"
 
+#include "support/integers.h"
 #include "support/types.h"
 
 enum { WORD_BYTES = 4 };
@@ -16,18 +17,14 @@ typedef struct {
     DimId thread[2];
 } Shares;
 
-static int common_divisor(int a, int b) {
-    return b ? common_divisor(b, a % b) : a;
-}
-
 /* Neighbours differ along `along`, after `beside` of them that differ across it. False if the
  * threads cannot share the tile evenly. */
 static bool share_out(Graph *graph, const int size[2], int along, int beside, Shares *shares) {
     Coordinates *coordinates = &graph->coordinates;
     int blocks[] = {size[0] / shares->block[0], size[1] / shares->block[1]};
     int *threads = shares->threads;
-    int lanes = common_divisor(blocks[along], graph->target->lanes);
-    threads[!along] = common_divisor(blocks[!along], graph_threads(graph) / lanes);
+    int lanes = (int)gcd(blocks[along], graph->target->lanes);
+    threads[!along] = (int)gcd(blocks[!along], graph_threads(graph) / lanes);
     threads[along] = MAX(graph_threads(graph) / threads[!along], 1);
     for (int axis = 0; axis < 2; axis++) {
         shares->count[axis] = size[axis] / threads[axis];
@@ -37,7 +34,7 @@ static bool share_out(Graph *graph, const int size[2], int along, int beside, Sh
     DimId digits[3];
     coordinates_flatten(coordinates,
                         coordinates_tile(coordinates, "thread", DIMS(graph->wave, graph->lane)),
-                        SIZES(threads[along], common_divisor(threads[!along], beside)), digits);
+                        SIZES(threads[along], (int)gcd(threads[!along], beside)), digits);
     shares->thread[along] = digits[1];
     shares->thread[!along] = coordinates_tile(coordinates, "thread", DIMS(digits[0], digits[2]));
     return true;
