@@ -96,10 +96,12 @@ static Need partial_write_need(const EmuInstruction *first) {
     const EmuOperand *written = &first->operands[0];
     if (first->traits & IS_PARTIAL_WRITE && (first->traits & IS_SDWA || written->shift))
         return firm(1);
-    /* LLVM has no wait after a conversion into the low half, and the ISA none after v_pk_*_f32.
-     * LLVM's follows from the bit that op_sel_hi[0] shares with a destination's op_sel. */
+    /* LLVM has no wait after a conversion into the low half, and the ISA none after v_pk_* or
+     * v_fma_mix*. LLVM's follows from the bit that op_sel_hi[0] shares with a destination's op_sel.
+     */
     bool narrow_convert = first->traits & IS_PARTIAL_WRITE && written->type.bits <= 8;
-    bool packed = first->traits & IS_PACKED_32 && first->modifiers.op_sel_hi & 1;
+    bool packed = (first->traits & (IS_PACKED | IS_PACKED_32) || is_named(first, "v_fma_mix")) &&
+                  first->modifiers.op_sel_hi & 1;
     return disputed(narrow_convert || packed);
 }
 
@@ -234,11 +236,12 @@ static void check_masks(const EmuWave *wave, const EmuInstruction *in) {
 }
 
 static void check_hardware_register(EmuWave *wave, const EmuInstruction *in) {
-    bool sets = is_named(in, "s_setreg");
+    bool sets_vskip = is_named(in, "s_setvskip"), sets = sets_vskip || is_named(in, "s_setreg");
     if (!sets && !is_named(in, "s_getreg"))
         return;
     const EmuInstruction *setter = recent(wave, wave->set_register);
-    if (setter && (setter->immediate & 63) == (in->immediate & 63))
+    if (setter && (setter->immediate & 63) == (in->immediate & 63) &&
+        !(sets && (sets_vskip || is_named(setter, "s_setvskip"))))
         require(wave, in, wave->set_register, firm(2), "uses the hardware register", -1);
     if (sets)
         wave->set_register = (Moment){in->index, wave->clock + 1, wave->slots + 1};

@@ -36,6 +36,7 @@ void report_taint(EmuWave *wave, const EmuInstruction *in, Origin origin, const 
         [DOUBT_PARTIAL_LANE] = "what a lane that is partly in range loads to LDS",
         [DOUBT_UNALIGNED_SOURCE] = "a load to LDS from an address that is no multiple of 4",
         [DOUBT_NAN_SCALE] = "a NaN scale on a block of zeros",
+        [DOUBT_NAN_DIVISOR] = "a NaN scale in a conversion to a narrow float",
         [DOUBT_SCALE_OVERFLOW] = "two scales whose product overflows",
         [DOUBT_PARTIAL_SWAP] = "a lane swap with lanes off in EXEC"};
     const EmuInstruction *reader = &wave->kernel->code[origin.reader - 1];

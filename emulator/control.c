@@ -100,10 +100,25 @@ static void set_mode(EmuWave *wave, const EmuInstruction *in) {
     require_written(wave, in, &in->operands[0], 1, "MODE");
     if (wave->probing)
         return;
-    wave->mode =
-        (wave->mode & ~field) | ((uint32_t)scalar_read(wave, &in->operands[0]) << shift & field);
+    uint32_t changed =
+        (wave->mode ^ (uint32_t)scalar_read(wave, &in->operands[0]) << shift) & field;
+    if (changed & MODE_VSKIP)
+        emu_unsupported(wave, in, "the emulator changes VSKIP only by s_setvskip");
+    wave->mode ^= changed;
     if (wave->mode & MODE_ROUNDING)
         emu_unsupported(wave, in, "the emulator only rounds to nearest");
+}
+
+static void set_vskip(EmuWave *wave, const EmuInstruction *in) {
+    if (wave->probing)
+        return;
+    const EmuOperand *bits = &in->operands[0];
+    uint32_t bit = 1U << scalar_read(wave, &in->operands[1]) % 32;
+    require_written(wave, in, &in->operands[1], 1, "VSKIP");
+    if (bits->count && wave->taint[bits->first] & bit)
+        require_written(wave, in, bits, 1, "VSKIP");
+    wave->mode &= ~(uint32_t)MODE_VSKIP;
+    wave->mode |= scalar_read(wave, bits) & bit ? MODE_VSKIP : 0;
 }
 
 static void set_index(EmuWave *wave, const EmuInstruction *in) {
@@ -156,6 +171,7 @@ static const struct {
     {"s_getreg_b32", get_mode, EMU_SALU, true, 0},
     {"s_setreg_b32", set_mode, EMU_SALU, false, 0},
     {"s_setreg_imm32_b32", set_mode, EMU_SALU, false, 0},
+    {"s_setvskip", set_vskip, EMU_SALU, false, 0},
     {"s_set_gpr_idx_on", start_indexing, EMU_SALU, false, REG_M0},
     {"s_set_gpr_idx_idx", set_index, EMU_SALU, false, REG_M0},
     {"s_set_gpr_idx_off", stop_indexing, EMU_SALU, false, 0},
@@ -175,6 +191,8 @@ bool decode_control(EmuInstruction *in, const Name *name) {
     if (implicit)
         add_implicit_operand(in, implicit, implicit == REG_VCC || implicit == REG_EXEC ? 2 : 1,
                              implicit == REG_M0 ? READS | WRITES : READS);
+    if (in->execute == set_vskip)
+        in->immediate = HARDWARE_MODE;
     if (in->unit == EMU_NOP)
         in->immediate &= 15;
     if (in->unit == EMU_WAITCNT) {

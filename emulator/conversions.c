@@ -11,47 +11,74 @@ static bool has_two_sources(const EmuInstruction *in) {
     return in->immediate == 2 && in->type.real == HEDDLE_F32;
 }
 
-static void read_words(const EmuWave *wave, const EmuOperand *operand, uint64_t lane,
-                       uint32_t *words) {
-    if (!is_vector(operand))
-        words[0] = (uint32_t)scalar_read(wave, operand);
-    for (int i = 0; is_vector(operand) && i < operand->count; i++)
-        words[i] = wave->value[slot_of(operand->first + i) + lane];
+static bool is_scaled(const EmuInstruction *in) {
+    return in->named_count > 2 + has_two_sources(in);
 }
 
-static double read_element(const EmuOperand *operand, const uint32_t *words, int index) {
-    double value =
-        element_get(operand->type.real, words, operand->shift / operand->type.bits + index);
-    value = operand->absolute ? fabs(value) : value;
-    return operand->negate ? -value : value;
+/* Only a 6-bit element can lie across two registers. */
+static void read_element(const EmuWave *wave, const EmuOperand *operand, int index,
+                         double *values) {
+    int bits = operand->type.bits, first_bit = operand->shift + index * bits;
+    EmuOperand held = *operand;
+    if (is_vector(operand)) {
+        held.first += first_bit / 32;
+        held.count = first_bit % 32 + bits > 32 ? 2 : 1;
+    }
+    for (int lane = 0; lane < LANES; lane++) {
+        uint64_t code = lane_read(wave, &held, lane) >> first_bit % 32 & low_bits(bits);
+        double value = number_decode(operand->type.real, code);
+        value = operand->absolute ? fabs(value) : value;
+        values[lane] = operand->negate ? -value : value;
+    }
 }
 
-static double scale_of(const EmuWave *wave, const EmuInstruction *in, uint64_t lane) {
-    int position = 2 + has_two_sources(in);
-    if (position == in->named_count)
-        return 1;
-    double scale = number_decode(HEDDLE_E8M0, lane_read(wave, &in->operands[position], lane) >> 23);
-    return in->operands[0].type.bits < in->type.bits ? 1 / scale : scale;
+/* The scale is the exponent of an f32, read as E8M0. It divides on the way to the narrow type, and
+ * there no source says what a NaN does. */
+static void read_factors(EmuWave *wave, const EmuInstruction *in, double *factors) {
+    const EmuOperand *result = in->operands, *scale = &in->operands[in->named_count - 1];
+    bool narrows = result->type.bits < in->type.bits;
+    uint64_t doubted = 0;
+    for (int lane = 0; lane < LANES; lane++) {
+        double factor =
+            is_scaled(in) ? number_decode(HEDDLE_E8M0, lane_read(wave, scale, lane) >> 23) : 1;
+        factors[lane] = narrows ? 1 / factor : factor;
+        doubted |= (uint64_t)(narrows && isnan(factor)) << lane;
+    }
+    for (int i = 0; doubted && !wave->probing && i < result->count; i++) {
+        wave->doubt.cause = DOUBT_NAN_DIVISOR;
+        wave->doubt.lanes[i] = doubted & exec_of(wave);
+    }
+}
+
+/* fp4, fp6 and bf6 have no NaN. It saturates, as Composable Kernel's tests on the chip expect. */
+static uint64_t encode_element(const EmuWave *wave, EmuType type, double value) {
+    return encode_result(wave, type.real,
+                         type.bits < 8 && isnan(value) ? copysign(INFINITY, value) : value);
 }
 
 static void convert(EmuWave *wave, const EmuInstruction *in) {
     const EmuOperand *result = &in->operands[0];
-    EmuType to = result->type;
-    bool two = has_two_sources(in);
-    EACH_LANE (lane, exec_of(wave)) {
-        uint32_t sources[2][MAX_OPERAND_REGISTERS], words[MAX_OPERAND_REGISTERS] = {0};
-        for (int i = 0; i <= two; i++)
-            read_words(wave, &in->operands[1 + i], lane, sources[i]);
-        read_words(wave, result, lane, words);
-        double scale = scale_of(wave, in, lane);
-        for (int i = 0; i < in->immediate; i++) {
-            double value = read_element(&in->operands[1 + two * i], sources[two * i], two ? 0 : i);
-            packed_set(words, to.bits, result->shift / to.bits + i,
-                       encode_result(wave, to.real, value * scale));
+    int bits = result->type.bits, two = has_two_sources(in);
+    uint32_t words[MAX_OPERAND_REGISTERS][LANES];
+    double factors[LANES], values[LANES];
+    memcpy(words, lanes_of(wave, result->first), result->count * sizeof *words);
+    read_factors(wave, in, factors);
+    for (int i = 0; i < in->immediate; i++) {
+        read_element(wave, &in->operands[1 + two * i], two ? 0 : i, values);
+        if (two && is_scaled(in))
+            flush_inputs(wave, in, in->type, values);
+        int word = (result->shift + i * bits) / 32, shift = (result->shift + i * bits) % 32;
+        uint64_t field = low_bits(bits) << shift;
+        for (int lane = 0; lane < LANES; lane++) {
+            uint64_t code = encode_element(wave, result->type, values[lane] * factors[lane]);
+            for (int part = 0; part <= (field > UINT32_MAX); part++)
+                words[word + part][lane] = (words[word + part][lane] & ~(field >> 32 * part)) |
+                                           (uint32_t)(code << shift >> 32 * part);
         }
-        for (int i = 0; i < result->count; i++)
-            lanes_of(wave, result->first + i)[lane] = words[i];
     }
+    for (int i = 0; i < result->count; i++)
+        EACH_LANE (lane, exec_of(wave))
+            lanes_of(wave, result->first + i)[lane] = words[i][lane];
 }
 
 static int element_count(const Name *name) {

@@ -66,6 +66,7 @@ typedef enum {
     DOUBT_PARTIAL_LANE = DOUBT_FIRST,
     DOUBT_UNALIGNED_SOURCE,
     DOUBT_NAN_SCALE,
+    DOUBT_NAN_DIVISOR,
     DOUBT_SCALE_OVERFLOW,
     DOUBT_PARTIAL_SWAP
 } Cause;
@@ -110,6 +111,7 @@ enum {
     MODE_DX10_CLAMP = 1 << 8,
     MODE_FP16_OVERFLOW = 1 << 23,
     MODE_INDEXING = 1 << 27,
+    MODE_VSKIP = 1 << 28,
     M0_INDEXED_OPERANDS = 12 /* four bits: the three sources, and the result */
 };
 
@@ -241,6 +243,14 @@ static inline uint64_t lane_read(const EmuWave *wave, const EmuOperand *operand,
         return scalar_read(wave, operand);
     const uint32_t *low = wave->value + slot_of(operand->first) + lane;
     return low[0] | (operand->count > 1 ? (uint64_t)low[LANES] << 32 : 0);
+}
+
+/* Under VSKIP, vector instructions are never issued: they touch no counter and are no wait state.
+ */
+static inline void pass_skipped(EmuWave *wave) {
+    enum { SKIPPED = 1 << EMU_VALU | 1 << EMU_MFMA | 1 << EMU_LDS | 1 << EMU_VMEM };
+    while (wave->mode & MODE_VSKIP && wave->state != WAVE_ENDED && SKIPPED >> wave->next->unit & 1)
+        wave->next++;
 }
 
 static inline void do_nothing(EmuWave *wave, const EmuInstruction *in) {

@@ -84,6 +84,7 @@ HeddleStatus emu_step(EmuWorkgroup *workgroup, uint32_t wave, EmuStep *out) {
 
 void emu_jump(EmuWorkgroup *workgroup, uint32_t wave, const EmuInstruction *to) {
     workgroup->waves[wave].next = to;
+    pass_skipped(&workgroup->waves[wave]);
 }
 
 const EmuAccess *emu_locate(EmuWorkgroup *workgroup, uint32_t wave) {

@@ -32,6 +32,10 @@ static void flush(double *values, double limit) {
         values[lane] = fabs(values[lane]) < limit ? copysign(0, values[lane]) : values[lane];
 }
 
+void flush_inputs(const EmuWave *wave, const EmuInstruction *in, EmuType type, double *values) {
+    flush(values, flush_limit(wave, in, type, KEEPS_INPUTS));
+}
+
 uint64_t encode_result(const EmuWave *wave, HeddleType type, double value) {
     bool clamps = type_bits(type) == 8 || (type == HEDDLE_F16 && isfinite(value));
     return clamps && wave->mode & MODE_FP16_OVERFLOW ? number_encode_saturating(type, value)
@@ -90,7 +94,7 @@ static void fetch(const EmuWave *wave, const EmuInstruction *in, const EmuOperan
     apply_modifiers(operand, codes);
     to_numbers(operand->type, codes, out);
     if (operand->type.real)
-        flush(out->real, flush_limit(wave, in, operand->type, KEEPS_INPUTS));
+        flush_inputs(wave, in, operand->type, out->real);
 }
 
 static void round_reals(const EmuWave *wave, const EmuInstruction *in, EmuType type, double *values,

@@ -29,6 +29,9 @@ const VectorOperation *find_vector_operation(const char *stem, bool on_reals);
 
 void execute_vector(EmuWave *wave, const EmuInstruction *in);
 
+/* Makes each lane's denormal zero, unless the wave's mode keeps it. */
+void flush_inputs(const EmuWave *wave, const EmuInstruction *in, EmuType type, double *values);
+
 /* The code of a VALU result, with the wave's mode applied to overflow. */
 uint64_t encode_result(const EmuWave *wave, HeddleType type, double value);
 

@@ -78,7 +78,7 @@ static void apply_sdwa(EmuInstruction *in) {
 
 /* Each source of v_fma_mix* is an f32, or the f16 that op_sel picks. */
 static void apply_mix(EmuInstruction *in, const Name *name) {
-    int halves = MAX(in->modifiers.op_sel_hi, 0);
+    int halves = in->modifiers.op_sel_hi = MAX(in->modifiers.op_sel_hi, 0);
     in->type = signature_type('f', name);
     for (int source = 0; source < 3; source++) {
         EmuOperand *operand = &in->operands[1 + source];

@@ -222,6 +222,7 @@ static double fix_division(double quotient, double denominator, double numerator
     I(dot,           "SuuS",  dot_integers(type, i, j) + k)                                     \
     I(dotc,          "Suu+",  dot_integers(type, i, j) + k)                                     \
     I(cvt,           "ST",    a)                                                                \
+    I(cvt_off,       "uT",    number_encode(HEDDLE_F32, (double)i / 16))                        \
     I(cvt_pk,        "uTT",   saturate(i, 16, type.is_signed) | saturate(j, 16, type.is_signed) << 16) \
     I(cmp,           "mTT",   (compare_integers(type, i, j) & lanes->option) != 0)              \
     R(add,           "TTT",   x + y)                                                            \

@@ -200,4 +200,5 @@ void emu_execute(EmuWave *wave) {
     } else {
         execute_checked(wave, in);
     }
+    pass_skipped(wave);
 }

@@ -3,6 +3,7 @@
 
 #include "support/integers.h"
 #include "support/numbers.h"
+#include "tests/emulator/kernels/conversions.h"
 #include "tests/emulator/kernels/expressions.h"
 #include "tests/emulator/kernels/matrices.h"
 #include "tests/emulator/mutants.h"
@@ -102,6 +103,93 @@ Test(clang, narrow_floats) {
         cr_assert(results[i] == expected || (isnan(results[i]) && isnan(expected)),
                   "result %d of %g is %g", i % RESULTS, inputs[i / RESULTS], results[i]);
     }
+}
+
+typedef struct {
+    const char *name;
+    HeddleType wide, narrow;
+    int count, part;
+} Conversion;
+
+#define CONVERSION(name, wide, narrow, count, part) \
+    {#name, HEDDLE_##wide, HEDDLE_##narrow, count, part},
+
+/* The scale has any sign and fraction. Most wide values are near it, and some are special. */
+static Convertible draw_convertible(int exponent) {
+    static const double specials[] = {0.0, -0.0, INFINITY, -INFINITY, NAN};
+    Convertible in = {.narrow = next_random(), .old = next_random()};
+    packed_set(&in.scale, 32, 0, (next_random() & ~(0xFFU << 23)) | (uint32_t)exponent << 23);
+    for (int i = 0; i < 2; i++) {
+        double value = next_random() % 8 ? ldexp((int)(next_random() % 128) - 64,
+                                                 exponent - 140 + (int)(next_random() % 26))
+                                         : specials[next_random() % COUNT_OF(specials)];
+        in.f32[i] = (float)value;
+        element_set(HEDDLE_F16, &in.f16, i, value);
+        element_set(HEDDLE_BF16, &in.bf16, i, value);
+    }
+    return in;
+}
+
+static uint64_t widened(const Conversion *conversion, const Convertible *in, double scale) {
+    uint64_t result = in->old;
+    int first = conversion->count * type_bits(conversion->wide) < 32 ? conversion->part % 2 : 0;
+    for (int i = 0; i < conversion->count; i++)
+        element_set(conversion->wide, &result, first + i,
+                    scale * element_get(conversion->narrow, &in->narrow,
+                                        conversion->part * conversion->count + i));
+    return result;
+}
+
+static uint64_t narrowed(const Conversion *conversion, const Convertible *in, double scale) {
+    const void *source = conversion->wide == HEDDLE_F32   ? (const void *)in->f32
+                         : conversion->wide == HEDDLE_F16 ? &in->f16
+                                                          : &in->bf16;
+    uint64_t result = in->old;
+    for (int i = 0; i < 2; i++) {
+        double value = element_get(conversion->wide, source, i) / scale;
+        HeddleType type = conversion->narrow;
+        packed_set(&result, type_bits(type), 2 * conversion->part + i,
+                   number_encode(type, type == HEDDLE_F4 && isnan(value) ? 6 : value));
+    }
+    return result;
+}
+
+static bool same_numbers(HeddleType type, uint64_t left, uint64_t right) {
+    for (int i = 0, bits = type_bits(type); i < 64 / bits; i++)
+        if (packed_get(&left, bits, i) != packed_get(&right, bits, i) &&
+            !(isnan(element_get(type, &left, i)) && isnan(element_get(type, &right, i))))
+            return false;
+    return true;
+}
+
+/* Every scale is tried, except a NaN on the way down. */
+static void check_conversions(bool widens, const Conversion *conversions, size_t count) {
+    enum { THREADS = 1024 };
+    Convertible *inputs = device_array(THREADS * sizeof *inputs);
+    uint64_t (*results)[64] = device_array(THREADS * sizeof *results);
+    for (int i = 0; i < THREADS; i++)
+        inputs[i] = draw_convertible(i % 2 ? i / 2 % (255 + widens) : 120 + i / 2 % 16);
+    RUN(widens ? "widen" : "narrow", THREADS / 64, 64, inputs, results);
+    for (int thread = 0; thread < THREADS; thread++)
+        for (const Conversion *each = conversions; each < conversions + count; each++) {
+            const Convertible *in = &inputs[thread];
+            double scale = number_decode(HEDDLE_E8M0, packed_get(&in->scale, 32, 0) >> 23);
+            uint64_t got = results[thread][each - conversions],
+                     expected = (widens ? widened : narrowed)(each, in, scale);
+            if (!same_numbers(widens ? each->wide : each->narrow, got, expected))
+                cr_assert_fail("part %d of %s at scale %a is %lx, not %lx", each->part, each->name,
+                               in->scale, got, expected);
+        }
+}
+
+Test(clang, scaled_widenings) {
+    static const Conversion all[] = {WIDENINGS(CONVERSION) WIDENINGS_TO_HALF(CONVERSION)};
+    check_conversions(true, all, COUNT_OF(all));
+}
+
+Test(clang, scaled_narrowings) {
+    static const Conversion all[] = {NARROWINGS(CONVERSION)};
+    check_conversions(false, all, COUNT_OF(all));
 }
 
 Test(clang, lanes_exchange_values) {

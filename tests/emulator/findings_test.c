@@ -158,6 +158,8 @@ Test(findings, limits) {
     CHECK(cases);
 }
 
+#define TO_FP4(set_scale) \
+    set_scale "\nv_mov_b32 v2, 0\nv_cvt_scalef32_pk_fp4_f32 v2, v0, v0, v3\n" STORE("v2")
 #define SCALED(a, b)                                                                    \
     "v_mov_b64 v[4:5], 0\nv_mov_b64 v[6:7], 0\nv_mov_b32 v2, " #a "\nv_mov_b32 v3, " #b \
     "\ns_nop 1\n"                                                                       \
@@ -176,6 +178,10 @@ Test(findings, unconfirmed_behaviour_warns_when_a_result_depends_on_it) {
         {"?unconfirmed", SCALED(254, 128) STORE("a0")},
         {"?unconfirmed", SCALED(255, 127) STORE("a0")},
         {"", SCALED(255, 127)},
+        {"?unconfirmed", TO_FP4("v_mov_b32 v3, -1")},
+        {"", TO_FP4("v_mov_b32 v3, 0")},
+        {"unwritten", TO_FP4("")},
+        {"unwritten", "s_setvskip s30, 0\n"},
         {"?unconfirmed",
          "v_mov_b32 v2, 0\ns_mov_b64 exec, 1\ns_nop 0\nv_permlane16_swap_b32 v2, v0\n" STORE(
              "v2")}};

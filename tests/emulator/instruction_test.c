@@ -158,6 +158,9 @@ Test(instructions, scalar) {
         {SCALAR(
              "s_andn2_saveexec_b64 s[22:23], -1\ns_mov_b32 s20, exec_lo\ns_mov_b64 exec, s[22:23]"),
          0, 0},
+        {SET(v2, 1) "s_setvskip 4, 2\n" SET(v2, 2) "s_mov_b32 s20, 8\nds_read_b32 v2, v1\n"
+                                                   "s_setvskip 4, 3\nv_add_u32 v2, s20, v2",
+         0, 9},
         {SCALAR("s_call_b64 s[22:23], 1f\ns_branch 2f\n1:\ns_mov_b32 s20, 7\ns_setpc_b64 "
                 "s[22:23]\n2:"),
          0, 7}};
@@ -206,6 +209,38 @@ Test(instructions, vector) {
         {SET(v2, 7) "s_nop 1\nv_mov_b32_dpp v2, v0 row_ror:2", 16, 30},
         {SOURCES(30, 40, 50) "s_set_gpr_idx_on 2, gpr_idx(SRC0)\n" SET(v2, v3) "s_set_gpr_idx_off",
          0, 50}};
+    check_cases(cases, COUNT_OF(cases));
+}
+
+Test(instructions, quantised_weights_and_results) {
+    static const Case cases[] = {
+        {"v_cvt_off_f32_i4 v2, v0", 0x17, 0x3EE00000},
+        {"v_cvt_off_f32_i4 v2, v0", 0x28, 0xBF000000},
+        {SET(v3, 0x12d456) "v_cvt_off_f32_i4_sdwa v2, v3 src0_sel:BYTE_1", 0, 0x3E800000},
+        {SET(v3, 0x12d456) "v_cvt_f32_ubyte1 v2, v3", 0, 0x43540000},
+        {SET(v2, -1) SOURCES(0xf00000, 0xcc, 0xaa) "v_bitop3_b16 v2, v3, v4, v5 bitop3:0x6c "
+                                                   "op_sel:[1,0,0,1]",
+         0, 0x6CFFFF},
+        {SOURCES(0x64036405, 0x38004000, 0xe000) "v_pk_fma_f16 v2, v3, v4, v5 op_sel_hi:[1,1,0]", 0,
+         0x3E00660A},
+        {SOURCES(0x64036405, 0x6408, 0) "v_pk_add_f16 v2, v3, v4 op_sel_hi:[1,0] neg_lo:[0,1] "
+                                        "neg_hi:[0,1]",
+         0, 0xC500C200},
+        {SOURCES(0xd0, 4, 4) "v_bfe_i32 v2, v3, v4, v5", 0, 0xFFFFFFFD},
+        {SOURCES(0x7fc00000, -4.0, 2.0) "v_max3_f32 v2, |v3|, |v4|, |v5|", 0, 0x40800000},
+        /* 2^-127 over 2^-127, which the mode flushes or keeps. */
+        {SET(v2, 0) SET(v3, 0x400000) "v_cvt_scalef32_pk_fp4_f32 v2, v3, -v3, 0", 0, 0x80},
+        {SET_MODE(4, 2, 3) SET(v2, 0) SET(v3, 0x400000) "v_cvt_scalef32_pk_fp4_f32 v2, v3, -v3, 0",
+         0, 0xA2},
+        {SET_MODE(23, 1, 1) SET(v2, 0)
+             SET(v3, 0x43800000) "v_cvt_scalef32_pk_fp8_f32 v2, v3, -v3, 0.5",
+         0, 0xFE7E},
+        {"v_cvt_f32_u32 v2, v0\ns_nop 1\nv_max_f32_dpp v2, v2, v2 row_mirror", 17, 0x41F00000},
+        {SCALAR("s_bcnt1_i32_b64 s20, -2"), 0, 63},
+        {SCALAR("s_ff1_i32_b64 s20, -8"), 0, 3},
+        {SET(v3, 0x3f80c040) "global_store_dword v1, v3, s[4:5]\nbuffer_atomic_pk_add_bf16 v3, v1, "
+                             "s[8:11], 0 offen\nglobal_load_dword v2, v1, s[4:5]",
+         0, 0x4000C0C0}};
     check_cases(cases, COUNT_OF(cases));
 }
 

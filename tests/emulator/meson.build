@@ -1,9 +1,12 @@
 # Kernels in C, compiled by clang: code that neither the compiler nor the emulator had a hand in.
 clang_kernels = custom_target(output: 'kernels.co',
-  input: files('kernels/arithmetic.c', 'kernels/exchange.c', 'kernels/matrix.c'),
-  depend_files: files('kernels/device.h', 'kernels/expressions.h', 'kernels/matrices.h'),
+  input: files('kernels/arithmetic.c', 'kernels/conversions.c', 'kernels/exchange.c',
+    'kernels/matrix.c'),
+  depend_files: files('kernels/conversions.h', 'kernels/device.h', 'kernels/expressions.h',
+    'kernels/matrices.h'),
   command: [llvm_bin / 'clang', '--target=amdgcn-amd-amdhsa', '-mcpu=gfx950', '-nogpulib', '-O2',
-    '-ffreestanding', '-ffp-contract=off', '-Wall', '-Werror', '-I', meson.project_source_root(),
+    '-ffreestanding', '-ffp-contract=off', '-fno-strict-aliasing',
+    '-Wall', '-Werror', '-I', meson.project_source_root(),
     '-mllvm', '-amdgpu-kernarg-preload-count=4', '@INPUT@', '-o', '@OUTPUT@'])
 test_needs += clang_kernels
 test_libraries += declare_dependency(
