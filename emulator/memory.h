@@ -32,6 +32,11 @@ bool emu_memory_find(HeddleEmuMemory *memory, uint64_t address, uint64_t *start,
 /* The last one that starts at or below `address`, which it need not contain; or NULL. */
 const Allocation *allocation_below(const Allocations *allocations, uint64_t address);
 
+/* Whether it holds what the caller put there. */
+static inline bool allocation_is_backed(const Allocation *allocation) {
+    return allocation->kind == ALLOCATION_OWNED || allocation->kind == ALLOCATION_REGISTERED;
+}
+
 static inline bool allocation_holds(const Allocation *allocation, uint64_t address,
                                     uint64_t bytes) {
     return allocation && bytes <= allocation->bytes &&

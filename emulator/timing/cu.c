@@ -383,7 +383,7 @@ CuTime cu_run(Model *model, const CuJob *job) {
     Cu *cu = arena_new(&model->arena, Cu, 1);
     cu->model = model;
     cu->job = job;
-    memory_pipe_start(&cu->memory, model, job->busy_cus);
+    memory_pipe_start(&cu->memory, model, job->busy_cus, job->busy_in_xcd);
     Workgroup *workgroups = arena_new(&model->arena, Workgroup, job->resident);
     Wave *waves = arena_new(&model->arena, Wave, job->resident * model->waves);
     for (uint32_t i = 0; i < job->resident * model->waves; i++) {
@@ -409,4 +409,18 @@ CuTime cu_run(Model *model, const CuJob *job) {
     }
     cu->time.cycles = (double)(cu->now + 1);
     return cu->time;
+}
+
+CuJob round_of(const Model *model, const Trace *trace, uint64_t workgroups) {
+    uint32_t resident = ceil_div(workgroups, model->cu_count);
+    return (CuJob){.trace = trace,
+                   .resident = resident,
+                   .workgroups = resident,
+                   .busy_cus = (double)workgroups / resident};
+}
+
+/* Two in a row show how much of one round's end hides behind the start of the next. */
+double following_round(Model *model, CuJob round, const CuTime *first) {
+    round.workgroups *= 2;
+    return cu_run(model, &round).cycles - first->cycles + first->cut_cycles;
 }

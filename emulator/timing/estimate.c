@@ -1,6 +1,9 @@
 /* From one CU to the grid. Workgroups run in rounds that fill every CU; each kind of workgroup is
- * timed in a first round, in the rounds after it, and in a last round that is only partly full. */
+ * timed in a first round, in the rounds after it, and in a last round that is only partly full.
+ * Where index arrays steer them, they are dispatched one by one instead. */
 #include "emulator/timing/cu.h"
+#include "emulator/timing/dispatch.h"
+#include "emulator/timing/steering.h"
 #include "emulator/timing/survey.h"
 #include "emulator/timing/traffic.h"
 #include "support/float_environment.h"
@@ -17,28 +20,15 @@ typedef struct {
     HeddleEstimate *out;
 } Job;
 
-/* The busiest CU in a round of `workgroups`. */
-static CuJob round_of(const Model *model, const Trace *trace, uint64_t workgroups) {
-    uint32_t resident = ceil_div(workgroups, model->cu_count);
-    return (CuJob){.trace = trace,
-                   .resident = resident,
-                   .workgroups = resident,
-                   .busy_cus = (double)workgroups / resident};
-}
-
 /* The rounds after the first, if all the workgroups were of this kind. */
 static double later_rounds(Model *model, const Trace *trace, const CuTime *first,
                            uint64_t workgroups) {
     uint64_t slots = (uint64_t)model->cu_count * model->occupancy;
     uint64_t full_rounds = workgroups / slots;
     double cycles = 0;
-    if (full_rounds > 1) {
-        /* Two in a row show how much of one round's end hides behind the start of the next. */
-        CuJob two = round_of(model, trace, slots);
-        two.workgroups *= 2;
-        double each = cu_run(model, &two).cycles - first->cycles + first->cut_cycles;
-        cycles += each * (double)(full_rounds - 1);
-    }
+    if (full_rounds > 1)
+        cycles += following_round(model, round_of(model, trace, slots), first) *
+                  (double)(full_rounds - 1);
     if (full_rounds && workgroups % slots) {
         CuJob rest = round_of(model, trace, workgroups % slots);
         CuTime last = cu_run(model, &rest);
@@ -134,10 +124,25 @@ static CuTime explain_round(Job *job, CuJob round, uint64_t working) {
     return time;
 }
 
-static void estimate_grid(void *context) {
-    Job *job = context;
-    Model *model = &job->model;
+static void report_launch(Job *job, uint64_t working, double cycles, const Traffic *traffic) {
+    const Model *model = &job->model;
     HeddleEstimate *out = job->out;
+    double least_for_traffic =
+        MAX(traffic->fabric / FABRIC_BYTES * XCDS / model->xcds, traffic->hbm / HBM_BYTES);
+    out->cycles = LAUNCH_CYCLES + MAX(cycles, least_for_traffic);
+    out->microseconds = out->cycles / (1e3 * CLOCK_GHZ);
+    out->follows_null = model->follows_null;
+    out->workgroups = working;
+    out->occupancy = model->occupancy;
+    out->rounds = (double)working / ((double)model->cu_count * model->occupancy);
+    out->l2_bytes = traffic->l2;
+    out->fabric_bytes = traffic->fabric;
+    out->hbm_bytes = traffic->hbm;
+    out->load_latency_cycles = traffic->load_latency_cycles;
+}
+
+static void estimate_by_survey(Job *job) {
+    Model *model = &job->model;
     Survey survey = survey_grid(model);
     const Trace *traces[MAX_KINDS] = {0};
     for (uint32_t kind = 0; kind < survey.kind_count; kind++)
@@ -155,18 +160,36 @@ static void estimate_grid(void *context) {
         later +=
             survey.kinds[kind].share * later_rounds(model, traces[kind], &first, survey.working);
     }
-    double least_for_traffic =
-        MAX(traffic.fabric / FABRIC_BYTES * XCDS / model->xcds, traffic.hbm / HBM_BYTES);
-    out->cycles = LAUNCH_CYCLES + MAX(longest_round + later, least_for_traffic);
-    out->microseconds = out->cycles / (1e3 * CLOCK_GHZ);
-    out->follows_null = model->follows_null;
-    out->workgroups = survey.working;
-    out->occupancy = model->occupancy;
-    out->rounds = (double)survey.working / (double)slots;
-    out->l2_bytes = traffic.l2;
-    out->fabric_bytes = traffic.fabric;
-    out->hbm_bytes = traffic.hbm;
-    out->load_latency_cycles = traffic.load_latency_cycles;
+    report_launch(job, survey.working, longest_round + later, &traffic);
+}
+
+static void estimate_by_census(Job *job, const Census *census) {
+    Model *model = &job->model;
+    const Trace *traces[MAX_CENSUS_KINDS] = {0};
+    double matrix_cycles = 0;
+    HeddleInstructionTime *unused =
+        arena_new(&model->arena, HeddleInstructionTime, model->code_count);
+    for (uint32_t kind = 0; kind < census->kind_count; kind++) {
+        traces[kind] = trace_workgroup(model, census->kinds[kind].workgroup);
+        matrix_cycles += census->kinds[kind].weight *
+                         count_work(model, traces[kind], unused, &(HeddleLoopTime){0});
+    }
+    Traffic traffic = measure_census_traffic(model, census);
+    uint64_t working = MAX(census->working, 1);
+    uint64_t slots = (uint64_t)model->cu_count * model->occupancy;
+    explain_round(job, round_of(model, traces[0], MIN(working, slots)), working);
+    job->out->matrix_cycles = matrix_cycles / SIMDS / model->cu_count;
+    report_launch(job, census->working, time_dispatch(model, census, traces), &traffic);
+}
+
+static void estimate_grid(void *context) {
+    Job *job = context;
+    job->model.steers = find_steering(&job->model);
+    const Census *census = take_census(&job->model);
+    if (census)
+        estimate_by_census(job, census);
+    else
+        estimate_by_survey(job);
 }
 
 static HeddleStatus open_model(const HeddleEmuLaunch *launch, uint32_t cu_count, Model *model) {
@@ -177,7 +200,7 @@ static HeddleStatus open_model(const HeddleEmuLaunch *launch, uint32_t cu_count,
     const HeddleEmuKernel *kernel = launch->kernel;
     model->launch = launch;
     model->code = kernel->code;
-    model->code_count = kernel->code_count + 1;
+    model->code_count = kernel->code_count;
     model->workgroups = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
     model->waves = ceil_div(launch->block[0] * launch->block[1] * launch->block[2], LANES);
     model->cu_count = cu_count ?: DEFAULT_CU_COUNT;

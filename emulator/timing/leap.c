@@ -60,9 +60,10 @@ void leap_note_comparison(Leap *leap, const EmuInstruction *comparison) {
 }
 
 /* Whether only arithmetic and comparisons steer the loop, and its state is all in registers. */
-static bool is_counted(const EmuInstruction *first, const EmuInstruction *edge) {
+static bool is_counted(const Model *model, const EmuInstruction *first,
+                       const EmuInstruction *edge) {
     for (const EmuInstruction *at = first; at <= edge; at++)
-        if (at->unit == EMU_SMEM || at->traits & IS_POLL ||
+        if (at->unit == EMU_SMEM || at->traits & IS_POLL || loads_steering(model, at) ||
             (at->traits & (IS_SCRATCH | IS_STORE)) == (IS_SCRATCH | IS_STORE) ||
             strncmp(at->mnemonic, "s_bitcmp", strlen("s_bitcmp")) == 0)
             return false;
@@ -77,7 +78,7 @@ static void watch(Leap *leap, uint32_t *words, int count) {
 static void watch_loop(Leap *leap) {
     const EmuInstruction *first = &leap->model->code[leap->edge->target];
     leap->watched.count = 0;
-    if (!is_counted(first, leap->edge))
+    if (!is_counted(leap->model, first, leap->edge))
         return;
     bool is_written[REG_END] = {0};
     for (const EmuInstruction *at = first; at <= leap->edge; at++) {

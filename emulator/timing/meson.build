@@ -1,9 +1,13 @@
 sources += files(
   'access.c',
+  'census.c',
   'cu.c',
+  'dispatch.c',
   'estimate.c',
   'leap.c',
   'pipes.c',
+  'sharing.c',
+  'steering.c',
   'survey.c',
   'trace.c',
   'traffic.c',

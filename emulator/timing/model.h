@@ -31,6 +31,8 @@ typedef struct {
     EmuStepper *stepper;
     EmuWorkgroup *workgroup; /* the workgroup being walked */
     Leap *leap;
+    const bool *steers; /* from find_steering; NULL if no allocation holds data */
+    bool reads_indices; /* a load that steers has read such an allocation */
     bool follows_null;
     Region regions[MAX_REGIONS];
     uint32_t region_count;
@@ -57,4 +59,23 @@ static inline bool only_moves_data(const EmuInstruction *instruction) {
                !(instruction->traits & (IS_POLL | IS_SCRATCH));
     default: return false;
     }
+}
+
+static inline bool is_poll(const EmuInstruction *instruction) {
+    return instruction->traits & IS_POLL || instruction->modifiers.glc;
+}
+
+static inline bool accesses_tensor(const EmuInstruction *instruction) {
+    return instruction->unit == EMU_VMEM && !(instruction->traits & IS_SCRATCH);
+}
+
+static inline bool loads_registers(const EmuInstruction *instruction) {
+    return (instruction->unit == EMU_VMEM || instruction->unit == EMU_SMEM) &&
+           (instruction->traits & (IS_LOAD | IS_TO_LDS | IS_SCRATCH)) == IS_LOAD;
+}
+
+/* Such loads are run after all. */
+static inline bool loads_steering(const Model *model, const EmuInstruction *instruction) {
+    return model->steers && model->steers[instruction->index] && loads_registers(instruction) &&
+           !is_poll(instruction);
 }

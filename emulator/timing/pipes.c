@@ -20,9 +20,9 @@ void lds_fill(LdsPipe *pipe, int64_t now, uint32_t bytes) {
     pipe->banks_free = MAX(pipe->banks_free, now) + ceil_div(bytes, LDS_BANK_BYTES);
 }
 
-void memory_pipe_start(MemoryPipe *pipe, const Model *model, double busy_cus) {
+void memory_pipe_start(MemoryPipe *pipe, const Model *model, double busy_cus, double busy_in_xcd) {
     /* An XCD cannot use another's way to memory. */
-    double in_xcd = MAX(1, busy_cus / model->xcds);
+    double in_xcd = MAX(MAX(1, busy_in_xcd), busy_cus / model->xcds);
     pipe->regions = model->regions;
     pipe->write_cycles = in_xcd / L2_WRITE_BYTES;
     pipe->fabric_cycles = in_xcd * XCDS / FABRIC_BYTES;

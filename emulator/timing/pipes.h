@@ -42,7 +42,7 @@ typedef struct {
 } MemoryPipe;
 
 /* `busy_cus` is how many CUs as busy as this one share the chip's bandwidth. */
-void memory_pipe_start(MemoryPipe *pipe, const Model *model, double busy_cus);
+void memory_pipe_start(MemoryPipe *pipe, const Model *model, double busy_cus, double busy_in_xcd);
 
 static inline int64_t memory_room(const MemoryPipe *pipe) {
     return pipe->entry_free[pipe->next_entry];

@@ -32,7 +32,8 @@ static Sample take_sample(Model *model, uint64_t id, bool to_end) {
     uint32_t transfers = 0;
     for (const EmuInstruction *next; (to_end || !sample.works) && (next = walk_peek(&walk));) {
         sample.works |=
-            next->unit == EMU_VMEM || next->unit == EMU_MFMA || next->unit == EMU_BARRIER;
+            (next->unit == EMU_VMEM && !(model->reads_indices && loads_steering(model, next))) ||
+            next->unit == EMU_MFMA || next->unit == EMU_BARRIER;
         if (next->unit == EMU_VMEM && transfers++ < COUNTED_TRANSFERS)
             sample.lanes += __builtin_popcountll(walk_locate(&walk)->memory_lanes);
         walk_pass(&walk, next);
@@ -42,9 +43,7 @@ static Sample take_sample(Model *model, uint64_t id, bool to_end) {
     return sample;
 }
 
-/* Visits every workgroup once, in steps of the golden ratio: any prefix is spread evenly, and
- * falls in with no period of the tile order. */
-static uint64_t scattered(uint64_t workgroups, uint64_t position) {
+uint64_t scattered(uint64_t workgroups, uint64_t position) {
     uint64_t stride = (uint64_t)((double)workgroups * 0.6180339887);
     for (;; stride++) {
         uint64_t a = workgroups;

@@ -18,3 +18,7 @@ typedef struct {
 } Survey;
 
 Survey survey_grid(Model *model);
+
+/* Visits every workgroup once, in steps of the golden ratio: any prefix is spread evenly, and
+ * falls in with no period of the tile order. */
+uint64_t scattered(uint64_t workgroups, uint64_t position);

@@ -20,6 +20,7 @@ _Static_assert(WARM_UP + WINDOW <= (int)FIRST_LEAP_ITERATION && LEAP_PERIOD % TA
                "leaps must suit the cutting of loops");
 static const Kept inner_loop = {WARM_UP, WINDOW, TAIL};
 static const Kept outer_loop = {1, 1, 0};
+static const Kept loop_over_unequal_tiles = {1, 8, 0};
 
 /* A loop around one that runs longer than this is an outer loop. */
 enum { SHORT_LOOP_ITERATIONS = 16 };
@@ -37,7 +38,7 @@ typedef struct {
 /* What is known of an instruction, for the wave being traced. */
 typedef struct {
     uint32_t path_position; /* plus one; 0: not on the path */
-    uint32_t samples;
+    uint32_t samples, tile;
     uint64_t lanes;
     Step step;
     double passes, weight; /* of the loop that starts here */
@@ -58,8 +59,15 @@ static double weight_between(const WaveTrace *wave, uint32_t from, uint32_t to) 
     return weight;
 }
 
-static void cut_iterations(WaveTrace *wave, Block *loop) {
-    const Kept *kept = loop->is_outer ? &outer_loop : &inner_loop;
+static const Kept *kept_of(const Tracer *tracer, const Block *loop) {
+    if (!loop->is_outer)
+        return &inner_loop;
+    return tracer->model->reads_indices ? &loop_over_unequal_tiles : &outer_loop;
+}
+
+static void cut_iterations(const Tracer *tracer, Block *loop) {
+    WaveTrace *wave = tracer->wave;
+    const Kept *kept = kept_of(tracer, loop);
     uint32_t first = kept->warm_up + kept->window;
     if (loop->kept < first + MAX(2 * kept->tail, 1))
         return;
@@ -75,7 +83,7 @@ static void cut_iterations(WaveTrace *wave, Block *loop) {
 }
 
 static void finish_loop(Tracer *tracer, const Block *loop) {
-    const Kept *kept = loop->is_outer ? &outer_loop : &inner_loop;
+    const Kept *kept = kept_of(tracer, loop);
     Step *steps = tracer->wave->steps.at;
     uint32_t warm_up = MIN(kept->warm_up, loop->kept / 2);
     uint32_t from = loop->start[warm_up];
@@ -119,7 +127,7 @@ static void enter_block(Tracer *tracer, uint32_t index) {
     Block *loop = &tracer->path.at[position - 1];
     loop->is_outer |= shorten_path(tracer, position);
     loop->start[++loop->kept] = tracer->wave->steps.count;
-    cut_iterations(tracer->wave, loop);
+    cut_iterations(tracer, loop);
 }
 
 /* What was leapt over counts as cut from the innermost loop. */
@@ -151,9 +159,10 @@ static void update_cost(Site *site, const Walk *walk, const EmuInstruction *inst
         site->step.banks = bank_cost(instruction, walk_locate(walk));
     } else if (instruction->unit == EMU_VMEM) {
         const EmuAccess *access = walk_locate(walk);
-        if (!site->samples++ || site->lanes != access->memory_lanes)
+        if (!site->samples++ || site->lanes != access->memory_lanes || site->tile != walk->tile)
             site->step.memory = memory_cost(walk->model, instruction, access);
         site->lanes = access->memory_lanes;
+        site->tile = walk->tile;
     }
 }
 

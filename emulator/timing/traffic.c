@@ -4,15 +4,19 @@
  * want it at the same time. Those that want it at another find it only if the MALL has kept it. */
 #include "emulator/timing/traffic.h"
 
+#include "emulator/timing/sharing.h"
+#include "emulator/timing/survey.h"
 #include "emulator/timing/walk.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     MAX_SAMPLED_WORKGROUPS = 128,
     SAMPLED_LOADS = 8192, /* over all waves, within the next two */
     FEWEST_WAVE_LOADS = 24,
     MOST_WAVE_LOADS = 96,
+    CENSUS_SAMPLED_ACCESSES = 1 << 17,
     LOADS_IN_FLIGHT = L1_BYTES / (16 * LANES),
 };
 
@@ -81,6 +85,15 @@ static bool loads_memory(const EmuInstruction *instruction) {
            (instruction->traits & (IS_LOAD | IS_SCRATCH)) == IS_LOAD;
 }
 
+static void load_lines(Caches *caches, const Walk *walk, const EmuInstruction *instruction) {
+    const EmuAccess *access = walk_locate(walk);
+    Footprint footprint;
+    footprint_of(instruction, access, &footprint);
+    Counts *counts = &caches->counts[region_of(caches->model, access)];
+    for (uint32_t i = 0; i < footprint.line_count; i++)
+        load_line(caches, footprint.lines[i], counts);
+}
+
 /* Runs the wave past its next load, if it has one. */
 static void next_load(Caches *caches, Walk *walk) {
     const EmuInstruction *instruction;
@@ -88,12 +101,7 @@ static void next_load(Caches *caches, Walk *walk) {
         walk_pass(walk, instruction);
     if (!instruction)
         return;
-    const EmuAccess *access = walk_locate(walk);
-    Footprint footprint;
-    footprint_of(instruction, access, &footprint);
-    Counts *counts = &caches->counts[region_of(caches->model, access)];
-    for (uint32_t i = 0; i < footprint.line_count; i++)
-        load_line(caches, footprint.lines[i], counts);
+    load_lines(caches, walk, instruction);
     walk_pass(walk, instruction);
 }
 
@@ -142,10 +150,11 @@ static void sample_chip(Caches *caches, uint32_t most_loads) {
         }
 }
 
-/* What holds for all allocations. */
+/* What is known of reuse beside the samples. */
 typedef struct {
     double xcds, rounds;
     double overflow; /* the share of their bytes that the MALL has no room for */
+    double most_past_mall;
 } Reuse;
 
 /* The samples give the sharing within a round. What is reused at another time follows from the
@@ -167,6 +176,7 @@ static void set_shares(Region *region, const Counts *counts, double asked_bytes,
         region->past_mall =
             once + MAX((region->past_l2 - once) * evicted, scattered * reuse.overflow);
     }
+    region->past_mall = MIN(region->past_mall, reuse.most_past_mall);
 
     /* Sharing a line saves bandwidth but no time, since all who share it wait for the same fill.
      * Only what an earlier round left in L2 comes sooner. */
@@ -179,6 +189,21 @@ static void set_shares(Region *region, const Counts *counts, double asked_bytes,
     double behind_a_miss = 1 - pow(1 - region->past_l1, LOADS_IN_FLIGHT);
     region->latency_cycles =
         L1_LATENCY_CYCLES + behind_a_miss * (past_l1_cycles - L1_LATENCY_CYCLES);
+}
+
+static Traffic add_up(const Model *model, const double *asked_bytes, double stored_bytes) {
+    Traffic traffic = {stored_bytes, stored_bytes, stored_bytes, 0};
+    double loaded_bytes = 0;
+    for (uint32_t i = 0; i < model->region_count; i++) {
+        const Region *region = &model->regions[i];
+        traffic.l2 += asked_bytes[i] * region->past_l1;
+        traffic.fabric += asked_bytes[i] * region->past_l2;
+        traffic.hbm += asked_bytes[i] * region->past_mall;
+        traffic.load_latency_cycles += asked_bytes[i] * region->latency_cycles;
+        loaded_bytes += asked_bytes[i];
+    }
+    traffic.load_latency_cycles /= MAX(loaded_bytes, 1);
+    return traffic;
 }
 
 Traffic measure_traffic(Model *model, const Trace *typical, uint64_t working) {
@@ -206,20 +231,106 @@ Traffic measure_traffic(Model *model, const Trace *typical, uint64_t working) {
     for (uint32_t i = 0; i < model->region_count; i++)
         read_bytes += MIN((double)model->regions[i].bytes, asked_bytes[i]);
     Reuse reuse = {model->xcds, (double)ceil_div(working, model->cu_count * model->occupancy),
-                   MAX(0, 1 - MALL_BYTES / read_bytes)};
+                   MAX(0, 1 - MALL_BYTES / read_bytes), INFINITY};
     if (reuse.overflow > 0)
         sample_chip(&caches, (uint32_t)MIN(most_loads, MOST_WAVE_LOADS));
-    Traffic traffic = {stored_bytes, stored_bytes, stored_bytes, 0};
-    double loaded_bytes = 0;
-    for (uint32_t i = 0; i < model->region_count; i++) {
-        Region *region = &model->regions[i];
-        set_shares(region, &caches.counts[i], asked_bytes[i], reuse);
-        traffic.l2 += asked_bytes[i] * region->past_l1;
-        traffic.fabric += asked_bytes[i] * region->past_l2;
-        traffic.hbm += asked_bytes[i] * region->past_mall;
-        traffic.load_latency_cycles += asked_bytes[i] * region->latency_cycles;
-        loaded_bytes += asked_bytes[i];
+    for (uint32_t i = 0; i < model->region_count; i++)
+        set_shares(&model->regions[i], &caches.counts[i], asked_bytes[i], reuse);
+    return add_up(model, asked_bytes, stored_bytes);
+}
+
+/* Some whole workgroups of a census, beside what it counted of their first waves. */
+typedef struct {
+    Caches caches; /* emptied for each tile */
+    double workgroups, accesses, stored_bytes;
+    double first_loaded_bytes[MAX_REGIONS], first_stored_bytes;
+} Sample;
+
+static void add_first_wave(const Census *census, const Member *member, double *loaded_bytes,
+                           double *stored_bytes) {
+    for (uint32_t i = 0; i < member->stream_count; i++) {
+        const Stream *stream = &census->streams.at[member->first_stream + i];
+        loaded_bytes[stream->region] += stream->bytes;
     }
-    traffic.load_latency_cycles /= MAX(loaded_bytes, 1);
-    return traffic;
+    *stored_bytes += member->stored_bytes;
+}
+
+/* Runs the wave past its next access, and returns whether it had one. */
+static bool next_access(Sample *sample, Walk *walk) {
+    const EmuInstruction *instruction;
+    while ((instruction = walk_skim(walk)) && !accesses_tensor(instruction))
+        walk_pass(walk, instruction);
+    if (!instruction)
+        return false;
+    if (instruction->traits & IS_LOAD)
+        load_lines(&sample->caches, walk, instruction);
+    else
+        sample->stored_bytes +=
+            instruction->access_bytes * __builtin_popcountll(walk_locate(walk)->memory_lanes);
+    sample->accesses++;
+    walk_pass(walk, instruction);
+    return true;
+}
+
+static void sample_workgroup(Sample *sample, uint64_t id) {
+    Caches *caches = &sample->caches;
+    Model *model = caches->model;
+    emu_workgroup_restart(model->workgroup, id);
+    Walk walks[MAX_WAVES] = {0};
+    for (uint32_t wave = 0; wave < model->waves; wave++)
+        walks[wave] = (Walk){.model = model, .wave = wave};
+    uint32_t tile = UINT32_MAX;
+    for (bool goes_on = true; goes_on;) {
+        if (tile != walks[0].tile && caches->count) {
+            memset(caches->seen, 0, caches->capacity * sizeof *caches->seen);
+            caches->count = 0;
+        }
+        tile = walks[0].tile;
+        goes_on = false;
+        for (uint32_t wave = 0; wave < model->waves; wave++)
+            goes_on |= next_access(sample, &walks[wave]);
+    }
+    sample->workgroups++;
+}
+
+/* From what the sample moved, and what the first waves did in it and in the whole launch. */
+static double scale_up(const Model *model, const Sample *sample, double moved, double in_sample,
+                       double in_launch) {
+    if (in_sample > 0)
+        return moved * in_launch / in_sample;
+    return MAX(moved * (double)model->workgroups / sample->workgroups, in_launch * model->waves);
+}
+
+Traffic measure_census_traffic(Model *model, const Census *census) {
+    uint64_t resident = MIN(ceil_div(MAX(census->working, 1), model->cu_count), model->occupancy);
+    Sample sample = {{model, .workgroup = 1, .l1_lines = L1_BYTES / LINE_BYTES / resident}};
+    for (uint64_t i = 0; i < model->workgroups && sample.accesses < CENSUS_SAMPLED_ACCESSES; i++) {
+        uint64_t id = scattered(model->workgroups, i);
+        sample_workgroup(&sample, id);
+        add_first_wave(census, &census->members[id], sample.first_loaded_bytes,
+                       &sample.first_stored_bytes);
+    }
+    double asked_bytes[MAX_REGIONS] = {0}, tile_bytes[MAX_REGIONS] = {0}, stored_bytes = 0;
+    for (uint64_t id = 0; id < model->workgroups; id++)
+        add_first_wave(census, &census->members[id], asked_bytes, &stored_bytes);
+    stored_bytes =
+        scale_up(model, &sample, sample.stored_bytes, sample.first_stored_bytes, stored_bytes);
+    for (uint32_t i = 0; i < model->region_count; i++) {
+        Counts *counts = &sample.caches.counts[i];
+        asked_bytes[i] = scale_up(model, &sample, counts->asked * LINE_BYTES,
+                                  sample.first_loaded_bytes[i], asked_bytes[i]);
+        *counts = counts->asked ? *counts : (Counts){1, 1, 1};
+        tile_bytes[i] = asked_bytes[i] * counts->past_l2 / counts->asked;
+    }
+
+    Misses misses[MAX_REGIONS];
+    find_misses(model, census, tile_bytes, stored_bytes, misses);
+    for (uint32_t i = 0; i < model->region_count; i++) {
+        Counts *counts = &sample.caches.counts[i];
+        Reuse reuse = {model->xcds, .rounds = INFINITY,
+                       .most_past_mall = misses[i].mall * counts->past_l2 / counts->asked};
+        counts->past_l2 *= misses[i].l2;
+        set_shares(&model->regions[i], counts, asked_bytes[i], reuse);
+    }
+    return add_up(model, asked_bytes, stored_bytes);
 }

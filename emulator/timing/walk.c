@@ -1,6 +1,6 @@
 #include "emulator/timing/walk.h"
 
-#include "emulator/memory.h"
+#include "emulator/machine.h"
 #include "emulator/timing/leap.h"
 
 #include <inttypes.h>
@@ -43,10 +43,32 @@ static void check_progress(const Walk *walk, const EmuInstruction *branch) {
                    limit, branch->address, branch->text);
 }
 
+static void note_loop_end(Walk *walk, const EmuInstruction *branch, bool jumped) {
+    const EmuInstruction *last = walk->last_loop_end;
+    walk->tile += jumped && last && last < branch && last->index >= branch->target;
+    walk->last_loop_end = branch;
+}
+
+static bool holds_data(const Model *model, uint64_t address) {
+    const Allocation *allocation = allocation_below(&model->workgroup->run->allocations, address);
+    return allocation_holds(allocation, address, 1) && allocation_is_backed(allocation);
+}
+
+const EmuInstruction *walk_skim(Walk *walk) {
+    const EmuInstruction *first = walk_peek(walk), *next = first;
+    if (!first)
+        return NULL;
+    for (; !walk->model->steers[next->index] && !accesses_tensor(next); next++)
+        walk->has_multiplied |= next->unit == EMU_MFMA;
+    walk->instructions += next - first;
+    emu_jump(walk->model->workgroup, walk->wave, next);
+    return walk_peek(walk);
+}
+
 uint64_t walk_pass(Walk *walk, const EmuInstruction *instruction) {
     Model *model = walk->model;
     walk->instructions++;
-    if (only_moves_data(instruction)) {
+    if (only_moves_data(instruction) && !loads_steering(model, instruction)) {
         if (instruction->unit == EMU_MFMA || instruction->unit == EMU_VMEM)
             walk->equal_polls = 0;
         emu_jump(model->workgroup, walk->wave, instruction + 1);
@@ -59,6 +81,8 @@ uint64_t walk_pass(Walk *walk, const EmuInstruction *instruction) {
     if (instruction->unit == EMU_BRANCH) {
         check_progress(walk, instruction);
         leave_spin(walk, instruction, step.jumped);
+        if (model->reads_indices && instruction->target <= instruction->index)
+            note_loop_end(walk, instruction, step.jumped);
         if (walk->leap && step.jumped)
             walk->leapt_instructions +=
                 leap_after_jump(walk->leap, instruction, walk->instructions);
@@ -66,8 +90,12 @@ uint64_t walk_pass(Walk *walk, const EmuInstruction *instruction) {
     if (!step.access || !step.access->memory_lanes)
         return 0;
     uint64_t address = step.access->memory_address[__builtin_ctzll(step.access->memory_lanes)];
-    if ((instruction->traits & IS_POLL) || instruction->modifiers.glc)
+    if (is_poll(instruction))
         note_poll(walk, address);
+    if (loads_steering(model, instruction) && holds_data(model, address)) {
+        model->reads_indices = true;
+        walk->tile++;
+    }
     return address;
 }
 

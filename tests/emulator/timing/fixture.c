@@ -24,6 +24,10 @@ HeddleStatus try_estimate(const Timed *timed, const HeddleEstimate **out) {
     expect_ok(heddle_emu_memory_create(&launch.memory));
     for (int i = 0; i < 2; i++)
         expect_ok(heddle_emu_reserve(launch.memory, timed->buffer_bytes ?: 1 << 30, &buffers[i]));
+    if (timed->indices) {
+        buffers[1] = (void *)timed->indices;
+        expect_ok(heddle_emu_register(launch.memory, buffers[1], timed->index_bytes));
+    }
     HeddleEstimateOptions options = {.cu_count = timed->cu_count, .timeline = timed->timeline};
     HeddleStatus status = heddle_estimate(&launch, &options, &estimate);
     heddle_emu_memory_destroy(launch.memory);

@@ -5,16 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define WORK REPEAT(32, MFMA)
-/* Each workgroup reads its own megabyte, or the one that s21 names. */
-#define AT_MEGABYTE(index) "v_lshlrev_b32 v2, 4, v0\nv_lshl_add_u32 v2, " index ", 20, v2\n"
-#define LOAD(base) "global_load_dwordx4 v[4:7], v2, " base "\n"
-#define NEXT "v_add_u32 v2, 4096, v2\n"
 #define STEP LOAD("s[4:5]") NEXT "s_waitcnt vmcnt(2)\ns_barrier\n" REPEAT(8, MFMA)
-
-static double kernel_cycles(const HeddleEstimate *estimate) {
-    return estimate->cycles - LAUNCH_CYCLES;
-}
 
 Test(loops, cutting_a_loop_changes_little) {
     /* The same instructions, with a branch to the next copy in place of the one back. */

@@ -1,0 +1,119 @@
+/* Liveness, backwards over the control flow, in which only what steers makes a register live. */
+#include "emulator/timing/steering.h"
+
+#include "emulator/machine.h"
+
+enum { REGISTER_WORDS = (REG_END + 63) / 64 };
+
+typedef struct {
+    uint64_t words[REGISTER_WORDS];
+} Registers;
+
+static void set_live(Registers *live, const EmuOperand *operand, bool is_live) {
+    for (int reg = operand->first; reg < operand->first + operand->count; reg++) {
+        uint64_t bit = 1ULL << reg % 64;
+        live->words[reg / 64] = (live->words[reg / 64] & ~bit) | (is_live ? bit : 0);
+    }
+}
+
+static bool writes_any(const EmuInstruction *in, const Registers *live) {
+    for (const EmuOperand *operand = in->operands; operand < in->operands + in->operand_count;
+         operand++)
+        for (int reg = operand->first; reg < operand->first + operand->count; reg++)
+            if (operand->access & WRITES && live->words[reg / 64] >> reg % 64 & 1)
+                return true;
+    return false;
+}
+
+static bool is_named(const EmuInstruction *in, const char *prefix) {
+    return strncmp(in->mnemonic, prefix, strlen(prefix)) == 0;
+}
+
+/* Where lanes may be off, and so keep what a register held. Compilers lay masked regions out in
+ * order: each opens by narrowing EXEC, and closes with an OR or by setting it to -1. */
+static const bool *find_masked(Model *model) {
+    Registers exec = {0};
+    set_live(&exec, &(EmuOperand){.first = REG_EXEC, .count = 2}, true);
+    bool *masked = arena_new(&model->arena, bool, model->code_count);
+    int depth = 0;
+    for (const EmuInstruction *in = model->code; in < model->code + model->code_count; in++) {
+        masked[in->index] = depth > 0;
+        if (!writes_any(in, &exec))
+            continue;
+        if (is_named(in, "s_mov_b64") && in->operands[1].constant == ALL_LANES)
+            depth = 0;
+        else if (is_named(in, "s_or_b64"))
+            depth = MAX(depth - 1, 0);
+        else
+            depth = is_named(in, "s_and_saveexec") ? depth + 1 : MAX(depth, 1);
+    }
+    return masked;
+}
+
+static bool always_steers(const EmuInstruction *in) {
+    return in->unit == EMU_BRANCH || in->unit == EMU_END || in->unit == EMU_UNKNOWN ||
+           is_poll(in) || (in->traits & IS_SCRATCH && in->traits & IS_STORE) ||
+           is_named(in, "s_set");
+}
+
+/* Takes `live` from after the instruction to before it. Returns whether the instruction steers. */
+static bool step_back(const EmuInstruction *in, bool is_masked, Registers *live) {
+    set_live(live, &(EmuOperand){.first = REG_EXEC, .count = 2}, true);
+    bool can_run = !only_moves_data(in) || loads_registers(in);
+    bool steers = always_steers(in) || (can_run && writes_any(in, live));
+    bool keeps_some =
+        is_masked || in->traits & (IS_PARTIAL_WRITE | IS_DPP | IS_LANE_ACCESS | IS_LANE_SWAP);
+    const EmuOperand *end = in->operands + in->operand_count;
+    for (const EmuOperand *operand = in->operands; operand < end; operand++)
+        if (operand->access & WRITES && !(keeps_some && is_vector(operand)))
+            set_live(live, operand, false);
+    for (const EmuOperand *operand = in->operands; operand < end; operand++) {
+        if (!(operand->access & READS) ||
+            !(steers || (in->unit == EMU_VMEM && operand != stored_operand(in))))
+            continue;
+        set_live(live, operand, true);
+        if (operand->first == REG_VCCZ)
+            set_live(live, &(EmuOperand){.first = REG_VCC, .count = 2}, true);
+    }
+    return steers;
+}
+
+static Registers live_after(const Model *model, const EmuInstruction *in, const Registers *before) {
+    Registers live = {0};
+    if (in->unit == EMU_END)
+        return live;
+    if (!is_named(in, "s_branch"))
+        live = before[in->index + 1];
+    for (int i = 0; in->unit == EMU_BRANCH && i < REGISTER_WORDS; i++)
+        live.words[i] |= in->target < model->code_count ? before[in->target].words[i] : UINT64_MAX;
+    return live;
+}
+
+static bool has_data(const Allocations *allocations) {
+    for (size_t i = 0; i < allocations->count; i++)
+        if (allocation_is_backed(&allocations->at[i]))
+            return true;
+    return false;
+}
+
+const bool *find_steering(Model *model) {
+    if (!has_data(&model->workgroup->run->allocations))
+        return NULL;
+    bool *steers = arena_new(&model->arena, bool, model->code_count);
+    /* With indexed registers, an instruction does not say which it uses. */
+    for (const EmuInstruction *in = model->code; in < model->code + model->code_count; in++)
+        if (is_named(in, "s_set_gpr_idx"))
+            return memset(steers, true, model->code_count);
+    const bool *masked = find_masked(model);
+    Registers *before = arena_new(&model->arena, Registers, model->code_count + 1);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t index = model->code_count; index--;) {
+            Registers live = live_after(model, &model->code[index], before);
+            steers[index] = step_back(&model->code[index], masked[index], &live);
+            changed |= memcmp(&live, &before[index], sizeof live) != 0;
+            before[index] = live;
+        }
+    }
+    return steers;
+}
