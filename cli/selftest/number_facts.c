@@ -206,11 +206,121 @@ static void approximate(Probe *probe, int variant) {
     }
 }
 
+/* ---- Scaled conversions of pairs. The scale is v1, and op_sel picks a part of a register. ---- */
+
+enum { WIDE_TYPES = 3, SCALED_FORMS = 9, UNIT_SCALE = 127, FIRST_WIDE = 4 };
+
+typedef struct {
+    HeddleType wide, narrow;
+    const char *wide_name, *narrow_name;
+    int parts;
+} Scaled;
+
+static Scaled scaled_form(int variant) {
+    static const HeddleType wides[] = {HEDDLE_F32, HEDDLE_F16, HEDDLE_BF16},
+                            narrows[] = {HEDDLE_F4, HEDDLE_F8, HEDDLE_BF8};
+    static const char *const narrow_names[] = {"fp4", "fp8", "bf8"};
+    int wide = variant % WIDE_TYPES, narrow = variant / WIDE_TYPES;
+    return (Scaled){wides[wide], narrows[narrow], type_name(wides[wide]), narrow_names[narrow],
+                    16 / type_bits(narrows[narrow])};
+}
+
+static double scale_of(const uint32_t *registers) {
+    return number_decode(HEDDLE_E8M0, registers[1] >> 23 & 0xFF);
+}
+
+/* Over the lanes, v0 has every byte. */
+static void widen_with_scales(Probe *probe, int variant) {
+    Scaled form = scaled_form(variant);
+    const char *mnemonic =
+        arena_printf(probe->arena, "v_cvt_scalef32_pk_%s_%s", form.wide_name, form.narrow_name);
+    Text code = {probe->arena};
+    for (int part = 0; part < form.parts; part++) {
+        int first = FIRST_WIDE + 2 * part;
+        text_printf(&code, "%s v[%d:%d], v0, v1 op_sel:[%d,%d,0]\n", mnemonic, first,
+                    first + (form.wide == HEDDLE_F32), part % 2, part / 2);
+    }
+    for (int byte = 0; byte < 4 * LANES; byte++)
+        packed_set(probe->state.v[byte % LANES], 8, byte / LANES, (uint64_t)byte);
+    probe->type = form.wide;
+    WaveState *state = probe_runs(probe, mnemonic, text_string(&code));
+    EACH_LANE (lane)
+        for (int i = 0; i < 2 * form.parts; i++)
+            element_set(form.wide, &state->v[lane][FIRST_WIDE + i / 2 * 2], i % 2,
+                        element_get(form.narrow, state->v[lane], i) * scale_of(state->v[lane]));
+}
+
+static void widen_scaled(Probe *probe, int variant) {
+    EACH_LANE (lane)
+        probe->state.v[lane][1] = (UNIT_SCALE - (uint32_t)lane % 5) << 23;
+    widen_with_scales(probe, variant);
+}
+
+static void widen_by_exponent(Probe *probe, int variant) {
+    EACH_LANE (lane)
+        probe->state.v[lane][1] = UNIT_SCALE << 23 | (probe->state.v[lane][1] & 0x7FFFFF);
+    widen_with_scales(probe, variant);
+}
+
+static void widen_by_extreme_scales(Probe *probe, int variant) {
+    static const uint32_t exponents[] = {0, 1, 104, 112, 142, 254, 255};
+    EACH_LANE (lane)
+        probe->state.v[lane][1] = exponents[(size_t)lane % COUNT_OF(exponents)] << 23;
+    widen_with_scales(probe, variant);
+}
+
+/* Each part of v0 is filled in turn, and after the first, v2 keeps a copy. */
+static void narrow_scaled(Probe *probe, int variant) {
+    Scaled form = scaled_form(variant);
+    const char *mnemonic =
+        arena_printf(probe->arena, "v_cvt_scalef32_pk_%s_%s", form.narrow_name, form.wide_name);
+    bool is_f32 = form.wide == HEDDLE_F32;
+    Text code = {probe->arena};
+    for (int part = 0; part < form.parts; part++) {
+        int first = FIRST_WIDE + 2 * part, low = form.parts == 4 && part % 2;
+        text_printf(&code, "%s v0, v%d, ", mnemonic, first);
+        if (is_f32)
+            text_printf(&code, "v%d, ", first + 1);
+        if (form.parts == 4 || is_f32)
+            text_printf(&code, "v1 op_sel:[0,0,%d,%d]\n", low, 2 * part / form.parts);
+        else
+            text_printf(&code, "v1 op_sel:[0,0,%d]\n", part);
+        text_printf(&code, "s_nop 0\n%s", part ? "" : "v_mov_b32 v2, v0\n");
+    }
+    EACH_LANE (lane) {
+        uint32_t *registers = probe->state.v[lane];
+        registers[1] = (UNIT_SCALE - (uint32_t)lane % 3) << 23;
+        for (int i = 0; i < 2 * form.parts; i++)
+            element_set(form.wide, registers + FIRST_WIDE + i / 2 * 2, i % 2,
+                        near_tie(&probe->random, form.wide, form.narrow) * scale_of(registers) *
+                            (form.narrow == HEDDLE_F4 && lane % 8 == 0 ? 4 : 1));
+    }
+    WaveState *state = probe_runs(probe, mnemonic, text_string(&code));
+    EACH_LANE (lane)
+        for (int i = 0; i < 2 * form.parts; i++) {
+            uint32_t *registers = state->v[lane];
+            element_set(form.narrow, registers, i,
+                        element_get(form.wide, registers + FIRST_WIDE + i / 2 * 2, i % 2) /
+                            scale_of(registers));
+            registers[2] = i < 2 ? registers[0] : registers[2];
+        }
+}
+
 const Fact number_facts[] = {
     {"number-narrow", "Conversions round to nearest even; after our clamp, 8-bit ones saturate",
      narrow, COUNT_OF(narrowings)},
     {"number-widen", "fp8 and bf8 are the OCP formats, and conversions read only their own bits",
      widen, COUNT_OF(widenings)},
+    {"number-scaled-widen",
+     "A scaled conversion from fp4, fp8 or bf8 multiplies; op_sel picks the pair", widen_scaled,
+     SCALED_FORMS},
+    {"number-scale-bits", "It reads only the exponent of its scale", widen_by_exponent,
+     SCALED_FORMS},
+    {"number-scale-range", "That is E8M0, from 2^-127 to NaN; results overflow, and keep denormals",
+     widen_by_extreme_scales, SCALED_FORMS},
+    {"number-scaled-cut",
+     "One to them divides, rounds to even and keeps the other parts; fp4 saturates", narrow_scaled,
+     SCALED_FORMS},
     {"number-integer", "Rounding is to even; conversion to i32 saturates, and NaN gives 0",
      round_to_integer, COUNT_OF(roundings)},
     {"number-min-max", "v_minimum3 and v_maximum3 pass NaN on, and put -0 below 0", take_extreme,

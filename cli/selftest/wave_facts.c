@@ -48,6 +48,35 @@ static void swap_lanes(Probe *probe, int variant) {
         }
 }
 
+static void permute_lanes(Probe *probe, int variant) {
+    (void)variant;
+    WaveState *state = probe_runs(probe, "ds_bpermute_b32", "ds_bpermute_b32 v2, v0, v1");
+    EACH_LANE (lane)
+        state->v[lane][2] = state->v[state->v[lane][0] / 4 % LANES][1];
+}
+
+static void read_counted_lane(Probe *probe, int variant) {
+    (void)variant;
+    probe->state.v[0][0] = probe->state.v[0][1];
+    WaveState *state = probe_runs(probe, "v_cmp, s_bcnt1_i32_b64, v_readlane_b32",
+                                  "v_cmp_lt_u32 s[24:25], v0, v1\ns_bcnt1_i32_b64 s26, s[24:25]\n"
+                                  "v_readlane_b32 s27, v2, s26\ns_nop 1\nv_mov_b32 v3, s27");
+    int count = 0;
+    EACH_LANE (lane)
+        count += state->v[lane][0] < state->v[lane][1];
+    EACH_LANE (lane)
+        state->v[lane][3] = state->v[count][2];
+}
+
+static void skip_vector_instructions(Probe *probe, int variant) {
+    (void)variant;
+    WaveState *state = probe_runs(probe, "s_setvskip",
+                                  "s_mov_b32 s24, 1\ns_setvskip 4, 2\nv_mov_b32 v0, 0\n"
+                                  "s_mov_b32 s24, 2\ns_setvskip 4, 3\nv_mov_b32 v1, s24");
+    EACH_LANE (lane)
+        state->v[lane][1] = 2;
+}
+
 /* ---- Counters. Each row reads the dword at v0 into v40, and waits no more than it must. ---- */
 
 #define NO_LANES(instruction) "s_mov_b64 exec, 0\n" instruction "\ns_mov_b64 exec, -1\n"
@@ -147,6 +176,11 @@ const Fact wave_facts[] = {
      1},
     {"lane-swap", "A swap trades one register's odd runs of lanes for the other's even runs",
      swap_lanes, 2},
+    {"lane-permute", "ds_bpermute reads the lane that bits 2 to 7 of its address name",
+     permute_lanes, 1},
+    {"lane-count", "The count of a comparison's lanes picks a lane to read, with no wait state",
+     read_counted_lane, 1},
+    {"lane-skip", "While VSKIP is set, only scalar instructions run", skip_vector_instructions, 1},
     {"wait-order", "Accesses complete in order, so a nonzero count covers the earlier ones",
      wait_in_order, COUNT_OF(waits_in_order)},
     {"wait-empty-exec", "An access with no lane on still takes its place in the count",

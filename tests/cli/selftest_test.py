@@ -19,6 +19,13 @@ WRONG_GPUS = [
     ("launch lane", "lane-swap", "v_permlane16_swap_b32", "FE01FE00,7E00B200,7E00B400"),
     # v_minimum3_f32 as v_min3_f32, which drops NaN
     ("number-min number-widen", "number-min-max", "v_minimum3_f32", "FFFF0000,D2A80000,D1D00000"),
+    # fp4 to f16, in place of bf16
+    (
+        "number-widen number-scaled",
+        "number-scaled-widen",
+        "v_cvt_scalef32_pk_bf16_fp4",
+        "FFFF0000,D2510000,D2500000",
+    ),
     # ds_read_b64_tr_b8 as ds_read_b64_tr_b4
     ("lds", "lds-transpose", "ds_read_b64_tr_b8", "FFFFFFFF,D9C40000,D9C00000"),
     # A's scale always from the low half of its register

@@ -15,8 +15,8 @@ test_libraries += declare_dependency(
 harness = files('harness.c', 'mutants.c', 'orders.c')
 suites += {'emulator': harness + files('clang_test.c', 'findings_test.c', 'float_test.c',
   'hazard_test.c', 'instruction_test.c', 'launch_test.c', 'own_test.c')}
-slow_suites += {'emulator-outside': harness + files('outside_test.c', '../bench/bench.c',
-  '../bench/peers.c')}
+slow_suites += {'emulator-outside': harness + files('outside.c', 'outside_test.c',
+  'quantised_test.c', '../bench/bench.c', '../bench/peers.c')}
 slow_suites += {'emulator-long': files('harness.c', 'long_test.c')}
 threaded += 'emulator'
 subdir('timing')

@@ -1,16 +1,12 @@
 /* GEMMs that others compiled, and that are known to run on the chip: Triton's, where it and the
  * script that drives it are at hand, and AMD's binaries, where HEDDLE_AITER names a checkout of
  * ROCm/aiter. Each computes D[m][n] = sum of A[m][k] * B[n][k], on data whose sums are exact. */
-#include "tests/emulator/harness.h"
+#include "tests/emulator/outside.h"
 
 #include "support/integers.h"
-#include "support/numbers.h"
 #include "tests/bench/bench.h"
 #include "tests/emulator/mutants.h"
 
-#include <glob.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,10 +14,6 @@ TestSuite(outside, .init = create_memory, .fini = destroy_memory);
 
 #define TRITON_SCRIPT "../shared/peers/triton_gemm.py"
 #define TRITON_FOLDER CLANG_KERNELS ".triton"
-
-static bool shell(const char *command) {
-    return system(command) == 0; // NOLINT(bugprone-command-processor)
-}
 
 typedef enum { K_MAJOR, ROW_MAJOR, AITER_SHUFFLED } Layout;
 
@@ -40,19 +32,16 @@ typedef struct {
     void *d;
 } Gemm;
 
-/* AITER keeps 16 rows together, in runs of 16 bytes. */
 static int element_index(Layout layout, const Gemm *gemm, int rows, int row, int k) {
-    int run = 128 / type_bits(gemm->input);
     if (layout == AITER_SHUFFLED)
-        return row / 16 * 16 * gemm->k + (k / run * 16 + row % 16) * run + k % run;
+        return aiter_element_index(gemm->input, gemm->k, row, k);
     return layout == K_MAJOR ? row * gemm->k + k : k * rows + row;
 }
 
 static int scale_index(const Gemm *gemm, int row, int block) {
     if (!gemm->shuffled_scales)
         return row * (gemm->k / 32) + block;
-    return row / 32 * gemm->k + block / 8 * 256 + block % 4 * 64 + row % 16 * 4 +
-           block / 4 % 2 * 2 + row / 16 % 2;
+    return aiter_mx_scale_index(gemm->k, row, block);
 }
 
 static Operand draw_operand(const Gemm *gemm, int rows, Layout layout) {
@@ -164,12 +153,7 @@ static void check_triton_cases(void *arena) {
 }
 
 Test(outside, triton) {
-    if (!shell("test -r " TRITON_SCRIPT " && python3 -c 'import triton' 2>/dev/null"))
-        cr_skip_test("it needs Triton and " TRITON_SCRIPT);
-    /* Compiled once for each build folder. */
-    cr_assert(shell("test -d " TRITON_FOLDER " || (python3 " TRITON_SCRIPT
-                    " --repeat 1 " TRITON_FOLDER ".new >/dev/null && mv " TRITON_FOLDER
-                    ".new " TRITON_FOLDER ")"));
+    compile_with_triton(TRITON_SCRIPT, "--repeat 1", TRITON_FOLDER);
     Arena arena = {0};
     expect_ok(arena_run(&arena, check_triton_cases, &arena));
     arena_free(&arena);
@@ -196,11 +180,9 @@ static void fill_aiter_arguments(const Gemm *gemm, uint64_t slots[][2]) {
 }
 
 static void check_aiter_kernel(const char *path) {
-    const char *name = strrchr(path, '/') + 1, *tile = strrchr(name, 'x');
-    while (tile[-1] != '_')
-        tile--;
-    char *rest;
-    int tile_m = (int)strtol(tile, &rest, 10), tile_n = (int)strtol(rest + 1, NULL, 10);
+    const char *name = strrchr(path, '/') + 1;
+    int tile_m, tile_n;
+    read_aiter_tile(name, &tile_m, &tile_n);
     bool is_fp4 = name[0] == 'f', shuffled = strcasestr(name, "shuffle") && !strstr(name, "noB");
     /* Some bf16 kernels round ties away from zero, so their sums are kept too small to round. */
     Gemm gemm = {.m = 2 * tile_m,
@@ -235,14 +217,5 @@ static void check_aiter_kernel(const char *path) {
 }
 
 Test(outside, aiter) {
-    const char *checkout = getenv("HEDDLE_AITER");
-    if (!checkout)
-        cr_skip_test("HEDDLE_AITER does not name a checkout of ROCm/aiter");
-    char pattern[PATH_MAX];
-    (void)snprintf(pattern, sizeof pattern, "%s/hsa/gfx950/{bf16,f4}gemm/*.co", checkout);
-    glob_t found;
-    cr_assert_eq(glob(pattern, GLOB_BRACE, NULL, &found), 0, "there is no %s", pattern);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        check_aiter_kernel(found.gl_pathv[i]);
-    globfree(&found);
+    for_each_aiter_kernel("{bf16,f4}gemm/*.co", check_aiter_kernel);
 }
