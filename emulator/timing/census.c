@@ -10,6 +10,9 @@
 #define SAME_KIND 0.03
 #define WEIGHT_OF_BYTES 0.3
 
+/* Past this many, a workgroup's first tile stands for its others, to save memory. */
+enum { MANY_STREAMS = 1 << 21 };
+
 /* An access is located once for each tile. */
 typedef struct {
     uint64_t tile; /* counted over all workgroups, from 1 */
@@ -26,6 +29,10 @@ typedef struct {
     Member member;
 } Counter;
 
+static uint64_t tile_of(const Counter *counter, const Walk *walk) {
+    return counter->tiles + (counter->census->streams.count < MANY_STREAMS ? walk->tile : 0);
+}
+
 static void count_runs(Counter *counter, const EmuInstruction *instruction, double runs) {
     const Site *site = &counter->sites[instruction->index];
     if (!(instruction->traits & IS_LOAD)) {
@@ -39,9 +46,9 @@ static void count_runs(Counter *counter, const EmuInstruction *instruction, doub
 /* Instructions of one tile that start at the same line make one stream. */
 static uint32_t find_stream(Counter *counter, const Walk *walk, Stream wanted) {
     Census *census = counter->census;
-    if (counter->streams_tile != counter->tiles + walk->tile)
+    if (counter->streams_tile != tile_of(counter, walk))
         counter->first_stream_of_tile = census->streams.count;
-    counter->streams_tile = counter->tiles + walk->tile;
+    counter->streams_tile = tile_of(counter, walk);
     for (uint32_t i = census->streams.count; i-- > counter->first_stream_of_tile;)
         if (census->streams.at[i].first_line == wanted.first_line)
             return i;
@@ -52,11 +59,10 @@ static uint32_t find_stream(Counter *counter, const Walk *walk, Stream wanted) {
 static void count_access(Counter *counter, const Walk *walk, const EmuInstruction *instruction) {
     Model *model = counter->model;
     Site *site = &counter->sites[instruction->index];
-    if (site->tile != counter->tiles + walk->tile || site->bytes == 0) {
+    if (site->tile != tile_of(counter, walk) || site->bytes == 0) {
         const EmuAccess *access = walk_locate(walk);
-        *site =
-            (Site){counter->tiles + walk->tile,
-                   .bytes = instruction->access_bytes * __builtin_popcountll(access->memory_lanes)};
+        *site = (Site){tile_of(counter, walk), .bytes = instruction->access_bytes *
+                                                        __builtin_popcountll(access->memory_lanes)};
         if (site->bytes > 0 && instruction->traits & IS_LOAD) {
             Footprint footprint;
             footprint_of(instruction, access, &footprint);
@@ -90,7 +96,7 @@ static Member count_workgroup(Counter *counter, uint64_t id) {
                             (double)(walk.instructions - iteration_start);
         iteration_start = walk.instructions;
         for (uint32_t index = next->target; iterations > 0 && index < next->index; index++)
-            if (counter->sites[index].tile == counter->tiles + walk.tile)
+            if (counter->sites[index].tile == tile_of(counter, &walk))
                 count_runs(counter, &model->code[index], iterations);
     }
     counter->tiles += walk.tile;

@@ -3,7 +3,7 @@
 
 #include "emulator/machine.h"
 
-enum { REGISTER_WORDS = (REG_END + 63) / 64 };
+enum { REGISTER_WORDS = (REG_END + 63) / 64, MOST_NESTED_MASKS = 8 };
 
 typedef struct {
     uint64_t words[REGISTER_WORDS];
@@ -29,25 +29,40 @@ static bool is_named(const EmuInstruction *in, const char *prefix) {
     return strncmp(in->mnemonic, prefix, strlen(prefix)) == 0;
 }
 
-/* Where lanes may be off, and so keep what a register held. Compilers lay masked regions out in
- * order: each opens by narrowing EXEC, and closes with an OR or by setting it to -1. */
-static const bool *find_masked(Model *model) {
+static bool falls_through(const EmuInstruction *in) {
+    return in->unit != EMU_END && !is_named(in, "s_branch");
+}
+
+/* A masked region opens by narrowing EXEC, and closes with an OR or by setting it to -1. */
+static int masks_after(const EmuInstruction *in, int masks) {
     Registers exec = {0};
     set_live(&exec, &(EmuOperand){.first = REG_EXEC, .count = 2}, true);
-    bool *masked = arena_new(&model->arena, bool, model->code_count);
-    int depth = 0;
-    for (const EmuInstruction *in = model->code; in < model->code + model->code_count; in++) {
-        masked[in->index] = depth > 0;
-        if (!writes_any(in, &exec))
-            continue;
-        if (is_named(in, "s_mov_b64") && in->operands[1].constant == ALL_LANES)
-            depth = 0;
-        else if (is_named(in, "s_or_b64"))
-            depth = MAX(depth - 1, 0);
-        else
-            depth = is_named(in, "s_and_saveexec") ? depth + 1 : MAX(depth, 1);
+    if (!writes_any(in, &exec))
+        return masks;
+    if (is_named(in, "s_mov_b64") && in->operands[1].constant == ALL_LANES)
+        return 0;
+    if (is_named(in, "s_or_b64"))
+        return MAX(masks - 1, 0);
+    bool nests = is_named(in, "s_and_saveexec") || is_named(in, "s_andn2_b64");
+    return nests ? MIN(masks + 1, MOST_NESTED_MASKS) : MAX(masks, 1);
+}
+
+/* How many such regions each instruction may be in. Lanes that are off there keep their values. */
+static const int *count_masks(Model *model) {
+    int *masks = arena_new(&model->arena, int, model->code_count);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (const EmuInstruction *in = model->code; in < model->code + model->code_count; in++) {
+            int after = masks_after(in, masks[in->index]);
+            if (falls_through(in))
+                masks[in->index + 1] = MAX(masks[in->index + 1], after);
+            if (in->target < model->code_count && masks[in->target] < after) {
+                masks[in->target] = after;
+                changed = true;
+            }
+        }
     }
-    return masked;
+    return masks;
 }
 
 static bool always_steers(const EmuInstruction *in) {
@@ -80,9 +95,7 @@ static bool step_back(const EmuInstruction *in, bool is_masked, Registers *live)
 
 static Registers live_after(const Model *model, const EmuInstruction *in, const Registers *before) {
     Registers live = {0};
-    if (in->unit == EMU_END)
-        return live;
-    if (!is_named(in, "s_branch"))
+    if (falls_through(in))
         live = before[in->index + 1];
     for (int i = 0; in->unit == EMU_BRANCH && i < REGISTER_WORDS; i++)
         live.words[i] |= in->target < model->code_count ? before[in->target].words[i] : UINT64_MAX;
@@ -104,13 +117,13 @@ const bool *find_steering(Model *model) {
     for (const EmuInstruction *in = model->code; in < model->code + model->code_count; in++)
         if (is_named(in, "s_set_gpr_idx"))
             return memset(steers, true, model->code_count);
-    const bool *masked = find_masked(model);
-    Registers *before = arena_new(&model->arena, Registers, model->code_count + 1);
+    const int *masks = count_masks(model);
+    Registers *before = arena_new(&model->arena, Registers, model->code_count);
     for (bool changed = true; changed;) {
         changed = false;
         for (uint32_t index = model->code_count; index--;) {
             Registers live = live_after(model, &model->code[index], before);
-            steers[index] = step_back(&model->code[index], masked[index], &live);
+            steers[index] = step_back(&model->code[index], masks[index] > 0, &live);
             changed |= memcmp(&live, &before[index], sizeof live) != 0;
             before[index] = live;
         }

@@ -17,6 +17,7 @@ enum {
     FEWEST_WAVE_LOADS = 24,
     MOST_WAVE_LOADS = 96,
     CENSUS_SAMPLED_ACCESSES = 1 << 17,
+    CENSUS_SAMPLED_INSTRUCTIONS = 1 << 20, /* of a wave */
     LOADS_IN_FLIGHT = L1_BYTES / (16 * LANES),
 };
 
@@ -239,29 +240,31 @@ Traffic measure_traffic(Model *model, const Trace *typical, uint64_t working) {
     return add_up(model, asked_bytes, stored_bytes);
 }
 
-/* Some whole workgroups of a census, beside what it counted of their first waves. */
+/* Some workgroups of a census, beside what it counted of their first waves. */
 typedef struct {
     Caches caches; /* emptied for each tile */
     double workgroups, accesses, stored_bytes;
     double first_loaded_bytes[MAX_REGIONS], first_stored_bytes;
 } Sample;
 
-static void add_first_wave(const Census *census, const Member *member, double *loaded_bytes,
-                           double *stored_bytes) {
+static void add_first_wave(const Census *census, const Member *member, double share,
+                           double *loaded_bytes, double *stored_bytes) {
     for (uint32_t i = 0; i < member->stream_count; i++) {
         const Stream *stream = &census->streams.at[member->first_stream + i];
-        loaded_bytes[stream->region] += stream->bytes;
+        loaded_bytes[stream->region] += share * stream->bytes;
     }
-    *stored_bytes += member->stored_bytes;
+    *stored_bytes += share * member->stored_bytes;
 }
 
 /* Runs the wave past its next access, and returns whether it had one. */
 static bool next_access(Sample *sample, Walk *walk) {
     const EmuInstruction *instruction;
-    while ((instruction = walk_skim(walk)) && !accesses_tensor(instruction))
-        walk_pass(walk, instruction);
-    if (!instruction)
-        return false;
+    for (;; walk_pass(walk, instruction)) {
+        if (walk->instructions > CENSUS_SAMPLED_INSTRUCTIONS || !(instruction = walk_skim(walk)))
+            return false;
+        if (accesses_tensor(instruction))
+            break;
+    }
     if (instruction->traits & IS_LOAD)
         load_lines(&sample->caches, walk, instruction);
     else
@@ -272,7 +275,7 @@ static bool next_access(Sample *sample, Walk *walk) {
     return true;
 }
 
-static void sample_workgroup(Sample *sample, uint64_t id) {
+static void sample_workgroup(Sample *sample, const Census *census, uint64_t id) {
     Caches *caches = &sample->caches;
     Model *model = caches->model;
     emu_workgroup_restart(model->workgroup, id);
@@ -290,7 +293,10 @@ static void sample_workgroup(Sample *sample, uint64_t id) {
         for (uint32_t wave = 0; wave < model->waves; wave++)
             goes_on |= next_access(sample, &walks[wave]);
     }
-    sample->workgroups++;
+    const Member *member = &census->members[id];
+    double share = (double)walks[0].instructions / member->instructions;
+    add_first_wave(census, member, share, sample->first_loaded_bytes, &sample->first_stored_bytes);
+    sample->workgroups += share;
 }
 
 /* From what the sample moved, and what the first waves did in it and in the whole launch. */
@@ -304,15 +310,11 @@ static double scale_up(const Model *model, const Sample *sample, double moved, d
 Traffic measure_census_traffic(Model *model, const Census *census) {
     uint64_t resident = MIN(ceil_div(MAX(census->working, 1), model->cu_count), model->occupancy);
     Sample sample = {{model, .workgroup = 1, .l1_lines = L1_BYTES / LINE_BYTES / resident}};
-    for (uint64_t i = 0; i < model->workgroups && sample.accesses < CENSUS_SAMPLED_ACCESSES; i++) {
-        uint64_t id = scattered(model->workgroups, i);
-        sample_workgroup(&sample, id);
-        add_first_wave(census, &census->members[id], sample.first_loaded_bytes,
-                       &sample.first_stored_bytes);
-    }
+    for (uint64_t i = 0; i < model->workgroups && sample.accesses < CENSUS_SAMPLED_ACCESSES; i++)
+        sample_workgroup(&sample, census, scattered(model->workgroups, i));
     double asked_bytes[MAX_REGIONS] = {0}, tile_bytes[MAX_REGIONS] = {0}, stored_bytes = 0;
     for (uint64_t id = 0; id < model->workgroups; id++)
-        add_first_wave(census, &census->members[id], asked_bytes, &stored_bytes);
+        add_first_wave(census, &census->members[id], 1, asked_bytes, &stored_bytes);
     stored_bytes =
         scale_up(model, &sample, sample.stored_bytes, sample.first_stored_bytes, stored_bytes);
     for (uint32_t i = 0; i < model->region_count; i++) {

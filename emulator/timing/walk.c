@@ -45,7 +45,7 @@ static void check_progress(const Walk *walk, const EmuInstruction *branch) {
 
 static void note_loop_end(Walk *walk, const EmuInstruction *branch, bool jumped) {
     const EmuInstruction *last = walk->last_loop_end;
-    walk->tile += jumped && last && last < branch && last->index >= branch->target;
+    walk->tile += jumped && last && last < branch && last->target > branch->target;
     walk->last_loop_end = branch;
 }
 

@@ -56,6 +56,20 @@ Test(steering, an_index_survives_a_masked_write_to_its_register) {
                 70, 1e-6);
 }
 
+Test(steering, masked_data_do_not_keep_a_loop_from_being_leapt) {
+    /* As LLVM lays it out, with the region's end before its start. v2 is data, then an address. */
+    int32_t counts[1] = {5000000};
+    const HeddleEstimate *estimate = ESTIMATE(
+        BY_VECTOR("s2") "s_branch 4f\n3:\ns_or_b64 exec, exec, s[24:25]\n" WORK
+                        "s_sub_u32 s21, s21, 1\n" END_IF(
+                            "s_cmp_eq_u32 s21, 0") "4:\nv_mov_b32 v2, "
+                                                   "0x80000000\ns_and_saveexec_b64 s[24:25], 1\n"
+                                                   "buffer_load_dword v2, v2, s[8:11], 0 "
+                                                   "offen\ns_branch 3b\n",
+        WITH(counts));
+    expect_near(steps_of(estimate), 5000000, 1e-5);
+}
+
 Test(steering, a_loop_that_reads_its_way_is_not_leapt) {
     int32_t stops[1000] = {[500] = 1};
     expect_near(steps_of(ESTIMATE("s_mov_b32 s22, 0\n3:\n" WORK "s_add_u32 s22, s22, 1\n" BY_VECTOR(
