@@ -44,7 +44,10 @@ static HeddleStatus estimate_problem(Command *command, const Settings *settings,
     TRY(request_machine(request, &machine));
     TRY(request_plan(request, &machine, &problem, &plan));
     TRY(request_compile_options(request, &how));
-    TRY(estimate_plan(&problem, &machine, &plan, &how, settings->timeline, estimate));
+    TrialOptions data;
+    TRY(request_trial_options(request, &data));
+    TRY(estimate_with_indices(&problem, &machine, &plan, &data.indices, &how, settings->timeline,
+                              estimate));
     char name[HEDDLE_MAX_NAME];
     config_name(&plan.config, name);
     return deliver(command, settings, name, estimate);

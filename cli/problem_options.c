@@ -1,6 +1,7 @@
 /* PROBLEM: the options of hipblaslt-bench and rocblas-bench. */
 #include "cli/command.h"
 #include "cli/request.h"
+#include "gemm/experts.h"
 #include "gemm/operands.h"
 #include "selection/compute_type.h"
 #include "selection/problem_type.h"
@@ -52,6 +53,24 @@ static HeddleStatus set_activation(void *field, const char *text) {
     TRY(parse_choice(text, activation_names, &choice));
     *(HeddleActivation *)field = (HeddleActivation)choice;
     return HEDDLE_OK;
+}
+
+static HeddleStatus set_gate(void *field, const char *text) {
+    return parse_choice(text, gate_names, field);
+}
+
+static HeddleStatus set_gate_order(void *field, const char *text) {
+    return parse_choice(text, gate_order_names, field);
+}
+
+static HeddleStatus set_grouping(void *field, const char *text) {
+    return parse_choice(text, grouping_names, field);
+}
+
+static HeddleStatus set_groups(void *field, const char *text) {
+    HeddleGemm *gemm = field;
+    gemm->grouping = gemm->grouping ?: HEDDLE_GROUP_ENDS;
+    return parse_bounded(text, 1, INT32_MAX, &gemm->batch);
 }
 
 static HeddleStatus set_alignment(void *field, const char *text) {
@@ -196,6 +215,29 @@ const Option problem_options[] = {
     {"activation_arg1", 0, "X", set_float, AT(gemm.activation_arg[0]), "clamp's low end [0]"},
     {"activation_arg2", 0, "X", set_float, AT(gemm.activation_arg[1]), "clamp's high end [inf]"},
     {"epilogue", 0, "WORDS", set_epilogue, 0, "in postfix, such as x,row:f16,mul,0.5,add,tanh"},
+    {"gate", 0, "NAME", set_gate, AT(gemm.gate),
+     "silu, gelu or oss: A has gates and ups, and D half its rows"},
+    {"gate-order", 0, "NAME", set_gate_order, AT(gemm.gate_order),
+     "gates-first, ups-first or interleaved [gates-first]"},
+    {"gate-limit", 0, "X", set_float, AT(gemm.gate_limit),
+     "clamps gates and ups [none; 7 for oss]"},
+    {"groups", 0, "E", set_groups, AT(gemm),
+     "A is E matrices, each for one group of the n columns"},
+    {"group-sizes", 0, "A,B...", set_string, AT(group_sizes), "[at random]"},
+    {"grouping", 0, "NAME", set_grouping, AT(gemm.grouping),
+     "how the device gets them: ends, counts or blocks [ends]"},
+    {"group-unit", 0, "N", set_count, AT(gemm.group_unit),
+     "the columns of a block, or what groups start on a multiple of [1]"},
+    {"usual-group-size", 0, "N", set_count, AT(gemm.usual_group_size), "a hint for speed"},
+    {"groups-along-k", 0, NULL, set_flag, AT(gemm.groups_along_k), "they cut k, and each has a D"},
+    {"gather", 0, "N", set_count, AT(gemm.gathered_columns),
+     "B has N columns, which are taken by index"},
+    {"gather-divisor", 0, "N", set_count, AT(gemm.gather_divisor),
+     "of that index, or else of the column's number"},
+    {"scatter", 0, "N", set_count, AT(gemm.scattered_columns),
+     "D has N columns, which are written by index"},
+    {"routing-weights", 0, NULL, set_flag, AT(gemm.routing_weights),
+     "an f32 multiplies each column of D"},
     {"c_equal_d", 0, NULL, set_flag, AT(c_equal_d), "C and D are the same memory"},
     {"alignment", 0, "N|NAME=N", set_alignment, AT(gemm),
      "of the pointers, or of one such as bias=2; may be repeated [16]"},
@@ -367,6 +409,8 @@ HeddleStatus request_gemm(const Request *request, HeddleGemm *gemm) {
     gemm->logic_flags |= implied_logic_flags(request);
     TRY(settle_types(request, gemm));
     TRY(check_clamp(gemm));
+    if (request->group_sizes && !gemm->grouping)
+        return fail(HEDDLE_INVALID, "--group-sizes needs --groups");
     if (request->pointer_arrays)
         pack_batch(gemm);
     if (request->bias_vector && request->bias_stride && gemm->batch > 1)

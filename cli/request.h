@@ -13,8 +13,8 @@ typedef struct {
     bool bias_vector, alpha_vector, c_equal_d, pointer_arrays;
     int64_t bias_stride;
     bool rocblas, xf32_math, deterministic;
-    int32_t rocblas_flags;      /* ROCBLAS_* */
-    const char *initialization; /* or NULL */
+    int32_t rocblas_flags;                    /* ROCBLAS_* */
+    const char *initialization, *group_sizes; /* or NULL */
     int64_t seed;
     int32_t iterations, cold_iterations;
     int32_t rotating_mib;

@@ -1,5 +1,6 @@
 #include "cli/rotation.h"
 
+#include "gemm/experts.h"
 #include "support/integers.h"
 #include "support/status.h"
 #include "support/types.h"
@@ -17,8 +18,12 @@ enum {
 
 static double operand_bytes(const Problem *problem, GemmOperand operand) {
     Storage storage = problem_storage(problem, operand);
-    return (double)storage.rows * (double)storage.columns * (double)storage.batch *
-           type_bits(storage.type) / 8;
+    const HeddleGemm *gemm = &problem->gemm;
+    double matrices = (double)storage.batch;
+    /* Only the groups that some column falls into are read. */
+    if (gemm_groups_columns(gemm) && gemm->grouping != HEDDLE_GROUP_COUNTS && storage.batch > 1)
+        matrices *= -expm1(-(double)ceil_div(gemm->n, gemm->group_unit) / matrices);
+    return (double)storage.rows * (double)storage.columns * matrices * type_bits(storage.type) / 8;
 }
 
 double problem_bytes(const Problem *problem) {
@@ -104,8 +109,7 @@ static HeddleStatus fill(const Rotation *rotation, const Problem *problem,
             continue;
         TRY(image_create(&images[operand], &storage, 0, 0, 0));
         if (operand != GEMM_D)
-            inputs_fill(problem, operand, options->initialization, options->seed,
-                        image_elements(&images[operand]));
+            TRY(operand_fill(problem, operand, options, image_elements(&images[operand])));
     }
     return upload(rotation, images);
 }

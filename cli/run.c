@@ -34,7 +34,8 @@ static HeddleStatus add_input(void *field, const char *text) {
 
 static const Option options[] = {
     {"in", 0, "NAME=FILE", add_input, offsetof(Files, inputs),
-     "a raw image of a, b, c, bias, scaleA to scaleD, or input0... [random]"},
+     "a raw image of a, b, c, bias, scaleA to scaleD, input0..., groups, gather or scatter "
+     "[random]"},
     {"out", 0, "FILE", set_string, offsetof(Files, output), "write D as a raw image"},
     {0},
 };

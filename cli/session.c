@@ -93,6 +93,21 @@ HeddleStatus request_trial_options(const Request *request, TrialOptions *options
         parse_choice(request->initialization, initialization_names, &initialization) != HEDDLE_OK)
         return fail(HEDDLE_UNSUPPORTED, "--initialization %s: %s", request->initialization,
                     heddle_error_message());
-    *options = (TrialOptions){initialization, (uint64_t)request->seed, request->c_equal_d};
+    *options = (TrialOptions){
+        initialization,
+        (uint64_t)request->seed,
+        request->c_equal_d,
+        {(uint64_t)request->seed, request->group_sizes, initialization == INIT_EXTREME}};
     return HEDDLE_OK;
+}
+
+HeddleStatus estimate_with_indices(const Problem *problem, const Machine *machine, const Plan *plan,
+                                   const IndexOptions *data, const CompileOptions *options,
+                                   bool timeline, PlanEstimate *out) {
+    Indices indices;
+    HeddleStatus status = indices_create(&indices, problem, data);
+    if (status == HEDDLE_OK)
+        status = estimate_plan(problem, machine, plan, &indices.operands, options, timeline, out);
+    indices_free(&indices);
+    return status;
 }

@@ -3,7 +3,7 @@
 
 #include "cli/check/trial.h"
 #include "cli/request.h"
-#include "runtime/compile.h"
+#include "runtime/estimate.h"
 #include "runtime/schedules/set.h"
 
 /* request_gemm, then problem_from_gemm. */
@@ -31,3 +31,8 @@ HeddleStatus request_compile_options(const Request *request, CompileOptions *opt
 HeddleStatus request_context(const Request *request, HeddleContext **context);
 
 HeddleStatus request_trial_options(const Request *request, TrialOptions *options);
+
+/* As estimate_plan, with the indices that the options make. */
+HeddleStatus estimate_with_indices(const Problem *problem, const Machine *machine, const Plan *plan,
+                                   const IndexOptions *data, const CompileOptions *options,
+                                   bool timeline, PlanEstimate *out);

@@ -1,5 +1,6 @@
 #include "cli/testbed.h"
 
+#include "gemm/experts.h"
 #include "runtime/context.h"
 #include "runtime/estimate.h"
 #include "selection/config_name.h"
@@ -67,6 +68,7 @@ static HeddleStatus data_options(const Testbed *testbed, const Task *task,
     Request request = testbed->request;
     request.initialization = initialization;
     request.c_equal_d = task->c_equal_d;
+    request.group_sizes = task->group_sizes;
     return request_trial_options(&request, options);
 }
 
@@ -123,11 +125,14 @@ static HeddleStatus measure(Testbed *testbed, const Task *task, int rounds, Timi
     return status;
 }
 
-static HeddleStatus model(const Testbed *testbed, const Selection *selection, Timing *timing) {
+static HeddleStatus model(const Testbed *testbed, const Task *task, const Selection *selection,
+                          Timing *timing) {
     const HeddleContext *context = testbed->context;
     PlanEstimate estimate;
-    TRY(estimate_plan(&selection->problem, &context->machine, &selection->plan,
-                      &context->kernels.options, false, &estimate));
+    TrialOptions data;
+    TRY(data_options(testbed, task, NULL, &data));
+    TRY(estimate_with_indices(&selection->problem, &context->machine, &selection->plan,
+                              &data.indices, &context->kernels.options, false, &estimate));
     timing->microseconds = estimate.microseconds;
     plan_estimate_free(&estimate);
     return HEDDLE_OK;
@@ -142,7 +147,7 @@ static HeddleStatus time_task(Testbed *testbed, const Task *task, const HeddleCo
     *timing = (Timing){.config = selection.plan.config,
                        .source = selection.summary.source,
                        .workspace_bytes = selection.plan.workspace_bytes};
-    TRY(rounds ? measure(testbed, task, rounds, timing) : model(testbed, &selection, timing));
+    TRY(rounds ? measure(testbed, task, rounds, timing) : model(testbed, task, &selection, timing));
     if (timing->microseconds > 0) {
         timing->gflops = task_flops(task) / timing->microseconds / 1e3;
         timing->gb_per_s = problem_bytes(&task->problem) / timing->microseconds / 1e3;
@@ -175,7 +180,11 @@ static HeddleGemm stand_in(const HeddleGemm *gemm, const HeddleConfig *config) {
     small.lda -= gemm->trans_a ? gemm->k - small.k : gemm->m - small.m;
     small.ldb -= gemm->trans_b ? gemm->n - small.n : gemm->k - small.k;
     small.ldc -= gemm->m - small.m;
-    small.ldd -= gemm->m - small.m;
+    small.ldd -= (gemm->m - small.m) / gemm_halves(gemm);
+    if (gemm->grouping == HEDDLE_GROUP_COUNTS)
+        small.batch = small.n % 2 ? 1 : small.batch;
+    small.gathered_columns = (int32_t)MIN(gemm->gathered_columns, small.n);
+    small.scattered_columns = (int32_t)MIN(gemm->scattered_columns, small.n);
     small.stride_a = small.stride_b = small.stride_c = small.stride_d = HEDDLE_PACKED;
     return small;
 }
@@ -199,6 +208,9 @@ HeddleStatus testbed_check(Testbed *testbed, const Task *task, const HeddleConfi
                               : INIT_UNIFORM;
     TrialOptions options;
     TRY(data_options(testbed, task, initialization_names[data], &options));
+    if (gemm.n != task->problem.gemm.n || gemm.k != task->problem.gemm.k ||
+        gemm.batch != task->problem.gemm.batch)
+        options.indices.group_sizes = NULL;
     drop_operands(testbed);
     HeddleKernel *kernel;
     TRY(heddle_prepare(testbed->context, &gemm, config, &kernel));

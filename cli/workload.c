@@ -38,6 +38,7 @@ HeddleStatus workload_add(Workload *workload, const Request *request, uint32_t l
                  .iterations = request->iterations,
                  .cold_iterations = request->cold_iterations,
                  .initialization = request->initialization,
+                 .group_sizes = request->group_sizes,
                  .c_equal_d = request->c_equal_d};
     TRY(request_problem(request, &task.problem));
     fill_in_timing(&task, workload->defaults);
@@ -130,5 +131,6 @@ const char *task_name(const Workload *workload, const Task *task) {
 
 double task_flops(const Task *task) {
     const HeddleGemm *gemm = &task->problem.gemm;
-    return 2.0 * (double)gemm->m * (double)gemm->n * (double)gemm->k * (double)gemm->batch;
+    return 2.0 * (double)gemm->m * (double)gemm->n * (double)gemm->k *
+           (double)(gemm->grouping ? 1 : gemm->batch);
 }

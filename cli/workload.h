@@ -13,7 +13,7 @@ typedef struct {
     uint32_t line; /* of its first call; 0 on the command line */
     int64_t calls;
     int32_t iterations, cold_iterations;
-    const char *initialization;
+    const char *initialization, *group_sizes;
     bool verify, c_equal_d;
     const OverrideRow *row; /* if its first call is one */
 } Task;

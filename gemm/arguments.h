@@ -7,11 +7,12 @@
 
 /* Its name in code and in dumps; of an integer, its bounds and what it is a multiple of. */
 #define GEMM_ARGUMENTS(X)                                                                        \
-    /* Programs know more of these six, which are of one axis or one operand each. */            \
+    /* Programs know more of these seven, which are of one axis or one operand each. */          \
     X(ARG_SIZE, "", 0, 0, 0)                                                                     \
     X(ARG_POINTER, "", 0, 0, 0)                                                                  \
     X(ARG_LD, ".ld_bytes", 0, 0, 0)                                                              \
     X(ARG_STRIDE, ".stride_bytes", 0, 0, 0)                                                      \
+    X(ARG_STORED_COLUMNS, ".columns", 0, 0, 0) /* of the operands that follow these indices */   \
     X(ARG_TENSOR_MAP, "", 0, 0, 0)                                                               \
     X(ARG_EDGE_MAP, "", 0, 0, 0) /* for a TMA tile of just the rows that are left at the edge */ \
     X(ARG_ALPHA, "alpha", 0, 0, 0)                                                               \
@@ -34,7 +35,8 @@
     X(ARG_CHUNK_ROUNDS, "chunk_rounds", 1, INT32_MAX, 1)                                         \
     X(ARG_TILE_COUNT, "tile_count", 1, INT32_MAX, 1)                                             \
     X(ARG_GROUP_COUNT, "group_count", 1, MAX_GEMM_SIZE, 1)                                       \
-    X(ARG_GROUP_ENDS, "group_ends", 0, MAX_BYTES, 4)                                             \
+    X(ARG_GROUP_PITCH, "group_pitch", 1, MAX_GEMM_SIZE, 1)                                       \
+    X(ARG_TILE_ROWS, "tile_rows", 1, INT32_MAX, 1)                                               \
     /* As in a WorkSplit. Part p of split tile t has slot t * parts + p. */                      \
     X(ARG_FIRST_SPLIT_TILE, "first_split_tile", 0, INT32_MAX, 1)                                 \
     X(ARG_SPLIT_TILES, "split_tiles", 1, INT32_MAX, 1)                                           \
@@ -63,12 +65,13 @@ typedef enum {
 
 typedef struct {
     uint8_t argument; /* GemmArgument */
-    uint8_t of;       /* its GemmAxis or GemmOperand, if it has one */
+    uint8_t of;       /* its GemmAxis or GemmOperand, if it has one; plus OF_UPS for that half */
     uint16_t encoding, offset;
 } ArgumentSlot;
 
 #define MAX_BYTES (INT64_C(1) << 60)
 enum {
+    OF_UPS = 128,
     MAX_TILE_SIDE = 1024,
     MAX_ARGUMENTS = ARG_COUNT + 3 * GEMM_OPERAND_COUNT,
     MAX_ARGUMENT_BYTES = 2048

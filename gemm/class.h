@@ -19,7 +19,7 @@ typedef enum {
     TILES_PERSISTENT, /* of W workgroups or clusters, number w takes w, w + W... */
     TILES_SPLIT,      /* each takes a part of one tile's K steps, or the last parts of several */
     TILES_IN_LANES,   /* each lane takes a matrix of the batch, and its elements one by one */
-    TILES_GROUPED     /* persistent; the batch is groups along n, with ends in device memory */
+    TILES_GROUPED     /* groups of columns, one after another, by their ends or counts in memory */
 } TilePolicy;
 
 typedef enum {
@@ -34,6 +34,11 @@ typedef struct {
     uint8_t ld_class;
     uint8_t aligned; /* every row starts where a copy straight to LDS can */
     uint8_t by_tma;
+    uint8_t strided;    /* each matrix of the batch, or each group, has its own */
+    uint8_t has_halves; /* for gates and for ups */
+    uint8_t indices;    /* 0, or the GemmOperand that its columns are found by */
+    uint8_t repeats;    /* a tile has one column, so a divisor alone moves its origin */
+    uint8_t ld_log2; /* of a near operand with indices: its leading dimension is at most 2^this */
 } OperandClass;
 
 enum {
@@ -51,11 +56,16 @@ typedef struct {
     uint16_t tile[3];     /* m, n, k */
     uint16_t multiple[3]; /* powers of two that m, n and k are known to be multiples of */
     uint16_t run_steps;   /* unless 0, so many K steps are summed apart, then added to a total */
-    uint8_t target;       /* TargetId */
-    uint8_t part;         /* GemmPart */
-    uint8_t policy;       /* TilePolicy */
-    uint8_t caches;       /* L2 caches that workgroups are dealt to, unless tiles follow the grid */
-    uint8_t group_bits;   /* that number a group, if tiles are grouped */
+    uint16_t group_unit, gather_divisor;
+    uint8_t target; /* TargetId */
+    uint8_t part;   /* GemmPart */
+    uint8_t policy; /* TilePolicy */
+    uint8_t caches; /* L2 caches that workgroups are dealt to, unless tiles follow the grid */
+    uint8_t grouping, groups_along_k;
+    uint8_t groups_log2; /* of the most that there can be, by ends or counts */
+    uint8_t persists;    /* under TILES_GROUPED, a workgroup may take several tiles */
+    /* With a gate, the tile and m count D's rows, and each has a sum in both halves of A. */
+    uint8_t gate, gate_has_limit, gates_interleave;
     uint8_t waves[3], matrix_rows, stages;
     uint8_t split_tf32;
     uint8_t keeps_short_sums;      /* and does not promote them */
@@ -84,6 +94,14 @@ typedef struct {
 static inline bool gemm_has_block_scale(const GemmClass *kernel, int side) {
     return kernel->operands[GEMM_SCALE_A + side].role == ROLE_BLOCK_SCALE;
 }
+
+static inline int class_halves(const GemmClass *kernel) {
+    return kernel->gate ? 2 : 1;
+}
+
+/* The operand's axis that is cut off at the group's end by its tensor map, or -1. A load can run on
+ * into the next group's columns, which reach no result that is stored. */
+int gemm_ragged_map_axis(const GemmClass *kernel, GemmOperand operand);
 
 /* How many stored rows a tile of a matrix operand has. */
 int gemm_tile_rows(const GemmClass *kernel, GemmOperand operand);

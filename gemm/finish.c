@@ -35,7 +35,8 @@ static RoleOperands with_role(const Epilogue *epilogue, OperandRole role) {
 
 static TileId tile_of(Gemm *gemm, GemmOperand operand) {
     Tensor tensor = gemm_tensor(gemm, operand);
-    return gemm_output_tile(gemm, &tensor, gemm->tile.origin);
+    return gemm_output_tile(
+        gemm, &tensor, (ExprId[]){gemm->tile.origin[AXIS_M], gemm_origin(gemm, operand, AXIS_N)});
 }
 
 static ExprId element(Epilogue *epilogue, ValueId value) {
@@ -45,7 +46,9 @@ static ExprId element(Epilogue *epilogue, ValueId value) {
 
 static ExprId load(Epilogue *epilogue, GemmOperand operand) {
     Gemm *gemm = epilogue->gemm;
-    return element(epilogue, build_load(&gemm->builder, tile_of(gemm, operand)));
+    if (!gemm->half || gemm->kernel->operands[operand].has_halves)
+        gemm->loaded[operand] = build_load(&gemm->builder, tile_of(gemm, operand));
+    return element(epilogue, gemm->loaded[operand]);
 }
 
 /* Computes what another formula says of scalars or vectors once, and not for every element. */
@@ -158,6 +161,40 @@ static ExprId activate(Epilogue *epilogue, ExprId x) {
     }
 }
 
+static ValueId add_tile_value(Gemm *gemm, const char *name, HeddleType type) {
+    const uint16_t *size = gemm->kernel->tile;
+    return graph_add_value(gemm->graph, (Value){name, type, .size = {size[0], size[1]}});
+}
+
+/* Each half has a formula of its own, since one could not read all the values of both. */
+static ExprId apply_gate(Epilogue *epilogue, Sums sums) {
+    const double oss_sharpness = 1.702;
+    Gemm *gemm = epilogue->gemm;
+    ExprPool *pool = epilogue->pool;
+    ExprId halves[2] = {0};
+    EACH_HALF (gemm) {
+        Epilogue own = {gemm, pool, .type = epilogue->type};
+        ExprId x = combine(&own, sums.of[gemm->half]);
+        ValueId value = add_tile_value(gemm, gemm->half ? "up" : "gate", gemm->kernel->finish_type);
+        build_update(&gemm->builder, value, &own.formula, x);
+        halves[gemm->half] = element(epilogue, value);
+    }
+    ExprId gate = halves[0], up = halves[1];
+    if (gemm->kernel->gate_has_limit) {
+        ExprId limit = gemm_number(gemm, ARG_CLAMP_HIGH);
+        gate = expr_binary(pool, EXPR_MIN, gate, limit);
+        up = expr_binary(pool, EXPR_MAX, expr_binary(pool, EXPR_MIN, up, limit),
+                         gemm_number(gemm, ARG_CLAMP_LOW));
+    }
+    switch (gemm->kernel->gate) {
+    case HEDDLE_GATE_SILU: return expr_multiply(pool, math_swish(pool, gate), up);
+    case HEDDLE_GATE_GELU: return expr_multiply(pool, math_gelu(pool, gate), up);
+    default:
+        gate = expr_multiply(pool, gate, math_sigmoid(pool, math_scale(pool, gate, oss_sharpness)));
+        return expr_multiply(pool, gate, expr_add(pool, up, expr_float(pool, epilogue->type, 1)));
+    }
+}
+
 static ExprId apply_users_expression(Epilogue *epilogue, ExprId x) {
     const HeddleEpilogue *program = &epilogue->gemm->kernel->epilogue;
     ExprPool *pool = epilogue->pool;
@@ -176,11 +213,12 @@ static ExprId apply_users_expression(Epilogue *epilogue, ExprId x) {
     return expr_convert(pool, epilogue->type, steps[program->step_count - 1]);
 }
 
-void gemm_finish(Gemm *gemm, ValueId sum) {
+void gemm_finish(Gemm *gemm, Sums sums) {
     const GemmClass *kernel = gemm->kernel;
-    const int size[] = {kernel->tile[0], kernel->tile[1]};
+    ValueId sum = sums.of[0];
     Epilogue epilogue = {gemm, gemm->pool, .type = scalar_type_of(kernel->finish_type)};
-    ExprId x = activate(&epilogue, combine(&epilogue, sum));
+    ExprId x =
+        kernel->gate ? apply_gate(&epilogue, sums) : activate(&epilogue, combine(&epilogue, sum));
     if (kernel->epilogue.step_count)
         x = apply_users_expression(&epilogue, x);
     RoleOperands scales = with_role(&epilogue, ROLE_RESULT_SCALE);
@@ -192,7 +230,7 @@ void gemm_finish(Gemm *gemm, ValueId sum) {
     x = expr_convert(gemm->pool, scalar_type_of(type), x);
     if (!sum.index || type != kernel->sum_type || expr_at(gemm->pool, x)->op != EXPR_OPERAND ||
         epilogue.formula.count > 1) {
-        result = graph_add_value(gemm->graph, (Value){"d", type, .size = {size[0], size[1]}});
+        result = add_tile_value(gemm, "d", type);
         build_update(&gemm->builder, result, &epilogue.formula, x);
     }
     build_store(&gemm->builder, tile_of(gemm, GEMM_D), result);

@@ -16,7 +16,8 @@ typedef enum {
     ROLE_BIAS,
     ROLE_INPUT,
     ROLE_RESULT_SCALE,
-    ROLE_RESULT
+    ROLE_RESULT,
+    ROLE_INDICES /* that say which columns, or which k, meet which matrix */
 } OperandRole;
 
 /* The first four are HeddleInputShape's: bit i says that the operand varies along its axis i. */
@@ -51,7 +52,12 @@ typedef enum { OPERAND_READ, OPERAND_WRITTEN } OperandDirection;
     X(INPUT,   input[0], "input0", READ,    INPUT,        MATRIX,     BY_EPILOGUE(0))               \
     X(INPUT_1, input[1], "input1", READ,    INPUT,        MATRIX,     BY_EPILOGUE(1))               \
     X(INPUT_2, input[2], "input2", READ,    INPUT,        MATRIX,     BY_EPILOGUE(2))               \
-    X(INPUT_3, input[3], "input3", READ,    INPUT,        MATRIX,     BY_EPILOGUE(3))
+    X(INPUT_3, input[3], "input3", READ,    INPUT,        MATRIX,     BY_EPILOGUE(3))               \
+    X(GROUPS,  groups,   "groups",  READ,   INDICES,      PER_COLUMN, BY_NUMBER(grouping))          \
+    X(GATHER,  gather,   "gather",  READ,   INDICES,      PER_COLUMN, BY_NUMBER(gathered_columns))  \
+    X(SCATTER, scatter,  "scatter", READ,   INDICES,      PER_COLUMN, BY_NUMBER(scattered_columns)) \
+    X(ROUTING, routing_weights, "routing_weights", READ, RESULT_SCALE, PER_COLUMN,                  \
+      BY_FLAG(routing_weights), .option = "routing-weights")
 // clang-format on
 
 typedef enum {
@@ -64,6 +70,7 @@ typedef enum {
 typedef enum {
     ASKED_BY_TYPE,    /* a HeddleType, unless that is none */
     ASKED_BY_FLAG,    /* a bool; the type is f32 */
+    ASKED_BY_NUMBER,  /* an int32_t, unless that is 0; the type is i32 */
     ASKED_BY_MODE,    /* a HeddleScale, which gives the type, the scale block and maybe the shape */
     ASKED_BY_EPILOGUE /* its input's type and shape */
 } OperandAsking;

@@ -1,5 +1,6 @@
 #include "gemm/operands.h"
 
+#include "gemm/experts.h"
 #include "graph/staging_geometry.h"
 
 /* What a HeddleScale makes of its operand. A vector has the shape of the operand's row. */
@@ -24,6 +25,8 @@ static Storage kind_asked_for(const Problem *problem, GemmOperand operand) {
         kind.type = GEMM_FIELD(const HeddleType, gemm, row->asked);
     } else if (row->asking == ASKED_BY_FLAG) {
         kind.type = GEMM_FIELD(const bool, gemm, row->asked) ? HEDDLE_F32 : HEDDLE_TYPE_NONE;
+    } else if (row->asking == ASKED_BY_NUMBER) {
+        kind.type = GEMM_FIELD(const int32_t, gemm, row->asked) ? HEDDLE_I32 : HEDDLE_TYPE_NONE;
     } else if (row->asking == ASKED_BY_MODE) {
         HeddleScale mode = GEMM_FIELD(const HeddleScale, gemm, row->asked);
         kind = scale_modes[mode];
@@ -43,7 +46,7 @@ Storage operand_as_asked(const Problem *problem, GemmOperand operand) {
     int64_t extent[2];
     for (int axis = 0; axis < 2; axis++)
         extent[axis] = shape_varies_along(storage.shape, axis)
-                           ? gemm_size(gemm, operand_axis(operand, storage.role, axis))
+                           ? operand_length(gemm, &storage, operand, axis)
                            : 1;
     storage.inner = storage.shape == SHAPE_PER_COLUMN;
     if (role_is_in_product(storage.role)) {
@@ -72,7 +75,8 @@ void operand_lay_out(Problem *problem, GemmOperand operand) {
     if (storage->shape >= SHAPE_MATRIX && row->ld.name) {
         storage->ld = GEMM_FIELD(const int64_t, gemm, row->ld);
         storage->stride = GEMM_FIELD(const int64_t, gemm, row->stride);
-    } else if (storage->shape >= SHAPE_MATRIX && gemm->batch > 1) {
+    } else if (gemm->batch > 1 && (gemm->grouping ? operand_is_per_group(gemm, storage, operand)
+                                                  : storage->shape >= SHAPE_MATRIX)) {
         storage->stride = storage->rows * storage->columns;
     }
     storage->batch = storage->stride ? gemm->batch : 1;
@@ -92,7 +96,7 @@ uint32_t operand_alignment(const Problem *problem, GemmOperand operand) {
     const Storage *storage = &problem->operands[operand];
     uint32_t element_bytes = (uint32_t)(type_bits(storage->type) + 7) / 8;
     return MAX(element_bytes,
-               storage->shape == SHAPE_SCALAR ? 1 : promised_alignment(&problem->gemm, operand));
+               storage_needs_alignment(storage) ? promised_alignment(&problem->gemm, operand) : 1);
 }
 
 HeddleOperands operands_from(const Problem *problem, const HeddleOperands *operands,

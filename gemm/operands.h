@@ -64,6 +64,11 @@ static inline const void *gemm_operand_get(const HeddleOperands *operands, GemmO
 }
 void gemm_operand_set(HeddleOperands *operands, GemmOperand operand, const void *pointer);
 
+/* Scalars and indices are read one at a time. */
+static inline bool storage_needs_alignment(const Storage *storage) {
+    return storage->shape != SHAPE_SCALAR && storage->role != ROLE_INDICES;
+}
+
 /* What the pointer to this operand must be a multiple of. */
 uint32_t operand_alignment(const Problem *problem, GemmOperand operand);
 

@@ -7,7 +7,8 @@ static Tensor slot_tensor(Gemm *gemm, ExprId slot) {
     enum { ROW_MULTIPLE = 4 };
     ExprPool *pool = gemm->pool;
     const Slots *slots = &gemm->tile.slots;
-    Tensor tensor = {"workspace", gemm->kernel->sum_type,
+    slot = expr_plus(pool, expr_times(pool, slot, class_halves(gemm->kernel)), gemm->half);
+    Tensor tensor = {gemm->half ? "workspace_ups" : "workspace", gemm->kernel->sum_type,
                      .extent = {slots->extent[0], slots->extent[1]}};
     tensor.ld_bytes = expr_times(pool, slots->size[0], type_bits(tensor.type) / 8);
     ExprId offset = expr_multiply(pool, expr_convert(pool, SCALAR_I64, slot),
@@ -20,20 +21,19 @@ static Tensor slot_tensor(Gemm *gemm, ExprId slot) {
     return tensor;
 }
 
-void gemm_store_partial_sum(Gemm *gemm, ValueId sum) {
-    Tensor slot = slot_tensor(gemm, gemm->tile.slots.first);
-    build_store(&gemm->builder, gemm_output_tile(gemm, &slot, gemm->tile.slots.corner), sum);
+void gemm_store_partial_sums(Gemm *gemm, Sums sums) {
+    EACH_HALF (gemm) {
+        Tensor slot = slot_tensor(gemm, gemm->tile.slots.first);
+        build_store(&gemm->builder, gemm_output_tile(gemm, &slot, gemm->tile.slots.corner),
+                    sums.of[gemm->half]);
+    }
 }
 
-ValueId gemm_add_partial_sums(Gemm *gemm) {
-    enum { LOADS_IN_FLIGHT = 8 };
+enum { LOADS_IN_FLIGHT = 8 };
+
+static void add_round(Gemm *gemm, ValueId sum, ExprId first) {
     ExprPool *pool = gemm->pool;
-    const GemmClass *kernel = gemm->kernel;
     const Slots *slots = &gemm->tile.slots;
-    ValueId sum =
-        build_zeros(&gemm->builder, kernel->sum_type, (int[]){kernel->tile[0], kernel->tile[1]});
-    ExprId rounds = expr_ceil_over(pool, slots->count, LOADS_IN_FLIGHT);
-    ExprId first = expr_times(pool, build_loop(&gemm->builder, "round", rounds), LOADS_IN_FLIGHT);
     Formula formula = {0};
     ExprId total = formula_element(gemm->graph, &formula, sum);
     for (int i = 0; i < LOADS_IN_FLIGHT; i++) {
@@ -45,6 +45,15 @@ ValueId gemm_add_partial_sums(Gemm *gemm) {
         total = expr_add(pool, total, formula_element(gemm->graph, &formula, loaded));
     }
     build_update(&gemm->builder, sum, &formula, total);
+}
+
+Sums gemm_add_partial_sums(Gemm *gemm) {
+    ExprPool *pool = gemm->pool;
+    Sums sums = gemm_zeros(gemm, gemm->kernel->sum_type);
+    ExprId rounds = expr_ceil_over(pool, gemm->tile.slots.count, LOADS_IN_FLIGHT);
+    ExprId first = expr_times(pool, build_loop(&gemm->builder, "round", rounds), LOADS_IN_FLIGHT);
+    EACH_HALF (gemm)
+        add_round(gemm, sums.of[gemm->half], first);
     build_end_loop(&gemm->builder);
-    return sum;
+    return sums;
 }

@@ -11,7 +11,9 @@ struct Gemm {
     ExprPool *pool;
     const GemmClass *kernel;
     ExprId size[3];
-    ScheduledTile tile; /* at hand */
+    ScheduledTile tile;                 /* at hand */
+    int half;                           /* likewise: 1 for the ups of a gate */
+    ValueId loaded[GEMM_OPERAND_COUNT]; /* by the epilogue, so that the halves can share them */
     ArgumentLayout layout;
     bool taken[MAX_ARGUMENT_BYTES];
 };
@@ -29,18 +31,57 @@ ExprId gemm_argument_of(Gemm *gemm, GemmArgument argument, int of, const char *o
                         Bounds bounds);
 int gemm_argument_offset(Gemm *gemm, GemmArgument argument, int of, ArgumentEncoding encoding);
 
-/* tensors.c */
+/* group_table.c */
+typedef struct {
+    ExprId number, begin, end; /* along n or k */
+    ExprId first_column;       /* of tiles, counted through all groups */
+} Group;
+
+/* What the lanes of a wave know of some neighbouring groups each. */
+typedef struct {
+    ExprId first_group;
+    int lanes, groups_each, tile_width;
+    /* Before the lane's groups, and after them: the end so far, and the columns of tiles. */
+    ExprId end[2], columns[2];
+} GroupTable;
+
+/* Tiles are not counted if their width is 0. */
+GroupTable group_table(Gemm *gemm, int tile_width);
+ExprId group_table_columns(Gemm *gemm, const GroupTable *table);
+Group group_of_column(Gemm *gemm, const GroupTable *table, ExprId column);
+Group group_of_number(Gemm *gemm, const GroupTable *table, ExprId number);
+
+/* An index in the coordinate graph, so that dumps and later expressions stay small. */
+static inline ExprId gemm_named(Gemm *gemm, const char *name, ExprId index) {
+    return index_of(gemm->graph, coordinates_split(&gemm->graph->coordinates, name, index));
+}
+
+/* tensors.c. The tensor is that of the half at hand. */
+ExprId gemm_indices(Gemm *gemm, GemmOperand operand);
+/* Where the tile at hand starts in the operand, along m or n. */
+ExprId gemm_origin(Gemm *gemm, GemmOperand operand, GemmAxis axis);
 Tensor gemm_tensor(Gemm *gemm, GemmOperand operand);
 /* As large as the class's tile of D. */
 TileId gemm_output_tile(Gemm *gemm, const Tensor *tensor, const ExprId origin[2]);
 
 /* The rest work on the tile at hand. Sums have the class's `sum_type`. */
 
-/* Over `step_count` K steps, at least one. */
-ValueId gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count);
-void gemm_store_partial_sum(Gemm *gemm, ValueId sum);
+/* One for each half. The first is none when there is no product. */
+typedef struct {
+    ValueId of[2];
+} Sums;
+
+Sums gemm_zeros(Gemm *gemm, HeddleType type);
+/* Over `step_count` K steps. */
+Sums gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count);
+void gemm_store_partial_sums(Gemm *gemm, Sums sums);
 /* In a fixed order. */
-ValueId gemm_add_partial_sums(Gemm *gemm);
-/* Applies the epilogue to the sum, which is none when there is no product, and stores D. */
-void gemm_finish(Gemm *gemm, ValueId sum);
+Sums gemm_add_partial_sums(Gemm *gemm);
+/* Applies the epilogue, and stores D. */
+void gemm_finish(Gemm *gemm, Sums sums);
 void gemm_repack(Gemm *gemm);
+
+/* Leaves the first half at hand. */
+#define EACH_HALF(gemm)                                                                       \
+    for ((gemm)->half = 0; (gemm)->half < class_halves((gemm)->kernel) || ((gemm)->half = 0); \
+         (gemm)->half++)

@@ -103,8 +103,7 @@ typedef struct {
     const Problem *problem;
     const Plan *plan;
     const HeddleOperands *operands;
-    double alpha, beta;        /* may differ from the problem's, if the same ones are zero */
-    const int32_t *group_ends; /* in device memory, for a class with TILES_GROUPED */
+    double alpha, beta; /* may differ from the problem's, if the same ones are zero */
 } GemmCall;
 
 static inline GemmCall gemm_call(const Problem *problem, const Plan *plan,

@@ -15,7 +15,7 @@ bool note_odd_pointers(const Problem *problem, const HeddleOperands *operands,
     bool any = false;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         uint32_t alignment = pointer_alignment(gemm_operand_get(operands, operand));
-        if (problem->operands[operand].shape == SHAPE_SCALAR || alignment == FULL_ALIGNMENT)
+        if (!storage_needs_alignment(&problem->operands[operand]) || alignment == FULL_ALIGNMENT)
             continue;
         OWN_ALIGNMENT(request, operand) = (uint8_t)alignment;
         any = true;
@@ -43,8 +43,11 @@ static HeddleStatus check_unused_pointer(const Problem *problem, GemmOperand ope
 }
 
 static HeddleStatus check_in_place(const HeddleGemm *gemm) {
+    if (gemm->gate)
+        return fail(HEDDLE_INVALID, "C is D, but with a gate it has twice D's rows");
     if (type_bits(gemm->type_c) == type_bits(gemm->type_d) &&
-        (gemm->ldc == gemm->ldd || gemm->n == 1) && gemm->stride_c == gemm->stride_d)
+        (gemm->ldc == gemm->ldd || (gemm->scattered_columns ?: gemm->n) == 1) &&
+        gemm->stride_c == gemm->stride_d)
         return HEDDLE_OK;
     return fail(HEDDLE_INVALID,
                 "C is D, but they differ: %s and %s, ldc %" PRId64 " and ldd %" PRId64

@@ -1,6 +1,7 @@
 #include "gemm/problem.h"
 
 #include "gemm/epilogue.h"
+#include "gemm/experts.h"
 #include "gemm/operands.h"
 #include "gemm/overlap.h"
 #include "support/integers.h"
@@ -77,7 +78,8 @@ static HeddleStatus check_scales(const Problem *problem, GemmOperand operand) {
         return fail(HEDDLE_UNSUPPORTED, "block scales need k to be a multiple of %d, not %" PRId64,
                     block, gemm->k);
     /* They are not shared by a batch, even when their operand is. */
-    if ((double)MAX(gemm->m, gemm->n) * (double)gemm->k * (double)MAX(gemm->batch, 1) >
+    if ((double)MAX(MAX(gemm->m, gemm->n), gemm->gathered_columns) * (double)gemm->k *
+            (double)MAX(gemm->batch, 1) >
         (double)MAX_ELEMENTS)
         return fail(HEDDLE_INVALID, "the byte count of the block scales overflows");
     return HEDDLE_OK;
@@ -138,7 +140,7 @@ static HeddleStatus settle_matrix(HeddleGemm *gemm, GemmOperand operand, const S
     int64_t *given_ld = &GEMM_FIELD(int64_t, gemm, row->ld);
     int64_t *given_stride = &GEMM_FIELD(int64_t, gemm, row->stride);
     int64_t ld = *given_ld ? *given_ld : MAX(matrix->rows, 1), stride = *given_stride;
-    int64_t batch = gemm->batch;
+    int64_t batch = ragged_axis(gemm, matrix, operand) < 0 ? gemm->batch : 1;
     if (matrix->shape != SHAPE_MATRIX) {
         *given_ld = *given_stride = 0;
         return HEDDLE_OK;
@@ -179,15 +181,15 @@ static HeddleStatus settle_operand(Problem *problem, GemmOperand operand) {
     problem->operands[operand] = operand_as_asked(problem, operand);
     if (row->ld.name)
         TRY(settle_matrix(&problem->gemm, operand, &problem->operands[operand]));
-    return HEDDLE_OK;
+    return gemm_is_plain(&problem->gemm) ? HEDDLE_OK : check_expert_operand(problem, operand);
 }
 
 /* Matrices of a batch may interleave, as attention heads do, but two results need two places. */
-static bool outputs_overlap(const HeddleGemm *gemm) {
-    if (gemm->m == 0 || gemm->n == 0 || gemm->batch < 2)
+static bool outputs_overlap(const HeddleGemm *gemm, const Storage *d) {
+    if (gemm->m == 0 || gemm->n == 0 || gemm->batch < 2 || gemm_groups_columns(gemm))
         return false;
     /* If any two results meet, the first meets a later one. */
-    Region first = {0, gemm->m, gemm->n, gemm->ldd, .batch = 1}, later = first;
+    Region first = {0, d->rows, d->columns, gemm->ldd, .batch = 1}, later = first;
     later.start = later.stride = gemm->stride_d;
     later.batch = gemm->batch - 1;
     return regions_overlap(&first, &later) != OVERLAP_NONE;
@@ -231,10 +233,11 @@ HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem) {
     TRY(settle_types(ours));
     TRY(coefficients_check(ours, ours->alpha, ours->beta));
     TRY(settle_activation(ours));
+    TRY(settle_experts(ours));
     TRY(settle_alignment(ours));
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         TRY(settle_operand(problem, operand));
-    if (outputs_overlap(ours))
+    if (outputs_overlap(ours, &problem->operands[GEMM_D]))
         return fail(HEDDLE_INVALID,
                     "stride_d is %" PRId64 ", so the %" PRId64 " results (%" PRId64 " x %" PRId64
                     ", ldd %" PRId64 ") would overlap",

@@ -87,44 +87,80 @@ static void redo_unless_finite(Gemm *gemm, Product product, ValueId sum) {
         build_end_if(builder);
 }
 
-static ValueId sum_products(Gemm *gemm, ExprId first_step, ExprId step_count) {
+Sums gemm_zeros(Gemm *gemm, HeddleType type) {
+    Sums sums = {0};
+    EACH_HALF (gemm)
+        sums.of[gemm->half] = build_zeros(&gemm->builder, type,
+                                          (int[]){gemm->kernel->tile[0], gemm->kernel->tile[1]});
+    return sums;
+}
+
+/* Of the half at hand. The ups share the gates' B. */
+static Product describe_product(Gemm *gemm, ExprId first_step, ExprId step_count) {
     const GemmClass *kernel = gemm->kernel;
     Product product = {.starts_inside = true,
                        .step = kernel->tile[2],
                        .first_step = first_step,
                        .step_count = step_count};
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < 2 - gemm->half; side++) {
         product.operand[side] = gemm_tensor(gemm, GEMM_A + side);
         if (gemm_has_block_scale(kernel, side))
             product.scale[side] = gemm_tensor(gemm, GEMM_SCALE_A + side);
-        product.origin[side] = gemm->tile.origin[side];
+        product.origin[side] = gemm_origin(gemm, GEMM_A + side, side);
         product.size[side] = kernel->tile[side];
     }
-    if (!kernel->split_tf32)
-        return build_product(&gemm->builder, &product);
-    ValueId sum = sum_split_products(gemm, &product);
-    redo_unless_finite(gemm, product, sum);
-    return sum;
+    return product;
 }
 
-static ValueId sum_in_runs(Gemm *gemm, ExprId first_step, ExprId step_count) {
+static Sums sum_products(Gemm *gemm, ExprId first_step, ExprId step_count) {
+    Builder *builder = &gemm->builder;
+    Product products[2] = {0};
+    EACH_HALF (gemm)
+        products[gemm->half] = describe_product(gemm, first_step, step_count);
+    if (gemm->kernel->split_tf32) {
+        ValueId sum = sum_split_products(gemm, products);
+        redo_unless_finite(gemm, products[0], sum);
+        return (Sums){{sum}};
+    }
+    const Tensor *factors = products[0].operand;
+    Sums sums =
+        gemm_zeros(gemm, graph_matrix_shape(gemm->graph, factors[0].type, factors[1].type).result);
+    ExprId counter = build_k_loop(builder, step_count);
+    struct {
+        ValueId operands[2], scales[2];
+    } loaded[2] = {0};
+    EACH_HALF (gemm) {
+        loaded[gemm->half] = loaded[0];
+        build_product_loads(builder, &products[gemm->half], counter, loaded[gemm->half].operands,
+                            loaded[gemm->half].scales);
+    }
+    EACH_HALF (gemm)
+        build_multiply(builder, sums.of[gemm->half], loaded[gemm->half].operands,
+                       loaded[gemm->half].scales);
+    build_end_loop(builder);
+    return sums;
+}
+
+static Sums sum_in_runs(Gemm *gemm, ExprId first_step, ExprId step_count) {
     const GemmClass *kernel = gemm->kernel;
     ExprPool *pool = gemm->pool;
     int run_steps = kernel->run_steps;
-    ValueId total =
-        build_zeros(&gemm->builder, kernel->sum_type, (int[]){kernel->tile[0], kernel->tile[1]});
+    Sums totals = gemm_zeros(gemm, kernel->sum_type);
     ExprId run = build_loop(&gemm->builder, "run", expr_ceil_over(pool, step_count, run_steps));
     ExprId done = expr_times(pool, run, run_steps);
     ExprId left = expr_at_least(pool, expr_subtract(pool, step_count, done), 1);
-    ValueId sum =
+    Sums sums =
         sum_products(gemm, expr_add(pool, first_step, done), expr_at_most(pool, left, run_steps));
-    Formula formula = {0};
-    ExprId part = expr_convert(pool, scalar_type_of(kernel->sum_type),
-                               formula_element(gemm->graph, &formula, sum));
-    build_update(&gemm->builder, total, &formula,
-                 expr_add(pool, part, formula_element(gemm->graph, &formula, total)));
+    EACH_HALF (gemm) {
+        Formula formula = {0};
+        ValueId total = totals.of[gemm->half];
+        ExprId part = expr_convert(pool, scalar_type_of(kernel->sum_type),
+                                   formula_element(gemm->graph, &formula, sums.of[gemm->half]));
+        build_update(&gemm->builder, total, &formula,
+                     expr_add(pool, part, formula_element(gemm->graph, &formula, total)));
+    }
     build_end_loop(&gemm->builder);
-    return total;
+    return totals;
 }
 
 /* With the vector unit, one k at a time. */
@@ -149,14 +185,18 @@ static ValueId sum_in_lanes(Gemm *gemm) {
     return sum;
 }
 
-ValueId gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count) {
+Sums gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count) {
     if (gemm->kernel->policy == TILES_IN_LANES)
-        return sum_in_lanes(gemm);
-    ValueId sum =
+        return (Sums){{sum_in_lanes(gemm)}};
+    Sums sums =
         (gemm->kernel->run_steps ? sum_in_runs : sum_products)(gemm, first_step, step_count);
     if (gemm->graph->waves_k == 1)
-        return sum;
-    Formula formula = {0};
-    ExprId share = formula_element(gemm->graph, &formula, sum);
-    return build_reduction(&gemm->builder, &formula, (Reduce){share, EXPR_ADD, ACROSS_K});
+        return sums;
+    EACH_HALF (gemm) {
+        Formula formula = {0};
+        ExprId share = formula_element(gemm->graph, &formula, sums.of[gemm->half]);
+        sums.of[gemm->half] =
+            build_reduction(&gemm->builder, &formula, (Reduce){share, EXPR_ADD, ACROSS_K});
+    }
+    return sums;
 }

@@ -7,12 +7,12 @@
 
 static void work_on_tile(Gemm *gemm) {
     const GemmClass *kernel = gemm->kernel;
-    ValueId sum = {0};
+    Sums sums = {0};
     if (kernel->operands[GEMM_A].type)
-        sum = gemm_product(gemm, gemm->tile.first_step, gemm->tile.step_count);
+        sums = gemm_product(gemm, gemm->tile.first_step, gemm->tile.step_count);
     switch ((GemmPart)kernel->part) {
-    case PART_WHOLE: gemm_finish(gemm, sum); break;
-    case PART_PARTIAL: gemm_store_partial_sum(gemm, sum); break;
+    case PART_WHOLE: gemm_finish(gemm, sums); break;
+    case PART_PARTIAL: gemm_store_partial_sums(gemm, sums); break;
     case PART_REDUCE: gemm_finish(gemm, gemm_add_partial_sums(gemm)); break;
     case PART_REPACK: gemm_repack(gemm); break;
     }
@@ -30,7 +30,7 @@ static const char *kernel_name(Graph *graph, const GemmClass *kernel) {
     return arena_printf(&graph->arena, "heddle_%s_%s_%s_%c%c_%dx%dx%d",
                         type_name(operands[GEMM_A].type), type_name(operands[GEMM_B].type), result,
                         operands[GEMM_A].inner ? 't' : 'n', operands[GEMM_B].inner ? 'n' : 't',
-                        kernel->tile[0], kernel->tile[1], kernel->tile[2]);
+                        kernel->tile[0] * class_halves(kernel), kernel->tile[1], kernel->tile[2]);
 }
 
 ArgumentLayout gemm_build(Graph *graph, const GemmClass *kernel) {
@@ -55,7 +55,6 @@ ArgumentLayout gemm_build(Graph *graph, const GemmClass *kernel) {
     }
     tiles_begin(&gemm);
     work_on_tile(&gemm);
-    tiles_end(&gemm);
     graph->argument_bytes = gemm.layout.bytes;
     return gemm.layout;
 }

@@ -7,7 +7,7 @@ void gemm_repack(Gemm *gemm) {
     Tensor from = gemm_tensor(gemm, GEMM_C), to = gemm_tensor(gemm, GEMM_D);
     int run = gemm->graph->target->access_bytes * 8 / type_bits(to.type);
     to.extent[to.inner] = expr_round_up(gemm->pool, to.extent[to.inner], run);
-    from.may_overrun = true;
+    from.may_overrun = !tensor_is_indexed(&from);
 
     ValueId value = build_load(&gemm->builder, gemm_output_tile(gemm, &from, gemm->tile.origin));
     if (from.inner != to.inner)

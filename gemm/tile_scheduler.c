@@ -1,6 +1,7 @@
 #include "gemm/tile_scheduler.h"
 
 #include "gemm/parts.h"
+#include "support/integers.h"
 
 static ExprId quotient(ExprPool *pool, ExprId dividend, RuntimeDivisor divisor) {
     return expr_apply(pool, EXPR_QUOTIENT, dividend, divisor.multiplier, divisor.shift);
@@ -12,15 +13,6 @@ static ExprId divide(ExprPool *pool, ExprId *dividend, RuntimeDivisor divisor) {
     *dividend =
         expr_binary(pool, EXPR_DISTANCE, *dividend, expr_multiply(pool, whole, divisor.value));
     return whole;
-}
-
-static ExprId named(Gemm *gemm, const char *name, ExprId index) {
-    return index_of(gemm->graph, coordinates_split(&gemm->graph->coordinates, name, index));
-}
-
-static ExprId open_loop(Gemm *gemm, const char *name, ExprId count) {
-    gemm->tile.is_in_loop = true;
-    return build_loop(&gemm->builder, name, count);
 }
 
 /* The workgroup's number, such that neighbours share an L2 cache. */
@@ -42,18 +34,20 @@ static DimId renumbered_workgroup(Gemm *gemm) {
 /* Of the tile with this number: its row and column among the tiles, and its matrix of a batch. */
 static void find_in_bands(Gemm *gemm, ExprId number, ExprId place[2]) {
     ExprPool *pool = gemm->pool;
-    if (gemm->kernel->batched && gemm->kernel->policy != TILES_GROUPED)
+    if (gemm->kernel->batched)
         gemm->tile.group =
-            named(gemm, "batch", divide(pool, &number, gemm_divisor(gemm, ARG_BATCH_TILES)));
-    ExprId band = named(gemm, "band", divide(pool, &number, gemm_divisor(gemm, ARG_BAND_TILES)));
+            gemm_named(gemm, "batch", divide(pool, &number, gemm_divisor(gemm, ARG_BATCH_TILES)));
+    ExprId band =
+        gemm_named(gemm, "band", divide(pool, &number, gemm_divisor(gemm, ARG_BAND_TILES)));
     RuntimeDivisor full = gemm_divisor(gemm, ARG_BAND_ROWS),
                    last = gemm_divisor(gemm, ARG_LAST_BAND_ROWS);
     ExprId is_full = expr_less(pool, band, gemm_argument(gemm, ARG_FULL_BANDS));
     RuntimeDivisor rows = {.value = expr_select(pool, is_full, full.value, last.value)};
     rows.multiplier = expr_select(pool, is_full, full.multiplier, last.multiplier);
     rows.shift = expr_select(pool, is_full, full.shift, last.shift);
-    place[1] = named(gemm, "tile_n", divide(pool, &number, rows));
-    place[0] = named(gemm, "tile_m", expr_add(pool, expr_multiply(pool, band, full.value), number));
+    place[1] = gemm_named(gemm, "tile_n", divide(pool, &number, rows));
+    place[0] =
+        gemm_named(gemm, "tile_m", expr_add(pool, expr_multiply(pool, band, full.value), number));
 }
 
 /* Tiles are numbered for whole clusters. */
@@ -61,16 +55,37 @@ static int cluster_tile(const Gemm *gemm, int axis) {
     return gemm->kernel->tile[axis] << gemm->kernel->cluster_log2[axis];
 }
 
+/* What follows is skipped for a block of no group, and for a tile past the end of the last. */
+static void enter_block(Gemm *gemm, ExprId column) {
+    ExprPool *pool = gemm->pool;
+    ScheduledTile *tile = &gemm->tile;
+    int unit = gemm->kernel->group_unit, width = cluster_tile(gemm, AXIS_N);
+    int each = (int)ceil_div(unit, width);
+    ExprId block = expr_over(pool, column, each), n = gemm->size[AXIS_N];
+    ExprId begin = expr_times(pool, expr_at_most(pool, block, MAX_GEMM_SIZE / unit), unit);
+    ExprId group = expr_load(pool, gemm_indices(gemm, GEMM_GROUPS), block, expr_int(pool, 0),
+                             expr_ceil_over(pool, n, unit));
+    tile->origin[AXIS_N] =
+        expr_add(pool, begin, expr_times(pool, expr_modulo(pool, column, each), width));
+    tile->end[AXIS_N] = expr_binary(pool, EXPR_MIN, expr_plus(pool, begin, unit), n);
+    tile->group = gemm_named(gemm, "group", expr_at_least(pool, group, 0));
+    build_if(&gemm->builder,
+             expr_both(pool, expr_is_below(pool, group, gemm_argument(gemm, ARG_GROUP_COUNT)),
+                       expr_less(pool, tile->origin[AXIS_N], n)));
+}
+
 static void go_to(Gemm *gemm, const ExprId place[2]) {
     for (int axis = 0; axis < 2; axis++)
         gemm->tile.origin[axis] = expr_times(gemm->pool, place[axis], cluster_tile(gemm, axis));
+    if (gemm->kernel->grouping == HEDDLE_GROUP_BLOCKS)
+        enter_block(gemm, place[AXIS_N]);
 }
 
 static void take_by_grid(Gemm *gemm) {
     const Graph *graph = gemm->graph;
+    gemm->tile.group = index_of(graph, graph->workgroup[2]);
     go_to(gemm,
           (ExprId[]){index_of(graph, graph->workgroup[0]), index_of(graph, graph->workgroup[1])});
-    gemm->tile.group = index_of(graph, graph->workgroup[2]);
 }
 
 static void take_by_bands(Gemm *gemm) {
@@ -79,49 +94,15 @@ static void take_by_bands(Gemm *gemm) {
     go_to(gemm, place);
 }
 
-/* Whatever memory holds, this lies within n. Group -1 ends at 0. */
-static ExprId group_end(Gemm *gemm, ExprId group) {
-    ExprPool *pool = gemm->pool;
-    ExprId ends = gemm_argument(gemm, ARG_GROUP_ENDS), count = gemm_argument(gemm, ARG_GROUP_COUNT);
-    ExprId end = expr_load(pool, ends, group, expr_int(pool, 0), count);
-    return expr_binary(pool, EXPR_MIN, expr_at_least(pool, end, 0), gemm->size[AXIS_N]);
-}
-
-/* The tiles of group g start in column g + begin / width, which leaves room for a ragged last one.
- * So n / width + groups columns serve any sizes, and a column's group is found by bisection with no
- * running total. What follows is skipped for a column that no group needs. */
-static void enter_group(Gemm *gemm, ExprId column) {
-    ExprPool *pool = gemm->pool;
-    ScheduledTile *tile = &gemm->tile;
-    int width = cluster_tile(gemm, AXIS_N);
-    ExprId group = expr_int(pool, 0), begin = group;
-    for (int bit = gemm->kernel->group_bits - 1; bit >= 0; bit--) {
-        ExprId later = expr_plus(pool, group, 1 << bit);
-        ExprId later_begin = group_end(gemm, expr_plus(pool, later, -1));
-        ExprId first = expr_add(pool, later, expr_over(pool, later_begin, width));
-        ExprId has_begun = expr_both(pool, expr_less(pool, first, expr_plus(pool, column, 1)),
-                                     expr_less(pool, later, gemm_argument(gemm, ARG_GROUP_COUNT)));
-        group = named(gemm, "group", expr_select(pool, has_begun, later, group));
-        begin = named(gemm, "group_begin", expr_select(pool, has_begun, later_begin, begin));
-    }
-    column = expr_binary(pool, EXPR_DISTANCE, column,
-                         expr_add(pool, group, expr_over(pool, begin, width)));
-    tile->group = group;
-    tile->origin[AXIS_N] = expr_add(pool, begin, expr_times(pool, column, width));
-    tile->end[AXIS_N] = named(gemm, "group_end", group_end(gemm, group));
-    ExprId size = expr_at_least(pool, expr_subtract(pool, tile->end[AXIS_N], begin), 0);
-    build_if(&gemm->builder, expr_less(pool, column, expr_ceil_over(pool, size, width)));
-}
-
 /* A cluster's number, and where in its tile the workgroup's own starts. */
 typedef struct {
     ExprId number, corner[2];
 } ClusterPlace;
 
-static ClusterPlace cluster_place(Gemm *gemm) {
+static ClusterPlace cluster_place(Gemm *gemm, DimId workgroup) {
     const GemmClass *kernel = gemm->kernel;
     DimId digits[3];
-    coordinates_flatten(&gemm->graph->coordinates, renumbered_workgroup(gemm),
+    coordinates_flatten(&gemm->graph->coordinates, workgroup,
                         SIZES(1 << kernel->cluster_log2[0], 1 << kernel->cluster_log2[1]), digits);
     ClusterPlace place = {index_of(gemm->graph, digits[0])};
     for (int axis = 0; axis < 2; axis++)
@@ -143,7 +124,7 @@ static ExprId turns_before(ExprPool *pool, ExprId first, RuntimeDivisor stride, 
 
 static void take_in_turn(Gemm *gemm) {
     ExprPool *pool = gemm->pool;
-    ClusterPlace cluster = cluster_place(gemm);
+    ClusterPlace cluster = cluster_place(gemm, renumbered_workgroup(gemm));
     RuntimeDivisor at_once = gemm_divisor(gemm, ARG_CLUSTERS),
                    chunked = gemm_divisor(gemm, ARG_CHUNKED_CLUSTERS);
     ExprId fixed = gemm_argument(gemm, ARG_FIXED_CLUSTERS),
@@ -156,12 +137,96 @@ static void take_in_turn(Gemm *gemm) {
     ExprId rounds = turns_before(pool, first, at_once, gemm_argument(gemm, ARG_TILE_COUNT));
     rounds = expr_select(pool, expr_less(pool, cluster.number, fixed), rounds,
                          expr_binary(pool, EXPR_MIN, rounds, chunk_rounds));
-    ExprId round = open_loop(gemm, "tile", rounds);
+    ExprId round = build_loop(&gemm->builder, "tile", rounds);
     find_in_bands(gemm, expr_add(pool, first, expr_multiply(pool, round, at_once.value)), place);
     go_to(gemm, place);
-    if (gemm->kernel->policy == TILES_GROUPED)
-        enter_group(gemm, place[AXIS_N]);
     move_origin(gemm, cluster.corner);
+}
+
+/* For a number from 1 to `most`. */
+static RuntimeDivisor small_divisor(ExprPool *pool, ExprId value, int most) {
+    RuntimeDivisor made = {value, expr_int(pool, 0), expr_int(pool, 0)};
+    for (int i = most; i > 0; i--) {
+        Divisor known = divisor_of((uint32_t)i);
+        ExprId is_over = expr_less(pool, value, expr_int(pool, i == most ? INT32_MAX : i + 1));
+        made.multiplier =
+            expr_select(pool, is_over, expr_int(pool, (int32_t)known.multiplier), made.multiplier);
+        made.shift = expr_select(pool, is_over, expr_int(pool, known.shift), made.shift);
+    }
+    return made;
+}
+
+/* A group's tiles are numbered across a band of its columns, then down it, then band by band. So
+ * those that run together share their reads of A, which is new with every group. */
+static void go_to_grouped_tile(Gemm *gemm, const GroupTable *table, ExprId number) {
+    enum { BAND_COLUMNS = 8 };
+    ExprPool *pool = gemm->pool;
+    ScheduledTile *tile = &gemm->tile;
+    RuntimeDivisor rows = gemm_divisor(gemm, ARG_TILE_ROWS);
+    ExprId column = gemm_named(gemm, "tile_column", quotient(pool, number, rows));
+    Group group = group_of_column(gemm, table, column);
+    ExprId own = expr_binary(pool, EXPR_DISTANCE, column, group.first_column);
+    ExprId band = expr_times(pool, expr_over(pool, own, BAND_COLUMNS), BAND_COLUMNS);
+    ExprId all = expr_ceil_over(pool, expr_binary(pool, EXPR_DISTANCE, group.end, group.begin),
+                                table->tile_width);
+    ExprId width = gemm_named(
+        gemm, "band_columns",
+        expr_at_most(pool, expr_at_least(pool, expr_subtract(pool, all, band), 1), BAND_COLUMNS));
+    ExprId across = gemm_named(
+        gemm, "in_band",
+        expr_binary(pool, EXPR_DISTANCE, number,
+                    expr_multiply(pool, expr_add(pool, group.first_column, band), rows.value)));
+    ExprId row =
+        gemm_named(gemm, "tile_m", divide(pool, &across, small_divisor(pool, width, BAND_COLUMNS)));
+    go_to(gemm, (ExprId[]){row, gemm_named(gemm, "tile_n", expr_add(pool, band, across))});
+    tile->origin[AXIS_N] = expr_add(pool, tile->origin[AXIS_N], group.begin);
+    tile->end[AXIS_N] = group.end;
+    tile->group = group.number;
+}
+
+/* Only the device knows how many tiles there are. Each L2 cache takes an equal run of them, and its
+ * clusters take those in turn. */
+static void take_from_groups(Gemm *gemm) {
+    ExprPool *pool = gemm->pool;
+    Graph *graph = gemm->graph;
+    int caches = MAX(gemm->kernel->caches, 1);
+    DimId digits[2];
+    coordinates_flatten(&graph->coordinates, graph->workgroup[0], SIZES(caches), digits);
+    ClusterPlace cluster = cluster_place(gemm, digits[0]);
+    RuntimeDivisor rows = gemm_divisor(gemm, ARG_TILE_ROWS);
+    GroupTable table = group_table(gemm, cluster_tile(gemm, AXIS_N));
+    ExprId total = expr_at_most(
+        pool, expr_multiply(pool, group_table_columns(gemm, &table), rows.value), MAX_GEMM_SIZE);
+    ExprId share = gemm_named(gemm, "share", expr_ceil_over(pool, total, caches));
+    ExprId start = expr_multiply(pool, share, index_of(graph, digits[1]));
+    ExprId end = expr_binary(pool, EXPR_MIN, expr_add(pool, start, share), total);
+    ExprId number = gemm_named(gemm, "first_tile", expr_add(pool, start, cluster.number));
+    build_if(&gemm->builder, expr_less(pool, number, end));
+    if (gemm->kernel->persists) {
+        RuntimeDivisor at_once = gemm_divisor(gemm, ARG_CLUSTERS);
+        ExprId round = build_loop(&gemm->builder, "tile", turns_before(pool, number, at_once, end));
+        number = expr_add(pool, number, expr_multiply(pool, round, at_once.value));
+    }
+    go_to_grouped_tile(gemm, &table, number);
+    move_origin(gemm, cluster.corner);
+}
+
+/* The batch is the groups. TMA fills a step with zeros, so with it even an empty group takes one.
+ */
+static void cut_k_to_group(Gemm *gemm) {
+    ExprPool *pool = gemm->pool;
+    const GemmClass *kernel = gemm->kernel;
+    ScheduledTile *tile = &gemm->tile;
+    GroupTable table = group_table(gemm, 0);
+    Group group = group_of_number(gemm, &table, kernel->batched ? tile->group : expr_int(pool, 0));
+    ExprId k = gemm->size[AXIS_K];
+    tile->k_begin = group.begin;
+    tile->k_end = gemm_named(
+        gemm, "k_end",
+        expr_binary(pool, EXPR_MIN, expr_round_up(pool, group.end, kernel->group_unit), k));
+    ExprId size = expr_at_least(pool, expr_subtract(pool, tile->k_end, tile->k_begin),
+                                kernel->operands[GEMM_A].by_tma);
+    tile->step_count = expr_ceil_over(pool, size, kernel->tile[AXIS_K]);
 }
 
 /* Goes to split tile `number`, which has the slots' size, and to its first slot. */
@@ -185,7 +250,7 @@ static void go_to_split_tile(Gemm *gemm, ExprId number) {
 static void take_parts(Gemm *gemm) {
     ExprPool *pool = gemm->pool;
     ScheduledTile *tile = &gemm->tile;
-    ClusterPlace cluster = cluster_place(gemm);
+    ClusterPlace cluster = cluster_place(gemm, renumbered_workgroup(gemm));
     RuntimeDivisor tiles = gemm_divisor(gemm, ARG_SPLIT_TILES),
                    tail_clusters = gemm_divisor(gemm, ARG_TAIL_CLUSTERS);
     ExprId first = cluster.number, part = divide(pool, &first, tiles);
@@ -197,7 +262,7 @@ static void take_parts(Gemm *gemm) {
     tile->step_count = expr_binary(
         pool, EXPR_MIN, share,
         expr_at_least(pool, expr_subtract(pool, tile->step_count, tile->first_step), 1));
-    ExprId turn = open_loop(gemm, "split_tile", count);
+    ExprId turn = build_loop(&gemm->builder, "split_tile", count);
     for (int axis = 0; axis < 2; axis++) {
         tile->slots.size[axis] = expr_int(pool, cluster_tile(gemm, axis));
         tile->slots.corner[axis] = cluster.corner[axis];
@@ -232,8 +297,8 @@ static void take_matrices(Gemm *gemm) {
           (ExprId[]){expr_int(gemm->pool, 0), index_of(gemm->graph, gemm->graph->workgroup[0])});
     tile->end[0] = expr_int(gemm->pool, 1);
     tile->end[1] = gemm_argument(gemm, ARG_GROUP_COUNT);
-    tile->element[AXIS_N] = open_loop(gemm, "column", gemm->size[AXIS_N]);
-    tile->element[AXIS_M] = open_loop(gemm, "row", gemm->size[AXIS_M]);
+    tile->element[AXIS_N] = build_loop(&gemm->builder, "column", gemm->size[AXIS_N]);
+    tile->element[AXIS_M] = build_loop(&gemm->builder, "row", gemm->size[AXIS_M]);
 }
 
 void tiles_begin(Gemm *gemm) {
@@ -248,19 +313,12 @@ void tiles_begin(Gemm *gemm) {
     case TILES_GRID: take_by_grid(gemm); break;
     case TILES_BANDED: take_by_bands(gemm); break;
     case TILES_IN_LANES: take_matrices(gemm); break;
-    case TILES_PERSISTENT:
-    case TILES_GROUPED: take_in_turn(gemm); break;
+    case TILES_PERSISTENT: take_in_turn(gemm); break;
+    case TILES_GROUPED: take_from_groups(gemm); break;
     case TILES_SPLIT:
         (kernel->part == PART_REDUCE ? take_subtile_of_sums : take_parts)(gemm);
         break;
     }
-}
-
-void tiles_end(Gemm *gemm) {
-    if (gemm->kernel->policy == TILES_GROUPED)
-        build_end_if(&gemm->builder);
-    if (gemm->kernel->policy == TILES_IN_LANES)
-        build_end_loop(&gemm->builder);
-    if (gemm->tile.is_in_loop)
-        build_end_loop(&gemm->builder);
+    if (kernel->groups_along_k && kernel->operands[GEMM_A].type)
+        cut_k_to_group(gemm);
 }

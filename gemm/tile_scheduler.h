@@ -16,12 +16,11 @@ typedef struct {
 typedef struct {
     ExprId group;                  /* of a grouped GEMM, or the matrix of a batch */
     ExprId origin[2], end[2];      /* along m and n; nothing at or past the end is touched */
-    ExprId first_step, step_count; /* along k; at least one */
+    ExprId first_step, step_count; /* along k; none only for an empty group */
+    ExprId k_begin, k_end;         /* none, or those of a group along k */
     Slots slots;                   /* under TILES_SPLIT */
     ExprId element[3];             /* under TILES_IN_LANES, along m, n and k */
-    bool is_in_loop;
 } ScheduledTile;
 
-/* What is built between these two runs for each of the workgroup's tiles, which is `gemm->tile`. */
+/* What is built after this runs for each of the workgroup's tiles, which is `gemm->tile`. */
 void tiles_begin(Gemm *gemm);
-void tiles_end(Gemm *gemm);

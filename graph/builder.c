@@ -244,18 +244,24 @@ static ValueId load_step(Builder *builder, const Product *product, const Tensor 
     return build_load(builder, tile);
 }
 
+static ValueId load_scales(Builder *builder, const Product *product, int side, ExprId step) {
+    return product->scale[side].pointer.index
+               ? load_step(builder, product, &product->scale[side], side, step,
+                           product->step / builder->graph->target->scale_block)
+               : (ValueId){0};
+}
+
+/* Scales first: they are small, and a pipeline wants them no later than their operands. */
 void build_product_loads(Builder *builder, const Product *product, ExprId counter,
                          ValueId operands[2], ValueId scales[2]) {
     ExprId step = expr_add(&builder->graph->exprs, product->first_step, counter);
-    /* Scales first: they are small, and a pipeline wants them no later than their operands. */
     for (int side = 0; side < 2; side++)
-        scales[side] = product->scale[side].pointer.index
-                           ? load_step(builder, product, &product->scale[side], side, step,
-                                       product->step / builder->graph->target->scale_block)
-                           : (ValueId){0};
+        if (product->operand[side].pointer.index)
+            scales[side] = load_scales(builder, product, side, step);
     for (int side = 0; side < 2; side++)
-        operands[side] =
-            load_step(builder, product, &product->operand[side], side, step, product->step);
+        if (product->operand[side].pointer.index)
+            operands[side] =
+                load_step(builder, product, &product->operand[side], side, step, product->step);
 }
 
 ValueId build_product(Builder *builder, const Product *product) {

@@ -83,7 +83,8 @@ typedef struct {
     ExprId first_step, step_count; /* none of them wholly past the operands' extent */
 } Product;
 
-/* Loads what the iteration of a loop over the product's steps multiplies. */
+/* Loads what the iteration of a loop over the product's steps multiplies. A side whose operand has
+ * no pointer keeps the values that it has. */
 void build_product_loads(Builder *builder, const Product *product, ExprId counter,
                          ValueId operands[2], ValueId scales[2]);
 ValueId build_product(Builder *builder, const Product *product);

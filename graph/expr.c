@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { MOST_LANES = 64 };
+
 const char *expr_op_name(ExprOp op) {
 #define X(id, name, operands) name,
     static const char *const names[] = {EXPR_OPS(X)};
@@ -74,7 +76,9 @@ static Bounds operation_bounds(ExprOp op, ScalarType type, Bounds a, Bounds b, B
     case EXPR_MIN: return clamped(type, MIN(a.min, b.min), MIN(a.max, b.max), either);
     case EXPR_MAX: return clamped(type, MAX(a.min, b.min), MAX(a.max, b.max), either);
     case EXPR_SELECT: return clamped(type, MIN(b.min, c.min), MAX(b.max, c.max), b.ones | c.ones);
-    case EXPR_CONVERT: return clamped(type, a.min, a.max, a.ones);
+    case EXPR_CONVERT:
+    case EXPR_FROM_LANE: return clamped(type, a.min, a.max, a.ones);
+    case EXPR_COUNT_LANES: return bounds_of(0, MOST_LANES, 1);
     default: return bounds_unknown(type);
     }
 }
@@ -134,6 +138,8 @@ ExprId expr_intern(ExprPool *pool, ExprOp op, ScalarType type, ExprId a, ExprId 
     Expr node = {(uint8_t)op, (uint8_t)type, x->varies | y->varies | z->varies,
                  .operand = {a, b, c}};
     node.varies |= op == EXPR_LOAD ? VARIES_BY_MEMORY : 0;
+    if (op == EXPR_FROM_LANE || op == EXPR_COUNT_LANES)
+        node.varies = (x->varies & ~VARIES_BY_LANE) | y->varies | VARIES_BY_OTHER_LANES;
     uint32_t *slot = find_slot(pool, &node);
     if (*slot)
         return (ExprId){*slot};
@@ -184,7 +190,7 @@ int64_t expr_alignment(const ExprPool *pool, ExprId id, int64_t limit) {
 
 /* With s = ceil(log2 d) and m = ceil(2^(31+s) / d), n m >> (31+s) is n / d for every n < 2^31. */
 Divisor divisor_of(uint32_t value) {
-    uint32_t shift = value == 1 ? 0 : (uint32_t)log2_of(value - 1) + 1;
+    uint32_t shift = (uint32_t)ceil_log2(value);
     return (Divisor){(uint32_t)ceil_div(INT64_C(1) << (31 + shift), value), shift};
 }
 

@@ -10,34 +10,36 @@
 #include <stdbool.h>
 
 /* name, operands */
-#define EXPR_OPS(X)                                                                              \
-    X(EXPR_CONSTANT, "constant", 0)                                                              \
-    X(EXPR_ARGUMENT, "argument", 0) /* the kernel argument at byte `value` */                    \
-    X(EXPR_INDEX, "index", 0)       /* the index in dimension `value` */                         \
-    X(EXPR_OPERAND, "operand", 0)   /* an element of an Assign's operand number `value` */       \
-    X(EXPR_ADD, "+", 2)                                                                          \
-    X(EXPR_SUBTRACT, "-", 2)                                                                     \
-    X(EXPR_DISTANCE, "distance", 2) /* a difference known not to be negative */                  \
-    X(EXPR_MULTIPLY, "*", 2)                                                                     \
-    X(EXPR_DIVIDE, "/", 2)    /* by a constant that is no power of two */                        \
-    X(EXPR_REMAINDER, "%", 2) /* likewise */                                                     \
-    X(EXPR_SHIFT_RIGHT, ">>", 2)                                                                 \
-    X(EXPR_AND, "&", 2)                                                                          \
-    X(EXPR_XOR, "^", 2)                                                                          \
-    X(EXPR_LESS, "<", 2)                                                                         \
-    X(EXPR_QUOTIENT, "quotient", 3) /* dividend, and a Divisor's multiplier and shift */         \
-    X(EXPR_LOAD, "load", 3)         /* an i32 at base + offset, or 0 unless offset < limit */    \
-    X(EXPR_MIN, "min", 2)           /* NaN wins */                                               \
-    X(EXPR_MAX, "max", 2)                                                                        \
-    X(EXPR_SELECT, "select", 3)                                                                  \
-    X(EXPR_CONVERT, "convert", 1) /* to an integer: nearest, saturating */                       \
-    X(EXPR_FMA, "fma", 3)                                                                        \
-    X(EXPR_ABS, "abs", 1)                                                                        \
-    X(EXPR_RECIPROCAL, "rcp", 1) /* this and the next three are the hardware's approximations */ \
-    X(EXPR_SQRT, "sqrt", 1)                                                                      \
-    X(EXPR_EXP2, "exp2", 1)                                                                      \
-    X(EXPR_LOG2, "log2", 1)                                                                      \
-    X(EXPR_LDEXP, "ldexp", 2)
+#define EXPR_OPS(X)                                                                                \
+    X(EXPR_CONSTANT, "constant", 0)                                                                \
+    X(EXPR_ARGUMENT, "argument", 0) /* the kernel argument at byte `value` */                      \
+    X(EXPR_INDEX, "index", 0)       /* the index in dimension `value` */                           \
+    X(EXPR_OPERAND, "operand", 0)   /* an element of an Assign's operand number `value` */         \
+    X(EXPR_ADD, "+", 2)                                                                            \
+    X(EXPR_SUBTRACT, "-", 2)                                                                       \
+    X(EXPR_DISTANCE, "distance", 2) /* a difference known not to be negative */                    \
+    X(EXPR_MULTIPLY, "*", 2)                                                                       \
+    X(EXPR_DIVIDE, "/", 2)    /* by a constant that is no power of two */                          \
+    X(EXPR_REMAINDER, "%", 2) /* likewise */                                                       \
+    X(EXPR_SHIFT_RIGHT, ">>", 2)                                                                   \
+    X(EXPR_AND, "&", 2)                                                                            \
+    X(EXPR_XOR, "^", 2)                                                                            \
+    X(EXPR_LESS, "<", 2)                                                                           \
+    X(EXPR_QUOTIENT, "quotient", 3) /* dividend, and a Divisor's multiplier and shift */           \
+    X(EXPR_LOAD, "load", 3)         /* an i32 at base + offset, or 0 unless offset < limit */      \
+    X(EXPR_MIN, "min", 2)           /* NaN wins */                                                 \
+    X(EXPR_MAX, "max", 2)                                                                          \
+    X(EXPR_SELECT, "select", 3)                                                                    \
+    X(EXPR_CONVERT, "convert", 1) /* to an integer: nearest, saturating */                         \
+    X(EXPR_FMA, "fma", 3)                                                                          \
+    X(EXPR_ABS, "abs", 1)                                                                          \
+    X(EXPR_RECIPROCAL, "rcp", 1) /* this and the next three are the hardware's approximations */   \
+    X(EXPR_SQRT, "sqrt", 1)                                                                        \
+    X(EXPR_EXP2, "exp2", 1)                                                                        \
+    X(EXPR_LOG2, "log2", 1)                                                                        \
+    X(EXPR_LDEXP, "ldexp", 2)                                                                      \
+    X(EXPR_FROM_LANE, "from_lane", 2)     /* an i32, as it is in the wave's lane of this number */ \
+    X(EXPR_COUNT_LANES, "count_lanes", 1) /* in which a condition holds */
 
 typedef enum {
 #define X(id, name, operands) id,
@@ -56,7 +58,8 @@ enum {
     VARIES_BY_LOOP = 8, /* shifted left by the loop's depth */
     MAX_LOOP_DEPTH = 8,
     VARIES_BY_ANY_LOOP = (VARIES_BY_LOOP << MAX_LOOP_DEPTH) - VARIES_BY_LOOP,
-    VARIES_BY_MEMORY = VARIES_BY_LOOP << MAX_LOOP_DEPTH
+    VARIES_BY_MEMORY = VARIES_BY_LOOP << MAX_LOOP_DEPTH,
+    VARIES_BY_OTHER_LANES = VARIES_BY_MEMORY << 1 /* so a whole wave must compute it together */
 };
 
 /* Index 0 is none. An expression is newer than its operands. */
@@ -136,6 +139,10 @@ ExprId expr_round_up(ExprPool *pool, ExprId a, int64_t multiple);
 ExprId expr_modulo(ExprPool *pool, ExprId a, int64_t constant);
 ExprId expr_at_most(ExprPool *pool, ExprId a, int64_t constant);
 ExprId expr_at_least(ExprPool *pool, ExprId a, int64_t constant);
+/* To the range from 0 to `most`. */
+ExprId expr_clamp(ExprPool *pool, ExprId a, ExprId most);
+/* Whether 0 <= index < count. */
+ExprId expr_is_below(ExprPool *pool, ExprId index, ExprId count);
 
 static inline bool expr_is_constant(const ExprPool *pool, ExprId id, int64_t *value) {
     const Expr *node = expr_at(pool, id);

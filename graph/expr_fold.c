@@ -258,7 +258,9 @@ ExprId expr_apply(ExprPool *pool, ExprOp op, ExprId a, ExprId b, ExprId c) {
             return a_known && !x ? c : b;
         return expr_intern(pool, op, type_of(pool, b), a, b, c);
     }
-    if (op == EXPR_LOAD)
+    if (op == EXPR_FROM_LANE && !(expr_at(pool, a)->varies & VARIES_BY_LANE))
+        return a;
+    if (op == EXPR_LOAD || op == EXPR_FROM_LANE || op == EXPR_COUNT_LANES)
         return expr_intern(pool, op, SCALAR_I32, a, b, c);
     if (scalar_is_float(type_of(pool, a)) || op == EXPR_QUOTIENT)
         return expr_intern(pool, op, op == EXPR_LESS ? SCALAR_BOOL : type_of(pool, a), a, b, c);
@@ -331,6 +333,15 @@ ExprId expr_load(ExprPool *pool, ExprId pointer, ExprId first, ExprId index, Exp
         expr_add(pool, pointer, expr_times(pool, expr_convert(pool, SCALAR_I64, inside), BYTES));
     return expr_apply(pool, EXPR_LOAD, base, expr_times(pool, index, BYTES),
                       expr_times(pool, left, BYTES));
+}
+
+ExprId expr_clamp(ExprPool *pool, ExprId a, ExprId most) {
+    return expr_binary(pool, EXPR_MIN, expr_at_least(pool, a, 0), most);
+}
+
+ExprId expr_is_below(ExprPool *pool, ExprId index, ExprId count) {
+    return expr_both(pool, expr_less(pool, expr_int(pool, -1), index),
+                     expr_less(pool, index, count));
 }
 
 ExprId expr_both(ExprPool *pool, ExprId a, ExprId b) {

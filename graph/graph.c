@@ -188,3 +188,11 @@ MatrixShape multiply_shape(Graph *graph, const Operation *multiply) {
     return graph_matrix_shape(graph, multiply_type(graph, multiply, 0),
                               multiply_type(graph, multiply, 1));
 }
+
+unsigned operation_varies(const Graph *graph, NodeId node) {
+    PayloadExprs exprs = operation_exprs(kind_of(graph, node), operation_at(graph, node));
+    unsigned varies = 0;
+    for (int i = 0; i < exprs.count; i++)
+        varies |= expr_at(&graph->exprs, *exprs.at[i])->varies;
+    return varies;
+}

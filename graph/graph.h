@@ -19,15 +19,21 @@ typedef struct {
     ExprId pointer;
     ExprId extent[2]; /* none: the same element all along that axis */
     int inner;
-    ExprId ld_bytes; /* from row to row; none unless both axes have an extent */
-    /* Unless none, row i is row indices[i] of the `stored_rows` in memory, and is past the edge if
-     * there is no such row. The indices are i32, and the kernel does not write them. */
+    int pitch;       /* elements from one of a row to the next; 0 means 1 */
+    ExprId ld_bytes; /* from row to row; none unless axis !inner has an extent */
+    /* With `stored_rows`, row i is row indices[i] / index_divisor of those, and is past the edge if
+     * there is no such row. The indices are i32, and the kernel does not write them. Without any,
+     * they are i. A divisor of 0 means 1. */
     ExprId indices, stored_rows;
+    int index_divisor;
+    /* Unless none, a thread's one element of a vector lies here, whatever its place in the tile. */
+    ExprId position;
     bool swizzled; /* block scales: a row holds 32 of axis 0, in hipBLASLt's order */
     /* Unless 0, the argument at this byte is a tensor map, in whose batch this is matrix `layer`.
      * A result with a TMA tile and no map is staged in LDS likewise, and then stored by lanes. */
     int map_offset;
     ExprId layer;
+    ExprId map_origin[2]; /* none, or where the tensor starts in that matrix */
     int tma_tile[2];
     int edge_map_offset; /* the same, for a TMA tile with just the rows that are left at the edge */
     int sharer_stride;   /* between the workgroups of a cluster that share a tile; 0 means 1 */
@@ -38,9 +44,18 @@ typedef struct {
     bool may_overrun;
 } Tensor;
 
+static inline bool tensor_is_indexed(const Tensor *tensor) {
+    return tensor->stored_rows.index;
+}
+
 /* The largest leading dimension, in bytes, with which offsets in this many rows fit in 31 bits. */
 static inline int64_t near_ld_limit(int64_t rows) {
     return (INT32_MAX - 0xFFFF) / (rows + 1);
+}
+
+/* Likewise the most rows, if they are at most 2^ld_log2 bytes apart. */
+static inline int64_t near_row_limit(int ld_log2) {
+    return ((int64_t)(INT32_MAX - 0xFFFF) >> ld_log2) - 1;
 }
 
 /* A rectangle of a tensor. What hangs over the tensor's edge reads as zero and is not written. */
@@ -110,6 +125,7 @@ typedef struct {
     bool swizzled;  /* as its tensor is */
     bool padded;    /* six-bit elements take a byte each */
     bool follows_k; /* each K step copies its own tile to it */
+    bool in_ring;   /* a producer fills it, and mbarriers order that */
     int stages;     /* iteration i uses stage i % stages */
     /* Of scales that are copied for several K steps at once: how many, and which of those that
      * a row holds the iteration reads. Such a buffer is a ring by itself, with one stage. */
@@ -248,6 +264,9 @@ typedef struct {
 } Bodies;
 Bodies *graph_bodies(Graph *graph);
 bool holds_loop(const Graph *graph, const Bodies *bodies, NodeId parent);
+
+/* What any of its expressions varies by. */
+unsigned operation_varies(const Graph *graph, NodeId node);
 
 /* How many elements of a value a lane holds, and how many bits of a register each takes. */
 int value_elements(const Graph *graph, ValueId value);

@@ -14,6 +14,7 @@ typedef struct {
     bool swizzled;
     bool narrow; /* its rows in memory are shorter than one access */
     bool padded; /* six-bit elements are, whichever way they are read */
+    bool spread; /* its elements are not neighbours in memory */
 } StagedTile;
 
 static inline bool rows_are_narrow(const Target *target, int inner, int64_t ld_bytes) {
@@ -68,7 +69,7 @@ static inline Chunk single_element(int bits) {
 }
 
 static inline Chunk widest_chunk(const Target *target, const StagedTile *tile, int threads) {
-    if (tile->narrow)
+    if (tile->narrow || tile->spread)
         return single_element(tile->bits);
     if (staged_bits(tile) != tile->bits)
         return (Chunk){12, 16};

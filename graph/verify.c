@@ -183,10 +183,12 @@ static void check_exprs(const Verifier *verifier, OpKind kind, Operation *operat
         return;
     const Tile *tile = tile_at(graph, operation->tile);
     const Tensor *tensor = &tile->tensor;
-    const ExprId parts[] = {tensor->pointer,   tensor->ld_bytes,
-                            tensor->indices,   tensor->stored_rows,
-                            tensor->extent[0], index_of(graph, tile->origin[0]),
-                            tensor->extent[1], index_of(graph, tile->origin[1])};
+    const ExprId parts[] = {tensor->pointer,       tensor->ld_bytes,
+                            tensor->indices,       tensor->stored_rows,
+                            tensor->position,      tensor->layer,
+                            tensor->map_origin[0], tensor->map_origin[1],
+                            tensor->extent[0],     index_of(graph, tile->origin[0]),
+                            tensor->extent[1],     index_of(graph, tile->origin[1])};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         check_expr(verifier, parts[i]);
 }

@@ -4,6 +4,7 @@
 #include "support/status.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const Problem *problem;
@@ -12,6 +13,7 @@ typedef struct {
     HeddleEstimateOptions estimate;
     HeddleEmuMemory *memory;
     HeddleOperands operands;
+    const HeddleOperands *indices;
 } Job;
 
 static HeddleStatus reserve_operands(Job *job) {
@@ -21,7 +23,10 @@ static HeddleStatus reserve_operands(Job *job) {
         if (!bytes)
             continue;
         void *start;
-        TRY(heddle_emu_reserve(job->memory, bytes, &start));
+        bool steers = storage.role == ROLE_INDICES;
+        TRY((steers ? heddle_emu_allocate : heddle_emu_reserve)(job->memory, bytes, &start));
+        if (steers)
+            memcpy(start, gemm_operand_get(job->indices, operand), bytes);
         gemm_operand_set(&job->operands, operand, start);
     }
     if (job->plan->workspace_bytes)
@@ -80,7 +85,8 @@ static HeddleStatus estimate_launches(Job *job, PlanEstimate *out) {
 }
 
 HeddleStatus estimate_plan(const Problem *problem, const Machine *machine, const Plan *plan,
-                           const CompileOptions *options, bool timeline, PlanEstimate *out) {
+                           const HeddleOperands *indices, const CompileOptions *options,
+                           bool timeline, PlanEstimate *out) {
     *out = (PlanEstimate){0};
     if (machine->target->id != TARGET_GFX950)
         return fail(HEDDLE_UNSUPPORTED, "the cycle model is of gfx950, not of %s",
@@ -89,7 +95,8 @@ HeddleStatus estimate_plan(const Problem *problem, const Machine *machine, const
                .plan = plan,
                .compile = options ? *options : (CompileOptions){0},
                .estimate = {.cu_count = machine->cu_count, .timeline = timeline},
-               .operands = {.struct_size = sizeof job.operands}};
+               .operands = {.struct_size = sizeof job.operands},
+               .indices = indices};
     job.compile.emit = EMIT_OBJECT;
     TRY(heddle_emu_memory_create(&job.memory));
     HeddleStatus status = estimate_launches(&job, out);

@@ -13,9 +13,12 @@ typedef struct {
     HeddleEmuObject *objects[MAX_LAUNCHES]; /* they own the texts of the instructions */
 } PlanEstimate;
 
-/* Compiles each launch, with no cache. `options` may be NULL. A failure leaves nothing to free. */
+/* Compiles each launch, with no cache. `indices` points to the problem's groups, gather and scatter
+ * on the host, and may be NULL without any. `options` may be NULL. A failure leaves nothing to
+ * free. */
 HeddleStatus estimate_plan(const Problem *problem, const Machine *machine, const Plan *plan,
-                           const CompileOptions *options, bool timeline, PlanEstimate *out);
+                           const HeddleOperands *indices, const CompileOptions *options,
+                           bool timeline, PlanEstimate *out);
 /* Adds a launch of anyone's kernel after those so far. A zeroed PlanEstimate has none. */
 HeddleStatus plan_estimate_add(PlanEstimate *estimate, const HeddleEmuLaunch *launch,
                                const HeddleEstimateOptions *options);

@@ -1,5 +1,6 @@
 #include "selection/details.h"
 
+#include "gemm/experts.h"
 #include "gemm/operands.h"
 #include "selection/problem_type.h"
 #include "support/integers.h"
@@ -34,12 +35,33 @@ typedef enum {
     XF32,
     BATCH_INVARIANT,
     FAST_ACCUMULATION,
+    GATE,
+    GATE_ORDER,
+    GATE_LIMIT,
+    GROUPING,
+    GROUP_UNIT,
+    GROUP_SIZE,
+    GROUPS_ALONG_K,
+    GATHER,
+    GATHER_DIVISOR,
+    SCATTER,
+    ROUTING_WEIGHTS,
     WORKSPACE
 } Detail;
 
 _Static_assert(WORKSPACE + 1 == DETAIL_COUNT, "a value for each detail");
 
-typedef enum { AS_COUNT, AS_REAL, AS_FLAGS, AS_TYPE, AS_SCALE, AS_ACTIVATION } Spelling;
+typedef enum {
+    AS_COUNT,
+    AS_REAL,
+    AS_FLAGS,
+    AS_TYPE,
+    AS_SCALE,
+    AS_ACTIVATION,
+    AS_GATE,
+    AS_GATE_ORDER,
+    AS_GROUPING
+} Spelling;
 
 static const struct {
     const char *name;
@@ -73,6 +95,17 @@ static const struct {
     {"xf32", AS_COUNT, 0, 1},
     {"batch_invariant", AS_COUNT, 0, 1},
     {"fast_accumulation", AS_COUNT, 0, 1},
+    {"gate", AS_GATE, 0, HEDDLE_GATE_OSS},
+    {"gate_order", AS_GATE_ORDER, 0, HEDDLE_GATES_INTERLEAVED},
+    {"gate_limit", AS_REAL},
+    {"grouping", AS_GROUPING, 0, HEDDLE_GROUP_BLOCKS},
+    {"group_unit", AS_COUNT, 0, INT32_MAX},
+    {"usual_group_size", AS_COUNT, 0, INT32_MAX},
+    {"groups_along_k", AS_COUNT, 0, 1},
+    {"gather", AS_COUNT, 0, INT32_MAX},
+    {"gather_divisor", AS_COUNT, 0, INT32_MAX},
+    {"scatter", AS_COUNT, 0, INT32_MAX},
+    {"routing_weights", AS_COUNT, 0, 1},
     {"workspace", AS_COUNT, 0, 0x1p62},
 };
 
@@ -86,20 +119,47 @@ static Details usual_details(void) {
     return details;
 }
 
-static void set_layouts(const HeddleGemm *gemm, double *values) {
-    const int64_t m = gemm->m, n = gemm->n, k = gemm->k;
-    const struct {
-        int64_t ld, stride, rows, columns;
-    } matrices[] = {{gemm->lda, gemm->stride_a, gemm->trans_a ? k : m, gemm->trans_a ? m : k},
-                    {gemm->ldb, gemm->stride_b, gemm->trans_b ? n : k, gemm->trans_b ? k : n},
-                    {gemm->ldc, gemm->stride_c, m, n},
-                    {gemm->ldd, gemm->stride_d, m, n}};
+static void set_layouts(const Problem *problem, double *values) {
+    static const GemmOperand matrices[] = {GEMM_A, GEMM_B, GEMM_C, GEMM_D};
+    const HeddleGemm *gemm = &problem->gemm;
     for (size_t i = 0; i < COUNT_OF(matrices); i++) {
-        if (matrices[i].ld != matrices[i].rows)
-            values[LD + i] = (double)matrices[i].ld;
-        if (gemm->batch > 1 && matrices[i].stride != matrices[i].ld * matrices[i].columns)
-            values[STRIDE + i] = (double)matrices[i].stride;
+        Storage tight = operand_as_asked(problem, matrices[i]);
+        int64_t ld = GEMM_FIELD(const int64_t, gemm, operand_rows[matrices[i]].ld);
+        int64_t stride = GEMM_FIELD(const int64_t, gemm, operand_rows[matrices[i]].stride);
+        if (ld != tight.rows)
+            values[LD + i] = (double)ld;
+        if (gemm->batch > 1 && ragged_axis(gemm, &tight, matrices[i]) < 0 &&
+            stride != ld * tight.columns)
+            values[STRIDE + i] = (double)stride;
     }
+}
+
+static void set_experts(const HeddleGemm *gemm, double *values) {
+    values[GATE] = gemm->gate;
+    values[GATE_ORDER] = gemm->gate_order;
+    values[GATE_LIMIT] = gemm->gate_limit;
+    values[GROUPING] = gemm->grouping;
+    values[GROUP_UNIT] = gemm->group_unit > 1 ? gemm->group_unit : 0;
+    values[GROUP_SIZE] = gemm->usual_group_size;
+    values[GROUPS_ALONG_K] = gemm->groups_along_k;
+    values[GATHER] = gemm->gathered_columns;
+    values[GATHER_DIVISOR] = gemm->gather_divisor;
+    values[SCATTER] = gemm->scattered_columns;
+    values[ROUTING_WEIGHTS] = gemm->routing_weights;
+}
+
+static void apply_experts(const double *values, HeddleGemm *gemm) {
+    gemm->gate = (HeddleGate)values[GATE];
+    gemm->gate_order = (HeddleGateOrder)values[GATE_ORDER];
+    gemm->gate_limit = (float)values[GATE_LIMIT];
+    gemm->grouping = (HeddleGrouping)values[GROUPING];
+    gemm->group_unit = (int32_t)values[GROUP_UNIT];
+    gemm->usual_group_size = (int32_t)values[GROUP_SIZE];
+    gemm->groups_along_k = values[GROUPS_ALONG_K] != 0;
+    gemm->gathered_columns = (int32_t)values[GATHER];
+    gemm->gather_divisor = (int32_t)values[GATHER_DIVISOR];
+    gemm->scattered_columns = (int32_t)values[SCATTER];
+    gemm->routing_weights = values[ROUTING_WEIGHTS] != 0;
 }
 
 /* Never zero, which stands for no epilogue. */
@@ -111,7 +171,8 @@ Details details_of(const Problem *problem) {
     const HeddleGemm *gemm = &problem->gemm;
     Details details = usual_details();
     double *values = details.values;
-    set_layouts(gemm, values);
+    set_layouts(problem, values);
+    set_experts(gemm, values);
     values[ALPHA] = gemm->alpha;
     values[BETA] = gemm->beta;
     if (gemm->type_c != gemm->type_d) {
@@ -148,6 +209,7 @@ void details_apply(const Details *details, HeddleGemm *gemm) {
                           &gemm->stride_a, &gemm->stride_b, &gemm->stride_c, &gemm->stride_d};
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         *layouts[i] = (int64_t)values[LD + i];
+    apply_experts(values, gemm);
     gemm->alpha = values[ALPHA];
     gemm->beta = values[BETA];
     if (values[TYPE_D] != 0)
@@ -182,6 +244,9 @@ static const char *name_of_value(Detail detail, int value) {
     case AS_TYPE: return type_name((HeddleType)value);
     case AS_SCALE: return scales[value];
     case AS_ACTIVATION: return activation_names[value];
+    case AS_GATE: return gate_names[value];
+    case AS_GATE_ORDER: return gate_order_names[value];
+    case AS_GROUPING: return grouping_names[value];
     default: return NULL;
     }
 }

@@ -1,12 +1,13 @@
 /* What tells apart problems of one size, layout and input type, and may change which kernel is
- * fastest: leading dimensions, strides, alpha and beta, the epilogue, alignment and workspace.
- * `heddle tune` stores the details with each result, so that results do not replace each other. */
+ * fastest: leading dimensions, strides, alpha and beta, the epilogue, gates, groups, alignment and
+ * workspace. `heddle tune` stores the details with each result, so that results do not replace each
+ * other. */
 #pragma once
 
 #include "selection/query.h"
 #include "support/arena.h"
 
-enum { DETAIL_COUNT = 28 };
+enum { DETAIL_COUNT = 39 };
 
 typedef struct {
     double values[DETAIL_COUNT];

@@ -32,6 +32,9 @@ static void make_key(Entry *entry, OverrideScope scope, const Problem *problem) 
         key->alignments = (HeddleAlignments){0};
         return;
     }
+    /* The vendors' rows know nothing of these. */
+    key->gate = from->gate;
+    key->grouping = from->grouping;
     key->m = from->m;
     key->n = from->n;
     key->k = from->k;

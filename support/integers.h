@@ -32,3 +32,8 @@ static inline int64_t alignment_of(int64_t value, int64_t limit) {
 static inline int log2_of(int64_t value) {
     return 63 - __builtin_clzll((uint64_t)value);
 }
+
+/* Of the least power of two that is no less. */
+static inline int ceil_log2(int64_t value) {
+    return value > 1 ? log2_of(value - 1) + 1 : 0;
+}

@@ -86,3 +86,17 @@ static void lower_body(Rewrite *body) {
 void lower_multiplies(Graph *graph) {
     rewrite_bodies(graph, lower_body);
 }
+
+int summed_elements(const Graph *graph, NodeList body) {
+    enum { MOST_SUMS = 8 };
+    ValueId sums[MOST_SUMS] = {0};
+    int elements = 0;
+    VEC_EACH (node, body) {
+        ValueId sum = operation_at(graph, *node)->result.value, *place = sums;
+        while (place < sums + MOST_SUMS - 1 && place->index && place->index != sum.index)
+            place++;
+        if (kind_of(graph, *node) == OP_MULTIPLY && !place->index)
+            elements += value_elements(graph, *place = sum);
+    }
+    return elements;
+}

@@ -65,22 +65,28 @@ static void map_to_memory(Graph *graph, OpKind kind, Operation *operation) {
     ExprId owns = kind_has(kind, WRITES_MEMORY) ? is_owner(graph, value, -1)
                   : layout->shares_k            ? is_zero(graph, index_of(graph, layout->replica))
                                                 : (ExprId){0};
+    DimId row = tensor->ld_bytes.index ? layout->axis[!tensor->inner] : (DimId){0};
     if (!tensor->extent[tensor->inner].index) {
         set_width(graph, operation, 1);
-        access->address = memory_address(graph, tile, (DimId){0}, (DimId){0}, true);
-        access->address.guard = owns;
+        access->address = memory_address(graph, tile, row, (DimId){0}, false);
+        access->address.guard = expr_both(pool, access->address.guard, owns);
         return;
     }
     DimId along = layout->axis[tensor->inner];
+    if (tensor->position.index) {
+        owns = expr_both(pool, owns, expr_less(pool, expr_int(pool, -1), tensor->position));
+        along = coordinates_split(&graph->coordinates, "position",
+                                  expr_at_least(pool, tensor->position, 0));
+    }
     DimId byte = coordinates_join_constant(&graph->coordinates, "byte", DIMS(along),
                                            SIZES(type_bits(tensor->type) / 8));
-    DimId row = tensor->ld_bytes.index ? layout->axis[!tensor->inner] : (DimId){0};
     access->address = memory_address(graph, tile, row, byte, false);
 
     ExprId room = tile_room(graph, tile, tensor->inner), index = index_of(graph, along);
     ExprId allowed = expr_both(pool, access->address.guard, owns);
     ExprId inside = expr_both(pool, allowed, expr_less(pool, index, room));
-    int width = kind == OP_ATOMIC_ADD ? 1 : run_elements(graph, value, tensor->inner);
+    int width =
+        kind == OP_ATOMIC_ADD || tensor->pitch > 1 ? 1 : run_elements(graph, value, tensor->inner);
     /* A branch for straddling accesses would keep a K loop from being pipelined. */
     if (operation->counter.index && expr_alignment(pool, room, width) < width)
         width = 1;

@@ -55,6 +55,8 @@ DimId element_dim(Graph *graph, int count);
 ExprId is_owner(Graph *graph, ValueId id, int kept_axis);
 /* unroll.c: the elements of a value that go with `count` elements of its layout. */
 Slice slice_at(const Graph *graph, ValueId id, int first, int count);
+/* lower_multiplies.c: a lane's elements of all that the body's Multiplies write. */
+int summed_elements(const Graph *graph, NodeList body);
 /* unroll_reductions.c */
 void unroll_reduction(Rewrite *body, NodeId node);
 /* carried_edges.c, once every operation has its position. `parents` is by node. */

@@ -185,11 +185,7 @@ static void add_prologue(Pipeline *pipeline, Rewrite *outer) {
  */
 static uint32_t loads_to_hoist(const Graph *graph, NodeList loop, const NodeId *after,
                                const NodeId *end) {
-    ValueId sum = {0};
-    VEC_EACH (node, loop)
-        if (kind_of(graph, *node) == OP_MULTIPLY)
-            sum = operation_at(graph, *node)->result.value;
-    int registers = sum.index ? hoisted_load_registers(value_elements(graph, sum)) : 0;
+    int sums = summed_elements(graph, loop), registers = sums ? hoisted_load_registers(sums) : 0;
     const NodeId *node = after;
     for (; node < end && kind_of(graph, *node) == OP_LOAD_TILED; node++) {
         const Operation *load = operation_at(graph, *node);

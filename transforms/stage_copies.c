@@ -115,7 +115,8 @@ bool can_copy_straight(const Staging *staging, Chunk chunk) {
     int needed = graph->target->copy_alignment;
     int64_t origin_multiple =
         expr_alignment(&graph->exprs, index_of(graph, tile->origin[tensor->inner]), 8 * needed);
-    bool aligned = origin_multiple * type_bits(tensor->type) % (8 * needed) == 0 &&
+    bool aligned = tensor->pitch <= 1 &&
+                   origin_multiple * type_bits(tensor->type) % (8 * needed) == 0 &&
                    expr_alignment(&graph->exprs, tensor->pointer, needed) == needed &&
                    expr_alignment(&graph->exprs, tensor->ld_bytes, needed) == needed;
     return goes_straight(graph->target, chunk, aligned, tile_is_far(graph, staging->tile));

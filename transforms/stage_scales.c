@@ -81,7 +81,8 @@ bool copy_scales_in_bundles(const Staging *last, const Staging *others) {
     StagedTile tile = buffer_geometry(graph, buffer, NULL);
     ScaleRing ring = scale_ring(&tile, graph->stages);
     if (!graph->bundles_scales || graph->descends_k || buffer->type != graph->target->scale_type ||
-        !ring.steps || !can_copy_straight(last, DWORD) || is_ragged(last, DWORD))
+        !ring.steps || tensor_is_indexed(&tile_at(graph, last->tile)->tensor) ||
+        !can_copy_straight(last, DWORD) || is_ragged(last, DWORD))
         return false;
     buffer->bundle_steps = ring.bundle_steps;
     buffer->row_bytes *= ring.steps;

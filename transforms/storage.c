@@ -14,7 +14,8 @@ StagedTile buffer_geometry(const Graph *graph, const Buffer *buffer, const Tenso
                         source &&
                             rows_are_narrow(graph->target, source->inner,
                                             expr_at(&graph->exprs, source->ld_bytes)->bounds.max),
-                        graph->pads_six_bits};
+                        graph->pads_six_bits,
+                        source && source->pitch > 1};
 }
 
 void buffer_shape(const Graph *graph, Buffer *buffer, const Tensor *source) {
@@ -138,8 +139,9 @@ static int tile_rows(const Tile *tile) {
 bool tile_is_far(const Graph *graph, TileId id) {
     const Tile *tile = tile_at(graph, id);
     const Tensor *tensor = &tile->tensor;
-    int64_t rows = tensor->indices.index ? expr_at(&graph->exprs, tensor->stored_rows)->bounds.max
-                                         : tile_rows(tile);
+    int64_t rows = tensor_is_indexed(tensor)
+                       ? expr_at(&graph->exprs, tensor->stored_rows)->bounds.max
+                       : tile_rows(tile);
     return tensor->ld_bytes.index &&
            expr_at(&graph->exprs, tensor->ld_bytes)->bounds.max > near_ld_limit(rows);
 }
@@ -148,18 +150,32 @@ bool tile_is_far(const Graph *graph, TileId id) {
 static ExprId join_row(Graph *graph, const char *name, const Tensor *tensor, DimId row, DimId byte,
                        ScalarType type) {
     ExprPool *pool = &graph->exprs;
-    if (!byte.index)
+    Coordinates *coordinates = &graph->coordinates;
+    if (!byte.index && !(row.index && tensor->ld_bytes.index))
         return expr_zero(pool, type);
+    if (!byte.index)
+        byte = coordinates_split(coordinates, "byte", expr_int(pool, 0));
     ExprId strides[] = {expr_constant(pool, type, 1),
                         row.index ? expr_convert(pool, type, tensor->ld_bytes) : (ExprId){0}};
-    return index_of(graph, coordinates_join(&graph->coordinates, name, DIMS(byte, row), strides));
+    return index_of(graph, coordinates_join(coordinates, name, DIMS(byte, row), strides));
+}
+
+/* From a byte of a packed row to that of one with the tensor's pitch. */
+static DimId spread_byte(Graph *graph, const Tensor *tensor, DimId byte) {
+    if (tensor->pitch <= 1 || !byte.index)
+        return byte;
+    int bytes = type_bits(tensor->type) / 8;
+    DimId digits[2];
+    coordinates_flatten(&graph->coordinates, byte, SIZES(bytes), digits);
+    return coordinates_join_constant(&graph->coordinates, "byte", DIMS(digits[0], digits[1]),
+                                     SIZES(bytes * tensor->pitch, 1));
 }
 
 static ExprId tile_base(Graph *graph, const Tile *tile) {
     Coordinates *coordinates = &graph->coordinates;
     const Tensor *tensor = &tile->tensor;
     DimId row = tile->origin[!tensor->inner], byte = tile->origin[tensor->inner];
-    if (tensor->indices.index)
+    if (tensor_is_indexed(tensor))
         row = (DimId){0};
     if (tensor->swizzled) {
         DimId digits[2], block[3];
@@ -170,7 +186,7 @@ static ExprId tile_base(Graph *graph, const Tile *tile) {
         row = digits[0];
         byte = coordinates_join(coordinates, "byte", DIMS(block[0], block[1]), strides);
     } else if (byte.index) {
-        byte = byte_of(graph, byte, type_bits(tensor->type), SCALAR_I64);
+        byte = byte_of(graph, byte, type_bits(tensor->type) * MAX(tensor->pitch, 1), SCALAR_I64);
     }
     return expr_add(&graph->exprs, tensor->pointer,
                     join_row(graph, "tile_base", tensor, row, byte, SCALAR_I64));
@@ -183,13 +199,15 @@ static ExprId follow_index(Graph *graph, TileId id, DimId *row) {
     const Tensor *tensor = &tile->tensor;
     int outer = !tensor->inner;
     ExprId own = index_of(graph, *row);
-    ExprId index = expr_load(pool, tensor->indices, index_of(graph, tile->origin[outer]), own,
-                             tensor->extent[outer]);
-    *row = coordinates_split(
-        &graph->coordinates, "indexed",
-        expr_binary(pool, EXPR_MIN, expr_at_least(pool, index, 0), tensor->stored_rows));
+    ExprId first = index_of(graph, tile->origin[outer]);
+    ExprId index = tensor->indices.index
+                       ? expr_load(pool, tensor->indices, first, own, tensor->extent[outer])
+                       : expr_add(pool, first, own);
+    ExprId stored = expr_over(pool, expr_at_least(pool, index, 0), MAX(tensor->index_divisor, 1));
+    *row = coordinates_split(&graph->coordinates, "indexed",
+                             expr_binary(pool, EXPR_MIN, stored, tensor->stored_rows));
     ExprId exists = expr_both(pool, expr_less(pool, expr_int(pool, -1), index),
-                              expr_less(pool, index, tensor->stored_rows));
+                              expr_less(pool, stored, tensor->stored_rows));
     return expr_both(pool, exists, expr_less(pool, own, tile_room(graph, id, outer)));
 }
 
@@ -198,13 +216,14 @@ Address memory_address(Graph *graph, TileId id, DimId row, DimId byte, bool all_
     const Tile *tile = tile_at(graph, id);
     bool far = tile_is_far(graph, id);
     Address address = {.base = tile_base(graph, tile)};
-    if (tile->tensor.indices.index)
+    if (tensor_is_indexed(&tile->tensor))
         address.guard = follow_index(graph, id, &row);
+    byte = spread_byte(graph, &tile->tensor, byte);
     address.offset =
         join_row(graph, "offset", &tile->tensor, row, byte, far ? SCALAR_I64 : SCALAR_I32);
     if (!far)
         address.limit = expr_int(pool, INT32_MAX);
-    if (!row.index || all_rows_exist || tile->tensor.indices.index)
+    if (!row.index || all_rows_exist || tensor_is_indexed(&tile->tensor))
         return address;
     int outer = !tile->tensor.inner;
     /* One row more, so that the limit does not cut an access that runs past its row's end. */

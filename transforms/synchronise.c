@@ -37,7 +37,9 @@ static bool is_same_place(Graph *graph, const Operation *a, const Operation *b) 
                 x->tensor.pointer.index == y->tensor.pointer.index &&
                 x->tensor.ld_bytes.index == y->tensor.ld_bytes.index &&
                 x->tensor.type == y->tensor.type && x->tensor.inner == y->tensor.inner &&
-                !x->tensor.indices.index && !y->tensor.indices.index;
+                x->tensor.pitch == y->tensor.pitch && !x->tensor.position.index &&
+                !y->tensor.position.index && !tensor_is_indexed(&x->tensor) &&
+                !tensor_is_indexed(&y->tensor);
     unsigned varies = expr_at(&graph->exprs, x->tensor.pointer)->varies;
     for (int axis = 0; axis < 2; axis++) {
         ExprId origin = dim_at(&graph->coordinates, x->origin[axis])->definition;
@@ -77,7 +79,7 @@ static Accesses accesses_of(const Scan *scan, NodeId node) {
     Graph *graph = scan->graph;
     OpKind kind = kind_of(graph, node);
     const Operation *operation = operation_at(graph, node);
-    if (kind_payload(kind) == PAYLOAD_TMA)
+    if (kind_payload(kind) == PAYLOAD_TMA || buffer_at(graph, operation->buffer)->in_ring)
         return (Accesses){0};
     uint64_t tensor = scan->bits[operation->tile.index];
     Accesses all = {

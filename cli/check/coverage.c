@@ -1,5 +1,6 @@
 #include "cli/check/coverage.h"
 
+#include "gemm/experts.h"
 #include "support/integers.h"
 #include "support/random.h"
 #include "support/status.h"
@@ -17,7 +18,7 @@ enum {
 
 typedef struct {
     Place place;
-    Range sum, expected;
+    Range sums[2], expected;
 } Sample;
 
 HeddleStatus coverage_create(Coverage *coverage, const Problem *problem) {
@@ -40,23 +41,35 @@ void coverage_free(Coverage *coverage) {
     free(coverage->caught);
 }
 
+void coverage_excuse(Coverage *coverage, int64_t first_term, int64_t end, bool all) {
+    for (int64_t fault = all ? 0 : FAULT_FIRST_TERM + first_term; fault < FAULT_FIRST_TERM + end;
+         fault++) {
+        coverage->missed -= !coverage->caught[fault];
+        coverage->caught[fault] = true;
+    }
+}
+
 bool coverage_is_dense(const Coverage *coverage) {
     return !coverage->missed && coverage->tries <= DENSE_TRIES * coverage->faults;
 }
 
 static int take_samples(const Reference *reference, Sample samples[COVERAGE_SAMPLES]) {
-    int64_t m = reference->problem->gemm.m, results = m * reference->problem->gemm.n;
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    int64_t m = gemm->m / gemm_halves(gemm), results = m * gemm->n;
     int count = (int)MIN(results, COVERAGE_SAMPLES);
     Random random = {0};
     for (int i = 0; i < count; i++) {
         int64_t index = count == results ? i : random_between(&random, 0, results - 1);
-        int64_t row = index % m, column = index / m;
-        double sum = 0;
-        for (int64_t k = 0; k < reference->problem->gemm.k; k++)
-            sum += (double)product_term(&reference->product, row, column, k);
-        Place place = {row, column};
-        Range range = product_range(&reference->product, row, column, sum);
-        samples[i] = (Sample){place, range, expected_result(reference, range, place, OMIT_NOTHING)};
+        Sample *sample = &samples[i];
+        *sample = (Sample){{index % m, index / m}};
+        for (int half = 0; half < gemm_halves(gemm); half++) {
+            int64_t row = row_of_half(gemm, index % m, half);
+            double sum = 0;
+            for (int64_t k = 0; k < gemm->k; k++)
+                sum += (double)product_term(&reference->product, row, index / m, k);
+            sample->sums[half] = product_range(&reference->product, row, index / m, sum);
+        }
+        sample->expected = expected_result(reference, sample->sums, sample->place, OMIT_NOTHING);
     }
     return count;
 }
@@ -72,33 +85,38 @@ static bool catches(const Reference *reference, const Sample *sample, int64_t fa
                     int64_t *vain) {
     if (fault == FAULT_ZERO_D)
         return is_caught(reference, sample->expected, range_of(0));
-    Range sum = sample->sum;
-    if (fault >= FAULT_FIRST_TERM) {
-        Real term = product_term(&reference->product, sample->place.row, sample->place.column,
-                                 fault - FAULT_FIRST_TERM);
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    Range sums[] = {sample->sums[0], sample->sums[1]};
+    for (int half = 0; fault >= FAULT_FIRST_TERM && half < gemm_halves(gemm); half++) {
+        Real term = product_term(&reference->product, row_of_half(gemm, sample->place.row, half),
+                                 sample->place.column, fault - FAULT_FIRST_TERM);
         if (term == 0 || !isfinite(term))
             return false;
-        sum.low -= term;
-        sum.high -= term;
+        sums[half].low -= term;
+        sums[half].high -= term;
     }
     Omission omission = fault == FAULT_NO_C      ? OMIT_C
                         : fault == FAULT_NO_BIAS ? OMIT_BIAS
                                                  : OMIT_NOTHING;
     ++*vain;
     return is_caught(reference, sample->expected,
-                     expected_result(reference, sum, sample->place, omission));
+                     expected_result(reference, sums, sample->place, omission));
 }
 
 void coverage_add(Coverage *coverage, const Reference *reference) {
+    if (!coverage->missed)
+        return;
     Sample samples[COVERAGE_SAMPLES];
     int count = take_samples(reference, samples);
     int64_t end = FAULT_FIRST_TERM + reference->problem->gemm.k, vain = 0;
     for (int64_t fault = 0; fault < end && vain < MAX_VAIN_TRIES; fault++) {
         int64_t vain_before = vain;
-        for (int i = 0; i < count && !coverage->caught[fault]; i++) {
+        bool *caught =
+            &coverage->caught[fault + (fault < FAULT_FIRST_TERM ? 0 : coverage->first_term)];
+        for (int i = 0; i < count && !*caught; i++) {
             coverage->tries++;
             if (catches(reference, &samples[(fault + i) % count], fault, &vain)) {
-                coverage->caught[fault] = true;
+                *caught = true;
                 coverage->missed--;
                 vain = vain_before;
             }

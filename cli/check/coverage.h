@@ -10,7 +10,8 @@ enum { COVERAGE_SAMPLES = 64 };
 typedef struct {
     bool *caught; /* of each fault, by any comparison so far */
     int64_t faults, missed;
-    int64_t tries; /* of one fault on one result */
+    int64_t first_term; /* of the group at hand, if groups cut k */
+    int64_t tries;      /* of one fault on one result */
 } Coverage;
 
 /* Free it even after a failure. */
@@ -19,6 +20,9 @@ void coverage_free(Coverage *coverage);
 
 /* Tries the faults not yet caught, on the GEMM of the batch that `reference` holds. */
 void coverage_add(Coverage *coverage, const Reference *reference);
+
+/* Faults that cannot be made, since no result has these terms; or, if `all`, has any. */
+void coverage_excuse(Coverage *coverage, int64_t first_term, int64_t end, bool all);
 
 /* Whether all were caught, and by so many results that a fault of one tile would be too. */
 bool coverage_is_dense(const Coverage *coverage);

@@ -129,6 +129,35 @@ static Range activate(const HeddleGemm *gemm, Range x, const Precision *precisio
     }
 }
 
+int64_t row_of_half(const HeddleGemm *gemm, int64_t row, int half) {
+    if (!gemm->gate)
+        return row;
+    if (gemm->gate_order == HEDDLE_GATES_INTERLEAVED)
+        return 2 * row + half;
+    return row + (gemm->gate_order == HEDDLE_UPS_FIRST ? !half : half) * (gemm->m / 2);
+}
+
+static Range gated(const Reference *reference, const Range sums[2], Place place,
+                   Omission omission) {
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    const Precision *precision = precision_of(reference);
+    Range halves[2];
+    for (int half = 0; half < 2; half++)
+        halves[half] = combine(reference, sums[half],
+                               (Place){row_of_half(gemm, place.row, half), place.column}, omission);
+    Range g = halves[0], u = halves[1];
+    if (gemm->gate_limit > 0) {
+        g = range_min(g, range_of(gemm->gate_limit));
+        u = range_max(range_min(u, range_of(gemm->gate_limit)), range_of(-gemm->gate_limit));
+    }
+    if (gemm->gate != HEDDLE_GATE_OSS)
+        return range_multiply(self_gated(g, gemm->gate == HEDDLE_GATE_GELU, precision), u,
+                              precision);
+    Range sharpened = range_multiply(g, coefficient(1.702, precision), precision);
+    return range_multiply(range_multiply(g, gate(sharpened, precision), precision),
+                          range_add(u, range_of(1), precision), precision);
+}
+
 static Range operate(HeddleStepKind kind, Range left, Range right) {
     switch (kind) {
     case HEDDLE_STEP_ADD: return range_add(left, right, &in_f32);
@@ -175,7 +204,7 @@ static bool stays_integer(const Problem *problem) {
     const HeddleGemm *gemm = &problem->gemm;
     bool stays = gemm->compute_type == HEDDLE_I32 && gemm->type_c == HEDDLE_I32 &&
                  gemm->type_d == HEDDLE_I32 && is_whole(gemm->alpha) && is_whole(gemm->beta) &&
-                 !gemm->activation && !problem->epilogue.step_count;
+                 !gemm->activation && !gemm->gate && !problem->epilogue.step_count;
     for (GemmOperand operand = 0; stays && operand < GEMM_OPERAND_COUNT; operand++)
         stays =
             !problem->operands[operand].type || !role_is_optional(problem->operands[operand].role);
@@ -199,14 +228,16 @@ static double as_stored(HeddleType type, Real value) {
     return number_decode(type, code);
 }
 
-Range expected_result(const Reference *reference, Range sum, Place place, Omission omission) {
+Range expected_result(const Reference *reference, const Range sums[2], Place place,
+                      Omission omission) {
     const HeddleGemm *gemm = &reference->problem->gemm;
     const Precision *precision = precision_of(reference);
     Range x;
     if (stays_integer(reference->problem)) {
-        x = whole_result(reference, sum.low, place, omission);
+        x = whole_result(reference, sums[0].low, place, omission);
     } else {
-        x = activate(gemm, combine(reference, sum, place, omission), precision);
+        x = gemm->gate ? gated(reference, sums, place, omission)
+                       : activate(gemm, combine(reference, sums[0], place, omission), precision);
         x = scaled(reference, run_epilogue(reference, x, place), ROLE_RESULT_SCALE, place,
                    precision);
     }

@@ -22,7 +22,12 @@ typedef enum { OMIT_NOTHING, OMIT_C, OMIT_BIAS } Omission;
 double reference_element(const Reference *reference, GemmOperand operand, int64_t row,
                          int64_t column);
 
-/* In D's type. It is anything if it rules out none of that type's finite values. */
-Range expected_result(const Reference *reference, Range sum, Place place, Omission omission);
+/* The row of the product that has the gate (half 0) or the up of a row of D. */
+int64_t row_of_half(const HeddleGemm *gemm, int64_t row, int half);
+
+/* In D's type, from the sum of each half. It is anything if it rules out none of that type's finite
+ * values. */
+Range expected_result(const Reference *reference, const Range sums[2], Place place,
+                      Omission omission);
 
 bool result_is_allowed(const Reference *reference, Range expected, double result);

@@ -1,2 +1,2 @@
-checker = files('coverage.c', 'expected.c', 'image.c', 'inputs.c', 'patterns.c', 'product.c',
-  'range.c', 'reference.c', 'rows.c', 'trial.c')
+checker = files('coverage.c', 'expected.c', 'image.c', 'indices.c', 'inputs.c', 'patterns.c',
+  'product.c', 'range.c', 'reference.c', 'routing.c', 'rows.c', 'trial.c')

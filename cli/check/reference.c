@@ -1,6 +1,8 @@
 #include "cli/check/reference.h"
 
+#include "cli/check/routing.h"
 #include "cli/progress.h"
+#include "gemm/experts.h"
 #include "support/integers.h"
 #include "support/parallel.h"
 #include "support/status.h"
@@ -24,8 +26,8 @@ static void add_mismatch(Comparison *comparison, Mismatch mismatch) {
     comparison->wrong++;
 }
 
-static void judge(const Reference *reference, double sum, Place place, Comparison *comparison) {
-    Range sums = product_range(&reference->product, place.row, place.column, sum);
+static void judge(const Reference *reference, const Range sums[2], Place place,
+                  Comparison *comparison) {
     Range expected = expected_result(reference, sums, place, OMIT_NOTHING);
     comparison->elements++;
     if (range_is_anything(expected)) {
@@ -39,25 +41,46 @@ static void judge(const Reference *reference, double sum, Place place, Compariso
                      (Mismatch){place.row, place.column, reference->batch, got, expected});
 }
 
+/* The sums of a panel of D lie in one of the product; with a gate, in up to two for each half. */
+static void judge_panel(const Reference *reference, Place first, Place end,
+                        Comparison *comparison) {
+    struct {
+        int64_t row;
+        double sums[PANEL][PANEL];
+    } panels[2] = {{-1}, {-1}};
+    Range sums[PANEL][PANEL][2];
+    for (int half = 0; half < gemm_halves(&reference->problem->gemm); half++)
+        for (int64_t row = first.row; row < end.row; row++) {
+            int64_t own = row_of_half(&reference->problem->gemm, row, half);
+            __auto_type panel = &panels[own / PANEL % 2];
+            if (panel->row != own - own % PANEL)
+                product_panel(&reference->product, panel->row = own - own % PANEL, first.column,
+                              panel->sums);
+            for (int64_t column = first.column; column < end.column; column++)
+                sums[row % PANEL][column % PANEL][half] = product_range(
+                    &reference->product, own, column, panel->sums[own % PANEL][column % PANEL]);
+        }
+    for (int64_t column = first.column; column < end.column; column++)
+        for (int64_t row = first.row; row < end.row; row++)
+            judge(reference, sums[row % PANEL][column % PANEL], (Place){row, column}, comparison);
+}
+
 static void judge_columns(void *context, size_t job) {
     Judging *judging = context;
     const Reference *reference = &judging->reference;
     const HeddleGemm *gemm = &reference->problem->gemm;
     int64_t first = (int64_t)job * JOB_COLUMNS, end = MIN(first + JOB_COLUMNS, gemm->n);
     Comparison comparison = {0};
-    for (int64_t row = 0; row < gemm->m; row += PANEL)
-        for (int64_t column = first; column < end; column += PANEL) {
-            double sums[PANEL][PANEL];
-            product_panel(&reference->product, row, column, sums);
-            for (int64_t j = 0; j < MIN(PANEL, end - column); j++)
-                for (int64_t i = 0; i < MIN(PANEL, gemm->m - row); i++)
-                    judge(reference, sums[i][j], (Place){row + i, column + j}, &comparison);
-        }
+    int64_t rows = reference->storage[GEMM_D].rows;
+    for (int64_t row = 0; row < rows; row += PANEL)
+        for (int64_t column = first; column < end; column += PANEL)
+            judge_panel(reference, (Place){row, column},
+                        (Place){MIN(row + PANEL, rows), MIN(column + PANEL, end)}, &comparison);
     judging->jobs[job] = comparison;
     progress_advance(&judging->progress, (double)(end - first));
 }
 
-static void merge(Comparison *total, const Comparison *part) {
+void comparison_merge(Comparison *total, const Comparison *part) {
     int64_t wrong = total->wrong + part->wrong;
     for (int64_t i = 0; i < MIN(part->wrong, MAX_MISMATCHES); i++)
         add_mismatch(total, part->first[i]);
@@ -78,7 +101,7 @@ static HeddleStatus compare_batches(Judging *judging, Comparison *comparison, Co
         product_unpack(&reference->product, reference->operands, reference->batch);
         parallel_for(job_count, judge_columns, judging);
         for (size_t job = 0; job < job_count; job++)
-            merge(comparison, &judging->jobs[job]);
+            comparison_merge(comparison, &judging->jobs[job]);
         if (coverage && reference->batch == 0)
             coverage_add(coverage, reference);
     }
@@ -113,6 +136,8 @@ HeddleStatus reference_compare(const Problem *problem, Summation summation,
     *comparison = (Comparison){0};
     if (problem->gemm.m == 0 || problem->gemm.n == 0)
         return HEDDLE_OK;
+    if (gemm_is_routed(&problem->gemm))
+        return routed_compare(problem, summation, operands, comparison, coverage);
     Judging judging = {.reference = {problem, operands}};
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         judging.reference.storage[operand] = problem_storage(problem, operand);

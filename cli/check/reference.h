@@ -26,6 +26,8 @@ typedef struct {
     Mismatch first[MAX_MISMATCHES]; /* the first `wrong` of them are filled */
 } Comparison;
 
+void comparison_merge(Comparison *total, const Comparison *part);
+
 /* All pointers are the host's. `operands->d` holds the result, and `operands->c` what C held
  * before it. Adds to `coverage`, which may be NULL. */
 HeddleStatus reference_compare(const Problem *problem, Summation summation,

@@ -1,7 +1,9 @@
 #include "cli/check/trial.h"
 
 #include "cli/check/patterns.h"
+#include "cli/check/routing.h"
 #include "cli/progress.h"
+#include "gemm/experts.h"
 #include "runtime/context.h"
 #include "runtime/devices/emulator.h"
 #include "support/integers.h"
@@ -17,6 +19,14 @@ enum {
     GUARD_BYTES = 256      /* around D; keeps the allocation's alignment */
 };
 
+HeddleStatus operand_fill(const Problem *problem, GemmOperand operand, const TrialOptions *options,
+                          void *image) {
+    if (problem->operands[operand].role == ROLE_INDICES)
+        return indices_fill(problem, operand, &options->indices, image);
+    inputs_fill(problem, operand, options->initialization, options->seed, image);
+    return HEDDLE_OK;
+}
+
 static HeddleStatus create_operand(Trial *trial, GemmOperand operand, const TrialOptions *options) {
     Storage storage = problem_storage(&trial->problem, operand);
     if (!storage.rows)
@@ -30,8 +40,7 @@ static HeddleStatus create_operand(Trial *trial, GemmOperand operand, const Tria
         TRY(image_create(&trial->result, &storage, head, guard, OUTPUT_PADDING));
         TRY(image_create(&trial->expected_padding, &storage, head, guard, OUTPUT_PADDING));
     } else {
-        inputs_fill(&trial->problem, operand, options->initialization, options->seed,
-                    image_elements(image));
+        TRY(operand_fill(&trial->problem, operand, options, image_elements(image)));
     }
     TRY(heddle_allocate(trial->context, image->bytes, &trial->allocations[operand]));
     gemm_operand_set(&trial->operands, operand, (char *)trial->allocations[operand] + head);
@@ -107,7 +116,7 @@ static HeddleStatus pronounce(const Verdict *verdict) {
     }
     if (verdict->padding_changed)
         return fail(HEDDLE_FINDING,
-                    "byte %" PRId64 " from the start of D is no element's, but was written",
+                    "byte %" PRId64 " from the start of D is no result's, but was written",
                     verdict->padding_offset);
     return HEDDLE_OK;
 }
@@ -121,15 +130,18 @@ static HeddleStatus check(Trial *trial, Verdict *verdict, Coverage *coverage) {
         TRY(heddle_download(trial->context, result->memory + window.offset,
                             (char *)trial->allocations[GEMM_D] + window.offset, window.bytes));
 
-    image_copy_elements(&trial->expected_padding, result);
-    int64_t changed = image_first_difference(&trial->expected_padding, result);
-    verdict->padding_changed = changed >= 0;
-    verdict->padding_offset = changed - (int64_t)result->head_bytes;
-
     HeddleOperands host = HEDDLE_OPERANDS_INIT;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         gemm_operand_set(&host, operand, image_elements(&trial->images[operand]));
     host.d = image_elements(result);
+
+    image_copy_elements(&trial->expected_padding, result);
+    if (host.d && gemm_is_routed(&trial->problem.gemm))
+        TRY(routed_keep_unwritten(&trial->problem, &host, &trial->images[GEMM_D],
+                                  &trial->expected_padding));
+    int64_t changed = image_first_difference(&trial->expected_padding, result);
+    verdict->padding_changed = changed >= 0;
+    verdict->padding_offset = changed - (int64_t)result->head_bytes;
     TRY(reference_compare(&trial->problem,
                           reference_summation(&trial->problem, trial->context->machine.target),
                           &host, &verdict->comparison, coverage));
@@ -177,6 +189,9 @@ static HeddleStatus run_once_exactly(const Trial *first, const HeddleKernel *ker
     Trial trial;
     Verdict own = {0};
     HeddleStatus status = trial_create(&trial, first->context, &first->problem, &options);
+    for (GemmOperand operand = 0; status == HEDDLE_OK && operand < GEMM_OPERAND_COUNT; operand++)
+        if (first->problem.operands[operand].role == ROLE_INDICES)
+            image_copy_elements(&trial.images[operand], &first->images[operand]);
     if (status == HEDDLE_OK)
         status = run_once(&trial, kernel, &own, coverage);
     trial_destroy(&trial);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cli/check/image.h"
+#include "cli/check/indices.h"
 #include "cli/check/inputs.h"
 #include "cli/check/reference.h"
 
@@ -11,7 +12,12 @@ typedef struct {
     Initialization initialization;
     uint64_t seed;
     bool c_equal_d; /* C and D must then have one layout */
+    IndexOptions indices;
 } TrialOptions;
+
+/* Writes an operand that the problem reads, and leaves its padding alone. */
+HeddleStatus operand_fill(const Problem *problem, GemmOperand operand, const TrialOptions *options,
+                          void *image);
 
 typedef struct {
     HeddleContext *context;

@@ -27,6 +27,8 @@ int read_wait_states(const Instruction *earlier, const Instruction *later, int s
         return later->to_lds && source == SOURCE_HIDDEN;
     if (from != UNIT_VALU)
         return 0;
+    if (scalar && has_flag(later, READS_ONE_LANE))
+        return 4;
     if (scalar)
         return to == UNIT_VMEM && source != SOURCE_LANES ? 5 : to == UNIT_VALU ? 2 : 0;
     if (to == UNIT_MFMA || has_flag(later, SWAPS))

@@ -47,6 +47,7 @@ enum {
     X(s_xor_b32, SALU, SETS_SCC)                        \
     X(s_min_i32, SALU, SETS_SCC)                        \
     X(s_max_i32, SALU, SETS_SCC)                        \
+    X(s_bcnt1_i32_b64, SALU, SETS_SCC)                  \
     X(s_cmp_lt_i32, SALU, SETS_SCC)                     \
     X(s_cmp_lg_u64, SALU, SETS_SCC)                     \
     X(s_cselect_b32, SALU, USES_SCC)                    \
@@ -66,6 +67,7 @@ enum {
     X(v_accvgpr_read_b32, VALU, 0)                      \
     X(v_accvgpr_write_b32, VALU, 0)                     \
     X(v_readfirstlane_b32, VALU, READS_ONE_LANE)        \
+    X(v_readlane_b32, VALU, READS_ONE_LANE)             \
     X(v_permlane16_swap_b32, VALU, SWAPS)               \
     X(v_permlane32_swap_b32, VALU, SWAPS)               \
     X(v_add_u32, VALU, SIMPLE)                          \

@@ -125,11 +125,27 @@ Operand compute_select(InstructionSelector *isel, const Expr *node, Operand resu
     return emit_scalar(isel, s_cselect_b32, result, then, otherwise);
 }
 
+static Operand from_lane(InstructionSelector *isel, const Expr *node) {
+    Operand value = evaluate(isel, node->operand[0], AS_VGPR);
+    if (!(node->varies & VARIES_BY_LANE))
+        return emit(isel, v_readlane_b32, new_registers(isel, FILE_SGPR, 1), value,
+                    value_of(isel, node->operand[1]), NO_OPERAND)
+            ->result;
+    Operand address = evaluate(isel, expr_times(isel->pool, node->operand[1], 4), AS_VGPR);
+    return emit(isel, ds_bpermute_b32, new_registers(isel, FILE_VGPR, 1), address, value,
+                NO_OPERAND)
+        ->result;
+}
+
 Operand compute_integer(InstructionSelector *isel, ExprId expr, const Expr *node, Operand result) {
     switch (node->op) {
     case EXPR_ADD: return add(isel, node, result);
     case EXPR_MULTIPLY: return multiply(isel, node, result);
     case EXPR_DIVIDE: return divide(isel, node, result);
+    case EXPR_FROM_LANE: return from_lane(isel, node);
+    case EXPR_COUNT_LANES:
+        return emit_scalar(isel, s_bcnt1_i32_b64, NO_OPERAND, value_of(isel, node->operand[0]),
+                           NO_OPERAND);
     default: break;
     }
     if (node->type == SCALAR_BOOL)

@@ -116,7 +116,8 @@ static Reach reach_buffer(InstructionSelector *isel, OpKind kind, const Operatio
 
 static void load_indices(InstructionSelector *isel, ExprId expr) {
     Expr node = *expr_at(isel->pool, expr);
-    if (node.op == EXPR_LOAD)
+    if (node.op == EXPR_LOAD || node.op == EXPR_FROM_LANE ||
+        (node.varies & (VARIES_BY_MEMORY | VARIES_BY_LANE)) == VARIES_BY_MEMORY)
         look_up(isel, expr, AS_COMPUTED);
     else if (node.varies & VARIES_BY_MEMORY)
         for (int i = 0; i < expr_operand_count(node.op); i++)

@@ -151,6 +151,13 @@ static const char *compute(Printer *printer, const Expr *node) {
     case EXPR_CONVERT: return convert(printer, node->type, from, operands[0]);
     case EXPR_QUOTIENT: return quotient(printer, operands);
     case EXPR_LOAD: return load_index(printer, operands);
+    case EXPR_FROM_LANE:
+        return ptx_compute(printer, kind, "shfl.sync.idx.b32", "%s, %s, 31, -1", operands[0],
+                           operands[1]);
+    case EXPR_COUNT_LANES:
+        return ptx_compute(
+            printer, kind, "popc.b32", "%s",
+            ptx_compute(printer, kind, "vote.sync.ballot.b32", "%s, -1", operands[0]));
     case EXPR_SELECT:
         return ptx_compute(printer, kind, ptx_text(printer, "selp.%s", bits), "%s, %s, %s",
                            operands[1], operands[2], operands[0]);

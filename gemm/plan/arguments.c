@@ -12,8 +12,8 @@ typedef struct {
 } Placement;
 
 /* A launch that repacks A or B has that as its C, and the copy as its D. Others read the copy. */
-static inline Placement placement_of(const GemmCall *call, const Launch *launch,
-                                     GemmOperand operand) {
+static inline Placement whole_placement(const GemmCall *call, const Launch *launch,
+                                        GemmOperand operand) {
     bool repacks = launch->kernel.part == PART_REPACK;
     GemmOperand given = repacks ? GEMM_A + (GemmOperand)launch->side : operand;
     if (given <= GEMM_B && operand != GEMM_C && call->plan->repacked[given].ld_bytes) {
@@ -24,6 +24,23 @@ static inline Placement placement_of(const GemmCall *call, const Launch *launch,
     const Storage *storage = &call->problem->operands[given];
     return (Placement){(uintptr_t)gemm_operand_get(call->operands, given),
                        storage_ld_bytes(storage), storage_stride_bytes(storage)};
+}
+
+/* `of` is as in an ArgumentSlot. */
+static inline Placement placement_of(const GemmCall *call, const Launch *launch, int of) {
+    GemmOperand operand = of % OF_UPS;
+    const OperandClass *class = &launch->kernel.operands[operand];
+    Placement placement = whole_placement(call, launch, operand);
+    if (!class->has_halves)
+        return placement;
+    placement.pointer += half_offset_bytes(&call->problem->gemm, &call->problem->operands[operand],
+                                           class->inner, placement.ld_bytes, of / OF_UPS);
+    placement.ld_bytes <<= class->inner && launch->kernel.gates_interleave;
+    return placement;
+}
+
+static int64_t stored_columns(const GemmCall *call, GemmOperand indices) {
+    return call->problem->operands[indices == GEMM_GATHER ? GEMM_B : GEMM_D].columns;
 }
 
 static int64_t integer_value(const GemmCall *call, const Launch *launch, ArgumentSlot slot) {
@@ -50,45 +67,62 @@ static int64_t integer_value(const GemmCall *call, const Launch *launch, Argumen
     case ARG_TILE_COUNT:
     case ARG_FIRST_SPLIT_TILE: return split->whole_tiles;
     case ARG_GROUP_COUNT: return plan->slice.size[2];
-    case ARG_GROUP_ENDS: return (intptr_t)call->group_ends;
+    case ARG_GROUP_PITCH: return plan->slice.size[1] / plan->slice.size[2];
+    case ARG_TILE_ROWS: return launch->tiles[0];
+    case ARG_STORED_COLUMNS: return stored_columns(call, slot.of);
     case ARG_SPLIT_TILES: return split->split_tiles;
     case ARG_PARTS: return split->parts;
     case ARG_SHARE: return split->share;
     case ARG_TAIL_CLUSTERS: return split->tail_clusters;
-    case ARG_SPLIT_TILE_M: return cluster_tile_size(&plan->config, 0);
+    case ARG_SPLIT_TILE_M: return cluster_tile_size(&plan->config, 0) / class_halves(kernel);
     case ARG_SPLIT_TILE_N: return cluster_tile_size(&plan->config, 1);
     default: return (intptr_t)call->operands->workspace;
     }
 }
 
 static double float_value(const GemmCall *call, GemmArgument argument) {
+    const HeddleGemm *gemm = &call->problem->gemm;
     switch (argument) {
     case ARG_ALPHA: return call->alpha;
     case ARG_BETA: return call->beta;
-    default: return call->problem->gemm.activation_arg[argument == ARG_CLAMP_HIGH];
+    case ARG_CLAMP_LOW: return gemm->gate ? -gemm->gate_limit : gemm->activation_arg[0];
+    default: return gemm->gate ? gemm->gate_limit : gemm->activation_arg[1];
     }
+}
+
+/* Layer i ends after i steps along the ragged axis, which is the map's `side`. */
+static void give_map_ragged_layers(TensorMap *map, int side, int unit) {
+    uint64_t step = side ? map->ld_bytes : (uint64_t)map->element_bytes * (unsigned)unit;
+    uint64_t steps = map->extent[side] / (side ? 1 : (unsigned)unit);
+    map->pointer -= steps * step;
+    map->stride_bytes = step;
+    map->extent[2] = steps + 1;
 }
 
 /* That of an edge is left out where there is none, since the kernel then never uses it. */
 static void add_tensor_map(const GemmCall *call, const Launch *launch, ArgumentSlot slot,
                            ArgumentBlock *out) {
     const GemmClass *kernel = &launch->kernel;
-    const OperandClass *class = &kernel->operands[slot.of];
-    int inner = class->inner, tma_tile[2];
-    gemm_tma_tile(kernel, slot.of, tma_tile);
-    int64_t rows = launch->size[operand_axis(slot.of, class->role, !inner)];
+    GemmOperand operand = slot.of % OF_UPS;
+    const OperandClass *class = &kernel->operands[operand];
+    int inner = class->inner, ragged = gemm_ragged_map_axis(kernel, operand), tma_tile[2];
+    gemm_tma_tile(kernel, operand, tma_tile);
+    int64_t rows = class->repeats ? stored_columns(call, GEMM_GATHER)
+                                  : launch->size[operand_axis(operand, class->role, !inner)];
     if (slot.argument == ARG_EDGE_MAP && !(tma_tile[!inner] = (int)(rows % tma_tile[!inner])))
         return;
     Placement placement = placement_of(call, launch, slot.of);
-    out->maps[out->map_count++] =
-        (TensorMap){.argument_offset = slot.offset,
-                    .pointer = placement.pointer,
-                    .element_bytes = type_bits(class->type) / 8,
-                    .extent = {launch->size[operand_axis(slot.of, class->role, inner)], rows,
-                               call->plan->slice.size[2]},
-                    .ld_bytes = placement.ld_bytes,
-                    .stride_bytes = placement.stride_bytes,
-                    .tma_tile = {tma_tile[inner], tma_tile[!inner]}};
+    TensorMap *map = &out->maps[out->map_count++];
+    *map = (TensorMap){.argument_offset = slot.offset,
+                       .pointer = placement.pointer,
+                       .element_bytes = type_bits(class->type) / 8,
+                       .extent = {launch->size[operand_axis(operand, class->role, inner)], rows,
+                                  call->plan->slice.size[2]},
+                       .ld_bytes = placement.ld_bytes,
+                       .stride_bytes = placement.stride_bytes,
+                       .tma_tile = {tma_tile[inner], tma_tile[!inner]}};
+    if (ragged >= 0)
+        give_map_ragged_layers(map, ragged != inner, kernel->group_unit);
 }
 
 static void write_integer(char *to, ArgumentEncoding encoding, int64_t value) {

@@ -13,10 +13,14 @@ enum { MAX_GRID_YZ = 1 << 16 };
 
 WorkSplit split_work(const Planner *planner, const HeddleConfig *config) {
     const HeddleGemm *gemm = planner->gemm;
+    int64_t width = cluster_tile_size(config, 1);
     WorkSplit split = {.tiles = {ceil_div(gemm->m, cluster_tile_size(config, 0)),
-                                 ceil_div(gemm->n, cluster_tile_size(config, 1))},
+                                 planner->sizes.most ? ceil_div(gemm->n, width)
+                                                     : tile_columns(gemm, gemm->n, width)},
                        .steps = ceil_div(gemm->k, config->tile_k)};
-    int64_t tiles = split.whole_tiles = split.tiles[0] * split.tiles[1] * gemm->batch;
+    int64_t tiles = split.whole_tiles =
+        split.tiles[0] * (planner->sizes.most ? expected_tile_columns(&planner->sizes, width)
+                                              : split.tiles[1] * tile_batch(gemm, gemm->batch));
     if (split.steps < 2 || (config->split_k < 2 && config->stream_k < 1))
         return split;
     int64_t cluster = cluster_size(config), clusters = MAX(config->stream_k / cluster, 1);
@@ -50,7 +54,7 @@ uint64_t split_workspace_bytes(const Planner *planner, const HeddleConfig *confi
 
 /* A size matters only in whether it keeps accesses whole, so few sizes need a class each. */
 static void note_multiple(const Planner *planner, GemmClass *kernel, GemmAxis axis, int wanted) {
-    if (gemm_size(planner->gemm, axis) % wanted == 0)
+    if (gemm_size(planner->gemm, axis) / (axis == AXIS_M ? planner->halves : 1) % wanted == 0)
         kernel->multiple[axis] = (uint16_t)MAX(kernel->multiple[axis], wanted);
 }
 
@@ -60,6 +64,7 @@ static OperandClass *classify(const Planner *planner, GemmClass *kernel, GemmOpe
     OperandClass *class = &kernel->operands[operand];
     *class = (OperandClass){storage->type, storage->role, storage->shape, storage->inner,
                             storage->block};
+    class->strided = kernel->batched && class->shape >= SHAPE_MATRIX;
     if (class->shape >= SHAPE_MATRIX && ld_bytes > near_ld_limit(gemm_tile_rows(kernel, operand)))
         class->ld_class = LD_FAR;
     return class;
@@ -88,7 +93,7 @@ static void classify_in_loop(const Planner *planner, GemmClass *kernel, GemmOper
 
 static void classify_product(const Planner *planner, const HeddleConfig *config,
                              GemmClass *kernel) {
-    kernel->tile[0] = (uint16_t)config->tile_m;
+    kernel->tile[0] = (uint16_t)tile_side(planner, config, 0);
     kernel->tile[1] = (uint16_t)config->tile_n;
     kernel->tile[2] = (uint16_t)config->tile_k;
     kernel->waves[0] = (uint8_t)config->waves_m;
@@ -114,7 +119,7 @@ static bool has_exact_integers(const Planner *planner, const GemmClass *kernel) 
     const HeddleGemm *gemm = planner->gemm;
     bool integer = gemm->compute_type == HEDDLE_I32 && gemm->type_c == HEDDLE_I32 &&
                    gemm->type_d == HEDDLE_I32 && is_whole(gemm->alpha) && is_whole(gemm->beta) &&
-                   !gemm->activation && !kernel->epilogue.step_count;
+                   !gemm->activation && !gemm->gate && !kernel->epilogue.step_count;
     for (GemmOperand operand = 0; integer && operand < GEMM_OPERAND_COUNT; operand++)
         integer =
             !kernel->operands[operand].type || !role_is_optional(kernel->operands[operand].role);
@@ -125,7 +130,7 @@ static void classify_epilogue(const Planner *planner, GemmClass *kernel) {
     const HeddleGemm *gemm = planner->gemm;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const Storage *storage = &planner->problem->operands[operand];
-        if (!storage->type || role_is_in_product(storage->role))
+        if (!storage->type || role_is_in_product(storage->role) || storage->role == ROLE_INDICES)
             continue;
         classify(planner, kernel, operand, storage_ld_bytes(storage));
         if (shape_varies_along(storage->shape, AXIS_M))
@@ -160,7 +165,7 @@ static void add_gemm_launch(const Planner *planner, Plan *plan, const Footprint 
     Launch *launch = add_launch(planner, plan, part, policy);
     GemmClass *kernel = &launch->kernel;
     kernel->sum_type = planner->sum_type;
-    kernel->batched = planner->gemm->batch > 1;
+    kernel->batched = tile_batch(planner->gemm, planner->gemm->batch) > 1;
     kernel->sliced = plan->slice.count > 1;
     kernel->tile[0] = FINISH_TILE_M;
     kernel->tile[1] = FINISH_TILE_N;
@@ -170,9 +175,16 @@ static void add_gemm_launch(const Planner *planner, Plan *plan, const Footprint 
         classify_product(planner, &plan->config, kernel);
     if (part != PART_PARTIAL)
         classify_epilogue(planner, kernel);
+    if (!gemm_is_plain(planner->gemm))
+        classify_experts(planner, kernel);
     if (policy == TILES_PERSISTENT)
         launch->turns.most = MAX(plan->config.persistent / cluster_size(&plan->config), 1);
     planner->hooks->finish_launch(planner, plan, footprint, launch);
+    if (has_group_table(planner->gemm)) {
+        kernel->persists = kernel->policy == TILES_PERSISTENT;
+        kernel->policy = TILES_GROUPED;
+        kernel->caches = (uint8_t)machine_caches(planner->machine);
+    }
     size_launch(plan, planner->gemm, launch);
 }
 
@@ -181,16 +193,16 @@ HeddleStatus plan_launches(const Planner *planner, Plan *plan) {
     const WorkSplit *split = &plan->split;
     Footprint footprint = {0};
     if (planner->problem->operands[GEMM_A].type)
-        planner->hooks->fits(planner, config, false, &footprint);
+        planner->hooks->fits(usual_of(planner), config, false, &footprint);
     plan->split = split_work(panel_of(planner), config);
     plan->workspace_bytes =
         place_repacked(panel_of(planner), config->stages > 1 ? planner->repacks : (bool[2]){0},
                        split_workspace_bytes(planner, config, split), plan->repacked);
     plan->launch_count = 0;
     if (!split_fits_launches(planner, config, split))
-        return fail(HEDDLE_UNSUPPORTED,
-                    "%" PRId64 " tiles of %" PRId64 " K steps are too many to split",
-                    split->whole_tiles + split->split_tiles, split->steps);
+        return fail(HEDDLE_UNSUPPORTED, "%" PRId64 " tiles of %" PRId64 " K steps are too many %s",
+                    split->whole_tiles + split->split_tiles, split->steps,
+                    split->split_tiles ? "to split" : "for a gate, groups or indices");
     if (config->band < 0 && (planner->hooks->has_only_bands || config->persistent))
         config->band = (int32_t)MAX(split->tiles[0], 1);
     plan_first_slice(planner, plan);

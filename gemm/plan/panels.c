@@ -47,7 +47,8 @@ static bool may_be_repacked(const Planner *planner, int side) {
 }
 
 bool panels_start(Panels *panels, const Planner *planner, uint64_t bytes) {
-    if (!bytes || (!may_be_repacked(planner, 0) && !may_be_repacked(planner, 1)))
+    if (!bytes || !gemm_is_plain(planner->gemm) ||
+        (!may_be_repacked(planner, 0) && !may_be_repacked(planner, 1)))
         return false;
     panels->roomy = *planner->gemm;
     panels->roomy.workspace_bytes = UINT64_MAX - 1;

@@ -1,7 +1,9 @@
 /* What the parts of planning share. */
 #pragma once
 
+#include "gemm/experts.h"
 #include "gemm/plan.h"
+#include "graph/graph.h"
 #include "graph/staging_geometry.h"
 #include "support/status.h"
 
@@ -12,12 +14,20 @@ typedef struct {
     int64_t rows;    /* m or n */
     int64_t ld_bytes;
     bool k_inner, swizzled;
-    bool aligned; /* every stored row starts where a copy straight to LDS can */
-    bool padded;  /* as in a StagedTile */
+    bool aligned;         /* every stored row starts where a copy straight to LDS can */
+    bool padded, spread;  /* as in a StagedTile */
+    int64_t indexed_rows; /* 0, or among how many in memory each is found by its index */
 } LoopOperand;
 
 typedef struct TargetPlanner TargetPlanner;
 typedef struct Planner Planner;
+
+/* Of the groups that are not empty. */
+typedef struct {
+    double count, mean, deviation;
+    double crowded_columns; /* to allow for in one group, beyond the mean */
+    int64_t most;           /* columns that one can have */
+} GroupSizes;
 
 /* What planning needs of a problem, worked out once. */
 struct Planner {
@@ -36,7 +46,13 @@ struct Planner {
     int sum_bytes, result_bytes;               /* of one result: in the workspace, and in C and D */
     int row_vectors, column_vectors, matrices; /* that the epilogue loads */
     bool repacks[2]; /* whether kernels of two stages or more read A, and B, from an aligned copy */
+    bool copies_k_inner[2]; /* how such a copy lies */
+    bool has_only_lanes;    /* to copy with: TMA could not address even those */
     uint64_t repacked_bytes;
+    int halves; /* of the tile's rows */
+    /* With groups, a search is for a batch of usual ones, which then has their `sizes`. */
+    const Planner *usual;
+    GroupSizes sizes;
     MatrixShape shapes[2]; /* the smallest, and with twice its rows; rows is 0 if there is none */
     const Planner *panel; /* NULL, or that of the part of D whose operands are repacked at a time */
 };
@@ -44,6 +60,11 @@ struct Planner {
 /* What the work is split for, and the workspace laid out for. */
 static inline const Planner *panel_of(const Planner *planner) {
     return planner->panel ? planner->panel : planner;
+}
+
+/* What a configuration is chosen for. */
+static inline const Planner *usual_of(const Planner *planner) {
+    return planner->usual ? planner->usual : planner;
 }
 
 /* What one workgroup takes. A target sets what its own hooks read. */
@@ -112,13 +133,31 @@ HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machi
 HeddleStatus planner_restart(Planner *planner, const Planner *other, const HeddleGemm *gemm);
 bool rows_are_aligned(const Planner *planner, GemmOperand operand);
 
-static inline StagedTile staged_tile(const HeddleConfig *config, int side,
+/* As a kernel reads it: with interleaved gates, each half has every other row. */
+int64_t kernel_ld_bytes(const Planner *planner, GemmOperand operand);
+
+/* Whether a tile of so many stored rows may span 2 GiB. */
+static inline bool rows_are_far(int64_t ld_bytes, int rows, int64_t indexed_rows) {
+    return indexed_rows ? indexed_rows > near_row_limit(ceil_log2(ld_bytes))
+                        : ld_bytes > near_ld_limit(rows);
+}
+
+/* How many tiles of A or B a K step has, and the rows of each. */
+static inline int tiles_of_side(const Planner *planner, int side) {
+    return side ? 1 : planner->halves;
+}
+static inline int tile_side(const Planner *planner, const HeddleConfig *config, int side) {
+    return side ? config->tile_n : config->tile_m / planner->halves;
+}
+
+static inline StagedTile staged_tile(const Planner *planner, const HeddleConfig *config, int side,
                                      const LoopOperand *operand) {
     return (StagedTile){operand->bits,
-                        {side ? config->tile_n : config->tile_m, config->tile_k / operand->block},
+                        {tile_side(planner, config, side), config->tile_k / operand->block},
                         operand->k_inner,
                         .swizzled = operand->swizzled,
-                        .padded = operand->padded};
+                        .padded = operand->padded,
+                        .spread = operand->spread};
 }
 
 /* search.c */
@@ -145,6 +184,36 @@ double cycles_between_runs(const Planner *planner, const HeddleConfig *config,
                            const WorkSplit *split);
 bool step_keeps_order(const Planner *planner, const HeddleConfig *config, bool explain);
 void classify_summation(const Planner *planner, const HeddleConfig *config, GemmClass *kernel);
+
+/* groups.c */
+typedef struct {
+    Planner planner; /* which points into this struct */
+    HeddleGemm gemm;
+} UsualGroups;
+
+/* Returns the planner to search with, which is the same without groups. */
+const Planner *assume_usual_groups(Planner *planner, UsualGroups *usual);
+/* Refuses a split of K, which needs a count of tiles. */
+HeddleStatus keep_groups_whole(const Planner *planner, HeddleConfig *wanted);
+/* How many columns of tiles so many columns make at most, in each matrix of `tile_batch`. */
+int64_t tile_columns(const HeddleGemm *gemm, int64_t n, int64_t width);
+static inline int64_t tile_batch(const HeddleGemm *gemm, int64_t batch) {
+    return gemm_groups_columns(gemm) ? 1 : batch;
+}
+/* Of all the usual groups together. */
+int64_t expected_tile_columns(const GroupSizes *sizes, int64_t width);
+/* Whether the device counts the tiles. */
+static inline bool has_group_table(const HeddleGemm *gemm) {
+    return gemm_groups_columns(gemm) && gemm->grouping != HEDDLE_GROUP_BLOCKS;
+}
+/* Whether B's columns are found without indices, by moving a tile's origin. */
+static inline bool repeats_columns(const HeddleGemm *gemm) {
+    return gemm->grouping == HEDDLE_GROUP_BLOCKS && gemm->group_unit == 1 && gemm->gather_divisor &&
+           !gemm->gathered_columns;
+}
+/* Adds to a class what gates, groups and indices make of it. */
+void classify_experts(const Planner *planner, GemmClass *kernel);
+void classify_indexed(const Planner *planner, GemmOperand operand, OperandClass *class);
 
 /* launches.c. With clusters, the tiles are those of whole clusters. */
 WorkSplit split_work(const Planner *planner, const HeddleConfig *config);
@@ -174,7 +243,7 @@ static inline int64_t cluster_tile_size(const HeddleConfig *config, int axis) {
     return axis ? config->tile_n * MAX(config->cluster_n, 1)
                 : config->tile_m * MAX(config->cluster_m, 1);
 }
-/* Slices cannot split K, so a split has to fit whole. */
+/* Slices cannot split K, nor cut halves, groups or indices; so those have to fit whole. */
 bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
                          const WorkSplit *split);
 /* Narrows the plan's split, which is that of the whole problem or a panel, to its first slice. */

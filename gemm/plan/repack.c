@@ -18,7 +18,7 @@ uint64_t place_repacked(const Planner *planner, const bool wanted[2], uint64_t s
         repacked[side] = (Repacked){0};
         if (!wanted[side])
             continue;
-        bool k_inner = operand->k_inner || planner->shapes[0].needs_k_inner;
+        bool k_inner = planner->copies_k_inner[side];
         int64_t length = k_inner ? planner->gemm->k : operand->rows;
         int64_t rows = k_inner ? operand->rows : planner->gemm->k;
         int64_t ld_bytes = round_up(length * operand->bits / 8, CACHE_LINE_BYTES);
@@ -40,7 +40,7 @@ void repack_operands(Planner *planner, const bool wanted[2]) {
 }
 
 static bool transposes(const Planner *planner, int side) {
-    return !planner->operands[side].k_inner && planner->shapes[0].needs_k_inner;
+    return planner->operands[side].k_inner != planner->copies_k_inner[side];
 }
 
 /* Along the operand's rows and along k. */
@@ -80,7 +80,13 @@ HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side) 
     from->ld_class = to->ld_class = far ? LD_FAR : LD_NEAR;
     from->aligned = rows_are_aligned(planner, GEMM_A + side);
     to->aligned = true;
-    to->inner |= transposes(planner, side);
+    to->inner = planner->copies_k_inner[side];
+    from->strided = to->strided = kernel->batched;
+    classify_indexed(planner, GEMM_A + side, from);
+    if (from->indices) {
+        kernel->operands[GEMM_GATHER].type = planner->problem->operands[GEMM_GATHER].type;
+        kernel->gather_divisor = (uint16_t)planner->gemm->gather_divisor;
+    }
     size_launch(plan, planner->gemm, launch);
     return HEDDLE_OK;
 }

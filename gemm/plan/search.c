@@ -169,7 +169,7 @@ static HeddleStatus explain_failure(const Search *search) {
 static HeddleConfig config_without_product(const Planner *planner) {
     HeddleConfig config = planner->hooks->without_product;
     config.struct_size = sizeof config;
-    config.tile_m = FINISH_TILE_M;
+    config.tile_m = FINISH_TILE_M * planner->halves;
     config.tile_n = FINISH_TILE_N;
     config.tile_k = planner->shapes[0].k;
     config.mfma = planner->shapes[0].rows;
@@ -201,6 +201,7 @@ static bool try_panels(const Planner *planner, HeddleConfig wanted, uint64_t byt
 static HeddleStatus find_best(const Planner **planner, HeddleConfig wanted, Panels panels[2],
                               Plan *plan) {
     const Planner *whole = *planner;
+    TRY(keep_groups_whole(whole, &wanted));
     TRY(keep_order(whole, &wanted));
     Search search = {whole, &wanted, .configs = &plan->config, &plan->cycles, 1};
     plan->cycles = INFINITY;
@@ -218,14 +219,15 @@ HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const Hed
     Planner planner;
     TRY(planner_start(&planner, problem, machine));
     TRY(check_wanted(wanted));
-    const Planner *chosen = &planner;
+    UsualGroups usual;
+    const Planner *chosen = assume_usual_groups(&planner, &usual);
     Panels panels[2];
     plan->cycles = 0;
     if (problem->operands[GEMM_A].type)
         TRY(find_best(&chosen, *wanted, panels, plan));
     else
         plan->config = config_without_product(&planner);
-    return plan_launches(chosen, plan);
+    return plan_launches(planner.usual ? &planner : chosen, plan);
 }
 
 size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleConfig *configs,
@@ -235,11 +237,12 @@ size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleCon
     Planner planner;
     if (planner_start(&planner, problem, machine) != HEDDLE_OK || !problem->operands[GEMM_A].type)
         return 0;
-    const Planner *chosen = &planner;
+    UsualGroups usual;
+    const Planner *chosen = assume_usual_groups(&planner, &usual);
     Panels panels[2];
     HeddleConfig wanted = HEDDLE_CONFIG_INIT;
     if (find_best(&chosen, wanted, panels, &(Plan){0}) != HEDDLE_OK ||
-        keep_order(chosen, &wanted) != HEDDLE_OK)
+        keep_groups_whole(chosen, &wanted) != HEDDLE_OK || keep_order(chosen, &wanted) != HEDDLE_OK)
         return 0;
     wanted.stream_k = chosen->panel ? -1 : wanted.stream_k;
     Search search = {panel_of(chosen), &wanted, true,

@@ -14,6 +14,9 @@ static int64_t most_tiles(const Planner *planner, const HeddleConfig *config) {
 
 bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
                          const WorkSplit *split) {
+    if (!gemm_is_plain(planner->gemm) &&
+        split->whole_tiles > most_tiles(planner, config) - planner->target->cache_count)
+        return false;
     return !split->split_tiles || ((__int128)split->split_tiles * split->parts <= MAX_GEMM_SIZE &&
                                    MAX(split->whole_tiles + split->split_tiles,
                                        split->workgroups) <= most_tiles(planner, config));
@@ -25,9 +28,9 @@ static void enter_slice(Plan *plan, const HeddleGemm *gemm) {
     for (int axis = 0; axis < 3; axis++)
         slice->size[axis] = MIN(slice->step[axis], sizes[axis] - slice->origin[axis]);
     WorkSplit *split = &plan->split;
-    for (int axis = 0; axis < 2; axis++)
-        split->tiles[axis] = ceil_div(slice->size[axis], cluster_tile_size(&plan->config, axis));
-    int64_t tiles = split->tiles[0] * split->tiles[1] * slice->size[2];
+    split->tiles[0] = ceil_div(slice->size[0], cluster_tile_size(&plan->config, 0));
+    split->tiles[1] = tile_columns(gemm, slice->size[1], cluster_tile_size(&plan->config, 1));
+    int64_t tiles = split->tiles[0] * split->tiles[1] * tile_batch(gemm, slice->size[2]);
     if (split->split_tiles && plan->config.split_k > 1) {
         split->workgroups = split->workgroups / split->split_tiles * tiles;
         split->split_tiles = split->tail_clusters = tiles;
@@ -101,7 +104,7 @@ void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch) {
     const int64_t *slice = plan->slice.size;
     bool repacks = kernel->part == PART_REPACK;
     int32_t *size = launch->size, *tiles = launch->tiles;
-    size[AXIS_M] = (int32_t)slice[launch->side];
+    size[AXIS_M] = (int32_t)slice[launch->side] / class_halves(kernel);
     size[AXIS_N] = (int32_t)(repacks ? gemm->k : slice[1]);
     size[AXIS_K] = (int32_t)gemm->k;
     for (int axis = 0; axis < 2; axis++)
@@ -118,9 +121,15 @@ void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch) {
         grid[0] = (uint32_t)split->split_tiles;
         for (int axis = 0; axis < 2; axis++)
             grid[1 + axis] = (uint32_t)ceil_div(
-                MIN(cluster_tile_size(&plan->config, axis), size[axis]), kernel->tile[axis]);
+                MIN(cluster_tile_size(&plan->config, axis) / (axis ? 1 : class_halves(kernel)),
+                    size[axis]),
+                kernel->tile[axis]);
     } else if (kernel->policy == TILES_GRID) {
-        grid[0] = tiles[0], grid[1] = tiles[1], grid[2] = (uint32_t)slice[2];
+        grid[0] = tiles[0], grid[1] = tiles[1], grid[2] = (uint32_t)tile_batch(gemm, slice[2]);
+    } else if (kernel->policy == TILES_GROUPED) {
+        int64_t most = kernel->persists ? launch->turns.most : INT32_MAX;
+        launch->turns.at_once = (int32_t)ceil_div(MIN(split->whole_tiles, most), kernel->caches);
+        grid[0] = (uint32_t)launch->turns.at_once * kernel->caches * cluster;
     } else if (kernel->policy == TILES_IN_LANES) {
         grid[0] = (uint32_t)ceil_div(slice[2], kernel->tile[1]);
     } else if (launch->turns.most) {

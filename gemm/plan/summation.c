@@ -35,7 +35,8 @@ void choose_summation(Planner *planner) {
     planner->has_fixed_order =
         planner->gemm->batch_invariant && planner->shapes[0].result != HEDDLE_I32;
     planner->run_length = planner->has_fixed_order ? choose_run_length(planner) : 0;
-    planner->may_split_k = planner->gemm->workspace_bytes && !planner->has_fixed_order;
+    planner->may_split_k =
+        planner->gemm->workspace_bytes && !planner->has_fixed_order && !planner->gemm->grouping;
 }
 
 int32_t run_count(const Planner *planner) {
@@ -92,7 +93,7 @@ bool step_keeps_order(const Planner *planner, const HeddleConfig *config, bool e
     if (!planner->has_fixed_order || descends_k(planner))
         return true;
     /* Adding zeros to a sum can change it: -0 becomes 0, and a short sum may lose a bit. */
-    int64_t k = planner->gemm->k;
+    int64_t k = planner->gemm->groups_along_k ? 1 : planner->gemm->k;
     int shortest = planner->target->tma_row_bytes * 8 / planner->operands[0].bits;
     return round_up(k, config->tile_k) <= round_up(k, shortest) ||
            REFUSE("tile_k cannot be %d in this batch-invariant GEMM: it pads k with more zeros "

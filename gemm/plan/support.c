@@ -8,24 +8,46 @@
 static const TargetPlanner *const target_planners[TARGET_COUNT] = {
     [TARGET_GFX950] = &gfx950_planner, [TARGET_SM90A] = &sm90a_planner};
 
-bool rows_are_aligned(const Planner *planner, GemmOperand operand) {
+static bool is_interleaved(const Planner *planner, GemmOperand operand) {
+    return planner->gemm->gate_order == HEDDLE_GATES_INTERLEAVED &&
+           operand_has_halves(planner->gemm, &planner->problem->operands[operand], operand);
+}
+
+int64_t kernel_ld_bytes(const Planner *planner, GemmOperand operand) {
     const Storage *storage = &planner->problem->operands[operand];
-    int64_t needed = planner->target->copy_alignment;
-    return operand_alignment(planner->problem, operand) >= needed &&
-           (storage_ld_bytes(storage) | storage_stride_bytes(storage)) % needed == 0;
+    return storage_ld_bytes(storage) << (storage->inner && is_interleaved(planner, operand));
+}
+
+/* Also where a half or a group starts. */
+bool rows_are_aligned(const Planner *planner, GemmOperand operand) {
+    const HeddleGemm *gemm = planner->gemm;
+    const Storage *storage = &planner->problem->operands[operand];
+    int64_t needed = planner->target->copy_alignment, ld_bytes = storage_ld_bytes(storage);
+    int64_t starts = ld_bytes | storage_stride_bytes(storage);
+    for (int half = 0; half < 2 && operand_has_halves(gemm, storage, operand); half++)
+        starts |= half_offset_bytes(gemm, storage, storage->inner, ld_bytes, half);
+    if (ragged_axis(gemm, storage, operand) == storage->inner)
+        starts |=
+            gemm->group_unit / (storage->inner ? storage->block : 1) * type_bits(storage->type) / 8;
+    return operand_alignment(planner->problem, operand) >= needed && starts % needed == 0 &&
+           (storage->inner || !is_interleaved(planner, operand));
 }
 
 static LoopOperand loop_operand(const Planner *planner, GemmOperand operand, HeddleType type) {
     const Storage *storage = &planner->problem->operands[operand];
+    bool is_indexed =
+        operand_indices(planner->gemm, storage, operand) && !repeats_columns(planner->gemm);
     return (LoopOperand){type,
                          type_bits(type),
                          storage->block,
                          .rows = gemm_size(planner->gemm, operand_rows[operand].side),
-                         .ld_bytes = storage_ld_bytes(storage),
+                         .ld_bytes = kernel_ld_bytes(planner, operand),
                          .k_inner = storage->inner,
                          .swizzled = storage->shape == SHAPE_SWIZZLED,
                          .aligned = rows_are_aligned(planner, operand),
-                         .padded = planner->machine->pads_six_bits && type_bits(type) == 6};
+                         .padded = planner->machine->pads_six_bits && type_bits(type) == 6,
+                         .spread = !storage->inner && is_interleaved(planner, operand),
+                         .indexed_rows = is_indexed ? storage->columns : 0};
 }
 
 static HeddleStatus describe_side(Planner *planner, int side) {
@@ -34,6 +56,7 @@ static HeddleStatus describe_side(Planner *planner, int side) {
     const Storage *scales = &planner->problem->operands[GEMM_SCALE_A + side];
     LoopOperand *operand = &planner->operands[side];
     *operand = loop_operand(planner, GEMM_A + side, side ? gemm->type_b : gemm->type_a);
+    planner->copies_k_inner[side] = operand->k_inner || planner->shapes[0].needs_k_inner;
     if (operand->k_inner && gemm->k * operand->bits % 8)
         return fail(HEDDLE_UNSUPPORTED,
                     "%" PRId64 " values of %s along k do not fill whole bytes of %c", gemm->k,
@@ -52,7 +75,7 @@ static HeddleStatus check_product(Planner *planner) {
     bool is_tf32 = gemm->compute_type == HEDDLE_XF32 && gemm->type_a == HEDDLE_F32 &&
                    gemm->type_b == HEDDLE_F32;
     /* Split products are redone in f32 by a whole wave if any of its columns is not finite. */
-    bool emulated = planner->split_tf32 = is_tf32 && !gemm->batch_invariant;
+    bool emulated = planner->split_tf32 = is_tf32 && !gemm->batch_invariant && !gemm->gate;
     for (int i = 0; i < 2; i++)
         if (!target->matrix_shape(emulated ? HEDDLE_BF16 : gemm->type_a,
                                   emulated ? HEDDLE_BF16 : gemm->type_b, target->matrix_rows << i,
@@ -96,7 +119,7 @@ static void count_epilogue_loads(Planner *planner) {
     int loads[SHAPE_MATRIX + 1] = {0}, sum_scales[SHAPE_MATRIX + 1] = {planner->gemm->alpha != 1};
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const Storage *storage = &planner->problem->operands[operand];
-        if (!storage->type || role_is_in_product(storage->role) ||
+        if (!storage->type || operand == GEMM_GROUPS || role_is_in_product(storage->role) ||
             operand_rows[operand].direction == OPERAND_WRITTEN)
             continue;
         loads[storage->shape]++;
@@ -112,8 +135,12 @@ static void count_epilogue_loads(Planner *planner) {
 
 static HeddleStatus start(Planner *planner, const Problem *problem, const HeddleGemm *gemm,
                           const Machine *machine) {
-    *planner = (Planner){problem, gemm, machine, machine->target,
-                         .hooks = target_planners[machine->target->id]};
+    *planner = (Planner){problem,
+                         gemm,
+                         machine,
+                         machine->target,
+                         .hooks = target_planners[machine->target->id],
+                         .halves = gemm_halves(gemm)};
     int64_t largest = MAX(MAX(gemm->m, gemm->n), MAX(gemm->k, gemm->batch));
     if (largest > MAX_GEMM_SIZE)
         return fail(HEDDLE_UNSUPPORTED, "m, n, k and the batch can be at most %d, not %" PRId64,

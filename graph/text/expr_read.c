@@ -35,6 +35,8 @@ static const char *const signatures[EXPR_OP_COUNT] = {
     [EXPR_LESS] = "ii ff dd",
     [EXPR_QUOTIENT] = "iii",
     [EXPR_LOAD] = "lii",
+    [EXPR_FROM_LANE] = "ii",
+    [EXPR_COUNT_LANES] = "b",
     [EXPR_MIN] = "ii ff dd",
     [EXPR_MAX] = "ii ff dd",
     [EXPR_SELECT] = "bii bff bdd",
@@ -165,8 +167,10 @@ static ExprId apply(const Parser *parser, ExprOp op, const ExprId operands[3], S
     ExprId id = op == EXPR_CONVERT ? expr_convert(pool, to, operands[0])
                                    : expr_apply(pool, op, operands[0], operands[1], operands[2]);
     const Expr *node = expr_at(pool, id);
-    if ((op == EXPR_LOAD || node->type == SCALAR_I64) && node->varies & VARIES_BY_OPERAND)
-        refuse(parser, "a load or an i64 cannot depend on a $ operand");
+    if ((op == EXPR_LOAD || op == EXPR_FROM_LANE || op == EXPR_COUNT_LANES ||
+         node->type == SCALAR_I64) &&
+        node->varies & VARIES_BY_OPERAND)
+        refuse(parser, "a load, a look at other lanes or an i64 cannot depend on a $ operand");
     return checked(parser, id);
 }
 

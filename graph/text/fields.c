@@ -93,7 +93,9 @@ static const Field tile_fields[] = {
     GIVEN(tensor.name, .key = "tensor"), GIVEN(tensor.type, .choice = element_type_name),
     GIVEN(size, SIDE), GIVEN(origin), GIVEN(tensor.pointer), GIVEN(tensor.extent),
     GIVEN(tensor.inner, AXIS), GIVEN(tensor.ld_bytes), GIVEN(tensor.indices),
-    GIVEN(tensor.stored_rows), GIVEN(tensor.swizzled), GIVEN(tensor.may_overrun), GIVEN(follows_k),
+    GIVEN(tensor.stored_rows), GIVEN(tensor.index_divisor, .max = UINT16_MAX), GIVEN(tensor.pitch, .max = 2),
+    GIVEN(tensor.position), GIVEN(tensor.map_origin),
+    GIVEN(tensor.swizzled), GIVEN(tensor.may_overrun), GIVEN(follows_k),
     GIVEN(starts_inside), GIVEN(tensor.tma_tile, .max = 256), GIVEN(tensor.map_offset, ARGUMENT_BYTE),
     GIVEN(tensor.edge_map_offset, ARGUMENT_BYTE), GIVEN(tensor.layer), GIVEN(tensor.reader),
     GIVEN(tensor.readers), GIVEN(tensor.sharer_stride, .max = 8),
@@ -121,7 +123,7 @@ static const Field value_fields[] = {
 static const Field buffer_fields[] = {
     ELSEWHERE(name), GIVEN(type, .choice = element_type_name), GIVEN(size, SIDE), LOWERED(inner, AXIS),
     LOWERED(rows), LOWERED(row_bytes), LOWERED(swizzled), LOWERED(padded),
-    LOWERED(follows_k), LOWERED(stages),
+    LOWERED(follows_k), LOWERED(in_ring), LOWERED(stages),
     LOWERED(bundle_steps), LOWERED(ring_position), LOWERED(read_row), LOWERED(alignment),
     {0}};
 #undef RECORD

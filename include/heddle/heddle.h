@@ -81,6 +81,37 @@ typedef enum {
     HEDDLE_CLAMP /* to [activation_arg[0], activation_arg[1]], which are not both 0 */
 } HeddleActivation;
 
+/* Takes the place of an activation. Half of the m rows are gates g and half are ups u, so D has
+ * m / 2. With a limit L, first g = min(g, L) and u = clamp(u, -L, L). */
+typedef enum {
+    HEDDLE_GATE_NONE,
+    HEDDLE_GATE_SILU, /* silu(g) * u */
+    HEDDLE_GATE_GELU, /* gelu(g) * u, in the tanh form */
+    HEDDLE_GATE_OSS   /* gpt-oss's g * sigmoid(1.702 g) * (u + 1); L is 7 unless given */
+} HeddleGate;
+
+typedef enum {
+    HEDDLE_GATES_FIRST,
+    HEDDLE_UPS_FIRST,
+    HEDDLE_GATES_INTERLEAVED /* even rows are gates */
+} HeddleGateOrder;
+
+/* Cuts the n columns into `batch` groups, each of which meets its own matrix of A; or cuts k, for a
+ * D from each group. The int32 array `groups` is read on the device, and may hold anything. A
+ * column in no group is not written. */
+typedef enum {
+    HEDDLE_UNGROUPED,
+    /* Where each group ends. An end below an earlier one counts as that, and one past n as n. */
+    HEDDLE_GROUP_ENDS,
+    /* Group g starts at g * n / batch, and has this many; none if negative, and at most n / batch.
+     */
+    HEDDLE_GROUP_COUNTS,
+    /* The group of each block of `group_unit` columns; none unless it is from 0 to batch - 1. */
+    HEDDLE_GROUP_BLOCKS
+} HeddleGrouping;
+
+enum { HEDDLE_MAX_GROUPS = 1024 }; /* by ends or counts */
+
 /* An element-wise f32 expression, applied after the activation and before D's scale. Its steps
  * are numbered in the order they were added, and the last is the result. */
 enum { HEDDLE_MAX_EPILOGUE_STEPS = 32, HEDDLE_MAX_EPILOGUE_INPUTS = 4 };
@@ -141,7 +172,8 @@ HEDDLE_API int heddle_epilogue_binary(HeddleEpilogue *epilogue, HeddleStepKind k
 typedef struct {
     uint8_t a, b, c, d, bias, scale_a, scale_b, scale_c, scale_d;
     uint8_t input[HEDDLE_MAX_EPILOGUE_INPUTS];
-    uint8_t reserved[9]; /* for later operands: the struct cannot grow inside HeddleGemm */
+    uint8_t groups, gather, scatter, routing_weights;
+    uint8_t reserved[5]; /* for later operands: the struct cannot grow inside HeddleGemm */
 } HeddleAlignments;
 
 /* D = scaleD * epilogue(activation(alpha * scaleA * scaleB * op(A) op(B) + beta * scaleC * C +
@@ -174,6 +206,24 @@ typedef struct {
     /* On sm_90a, fp8 sums stay in the tensor cores, which keep about 14 bits of them. */
     bool fast_accumulation;
     HeddleAlignments alignments; /* so that one odd pointer does not slow the others' accesses */
+
+    HeddleGate gate;
+    HeddleGateOrder gate_order;
+    float gate_limit; /* 0: none */
+
+    HeddleGrouping grouping;
+    /* The columns of a block. With ends, a power of two that groups start on a multiple of; along
+     * k, their ends are rounded up to it too. 0: 1. */
+    int32_t group_unit;
+    int32_t usual_group_size; /* of those not empty; only a hint for speed. 0: as if at random */
+    /* Unless 0, B has so many columns, and column j of the product takes number gather[j] /
+     * divisor. One that B lacks is zeros. With only a divisor, it takes number j / divisor. */
+    int32_t gathered_columns, gather_divisor;
+    /* Unless 0, D has so many columns, and column j of the product goes to number scatter[j], if
+     * there is one. C, inputs and routing weights go with D's columns. */
+    int32_t scattered_columns;
+    bool groups_along_k;  /* only by ends */
+    bool routing_weights; /* an f32 for each column of D, which multiplies it last */
 } HeddleGemm;
 
 #ifdef __cplusplus
@@ -205,6 +255,8 @@ typedef struct {
     const void *bias, *scale_a, *scale_b, *scale_c, *scale_d;
     const void *input[HEDDLE_MAX_EPILOGUE_INPUTS];
     void *workspace; /* 16-byte aligned, maybe dirty; launches that may overlap need one each */
+    const int32_t *groups, *gather, *scatter;
+    const float *routing_weights;
 } HeddleOperands;
 
 #define HEDDLE_OPERANDS_INIT HEDDLE_SIZED(HeddleOperands)
@@ -311,6 +363,39 @@ HEDDLE_API HeddleStatus heddle_launch_scaled(const HeddleKernel *kernel, double 
                                              const HeddleOperands *operands, void *stream);
 /* Launches that are pending or captured stay valid. NULL is allowed. */
 HEDDLE_API void heddle_release(HeddleKernel *kernel);
+
+/* ---- A mixture-of-experts layer ---- */
+
+/* For each token: the sum, over its top_k experts, of weight * down(up(token)). The two GEMMs are
+ * described as if every token met every expert: n counts the tokens, and the batch the experts.
+ * Up's D feeds down's B, in the workspace. Neither has groups, indices, C or a workspace of its
+ * own. */
+typedef struct {
+    size_t struct_size;
+    const HeddleGemm *up, *down; /* `up` usually has a gate */
+    int32_t top_k;
+    int32_t reserved;
+} HeddleMoe;
+
+#define HEDDLE_MOE_INIT HEDDLE_SIZED(HeddleMoe)
+
+typedef struct {
+    size_t struct_size;
+    const HeddleOperands *up;   /* the tokens as B; no D */
+    const HeddleOperands *down; /* the result as D; no B */
+    const int32_t *ids;         /* top_k for each token. One that names no expert adds nothing */
+    const float *weights;       /* likewise */
+    void *workspace;            /* 16-byte aligned, maybe dirty */
+    uint64_t workspace_bytes;
+} HeddleMoeOperands;
+
+#define HEDDLE_MOE_OPERANDS_INIT HEDDLE_SIZED(HeddleMoeOperands)
+
+HEDDLE_API HeddleStatus heddle_moe_workspace_bytes(HeddleContext *context, const HeddleMoe *moe,
+                                                   uint64_t *bytes);
+/* As heddle_gemm. It reads nothing back, so once its kernels are compiled it may be captured. */
+HEDDLE_API HeddleStatus heddle_moe(HeddleContext *context, const HeddleMoe *moe,
+                                   const HeddleMoeOperands *operands, void *stream);
 
 /* ---- Logic and overrides ---- */
 

@@ -118,7 +118,7 @@ static void check_tma(const Checker *checker, OpKind kind, const Tile *tile) {
     if (!size[0] && !size[1] && !tensor->map_offset && !tensor->edge_map_offset)
         return;
     require(checker,
-            tensor->ld_bytes.index && !tensor->indices.index && size[0] && size[1] &&
+            tensor->ld_bytes.index && !tensor_is_indexed(tensor) && size[0] && size[1] &&
                 size[inner] * type_bits(tensor->type) == 8 * graph->target->tma_row_bytes,
             "TMA tiles have the target's rows, and are of a matrix");
     int stride = MAX(tensor->sharer_stride, 1), bits = type_bits(tensor->type);
@@ -148,6 +148,9 @@ static void check_tile(const Checker *checker, OpKind kind, const Tile *tile) {
     const Graph *graph = checker->graph;
     const Tensor *tensor = &tile->tensor;
     bool is_matrix = tensor->extent[0].index && tensor->extent[1].index;
+    /* Each element of a vector that is found by index is a row. */
+    bool has_rows =
+        is_matrix || (tensor_is_indexed(tensor) && tensor->extent[!tensor->inner].index);
     require(checker, is_index(checker, tensor->pointer, SCALAR_I64), "a tile has an i64 pointer");
     for (int axis = 0; axis < 2; axis++)
         require(checker,
@@ -157,22 +160,38 @@ static void check_tile(const Checker *checker, OpKind kind, const Tile *tile) {
                     : !tile->origin[axis].index,
                 "an origin has an extent, and both are i32 that cannot be negative");
     require(checker,
-            is_matrix ? is_count(checker, tensor->ld_bytes) ||
-                            is_index(checker, tensor->ld_bytes, SCALAR_I64)
-                      : !tensor->ld_bytes.index && tensor->inner == (tensor->extent[1].index != 0),
+            has_rows ? is_count(checker, tensor->ld_bytes) ||
+                           is_index(checker, tensor->ld_bytes, SCALAR_I64)
+                     : !tensor->ld_bytes.index && tensor->inner == (tensor->extent[1].index != 0),
             "a matrix has ld_bytes that cannot be negative, and a vector lies along `inner`");
     require(checker,
-            tensor->indices.index ? is_matrix && is_index(checker, tensor->indices, SCALAR_I64) &&
-                                        is_count(checker, tensor->stored_rows)
-                                  : !tensor->stored_rows.index,
+            tensor_is_indexed(tensor)
+                ? has_rows && is_count(checker, tensor->stored_rows) &&
+                      (!tensor->indices.index || is_index(checker, tensor->indices, SCALAR_I64))
+                : !tensor->indices.index && !tensor->index_divisor,
             "indices are a pointer, and pick among the stored_rows of a matrix");
+    require(checker,
+            tensor->pitch < 2 || (type_bits(tensor->type) % 8 == 0 && !tensor->swizzled &&
+                                  !tensor->may_overrun && !tensor->tma_tile[0]),
+            "a pitch is for whole bytes, which lanes move one element at a time");
+    require(checker,
+            !tensor->position.index ||
+                (!has_rows && tensor->extent[tensor->inner].index && kind != OP_ATOMIC_ADD &&
+                 expr_at(&graph->exprs, tensor->position)->type == SCALAR_I32),
+            "a position is an i32, in a vector");
+    for (int axis = 0; axis < 2; axis++)
+        require(checker,
+                !tensor->map_origin[axis].index ||
+                    (tensor->map_offset &&
+                     expr_at(&graph->exprs, tensor->map_origin[axis])->type == SCALAR_I32),
+                "a map_origin is an i32, in a tensor map");
     require(checker,
             !(tile->follows_k || tensor->may_overrun) || (is_matrix && kind == OP_LOAD_TILED),
             "only the loads of a matrix follow k, or overrun");
     require(checker,
             !tensor->swizzled ||
                 (tile->follows_k && tensor->type == graph->target->scale_type && tensor->inner &&
-                 !tensor->indices.index && tile->size[0] % SWIZZLED_ROWS == 0),
+                 !tensor_is_indexed(tensor) && tile->size[0] % SWIZZLED_ROWS == 0),
             "what is swizzled is whole rows of block scales that follow k");
     require(checker, !tile->follows_k || tensor->map_offset || graph->stages <= MAX_STAGES,
             "only TMA fills more than 8 stages");

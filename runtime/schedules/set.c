@@ -1,5 +1,6 @@
 #include "runtime/schedules/set.h"
 
+#include "gemm/experts.h"
 #include "runtime/schedules/file.h"
 #include "support/folder.h"
 #include "support/integers.h"
@@ -215,7 +216,10 @@ static HeddleStatus check_config(const LoadedSchedule *schedule, const HeddleCon
                 field_of(wanted, field));
 }
 
-static HeddleStatus check_order_is_free(const KernelQuestion *question) {
+static HeddleStatus check_takes_schedule(const KernelQuestion *question) {
+    if (!gemm_is_plain(&question->problem->gemm))
+        return fail(HEDDLE_UNSUPPORTED,
+                    "a GEMM with a gate, groups or indices takes no custom schedule");
     if (!question->problem->gemm.batch_invariant)
         return HEDDLE_OK;
     return fail(
@@ -232,7 +236,7 @@ static HeddleStatus plan_for(const LoadedSchedule *schedule, const KernelQuestio
 
 static HeddleStatus choose_demanded(const LoadedSchedule *schedule, const KernelQuestion *question,
                                     const char *product, Choice *choice, Plan *plan) {
-    TRY(check_order_is_free(question));
+    TRY(check_takes_schedule(question));
     if (strcmp(schedule->product, product) != 0)
         return fail(HEDDLE_INVALID, "%s is meant for another kernel: for %s, not for %s",
                     schedule->file.name, schedule->product, product);
@@ -249,7 +253,7 @@ static HeddleStatus choose_demanded(const LoadedSchedule *schedule, const Kernel
 /* Plans with the schedule's waves, instruction and stages, unless something rules that out. */
 static HeddleStatus plan_matched(const LoadedSchedule *schedule, const KernelQuestion *question,
                                  const HeddleConfig *fixed, Plan *plan) {
-    TRY(check_order_is_free(question));
+    TRY(check_takes_schedule(question));
     TRY(check_config(schedule, fixed));
     Plan with_it;
     TRY(plan_for(schedule, question, with_loop_of(schedule, plan->config), &with_it));

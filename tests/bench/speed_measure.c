@@ -18,7 +18,7 @@ HeddleStatus measure(const Speed *speed, const HeddleGemm *gemm, const HeddleCon
     TRY(plan_gemm(&out->problem, &speed->machine, config ?: &(HeddleConfig)HEDDLE_CONFIG_INIT,
                   &out->plan));
     PlanEstimate estimate;
-    TRY(estimate_plan(&out->problem, &speed->machine, &out->plan, NULL, false, &estimate));
+    TRY(estimate_plan(&out->problem, &speed->machine, &out->plan, NULL, NULL, false, &estimate));
     out->cycles = estimate.cycles;
     out->loop = estimate.launches[estimate.main_launch].loop;
     out->load_latency_cycles = estimate.launches[estimate.main_launch].load_latency_cycles;

@@ -2,6 +2,7 @@
 
 #include "cli/check/rows.h"
 #include "cli/session.h"
+#include "gemm/experts.h"
 #include "support/integers.h"
 #include "support/random.h"
 #include "support/types.h"
@@ -183,6 +184,71 @@ static void draw_sizes(Draw *draw) {
         set_number(draw, "batch_count", between(draw, 2, gemm->m * gemm->n < 1000 ? 20 : 3));
 }
 
+static void draw_gate(Draw *draw) {
+    const HeddleGemm *gemm = &draw->made.request.gemm;
+    set_text(draw, "gate", PICK(String, "silu", "silu", "gelu", "oss"));
+    int64_t together = gemm->scale_a == HEDDLE_SCALE_BLOCK_SWIZZLED ? 32
+                       : gemm->trans_a                              ? 1
+                                                                    : byte_group(gemm->type_a);
+    set_number(draw, "m", 2 * round_up(gemm->m, together));
+    if (chance(draw, 50))
+        set_text(draw, "gate-order",
+                 together > 1 || chance(draw, 30) ? "ups-first" : "interleaved");
+    if (chance(draw, 25))
+        set_number(draw, "gate-limit", between(draw, 1, 20));
+}
+
+static void draw_groups(Draw *draw, bool along_k) {
+    const HeddleGemm *gemm = &draw->made.request.gemm;
+    bool has_blocks = MAX(gemm->scale_a, gemm->scale_b) >= HEDDLE_SCALE_BLOCK;
+    int64_t together = gemm->trans_b ? byte_group(gemm->type_b) : 1;
+    if (along_k)
+        together = has_blocks ? SCALE_BLOCK_LENGTH
+                              : MAX(byte_group(gemm->type_a), byte_group(gemm->type_b));
+    bool is_small = gemm->m * (along_k ? gemm->n : gemm->k) < 3000;
+    set_number(draw, "groups", between(draw, 1, is_small ? PICK(int, 8, 70, 300, 1024) : 6));
+    int64_t form = along_k ? 0 : between(draw, 0, together > 1 ? 2 : 3);
+    if (along_k)
+        set_text(draw, "groups-along-k", NULL);
+    if (form == 3) {
+        set_text(draw, "grouping", "counts");
+        set_number(draw, "n", round_up(gemm->n, gemm->batch));
+    } else if (form == 2) {
+        set_text(draw, "grouping", "blocks");
+        set_number(draw, "group-unit", together * PICK(int, 1, 1, 3, 16, 40, 64));
+    } else if (together > 1 || chance(draw, 30)) {
+        set_number(draw, "group-unit", together << between(draw, 0, has_blocks ? 2 : 5));
+    }
+    if (chance(draw, 20))
+        set_number(draw, "usual-group-size", between(draw, 1, 200));
+}
+
+static void draw_experts(Draw *draw) {
+    const HeddleGemm *gemm = &draw->made.request.gemm;
+    if (draw->is_tiny || gemm->k > 1 << 16)
+        return;
+    if (SOMETIMES(gate, 15))
+        draw_gate(draw);
+    if (gemm->scale_b == HEDDLE_SCALE_BLOCK_SWIZZLED)
+        return;
+    if (SOMETIMES(groups, 20))
+        draw_groups(draw, false);
+    else if (SOMETIMES(k_groups, 8) && gemm->scale_a != HEDDLE_SCALE_BLOCK_SWIZZLED)
+        draw_groups(draw, true);
+    int often = gemm->grouping ? 35 : 5;
+    if (SOMETIMES(gather, often) && !gemm->trans_b) {
+        bool has_divisor = chance(draw, 50);
+        if (has_divisor)
+            set_number(draw, "gather-divisor", between(draw, 2, 9));
+        if (!has_divisor || chance(draw, 60))
+            set_number(draw, "gather", between(draw, 1, 200));
+    }
+    if (SOMETIMES(scatter, often))
+        set_number(draw, "scatter", between(draw, 1, 2 * gemm->n + 1));
+    if (SOMETIMES(scatter, often))
+        set_text(draw, "routing-weights", NULL);
+}
+
 static int64_t draw_ld(Draw *draw, int64_t rows, int64_t columns, HeddleType type) {
     int64_t ld = MAX(rows, 1);
     if (SOMETIMES(padded, 40))
@@ -215,9 +281,11 @@ static void draw_layouts(Draw *draw) {
     const HeddleGemm *gemm = &draw->made.request.gemm;
     int64_t m = gemm->m, n = gemm->n, k = gemm->k;
     draw_layout(draw, 'a', gemm->trans_a ? k : m, gemm->trans_a ? m : k, gemm->type_a);
-    draw_layout(draw, 'b', gemm->trans_b ? n : k, gemm->trans_b ? k : n, gemm->type_b);
-    draw_layout(draw, 'd', m, n, gemm->type_d);
-    if (gemm->beta != 0 && !gemm->type_c && SOMETIMES(in_place, 30))
+    int64_t stored = gemm->gathered_columns ?: n;
+    draw_layout(draw, 'b', gemm->trans_b ? n : k, gemm->trans_b ? k : stored, gemm->type_b);
+    n = gemm->scattered_columns ?: n;
+    draw_layout(draw, 'd', m / gemm_halves(gemm), n, gemm->type_d);
+    if (gemm->beta != 0 && !gemm->type_c && !gemm->gate && SOMETIMES(in_place, 30))
         set_text(draw, "c_equal_d", NULL);
     else if (gemm->beta != 0)
         draw_layout(draw, 'c', m, n, gemm->type_c ? gemm->type_c : gemm->type_d);
@@ -318,7 +386,7 @@ static void draw_arithmetic(Draw *draw) {
         set_type(draw, "bias_type",
                  wide ? HEDDLE_F64 : PICK(HeddleType, HEDDLE_F32, HEDDLE_F16, HEDDLE_BF16));
     }
-    if (SOMETIMES(activation, 25))
+    if (SOMETIMES(activation, 25) && !draw->made.request.gemm.gate)
         set_text(draw, "activation_type",
                  PICK(String, "relu", "gelu", "swish", "sigmoid", "clamp"));
     if (draw->made.request.gemm.activation == HEDDLE_CLAMP) {
@@ -413,6 +481,7 @@ HeddleStatus draw_case(uint64_t seed, uint64_t without, const Machine *machine, 
     draw_types(&draw);
     draw_scales(&draw);
     draw_sizes(&draw);
+    draw_experts(&draw);
     draw_arithmetic(&draw);
     draw_layouts(&draw);
     set_number(&draw, "seed", between(&draw, 0, 999));

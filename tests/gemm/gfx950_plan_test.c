@@ -21,7 +21,7 @@ static HeddleEstimate estimate_of(const Request *request) {
     Machine machine;
     PlanEstimate whole;
     Plan plan = plan_of(request, &problem, &machine);
-    cr_assert_eq(estimate_plan(&problem, &machine, &plan, NULL, false, &whole), HEDDLE_OK);
+    cr_assert_eq(estimate_plan(&problem, &machine, &plan, NULL, NULL, false, &whole), HEDDLE_OK);
     HeddleEstimate main = whole.launches[whole.main_launch];
     plan_estimate_free(&whole);
     return main;

@@ -94,7 +94,8 @@ ValueId lay_out_in_transit(Rewrite *body, NodeId load, int inner) {
     int along = tile.tensor.inner, bits = type_bits(tile.tensor.type), word = WORD_BYTES * 8 / bits;
     if (!tile.tensor.ld_bytes.index || !tile.tensor.extent[along].index)
         return value;
-    bool has_words = expr_alignment(pool, tile.tensor.pointer, WORD_BYTES) == WORD_BYTES &&
+    bool has_words = tile.tensor.pitch <= 1 &&
+                     expr_alignment(pool, tile.tensor.pointer, WORD_BYTES) == WORD_BYTES &&
                      expr_alignment(pool, tile.tensor.ld_bytes, WORD_BYTES) == WORD_BYTES;
     if (along == inner && has_words)
         return value;

@@ -1,4 +1,5 @@
-/* Leaves the copying to one lane, which spares each copy an election.
+/* Leaves the copying to one lane, which spares each copy an election; unless its addresses are
+ * worked out by the whole wave.
  *
  * Where the waves that multiply need more than an equal share of the registers, the producer also
  * lends them most of its own. Only a whole warpgroup can do that, so it gets three idle companions.
@@ -9,6 +10,18 @@ static void add_limit(Rewrite *body, int registers) {
     rewrite_add(
         body, OP_SIGNAL,
         &(Operation){.sync = {SYNC_REGISTERS, .value = expr_int(&body->graph->exprs, registers)}});
+}
+
+static bool needs_all_lanes(Graph *graph, NodeId parent, EdgeKind kind) {
+    NodeList body = graph_body(graph, parent, kind);
+    bool needs = false;
+    VEC_EACH (node, body) {
+        OpKind op = kind_of(graph, *node);
+        needs |= operation_varies(graph, *node) & VARIES_BY_OTHER_LANES;
+        for (EdgeKind side = EDGE_BODY; kind_has(op, HAS_BODY) && side <= EDGE_ELSE; side++)
+            needs |= needs_all_lanes(graph, *node, side);
+    }
+    return needs;
 }
 
 void narrow_producer(Graph *graph) {
@@ -22,9 +35,10 @@ void narrow_producer(Graph *graph) {
         install_before_old(&consumer, EDGE_BODY);
         add_limit(&producer, PRODUCER_REGISTERS);
     }
+    bool one_lane = !needs_all_lanes(graph, producer.parent, EDGE_ELSE);
     NodeId lane =
         rewrite_add(&producer, OP_CONDITIONAL,
-                    &(Operation){.conditional = {is_first_producer(graph), .one_lane = true}});
+                    &(Operation){.conditional = {is_first_producer(graph), .one_lane = one_lane}});
     graph_set_body(graph, lane, EDGE_BODY, graph_body(graph, producer.parent, EDGE_ELSE));
     graph_set_body(graph, producer.parent, EDGE_ELSE, producer.new);
 }

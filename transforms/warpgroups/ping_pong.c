@@ -21,6 +21,18 @@ static NodeId only_loop(Graph *graph, NodeId parent, bool with_ring) {
     return count == 1 ? found : (NodeId){0};
 }
 
+/* The consumers' body, or that of the one `if` that skips all of it. */
+static NodeId work_of(Graph *graph) {
+    NodeId roles = roles_of(graph);
+    NodeList body = graph_body(graph, roles, EDGE_BODY);
+    NodeId first = body.at[0];
+    bool is_guard =
+        kind_of(graph, first) == OP_CONDITIONAL && !graph_body(graph, first, EDGE_ELSE).count;
+    for (uint32_t i = 1; i < body.count; i++)
+        is_guard &= kind_of(graph, body.at[i]) == OP_WAIT;
+    return is_guard ? first : roles;
+}
+
 /* Each set has LDS of its own only for results, and nothing outside the loop is done twice. */
 static bool sets_are_independent(Graph *graph) {
     int rings = 0;
@@ -31,7 +43,7 @@ static bool sets_are_independent(Graph *graph) {
             operation->sync.kind != SYNC_CLUSTER)
             return false;
     }
-    NodeList outside = graph_body(graph, roles_of(graph), EDGE_BODY);
+    NodeList outside = graph_body(graph, work_of(graph), EDGE_BODY);
     VEC_EACH (node, outside)
         if (kind_of(graph, *node) != OP_FOR_LOOP && kind_of(graph, *node) != OP_WAIT)
             return false;
@@ -61,7 +73,7 @@ void ping_pong(Graph *graph) {
     if (!graph->ping_pong)
         return;
     ExprPool *pool = &graph->exprs;
-    NodeId outer = graph->producer_waves ? only_loop(graph, roles_of(graph), false) : (NodeId){0};
+    NodeId outer = graph->producer_waves ? only_loop(graph, work_of(graph), false) : (NodeId){0};
     NodeId k_loop = outer.index ? only_loop(graph, outer, true) : outer;
     if (!k_loop.index || !sets_are_independent(graph))
         graph_fail(graph, HEDDLE_UNSUPPORTED,

@@ -20,15 +20,6 @@ static void add_prefetch(Rewrite *body, Loop loop, const Operation *copy) {
     rewrite_add(body, OP_TMA_PREFETCH, &prefetch);
 }
 
-/* The earlier kernel may still be writing such an index. */
-static bool reads_index(const Graph *graph, OpKind kind, Operation *operation) {
-    PayloadExprs exprs = operation_exprs(kind, operation);
-    unsigned varies = 0;
-    for (int i = 0; i < exprs.count; i++)
-        varies |= expr_at(&graph->exprs, *exprs.at[i])->varies;
-    return varies & VARIES_BY_MEMORY;
-}
-
 /* For the first steps of a K loop, in the first iteration of any loop around it. */
 static void add_prefetches(Rewrite *body, NodeId parent, EdgeKind kind) {
     Graph *graph = body->graph;
@@ -36,7 +27,8 @@ static void add_prefetches(Rewrite *body, NodeId parent, EdgeKind kind) {
     VEC_EACH (node, producer) {
         Operation operation = *operation_at(graph, *node);
         OpKind op = kind_of(graph, *node);
-        if (reads_index(graph, op, &operation))
+        /* The earlier kernel may still be writing such an index. */
+        if (operation_varies(graph, *node) & VARIES_BY_MEMORY)
             continue;
         if (op == OP_TMA_LOAD) {
             add_prefetch(body, operation_at(graph, parent)->loop, &operation);

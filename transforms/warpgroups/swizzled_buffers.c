@@ -31,9 +31,12 @@ TmaCopy tma_copy_at(Graph *graph, TileId id, const ExprId place[2]) {
     TmaCopy copy = {.corner[2] = tensor->layer,
                     .bytes =
                         tensor->tma_tile[0] * tensor->tma_tile[1] * type_bits(tensor->type) / 8};
-    for (int axis = 0; axis < 2; axis++)
-        copy.corner[axis != tensor->inner] =
-            expr_add(&graph->exprs, index_of(graph, tile->origin[axis]), place[axis]);
+    for (int axis = 0; axis < 2; axis++) {
+        ExprId origin = index_of(graph, tile->origin[axis]);
+        if (tensor->map_origin[axis].index)
+            origin = expr_add(&graph->exprs, origin, tensor->map_origin[axis]);
+        copy.corner[axis != tensor->inner] = expr_add(&graph->exprs, origin, place[axis]);
+    }
     copy.map = expr_int(&graph->exprs, tensor->map_offset);
     return copy;
 }

@@ -131,7 +131,7 @@ static void add_instructions(Rewrite *body, const NodeId *multiplies, int count)
         int registers = consumer_registers(graph->target, graph_consumer_waves(graph),
                                            graph->resident, graph->lends_registers);
         int columns = whole.multiply.overwrites
-                          ? promoted_columns(size[1], layout.count[0] * layout.count[1], registers)
+                          ? promoted_columns(size[1], summed_elements(graph, body->old), registers)
                           : size[1];
         if (!b->inner && columns % panel)
             columns = size[1];

@@ -96,7 +96,8 @@ static bool fit_step(Search *search, HeddleConfig *config, Footprint *footprint)
 }
 
 /* Up to `most` waves along m and n, each with the squarest share. */
-static void choose_waves(const HeddleConfig *wanted, HeddleConfig *config, int most) {
+static void choose_waves(const Search *search, HeddleConfig *config, int most) {
+    const HeddleConfig *wanted = search->wanted;
     static const int options[][2] = {{2, 4}, {4, 2}, {2, 2}, {4, 1}, {1, 4},
                                      {3, 1}, {1, 3}, {2, 1}, {1, 2}, {1, 1}};
     int lowest = INT32_MAX;
@@ -104,7 +105,8 @@ static void choose_waves(const HeddleConfig *wanted, HeddleConfig *config, int m
     config->waves_n = MAX(wanted->waves_n, 1);
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         int m = wanted->waves_m ?: options[i][0], n = wanted->waves_n ?: options[i][1];
-        if (options[i][0] * options[i][1] > most || config->tile_m % (m * config->mfma) ||
+        if (options[i][0] * options[i][1] > most ||
+            config->tile_m % (m * config->mfma * search->planner->halves) ||
             config->tile_n % (n * config->mfma))
             continue;
         int cost = config->tile_m / m + config->tile_n / n +
@@ -141,7 +143,7 @@ static void rank_tile(Candidates *candidates, HeddleConfig config, bool splits) 
     Search *search = candidates->search;
     int simds = candidates->planner->target->simds;
     config.mfma = config.mfma ?: usual_mfma(candidates->planner, &config);
-    choose_waves(candidates->wanted, &config, MAX(simds / MAX(config.waves_k, 1), 1));
+    choose_waves(search, &config, MAX(simds / MAX(config.waves_k, 1), 1));
     config.waves_k =
         may_share_k(search) ? simds / (config.waves_m * config.waves_n) : MAX(config.waves_k, 1);
     while (may_share_k(search) && config.waves_k > 1 &&
@@ -229,7 +231,7 @@ static void vary_waves(Search *search, Ranked *best) {
             continue;
         config.mfma = divisions[i].other_mfma ? 16 + 32 - was.mfma : was.mfma;
         config.waves_k = wanted->waves_k ?: divisions[i].along_k;
-        choose_waves(wanted, &config, divisions[i].along_mn);
+        choose_waves(search, &config, divisions[i].along_mn);
         Footprint footprint;
         bool is_new = config.mfma != was.mfma || config.waves_m != was.waves_m ||
                       config.waves_n != was.waves_n || config.waves_k != was.waves_k;
@@ -314,7 +316,8 @@ static int list_sides(const Planner *planner, int side, int wanted, bool all, Ro
     int count = 0;
     for (size_t i = 0; i < (wanted ? 1 : COUNT_OF(tile_sides)); i++) {
         int size = wanted ?: tile_sides[i];
-        if (!wanted && planner->scales[side].swizzled && size % SWIZZLED_ROWS)
+        int multiple = planner->scales[side].swizzled ? SWIZZLED_ROWS : planner->shapes[0].rows;
+        if (!wanted && size % (multiple * tiles_of_side(planner, side)))
             continue;
         RoughSide next = rough_side(planner, side, size);
         bool is_useful = true;

@@ -237,7 +237,8 @@ static double storing_cycles(const Work *work, const Job *job, const Round *roun
     const Planner *planner = work->planner;
     const HeddleGemm *gemm = planner->gemm;
     const HeddleConfig *config = work->config;
-    int64_t rows = MIN(config->tile_m, gemm->m), size = job->result_bits / 8;
+    int64_t rows = MIN(config->tile_m, gemm->m) / (job->finishes ? planner->halves : 1),
+            size = job->result_bits / 8;
     double bytes = round->sharing * (double)(rows * MIN(config->tile_n, gemm->n) * size);
     /* What one instruction covers of a column. Lanes trade pairs of fragments for longer runs. */
     int lanes = planner->target->lanes / config->mfma, run = planner->shapes[0].result_run;
@@ -260,7 +261,7 @@ static double finishing_cycles(const Work *work, const Job *job) {
     const HeddleConfig *config = work->config;
     double each = costs->sum + (config->waves_k > 1 ? costs->shared_sum * config->waves_k : 0);
     if (job->finishes)
-        each += costs->activated_sum * (gemm->activation > HEDDLE_RELU);
+        each += costs->activated_sum * (gemm->gate ? 0.5 : gemm->activation > HEDDLE_RELU);
     return each * config->tile_m * config->tile_n * config->waves_k /
            (work->waves * work->planner->target->lanes);
 }

@@ -5,7 +5,7 @@
 #include "graph/graph.h"
 #include "support/types.h"
 
-enum { MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 12 };
+enum { MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 12, GROUP_REGISTERS = 6 };
 
 static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
@@ -32,15 +32,19 @@ static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, b
         return REFUSE("a %dx%dx%d tile is no multiple of %dx%d waves' %dx%dx%d fragments",
                       config->tile_m, config->tile_n, config->tile_k, config->waves_m,
                       config->waves_n, shape->rows, shape->rows, shape->k);
+    if (config->tile_m % (config->waves_m * shape->rows * planner->halves))
+        return REFUSE(
+            "with a gate, each of %d waves needs as many gates as ups of a tile's %d rows, "
+            "in fragments of %d",
+            config->waves_m, config->tile_m, shape->rows);
     if (config->tile_k % (config->waves_k * shape->k))
         return REFUSE("%d waves cannot share a K step of %d in multiples of %d", config->waves_k,
                       config->tile_k, shape->k);
     if (config->stages < 2 || config->stages > MAX_STAGES)
         return REFUSE("there can be 2 to %d stages, not %d", MAX_STAGES, config->stages);
     for (int side = 0; side < 2; side++)
-        if (planner->scales[side].swizzled &&
-            ((side ? config->tile_n : config->tile_m) % SWIZZLED_ROWS ||
-             (config->tile_k != 128 && config->tile_k % 256)))
+        if (planner->scales[side].swizzled && (tile_side(planner, config, side) % SWIZZLED_ROWS ||
+                                               (config->tile_k != 128 && config->tile_k % 256)))
             return REFUSE("pre-swizzled scales need a tile side that is a multiple of 32, and a K "
                           "step of 128 or a multiple of 256; the tile is %dx%dx%d",
                           config->tile_m, config->tile_n, config->tile_k);
@@ -52,25 +56,25 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
                        const LoopOperand *operand, Footprint *out) {
     const Target *target = planner->target;
     int threads = config_waves(config) * target->lanes;
-    StagedTile tile = staged_tile(config, side, operand);
+    StagedTile tile = staged_tile(planner, config, side, operand);
     tile.narrow = rows_are_narrow(target, operand->k_inner, operand->ld_bytes);
     int rows = staged_rows(&tile),
         bytes = (int)lds_buffer_bytes(rows, staged_row_bytes(target, &tile));
     out->stage_bytes += bytes;
     Chunk chunk = widest_chunk(target, &tile, threads);
     int copies = copy_rounds(rows * staged_row_bytes(target, &tile) / chunk.slot_bytes, threads);
-    bool far = operand->ld_bytes > near_ld_limit(rows);
+    bool far = rows_are_far(operand->ld_bytes, rows, operand->indexed_rows);
     int carried = goes_straight(target, chunk, operand->aligned, far)
                       ? 0
                       : copies * (int)ceil_div(chunk.slot_bytes, 4);
-    if (operand->block > 1 && !carried && !planner->has_fixed_order) {
+    if (operand->block > 1 && !carried && !planner->has_fixed_order && !operand->indexed_rows) {
         ScaleRing ring = scale_ring(&tile, config->stages);
         out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
         out->bundle_steps[side] = ring.bundle_steps;
     }
     int bits = staged_bits(&tile);
     bool k_inner = planner->operands[side].k_inner;
-    if (planner->gemm->k * bits / operand->block % 128 || !k_inner)
+    if (planner->gemm->k * bits / operand->block % 128 || !k_inner || planner->gemm->groups_along_k)
         out->patches +=
             MAX(8, k_inner ? (int)ceil_div(tile.size[0] * 16 / MAX(bits / 8, 1), threads) : 0);
     out->carried += carried;
@@ -96,7 +100,7 @@ static void add_fragments(const Planner *planner, const HeddleConfig *config, in
                         : MIN(rows / config->mfma, 8);
     int own = scales + 2 * addresses;
     out->read_bytes += 4 * (registers + scales);
-    int across = (side ? config->tile_n : config->tile_m) * lds_bits(operand->bits, 0) / 8;
+    int across = tile_side(planner, config, side) * lds_bits(operand->bits, 0) / 8;
     if (!operand->k_inner && (operand->bits == 4 || across % 64))
         out->conflicting_bytes += 4 * registers;
     bool packs_scales = planner->scales[side].swizzled && config->mfma == 16 && rows % 32 == 0 &&
@@ -154,13 +158,16 @@ bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explai
     /* Totals that are wider than the instruction's sums stay in VGPRs all through. */
     int totals = planner->sum_type == planner->shapes[0].result ? 0 : 2 * results;
     totals += adds_up_runs(planner, config) ? sums : 0;
-    int working = WORKING_REGISTERS + hoisted_load_registers(results) + totals;
+    int working = WORKING_REGISTERS + (planner->gemm->grouping ? GROUP_REGISTERS : 0) +
+                  hoisted_load_registers(results) + totals;
     *out =
         (Footprint){.registers = sums + working, .vgprs = MAX(sums - FILE_REGISTERS, 0) + working};
     for (int side = 0; side < 2; side++) {
-        add_copies(planner, config, side, &planner->operands[side], out);
-        if (planner->scales[side].type)
-            add_copies(planner, config, side, &planner->scales[side], out);
+        for (int tile = 0; tile < tiles_of_side(planner, side); tile++) {
+            add_copies(planner, config, side, &planner->operands[side], out);
+            if (planner->scales[side].type)
+                add_copies(planner, config, side, &planner->scales[side], out);
+        }
         add_fragments(planner, config, side, out);
     }
     if (lds_bytes(planner, config, out) > target->lds_bytes)

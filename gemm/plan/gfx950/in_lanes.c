@@ -30,7 +30,7 @@ bool fits_in_lanes(const Planner *planner, const HeddleConfig *config, bool expl
         has_block_scales(planner) || planner->shapes[0].result == HEDDLE_I32)
         return REFUSE("a 1x1 tile multiplies only floats of whole bytes, without block scales");
     if (planner->gemm->batch < 2 || product_count(planner->gemm) > MOST_PRODUCTS ||
-        planner->repacked_bytes)
+        planner->repacked_bytes || !gemm_is_plain(planner->gemm))
         return REFUSE("a 1x1 tile is for a batch of tiny matrices, with m x n x k at most %d",
                       MOST_PRODUCTS);
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {

@@ -20,7 +20,8 @@ static HeddleStatus choose_repacking(Planner *planner) {
         if (operands[side].bits >= 8 && operands[side].ld_bytes % CACHE_LINE_BYTES &&
             operands[!side].rows >= FEWEST_ROWS && repacking_fits_launch(planner, side))
             possible |= 1 << side;
-    if (!possible || !planner->gemm->workspace_bytes || !planner->problem->operands[GEMM_A].type)
+    if (!possible || !gemm_is_plain(planner->gemm) || !planner->gemm->workspace_bytes ||
+        !planner->problem->operands[GEMM_A].type)
         return HEDDLE_OK;
     double least = INFINITY;
     for (int choice = 0; choice < CHOICES; choice++) {

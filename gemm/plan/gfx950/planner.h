@@ -15,7 +15,7 @@ static inline bool has_block_scales(const Planner *planner) {
  * the large one is worth having, for half the code; and it hides more of TF32's conversions. */
 static inline int usual_mfma(const Planner *planner, const HeddleConfig *config) {
     const MatrixShape *large = &planner->shapes[1];
-    bool divides = config->tile_m % (32 * MAX(config->waves_m, 2)) == 0 &&
+    bool divides = tile_side(planner, config, 0) % (32 * MAX(config->waves_m, 2)) == 0 &&
                    config->tile_n % (32 * MAX(config->waves_n, 2)) == 0;
     return large->rows && (((large->steps > 1 || planner->split_tf32) && divides) ||
                            config->tile_k % planner->shapes[0].k)

@@ -26,9 +26,14 @@ RoughSide rough_side(const Planner *planner, int side, int size) {
     const LoopOperand *operand = &planner->operands[side];
     /* Copies of rows past the edge fetch nothing, but take their turn. */
     double bytes = MAX(fetched_bytes(operand, size), size * operand->bits / 16.0);
-    return (RoughSide){(float)size, (float)ceil_div(operand->rows, size), (float)bytes,
-                       (float)alignment_of(size / planner->shapes[0].rows, 4),
-                       .slowness = planner->split_tf32 && size % 64 ? 1.2F : 1};
+    float tiles =
+        side && planner->sizes.most
+            ? (float)expected_tile_columns(&planner->sizes, size) / (float)planner->gemm->batch
+            : (float)ceil_div(operand->rows, size);
+    return (RoughSide){
+        (float)size, tiles, (float)bytes,
+        (float)alignment_of(size / planner->shapes[0].rows / tiles_of_side(planner, side), 4),
+        .slowness = planner->split_tf32 && size % 64 ? 1.2F : 1};
 }
 
 void rough_cycles(const Planner *planner, int wanted_parts, const RoughSide *m, const RoughSide *n,

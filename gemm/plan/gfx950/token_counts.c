@@ -57,9 +57,9 @@ static void offer_choice_for(Search *search, int64_t tokens) {
 static bool is_layer(const Planner *planner) {
     enum { FEWEST_FEATURES = 256, FEATURE_MULTIPLE = 32 };
     const HeddleGemm *gemm = planner->gemm;
-    return planner->operands[1].k_inner && gemm->batch == 1 && gemm->type_a != HEDDLE_F64 &&
-           MIN(gemm->m, gemm->k) >= FEWEST_FEATURES && gemm->k % FEATURE_MULTIPLE == 0 &&
-           gemm->n <= round_counts[ROUND_COUNTS - 1];
+    return planner->operands[1].k_inner && gemm->batch == 1 && !gemm->grouping &&
+           gemm->type_a != HEDDLE_F64 && MIN(gemm->m, gemm->k) >= FEWEST_FEATURES &&
+           gemm->k % FEATURE_MULTIPLE == 0 && gemm->n <= round_counts[ROUND_COUNTS - 1];
 }
 
 void gfx950_offer_candidates(Search *search) {

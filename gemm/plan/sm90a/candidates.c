@@ -18,6 +18,12 @@ static const Division divisions[] = {
     {192, 1, true, 80, 136},
 };
 
+/* Each warpgroup needs rows of both halves. */
+static const Division gated_divisions[] = {{128, 1, false, 8, 128},
+                                           {256, 2, false, 8, 200},
+                                           {384, 3, false, 48, 104},
+                                           {128, 1, true, 32, 200}};
+
 /* The large ones leave CUs idle, and are for problems of a round or two. */
 static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}};
 enum { SMALL_CLUSTERS = 3 };
@@ -109,20 +115,21 @@ static void add_tile(const Search *search, Tiles *tiles, HeddleConfig config) {
 }
 
 static int64_t width_multiple(const Planner *planner, const HeddleConfig *config) {
-    bool is_transposed = !planner->operands[1].k_inner && !planner->shapes[0].needs_k_inner;
     bool lanes_may_copy = planner->repacked_bytes || config->stages == 1;
     return config->waves_n *
-           (is_transposed ? tma_row_elements(planner) : WIDTH_STEP << lanes_may_copy);
+           (b_is_transposed(planner) ? tma_row_elements(planner) : WIDTH_STEP << lanes_may_copy);
 }
 
-/* For each number of tiles along n, the narrowest that covers it. */
+/* For each number of tiles along n, the narrowest that covers it. Groups have many numbers. */
 static void add_widths(const Search *search, Tiles *tiles, HeddleConfig config,
                        const Division *division) {
-    int64_t n = MAX(search->planner->gemm->n, 1),
+    const GroupSizes *groups = &search->planner->sizes;
+    int64_t n = MAX(groups->most ?: search->planner->gemm->n, 1),
             multiple = width_multiple(search->planner, &config);
     for (int64_t most = MAX(division->widest / multiple, 1) * multiple; most > 0;
          most = config.tile_n - multiple) {
-        config.tile_n = (int32_t)round_up(ceil_div(n, ceil_div(n, most)), multiple);
+        config.tile_n = (int32_t)round_up(
+            groups->deviation > 0 ? MIN(n, most) : ceil_div(n, ceil_div(n, most)), multiple);
         if (config.tile_n < division->narrowest && !search->wanted->tile_m &&
             !search->wanted->waves_m && search->wanted->ping_pong < 1)
             return;
@@ -149,9 +156,13 @@ static void add_division(const Search *search, Tiles *tiles, const Division *div
 static void list_tiles(const Search *search, Tiles *tiles) {
     const HeddleConfig *wanted = search->wanted;
     /* A warpgroup alone leaves the matrix cores idle while it promotes its sums. */
-    int ping_pong = wanted->ping_pong ?: search->planner->shapes[0].short_sums ? -1 : 0;
-    for (const Division *division = divisions; division < divisions + COUNT_OF(divisions);
-         division++)
+    bool avoids = search->planner->shapes[0].short_sums ||
+                  search->planner->gemm->grouping == HEDDLE_GROUP_BLOCKS;
+    int ping_pong = wanted->ping_pong ?: avoids ? -1 : 0;
+    bool is_gated = search->planner->halves > 1;
+    const Division *division = is_gated ? gated_divisions : divisions;
+    for (size_t left = is_gated ? COUNT_OF(gated_divisions) : COUNT_OF(divisions); left;
+         left--, division++)
         if ((!wanted->tile_m || wanted->tile_m == division->tile_m) &&
             ping_pong != (division->ping_pong ? -1 : 1))
             add_division(search, tiles, division);

@@ -92,7 +92,7 @@ static double operand_bytes(const Planner *planner, int side) {
 static double memory_cycles(const Sm90aCosts *costs, const Planner *planner) {
     const HeddleGemm *gemm = planner->gemm;
     return (operand_bytes(planner, 0) + operand_bytes(planner, 1) +
-            (double)gemm->m * gemm->n * gemm->batch * planner->result_bytes) /
+            (double)gemm->m * gemm->n * gemm->batch * planner->result_bytes / planner->halves) /
            costs->memory_bytes;
 }
 
@@ -154,6 +154,9 @@ double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner,
         costing.rows[axis] = (double)planner->operands[axis].rows /
                              (double)MAX(split->tiles[axis], 1) /
                              (axis ? config->cluster_n : config->cluster_m);
+    /* A load runs on past its group. */
+    if (planner->sizes.most)
+        costing.rows[1] = config->tile_n;
     double memory =
         memory_cycles(costs, planner) / (double)MAX(split->whole_tiles + split->split_tiles, 1);
     double cycles = config->stages > 1 ? copying_cycles(&costing) : 0;
@@ -170,7 +173,11 @@ double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
     const HeddleGemm *gemm = planner->gemm;
     double tiles[] = {ceil((double)gemm->m / config.tile_m), ceil((double)gemm->n / config.tile_n)};
     double cus = planner->machine->cu_count,
-           count = MAX(tiles[0] * tiles[1] * (double)gemm->batch, 1);
+           count =
+               MAX(tiles[0] * (planner->sizes.most
+                                   ? (double)expected_tile_columns(&planner->sizes, config.tile_n)
+                                   : tiles[1] * (double)gemm->batch),
+                   1);
     Footprint footprint = {(config.tile_m + config.tile_n) * planner->target->tma_row_bytes,
                            .stages_result = true,
                            .scratch_columns = planner->shapes[0].short_sums ? config.tile_n : 0};
@@ -190,7 +197,7 @@ double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
     double whole = overlapped(
         tiles_cycles(&costing, rounds, steps * step_cycles(&costing, count / rounds), epilogue),
         memory);
-    if (gemm->workspace_bytes) {
+    if (gemm->workspace_bytes && !gemm->grouping) {
         double working = tiles_cycles(
             &costing, rounds, steps * step_cycles(&costing, cus) * count / cus / rounds, epilogue);
         double reducing = costs->reduction + (rounds > 1) * costs->launch +

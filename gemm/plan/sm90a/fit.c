@@ -32,6 +32,11 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
         return REFUSE("ping-pong needs two stages or more, and %dx1 waves", members);
     if (config->ping_pong > 0 && adds_up_runs(planner, config))
         return REFUSE("ping-pong cannot add up the runs of a batch-invariant K");
+    if (config->ping_pong > 0 && planner->gemm->grouping == HEDDLE_GROUP_BLOCKS)
+        return REFUSE("ping-pong cannot skip the blocks of no group");
+    if (config->stages > 1 && planner->has_only_lanes)
+        return REFUSE("TMA cannot cut these operands where groups of k end, so stages must be 1");
+    rows *= planner->halves;
     if (config->tile_m % (config->waves_m / members * rows) ||
         config->tile_n % (config->waves_n * columns))
         return REFUSE(
@@ -51,14 +56,14 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
 /* Both the tile's rows in LDS and each instruction's part of them are whole panels. */
 static bool tma_tiles_are_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     int row = tma_row_elements(planner);
-    if (MAX(config->tile_m, config->tile_n) > MAX_TMA_TILE_SIDE || config->tile_k > 4 * row)
+    if (MAX(tile_side(planner, config, 0), config->tile_n) > MAX_TMA_TILE_SIDE ||
+        config->tile_k > 4 * row)
         return REFUSE("a %dx%dx%d tile cannot fit: the limits are %dx%dx%d", config->tile_m,
                       config->tile_n, config->tile_k, MAX_TMA_TILE_SIDE, MAX_TMA_TILE_SIDE,
                       4 * row);
     if (config->tile_k % (row * config->waves_k))
         return REFUSE("a K step of %d is no multiple of %d", config->tile_k, row * config->waves_k);
-    if (!planner->operands[1].k_inner && !planner->shapes[0].needs_k_inner &&
-        config->tile_n / config->waves_n % row)
+    if (b_is_transposed(planner) && config->tile_n / config->waves_n % row)
         return REFUSE("with B transposed, each warpgroup needs a multiple of %d columns, not %d",
                       row, config->tile_n / config->waves_n);
     return true;
@@ -99,8 +104,8 @@ static int plan_result(const Planner *planner, const HeddleConfig *config, Footp
     const Target *target = planner->target;
     int bits = type_bits(planner->gemm->type_d);
     /* D's rows end on a whole access, so that no TMA tile has to stop within one. */
-    bool by_tma =
-        tma_can_address(planner, GEMM_D) && planner->gemm->m * bits / 8 % target->access_bytes == 0;
+    bool by_tma = tma_can_address(planner, GEMM_D) &&
+                  planner->gemm->m / planner->halves * bits / 8 % target->access_bytes == 0;
     /* Warpgroups that share K would each store the tile. Lanes fill whole sectors with f32. */
     out->stages_result =
         config->stages > 1 && config->waves_k == 1 && (bits == 16 || (bits == 32 && by_tma));
@@ -132,8 +137,9 @@ static int plan_streams(const Planner *planner, const HeddleConfig *config, Foot
 static int stage_bytes(const Planner *planner, const HeddleConfig *config) {
     int bytes = 0;
     for (int side = 0; side < 2; side++) {
-        StagedTile tile = staged_tile(config, side, &planner->operands[side]);
+        StagedTile tile = staged_tile(planner, config, side, &planner->operands[side]);
         bytes +=
+            tiles_of_side(planner, side) *
             (int)lds_buffer_bytes(staged_rows(&tile), staged_row_bytes(planner->target, &tile));
     }
     return bytes;
@@ -149,7 +155,8 @@ int sm90a_most_stages(const Planner *planner, HeddleConfig config) {
     int room = lds_share_bytes(planner->target, 1) - shared_k_lds_bytes(planner, &config) - slot;
     /* With a second slot, results can be written to one while the other drains. A matrix that comes
      * in through them needs one for each instruction's rows. */
-    int fragments = config.tile_m / config.waves_m * planner->target->matrix_waves / config.mfma;
+    int fragments = tile_side(planner, &config, 0) / config.waves_m *
+                    planner->target->matrix_waves / config.mfma;
     int slots = MAX(2, staged_input(planner) ? fragments : 0);
     return MAX(MAX((room - (slots - 1) * slot) / each, MIN(room / each, ENOUGH_STAGES)), 2);
 }

@@ -7,18 +7,33 @@
 
 #define MAX_TMA_STRIDE (INT64_C(1) << 40)
 
+/* Where k runs along rows, each group of it has to end on a whole access. */
+static bool maps_can_cut_k(const Planner *planner) {
+    const HeddleGemm *gemm = &planner->problem->gemm;
+    return !gemm->groups_along_k ||
+           (gemm->group_unit * planner->operands[0].bits % (8 * planner->target->copy_alignment) ==
+                0 &&
+            gemm->k % gemm->group_unit == 0);
+}
+
 bool tma_can_address(const Planner *planner, GemmOperand operand) {
     const Storage *storage = &planner->problem->operands[operand];
     if (storage->role == ROLE_MULTIPLIED && planner->shapes[0].needs_k_inner && !storage->inner)
         return false;
+    if (operand == GEMM_B ? planner->operands[1].indexed_rows
+                          : operand_indices(planner->gemm, storage, operand))
+        return false;
+    if (role_is_in_product(storage->role) && storage->inner && !maps_can_cut_k(planner))
+        return false;
     return rows_are_aligned(planner, operand) &&
-           MAX(storage_ld_bytes(storage), storage_stride_bytes(storage)) < MAX_TMA_STRIDE;
+           MAX(kernel_ld_bytes(planner, operand), storage_stride_bytes(storage)) < MAX_TMA_STRIDE;
 }
 
 GemmOperand staged_input(const Planner *planner) {
     for (GemmOperand operand = 0; planner->matrices && operand < GEMM_OPERAND_COUNT; operand++) {
         const Storage *storage = &planner->problem->operands[operand];
         if (storage->shape == SHAPE_MATRIX &&
+            !operand_has_halves(planner->gemm, storage, operand) &&
             (storage->role == ROLE_ADDEND || storage->role == ROLE_INPUT) &&
             type_bits(storage->type) == type_bits(planner->gemm->type_d) &&
             tma_can_address(planner, operand))
@@ -27,16 +42,28 @@ GemmOperand staged_input(const Planner *planner) {
     return 0;
 }
 
+/* Halves and groups start anywhere, so a copy has them start on rows. */
+static void lay_out_copy(Planner *planner, int side) {
+    const HeddleGemm *gemm = planner->gemm;
+    bool is_cut = side ? gemm_groups_columns(gemm) : gemm->gate != HEDDLE_GATE_NONE;
+    bool needs_k_inner = is_cut || planner->shapes[0].needs_k_inner;
+    planner->has_only_lanes |= needs_k_inner && !maps_can_cut_k(planner);
+    planner->copies_k_inner[side] =
+        (needs_k_inner || planner->operands[side].k_inner) && maps_can_cut_k(planner);
+}
+
 static HeddleStatus start(Planner *planner) {
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         HeddleType type = planner->problem->operands[operand].type;
-        if (type == HEDDLE_F64 || type == HEDDLE_I8 || type == HEDDLE_I32)
+        if (type == HEDDLE_F64 || type == HEDDLE_I8 ||
+            (type == HEDDLE_I32 && operand_rows[operand].role != ROLE_INDICES))
             return fail(HEDDLE_UNSUPPORTED,
                         "%s is %s, but on %s it can be only f32, f16, bf16, f8 or bf8",
                         gemm_operand_name(operand), type_name(type), planner->target->name);
     }
     for (int side = 0; side < 2; side++)
-        planner->repacks[side] = !tma_can_address(planner, GEMM_A + side);
+        if ((planner->repacks[side] = !tma_can_address(planner, GEMM_A + side)))
+            lay_out_copy(planner, side);
     planner->repacked_bytes = place_repacked(planner, planner->repacks, 0, (Repacked[2]){0});
     return HEDDLE_OK;
 }
@@ -67,7 +94,10 @@ static void finish_whole_tiles(const Planner *planner, const Plan *plan, const F
     if (footprint->stores_by_tma && staged_input(planner))
         kernel->operands[staged_input(planner)].by_tma = true;
     kernel->policy = TILES_PERSISTENT;
-    if (!launch->turns.most)
+    if (!launch->turns.most && has_group_table(planner->gemm))
+        launch->turns.most =
+            (int32_t)clusters_on_chip(planner, &plan->config) * footprint->resident;
+    else if (!launch->turns.most)
         launch->turns =
             plan_turns(planner, &plan->config, footprint, plan->split.whole_tiles, plan->cycles);
 }
@@ -82,14 +112,15 @@ static void finish_launch(const Planner *planner, const Plan *plan, const Footpr
         return;
     kernel->resident = footprint->resident;
     kernel->lends_registers = footprint->lends_registers;
+    WorkSplit usual = planner->usual ? split_work(planner->usual, config) : plan->split;
     /* TMA takes any size and leading dimension, so neither needs a class of its own. */
     kernel->multiple[AXIS_N] = kernel->multiple[AXIS_K] = 1;
     for (int side = 0; side < 2; side++) {
         OperandClass *class = &kernel->operands[GEMM_A + side];
         class->ld_class = LD_NEAR;
         class->aligned = class->by_tma = true;
-        class->inner |= planner->shapes[0].needs_k_inner;
-        kernel->read_once[side] = plan->split.tiles[!side] == 1;
+        class->inner = planner->copies_k_inner[side];
+        kernel->read_once[side] = usual.tiles[!side] == 1;
     }
     kernel->ping_pong = config->ping_pong > 0;
     kernel->cluster_log2[0] = log2_of(config->cluster_m);

@@ -17,6 +17,12 @@ static inline int tma_row_elements(const Planner *planner) {
     return planner->target->tma_row_bytes * 8 / planner->operands[0].bits;
 }
 
+/* Whether LDS may hold B with n along its rows. */
+static inline bool b_is_transposed(const Planner *planner) {
+    return !planner->shapes[0].needs_k_inner &&
+           !(planner->operands[1].k_inner && planner->copies_k_inner[1]);
+}
+
 static inline int consumer_waves(const HeddleConfig *config) {
     return config_waves(config) << (config->ping_pong > 0);
 }
