@@ -209,5 +209,5 @@ Test(operands, an_odd_pointer_changes_only_its_own_accesses) {
         cr_expect(odd.repacked[1].ld_bytes || !odd.launches[0].kernel.operands[GEMM_B].aligned);
     }
     EXPECT_REFUSED("alignment of the bias is 6", gemm.alignments.bias = 6);
-    EXPECT_REFUSED("alignment newer than Heddle", gemm.alignments.reserved[8] = 4);
+    EXPECT_REFUSED("alignment newer than Heddle", gemm.alignments.reserved[0] = 4);
 }
