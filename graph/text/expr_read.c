@@ -170,7 +170,7 @@ static ExprId apply(const Parser *parser, ExprOp op, const ExprId operands[3], S
     if ((op == EXPR_LOAD || op == EXPR_FROM_LANE || op == EXPR_COUNT_LANES ||
          node->type == SCALAR_I64) &&
         node->varies & VARIES_BY_OPERAND)
-        refuse(parser, "a load, a look at other lanes or an i64 cannot depend on a $ operand");
+        refuse(parser, "a look at other lanes, a load or an i64 cannot depend on a $ operand");
     return checked(parser, id);
 }
 
