@@ -1,5 +1,6 @@
 #include "cli/check/rows.h"
 
+#include "gemm/experts.h"
 #include "support/integers.h"
 #include "support/types.h"
 
@@ -12,7 +13,7 @@ RowLayout row_layout(const Problem *problem, GemmOperand operand) {
                            gemm->m,       gemm->k};
     return (RowLayout){matrix,        problem_storage(problem, GEMM_SCALE_B),
                        gemm->scale_b, !gemm->trans_b,
-                       gemm->n,       gemm->k};
+                       gemm_gathers(gemm) ? matrix.columns : gemm->n,       gemm->k};
 }
 
 static int64_t plain_index(const RowLayout *layout, const Storage *storage, int64_t row, int64_t k,
