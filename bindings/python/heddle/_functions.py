@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from heddle import _native, _operators
+from heddle._gates import Gate, GateOrder, apply_gate, gating
 from heddle._invariance import is_batch_invariant
 
 Activation = Literal["relu", "gelu", "silu"]
@@ -27,7 +28,7 @@ _ACTIVATIONS: dict[Activation | None, tuple[int, Callable[[Tensor], Tensor]]] = 
 }
 
 
-def _needs_gradient(*tensors: Tensor | None) -> bool:
+def needs_gradient(*tensors: Tensor | None) -> bool:
     # PyTorch would drop an unknown operator's tangents without a word.
     if forward_ad._current_level >= 0 and any(
         each is not None and forward_ad.unpack_dual(each).tangent is not None for each in tensors
@@ -45,7 +46,7 @@ def _needs_gradient(*tensors: Tensor | None) -> bool:
     )
 
 
-def _call(operator: Callable[..., Tensor], *arguments: object) -> Tensor:
+def call(operator: Callable[..., Tensor], *arguments: object) -> Tensor:
     try:
         return operator(*arguments)
     except RuntimeError as error:
@@ -56,24 +57,36 @@ def _call(operator: Callable[..., Tensor], *arguments: object) -> Tensor:
 
 
 def linear(
-    x: Tensor, weight: Tensor, bias: Tensor | None = None, *, activation: Activation | None = None
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    *,
+    activation: Activation | None = None,
+    gate: Gate | None = None,
+    gate_order: GateOrder = "gates-first",
+    gate_limit: float | None = None,
 ) -> Tensor:
-    """`torch.nn.functional.linear`, and then "relu", "gelu" (the tanh form) or "silu".
+    """`torch.nn.functional.linear`, and then "relu", "gelu" (the tanh form) or "silu"; or a gate.
 
-    The activation is fused into the product, unless a gradient will need its input.
+    A gate makes one result of two outputs g and u: "silu" is `silu(g) * u`, "gelu" likewise, and
+    "oss" `g * sigmoid(1.702 * g) * (u + 1)`. First g is cut off above `gate_limit`, and u on both
+    sides; "oss" has 7 by default. Either step is fused, unless a gradient will need its input.
     """
     if activation not in _ACTIVATIONS:
         raise ValueError(f"activation is {activation!r}, not None, 'relu', 'gelu' or 'silu'")
+    if activation and gate:
+        raise ValueError("a gate takes the place of an activation, but both are given")
     fused, separate = _ACTIVATIONS[activation]
-    invariant = is_batch_invariant()
-    if _needs_gradient(x, weight, bias):
-        return separate(_call(_operators.linear, x, weight, bias, invariant))
-    return _call(_operators.linear_inference, x, weight, bias, invariant, fused)
+    gated, invariant = gating(gate, gate_order, gate_limit), is_batch_invariant()
+    if needs_gradient(x, weight, bias):
+        outputs = separate(call(_operators.linear, x, weight, bias, invariant))
+        return apply_gate(outputs.unsqueeze(-1) if gate and weight.dim() < 2 else outputs, *gated)
+    return call(_operators.linear_inference, x, weight, bias, invariant, fused, *gated)
 
 
 def multiply(a: Tensor, b: Tensor, batch_invariant: bool) -> Tensor:
-    operator = _operators.matmul if _needs_gradient(a, b) else _operators.matmul_inference
-    return _call(operator, a, b, batch_invariant)
+    operator = _operators.matmul if needs_gradient(a, b) else _operators.matmul_inference
+    return call(operator, a, b, batch_invariant)
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
@@ -89,12 +102,18 @@ def scaled_mm(
     bias: Tensor | None = None,
     out_dtype: torch.dtype = torch.bfloat16,
     use_fast_accum: bool = False,
+    *,
+    gate: Gate | None = None,
+    gate_order: GateOrder = "gates-first",
+    gate_limit: float | None = None,
 ) -> Tensor:
     """`torch._scaled_mm`: `(a @ b) * scale_a * scale_b + bias`, for fp8 [T, K] and [K, N].
 
     The scales are float32. Each is one value, or else `scale_a` is [T, 1] and `scale_b` [1, N].
-    With `use_fast_accum`, Hopper keeps only about 14 bits of the running sums.
+    With `use_fast_accum`, Hopper keeps only about 14 bits of the running sums. The gate is as
+    in `linear`.
     """
     tensors = (a, b, scale_a, scale_b, bias)
-    operator = _operators.scaled_mm if _needs_gradient(*tensors) else _operators.scaled_mm_inference
-    return _call(operator, *tensors, out_dtype, is_batch_invariant(), use_fast_accum)
+    operator = _operators.scaled_mm if needs_gradient(*tensors) else _operators.scaled_mm_inference
+    gated = gating(gate, gate_order, gate_limit)
+    return call(operator, *tensors, out_dtype, is_batch_invariant(), use_fast_accum, *gated)

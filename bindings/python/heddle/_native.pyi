@@ -8,6 +8,12 @@ VERSION: str
 RELU: int
 GELU: int
 SILU: int
+GATE_SILU: int
+GATE_GELU: int
+GATE_OSS: int
+GATES_FIRST: int
+UPS_FIRST: int
+GATES_INTERLEAVED: int
 
 def load(torch_library: str, has_cuda: bool, has_hip: bool, /) -> None:
     """Finds PyTorch's C functions through that loaded library, and registers the kernels."""

@@ -55,10 +55,12 @@ def _define(
     return operator
 
 
+_GATE = "int gate=0, int gate_order=0, float gate_limit=0."
+
 _LINEAR = "Tensor x, Tensor weight, Tensor? bias, bool batch_invariant"
 linear = _define("linear", _LINEAR, _shapes.linear, autocast=True)
 linear_inference = _define(
-    "linear_inference", f"{_LINEAR}, int activation", _shapes.linear, autocast=True
+    "linear_inference", f"{_LINEAR}, int activation, {_GATE}", _shapes.linear, autocast=True
 )
 
 _MATMUL = "Tensor a, Tensor b, bool batch_invariant"
@@ -67,9 +69,24 @@ matmul_inference = _define("matmul_inference", _MATMUL, _shapes.matmul, autocast
 
 _SCALED_MM = (
     "Tensor a, Tensor b, Tensor scale_a, Tensor scale_b, Tensor? bias, ScalarType out_dtype, "
-    "bool batch_invariant, bool use_fast_accum"
+    f"bool batch_invariant, bool use_fast_accum, {_GATE}"
 )
 scaled_mm = _define("scaled_mm", _SCALED_MM, _shapes.scaled_mm, autocast=False)
 scaled_mm_inference = _define("scaled_mm_inference", _SCALED_MM, _shapes.scaled_mm, autocast=False)
+
+_GROUPED = "Tensor a, Tensor b, Tensor offs, Tensor? bias, bool batch_invariant"
+# This one also zeroes the rows that are in no group, lest they reach a gradient.
+grouped_mm = _define("grouped_mm", _GROUPED, _shapes.grouped_mm, autocast=True)
+grouped_mm_inference = _define(
+    "grouped_mm_inference", f"{_GROUPED}, {_GATE}", _shapes.grouped_mm, autocast=True
+)
+
+_SCALED_GROUPED = f"{_GROUPED}, Tensor scale_a, Tensor scale_b, ScalarType out_dtype, bool use_fast_accum, {_GATE}"
+scaled_grouped_mm = _define(
+    "scaled_grouped_mm", _SCALED_GROUPED, _shapes.scaled_grouped_mm, autocast=False
+)
+scaled_grouped_mm_inference = _define(
+    "scaled_grouped_mm_inference", _SCALED_GROUPED, _shapes.scaled_grouped_mm, autocast=False
+)
 
 _native.load(torch._C.__file__, torch.version.cuda is not None, torch.version.hip is not None)

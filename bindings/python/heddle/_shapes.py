@@ -6,6 +6,8 @@ The kernels check the rest of their arguments when they run.
 import torch
 from torch import Tensor
 
+from heddle._gates import gated_width
+
 
 def _check(left: Tensor, right: Tensor, right_axis: int, *others: Tensor | None) -> None:
     # One meta tensor among real ones leads here too, and must not give a result of garbage.
@@ -20,9 +22,17 @@ def _check(left: Tensor, right: Tensor, right_axis: int, *others: Tensor | None)
     )
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None, *options: int) -> Tensor:
+def linear(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    batch_invariant: bool,
+    activation: int = 0,
+    gate: int = 0,
+    *options: float,
+) -> Tensor:
     _check(x, weight, -1, bias)
-    return x.new_empty((*x.shape[:-1], *weight.shape[:-1]))
+    return x.new_empty((*x.shape[:-1], *(gated_width(each, gate) for each in weight.shape[:-1])))
 
 
 def matmul(a: Tensor, b: Tensor, *options: bool) -> Tensor:
@@ -39,7 +49,41 @@ def scaled_mm(
     scale_b: Tensor,
     bias: Tensor | None,
     out_dtype: torch.dtype,
-    *options: bool,
+    batch_invariant: bool,
+    use_fast_accum: bool,
+    gate: int = 0,
+    *options: float,
 ) -> Tensor:
     _check(a, b, -2, scale_a, scale_b, bias)
-    return a.new_empty((a.shape[0], b.shape[-1]), dtype=out_dtype)
+    return a.new_empty((a.shape[0], gated_width(b.shape[-1], gate)), dtype=out_dtype)
+
+
+def grouped_mm(
+    a: Tensor,
+    b: Tensor,
+    offs: Tensor,
+    bias: Tensor | None,
+    batch_invariant: bool,
+    gate: int = 0,
+    *options: float,
+) -> Tensor:
+    _check(a, b, -2, offs, bias)
+    groups = offs.shape if b.dim() == 2 else ()
+    return a.new_empty((*groups, a.shape[0], gated_width(b.shape[-1], gate)))
+
+
+def scaled_grouped_mm(
+    a: Tensor,
+    b: Tensor,
+    offs: Tensor,
+    bias: Tensor | None,
+    batch_invariant: bool,
+    scale_a: Tensor,
+    scale_b: Tensor,
+    out_dtype: torch.dtype,
+    use_fast_accum: bool,
+    gate: int = 0,
+    *options: float,
+) -> Tensor:
+    _check(a, b, -2, scale_a, scale_b)
+    return torch.empty_like(grouped_mm(a, b, offs, bias, batch_invariant, gate), dtype=out_dtype)

@@ -125,6 +125,22 @@ bool call_copy(Call *call, View *view) {
     return call_fail(call, "PyTorch cannot make a contiguous copy of %s", view->name);
 }
 
+bool call_make_contiguous(Call *call, View *view) {
+    int64_t stride;
+    return !view || view_count(view, 0, view->rank) <= 1 ||
+           (view_fold(view, 0, view->rank, &stride) && stride == 1) || call_copy(call, view);
+}
+
+bool call_allocate_workspace(Call *call, uint64_t bytes, void **memory) {
+    if (!bytes)
+        return true;
+    View workspace = {"the workspace", .dtype = dtype_named("uint8"), .rank = 1,
+                      .sizes = {(int64_t)bytes}};
+    bool allocated = call_allocate(call, &workspace);
+    *memory = workspace.data;
+    return allocated;
+}
+
 /* PyTorch's allocator reuses a block only on the stream that it was allocated on, so the workspace
  * and the copies may be freed while their kernel is pending. */
 void call_end(Call *call, const View *result, TorchValue *stack) {

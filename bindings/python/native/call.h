@@ -4,7 +4,7 @@
 
 #include "view.h"
 
-enum { MAX_OWNED_TENSORS = 24 };
+enum { MAX_OWNED_TENSORS = 48 }; /* each argument, two for its copy, and a few more */
 
 typedef struct {
     const char *name;
@@ -39,6 +39,10 @@ bool call_device(Call *call, HeddleContext **context, void **stream);
 bool call_allocate(Call *call, View *view);
 /* Makes it the view of a contiguous copy. */
 bool call_copy(Call *call, View *view);
+/* The same, unless it is contiguous or NULL. */
+bool call_make_contiguous(Call *call, View *view);
+/* Leaves `memory` alone if there are no bytes. */
+bool call_allocate_workspace(Call *call, uint64_t bytes, void **memory);
 
 /* Frees the call's tensors but for the result, which goes on the stack. After a failure it frees
  * all, and raises. */

@@ -195,11 +195,25 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "heddle._native", .m_siz
 PyMODINIT_FUNC PyInit__native(void); /* NOLINT(readability-identifier-naming) */
 
 PyMODINIT_FUNC PyInit__native(void) {
+    static const struct {
+        const char *name;
+        int value;
+    } constants[] = {
+        {"RELU", HEDDLE_RELU},
+        {"GELU", HEDDLE_GELU},
+        {"SILU", HEDDLE_SWISH},
+        {"GATE_SILU", HEDDLE_GATE_SILU},
+        {"GATE_GELU", HEDDLE_GATE_GELU},
+        {"GATE_OSS", HEDDLE_GATE_OSS},
+        {"GATES_FIRST", HEDDLE_GATES_FIRST},
+        {"UPS_FIRST", HEDDLE_UPS_FIRST},
+        {"GATES_INTERLEAVED", HEDDLE_GATES_INTERLEAVED},
+    };
     PyObject *module = PyModule_Create(&definition);
-    if (module && (PyModule_AddStringConstant(module, "VERSION", HEDDLE_VERSION) ||
-                   PyModule_AddIntConstant(module, "RELU", HEDDLE_RELU) ||
-                   PyModule_AddIntConstant(module, "GELU", HEDDLE_GELU) ||
-                   PyModule_AddIntConstant(module, "SILU", HEDDLE_SWISH)))
+    if (module && PyModule_AddStringConstant(module, "VERSION", HEDDLE_VERSION))
         Py_CLEAR(module);
+    for (size_t i = 0; module && i < sizeof constants / sizeof *constants; i++)
+        if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value))
+            Py_CLEAR(module);
     return module;
 }

@@ -1,46 +1,11 @@
 /* Each operator checks its arguments by the rules of its PyTorch namesake, and states a Product. */
 #include "operators.h"
 
+#include "checks.h"
+#include "grouped.h"
 #include "product.h"
 
 #include <inttypes.h>
-
-static bool is_wide_float(const Dtype *dtype) {
-    return dtype->type == HEDDLE_BF16 || dtype->type == HEDDLE_F16 || dtype->type == HEDDLE_F32 ||
-           dtype->type == HEDDLE_F64;
-}
-
-static bool is_float8(const Dtype *dtype) {
-    return dtype->type != HEDDLE_TYPE_NONE && !is_wide_float(dtype);
-}
-
-static bool check_wide_float(Call *call, const View *view) {
-    return is_wide_float(view->dtype) ||
-           call_fail(call, "%s is %s, but must be bfloat16, float16, float32 or float64",
-                     view->name, view->dtype->name);
-}
-
-static bool check_same_dtype(Call *call, const View *first, const View *second) {
-    return !second || first->dtype == second->dtype ||
-           call_fail(call, "%s is %s, but %s is %s; they must have the same dtype", first->name,
-                     first->dtype->name, second->name, second->dtype->name);
-}
-
-/* `k_from_end` says which axis of `right` is summed over, unless it has only one. */
-static bool check_multipliable(Call *call, const View *left, const View *right, int k_from_end) {
-    const char *fault = NULL;
-    if (left->rank == 0 || right->rank == 0)
-        fault = "each needs at least one dimension";
-    else if (view_size_from_end(left, 1) !=
-             view_size_from_end(right, right->rank == 1 ? 1 : k_from_end))
-        fault = "their inner sizes differ";
-    return !fault || call_fail(call, "%s %s and %s %s cannot be multiplied: %s", left->name,
-                               view_shape(left).text, right->name, view_shape(right).text, fault);
-}
-
-static void append_size(View *view, int64_t size) {
-    view->sizes[view->rank++] = size;
-}
 
 /* One value for each column, if that is all that it holds, and otherwise one for each result. */
 static bool broadcast_bias(Call *call, const Product *product, int64_t columns) {
@@ -51,7 +16,7 @@ static bool broadcast_bias(Call *call, const Product *product, int64_t columns) 
     bool is_vector =
         view_count(bias, 0, bias->rank - 1) == 1 && view_size_from_end(bias, 1) <= columns;
     /* After scales the two are rounded differently, and one token's matrix looks like a vector. */
-    is_vector &= !(product->batch_invariant && product->left_scale && bias->rank > 1);
+    is_vector &= !(product->batch_invariant && product->left_scale.values && bias->rank > 1);
     if (!view_expand(bias, result->rank, result->sizes))
         return call_fail(call, "the bias %s cannot be broadcast to the result's %s",
                          view_shape(bias).text, view_shape(result).text);
@@ -78,9 +43,9 @@ static bool state_linear(Call *call, Product *product) {
     int64_t columns = view_size_from_end(weight, 2);
     result->dtype = x->dtype;
     for (int axis = 0; axis < x->rank - 1; axis++)
-        append_size(result, x->sizes[axis]);
+        view_append(result, x->sizes[axis]);
     if (weight->rank == 2)
-        append_size(result, columns);
+        view_append(result, columns);
     return broadcast_bias(call, product, columns);
 }
 
@@ -105,14 +70,14 @@ static bool state_matmul(Call *call, Product *product) {
         if (of_a != of_b && of_a != 1 && of_b != 1)
             return call_fail(call, "the batches of a %s and b %s cannot be broadcast together",
                              view_shape(a).text, view_shape(b).text);
-        append_size(result, of_a == 1 ? of_b : of_a);
+        view_append(result, of_a == 1 ? of_b : of_a);
     }
     int batch_rank = result->rank;
     view_transpose(b);
     if (a->rank > 1)
-        append_size(result, view_size_from_end(a, 2));
+        view_append(result, view_size_from_end(a, 2));
     if (b->rank > 1)
-        append_size(result, view_size_from_end(b, 2));
+        view_append(result, view_size_from_end(b, 2));
     /* With one b for the whole batch, all of a's rows make one product, which reads b once. */
     if (view_count(b, 0, b->rank - 2) != 1) {
         expand_to_batch(a, result, batch_rank);
@@ -123,53 +88,38 @@ static bool state_matmul(Call *call, Product *product) {
 }
 
 /* `axis` is that of the result along which the scale may vary. */
-static bool flatten_scale(Call *call, View *scale, const View *result, int axis) {
-    if (scale->dtype->type != HEDDLE_F32)
-        return call_fail(call, "%s is %s, but must be float32", scale->name, scale->dtype->name);
+static bool state_scale(Call *call, Scale *stated, const View *result, int axis) {
+    const View *scale = stated->values;
+    if (!check_dtype(call, scale, "float32"))
+        return false;
     int64_t count = view_count(scale, 0, scale->rank), sizes[2] = {1, 1};
     sizes[axis] = result->sizes[axis];
     if (count != 1 &&
         (scale->rank != 2 || scale->sizes[0] != sizes[0] || scale->sizes[1] != sizes[1]))
         return call_fail(call, "%s is %s, but must be one value or [%" PRId64 ", %" PRId64 "]",
                          scale->name, view_shape(scale).text, sizes[0], sizes[1]);
-    scale->strides[0] = count == 1 ? 1 : scale->strides[axis];
-    scale->sizes[0] = count;
-    scale->rank = 1;
+    stated->kind = count == 1 ? HEDDLE_SCALE_SCALAR : HEDDLE_SCALE_VECTOR;
     return true;
 }
 
 static bool state_scaled_mm(Call *call, Product *product) {
     View *a = product->left, *b = product->right, *result = product->result;
-    if (!is_float8(a->dtype) || !is_float8(b->dtype))
-        return call_fail(call, "a is %s and b is %s, but each must be float8_e4m3fn or float8_e5m2",
-                         a->dtype->name, b->dtype->name);
+    if (!check_scaled_dtypes(call, a, b, product->bias, result->dtype))
+        return false;
     if (a->rank != 2 || b->rank != 2)
         return call_fail(call, "a is %s and b is %s, but both must be matrices", view_shape(a).text,
                          view_shape(b).text);
-    if (result->dtype->type == HEDDLE_TYPE_NONE)
-        return call_fail(call, "out_dtype is %s, but must be a float", result->dtype->name);
-    if (!check_multipliable(call, a, b, 2) ||
-        (product->bias && !check_wide_float(call, product->bias)))
+    if (!check_multipliable(call, a, b, 2))
         return false;
-    append_size(result, a->sizes[0]);
-    append_size(result, b->sizes[1]);
+    view_append(result, a->sizes[0]);
+    view_append(result, b->sizes[1]);
     view_transpose(b);
-    return flatten_scale(call, product->left_scale, result, 0) &&
-           flatten_scale(call, product->right_scale, result, 1) &&
+    return state_scale(call, &product->left_scale, result, 0) &&
+           state_scale(call, &product->right_scale, result, 1) &&
            broadcast_bias(call, product, result->sizes[1]);
 }
 
-/* `result_dtype` is NULL if `state` decides it. */
-static void finish(Call *call, bool (*state)(Call *, Product *), Product product,
-                   const Dtype *result_dtype, TorchValue *stack) {
-    View result = {"the result", .dtype = result_dtype};
-    product.result = &result;
-    if (call_is_sound(call) && state(call, &product))
-        product_run(call, &product);
-    call_end(call, &result, stack);
-}
-
-/* linear, or linear_inference with its activation. */
+/* linear, or linear_inference with its activation and gate. */
 static void linear(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
     (void)result_count;
     Call call;
@@ -180,9 +130,11 @@ static void linear(TorchValue *stack, uint64_t argument_count, uint64_t result_c
     call_take(&call, "the weight", stack[1], &weight);
     product.bias = call_take_optional(&call, "the bias", stack[2], &bias);
     product.batch_invariant = stack[3].flag;
-    if (argument_count > 4)
+    if (argument_count > 4) {
         product.activation = (HeddleActivation)stack[4].integer;
-    finish(&call, state_linear, product, NULL, stack);
+        product.gate = gate_from(&stack[5]);
+    }
+    product_finish(&call, state_linear, product, NULL, stack);
 }
 
 static void matmul(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
@@ -192,14 +144,15 @@ static void matmul(TorchValue *stack, uint64_t argument_count, uint64_t result_c
     call_begin(&call, "matmul");
     call_take(&call, "a", stack[0], &a);
     call_take(&call, "b", stack[1], &b);
-    finish(&call, state_matmul, (Product){&a, &b, .batch_invariant = stack[2].flag}, NULL, stack);
+    product_finish(&call, state_matmul, (Product){&a, &b, .batch_invariant = stack[2].flag}, NULL,
+                   stack);
 }
 
 static void scaled_mm(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
     (void)argument_count, (void)result_count;
     Call call;
     View a, b, scale_a, scale_b, bias;
-    Product product = {&a, &b, .left_scale = &scale_a, .right_scale = &scale_b};
+    Product product = {&a, &b, .left_scale = {&scale_a}, .right_scale = {&scale_b}};
     call_begin(&call, "scaled_mm");
     call_take(&call, "a", stack[0], &a);
     call_take(&call, "b", stack[1], &b);
@@ -208,7 +161,8 @@ static void scaled_mm(TorchValue *stack, uint64_t argument_count, uint64_t resul
     product.bias = call_take_optional(&call, "the bias", stack[4], &bias);
     product.batch_invariant = stack[6].flag;
     product.fast_accumulation = stack[7].flag;
-    finish(&call, state_scaled_mm, product, dtype_with_code(stack[5].dtype), stack);
+    product.gate = gate_from(&stack[8]);
+    product_finish(&call, state_scaled_mm, product, dtype_with_code(stack[5].dtype), stack);
 }
 
 bool operators_register(void) {
@@ -216,9 +170,16 @@ bool operators_register(void) {
         const char *name;
         TorchKernel *kernel;
     } operators[] = {
-        {"linear", linear},       {"linear_inference", linear},
-        {"matmul", matmul},       {"matmul_inference", matmul},
-        {"scaled_mm", scaled_mm}, {"scaled_mm_inference", scaled_mm},
+        {"linear", linear},
+        {"linear_inference", linear},
+        {"matmul", matmul},
+        {"matmul_inference", matmul},
+        {"scaled_mm", scaled_mm},
+        {"scaled_mm_inference", scaled_mm},
+        {"grouped_mm", grouped_mm},
+        {"grouped_mm_inference", grouped_mm},
+        {"scaled_grouped_mm", scaled_grouped_mm},
+        {"scaled_grouped_mm_inference", scaled_grouped_mm},
     };
     /* ROCm's tensors have the CUDA key too. Deleting a library would undo its registrations. */
     static const char *const keys[] = {"CPU", "CUDA"};

@@ -1,5 +1,7 @@
 #include "product.h"
 
+#include <inttypes.h>
+
 /* An offer: a call allocates only what its kernel uses. This much holds an aligned copy of a large
  * vocabulary's logits. */
 #define WORKSPACE_BYTES (UINT64_C(1) << 30)
@@ -30,25 +32,17 @@ static Layout layout_of(const View *view, int batch_rank) {
     return packed;
 }
 
-static bool is_contiguous(const View *view) {
-    int64_t stride;
-    return view_count(view, 0, view->rank) <= 1 ||
-           (view_fold(view, 0, view->rank, &stride) && stride == 1);
+static int right_batch_rank(const Product *product) {
+    return product->groups == GROUPS_OF_ROWS ? 1 : product->batch_rank;
 }
 
 static const void *data_of(const View *view) {
     return view ? view->data : NULL;
 }
 
-static HeddleScale scale_kind(const View *scale) {
-    if (!scale)
-        return HEDDLE_SCALE_NONE;
-    return scale->sizes[0] == 1 ? HEDDLE_SCALE_SCALAR : HEDDLE_SCALE_VECTOR;
-}
-
 /* A bias that differs from row to row is the GEMM's C. */
 static bool bias_is_matrix(const Product *product) {
-    return product->bias && product->bias->rank > 1;
+    return product->bias && product->bias->rank > 1 && !product->groups;
 }
 
 /* 0 for full alignment, so that calls which differ in nothing else share a selection. */
@@ -59,22 +53,25 @@ static uint8_t alignment_of(const View *view) {
 
 HeddleGemm product_gemm(const Product *product) {
     const View *left = product->left, *right = product->right;
-    Layout a = layout_of(right, product->batch_rank), b = layout_of(left, product->batch_rank);
+    Layout a = layout_of(right, right_batch_rank(product)),
+           b = layout_of(left, product->batch_rank);
     HeddleGemm gemm = HEDDLE_GEMM_INIT;
     gemm.m = a.rows;
     gemm.n = b.rows;
     gemm.k = left->sizes[left->rank - 1];
-    gemm.batch = view_count(left, 0, product->batch_rank);
+    gemm.batch = product->groups ? product->group_count : view_count(left, 0, product->batch_rank);
+    gemm.grouping = product->ends ? HEDDLE_GROUP_ENDS : HEDDLE_UNGROUPED;
+    gemm.groups_along_k = product->groups == GROUPS_OF_K;
     gemm.type_a = right->dtype->type;
     gemm.trans_a = a.k_is_contiguous;
     gemm.lda = a.ld;
     gemm.stride_a = a.batch_stride;
-    gemm.scale_a = scale_kind(product->right_scale);
+    gemm.scale_a = product->right_scale.kind;
     gemm.type_b = left->dtype->type;
     gemm.trans_b = !b.k_is_contiguous;
     gemm.ldb = b.ld;
     gemm.stride_b = b.batch_stride;
-    gemm.scale_b = scale_kind(product->left_scale);
+    gemm.scale_b = product->left_scale.kind;
     gemm.type_d = product->result->dtype->type;
     if (bias_is_matrix(product)) {
         gemm.beta = 1;
@@ -83,64 +80,85 @@ HeddleGemm product_gemm(const Product *product) {
         gemm.bias_type = product->bias->dtype->type;
     }
     gemm.activation = product->activation;
+    gemm.gate = product->gate.kind;
+    gemm.gate_order = product->gate.order;
+    gemm.gate_limit = product->gate.limit;
     gemm.batch_invariant = product->batch_invariant;
     gemm.fast_accumulation = product->fast_accumulation;
     gemm.alignments = (HeddleAlignments){.a = alignment_of(right),
                                          .b = alignment_of(left),
-                                         .scale_a = alignment_of(product->right_scale),
-                                         .scale_b = alignment_of(product->left_scale)};
+                                         .scale_a = alignment_of(product->right_scale.values),
+                                         .scale_b = alignment_of(product->left_scale.values)};
     *(bias_is_matrix(product) ? &gemm.alignments.c : &gemm.alignments.bias) =
         alignment_of(product->bias);
     gemm.workspace_bytes = WORKSPACE_BYTES;
     return gemm;
 }
 
-static bool make_readable(Call *call, const Product *product) {
-    View *operands[] = {product->left, product->right};
-    for (size_t i = 0; i < sizeof operands / sizeof *operands; i++)
-        if (layout_of(operands[i], product->batch_rank).needs_copy && !call_copy(call, operands[i]))
-            return false;
-    View *others[] = {product->bias, product->left_scale, product->right_scale};
-    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
-        if (others[i] && !is_contiguous(others[i]) && !call_copy(call, others[i]))
-            return false;
-    return true;
-}
-
-static bool allocate_workspace(Call *call, uint64_t bytes, void **memory) {
-    View workspace = {"the workspace", .dtype = dtype_named("uint8"), .rank = 1,
-                      .sizes = {(int64_t)bytes}};
-    bool allocated = call_allocate(call, &workspace);
-    *memory = workspace.data;
-    return allocated;
-}
-
-static bool launch(Call *call, const Product *product, const HeddleKernel *kernel, void *stream) {
+HeddleOperands product_operands(const Product *product) {
     HeddleOperands operands = HEDDLE_OPERANDS_INIT;
     operands.a = product->right->data;
     operands.b = product->left->data;
     operands.d = product->result->data;
-    operands.scale_a = data_of(product->right_scale);
-    operands.scale_b = data_of(product->left_scale);
+    operands.scale_a = data_of(product->right_scale.values);
+    operands.scale_b = data_of(product->left_scale.values);
+    operands.groups = data_of(product->ends);
     *(bias_is_matrix(product) ? &operands.c : &operands.bias) = data_of(product->bias);
-    uint64_t workspace_bytes = heddle_workspace_bytes(kernel);
-    return (!workspace_bytes || allocate_workspace(call, workspace_bytes, &operands.workspace)) &&
-           call_check(call, heddle_launch(kernel, &operands, stream));
+    return operands;
 }
 
-bool product_run(Call *call, const Product *product) {
+bool product_apply_gate(Call *call, const Product *product) {
+    if (!product->gate.kind)
+        return true;
+    int64_t columns = view_size_from_end(product->right, 2);
+    if (columns % 2)
+        return call_fail(call, "a gate needs as many gates as ups, but %s has %" PRId64 " outputs",
+                         product->right->name, columns);
+    product->result->sizes[product->result->rank - 1] /= 2;
+    return true;
+}
+
+static bool make_factor_readable(Call *call, View *factor, int batch_rank) {
+    return !layout_of(factor, batch_rank).needs_copy || call_copy(call, factor);
+}
+
+bool product_make_readable(Call *call, const Product *product) {
+    return make_factor_readable(call, product->left, product->batch_rank) &&
+           make_factor_readable(call, product->right, right_batch_rank(product)) &&
+           call_make_contiguous(call, product->bias) &&
+           call_make_contiguous(call, product->left_scale.values) &&
+           call_make_contiguous(call, product->right_scale.values) &&
+           call_make_contiguous(call, product->ends);
+}
+
+static bool run(Call *call, const Product *product) {
     HeddleContext *context;
     void *stream;
     if (!call_device(call, &context, &stream) || !call_allocate(call, product->result))
         return false;
     if (view_count(product->result, 0, product->result->rank) == 0)
         return true;
-    if (!make_readable(call, product))
+    if (product->groups == GROUPS_OF_ROWS && product->zeroes_ungrouped_rows &&
+        torch.zero_(product->result->tensor))
+        return call_fail(call, "PyTorch cannot zero the result");
+    if (!product_make_readable(call, product))
         return false;
     HeddleGemm gemm = product_gemm(product);
+    HeddleOperands operands = product_operands(product);
     HeddleKernel *kernel;
-    bool launched = call_check(call, heddle_prepare(context, &gemm, NULL, &kernel)) &&
-                    launch(call, product, kernel, stream);
+    bool launched =
+        call_check(call, heddle_prepare(context, &gemm, NULL, &kernel)) &&
+        call_allocate_workspace(call, heddle_workspace_bytes(kernel), &operands.workspace) &&
+        call_check(call, heddle_launch(kernel, &operands, stream));
     heddle_release(kernel);
     return launched;
+}
+
+void product_finish(Call *call, bool (*state)(Call *, Product *), Product product,
+                    const Dtype *result_dtype, TorchValue *stack) {
+    View result = {"the result", .dtype = result_dtype};
+    product.result = &result;
+    if (call_is_sound(call) && state(call, &product) && product_apply_gate(call, &product))
+        run(call, &product);
+    call_end(call, &result, stack);
 }

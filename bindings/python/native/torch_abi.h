@@ -13,6 +13,7 @@ typedef union TorchValue {
     TorchTensor tensor;
     union TorchValue *optional;
     int64_t integer;
+    double real;
     int32_t dtype;
     bool flag;
 } TorchValue;
@@ -38,6 +39,7 @@ typedef void TorchKernel(TorchValue *stack, uint64_t argument_count, uint64_t re
       (TorchTensor, int64_t rank, const int64_t *sizes, const int64_t *strides,      \
        int64_t added_offset, TorchTensor *))                                         \
     X(TorchError, copy_, (TorchTensor to, TorchTensor from, int32_t non_blocking))   \
+    X(TorchError, zero_, (TorchTensor))                                              \
     X(TorchError, delete_tensor_object, (TorchTensor))                               \
     X(TorchError, library_init_impl,                                                 \
       (const char *space, const char *dispatch_key, const char *file, uint32_t line, \

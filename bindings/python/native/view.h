@@ -19,6 +19,10 @@ static inline int64_t view_size_from_end(const View *view, int axis) {
     return axis <= view->rank ? view->sizes[view->rank - axis] : 1;
 }
 
+static inline void view_append(View *view, int64_t size) {
+    view->sizes[view->rank++] = size;
+}
+
 /* The number of elements along the axes from `first` to before `end`. */
 int64_t view_count(const View *view, int first, int end);
 

@@ -8,36 +8,12 @@ from functools import partial
 import heddle
 import torch
 import torch.nn.functional as F
-from products import DEVICE, ON_HOPPER, OnDevice, exactly, integers, operators_run
+from products import DEVICE, ON_HOPPER, OnDevice, gradients, integers, operators_run, trained
 from torch import Tensor
 from torch.autograd import forward_ad
 
-Shape = tuple[int, ...]
-
-
-def trained(*shapes: Shape, dtype: torch.dtype = torch.bfloat16) -> list[Tensor]:
-    return [integers(*shape, dtype=dtype, largest=1).requires_grad_() for shape in shapes]
-
-
-def gradients(result: Tensor, of_result: Tensor, tensors: list[Tensor]) -> tuple[Tensor, ...]:
-    wanted = [each for each in tensors if each.requires_grad]
-    return tuple(torch.autograd.grad(result, wanted, of_result.to(result)))
-
 
 class Gradients(OnDevice):
-    def assert_same_gradients(
-        self, ours: Callable[..., Tensor], theirs: Callable[..., Tensor], tensors: list[Tensor]
-    ) -> None:
-        result, expected = ours(*tensors), exactly(theirs, *tensors)
-        self.assert_same(result, expected)
-        of_result = integers(*result.shape, largest=1)
-        for got, wanted in zip(
-            gradients(result, of_result, tensors),
-            gradients(expected, of_result, tensors),
-            strict=True,
-        ):
-            self.assert_same(got, wanted)
-
     def test_linear(self) -> None:
         for shapes in (
             ((2, 4, 8), (16, 8), (16,)),

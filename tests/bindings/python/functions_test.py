@@ -12,39 +12,21 @@ import heddle
 import torch
 import torch.nn.functional as F
 from products import (
-    DEVICE,
     DTYPES,
     HOST,
     ON_GPU,
     ON_HOPPER,
     OnDevice,
+    draw_size,
     exactly,
     integers,
     operators_run,
+    scales,
+    scattered,
 )
 from torch import Tensor
 
 E4M3, E5M2 = torch.float8_e4m3fn, torch.float8_e5m2
-
-
-def scattered(draw: random.Random, *shape: int) -> Tensor:
-    """A tensor whose axes are permuted, padded, strided or repeated. NaN fills the gaps."""
-    kinds = [draw.choice(["tight"] * 4 + ["padded", "strided", "repeated"]) for _ in shape]
-    room = [
-        {"padded": n + 3, "strided": 2 * n}.get(kind, n)
-        for n, kind in zip(shape, kinds, strict=True)
-    ]
-    order = list(range(len(shape)))
-    if draw.random() < 0.5:
-        draw.shuffle(order)
-    whole = torch.empty_permuted(room, order, dtype=torch.bfloat16, device=DEVICE).fill_(torch.nan)
-    picks = {"padded": slice(1, -2), "strided": slice(None, None, 2), "repeated": slice(1)}
-    part = whole[tuple(picks.get(kind, slice(None)) for kind in kinds)]
-    return part.copy_(integers(*part.shape)).expand(shape)
-
-
-def draw_size(draw: random.Random) -> int:
-    return draw.choice([0, *[1, 2, 5, 8, 16] * 4])
 
 
 def broadcastable(draw: random.Random, shape: list[int]) -> list[int]:
@@ -150,10 +132,6 @@ class Matmul(OnDevice):
         queries, keys = (integers(1, 24, 4, 16).transpose(1, 2) for _ in range(2))
         self.assert_same(heddle.matmul(queries, keys.mT), exactly(torch.matmul, queries, keys.mT))
         self.assertNotIn("aten::copy_", operators_run(lambda: heddle.matmul(queries, keys.mT)))
-
-
-def scales(*shape: int) -> Tensor:
-    return 2 ** integers(*shape, dtype=torch.float32)
 
 
 def scaled_product(a: Tensor, b: Tensor, of_a: Tensor, of_b: Tensor, bias: Tensor | None) -> Tensor:
