@@ -66,16 +66,23 @@ core = static_library('heddle-core', sources, c_args: strict, include_directorie
 core_dep = declare_dependency(link_with: core, include_directories: includes,
   dependencies: libraries)
 
+subdir('bindings/preload')
 subdir('packaging')
 if not meson.is_subproject()
   subdir('cli')
   manual = custom_target('manual', input: heddle_cli, output: 'heddle.1', capture: true,
     command: [find_program('packaging/manual.sh'), '@INPUT@'], install: true,
     install_dir: get_option('mandir') / 'man1')
-  alias_target('products', shared, static, heddle_cli, manual)
+  alias_target('products', shared, static, preload, heddle_cli, manual)
   subdir('examples')
   if get_option('python')
     subdir('bindings/python')
+    # `heddle exec` looks beside itself for the first, and that beside itself for the second.
+    foreach name, target : {'libheddle-preload.so': preload, soname: shared}
+      custom_target('python-' + name, input: target, output: name,
+        command: ['cp', '@INPUT@', '@OUTPUT@'], install: true,
+        install_dir: site_packages / 'heddle', install_tag: 'python-runtime')
+    endforeach
   endif
   if get_option('tests')
     subdir('tests')

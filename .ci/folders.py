@@ -22,7 +22,8 @@ MAY_INCLUDE = {
     "selection/": (*BASE, "graph/", "gemm/", "selection/"),
     "emulator/": (*BASE, "emulator/"),
     "runtime/": LIBRARY,
-    "cli/": (*LIBRARY, "cli/"),
+    "cli/": (*LIBRARY, "cli/", "bindings/preload/ledger.h"),
+    "bindings/preload/": ("heddle/", "bindings/preload/"),
     "bindings/python/": ("heddle/", "bindings/python/"),
     "tests/": (*LIBRARY, "cli/", "tests/"),
 }

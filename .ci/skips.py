@@ -18,9 +18,12 @@ EXCUSES: dict[str, Callable[[], bool]] = {
     r"\.\./shared": lambda: lacks("../shared"),
     r"needs Triton": lambda: importlib.util.find_spec("triton") is None,
     r"HEDDLE_AITER": lambda: "HEDDLE_AITER" not in os.environ,
+    r"HEDDLE_HIPBLASLT": lambda: "HEDDLE_HIPBLASLT" not in os.environ,
     r"HIP finds|cannot load the HIP runtime": lambda: lacks("/dev/kfd"),
     r"CUDA finds|cannot load .*(CUDA|NVIDIA)": lambda: lacks("/dev/nvidiactl"),
-    r"holds no cuda\.h": lambda: lacks(os.environ.get("CUDA_HOME", "/usr/local/cuda")),
+    r"holds no cuda\.h|no CUDA toolkit": lambda: lacks(
+        os.environ.get("CUDA_HOME", "/usr/local/cuda")
+    ),
     r"ptxas is not on the PATH": lambda: shutil.which("ptxas") is None,
     r"holds no HIP headers": lambda: lacks("build-tools/hip-include"),
     r"build-tools/hip/.* is absent": lambda: lacks("build-tools/hip"),

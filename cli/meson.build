@@ -22,6 +22,11 @@ subcommands = files(
   'tuning/file.c',
   'tuning/logic.c',
   'tuning/overrides.c',
+  'exec.c',
+  'exec/child.c',
+  'exec/record.c',
+  'exec/summary.c',
+  'exec/tally.c',
   'graph.c',
   'emulate.c',
   'launch_options.c',
@@ -38,5 +43,11 @@ subcommands = files(
   'selftest/wave_facts.c',
 )
 
-heddle_cli = executable('heddle', 'main.c', subcommands, c_args: strict,
+# `heddle exec` finds the preload library from its own place, so that an installation can be moved.
+libraries_from_command = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
+
+heddle_cli = executable('heddle', 'main.c', subcommands,
+  c_args: strict + ['-DLIBRARIES_FROM_COMMAND="@0@"'.format(libraries_from_command)],
   link_args: '-Wl,--gc-sections', dependencies: cli_dep, install: true)

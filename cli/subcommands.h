@@ -10,6 +10,7 @@
     X(select, "PROBLEM KERNEL", "Say which kernel would run, and why") \
     X(bench, "PROBLEM|--log FILE KERNEL", "Time GEMMs on a GPU, or model them without one") \
     X(tune, "PROBLEM|--log FILE KERNEL [-o FILE]", "Search for the fastest kernels, and save them") \
+    X(exec, "[--record FILE] [--logic PATH] [--verify] -- PROGRAM [ARGUMENT]...", "Run a program, and serve its hipBLASLt, rocBLAS or cuBLAS calls") \
     X(logic, "PATH", "Summarise a Tensile logic or solutions file, or a folder of them") \
     X(graph, "FILE [--after PASS] [--pass NAME] [--emit FORM]", "Compile, simplify or draw a graph in text form") \
     X(emulate, "OBJECT --grid X[,Y,Z] --block X [--arg SPEC]...", "Run and check anyone's gfx950 code object") \

@@ -10,7 +10,7 @@ meson install --quiet --destdir "$root" >&2
 mkdir -p "$root/DEBIAN" "$root/usr/share/doc/heddle"
 echo | cat "$checkout/LICENSE" - "$checkout/packaging/NOTICE" >"$root/usr/share/doc/heddle/copyright"
 library=$(find "$root" -type f -name 'libheddle.so.*')
-strip --strip-unneeded "$library" "$root/usr/bin/heddle"
+strip --strip-unneeded "$library" "${library%/*}/libheddle-preload.so" "$root/usr/bin/heddle"
 find "$root" -name '*.[1-9]' -path '*/man/*' -exec gzip -9n {} +
 
 version=$(sed -n 's/^Version: //p' meson-private/heddle.pc)
@@ -30,7 +30,8 @@ Installed-Size: $(du -sk "$root/usr" | cut -f1)
 Depends: $depends, libcsv-dev, libelf-dev, libjansson-dev, libmsgpack-c-dev | libmsgpack-dev,
  libxxhash-dev, libyaml-dev, libzstd-dev, zlib1g-dev
 Description: GEMM kernels for AMD GPUs, compiled while the program runs
- The shared and static library, its headers and the heddle command.
+ The shared and static library, its headers, the heddle command, and the
+ preload library that puts Heddle under unmodified programs.
 END
 dpkg-deb --root-owner-group -Zgzip -z3 --build "$root" "heddle_${version}_$architecture.deb" >&2
 realpath "heddle_${version}_$architecture.deb"

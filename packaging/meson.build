@@ -10,6 +10,18 @@ shared = shared_library('heddle', merged, dependencies: needs, link_language: 'c
   install: true)
 static = static_library('heddle', merged, dependencies: needs, link_language: 'c', install: true)
 
+# It is loaded into every process of a program, so it links only the C library.
+soname = 'libheddle.so.' + meson.project_version().split('.')[0]
+if not meson.is_subproject()
+  preload = shared_library('heddle-preload', preload_sources, include_directories: '../include',
+    c_args: strict + ['-DHEDDLE_SONAME="@0@"'.format(soname)] +
+      cc.get_supported_arguments('-fno-sanitize=function'), # it calls vendors' handles `void *`
+    gnu_symbol_visibility: 'hidden',
+    dependencies: [cc.find_library('dl'), cc.find_library('m'), dependency('threads'),
+      dependency('libxxhash').partial_dependency(compile_args: true, includes: true)],
+    install: true)
+endif
+
 install_subdir('../include/heddle', install_dir: get_option('includedir'))
 import('pkgconfig').generate(shared, libraries_private: needs,
   description: 'GEMM kernels for AMD and NVIDIA GPUs, compiled while the program runs')

@@ -14,6 +14,7 @@ test_needs = [] # targets that tests run or load
 if not get_option('llvm')
   subdir('gemm')
   subdir('runtime/builder')
+  subdir('bindings/preload')
   subdir('bench')
   suites = {}
   slow_suites = {}
@@ -29,6 +30,7 @@ else
   subdir('emulator')
   subdir('runtime')
   subdir('cli')
+  subdir('bindings/preload')
   subdir('released')
   subdir('bench')
   test('ci-summary', find_program('ci_summary_test.py'), suite: 'unit')

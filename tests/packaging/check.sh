@@ -22,6 +22,12 @@ has_the_command_and_its_manual() {
     zgrep -q '^\.TH' root/usr/share/man/man1/heddle.1.gz
 }
 
+# Every process of the program gets the preload library, which so must bring no other.
+serves_an_unmodified_program() {
+    LD_LIBRARY_PATH='' "$checkout/tests/packaging/check_exec.sh" root/usr/bin/heddle
+    if ldd "$libdir/libheddle-preload.so" | grep '=>' | grep -Ev 'lib(c|m|dl|pthread)\.so'; then false; fi
+}
+
 has_a_soname() {
     [[ $(readelf --dynamic "$libdir/libheddle.so") == *'soname: [libheddle.so.0]'* ]]
 }
@@ -81,9 +87,9 @@ END
     [[ $fallbacks != *libyaml || $(LD_LIBRARY_PATH='' ldd parent/build/user) != *libyaml* ]]
 }
 
-for check in has_the_command_and_its_manual has_a_soname exports_just_what_the_headers_declare \
-    headers_stand_alone runs_from_c runs_from_cxx runs_beside_another_llvm \
-    runs_linked_statically_beside_another_llvm runs_as_a_subproject; do
+for check in has_the_command_and_its_manual serves_an_unmodified_program has_a_soname \
+    exports_just_what_the_headers_declare headers_stand_alone runs_from_c runs_from_cxx \
+    runs_beside_another_llvm runs_linked_statically_beside_another_llvm runs_as_a_subproject; do
     echo "The package: ${check//_/ }"
     "$check"
 done

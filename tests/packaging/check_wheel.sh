@@ -17,8 +17,11 @@ gives_the_command_and_the_module() {
 echo "The wheel: gives the command and the module"
 gives_the_command_and_the_module from-wheel "$wheel"
 
+echo "The wheel: serves an unmodified program"
+PYTHONPATH=from-wheel XDG_CACHE_HOME=$work/cache "$checkout/tests/packaging/check_exec.sh" from-wheel/bin/heddle
+
 echo "The wheel: needs only the libraries that every Linux has"
-ldd from-wheel/heddle/{_native.abi3.so,heddle} >libraries
+ldd from-wheel/heddle/{_native.abi3.so,heddle,libheddle*} >libraries
 if grep '=>' libraries | grep -Ev "from-wheel/|lib(c|m|dl|pthread|z|gcc_s)\.so"; then false; fi
 
 echo "The wheel: exports only its entry point"

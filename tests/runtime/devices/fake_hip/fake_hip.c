@@ -1,20 +1,16 @@
 #include "tests/runtime/devices/fake_hip/fake_hip.h"
 
-#include "runtime/devices/hip_library.h"
 #include "support/integers.h"
 #include "tests/runtime/devices/fake_hip/loader_rules.h"
+#include "tests/runtime/devices/fake_hip/program_calls.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define DECLARE(result, name, parameters) HEDDLE_API result name parameters;
-#define DECLARE_SHARED(ours, hip, cuda, parameters) DECLARE(GpuError, hip, parameters)
-HIP_FUNCTIONS(DECLARE)
-GPU_FUNCTIONS(DECLARE_SHARED)
-
 enum { INVALID_VALUE = 1, NO_DEVICE = 100, NOT_FOUND = 500, LAUNCH_FAILURE = 719 };
+enum { PAGE_BYTES = 4096 };
 enum { GPU_COUNT = 2, MAX_STREAMS = GPU_COUNT + 32, MAX_PENDING = 64, MAX_KERNARG_BYTES = 1024 };
 
 struct gpu_function {
@@ -48,7 +44,6 @@ struct gpu_event {
     long launches_before;
 };
 
-HEDDLE_API extern FakeHip fake_hip;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gpu_stream streams[MAX_STREAMS]; /* first each GPU's default stream */
 static int stream_count = GPU_COUNT, captures_under_way;
@@ -242,7 +237,8 @@ GpuError hipGetDevicePropertiesR0600(struct hipDeviceProp_tR0600 *out, int gpu) 
     BEGIN_CALL();
     RULE(gpu >= 0 && gpu < fake_hip.gpu_count, "the GPU exists");
     HipProperties properties = {.name = "Fake GPU on the emulator", .cu_count = 256 >> gpu};
-    snprintf(properties.arch, sizeof properties.arch, "%s", fake_hip.arch);
+    snprintf(properties.arch, sizeof properties.arch, "%s",
+             getenv("FAKE_HIP_ARCH") ?: fake_hip.arch);
     memcpy(out, &properties, sizeof properties);
     return GPU_OK;
 }
@@ -270,6 +266,20 @@ GpuError hipMemcpy(void *to, const void *from, size_t bytes, unsigned direction)
          "the device's side lies within one allocation");
     GpuError result = wait_for(resolve(NULL));
     memcpy(to, from, bytes);
+    return result;
+}
+
+HEDDLE_API GpuError hipMemsetD8Async(void *to, uint8_t value, size_t bytes, GpuStream stream) {
+    BEGIN_CALL();
+    RULE(heddle_emu_contains(memory, to, bytes), "the bytes lie within one allocation");
+    GpuError result = wait_for(resolve(stream));
+    /* Pages that are zero and untouched stay free. */
+    for (size_t i = 0; i < bytes; i += PAGE_BYTES) {
+        char *page = (char *)to + i;
+        size_t count = MIN(bytes - i, PAGE_BYTES);
+        if (*page != (char)value || memcmp(page, page + 1, count - 1) != 0)
+            memset(page, value, count);
+    }
     return result;
 }
 

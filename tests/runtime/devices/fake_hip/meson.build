@@ -1,4 +1,4 @@
-fake_hip_sources = files('fake_hip.c', 'loader_rules.c')
+fake_hip_sources = files('fake_hip.c', 'loader_rules.c', 'sample_calls.c')
 fake_hip_options = {
   'dependencies': [heddle_dep, dependency('msgpack-c', 'msgpack'), dependency('threads')],
   'include_directories': includes,
