@@ -2,8 +2,9 @@
 #include "cli/exec/child.h"
 #include "cli/exec/record.h"
 #include "cli/exec/summary.h"
+#include "cli/request.h"
 #include "cli/subcommands.h"
-#include "selection/library.h"
+#include "selection/selector.h"
 #include "support/integers.h"
 
 #include <errno.h>
@@ -64,19 +65,28 @@ static HeddleStatus add_preload(void) {
     return fail(HEDDLE_IO_ERROR, "cannot find %s, which is installed with this command", path);
 }
 
-/* Damaged logic is better refused now than after the program has started. */
-static HeddleStatus check_logic(const char *path) {
-    Library library = {0};
-    HeddleStatus status = library_read(&library, path, &note_reporter);
-    library_free(&library);
+/* A damaged file is better refused now than after the program has started. Which overrides apply
+ * depends on a GPU that is not known yet, so nothing is said of those. */
+static HeddleStatus check_files(const Settings *settings) {
+    Request defaults = request_defaults();
+    Machine machine;
+    TRY(request_machine(&defaults, &machine));
+    Gpu gpu = gpu_of(&machine);
+    KernelSelector *selector = selector_create();
+    if (!selector)
+        return fail(HEDDLE_NO_MEMORY, "no memory for logic and overrides");
+    HeddleStatus status = HEDDLE_OK;
+    for (const char *const *path = settings->logic_paths.at; *path && !status; path++)
+        status = selector_load_logic(selector, *path, &note_reporter);
+    for (const char *const *path = settings->override_paths.at; *path && !status; path++)
+        status = selector_load_overrides(selector, &gpu, *path, NULL);
+    selector_destroy(selector);
     return status;
 }
 
 static HeddleStatus set_environment(const Settings *settings) {
-    for (const char *const *path = settings->logic_paths.at; *path; path++) {
-        TRY(check_logic(*path));
+    for (const char *const *path = settings->logic_paths.at; *path; path++)
         TRY(append_path(LOGIC_VARIABLE, *path, ":"));
-    }
     for (const char *const *path = settings->override_paths.at; *path; path++)
         TRY(append_path(OVERRIDE_VARIABLE, *path, ":"));
     if (settings->serve_slower && setenv(SERVE_SLOWER_VARIABLE, "1", true) != 0)
@@ -151,6 +161,7 @@ HeddleStatus exec_command(Command *command) {
         return fail(HEDDLE_INVALID, "usage: heddle exec %s", command->usage);
 
     Ledger *ledger;
+    TRY(check_files(&settings));
     TRY(set_environment(&settings));
     TRY(create_ledger(&ledger));
     ledger->verify = settings.verify;

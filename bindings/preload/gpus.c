@@ -60,7 +60,7 @@ Gpu *current_gpu(Vendor vendor, const char **failure) {
                    : NULL;
     if (gpu && !gpu->is_opened)
         open_gpu(gpu, vendor, driver);
-    *failure = gpu ? gpu->failure : "the calling thread has none";
+    *failure = gpu ? gpu->failure : "the calling thread has no current GPU";
     return **failure ? NULL : gpu;
 }
 

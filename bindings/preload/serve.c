@@ -84,7 +84,7 @@ static Outcome try_to_serve(Call *call) {
     const char *failure;
     Gpu *gpu = current_gpu(call->vendor, &failure);
     if (!gpu)
-        return (Outcome){.reason = "no GPU for Heddle", .detail = failure, .is_runnable = true};
+        return (Outcome){.reason = "Heddle cannot start", .detail = failure, .is_runnable = true};
 
     if (!call->operands.workspace)
         call->gemm.workspace_bytes = SPARE_WORKSPACE_BYTES;

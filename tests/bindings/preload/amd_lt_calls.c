@@ -50,6 +50,7 @@ static void *make_descriptor(const Job *job, const Method *method) {
     }
     SET(DESC_SCALE_A, void *, job->scale_a);
     SET(DESC_SCALE_B, void *, job->scale_b);
+    SET(DESC_SCALE_C, void *, job->scale_c);
     SET(DESC_SCALE_D, void *, job->scale_d);
     SET(DESC_SCALE_MODE_A, int32_t, scale_mode_numbers[job->scale]);
     SET(DESC_SCALE_MODE_B, int32_t, scale_mode_numbers[job->scale]);

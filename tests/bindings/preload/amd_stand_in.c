@@ -139,7 +139,7 @@ static void read_epilogue(const int64_t *values, Job *job) {
         job->bias_type =
             job->d.type == HEDDLE_F32 || job->d.type == HEDDLE_BF16 ? HEDDLE_BF16 : HEDDLE_F16;
     job->scale_a = (void *)values[DESC_SCALE_A], job->scale_b = (void *)values[DESC_SCALE_B];
-    job->scale_d = (void *)values[DESC_SCALE_D];
+    job->scale_c = (void *)values[DESC_SCALE_C], job->scale_d = (void *)values[DESC_SCALE_D];
 }
 
 int hipblasLtMatmul(void *handle, void *descriptor, const void *alpha, void *a, void *layout_a,

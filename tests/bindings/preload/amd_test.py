@@ -28,6 +28,7 @@ class Served(WithClient):
                 "alpha_vector=1 beta=1",
                 "type=f8 b_type=bf8 d_type=f32 scale=scalar default_bias=bf16",
                 "type=f8 d_type=f8 scale=vector scale_d=1 default_bias=f16",
+                "type=bf8 scale=scalar scaled=b scale_c=1 beta=2",
                 "type=f4 b_type=f6 d_type=bf16 scale=block k=128",
                 "attribute=100 bytes=4 value=14",  # A is multiplied as the bf16 that it is
                 "attribute=2 bytes=2 value=2",  # the library refuses it, so there is no ReLU

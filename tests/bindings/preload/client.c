@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_THREADS = 8, MAX_BUFFERS = 12 };
+enum { MAX_THREADS = 8, MAX_BUFFERS = 16 };
 
 /* ---- Arguments, which are words of the form NAME=VALUE ---- */
 
@@ -59,14 +59,14 @@ static size_t bytes_of(HeddleType element, int64_t count) {
     return ceil_div(count * type_bits(element), 8);
 }
 
-/* Small whole numbers, and powers of two for scales, so that every sum is exact. */
+/* Small whole numbers, and powers of two other than 1 for scales, so that every sum is exact. */
 static void fill(Case *test, void **host, void **device, HeddleType element, int64_t count,
                  bool is_scale) {
     size_t bytes = bytes_of(element, count), offset = bytes_of(element, (int)number("offset", 0));
     char *values = *host = calloc(1, bytes + 1), *memory = vendor_allocate(offset + bytes + 1);
     for (int64_t i = 0; i < count; i++) {
         int drawn = (rand_r(&test->seed) % 5) - 2;
-        element_set(element, values, i, is_scale ? ldexp(1, drawn / 2) : drawn);
+        element_set(element, values, i, is_scale ? ldexp(1, drawn ?: 1) : drawn);
     }
     *device = memory + offset;
     vendor_upload(*device, values, bytes);
@@ -134,13 +134,15 @@ static void fill_operands(Case *test) {
         FILL(bias, job->bias_type, m, false);
     if (number("alpha_vector", 0) != 0)
         FILL(alpha_vector, HEDDLE_F32, m, true);
+    if (number("scale_c", 0) != 0)
+        FILL(scale_c, HEDDLE_F32, 1, true);
     if (number("scale_d", 0) != 0)
         FILL(scale_d, HEDDLE_F32, 1, true);
-    if (job->scale) {
-        bool has_blocks = job->scale == HEDDLE_SCALE_BLOCK;
+    bool has_blocks = job->scale == HEDDLE_SCALE_BLOCK;
+    if (job->scale && strchr(word("scaled", "ab"), 'a'))
         FILL(scale_a, has_blocks ? HEDDLE_E8M0 : HEDDLE_F32, has_blocks ? m * k / 32 : m, true);
+    if (job->scale && strchr(word("scaled", "ab"), 'b'))
         FILL(scale_b, has_blocks ? HEDDLE_E8M0 : HEDDLE_F32, has_blocks ? n * k / 32 : n, true);
-    }
 }
 
 static void set_up(Case *test, void *stream) {

@@ -64,6 +64,7 @@ class Endings(WithClient):
         cases: list[tuple[list[str | Path], str]] = [
             ([], "put -- before the program"),
             (["--logic", damaged, "--"], "damaged.yaml"),
+            (["--override", damaged, "--"], "damaged.yaml"),
             (["--override", self.folder / "absent.csv", "--"], "absent.csv"),
             (["--record", self.folder / "absent/log", "--"], "cannot write"),
         ]

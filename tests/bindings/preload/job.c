@@ -37,7 +37,8 @@ static double activate(const Job *job, double x) {
 static double finish(const Job *job, double sum, int64_t row, int64_t column, int64_t in_batch) {
     double x = sum * (job->alpha_vector ? ((const float *)job->alpha_vector)[row] : job->alpha);
     if (job->beta != 0)
-        x += job->beta * element(&job->c, row, column, in_batch);
+        x += job->beta * element(&job->c, row, column, in_batch) *
+             (job->scale_c ? *(const float *)job->scale_c : 1);
     if (job->bias)
         x += element_get(job->bias_type, job->bias, row);
     return activate(job, x) * (job->scale_d ? *(const float *)job->scale_d : 1);

@@ -21,8 +21,8 @@ typedef struct {
     HeddleType compute_type, bias_type;
     HeddleActivation activation;
     float clamp[2];
-    HeddleScale scale; /* of both A and B */
-    void *bias, *alpha_vector, *scale_a, *scale_b, *scale_d;
+    HeddleScale scale; /* of A and B, where they have one */
+    void *bias, *alpha_vector, *scale_a, *scale_b, *scale_c, *scale_d;
 } Job;
 
 int64_t job_index(const JobMatrix *matrix, int64_t row, int64_t column, int64_t in_batch);

@@ -54,6 +54,7 @@ static void fill_descriptor(cublasLtMatmulDesc_t descriptor, const Job *job, con
         SET(BIAS_DATA_TYPE, int32_t, data_type(job->bias_type));
     SET(A_SCALE_POINTER, void *, job->scale_a);
     SET(B_SCALE_POINTER, void *, job->scale_b);
+    SET(C_SCALE_POINTER, void *, job->scale_c);
     SET(D_SCALE_POINTER, void *, job->scale_d);
     if (job->scale == HEDDLE_SCALE_VECTOR) {
         SET(A_SCALE_MODE, int32_t, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F);

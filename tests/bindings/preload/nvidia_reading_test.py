@@ -39,6 +39,7 @@ class WithoutAGpu(WithClient):
                 f"{types('f8')} c_type: f16_r scaleA: 2 scaleB: 2 scaleD: 1 "
                 "fast-accumulation: true bias_vector: true bias_type: f16_r"
             ),
+            "type=f8 scale=scalar scaled=b scale_c=1": f"{types('f8')} scaleB: 1 scaleC: 1",
             "routine=ex workspace=4096 beta=1": "workspace: 4096 beta: 1 c_equal_d: true",
             "routine=ex type=f16 compute=f16 alpha=0.5": f"{types('f16')} alpha: 0.5",
             "routine=strided_ex batch=3": f"batch_count: 3 {strides}",
