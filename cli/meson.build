@@ -5,7 +5,7 @@ cli_libraries = [core_dep, dependency('jansson')]
 cli_frame = static_library('heddle-cli', checker,
   files('command.c', 'epilogue_option.c', 'kernel_options.c', 'open_context.c', 'option_values.c',
     'options.c', 'problem_options.c', 'progress.c',
-    'rotation.c', 'workload.c', 'session.c',
+    'layer.c', 'rotation.c', 'workload.c', 'session.c',
     'logs/aiter_tables.c', 'logs/bench_commands.c', 'logs/entry.c', 'logs/log.c',
     'logs/override_rows.c', 'logs/profile_entries.c', 'logs/reader.c', 'logs/tunable_op.c'),
   c_args: strict, dependencies: cli_libraries)
@@ -13,6 +13,7 @@ cli_dep = declare_dependency(link_with: cli_frame, dependencies: cli_libraries)
 
 subcommands = files(
   'run.c',
+  'moe.c',
   'compile.c',
   'logic.c',
   'select.c',

@@ -6,6 +6,7 @@
 /* clang-format off */
 #define SUBCOMMANDS(X) /* name, usage, summary */ \
     X(run, "PROBLEM KERNEL [--in NAME=FILE]... [--out FILE]", "Run a GEMM and check it against a reference") \
+    X(moe, "PROBLEM --groups E [--top-k N] [--time]", "Run and check a whole layer of experts, or time it") \
     X(compile, "PROBLEM KERNEL [--emit FORM] [-o FILE]", "Write a GEMM's code object, assembly or graph") \
     X(select, "PROBLEM KERNEL", "Say which kernel would run, and why") \
     X(bench, "PROBLEM|--log FILE KERNEL", "Time GEMMs on a GPU, or model them without one") \

@@ -9,7 +9,9 @@ typedef enum {
     PART_WHOLE,   /* multiplies whole tiles, and finishes them */
     PART_PARTIAL, /* multiplies some K steps of tiles, and leaves the sums in the workspace */
     PART_REDUCE,  /* adds those sums in a fixed order, and finishes the tiles */
-    PART_REPACK   /* copies A or B into aligned rows of the workspace */
+    PART_REPACK,  /* copies A or B into aligned rows of the workspace */
+    PART_SORT,    /* puts a layer's tokens in the order of their experts */
+    PART_COMBINE  /* adds up what each token's experts gave */
 } GemmPart;
 
 /* Which workgroup takes which tiles. All but the first number tiles in bands. */
@@ -63,6 +65,7 @@ typedef struct {
     uint8_t caches; /* L2 caches that workgroups are dealt to, unless tiles follow the grid */
     uint8_t grouping, groups_along_k;
     uint8_t groups_log2; /* of the most that there can be, by ends or counts */
+    uint8_t top_k;       /* of a layer that is sorted or combined */
     uint8_t persists;    /* under TILES_GROUPED, a workgroup may take several tiles */
     /* With a gate, the tile and m count D's rows, and each has a sum in both halves of A. */
     uint8_t gate, gate_has_limit, gates_interleave;

@@ -21,8 +21,7 @@ static ExprId from_lower_lane(Gemm *gemm, ExprId value, int distance, ExprId oth
                        from_lane(gemm, value, lower));
 }
 
-/* Combines a number that is not negative with those of the lower lanes. */
-static ExprId scan(Gemm *gemm, const char *name, ExprOp op, ExprId value, int lanes) {
+ExprId gemm_scan(Gemm *gemm, const char *name, ExprOp op, ExprId value, int lanes) {
     value = gemm_named(gemm, name, value);
     for (int distance = 1; distance < lanes; distance *= 2) {
         ExprId lower = from_lower_lane(gemm, value, distance, expr_int(gemm->pool, 0));
@@ -58,7 +57,7 @@ static void scan_ends(Gemm *gemm, GroupTable *table, ExprId before) {
     ExprId end = before;
     for (int i = 0; i < table->groups_each; i++)
         end = expr_binary(gemm->pool, EXPR_MAX, end, entry(gemm, table, i));
-    table->end[1] = scan(gemm, "end_so_far", EXPR_MAX, end, table->lanes);
+    table->end[1] = gemm_scan(gemm, "end_so_far", EXPR_MAX, end, table->lanes);
     table->end[0] = gemm_named(gemm, "end_before", from_lower_lane(gemm, table->end[1], 1, before));
 }
 
@@ -74,9 +73,9 @@ static void scan_columns(Gemm *gemm, GroupTable *table, ExprId before) {
         }
         columns = expr_add(pool, columns, expr_ceil_over(pool, size, table->tile_width));
     }
-    table->columns[1] =
-        gemm_named(gemm, "columns_so_far",
-                   expr_add(pool, before, scan(gemm, "columns", EXPR_ADD, columns, table->lanes)));
+    table->columns[1] = gemm_named(
+        gemm, "columns_so_far",
+        expr_add(pool, before, gemm_scan(gemm, "columns", EXPR_ADD, columns, table->lanes)));
     table->columns[0] =
         gemm_named(gemm, "columns_before", from_lower_lane(gemm, table->columns[1], 1, before));
 }

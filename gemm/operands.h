@@ -87,3 +87,7 @@ bool note_odd_pointers(const Problem *problem, const HeddleOperands *operands, H
  * `workspace_bytes` is what the launches use. */
 HeddleStatus operands_check(const Problem *problem, const HeddleOperands *operands,
                             uint64_t workspace_bytes);
+
+/* Refuses a workspace that shares a byte with an operand whose pointer is set. */
+HeddleStatus operands_check_apart(const Problem *problem, const HeddleOperands *operands,
+                                  const void *workspace, uint64_t bytes);

@@ -51,6 +51,10 @@ ExprId group_table_columns(Gemm *gemm, const GroupTable *table);
 Group group_of_column(Gemm *gemm, const GroupTable *table, ExprId column);
 Group group_of_number(Gemm *gemm, const GroupTable *table, ExprId number);
 
+/* Combines a number that is not negative with those of the lower lanes, by EXPR_ADD or EXPR_MAX.
+ * Only the first `lanes` get a meaningful result. */
+ExprId gemm_scan(Gemm *gemm, const char *name, ExprOp op, ExprId value, int lanes);
+
 /* An index in the coordinate graph, so that dumps and later expressions stay small. */
 static inline ExprId gemm_named(Gemm *gemm, const char *name, ExprId index) {
     return index_of(gemm->graph, coordinates_split(&gemm->graph->coordinates, name, index));
@@ -80,6 +84,8 @@ Sums gemm_add_partial_sums(Gemm *gemm);
 /* Applies the epilogue, and stores D. */
 void gemm_finish(Gemm *gemm, Sums sums);
 void gemm_repack(Gemm *gemm);
+void gemm_sort(Gemm *gemm);
+void gemm_combine(Gemm *gemm);
 
 /* Leaves the first half at hand. */
 #define EACH_HALF(gemm)                                                                       \

@@ -1,4 +1,5 @@
 /* Whether a launch's pointers suit its problem. */
+#include "gemm/arguments.h"
 #include "gemm/operands.h"
 #include "gemm/overlap.h"
 #include "support/integers.h"
@@ -95,14 +96,25 @@ static HeddleStatus check_written(const Problem *problem, const Region *regions,
     return HEDDLE_OK;
 }
 
+HeddleStatus operands_check_apart(const Problem *problem, const HeddleOperands *operands,
+                                  const void *workspace, uint64_t bytes) {
+    Region whole = {(uintptr_t)workspace, (int64_t)MIN(bytes, MAX_BYTES), .columns = 1, .batch = 1};
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        const void *pointer = gemm_operand_get(operands, operand);
+        if (!problem->operands[operand].type || !pointer)
+            continue;
+        Region region = region_of(&problem->operands[operand], pointer);
+        TRY(check_apart("the workspace", &whole, operand, &region));
+    }
+    return HEDDLE_OK;
+}
+
 HeddleStatus operands_check(const Problem *problem, const HeddleOperands *operands,
                             uint64_t workspace_bytes) {
     if (!problem->operands[GEMM_D].type)
         return HEDDLE_OK;
     if (workspace_bytes)
         TRY(check_pointer("workspace", operands->workspace, FULL_ALIGNMENT));
-    Region workspace = {(uintptr_t)operands->workspace, (int64_t)workspace_bytes, .columns = 1,
-                        .batch = 1};
     Region regions[GEMM_OPERAND_COUNT];
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const void *pointer = gemm_operand_get(operands, operand);
@@ -114,9 +126,9 @@ HeddleStatus operands_check(const Problem *problem, const HeddleOperands *operan
         TRY(check_pointer(gemm_operand_name(operand), pointer,
                           operand_alignment(problem, operand)));
         regions[operand] = region_of(&problem->operands[operand], pointer);
-        if (workspace_bytes)
-            TRY(check_apart("the workspace", &workspace, operand, &regions[operand]));
     }
+    if (workspace_bytes)
+        TRY(operands_check_apart(problem, operands, operands->workspace, workspace_bytes));
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         if (operand_rows[operand].direction == OPERAND_WRITTEN && problem->operands[operand].type)
             TRY(check_written(problem, regions, operand));

@@ -15,6 +15,8 @@ static void work_on_tile(Gemm *gemm) {
     case PART_PARTIAL: gemm_store_partial_sums(gemm, sums); break;
     case PART_REDUCE: gemm_finish(gemm, gemm_add_partial_sums(gemm)); break;
     case PART_REPACK: gemm_repack(gemm); break;
+    case PART_SORT: gemm_sort(gemm); break;
+    case PART_COMBINE: gemm_combine(gemm); break;
     }
 }
 
@@ -22,11 +24,13 @@ static const char *kernel_name(Graph *graph, const GemmClass *kernel) {
     const OperandClass *operands = kernel->operands;
     const char *result =
         kernel->part == PART_PARTIAL ? "partial" : type_name(operands[GEMM_D].type);
-    if (kernel->part == PART_REPACK)
-        return arena_printf(&graph->arena, "heddle_repack_%s", result);
+    static const char *const without_product[] = {[PART_WHOLE] = "finish",
+                                                  [PART_REDUCE] = "reduce",
+                                                  [PART_REPACK] = "repack",
+                                                  [PART_SORT] = "sort",
+                                                  [PART_COMBINE] = "combine"};
     if (!operands[GEMM_A].type)
-        return arena_printf(&graph->arena, "heddle_%s_%s",
-                            kernel->part == PART_REDUCE ? "reduce" : "finish", result);
+        return arena_printf(&graph->arena, "heddle_%s_%s", without_product[kernel->part], result);
     return arena_printf(&graph->arena, "heddle_%s_%s_%s_%c%c_%dx%dx%d",
                         type_name(operands[GEMM_A].type), type_name(operands[GEMM_B].type), result,
                         operands[GEMM_A].inner ? 't' : 'n', operands[GEMM_B].inner ? 'n' : 't',

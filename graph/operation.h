@@ -106,8 +106,13 @@ typedef struct {
     int element; /* the index that the element dimension has in it */
 } Assign;
 
-/* ACROSS_K goes along no axis: it combines the copies of the waves that share K. */
-typedef enum { ACROSS_WORKGROUP, ACROSS_WAVE, WITHIN_LANE, ACROSS_K } ReduceScope;
+typedef enum {
+    ACROSS_WORKGROUP,
+    ACROSS_WAVE,
+    WITHIN_LANE,
+    ACROSS_K,     /* along no axis: it combines the copies of the waves that share K */
+    EARLIER_WAVES /* each wave gets the sum of those before it along the axis */
+} ReduceScope;
 
 /* Combines the formula's values along an axis, in a fixed order. */
 typedef struct {

@@ -1,18 +1,19 @@
 /* Preparing and launching GEMMs. */
+#include "runtime/launch.h"
+
 #include "gemm/operands.h"
-#include "runtime/context.h"
 #include "support/float_environment.h"
 #include "support/sized.h"
 
 #include <stdlib.h>
 
-static void release_code(HeddleKernel *kernel) {
+void release_code(HeddleKernel *kernel) {
     for (size_t i = 0; i < MAX_LAUNCHES; i++)
         kernels_release(kernel->code[i]);
 }
 
-/* Gets the code for the kernel's selection: all of it, or none. */
-static HeddleStatus acquire_code(HeddleContext *context, bool may_compile, HeddleKernel *kernel) {
+HeddleStatus acquire_code(HeddleContext *context, HeddleKernel *kernel) {
+    bool may_compile = !context->compiling_off;
     const Plan *plan = &kernel->selection.plan;
     HeddleStatus status = HEDDLE_OK;
     kernel->device = context->device;
@@ -41,7 +42,7 @@ HeddleStatus heddle_prepare_scheduled(HeddleContext *context, const HeddleGemm *
                                                                    schedule_path, &made->selection)
                                         : context_select(context, gemm, config, &made->selection);
     if (status == HEDDLE_OK)
-        status = acquire_code(context, !context->compiling_off, made);
+        status = acquire_code(context, made);
     if (status == HEDDLE_OK)
         *kernel = made;
     else
@@ -87,8 +88,7 @@ static HeddleStatus enqueue_slice(const HeddleKernel *kernel, const GemmCall *ca
     return HEDDLE_OK;
 }
 
-/* The operands have been checked. */
-static HeddleStatus enqueue(const HeddleKernel *kernel, double alpha, double beta,
+HeddleStatus enqueue_kernel(const HeddleKernel *kernel, double alpha, double beta,
                             const HeddleOperands *operands, void *stream) {
     const Problem *problem = &kernel->selection.problem;
     const Plan *plan = &kernel->selection.plan;
@@ -115,7 +115,7 @@ static HeddleStatus enqueue(const HeddleKernel *kernel, double alpha, double bet
     return HEDDLE_OK;
 }
 
-static HeddleStatus read_operands(const HeddleOperands *given, HeddleOperands *operands) {
+HeddleStatus read_operands(const HeddleOperands *given, HeddleOperands *operands) {
     return SIZED_READ(HeddleOperands, workspace, operands, given);
 }
 
@@ -124,7 +124,7 @@ static HeddleStatus check_and_enqueue(const HeddleKernel *kernel, double alpha, 
     HeddleOperands operands;
     TRY(read_operands(given, &operands));
     TRY(operands_check(&kernel->selection.problem, &operands, heddle_workspace_bytes(kernel)));
-    return enqueue(kernel, alpha, beta, &operands, stream);
+    return enqueue_kernel(kernel, alpha, beta, &operands, stream);
 }
 
 HeddleStatus heddle_launch(const HeddleKernel *kernel, const HeddleOperands *operands,
@@ -150,8 +150,8 @@ HeddleStatus heddle_launch_scaled(const HeddleKernel *kernel, double alpha, doub
     return check_and_enqueue(kernel, alpha, beta, operands, stream);
 }
 
-static HeddleStatus select_for(HeddleContext *context, const HeddleGemm *gemm,
-                               const HeddleOperands *operands, Selection *selection) {
+HeddleStatus select_for_operands(HeddleContext *context, const HeddleGemm *gemm,
+                                 const HeddleOperands *operands, Selection *selection) {
     HeddleGemm request;
     TRY(gemm_read(gemm, &request));
     if (!operands->workspace)
@@ -172,10 +172,10 @@ HeddleStatus heddle_gemm(HeddleContext *context, const HeddleGemm *gemm,
     HeddleOperands pointers;
     HeddleKernel kernel;
     TRY(read_operands(operands, &pointers));
-    TRY(select_for(context, gemm, &pointers, &kernel.selection));
-    TRY(acquire_code(context, !context->compiling_off, &kernel));
+    TRY(select_for_operands(context, gemm, &pointers, &kernel.selection));
+    TRY(acquire_code(context, &kernel));
     const HeddleGemm *checked = &kernel.selection.problem.gemm;
-    HeddleStatus status = enqueue(&kernel, checked->alpha, checked->beta, &pointers, stream);
+    HeddleStatus status = enqueue_kernel(&kernel, checked->alpha, checked->beta, &pointers, stream);
     release_code(&kernel);
     return status;
 }

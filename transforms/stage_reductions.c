@@ -39,6 +39,12 @@ static Access access_part(Graph *graph, ValueId value, Reduce reduce, ExprId row
                     .bytes = width * bytes};
 }
 
+static void add_zeroing(Rewrite *body, ValueId value) {
+    Graph *graph = body->graph;
+    ExprId zero = expr_zero(&graph->exprs, scalar_type_of(value_at(graph, value)->type));
+    rewrite_add(body, OP_ASSIGN, &(Operation){.result.value = value, .assign.formula = zero});
+}
+
 /* `stores` is none, or the lanes that leave their wave's part. */
 static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, DimId wave, ExprId stores) {
     Graph *graph = body->graph;
@@ -59,27 +65,33 @@ static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, DimId wa
     rewrite_add(body, OP_STORE_LDS, &store);
 
     ScalarType type = scalar_type_of(value.type);
-    ExprId combined =
-        expr_binary(pool, reduce.combine, expr_operand(pool, type, 0), expr_operand(pool, type, 1));
-    for (int i = 0; i < waves; i++) {
-        ValueId part = i ? graph_add_value(graph, value) : result;
+    bool takes_all = reduce.scope != EARLIER_WAVES;
+    ExprId so_far = expr_operand(pool, type, 0);
+    ExprId combined = expr_binary(pool, reduce.combine, so_far, expr_operand(pool, type, 1));
+    if (!takes_all)
+        add_zeroing(body, result);
+    for (int i = 0; i < waves - !takes_all; i++) {
+        ValueId part = i || !takes_all ? graph_add_value(graph, value) : result;
+        ExprId is_earlier = expr_less(pool, expr_int(pool, i), index_of(graph, wave));
         rewrite_add(body, OP_LOAD_LDS,
                     &(Operation){.result.value = part,
                                  .buffer = parts,
                                  .access = access_part(graph, part, reduce, expr_int(pool, i))});
-        if (i)
+        if (part.index != result.index)
             rewrite_add(body, OP_ASSIGN,
                         &(Operation){.result.value = result,
                                      .operands = {{result}, {part}},
-                                     .assign.formula = combined});
+                                     .assign.formula = takes_all ? combined
+                                                                 : expr_select(pool, is_earlier,
+                                                                               combined, so_far)});
     }
 }
 
 static void stage_along_axis(Rewrite *body, NodeId node) {
     Graph *graph = body->graph;
     ExprPool *pool = &graph->exprs;
-    operation_at(graph, node)->reduce.scope = ACROSS_WAVE;
     Reduce reduce = operation_at(graph, node)->reduce;
+    operation_at(graph, node)->reduce.scope = ACROSS_WAVE;
     ValueId result = operation_at(graph, node)->result.value;
     const int *size = value_at(graph, result)->size;
     Spread spread = layout_of(graph, result)->spread[reduce.axis];
@@ -88,8 +100,11 @@ static void stage_along_axis(Rewrite *body, NodeId node) {
                    "%d lanes share a %dx%d tile too irregularly to reduce it; make the number "
                    "of waves a power of two",
                    graph_threads(graph), size[0], size[1]);
-    if (dim_at(&graph->coordinates, spread.wave)->size <= 1)
+    if (dim_at(&graph->coordinates, spread.wave)->size <= 1) {
+        if (reduce.scope == EARLIER_WAVES)
+            add_zeroing(body, result);
         return;
+    }
     ExprId place =
         expr_binary(pool, EXPR_AND, index_of(graph, graph->lane), expr_int(pool, spread.lane_bits));
     combine_waves(body, result, reduce, spread.wave,
@@ -116,7 +131,7 @@ static void stage_body(Rewrite *body) {
             stage_along_k(body, *node);
         else
             rewrite_keep(body, *node);
-        if (scope == ACROSS_WORKGROUP)
+        if (scope == ACROSS_WORKGROUP || scope == EARLIER_WAVES)
             stage_along_axis(body, *node);
     }
 }

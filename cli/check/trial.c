@@ -121,21 +121,30 @@ static HeddleStatus pronounce(const Verdict *verdict) {
     return HEDDLE_OK;
 }
 
-static HeddleStatus check(Trial *trial, Verdict *verdict, Coverage *coverage) {
-    *verdict = (Verdict){0};
+HeddleStatus trial_fetch(Trial *trial) {
     TRY(heddle_synchronize(trial->context, NULL));
     Image *result = &trial->result;
     Window window;
     for (int64_t i = 0; image_window(result, i, &window); i++)
         TRY(heddle_download(trial->context, result->memory + window.offset,
                             (char *)trial->allocations[GEMM_D] + window.offset, window.bytes));
+    image_copy_elements(&trial->expected_padding, result);
+    return HEDDLE_OK;
+}
 
+HeddleOperands trial_host_operands(const Trial *trial) {
     HeddleOperands host = HEDDLE_OPERANDS_INIT;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         gemm_operand_set(&host, operand, image_elements(&trial->images[operand]));
-    host.d = image_elements(result);
+    host.d = image_elements(&trial->result);
+    return host;
+}
 
-    image_copy_elements(&trial->expected_padding, result);
+static HeddleStatus check(Trial *trial, Verdict *verdict, Coverage *coverage) {
+    *verdict = (Verdict){0};
+    TRY(trial_fetch(trial));
+    const Image *result = &trial->result;
+    HeddleOperands host = trial_host_operands(trial);
     if (host.d && gemm_is_routed(&trial->problem.gemm))
         TRY(routed_keep_unwritten(&trial->problem, &host, &trial->images[GEMM_D],
                                   &trial->expected_padding));

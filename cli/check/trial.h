@@ -50,6 +50,12 @@ void trial_destroy(Trial *trial);
 /* Readies `operands` for a launch, or for many that are only timed. */
 HeddleStatus trial_upload(Trial *trial, uint64_t workspace_bytes);
 
+/* After a launch on the default stream: fetches D into `result`, and its elements into
+ * `expected_padding`. */
+HeddleStatus trial_fetch(Trial *trial);
+/* The inputs' images, and `result`. */
+HeddleOperands trial_host_operands(const Trial *trial);
+
 /* After one launch on the default stream: fetches D into `result` and judges it. A wrong result is
  * HEDDLE_FINDING, with its first fault as the message. */
 HeddleStatus trial_check(Trial *trial, Verdict *verdict);

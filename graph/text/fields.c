@@ -27,7 +27,7 @@ static CHOICES(dim_kind_name, [DIM_DERIVED] = "derived", [DIM_WORKGROUP_X] = "wo
         [DIM_LANE] = "lane", [DIM_ELEMENT] = "element", [DIM_LOOP] = "loop", [DIM_RING] = "ring",
         [DIM_SCALAR] = "scalar")
 static CHOICES(scope_name, [ACROSS_WORKGROUP] = "workgroup", [ACROSS_WAVE] = "wave",
-        [WITHIN_LANE] = "lane", [ACROSS_K] = "k")
+        [WITHIN_LANE] = "lane", [ACROSS_K] = "k", [EARLIER_WAVES] = "earlier_waves")
 
 static const char *element_type_name(unsigned type) {
     return type < TYPE_COUNT ? type_name(type) : NULL;

@@ -267,6 +267,7 @@ static void check_reduce(Checker *checker, const Operation *operation) {
     require(checker,
             type_bits(result->type) >= 32 && !is_uniform[reduce.axis] &&
                 result->uniform_along[reduce.axis] == (reduce.scope != ACROSS_K) &&
+                (reduce.scope != EARLIER_WAVES || reduce.combine == EXPR_ADD) &&
                 result->uniform_along[!reduce.axis] == is_uniform[!reduce.axis],
             "a Reduce gives its formula's type, and makes just its own axis uniform");
 }
@@ -364,7 +365,8 @@ static void check_nesting(Checker *checker, NodeId parent, int depth, unsigned l
             bool needs_all_waves =
                 follows_k || operation->buffer.index || kind == OP_FENCE ||
                 (kind == OP_MULTIPLY && graph->target->matrix_reads_lds) ||
-                (kind == OP_REDUCE && operation->reduce.scope == ACROSS_WORKGROUP);
+                (kind == OP_REDUCE && (operation->reduce.scope == ACROSS_WORKGROUP ||
+                                       operation->reduce.scope == EARLIER_WAVES));
             checker->node = *node;
             require(checker, depth <= MAX_NESTING, "loops and ifs nest at most 16 deep");
             require(checker, kind != OP_READ_SCALAR || (varies & VARIES_BY_ANY_LOOP) == loop,

@@ -1,0 +1,158 @@
+#include "gemm/layer.h"
+
+#include "gemm/experts.h"
+#include "gemm/operands.h"
+#include "support/integers.h"
+#include "support/sized.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { LARGEST_TOP_K = 64 };
+
+static HeddleStatus read_gemm(const HeddleGemm *given, bool is_down, Problem *problem) {
+    const char *name = is_down ? "down" : "up";
+    HeddleGemm gemm;
+    if (!given)
+        return fail(HEDDLE_INVALID, "the layer's %s GEMM is NULL", name);
+    TRY(gemm_read(given, &gemm));
+    if (gemm_is_routed(&gemm) || gemm.routing_weights || gemm.beta != 0 || gemm.trans_b)
+        return fail(HEDDLE_INVALID,
+                    "a layer's %s GEMM can have no groups, indices, routing weights, C or "
+                    "transposed B",
+                    name);
+    *(is_down ? &gemm.ldb : &gemm.ldd) = 0;
+    /* As blocks, its weights and their vectors are one for each expert, and its tokens for all. */
+    gemm.grouping = HEDDLE_GROUP_BLOCKS;
+    if (problem_from_gemm(&gemm, problem) != HEDDLE_OK)
+        return fail(HEDDLE_INVALID, "the layer's %s GEMM: %s", name, heddle_error_message());
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        if (operand != GEMM_B && operand != GEMM_D && (is_down || operand != GEMM_SCALE_B) &&
+            storage_axis_along(&problem->operands[operand], operand, AXIS_N) >= 0)
+            return fail(HEDDLE_UNSUPPORTED, "in a layer's %s GEMM, %s cannot vary by token", name,
+                        gemm_operand_title(operand));
+    return HEDDLE_OK;
+}
+
+static HeddleStatus check_fit(const HeddleMoe *moe) {
+    const HeddleGemm *up = moe->up, *down = moe->down;
+    if (up->n != down->n || up->batch != down->batch || up->batch < 1)
+        return fail(HEDDLE_INVALID,
+                    "both GEMMs of a layer need the same tokens and one or more experts, but n is "
+                    "%" PRId64 " and %" PRId64 ", and the batch %" PRId64 " and %" PRId64,
+                    up->n, down->n, up->batch, down->batch);
+    if (moe->top_k < 1 || moe->top_k > LARGEST_TOP_K || moe->reserved)
+        return fail(HEDDLE_INVALID, "top_k is %d, not from 1 to %d", moe->top_k, LARGEST_TOP_K);
+    if (up->n > MAX_GEMM_SIZE / moe->top_k)
+        return fail(HEDDLE_UNSUPPORTED, "tokens times top_k can be at most %d", MAX_GEMM_SIZE);
+    return HEDDLE_OK;
+}
+
+static HeddleStatus check_handover(const Layer *layer, const HeddleMoe *moe) {
+    const HeddleGemm *up = &layer->up.gemm, *down = &layer->down.gemm;
+    if (moe->down->k != up->m / gemm_halves(up) || down->type_b != up->type_d)
+        return fail(
+            HEDDLE_INVALID,
+            "up gives %" PRId64 " values of %s for a token, but down takes %" PRId64 " of %s",
+            up->m / gemm_halves(up), type_name(up->type_d), moe->down->k, type_name(down->type_b));
+    if (down->type_d != HEDDLE_F32 && type_bits(down->type_d) != 16)
+        return fail(HEDDLE_UNSUPPORTED, "a layer's result is f32, f16 or bf16, not %s",
+                    type_name(down->type_d));
+    return HEDDLE_OK;
+}
+
+/* Unsorted, an expert's weights are read once for each of its slots. */
+static bool sorting_pays(const Layer *layer) {
+    const double bytes_in_sorting_time = 12e6;
+    if (layer->experts > HEDDLE_MAX_GROUPS || layer->tokens < 2)
+        return false;
+    double experts = (double)layer->experts, slots = (double)layer->tokens * layer->top_k;
+    double used = experts * (1 - pow(fmax(1 - layer->top_k / experts, 0), (double)layer->tokens));
+    double bytes = (double)storage_bytes(&layer->up.operands[GEMM_A]) +
+                   (double)storage_bytes(&layer->down.operands[GEMM_A]);
+    return (slots - used) * fmax(bytes / experts, bytes_in_sorting_time / 64) >
+           bytes_in_sorting_time;
+}
+
+static int64_t whole_lines(int64_t elements, HeddleType type) {
+    return round_up(MAX(elements, 1), CACHE_LINE_BYTES * 8 / MAX(type_bits(type), 8));
+}
+
+static void route_gemms(Layer *layer) {
+    HeddleGemm *up = &layer->gemms[0], *down = &layer->gemms[1];
+    for (int i = 0; i < 2; i++) {
+        const Problem *described = i ? &layer->down : &layer->up;
+        HeddleGemm *gemm = &layer->gemms[i];
+        *gemm = described->gemm;
+        gemm->epilogue = described->epilogue.step_count ? &described->epilogue : NULL;
+        gemm->n = layer->tokens * layer->top_k;
+        gemm->grouping = layer->sorts ? HEDDLE_GROUP_ENDS : HEDDLE_GROUP_BLOCKS;
+        gemm->ldd = whole_lines(gemm->m / gemm_halves(gemm), gemm->type_d);
+        gemm->ldc = 0;
+        gemm->alignments.d = FULL_ALIGNMENT;
+    }
+    up->gathered_columns = layer->sorts ? (int32_t)layer->tokens : 0;
+    up->gather_divisor = layer->sorts ? 0 : layer->top_k;
+    down->ldb = up->ldd;
+    down->alignments.b = FULL_ALIGNMENT;
+}
+
+static HeddleStatus lay_out_workspace(Layer *layer) {
+    double slots = (double)layer->gemms[0].n, indices = layer->sorts ? sizeof(int32_t) : 0;
+    const double bytes[] = {
+        [HELD_ENDS] = indices * (double)layer->experts,
+        [HELD_TOKENS] = indices * slots,
+        [HELD_PLACES] = indices * slots,
+        [HELD_HIDDEN] = slots * (double)layer->gemms[0].ldd * type_bits(layer->gemms[0].type_d) / 8,
+        [HELD_RESULTS] =
+            slots * (double)layer->gemms[1].ldd * type_bits(layer->gemms[1].type_d) / 8};
+    for (Held held = 0; held < HELD_REST; held++) {
+        if (bytes[held] > 0x1p50)
+            return fail(HEDDLE_INVALID, "the byte count of the layer's workspace overflows");
+        layer->offsets[held + 1] =
+            layer->offsets[held] + (uint64_t)round_up((int64_t)bytes[held], CACHE_LINE_BYTES);
+    }
+    return HEDDLE_OK;
+}
+
+HeddleStatus layer_from_moe(const HeddleMoe *given, Layer *layer) {
+    HeddleMoe moe;
+    TRY(SIZED_READ(HeddleMoe, reserved, &moe, given));
+    TRY(read_gemm(moe.up, false, &layer->up));
+    TRY(read_gemm(moe.down, true, &layer->down));
+    TRY(check_fit(&moe));
+    TRY(check_handover(layer, &moe));
+    layer->tokens = layer->down.gemm.m ? moe.up->n : 0;
+    layer->experts = moe.up->batch;
+    layer->top_k = moe.top_k;
+    layer->sorts = sorting_pays(layer);
+    layer->offsets[0] = 0;
+    route_gemms(layer);
+    return lay_out_workspace(layer);
+}
+
+HeddleOperands layer_operands(const Layer *layer, LayerStep step, const HeddleMoeOperands *given,
+                              const HeddleOperands gemms[2]) {
+    void *held[HELD_REST + 1];
+    for (Held i = 0; i <= HELD_REST; i++)
+        held[i] = i < HELD_HIDDEN && !layer->sorts
+                      ? NULL
+                      : (void *)((uintptr_t)given->workspace + layer->offsets[i]);
+    HeddleOperands operands = {sizeof operands, .groups = given->ids, .scatter = held[HELD_PLACES]};
+    if (step == STEP_SORT) {
+        operands.d = held[HELD_ENDS];
+        operands.gather = held[HELD_TOKENS];
+    } else if (step == STEP_COMBINE) {
+        operands.c = held[HELD_RESULTS];
+        operands.d = gemms[1].d;
+        operands.routing_weights = given->weights;
+    } else {
+        operands = gemms[step == STEP_DOWN];
+        operands.b = step == STEP_UP ? operands.b : held[HELD_HIDDEN];
+        operands.d = held[step == STEP_UP ? HELD_HIDDEN : HELD_RESULTS];
+        operands.groups = layer->sorts ? held[HELD_ENDS] : given->ids;
+        operands.gather = step == STEP_UP ? held[HELD_TOKENS] : NULL;
+        operands.workspace = held[HELD_REST];
+    }
+    return operands;
+}

@@ -1,0 +1,29 @@
+/* A mixture-of-experts layer as the steps that it runs in. A slot is one expert of one token. */
+#pragma once
+
+#include "gemm/plan.h"
+
+typedef enum { STEP_SORT, STEP_UP, STEP_DOWN, STEP_COMBINE, LAYER_STEPS } LayerStep;
+
+/* What the steps hand on through the workspace. The GEMMs' own comes last. */
+typedef enum { HELD_ENDS, HELD_TOKENS, HELD_PLACES, HELD_HIDDEN, HELD_RESULTS, HELD_REST } Held;
+
+/* It points into itself. */
+typedef struct {
+    Problem up, down;        /* as the caller described them */
+    HeddleGemm gemms[2];     /* as they run: a column for each slot */
+    int64_t tokens, experts; /* no tokens if there is nothing to do */
+    int32_t top_k;
+    bool sorts; /* or else each slot is a block of its own */
+    uint64_t offsets[HELD_REST + 1];
+} Layer;
+
+HeddleStatus layer_from_moe(const HeddleMoe *moe, Layer *layer);
+
+/* The pointers of a step. Those of the caller are not checked. */
+HeddleOperands layer_operands(const Layer *layer, LayerStep step, const HeddleMoeOperands *given,
+                              const HeddleOperands gemms[2]);
+
+/* Of the sort or the combining, which are no GEMMs but have their operands and launches. */
+HeddleStatus plan_layer_step(const Layer *layer, LayerStep step, const Machine *machine,
+                             Problem *problem, Plan *plan);
