@@ -2,7 +2,7 @@
 
 from heddle import _gradients, _native  # noqa: F401 (the first registers the derivatives)
 from heddle._devices import Statistics, emulator, statistics
-from heddle._experts import grouped_mm
+from heddle._experts import grouped_mm, moe
 from heddle._functions import Activation, linear, matmul, scaled_mm
 from heddle._gates import Gate, GateOrder
 from heddle._invariance import batch_invariant
@@ -24,6 +24,7 @@ __all__ = [
     "load_logic",
     "load_overrides",
     "matmul",
+    "moe",
     "scaled_mm",
     "statistics",
     "swap_linears",

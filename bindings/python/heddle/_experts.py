@@ -58,3 +58,75 @@ def grouped_mm(
     if is_trained:
         return multiply_groups(a, b, offs, invariant, bias, gated)
     return call(_operators.grouped_mm_inference, a, b, offs, bias, invariant, *gated)
+
+
+def _check_layer(x: Tensor, w13: Tensor, w2: Tensor, ids: Tensor, weights: Tensor) -> None:
+    """What the grouped products cannot see."""
+    if w13.dim() != 3 or w2.dim() != 3 or w13.shape[0] != w2.shape[0]:
+        raise RuntimeError(
+            f"heddle.moe: w13 is {list(w13.shape)} and w2 is {list(w2.shape)}, but they must be "
+            "[E, 2I, K] and [E, K, I]"
+        )
+    if ids.dim() != x.dim() or ids.shape[:-1] != x.shape[:-1] or weights.shape != ids.shape:
+        raise RuntimeError(
+            f"heddle.moe: topk_ids is {list(ids.shape)} and topk_weights {list(weights.shape)}, "
+            f"but both must have top_k values for each token of x {list(x.shape)}"
+        )
+
+
+def _trained_moe(
+    x: Tensor,
+    w13: Tensor,
+    w2: Tensor,
+    bias13: Tensor | None,
+    bias2: Tensor | None,
+    ids: Tensor,
+    weights: Tensor,
+    batch_invariant: bool,
+    gated: Gating,
+) -> Tensor:
+    """Sorts the choices by expert. Those that name none come last, and so are in no group."""
+    _check_layer(x, w13, w2, ids, weights)
+    experts, width = w2.shape[:2]
+    is_routed = (ids >= 0) & (ids < experts)
+    keys, order = ids.where(is_routed, experts).flatten().sort(stable=True)
+    numbers = torch.arange(experts, dtype=keys.dtype, device=keys.device)
+    ends = torch.searchsorted(keys, numbers, right=True, out_int32=True)
+    # With a copy for each choice, no two rows add to one gradient in an order that may vary.
+    copies = x.unsqueeze(-2).expand(*ids.shape, -1).flatten(0, -2)
+    hidden = multiply_groups(copies[order], w13.mT, ends, batch_invariant, bias13, gated)
+    outputs = multiply_groups(hidden, w2.mT, ends, batch_invariant, bias2)
+    unsorted = torch.empty_like(outputs).index_copy(0, order, outputs).view(*ids.shape, width)
+    terms = unsorted * weights.where(is_routed, 0).unsqueeze(-1)
+    # A reduction's order would depend on the number of tokens.
+    return sum(terms.unbind(-2), terms.new_zeros(*ids.shape[:-1], width)).to(outputs.dtype)
+
+
+def moe(
+    x: Tensor,
+    w13: Tensor,
+    w2: Tensor,
+    topk_ids: Tensor,
+    topk_weights: Tensor,
+    *,
+    bias13: Tensor | None = None,
+    bias2: Tensor | None = None,
+    gate: Gate = "silu",
+    gate_order: GateOrder = "gates-first",
+    gate_limit: float | None = None,
+) -> Tensor:
+    """A layer of experts: for each token, the weighted sum of its experts' `w2(gate(w13(x)))`.
+
+    `x` is [..., K], `w13` [E, 2I, K] and `w2` [E, K, I], and the biases [E, 2I] and [E, K]. The ids
+    and weights are [..., top_k]; an id that names no expert, such as -1, adds nothing. They are
+    converted unless they are int32 and float32. The gate is as in `linear`.
+    """
+    gated, invariant = gating(gate, gate_order, gate_limit), is_batch_invariant()
+    if topk_ids.dtype == torch.int64:
+        topk_ids = topk_ids.clamp(-1, torch.iinfo(torch.int32).max).int()
+    elif topk_ids.dtype != torch.int32:
+        raise RuntimeError(f"heddle.moe: topk_ids is {topk_ids.dtype}, but must be int32 or int64")
+    tensors = (x, w13, w2, bias13, bias2, topk_ids, topk_weights.float())
+    if needs_gradient(*tensors):
+        return _trained_moe(*tensors, invariant, gated)
+    return call(_operators.moe_inference, *tensors, invariant, *gated)

@@ -87,3 +87,17 @@ def scaled_grouped_mm(
 ) -> Tensor:
     _check(a, b, -2, scale_a, scale_b)
     return torch.empty_like(grouped_mm(a, b, offs, bias, batch_invariant, gate), dtype=out_dtype)
+
+
+def moe(
+    x: Tensor,
+    w13: Tensor,
+    w2: Tensor,
+    bias13: Tensor | None,
+    bias2: Tensor | None,
+    ids: Tensor,
+    weights: Tensor,
+    *options: float,
+) -> Tensor:
+    _check(x, w13, -1, w2, bias13, bias2, ids, weights)
+    return x.new_empty((*x.shape[:-1], *w2.shape[1:2]))

@@ -3,6 +3,7 @@
 
 #include "checks.h"
 #include "grouped.h"
+#include "moe.h"
 #include "product.h"
 
 #include <inttypes.h>
@@ -180,6 +181,7 @@ bool operators_register(void) {
         {"grouped_mm_inference", grouped_mm},
         {"scaled_grouped_mm", scaled_grouped_mm},
         {"scaled_grouped_mm_inference", scaled_grouped_mm},
+        {"moe_inference", moe},
     };
     /* ROCm's tensors have the CUDA key too. Deleting a library would undo its registrations. */
     static const char *const keys[] = {"CPU", "CUDA"};

@@ -4,22 +4,17 @@ import contextlib
 import copy
 import io
 import pickle
-import runpy
-import sys
 import tempfile
 import warnings
-from pathlib import Path
 from unittest import mock
 
 import heddle
 import torch
 import transformers
-from products import DEVICE, DTYPES, ON_HOPPER, OnDevice, integers, operators_run
+from products import DEVICE, DTYPES, ON_HOPPER, OnDevice, integers, operators_run, run_example
 from torch import Tensor, nn
 from torch.nn.utils import parametrizations, parametrize
 from torch.testing._internal.two_tensor import TwoTensor
-
-EXAMPLE = Path(__file__).parents[3] / "examples/swap_model.py"
 
 
 def tiny_llama() -> nn.Module:
@@ -123,16 +118,11 @@ class Swapping(OnDevice):
             heddle.linear(x, layer.weight)
 
     def test_the_example(self) -> None:
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            contextlib.redirect_stdout(io.StringIO()) as out,
-        ):
+        with tempfile.TemporaryDirectory() as folder:
             tiny_llama().save_pretrained(folder)
             transformers.ByT5Tokenizer(extra_ids=0).save_pretrained(folder)
-            arguments = [str(EXAMPLE), "--model", folder, "--prompt", "Warp and weft"]
-            with mock.patch.object(sys, "argv", arguments):
-                runpy.run_path(str(EXAMPLE), run_name="__main__")
-        self.assertIn("The tokens are the same", out.getvalue())
+            shown = run_example("swap_model.py", "--model", folder, "--prompt", "Warp and weft")
+        self.assertIn("The tokens are the same", shown)
 
 
 def kernels() -> int:

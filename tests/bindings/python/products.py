@@ -3,10 +3,15 @@
 The data are small integers, whose sums every type holds or rounds once, so results must be exact.
 """
 
+import io
 import random
+import runpy
+import sys
 import unittest
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
+from unittest import mock
 
 import heddle
 import torch
@@ -81,6 +86,14 @@ def operators_run(function: Callable[[], object]) -> set[str]:
     with torch.profiler.profile(activities=HOST) as profile:
         function()
     return {event.key for event in profile.key_averages()}
+
+
+def run_example(name: str, *arguments: str) -> str:
+    """Returns what it prints."""
+    path = str(Path(__file__).parents[3] / "examples" / name)
+    with mock.patch.object(sys, "argv", [path, *arguments]), redirect_stdout(io.StringIO()) as out:
+        runpy.run_path(path, run_name="__main__")
+    return out.getvalue()
 
 
 class OnDevice(unittest.TestCase):

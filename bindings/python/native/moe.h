@@ -1,0 +1,6 @@
+/* The kernel of moe_inference: a whole layer of experts. _operators.py has its schema. */
+#pragma once
+
+#include "torch_abi.h"
+
+TorchKernel moe;
