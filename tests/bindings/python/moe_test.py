@@ -85,6 +85,11 @@ class Layers(OnDevice):
             with self.subTest(tokens):
                 self.assert_both_ways(choices(*tokens), layer(*tokens, dtype=torch.bfloat16))
 
+    def test_tokens_deep_enough_for_a_pipeline(self) -> None:
+        x, w13, *rest = layer(40)
+        deep = [(torch.randn(*each.shape[:-1], 2048) / 8).to(each) for each in (x, w13)]
+        self.assert_both_ways(choices(40), [*deep, *rest])
+
     def test_gpt_oss(self) -> None:
         x, w13, w2, *rest = layer(9)
         tensors = [4 * x, w13.mT.contiguous().mT, w2.mT.contiguous().mT, *rest]
