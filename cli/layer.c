@@ -10,6 +10,7 @@ HeddleStatus request_layer(const Request *request, int32_t top_k, RequestedLayer
     HeddleGemm *up = &layer->up, *down = &layer->down;
     layer->moe = (HeddleMoe){sizeof layer->moe, up, down, top_k};
     TRY(request_gemm(request, up));
+    layer->moe.wide_ids = up->wide_groups;
     if (up->grouping != HEDDLE_GROUP_ENDS || request->group_sizes)
         return fail(HEDDLE_INVALID,
                     "a layer needs --groups, which counts its experts, and no sizes");
@@ -50,6 +51,8 @@ static HeddleStatus model_steps(HeddleContext *context, const Layer *layer,
     if (layer->sorts)
         sort_on_host(layer, host->ids, sort.d, (int32_t *)(uintptr_t)sort.gather,
                      (int32_t *)(uintptr_t)sort.scatter);
+    if (layer->wide_ids)
+        indices_widen((int32_t *)(uintptr_t)host->ids, layer->gemms[0].n);
     for (LayerStep step = first_step(layer); step < LAYER_STEPS; step++) {
         Selection selection;
         PlanEstimate estimate;
@@ -68,7 +71,7 @@ HeddleStatus model_layer(HeddleContext *context, const HeddleMoe *moe, const Lay
     Layer layer;
     TRY(layer_from_moe(moe, &layer));
     memset(microseconds, 0, LAYER_STEPS * sizeof *microseconds);
-    int32_t *ids = calloc((size_t)layer.gemms[0].n + 1, sizeof *ids);
+    int32_t *ids = calloc((size_t)layer.gemms[0].n + 1, sizeof(int64_t));
     HeddleMoeOperands host = {.ids = ids, .workspace = calloc(layer.offsets[HELD_HIDDEN] + 1, 1)};
     HeddleStatus status = HEDDLE_OK;
     if (!ids || !host.workspace) {

@@ -8,12 +8,14 @@
 
 typedef struct {
     int32_t top_k;
-    bool times;
+    bool times, narrow_weights;
     LayerOptions layer;
 } Settings;
 
 static const Option options[] = {
     {"top-k", 0, "N", set_count, offsetof(Settings, top_k), "experts for each of the n tokens [2]"},
+    {"narrow-weights", 0, NULL, set_flag, offsetof(Settings, narrow_weights),
+     "routing weights have D's type, and not f32"},
     {"skewed", 0, NULL, set_flag, offsetof(Settings, layer.is_skewed),
      "send half of the tokens' choices to one expert"},
     {"time", 0, NULL, set_flag, offsetof(Settings, times),
@@ -113,6 +115,7 @@ HeddleStatus moe_command(Command *command) {
     RequestedLayer layer;
     HeddleContext *context;
     TRY(request_layer(&request, settings.top_k, &layer));
+    layer.moe.weight_type = settings.narrow_weights ? layer.down.type_d : HEDDLE_F32;
     TRY(request_trial_options(&request, &settings.layer.data));
     TRY(request_context(&request, &context));
     HeddleStatus status = run_layer(command, &request, &settings, context, &layer.moe);

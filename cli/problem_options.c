@@ -230,6 +230,7 @@ const Option problem_options[] = {
      "the columns of a block, or what groups start on a multiple of [1]"},
     {"usual-group-size", 0, "N", set_count, AT(gemm.usual_group_size), "a hint for speed"},
     {"groups-along-k", 0, NULL, set_flag, AT(gemm.groups_along_k), "they cut k, and each has a D"},
+    {"wide-groups", 0, NULL, set_flag, AT(gemm.wide_groups), "the array that gives them is int64"},
     {"gather", 0, "N", set_count, AT(gemm.gathered_columns),
      "B has N columns, which are taken by index"},
     {"gather-divisor", 0, "N", set_count, AT(gemm.gather_divisor),

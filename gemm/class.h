@@ -63,7 +63,7 @@ typedef struct {
     uint8_t part;   /* GemmPart */
     uint8_t policy; /* TilePolicy */
     uint8_t caches; /* L2 caches that workgroups are dealt to, unless tiles follow the grid */
-    uint8_t grouping, groups_along_k;
+    uint8_t grouping, groups_along_k, wide_groups;
     uint8_t groups_log2; /* of the most that there can be, by ends or counts */
     uint8_t top_k;       /* of a layer that is sorted or combined */
     uint8_t persists;    /* under TILES_GROUPED, a workgroup may take several tiles */

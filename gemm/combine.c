@@ -2,19 +2,25 @@
  * the order of its slots. `groups` has the slots' ids, and `scatter` their columns if they were
  * sorted. A tile has one token. */
 #include "gemm/parts.h"
+#include "support/types.h"
 
+/* One load brings all of a token's, a lane for each. */
 static ExprId slot_entry(Gemm *gemm, GemmOperand operand, ExprId first_slot, int number) {
     ExprPool *pool = gemm->pool;
-    return expr_load(pool, gemm_indices(gemm, operand), first_slot, expr_int(pool, number),
-                     expr_plus(pool, first_slot, gemm->kernel->top_k));
+    ExprId lane = index_of(gemm->graph, gemm->graph->lane);
+    ExprId end = expr_plus(pool, first_slot, gemm->kernel->top_k);
+    ExprId entries = operand == GEMM_GROUPS
+                         ? group_entry(gemm, first_slot, lane, end)
+                         : expr_load(pool, gemm_indices(gemm, operand), first_slot, lane, end);
+    return expr_binary(pool, EXPR_FROM_LANE, entries, expr_int(pool, number));
 }
 
 static ValueId load_weight(Gemm *gemm, ExprId slot) {
     ExprPool *pool = gemm->pool;
     Tensor weight = gemm_tensor(gemm, GEMM_ROUTING);
-    weight.pointer =
-        expr_add(pool, weight.pointer,
-                 expr_times(pool, expr_convert(pool, SCALAR_I64, slot), sizeof(float)));
+    weight.pointer = expr_add(
+        pool, weight.pointer,
+        expr_times(pool, expr_convert(pool, SCALAR_I64, slot), type_bits(weight.type) / 8));
     return build_load(&gemm->builder, gemm_output_tile(gemm, &weight, gemm->tile.origin));
 }
 

@@ -2,6 +2,7 @@
 
 #include "gemm/operands.h"
 #include "graph/staging_geometry.h"
+#include "graph/tensor_map.h"
 #include "support/status.h"
 
 #include <inttypes.h>
@@ -38,11 +39,15 @@ GemmOperand operand_indices(const HeddleGemm *gemm, const Storage *storage, Gemm
     return gemm->scattered_columns ? GEMM_SCATTER : 0;
 }
 
+int64_t group_entries(const HeddleGemm *gemm) {
+    return gemm->grouping == HEDDLE_GROUP_BLOCKS ? ceil_div(gemm->n, MAX(gemm->group_unit, 1))
+                                                 : gemm->batch;
+}
+
 int64_t operand_length(const HeddleGemm *gemm, const Storage *storage, GemmOperand operand,
                        int axis) {
     if (operand == GEMM_GROUPS)
-        return gemm->grouping == HEDDLE_GROUP_BLOCKS ? ceil_div(gemm->n, MAX(gemm->group_unit, 1))
-                                                     : gemm->batch;
+        return group_entries(gemm) << gemm->wide_groups;
     GemmAxis along = operand_axis(operand, storage->role, axis);
     GemmOperand indices = along == AXIS_N ? operand_indices(gemm, storage, operand) : 0;
     if (indices == GEMM_GATHER)
@@ -88,6 +93,9 @@ static HeddleStatus settle_gate(HeddleGemm *gemm) {
 static HeddleStatus check_groups(const HeddleGemm *gemm) {
     if (gemm->groups_along_k && gemm->grouping != HEDDLE_GROUP_ENDS)
         return fail(HEDDLE_UNSUPPORTED, "groups along k can be given only by their ends");
+    if ((gemm->groups_along_k ? gemm->k : gemm->n) >= RAGGED_EDGE)
+        return fail(HEDDLE_UNSUPPORTED, "the axis that groups cut must be shorter than %d",
+                    RAGGED_EDGE);
     if (gemm->grouping == HEDDLE_GROUP_BLOCKS)
         return HEDDLE_OK;
     if (gemm->batch > HEDDLE_MAX_GROUPS)
@@ -111,6 +119,7 @@ static HeddleStatus settle_groups(HeddleGemm *gemm) {
                     (int)gemm->grouping);
     if (!gemm->grouping) {
         gemm->group_unit = gemm->usual_group_size = 0;
+        gemm->wide_groups = false;
         return gemm->groups_along_k
                    ? fail(HEDDLE_INVALID, "groups_along_k is set, but the grouping is not")
                    : HEDDLE_OK;

@@ -55,6 +55,8 @@ int64_t half_offset_bytes(const HeddleGemm *gemm, const Storage *storage, int in
 
 /* GEMM_GATHER or GEMM_SCATTER if the operand's columns are found so; else 0. */
 GemmOperand operand_indices(const HeddleGemm *gemm, const Storage *storage, GemmOperand operand);
+/* Of the array `groups`. As an operand, a wide one is twice as many i32. */
+int64_t group_entries(const HeddleGemm *gemm);
 /* How many elements the operand has along an axis on which it varies. */
 int64_t operand_length(const HeddleGemm *gemm, const Storage *storage, GemmOperand operand,
                        int axis);

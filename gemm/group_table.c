@@ -38,13 +38,29 @@ static ExprId bound_of(Gemm *gemm) {
     return gemm->size[gemm->kernel->groups_along_k ? AXIS_K : AXIS_N];
 }
 
+ExprId group_entry(Gemm *gemm, ExprId first, ExprId index, ExprId count) {
+    ExprPool *pool = gemm->pool;
+    ExprId groups = gemm_indices(gemm, GEMM_GROUPS), zero = expr_int(pool, 0), words[2];
+    if (!gemm->kernel->wide_groups)
+        return expr_load(pool, groups, first, index, count);
+    first = expr_times(pool, expr_at_most(pool, first, RAGGED_EDGE - 1), 2);
+    count = expr_times(pool, expr_at_most(pool, count, RAGGED_EDGE - 1), 2);
+    for (int i = 0; i < 2; i++)
+        words[i] =
+            expr_load(pool, groups, first, expr_plus(pool, expr_times(pool, index, 2), i), count);
+    ExprId fits = expr_both(pool, expr_less(pool, words[1], expr_int(pool, 1)),
+                            expr_less(pool, expr_int(pool, -1), words[0]));
+    return expr_select(pool, expr_less(pool, words[1], zero), expr_int(pool, -1),
+                       expr_select(pool, fits, words[0], expr_int(pool, INT32_MAX)));
+}
+
 /* The lane's end or count with this number. Those past the last group are 0, and so empty. */
 static ExprId entry(Gemm *gemm, const GroupTable *table, int number) {
     ExprPool *pool = gemm->pool;
     ExprId lane = expr_at_most(pool, lane_of(gemm), table->lanes - 1);
-    ExprId value = expr_load(pool, gemm_indices(gemm, GEMM_GROUPS), table->first_group,
-                             expr_plus(pool, expr_times(pool, lane, table->groups_each), number),
-                             gemm_argument(gemm, ARG_GROUP_COUNT));
+    ExprId value = group_entry(gemm, table->first_group,
+                               expr_plus(pool, expr_times(pool, lane, table->groups_each), number),
+                               gemm_argument(gemm, ARG_GROUP_COUNT));
     return expr_clamp(pool, value,
                       has_ends(gemm) ? bound_of(gemm) : gemm_argument(gemm, ARG_GROUP_PITCH));
 }

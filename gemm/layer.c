@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { LARGEST_TOP_K = 64 };
+enum { LARGEST_TOP_K = 32 }; /* the lanes of the narrowest wave */
 
 static HeddleStatus read_gemm(const HeddleGemm *given, bool is_down, Problem *problem) {
     const char *name = is_down ? "down" : "up";
@@ -34,6 +34,10 @@ static HeddleStatus read_gemm(const HeddleGemm *given, bool is_down, Problem *pr
     return HEDDLE_OK;
 }
 
+static bool is_wide_float(HeddleType type) {
+    return type == HEDDLE_F32 || type == HEDDLE_F16 || type == HEDDLE_BF16;
+}
+
 static HeddleStatus check_fit(const HeddleMoe *moe) {
     const HeddleGemm *up = moe->up, *down = moe->down;
     if (up->n != down->n || up->batch != down->batch || up->batch < 1)
@@ -41,10 +45,12 @@ static HeddleStatus check_fit(const HeddleMoe *moe) {
                     "both GEMMs of a layer need the same tokens and one or more experts, but n is "
                     "%" PRId64 " and %" PRId64 ", and the batch %" PRId64 " and %" PRId64,
                     up->n, down->n, up->batch, down->batch);
-    if (moe->top_k < 1 || moe->top_k > LARGEST_TOP_K || moe->reserved)
+    if (moe->top_k < 1 || moe->top_k > LARGEST_TOP_K)
         return fail(HEDDLE_INVALID, "top_k is %d, not from 1 to %d", moe->top_k, LARGEST_TOP_K);
-    if (up->n > MAX_GEMM_SIZE / moe->top_k)
-        return fail(HEDDLE_UNSUPPORTED, "tokens times top_k can be at most %d", MAX_GEMM_SIZE);
+    if (up->n > (RAGGED_EDGE - 1) / moe->top_k)
+        return fail(HEDDLE_UNSUPPORTED, "tokens times top_k must be below %d", RAGGED_EDGE);
+    if (moe->weight_type && !is_wide_float(moe->weight_type))
+        return fail(HEDDLE_UNSUPPORTED, "a layer's weight_type is f32, f16 or bf16");
     return HEDDLE_OK;
 }
 
@@ -55,7 +61,7 @@ static HeddleStatus check_handover(const Layer *layer, const HeddleMoe *moe) {
             HEDDLE_INVALID,
             "up gives %" PRId64 " values of %s for a token, but down takes %" PRId64 " of %s",
             up->m / gemm_halves(up), type_name(up->type_d), moe->down->k, type_name(down->type_b));
-    if (down->type_d != HEDDLE_F32 && type_bits(down->type_d) != 16)
+    if (!is_wide_float(down->type_d))
         return fail(HEDDLE_UNSUPPORTED, "a layer's result is f32, f16 or bf16, not %s",
                     type_name(down->type_d));
     return HEDDLE_OK;
@@ -88,6 +94,7 @@ static void route_gemms(Layer *layer) {
         gemm->n = layer->tokens * layer->top_k;
         gemm->grouping = layer->sorts ? HEDDLE_GROUP_ENDS : HEDDLE_GROUP_BLOCKS;
         gemm->ldd = whole_lines(gemm->m / gemm_halves(gemm), gemm->type_d);
+        gemm->wide_groups = layer->wide_ids && !layer->sorts;
         gemm->ldc = 0;
         gemm->alignments.d = FULL_ALIGNMENT;
     }
@@ -117,7 +124,7 @@ static HeddleStatus lay_out_workspace(Layer *layer) {
 
 HeddleStatus layer_from_moe(const HeddleMoe *given, Layer *layer) {
     HeddleMoe moe;
-    TRY(SIZED_READ(HeddleMoe, reserved, &moe, given));
+    TRY(SIZED_READ(HeddleMoe, wide_ids, &moe, given));
     TRY(read_gemm(moe.up, false, &layer->up));
     TRY(read_gemm(moe.down, true, &layer->down));
     TRY(check_fit(&moe));
@@ -125,10 +132,25 @@ HeddleStatus layer_from_moe(const HeddleMoe *given, Layer *layer) {
     layer->tokens = layer->down.gemm.m ? moe.up->n : 0;
     layer->experts = moe.up->batch;
     layer->top_k = moe.top_k;
+    layer->weight_type = moe.weight_type ?: HEDDLE_F32;
+    layer->wide_ids = moe.wide_ids;
     layer->sorts = sorting_pays(layer);
     layer->offsets[0] = 0;
     route_gemms(layer);
     return lay_out_workspace(layer);
+}
+
+Storage layer_slots(const Layer *layer, GemmOperand operand) {
+    int64_t count = layer->tokens * layer->top_k << (operand == GEMM_GROUPS && layer->wide_ids);
+    return (Storage){operand == GEMM_ROUTING ? layer->weight_type : HEDDLE_I32,
+                     operand_rows[operand].role,
+                     SHAPE_PER_COLUMN,
+                     .inner = 1,
+                     .block = 1,
+                     .rows = count,
+                     .columns = 1,
+                     .batch = 1,
+                     .ld = count};
 }
 
 HeddleOperands layer_operands(const Layer *layer, LayerStep step, const HeddleMoeOperands *given,

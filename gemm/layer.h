@@ -14,11 +14,16 @@ typedef struct {
     HeddleGemm gemms[2];     /* as they run: a column for each slot */
     int64_t tokens, experts; /* no tokens if there is nothing to do */
     int32_t top_k;
+    HeddleType weight_type;
+    bool wide_ids;
     bool sorts; /* or else each slot is a block of its own */
     uint64_t offsets[HELD_REST + 1];
 } Layer;
 
 HeddleStatus layer_from_moe(const HeddleMoe *moe, Layer *layer);
+
+/* An operand with an entry for each slot. GEMM_GROUPS has the ids. */
+Storage layer_slots(const Layer *layer, GemmOperand operand);
 
 /* The pointers of a step. Those of the caller are not checked. */
 HeddleOperands layer_operands(const Layer *layer, LayerStep step, const HeddleMoeOperands *given,

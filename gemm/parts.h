@@ -45,6 +45,8 @@ typedef struct {
     ExprId end[2], columns[2];
 } GroupTable;
 
+/* As expr_load, from `groups`. A wide entry saturates. */
+ExprId group_entry(Gemm *gemm, ExprId first, ExprId index, ExprId count);
 /* Tiles are not counted if their width is 0. */
 GroupTable group_table(Gemm *gemm, int tile_width);
 ExprId group_table_columns(Gemm *gemm, const GroupTable *table);

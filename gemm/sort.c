@@ -29,7 +29,7 @@ static void begin_round(Gemm *gemm, Id ids[IDS_OF_LANE]) {
     for (int i = 0; i < IDS_OF_LANE; i++) {
         ExprId own = expr_plus(pool, index_of(graph, graph->lane), i * lanes);
         ExprId slot = expr_add(pool, first, own);
-        ExprId id = expr_load(pool, gemm_indices(gemm, GEMM_GROUPS), first, own, slots);
+        ExprId id = group_entry(gemm, first, own, slots);
         id = gemm_named(gemm, "id",
                         expr_select(pool, expr_less(pool, slot, slots), id, expr_int(pool, -1)));
         ids[i] = (Id){slot, expr_is_below(pool, id, expert),

@@ -102,7 +102,7 @@ static void end_map_with_group(Gemm *gemm, int axis, Tensor *tensor) {
     const ScheduledTile *tile = &gemm->tile;
     bool along_k = gemm->kernel->groups_along_k;
     ExprId end = along_k ? tile->k_end : tile->end[AXIS_N];
-    ExprId back = expr_subtract(pool, gemm->size[along_k ? AXIS_K : AXIS_N], end);
+    ExprId back = expr_subtract(pool, expr_int(pool, RAGGED_EDGE), end);
     tensor->map_origin[axis] = along_k ? expr_add(pool, back, tile->k_begin) : back;
     tensor->layer = expr_over(pool, end, axis == tensor->inner ? gemm->kernel->group_unit : 1);
 }

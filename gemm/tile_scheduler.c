@@ -63,8 +63,7 @@ static void enter_block(Gemm *gemm, ExprId column) {
     int each = (int)ceil_div(unit, width);
     ExprId block = expr_over(pool, column, each), n = gemm->size[AXIS_N];
     ExprId begin = expr_times(pool, expr_at_most(pool, block, MAX_GEMM_SIZE / unit), unit);
-    ExprId group = expr_load(pool, gemm_indices(gemm, GEMM_GROUPS), block, expr_int(pool, 0),
-                             expr_ceil_over(pool, n, unit));
+    ExprId group = group_entry(gemm, block, expr_int(pool, 0), expr_ceil_over(pool, n, unit));
     tile->origin[AXIS_N] =
         expr_add(pool, begin, expr_times(pool, expr_modulo(pool, column, each), width));
     tile->end[AXIS_N] = expr_binary(pool, EXPR_MIN, expr_plus(pool, begin, unit), n);

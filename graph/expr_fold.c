@@ -324,11 +324,12 @@ ExprId expr_select(ExprPool *pool, ExprId condition, ExprId then, ExprId otherwi
 }
 
 ExprId expr_load(ExprPool *pool, ExprId pointer, ExprId first, ExprId index, ExprId count) {
-    enum { BYTES = sizeof(int32_t) };
+    /* One reach for all lets neighbouring loads share their limit, and so go out together. */
+    enum { BYTES = sizeof(int32_t), USUAL_REACH = 1 << 16 };
     ExprId inside = expr_at_least(pool, first, 0);
     ExprId left = expr_at_least(pool, expr_subtract(pool, count, inside), 0);
     left = expr_select(pool, expr_less(pool, first, expr_int(pool, 0)), expr_int(pool, 0),
-                       expr_at_most(pool, left, bounds(pool, index).max + 1));
+                       expr_at_most(pool, left, MAX(bounds(pool, index).max + 1, USUAL_REACH)));
     ExprId base =
         expr_add(pool, pointer, expr_times(pool, expr_convert(pool, SCALAR_I64, inside), BYTES));
     return expr_apply(pool, EXPR_LOAD, base, expr_times(pool, index, BYTES),

@@ -33,7 +33,7 @@ typedef struct {
      * A result with a TMA tile and no map is staged in LDS likewise, and then stored by lanes. */
     int map_offset;
     ExprId layer;
-    ExprId map_origin[2]; /* none, or where the tensor starts in that matrix */
+    ExprId map_origin[2]; /* none, or where the tensor starts in that matrix of a ragged map */
     int tma_tile[2];
     int edge_map_offset; /* the same, for a TMA tile with just the rows that are left at the edge */
     int sharer_stride;   /* between the workgroups of a cluster that share a tile; 0 means 1 */

@@ -66,9 +66,8 @@ static HeddleStatus check_workspace(LayerCall *call) {
                     "up's D and down's B lie in the workspace, but a pointer is set");
     HeddleOperands up = call->gemms[0];
     Problem with_routing = layer->up;
-    with_routing.operands[GEMM_ROUTING] = with_routing.operands[GEMM_GROUPS];
-    with_routing.operands[GEMM_ROUTING].rows = with_routing.operands[GEMM_GROUPS].rows *=
-        layer->top_k;
+    with_routing.operands[GEMM_ROUTING] = layer_slots(layer, GEMM_ROUTING);
+    with_routing.operands[GEMM_GROUPS] = layer_slots(layer, GEMM_GROUPS);
     up.groups = given->ids;
     up.routing_weights = given->weights;
     TRY(operands_check_apart(&with_routing, &up, given->workspace, given->workspace_bytes));

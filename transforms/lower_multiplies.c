@@ -70,10 +70,9 @@ static void lower_body(Rewrite *body) {
         bool overwrites = false;
         for (; node + count < end && are_alike(graph, *node, node[count]); count++)
             overwrites |= operation_at(graph, node[count])->multiply.overwrites;
-        Rewrite instructions = {.graph = graph};
+        Rewrite instructions = {graph, .old = body->old};
         matrix_lowering(graph)->add_instructions(&instructions, node, count);
-        while (count--)
-            control_remove_node(&graph->control, *node++);
+        node += count;
         while (overwrites && node + followers < end &&
                (kind_of(graph, node[followers]) == OP_ASSIGN ||
                 kind_of(graph, node[followers]) == OP_LOAD_TILED))
@@ -81,6 +80,9 @@ static void lower_body(Rewrite *body) {
         interleave(body, instructions.new, node, followers);
         node += followers;
     }
+    VEC_EACH (node, body->old)
+        if (kind_of(graph, *node) == OP_MULTIPLY)
+            control_remove_node(&graph->control, *node);
 }
 
 void lower_multiplies(Graph *graph) {

@@ -108,11 +108,21 @@ static void spoil(int32_t *indices, int64_t count, int64_t first_too_large, bool
                              : bad[random_between(random, 0, COUNT_OF(bad) - 1)];
 }
 
+void indices_widen(int32_t *indices, int64_t count) {
+    for (int64_t i = count; i-- > 0;) {
+        int64_t wide = indices[i] == INT32_MAX || indices[i] == INT32_MIN
+                           ? indices[i] * (INT64_C(1) << 32)
+                           : indices[i];
+        memcpy(indices + 2 * i, &wide, sizeof wide);
+    }
+}
+
 HeddleStatus indices_fill(const Problem *problem, GemmOperand operand, const IndexOptions *options,
                           int32_t *indices) {
     const HeddleGemm *gemm = &problem->gemm;
     Random random = {options->seed * GEMM_OPERAND_COUNT + operand};
-    int64_t limit = gemm->scattered_columns;
+    int64_t limit = gemm->scattered_columns,
+            count = operand == GEMM_GROUPS ? group_entries(gemm) : gemm->n;
     if (operand == GEMM_SCATTER) {
         fill_scatter(gemm, &random, indices);
     } else if (operand == GEMM_GATHER) {
@@ -126,7 +136,9 @@ HeddleStatus indices_fill(const Problem *problem, GemmOperand operand, const Ind
         TRY(fill_groups(gemm, options->group_sizes, &random, indices));
     }
     if (options->are_bad && !(operand == GEMM_GROUPS && options->group_sizes))
-        spoil(indices, problem->operands[operand].rows, limit, operand != GEMM_SCATTER, &random);
+        spoil(indices, count, limit, operand != GEMM_SCATTER, &random);
+    if (operand == GEMM_GROUPS && gemm->wide_groups)
+        indices_widen(indices, count);
     return HEDDLE_OK;
 }
 

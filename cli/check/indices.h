@@ -14,6 +14,10 @@ typedef struct {
     HeddleOperands operands;
 } Indices;
 
+/* Turns `count` int32 into int64 in place. Those at the ends of their range go further out, so far
+ * that their low words would be good indices. */
+void indices_widen(int32_t *indices, int64_t count);
+
 /* Writes an operand whose role is ROLE_INDICES. Fails if the sizes do not suit the problem. */
 HeddleStatus indices_fill(const Problem *problem, GemmOperand operand, const IndexOptions *options,
                           int32_t *indices);

@@ -38,16 +38,22 @@ static HeddleStatus upload(HeddleContext *context, const void *data, size_t byte
 static HeddleStatus make_routing(LayerTrial *trial, const LayerOptions *options) {
     size_t slots = (size_t)trial->layer.gemms[0].n;
     trial->ids = calloc(slots + 1, sizeof *trial->ids);
-    trial->weights = calloc(slots + 1, sizeof *trial->weights);
-    if (!trial->ids || !trial->weights)
+    trial->stored_ids = calloc(slots + 1, sizeof(int64_t));
+    trial->weights = calloc(slots + 1, sizeof(float));
+    if (!trial->ids || !trial->stored_ids || !trial->weights)
         return fail(HEDDLE_NO_MEMORY, "no memory for the layer's ids");
-    layer_draw_ids(&trial->layer, options, trial->ids);
+    const Layer *layer = &trial->layer;
+    layer_draw_ids(layer, options, trial->ids);
+    memcpy(trial->stored_ids, trial->ids, slots * sizeof(int32_t));
+    if (layer->wide_ids)
+        indices_widen(trial->stored_ids, (int64_t)slots);
     Random random = {~options->data.seed};
     for (size_t slot = 0; slot < slots; slot++)
-        trial->weights[slot] =
-            has_expert(&trial->layer, trial->ids[slot]) ? (float)random_fraction(&random) : NAN;
-    TRY(upload(trial->context, trial->ids, slots * sizeof(int32_t), (void *)&trial->operands.ids));
-    return upload(trial->context, trial->weights, slots * sizeof(float),
+        element_set(layer->weight_type, trial->weights, (int64_t)slot,
+                    has_expert(layer, trial->ids[slot]) ? random_fraction(&random) : NAN);
+    TRY(upload(trial->context, trial->stored_ids, slots * sizeof(int32_t) << layer->wide_ids,
+               (void *)&trial->operands.ids));
+    return upload(trial->context, trial->weights, slots * (size_t)type_bits(layer->weight_type) / 8,
                   (void *)&trial->operands.weights);
 }
 
@@ -80,6 +86,7 @@ void layer_trial_destroy(LayerTrial *trial) {
     heddle_free(trial->context, (void *)(uintptr_t)trial->operands.ids);
     heddle_free(trial->context, (void *)(uintptr_t)trial->operands.weights);
     free(trial->ids);
+    free(trial->stored_ids);
     free(trial->weights);
 }
 
@@ -137,7 +144,7 @@ static HeddleStatus check_combine(const LayerTrial *trial, const HeddleOperands 
                 if (has_expert(layer, trial->ids[slot]))
                     sum = fmaf(
                         (float)element_get(d->type, combine->c, column * layer->gemms[1].ldd + row),
-                        trial->weights[slot], sum);
+                        (float)element_get(layer->weight_type, trial->weights, slot), sum);
             }
             double expected = number_decode(d->type, number_encode(d->type, sum));
             double got = element_get(d->type, combine->d, storage_index(d, row, token, 0));
@@ -154,7 +161,8 @@ static HeddleStatus check_steps(LayerTrial *trial, char *workspace, Comparison *
     TRY(heddle_download(trial->context, workspace, trial->operands.workspace,
                         layer->offsets[HELD_REST]));
     TRY(trial_fetch(&trial->gemms[1]));
-    HeddleMoeOperands host = {.ids = trial->ids, .weights = trial->weights, .workspace = workspace};
+    HeddleMoeOperands host = {
+        .ids = trial->stored_ids, .weights = trial->weights, .workspace = workspace};
     HeddleOperands gemms[] = {trial_host_operands(&trial->gemms[0]),
                               trial_host_operands(&trial->gemms[1])},
                    steps[LAYER_STEPS];

@@ -19,7 +19,7 @@ typedef struct {
     HeddleOperands pointers[2];
     HeddleMoeOperands operands;
     int32_t *ids;
-    float *weights;
+    void *stored_ids, *weights; /* as the device has them */
 } LayerTrial;
 
 /* A token's experts all differ, if there are enough. */

@@ -31,12 +31,18 @@ typedef struct {
     int64_t begin, end;
 } Span;
 
+static int64_t entry_of(const HeddleGemm *gemm, const void *groups, int64_t index) {
+    uint64_t bits = packed_get(groups, gemm->wide_groups ? 64 : 32, index);
+    return gemm->wide_groups ? (int64_t)bits : (int32_t)bits;
+}
+
 /* Of the group after the one with this span. */
-static Span next_span(const HeddleGemm *gemm, const int32_t *groups, int64_t group, Span last) {
+static Span next_span(const HeddleGemm *gemm, const void *groups, int64_t group, Span last) {
+    int64_t entry = entry_of(gemm, groups, group);
     int64_t length = gemm->groups_along_k ? gemm->k : gemm->n, room = length / gemm->batch;
     if (gemm->grouping == HEDDLE_GROUP_COUNTS)
-        return (Span){group * room, group * room + MIN(MAX(groups[group], 0), room)};
-    return (Span){round_up(last.end, gemm->group_unit), MAX(last.end, MIN(groups[group], length))};
+        return (Span){group * room, group * room + MIN(MAX(entry, 0), room)};
+    return (Span){round_up(last.end, gemm->group_unit), MAX(last.end, MIN(entry, length))};
 }
 
 static int64_t within(int64_t index, int64_t count) {
@@ -47,7 +53,8 @@ static Route route_of(const Problem *problem, const HeddleOperands *operands, in
     const HeddleGemm *gemm = &problem->gemm;
     Route route = {gemm_groups_columns(gemm) ? NOWHERE : EVERY_GROUP, column, column};
     if (gemm->grouping == HEDDLE_GROUP_BLOCKS)
-        route.group = within(operands->groups[column / gemm->group_unit], gemm->batch);
+        route.group =
+            within(entry_of(gemm, operands->groups, column / gemm->group_unit), gemm->batch);
     if (gemm_gathers(gemm)) {
         int64_t index = operands->gather ? operands->gather[column] : column;
         route.source = index < 0 ? NOWHERE

@@ -20,6 +20,11 @@ static const char *one_lane(Printer *printer, ExprId condition) {
                                 : ptx_text(printer, "@%s ", ptx_elect(printer, condition));
 }
 
+static int map_rank(const Printer *printer, const Operation *copy) {
+    const ExprId *origin = tile_at(printer->graph, copy->tile)->tensor.map_origin;
+    return origin[0].index || origin[1].index ? 4 : 3;
+}
+
 static const char *tma_operand(Printer *printer, const Operation *copy) {
     const char *corner[3];
     for (int i = 0; i < 3; i++)
@@ -29,7 +34,8 @@ static const char *tma_operand(Printer *printer, const Operation *copy) {
     const char *map =
         ptx_compute(printer, REGISTER_64, "add.s64", "%%arguments, %s", ptx_expr(printer, offset));
     ptx_end_hoisting(printer, loop);
-    return ptx_text(printer, "[%s, {%s, %s, %s}]", map, corner[0], corner[1], corner[2]);
+    return ptx_text(printer, "[%s, {%s, %s, %s%s}]", map, corner[0], corner[1], corner[2],
+                    map_rank(printer, copy) > 3 ? ptx_text(printer, ", %d", WRAPPING_INDEX) : "");
 }
 
 /* What no other workgroup will read should be the first to leave the L2 cache. The rest gets no
@@ -46,11 +52,11 @@ static void copy_in(Printer *printer, const Operation *copy, const char *tma_til
                                 : "";
     bool streams = tensor_is_read_once(printer->graph, &tile->tensor);
     ptx_emit(printer,
-             "%scp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes%s%s "
+             "%scp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s%s "
              "[%s], %s, [%s]%s%s",
-             one_lane(printer, copy->tma.active), is_shared ? ".multicast::cluster" : "",
-             streams ? ".L2::cache_hint" : "", lds, tma_tile, mbarrier, receivers,
-             streams ? ", %evict_first" : "");
+             one_lane(printer, copy->tma.active), map_rank(printer, copy),
+             is_shared ? ".multicast::cluster" : "", streams ? ".L2::cache_hint" : "", lds,
+             tma_tile, mbarrier, receivers, streams ? ", %evict_first" : "");
 }
 
 void ptx_tma_copy(Printer *printer, OpKind kind, const Operation *copy) {
@@ -58,12 +64,12 @@ void ptx_tma_copy(Printer *printer, OpKind kind, const Operation *copy) {
     if (kind == OP_TMA_LOAD) {
         copy_in(printer, copy, tma_tile);
     } else if (kind == OP_TMA_PREFETCH) {
-        ptx_emit(printer, "%scp.async.bulk.prefetch.tensor.3d.L2.global %s",
-                 one_lane(printer, copy->tma.active), tma_tile);
+        ptx_emit(printer, "%scp.async.bulk.prefetch.tensor.%dd.L2.global %s",
+                 one_lane(printer, copy->tma.active), map_rank(printer, copy), tma_tile);
     } else {
         const char *lds = ptx_lds_address(printer, copy->tma.lds_offset);
-        ptx_emit(printer, "%scp.async.bulk.tensor.3d.global.shared::cta.bulk_group %s, [%s]",
-                 one_lane(printer, copy->tma.active), tma_tile, lds);
+        ptx_emit(printer, "%scp.async.bulk.tensor.%dd.global.shared::cta.bulk_group %s, [%s]",
+                 one_lane(printer, copy->tma.active), map_rank(printer, copy), tma_tile, lds);
         ptx_emit(printer, "cp.async.bulk.commit_group");
     }
 }

@@ -14,7 +14,7 @@ typedef struct {
 /* A launch that repacks A or B has that as its C, and the copy as its D. Others read the copy. */
 static inline Placement whole_placement(const GemmCall *call, const Launch *launch,
                                         GemmOperand operand) {
-    bool repacks = launch->kernel.part == PART_REPACK;
+    bool repacks = launch->kernel.part == PART_REPACK && operand != GEMM_GATHER;
     GemmOperand given = repacks ? GEMM_A + (GemmOperand)launch->side : operand;
     if (given <= GEMM_B && operand != GEMM_C && call->plan->repacked[given].ld_bytes) {
         const Repacked *copy = &call->plan->repacked[given];
@@ -90,13 +90,14 @@ static double float_value(const GemmCall *call, GemmArgument argument) {
     }
 }
 
-/* Layer i ends after i steps along the ragged axis, which is the map's `side`. */
+/* Layer i ends after i rows; or if the ragged axis is the map's side 0, after i units of a row. */
 static void give_map_ragged_layers(TensorMap *map, int side, int unit) {
-    uint64_t step = side ? map->ld_bytes : (uint64_t)map->element_bytes * (unsigned)unit;
-    uint64_t steps = map->extent[side] / (side ? 1 : (unsigned)unit);
-    map->pointer -= steps * step;
-    map->stride_bytes = step;
-    map->extent[2] = steps + 1;
+    uint64_t step = side ? map->ld_bytes : (uint64_t)map->element_bytes;
+    uint64_t together = side ? 1 : (uint64_t)unit;
+    map->wrapping_stride = wrapping_stride(step);
+    map->stride_bytes = step * together;
+    map->extent[2] = map->extent[side] / together + 1;
+    map->extent[side] = RAGGED_EDGE;
 }
 
 /* That of an edge is left out where there is none, since the kernel then never uses it. */

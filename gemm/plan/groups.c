@@ -68,7 +68,9 @@ int64_t tile_columns(const HeddleGemm *gemm, int64_t n, int64_t width) {
 /* A group has one for each multiple of the width that its size passes. */
 int64_t expected_tile_columns(const GroupSizes *sizes, int64_t width) {
     const double logistic_fit = 1.7; /* to the normal distribution */
-    double each = sizes->mean / (double)width + 0.5;
+    const double uneven_share =
+        sizes->deviation > 0 ? 0.25 : 0; /* of calls, whose sizes are anything */
+    double uneven = sizes->mean / (double)width + 0.5, each = uneven;
     if (sizes->deviation < (double)width) {
         int64_t first = MAX((int64_t)each - 3, 1);
         each = (double)first;
@@ -77,6 +79,7 @@ int64_t expected_tile_columns(const GroupSizes *sizes, int64_t width) {
             each += 1 / (1 + exp(logistic_fit * ((double)passed + 0.5 - sizes->mean) /
                                  fmax(sizes->deviation, 0.01)));
     }
+    each += uneven_share * (fmax(uneven, 1) - each);
     return MAX(llround(sizes->count * each + sizes->crowded_columns / (double)width), 1);
 }
 
@@ -99,6 +102,7 @@ void classify_experts(const Planner *planner, GemmClass *kernel) {
     kernel->gates_interleave = gemm->gate_order == HEDDLE_GATES_INTERLEAVED;
     kernel->grouping = gemm->grouping;
     kernel->groups_along_k = gemm->groups_along_k;
+    kernel->wide_groups = gemm->wide_groups;
     kernel->group_unit = (uint16_t)gemm->group_unit;
     kernel->gather_divisor = (uint16_t)gemm->gather_divisor;
     if (gemm->grouping && gemm->grouping != HEDDLE_GROUP_BLOCKS)

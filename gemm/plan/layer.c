@@ -5,15 +5,12 @@
 #include "gemm/operands.h"
 #include "gemm/plan/planner.h"
 
-static Storage vector_of(HeddleType type, OperandRole role, int64_t count) {
-    return (Storage){type, role, SHAPE_PER_COLUMN, 1, 1, count, 1, 1, count};
-}
-
 static Launch *add_step(const Layer *layer, const Machine *machine, const Problem *problem,
                         Plan *plan, GemmPart part, TilePolicy policy) {
     Launch *launch =
         add_launch(&(Planner){.machine = machine, .target = machine->target}, plan, part, policy);
     GemmClass *kernel = &launch->kernel;
+    kernel->wide_groups = layer->wide_ids;
     kernel->top_k = (uint8_t)layer->top_k;
     kernel->tile[0] = kernel->tile[1] = kernel->waves[1] = 1;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
@@ -25,8 +22,9 @@ static void plan_sort(const Layer *layer, const Machine *machine, Problem *probl
     enum { SLOTS_OF_FEW_WAVES = 2048, MANY_WAVES = 16 };
     int64_t slots = layer->gemms[0].n;
     Storage *operands = problem->operands;
-    operands[GEMM_GATHER] = operands[GEMM_SCATTER] = operands[GEMM_GROUPS];
-    operands[GEMM_D] = vector_of(HEDDLE_I32, ROLE_INDICES, layer->experts);
+    operands[GEMM_GATHER] = operands[GEMM_SCATTER] = operands[GEMM_D] =
+        layer_slots(layer, GEMM_SCATTER);
+    operands[GEMM_D].rows = operands[GEMM_D].ld = layer->experts;
     Launch *launch = add_step(layer, machine, problem, plan, PART_SORT, TILES_GRID);
     launch->kernel.waves[0] =
         (uint8_t)(slots > SLOTS_OF_FEW_WAVES ? MANY_WAVES : machine->target->simds);
@@ -43,10 +41,10 @@ static HeddleStatus plan_combine(const Layer *layer, const Machine *machine, Pro
     results->role = ROLE_ADDEND;
     results->columns = layer->gemms[1].n;
     results->ld = layer->gemms[1].ldd;
-    operands[GEMM_SCATTER] = layer->sorts ? operands[GEMM_GROUPS] : (Storage){0};
-    operands[GEMM_ROUTING] = vector_of(HEDDLE_F32, ROLE_RESULT_SCALE, results->columns);
+    operands[GEMM_SCATTER] = layer->sorts ? layer_slots(layer, GEMM_SCATTER) : (Storage){0};
+    operands[GEMM_ROUTING] = layer_slots(layer, GEMM_ROUTING);
     problem->gemm.alignments.c = FULL_ALIGNMENT;
-    problem->gemm.alignments.routing_weights = sizeof(float);
+    problem->gemm.alignments.routing_weights = 1;
 
     Launch *launch = add_step(layer, machine, problem, plan, PART_COMBINE, TILES_BANDED);
     GemmClass *kernel = &launch->kernel;
@@ -77,7 +75,7 @@ HeddleStatus plan_layer_step(const Layer *layer, LayerStep step, const Machine *
                              Problem *problem, Plan *plan) {
     *problem = (Problem){.gemm = {.alignment = layer->down.gemm.alignment,
                                   .alignments.d = layer->down.gemm.alignments.d}};
-    problem->operands[GEMM_GROUPS] = vector_of(HEDDLE_I32, ROLE_INDICES, layer->gemms[0].n);
+    problem->operands[GEMM_GROUPS] = layer_slots(layer, GEMM_GROUPS);
     *plan = (Plan){.slice = {.size[2] = layer->experts, .count = 1}};
     if (step == STEP_COMBINE)
         return plan_combine(layer, machine, problem, plan);

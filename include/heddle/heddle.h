@@ -223,6 +223,7 @@ typedef struct {
      * there is one. C, inputs and routing weights go with D's columns. */
     int32_t scattered_columns;
     bool groups_along_k;  /* only by ends */
+    bool wide_groups;     /* `groups` holds int64 */
     bool routing_weights; /* an f32 for each column of D, which multiplies it last */
 } HeddleGemm;
 
@@ -255,7 +256,8 @@ typedef struct {
     const void *bias, *scale_a, *scale_b, *scale_c, *scale_d;
     const void *input[HEDDLE_MAX_EPILOGUE_INPUTS];
     void *workspace; /* 16-byte aligned, maybe dirty; launches that may overlap need one each */
-    const int32_t *groups, *gather, *scatter;
+    const void *groups;
+    const int32_t *gather, *scatter;
     const float *routing_weights;
 } HeddleOperands;
 
@@ -373,8 +375,9 @@ HEDDLE_API void heddle_release(HeddleKernel *kernel);
 typedef struct {
     size_t struct_size;
     const HeddleGemm *up, *down; /* `up` usually has a gate */
-    int32_t top_k;
-    int32_t reserved;
+    int32_t top_k;               /* 1 to 32 */
+    HeddleType weight_type;      /* f32, f16 or bf16; none means f32 */
+    bool wide_ids;               /* int64 in place of int32 */
 } HeddleMoe;
 
 #define HEDDLE_MOE_INIT HEDDLE_SIZED(HeddleMoe)
@@ -383,8 +386,8 @@ typedef struct {
     size_t struct_size;
     const HeddleOperands *up;   /* the tokens as B; no D */
     const HeddleOperands *down; /* the result as D; no B */
-    const int32_t *ids;         /* top_k for each token. One that names no expert adds nothing */
-    const float *weights;       /* likewise */
+    const void *ids;            /* top_k for each token. One that names no expert adds nothing */
+    const void *weights;        /* likewise */
     void *workspace;            /* 16-byte aligned, maybe dirty */
     uint64_t workspace_bytes;
 } HeddleMoeOperands;

@@ -57,13 +57,15 @@ HeddleStatus cuda_prepare(const GpuApi *api, GpuKernel *kernel) {
 }
 
 static HeddleStatus encode_map(const GpuApi *api, const TensorMap *map, char *arguments) {
-    uint64_t strides[] = {map->ld_bytes, map->stride_bytes};
-    uint32_t tma_tile[] = {map->tma_tile[0], map->tma_tile[1], 1}, element_steps[] = {1, 1, 1};
+    uint64_t strides[] = {map->ld_bytes, map->stride_bytes, map->wrapping_stride};
+    uint64_t extent[] = {map->extent[0], map->extent[1], map->extent[2], WRAPPING_INDEX + 1};
+    uint32_t tma_tile[] = {map->tma_tile[0], map->tma_tile[1], 1, 1},
+             element_steps[] = {1, 1, 1, 1};
     unsigned type = CUDA_MAP_UINT8 + (unsigned)log2_of(map->element_bytes);
     unsigned swizzle = CUDA_MAP_SWIZZLE_32_BYTES +
                        (unsigned)log2_of((int64_t)tma_tile[0] * map->element_bytes / 32);
     return CUDA_CALL(api, cuTensorMapEncodeTiled, (void *)(arguments + map->argument_offset), type,
-                     COUNT_OF(tma_tile), (void *)(uintptr_t)map->pointer, map->extent, strides,
+                     map->wrapping_stride ? 4 : 3, (void *)(uintptr_t)map->pointer, extent, strides,
                      tma_tile, element_steps, 0, swizzle, CUDA_MAP_FETCH_128_BYTES, 0);
 }
 

@@ -117,3 +117,15 @@ Test(hopper, refuses_by_name_what_it_cannot_do) {
     expect_refusal(&gemm, (HeddleConfig){.cluster_m = 3}, "1, 2 or 4 workgroups a side");
     expect_refusal(&gemm, (HeddleConfig){.waves_m = 8, .ping_pong = 1}, "4x1 waves");
 }
+
+/* Whole scratch values beside the sums would spill, which takes four times as long. */
+Test(ptx, wide_fp8_tiles_promote_half_their_columns_at_a_time) {
+    for (HeddleGate gate = HEDDLE_GATE_NONE; gate <= HEDDLE_GATE_SILU; gate++) {
+        HeddleGemm gemm = gemm_of(4096, 4096, 4096, HEDDLE_F8);
+        gemm.gate = gate;
+        Plan plan;
+        HeddleConfig config = {.tile_m = 256, .tile_n = 160, .waves_m = 8, .split_k = 1};
+        cr_assert_eq(plan_with(&gemm, config, &plan), HEDDLE_OK, "%s", heddle_error_message());
+        cr_expect_eq(occurrences(&plan, NULL, "m64n80k32"), 16);
+    }
+}

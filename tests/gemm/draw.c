@@ -220,6 +220,8 @@ static void draw_groups(Draw *draw, bool along_k) {
         set_number(draw, "group-unit", together << between(draw, 0, has_blocks ? 2 : 5));
     }
     if (chance(draw, 20))
+        set_text(draw, "wide-groups", NULL);
+    if (chance(draw, 20))
         set_number(draw, "usual-group-size", between(draw, 1, 200));
 }
 

@@ -58,8 +58,13 @@ static double step_cycles(const Costing *costing, double workgroups) {
     if (config->stages == 1)
         return multiplying + costs->latency + all_bytes / 24; /* measured at 128x256: 21 to 27 */
 
-    double l2_bytes = row_bytes * (costing->rows[0] / config->cluster_n +
-                                   costing->rows[1] / (config->cluster_m + costs->merged_reads));
+    /* Neighbours lie along m, but in a group along n. */
+    double merged[] = {0, costs->merged_reads};
+    if (has_group_table(planner->gemm))
+        merged[0] = config->cluster_m > 1 || planner->gemm->n <= config->tile_n ? 0 : 1,
+        merged[1] = 0;
+    double l2_bytes = row_bytes * (costing->rows[0] / (config->cluster_n + merged[0]) +
+                                   costing->rows[1] / (config->cluster_m + merged[1]));
     double fetching = (l2_bytes + costs->multicast * all_bytes) * workgroups / costs->l2_bytes;
     /* Two stages are being multiplied, or are about to be released. */
     double waiting = costs->latency / fmax(config->stages - 2, 0.5);
@@ -94,6 +99,17 @@ static double memory_cycles(const Sm90aCosts *costs, const Planner *planner) {
     return (operand_bytes(planner, 0) + operand_bytes(planner, 1) +
             (double)gemm->m * gemm->n * gemm->batch * planner->result_bytes / planner->halves) /
            costs->memory_bytes;
+}
+
+/* Weights that workgroups far apart ask for at once come from memory more than once. Measured with
+ * gates and groups, as 1.17 to 1.4. The fit for other problems has this in its constants. */
+static double rereading(const Planner *planner, const HeddleConfig *config,
+                        const WorkSplit *split) {
+    const double measured = 1.25;
+    bool neighbours_share_a =
+        config->cluster_n > 1 || (has_group_table(planner->gemm) && config->cluster_m == 1);
+    return gemm_is_plain(planner->gemm) || split->tiles[1] == 1 || neighbours_share_a ? 1
+                                                                                      : measured;
 }
 
 static double launch_cycles(const Costing *costing, double working, double memory,
@@ -157,8 +173,8 @@ double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner,
     /* A load runs on past its group. */
     if (planner->sizes.most)
         costing.rows[1] = config->tile_n;
-    double memory =
-        memory_cycles(costs, planner) / (double)MAX(split->whole_tiles + split->split_tiles, 1);
+    double memory = memory_cycles(costs, planner) * rereading(planner, config, split) /
+                    (double)MAX(split->whole_tiles + split->split_tiles, 1);
     double cycles = config->stages > 1 ? copying_cycles(&costing) : 0;
     if (split->whole_tiles)
         cycles += whole_cycles(&costing, split, memory * (double)split->whole_tiles);

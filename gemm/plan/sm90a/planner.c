@@ -25,6 +25,8 @@ bool tma_can_address(const Planner *planner, GemmOperand operand) {
         return false;
     if (role_is_in_product(storage->role) && storage->inner && !maps_can_cut_k(planner))
         return false;
+    if (planner->gemm->grouping && kernel_ld_bytes(planner, operand) >= MAX_RAGGED_STEP)
+        return false;
     return rows_are_aligned(planner, operand) &&
            MAX(kernel_ld_bytes(planner, operand), storage_stride_bytes(storage)) < MAX_TMA_STRIDE;
 }
