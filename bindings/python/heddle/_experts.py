@@ -37,8 +37,8 @@ def grouped_mm(
 ) -> Tensor:
     """`torch._grouped_mm`: [T, K] by [E, K, N] gives [T, N], and [M, T] by [T, N] gives [E, M, N].
 
-    `offs` holds the int32 ends of the E groups along T. As in PyTorch, rows of a [T, N] result that
-    lie past the last end hold anything. The bias is [E, N], and the gate is as in `linear`.
+    `offs` holds the ends of the E groups along T. As in PyTorch, rows of a [T, N] result that lie
+    past the last end hold anything. The bias is [E, N], and the gate is as in `linear`.
 
     fp8 factors need both scales, in float32. Each is one value, or `scale_a` is [T] (or [E, M]) and
     `scale_b` [E, N]. Their `out_dtype` is bfloat16 by default.
@@ -72,6 +72,8 @@ def _check_layer(x: Tensor, w13: Tensor, w2: Tensor, ids: Tensor, weights: Tenso
             f"heddle.moe: topk_ids is {list(ids.shape)} and topk_weights {list(weights.shape)}, "
             f"but both must have top_k values for each token of x {list(x.shape)}"
         )
+    if ids.dtype not in (torch.int32, torch.int64):
+        raise RuntimeError(f"heddle.moe: topk_ids is {ids.dtype}, but must be int32 or int64")
 
 
 def _trained_moe(
@@ -97,7 +99,7 @@ def _trained_moe(
     hidden = multiply_groups(copies[order], w13.mT, ends, batch_invariant, bias13, gated)
     outputs = multiply_groups(hidden, w2.mT, ends, batch_invariant, bias2)
     unsorted = torch.empty_like(outputs).index_copy(0, order, outputs).view(*ids.shape, width)
-    terms = unsorted * weights.where(is_routed, 0).unsqueeze(-1)
+    terms = unsorted * weights.float().where(is_routed, 0).unsqueeze(-1)
     # A reduction's order would depend on the number of tokens.
     return sum(terms.unbind(-2), terms.new_zeros(*ids.shape[:-1], width)).to(outputs.dtype)
 
@@ -118,15 +120,13 @@ def moe(
     """A layer of experts: for each token, the weighted sum of its experts' `w2(gate(w13(x)))`.
 
     `x` is [..., K], `w13` [E, 2I, K] and `w2` [E, K, I], and the biases [E, 2I] and [E, K]. The ids
-    and weights are [..., top_k]; an id that names no expert, such as -1, adds nothing. They are
-    converted unless they are int32 and float32. The gate is as in `linear`.
+    and weights are [..., top_k]; an id that names no expert, such as -1, adds nothing. The gate
+    is as in `linear`.
     """
     gated, invariant = gating(gate, gate_order, gate_limit), is_batch_invariant()
-    if topk_ids.dtype == torch.int64:
-        topk_ids = topk_ids.clamp(-1, torch.iinfo(torch.int32).max).int()
-    elif topk_ids.dtype != torch.int32:
-        raise RuntimeError(f"heddle.moe: topk_ids is {topk_ids.dtype}, but must be int32 or int64")
-    tensors = (x, w13, w2, bias13, bias2, topk_ids, topk_weights.float())
+    if topk_weights.dtype not in (torch.float32, torch.bfloat16, torch.float16):
+        topk_weights = topk_weights.float()
+    tensors = (x, w13, w2, bias13, bias2, topk_ids, topk_weights)
     if needs_gradient(*tensors):
         return _trained_moe(*tensors, invariant, gated)
     return call(_operators.moe_inference, *tensors, invariant, *gated)

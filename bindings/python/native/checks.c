@@ -39,6 +39,11 @@ bool check_dtype(Call *call, const View *view, const char *dtype_name) {
            call_fail(call, "%s is %s, but must be %s", view->name, view->dtype->name, dtype_name);
 }
 
+bool check_indices(Call *call, const View *view) {
+    return view->dtype == dtype_named("int32") || view_is_int64(view) ||
+           call_fail(call, "%s is %s, but must be int32 or int64", view->name, view->dtype->name);
+}
+
 bool check_scaled_dtypes(Call *call, const View *a, const View *b, const View *bias,
                          const Dtype *of_result) {
     if (!is_float8(a->dtype) || !is_float8(b->dtype))

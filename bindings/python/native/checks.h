@@ -5,6 +5,8 @@
 
 bool check_wide_float(Call *call, const View *view);
 bool check_dtype(Call *call, const View *view, const char *dtype_name);
+/* int32 or int64. */
+bool check_indices(Call *call, const View *view);
 /* `second` may be NULL. */
 bool check_same_dtype(Call *call, const View *first, const View *second);
 /* Two fp8 factors, a bias that may be NULL, and the dtype of their result. */

@@ -11,7 +11,7 @@ static bool state_groups(Call *call, Product *product) {
                          "a is %s and b is %s, but they must be [T, K] and [E, K, N], or [M, T] "
                          "and [T, N]",
                          view_shape(a).text, view_shape(b).text);
-    if (!check_multipliable(call, a, b, 2) || !check_dtype(call, offs, "int32"))
+    if (!check_multipliable(call, a, b, 2) || !check_indices(call, offs))
         return false;
     if (offs->rank != 1 || (b->rank == 3 && offs->sizes[0] != b->sizes[0]))
         return call_fail(call,

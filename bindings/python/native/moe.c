@@ -25,7 +25,7 @@ static bool check_routing(Call *call, const Layer *layer) {
                          view_shape(ids).text, view_shape(weights).text, view_shape(x).text);
     if (view_size_from_end(ids, 1) > INT32_MAX)
         return call_fail(call, "topk_ids is %s, with too many for a token", view_shape(ids).text);
-    return check_dtype(call, ids, "int32") && check_dtype(call, weights, "float32");
+    return check_indices(call, ids) && check_wide_float(call, weights);
 }
 
 /* One of the layer's two products, as if every token met every expert. */
@@ -80,6 +80,8 @@ static bool run_layer(Call *call, const Layer *layer) {
     request.up = &up;
     request.down = &down;
     request.top_k = (int32_t)view_size_from_end(layer->ids, 1);
+    request.wide_ids = view_is_int64(layer->ids);
+    request.weight_type = layer->weights->dtype->type;
 
     HeddleOperands of_up = product_operands(&layer->up), of_down = product_operands(&layer->down);
     HeddleMoeOperands operands = HEDDLE_MOE_OPERANDS_INIT;

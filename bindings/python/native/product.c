@@ -61,6 +61,7 @@ HeddleGemm product_gemm(const Product *product) {
     gemm.k = left->sizes[left->rank - 1];
     gemm.batch = product->groups ? product->group_count : view_count(left, 0, product->batch_rank);
     gemm.grouping = product->ends ? HEDDLE_GROUP_ENDS : HEDDLE_UNGROUPED;
+    gemm.wide_groups = product->ends && view_is_int64(product->ends);
     gemm.groups_along_k = product->groups == GROUPS_OF_K;
     gemm.type_a = right->dtype->type;
     gemm.trans_a = a.k_is_contiguous;

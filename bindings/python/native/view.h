@@ -19,6 +19,10 @@ static inline int64_t view_size_from_end(const View *view, int axis) {
     return axis <= view->rank ? view->sizes[view->rank - axis] : 1;
 }
 
+static inline bool view_is_int64(const View *view) {
+    return view->dtype == dtype_named("int64");
+}
+
 static inline void view_append(View *view, int64_t size) {
     view->sizes[view->rank++] = size;
 }

@@ -87,6 +87,8 @@ class Products(OnDevice):
         for pair in ((a, b), (a.t(), a)):
             expected = exactly(partial(looped, [0, 9, 9, 20]), *pair)
             self.assert_same(ours([-5, 9, 2, 2**31 - 1], *pair), expected)
+            wide = torch.tensor([3 - 2**32, 9, 2, 2**32 + 10], device=DEVICE)
+            self.assert_same(heddle.grouped_mm(*pair, wide), expected)
 
     def test_usual_layouts_need_no_other_kernel(self) -> None:
         a, b, offs = integers(20, 8), integers(2, 8, 8), int32([4, 20])
@@ -149,7 +151,7 @@ class Products(OnDevice):
             (r"must be \[T, K\] and \[E, K, N\]", lambda: heddle.grouped_mm(b, a, offs)),
             ("inner sizes", lambda: heddle.grouped_mm(a, b.mT, offs)),
             ("but b is float16", lambda: heddle.grouped_mm(a, b.half(), offs)),
-            ("offs is int64, but must be int32", lambda: product(offs.long())),
+            ("offs is int16, but must be int32 or int64", lambda: product(offs.short())),
             (r"offs is \[1\].* each group of b \[2, 8, 4\]", lambda: product(offs[:1])),
             (r"bias is \[4\], but must be \[2, 4\]", lambda: product(offs, bias=integers(4))),
             ("a is float8_e4m3fn", scaled),

@@ -96,10 +96,16 @@ class Layers(OnDevice):
         self.assert_both_ways(choices(9), tensors, gate="oss", order="interleaved")
 
     def test_an_id_that_names_no_expert_adds_nothing(self) -> None:
-        ids = torch.tensor([[-1, 0], [-1, -1], [EXPERTS, 1], [2**32, 2], [3, 1 - 2**32]]).to(DEVICE)
-        tensors = layer(5)
-        tensors[-1][(ids < 0) | (ids >= EXPERTS)] = tensors[0][1] = torch.nan
-        self.assert_both_ways(ids, tensors)
+        few = torch.tensor([[-1, 0], [-1, -1], [EXPERTS, 1], [2**32, 2], [3, 1 - 2**32]]).to(DEVICE)
+        for ids in (few, few.repeat(30, 1)):  # so many are sorted
+            tensors = layer(len(ids))
+            tensors[-1][(ids < 0) | (ids >= EXPERTS)] = tensors[0][1] = torch.nan
+            self.assert_both_ways(ids, tensors)
+
+    def test_each_dtype_of_routing_weights(self) -> None:
+        *tensors, weights = layer(3)
+        for dtype in (torch.bfloat16, torch.float16, torch.float64):
+            self.assert_both_ways(choices(3), [*tensors, weights.to(dtype)])
 
     def test_random_shapes_and_layouts(self) -> None:
         for seed in range(DRAWS):
@@ -112,7 +118,8 @@ class Layers(OnDevice):
                 self.assert_both_ways(ids, [scattered(draw, *shape) for shape in shapes])
 
     def test_it_is_one_operator(self) -> None:
-        names = operators_run(partial(ours, choices(4), *layer(4)))
+        *tensors, weights = layer(4)
+        names = operators_run(partial(ours, choices(4).long(), *tensors, weights.bfloat16()))
         self.assertIn("heddle::moe_inference", names)
         self.assertFalse(names & {"aten::sort", "aten::copy_", "aten::clamp"})
 
@@ -181,7 +188,7 @@ class Layers(OnDevice):
             (r"\[5, 48\], but must be \[5, 32\]", lambda: moe(w13, w2, ids, weights, bias2=bias13)),
             (r"topk_ids is \[2, 2\].* x \[3, 32\]", lambda: moe(w13, w2, ids[1:], weights[1:])),
             (r"topk_weights \[3, 1\]", lambda: moe(w13, w2, ids, weights[:, :1])),
-            ("topk_ids is torch.float32", lambda: moe(w13, w2, weights, ids)),
+            ("topk_ids is .*float32, but", lambda: moe(w13, w2, weights, ids)),
         ]
         for is_trained, (words, call) in itertools.product((False, True), cases):
             x.requires_grad_(is_trained)
