@@ -1,5 +1,6 @@
 #include "cli/layer.h"
 
+#include "gemm/blocks.h"
 #include "gemm/experts.h"
 #include "runtime/estimate.h"
 #include "runtime/moe.h"
@@ -30,7 +31,15 @@ HeddleStatus request_layer(const Request *request, int32_t top_k, RequestedLayer
     down->batch_invariant = up->batch_invariant;
     down->alignment = up->alignment;
     down->ldd = up->ldd;
+    down->blocks_a = (HeddleBlocks){up->blocks_a.rows, up->blocks_a.length, up->blocks_a.type};
+    down->zero_points = up->zero_points;
     up->type_c = up->type_d = up->type_b;
+    /* Down takes its tokens in the form that up does. */
+    if (up->scale_b == HEDDLE_SCALE_BLOCKWISE || up->scale_b == HEDDLE_SCALE_BLOCK) {
+        down->scale_b = up->scale_b;
+        down->blocks_b.length = up->blocks_b.length;
+        up->blocks_d.length = (int16_t)(up->blocks_b.length ?: MX_BLOCK);
+    }
     return HEDDLE_OK;
 }
 

@@ -1,6 +1,7 @@
 /* PROBLEM: the options of hipblaslt-bench and rocblas-bench. */
 #include "cli/command.h"
 #include "cli/request.h"
+#include "gemm/blocks.h"
 #include "gemm/experts.h"
 #include "gemm/operands.h"
 #include "selection/compute_type.h"
@@ -46,6 +47,29 @@ static HeddleStatus set_scale(void *field, const char *text) {
         TRY(parse_choice(text, (const char *const[]){"0", "1", "2", "3", "1001", NULL}, &choice));
     *(HeddleScale *)field = (HeddleScale)choice;
     return HEDDLE_OK;
+}
+
+static HeddleStatus set_block(void *field, const char *text) {
+    HeddleBlocks *blocks = field;
+    int choice = 0;
+    TRY(parse_choice(
+        text, (const char *const[]){"1x32", "1x64", "1x128", "128x32", "128x64", "128x128", NULL},
+        &choice));
+    blocks->rows = choice < 3 ? 1 : LONG_BLOCK;
+    blocks->length = (int16_t)(MX_BLOCK << choice % 3);
+    return HEDDLE_OK;
+}
+
+static HeddleStatus set_block_strides(void *field, const char *text) {
+    HeddleBlocks *blocks = field;
+    int64_t *strides[] = {&blocks->row_stride, &blocks->block_stride, &blocks->batch_stride};
+    char copy[80], *rest = copy;
+    size_t count = 0;
+    bool fits = snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy;
+    for (blocks->batch_stride = 0; fits && rest && count < COUNT_OF(strides); count++)
+        TRY(set_size(strides[count], strsep(&rest, ",")));
+    return count < 2 || rest ? fail(HEDDLE_INVALID, "expected ROW,BLOCK or ROW,BLOCK,BATCH")
+                             : HEDDLE_OK;
 }
 
 static HeddleStatus set_activation(void *field, const char *text) {
@@ -160,7 +184,8 @@ static HeddleStatus refuse_imaginary(void *field, const char *text) {
 static HeddleStatus refuse_int4(void *field, const char *text) {
     (void)field;
     (void)text;
-    return fail(HEDDLE_UNSUPPORTED, "4-bit integer weights are not supported");
+    return fail(HEDDLE_UNSUPPORTED,
+                "hipBLASLt's encodings of 4-bit weights are not supported; see --a_type i4_r");
 }
 
 static HeddleStatus set_rotating_bytes(void *field, const char *text) {
@@ -196,7 +221,7 @@ const Option problem_options[] = {
     {"alpha", 0, "X", set_double, AT(gemm.alpha), "multiplies op(A) op(B) [1]"},
     {"beta", 0, "X", set_double, AT(gemm.beta), "multiplies C [0]"},
     {"precision", 'r', "TYPE", set_type, AT(precision),
-     "f64_r f32_r f16_r bf16_r f8_r bf8_r f6_r bf6_r f4_r i8_r i32_r [f16_r]"},
+     "f64_r f32_r f16_r bf16_r f8_r bf8_r f6_r bf6_r f4_r i4_r i8_r i32_r [f16_r]"},
     {"a_type", 0, "TYPE", set_type, AT(gemm.type_a), "likewise b_, c_ and d_type; C follows D"},
     {"b_type", 0, "TYPE", set_type, AT(gemm.type_b), NULL},
     {"c_type", 0, "TYPE", set_type, AT(gemm.type_c), NULL},
@@ -206,6 +231,20 @@ const Option problem_options[] = {
     {"scaleA", 0, "[MODE]", set_scale, AT(gemm.scale_a),
      "1 scalar, 2 vector, 3 MX, 1001 pre-swizzled MX; likewise --scaleB"},
     {"scaleB", 0, "[MODE]", set_scale, AT(gemm.scale_b), NULL},
+    {"scaleA-block", 0, "RxK", set_block, AT(gemm.blocks_a),
+     "a scale for each R rows and K values of k: 128x128, 1x128, 1x32; likewise B"},
+    {"scaleB-block", 0, "RxK", set_block, AT(gemm.blocks_b), NULL},
+    {"scaleA-strides", 0, "R,K[,N]", set_block_strides, AT(gemm.blocks_a),
+     "of those, by row, block and batch; likewise B [a row's together]"},
+    {"scaleB-strides", 0, "R,K[,N]", set_block_strides, AT(gemm.blocks_b), NULL},
+    {"scaleA-type", 0, "TYPE", set_type, AT(gemm.blocks_a.type),
+     "of those [f32_r; B's type for i4_r and i8_r]"},
+    {"scaleD-block", 0, "1xM", set_block, AT(gemm.blocks_d),
+     "quantise D, with an f32 for each 1x128 or an E8M0 for each 1x32; -type and -strides too"},
+    {"scaleD-strides", 0, "R,K[,N]", set_block_strides, AT(gemm.blocks_d), NULL},
+    {"scaleD-type", 0, "TYPE", set_type, AT(gemm.blocks_d.type), NULL},
+    {"zero-points", 0, NULL, set_flag, AT(gemm.zero_points),
+     "i4_r weights have a byte beside each scale, in place of 8"},
     {"scaleC", 0, "[0|1]", set_flag, AT(gemm.scale_c), "a scalar scale; likewise --scaleD"},
     {"scaleD", 0, "[0|1]", set_flag, AT(gemm.scale_d), NULL},
     {"bias_vector", 0, NULL, set_flag, AT(bias_vector), "add a bias to each row"},
@@ -373,6 +412,33 @@ static HeddleStatus settle_types(const Request *request, HeddleGemm *gemm) {
     return HEDDLE_OK;
 }
 
+/* A block's size implies its mode. For fp8 and narrower floats, 1x32 is MX. */
+static HeddleStatus settle_block_modes(HeddleGemm *gemm) {
+    for (int side = 0; side < 2; side++) {
+        HeddleBlocks *blocks = side ? &gemm->blocks_b : &gemm->blocks_a;
+        HeddleScale *mode = side ? &gemm->scale_b : &gemm->scale_a;
+        bool is_mx =
+            *mode == HEDDLE_SCALE_BLOCK || (blocks->length == MX_BLOCK && blocks->rows == 1 &&
+                                            !blocks->type && !type_is_integer(gemm->type_a));
+        bool is_laid_out = blocks->row_stride || blocks->block_stride || blocks->batch_stride;
+        if (blocks->length && *mode && *mode != HEDDLE_SCALE_BLOCKWISE)
+            return fail(HEDDLE_INVALID, "--scale%c-block cannot be joined with --scale%c",
+                        'A' + side, 'A' + side);
+        if (is_mx && !is_laid_out && !blocks->type) {
+            *mode = HEDDLE_SCALE_BLOCK;
+            *blocks = (HeddleBlocks){0};
+        } else if (is_mx || blocks->length) {
+            *mode = HEDDLE_SCALE_BLOCKWISE;
+            blocks->length = (int16_t)(blocks->length ?: MX_BLOCK);
+            blocks->type = blocks->type ?: is_mx ? HEDDLE_E8M0 : HEDDLE_TYPE_NONE;
+        } else if (is_laid_out || blocks->type) {
+            return fail(HEDDLE_INVALID, "the type and strides of %c's scales need --scale%c-block",
+                        'A' + side, 'A' + side);
+        }
+    }
+    return HEDDLE_OK;
+}
+
 static uint32_t implied_logic_flags(const Request *request) {
     return (request->deterministic ? HEDDLE_LOGIC_DETERMINISTIC : 0) |
            (request->c_equal_d ? HEDDLE_LOGIC_C_EQUALS_D : 0) |
@@ -409,6 +475,7 @@ HeddleStatus request_gemm(const Request *request, HeddleGemm *gemm) {
     gemm->epilogue = request->epilogue.step_count ? &request->epilogue : NULL;
     gemm->logic_flags |= implied_logic_flags(request);
     TRY(settle_types(request, gemm));
+    TRY(settle_block_modes(gemm));
     TRY(check_clamp(gemm));
     if (request->group_sizes && !gemm->grouping)
         return fail(HEDDLE_INVALID, "--group-sizes needs --groups");

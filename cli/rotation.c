@@ -108,7 +108,7 @@ static HeddleStatus fill(const Rotation *rotation, const Problem *problem,
         if (!storage.rows)
             continue;
         TRY(image_create(&images[operand], &storage, 0, 0, 0));
-        if (operand != GEMM_D)
+        if (operand_rows[operand].direction == OPERAND_READ)
             TRY(operand_fill(problem, operand, options, image_elements(&images[operand])));
     }
     return upload(rotation, images);

@@ -12,7 +12,7 @@
 
 typedef struct {
     const char *inputs[GEMM_OPERAND_COUNT];
-    const char *output;
+    const char *output, *output_scales;
 } Files;
 
 static HeddleStatus add_input(void *field, const char *text) {
@@ -37,6 +37,8 @@ static const Option options[] = {
      "a raw image of a, b, c, bias, scaleA to scaleD, input0..., groups, gather or scatter "
      "[random]"},
     {"out", 0, "FILE", set_string, offsetof(Files, output), "write D as a raw image"},
+    {"out-scales", 0, "FILE", set_string, offsetof(Files, output_scales),
+     "likewise its block scales"},
     {0},
 };
 
@@ -188,6 +190,8 @@ static HeddleStatus run_trial(Command *command, const Request *request, const Fi
         return status;
     if (files->output)
         TRY(write_result(files->output, &trial->result));
+    if (files->output_scales)
+        TRY(write_result(files->output_scales, &trial->result_scales));
     TRY(report_run(command, kernel, &verdict, status == HEDDLE_OK));
     return status;
 }
@@ -203,6 +207,8 @@ HeddleStatus run_command(Command *command) {
     HeddleContext *context;
     TRY(request_gemm(&request, &gemm));
     TRY(problem_from_gemm(&gemm, &problem));
+    if (files.output_scales && !gemm.blocks_d.length)
+        return fail(HEDDLE_INVALID, "--out-scales needs --scaleD-block");
     TRY(request_trial_options(&request, &how));
     TRY(request_context(&request, &context));
     if (!request.initialization && reference_needs_integers(&problem, context->machine.target))

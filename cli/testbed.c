@@ -186,6 +186,7 @@ static HeddleGemm stand_in(const HeddleGemm *gemm, const HeddleConfig *config) {
     small.gathered_columns = (int32_t)MIN(gemm->gathered_columns, small.n);
     small.scattered_columns = (int32_t)MIN(gemm->scattered_columns, small.n);
     small.stride_a = small.stride_b = small.stride_c = small.stride_d = HEDDLE_PACKED;
+    small.blocks_a.batch_stride = small.blocks_b.batch_stride = small.blocks_d.batch_stride = 0;
     return small;
 }
 

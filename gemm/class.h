@@ -33,6 +33,8 @@ typedef enum {
 /* Zeroed if the kernel does not use the operand. */
 typedef struct {
     uint8_t type, role, shape, inner, block; /* as in its Storage */
+    uint8_t row_block;                       /* likewise */
+    uint8_t in_words;                        /* as of a Tensor */
     uint8_t ld_class;
     uint8_t aligned; /* every row starts where a copy straight to LDS can */
     uint8_t by_tma;

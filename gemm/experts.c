@@ -13,11 +13,14 @@ const char *const gate_order_names[] = {"gates-first", "ups-first", "interleaved
 const char *const grouping_names[] = {"none", "ends", "counts", "blocks", NULL};
 
 static bool comes_after_gate(OperandRole role) {
-    return role == ROLE_INPUT || role == ROLE_RESULT_SCALE || role == ROLE_RESULT;
+    return role == ROLE_INPUT || role == ROLE_RESULT_SCALE || role == ROLE_RESULT ||
+           role == ROLE_QUANTISER;
 }
 
 bool operand_has_halves(const HeddleGemm *gemm, const Storage *storage, GemmOperand operand) {
-    return gemm->gate && !comes_after_gate(storage->role) &&
+    /* Gates and ups that alternate lie in the same blocks. */
+    bool is_shared = storage->row_block > 1 && gemm->gate_order == HEDDLE_GATES_INTERLEAVED;
+    return gemm->gate && !is_shared && !comes_after_gate(storage->role) &&
            storage_axis_along(storage, operand, AXIS_M) == 0;
 }
 
@@ -26,8 +29,7 @@ int64_t half_offset_bytes(const HeddleGemm *gemm, const Storage *storage, int in
     int64_t row = gemm->gate_order == HEDDLE_GATES_INTERLEAVED     ? half
                   : half == (gemm->gate_order == HEDDLE_UPS_FIRST) ? 0
                                                                    : gemm->m / 2;
-    if (storage->shape == SHAPE_SWIZZLED)
-        row /= SWIZZLED_ROWS;
+    row /= storage_rows_together(storage, 0);
     return inner ? row * ld_bytes : row * type_bits(storage->type) / 8;
 }
 
@@ -159,7 +161,7 @@ static int64_t indivisible_run(const Storage *storage, GemmOperand operand, int 
     if (storage->shape == SHAPE_SWIZZLED)
         return along_k ? SWIZZLED_BLOCKS * storage->block : SWIZZLED_ROWS;
     int64_t in_byte = axis == storage->inner ? 8 / alignment_of(type_bits(storage->type), 8) : 1;
-    return in_byte * (along_k ? storage->block : 1);
+    return in_byte * (along_k ? storage->block : storage_rows_together(storage, axis));
 }
 
 HeddleStatus check_expert_operand(const Problem *problem, GemmOperand operand) {

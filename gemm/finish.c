@@ -225,6 +225,12 @@ void gemm_finish(Gemm *gemm, Sums sums) {
     for (int i = 0; i < scales.count; i++)
         x = expr_multiply(gemm->pool, x, load(&epilogue, scales.at[i]));
 
+    if (kernel->operands[GEMM_BLOCK_SCALE_D].type) {
+        ValueId exact = add_tile_value(gemm, "unrounded", HEDDLE_F32);
+        build_update(&gemm->builder, exact, &epilogue.formula, x);
+        gemm_store_quantised(gemm, exact, tile_of(gemm, GEMM_D), tile_of(gemm, GEMM_BLOCK_SCALE_D));
+        return;
+    }
     ValueId result = sum;
     HeddleType type = kernel->operands[GEMM_D].type;
     x = expr_convert(gemm->pool, scalar_type_of(type), x);

@@ -10,6 +10,17 @@
 
 enum { LARGEST_TOP_K = 32 }; /* the lanes of the narrowest wave */
 
+static void make_tight(HeddleBlocks *blocks) {
+    blocks->row_stride = blocks->block_stride = blocks->batch_stride = 0;
+}
+
+/* Up takes the caller's tokens with any scales, and hands on block scales with its result. */
+static bool may_vary_by_token(const Problem *problem, GemmOperand operand, bool is_down) {
+    if (operand == GEMM_SCALE_B)
+        return !is_down || problem->operands[operand].role == ROLE_BLOCK_SCALE;
+    return operand == GEMM_B || operand == GEMM_D || operand == GEMM_BLOCK_SCALE_D;
+}
+
 static HeddleStatus read_gemm(const HeddleGemm *given, bool is_down, Problem *problem) {
     const char *name = is_down ? "down" : "up";
     HeddleGemm gemm;
@@ -22,12 +33,13 @@ static HeddleStatus read_gemm(const HeddleGemm *given, bool is_down, Problem *pr
                     "transposed B",
                     name);
     *(is_down ? &gemm.ldb : &gemm.ldd) = 0;
+    make_tight(is_down ? &gemm.blocks_b : &gemm.blocks_d);
     /* As blocks, its weights and their vectors are one for each expert, and its tokens for all. */
     gemm.grouping = HEDDLE_GROUP_BLOCKS;
     if (problem_from_gemm(&gemm, problem) != HEDDLE_OK)
         return fail(HEDDLE_INVALID, "the layer's %s GEMM: %s", name, heddle_error_message());
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
-        if (operand != GEMM_B && operand != GEMM_D && (is_down || operand != GEMM_SCALE_B) &&
+        if (!may_vary_by_token(problem, operand, is_down) &&
             storage_axis_along(&problem->operands[operand], operand, AXIS_N) >= 0)
             return fail(HEDDLE_UNSUPPORTED, "in a layer's %s GEMM, %s cannot vary by token", name,
                         gemm_operand_title(operand));
@@ -61,6 +73,14 @@ static HeddleStatus check_handover(const Layer *layer, const HeddleMoe *moe) {
             HEDDLE_INVALID,
             "up gives %" PRId64 " values of %s for a token, but down takes %" PRId64 " of %s",
             up->m / gemm_halves(up), type_name(up->type_d), moe->down->k, type_name(down->type_b));
+    const Storage *taken = &layer->down.operands[GEMM_SCALE_B];
+    bool takes_blocks = taken->role == ROLE_BLOCK_SCALE;
+    if (down->k && (up->blocks_d.length != (takes_blocks ? taken->block : 0) ||
+                    (takes_blocks && (up->blocks_d.type != taken->type ||
+                                      down->scale_b == HEDDLE_SCALE_BLOCK_SWIZZLED))))
+        return fail(HEDDLE_INVALID,
+                    "up's blocks_d must give the block scales that down's B takes: f32 for 128 "
+                    "values if they are blockwise, or e8m0 for 32 if they are plain MX");
     if (!is_wide_float(down->type_d))
         return fail(HEDDLE_UNSUPPORTED, "a layer's result is f32, f16 or bf16, not %s",
                     type_name(down->type_d));
@@ -102,11 +122,19 @@ static void route_gemms(Layer *layer) {
     up->gather_divisor = layer->sorts ? 0 : layer->top_k;
     down->ldb = up->ldd;
     down->alignments.b = FULL_ALIGNMENT;
+    if (up->blocks_d.length) {
+        make_tight(&up->blocks_d);
+        make_tight(&down->blocks_b);
+        up->alignments.block_scale_d = down->alignments.scale_b = FULL_ALIGNMENT;
+    }
 }
 
 static HeddleStatus lay_out_workspace(Layer *layer) {
     double slots = (double)layer->gemms[0].n, indices = layer->sorts ? sizeof(int32_t) : 0;
+    const Storage *scales = &layer->up.operands[GEMM_BLOCK_SCALE_D];
     const double bytes[] = {
+        [HELD_SCALES] =
+            scales->type ? slots * (double)scales->rows * type_bits(scales->type) / 8 : 0,
         [HELD_ENDS] = indices * (double)layer->experts,
         [HELD_TOKENS] = indices * slots,
         [HELD_PLACES] = indices * slots,
@@ -174,6 +202,10 @@ HeddleOperands layer_operands(const Layer *layer, LayerStep step, const HeddleMo
         operands.d = held[step == STEP_UP ? HELD_HIDDEN : HELD_RESULTS];
         operands.groups = layer->sorts ? held[HELD_ENDS] : given->ids;
         operands.gather = step == STEP_UP ? held[HELD_TOKENS] : NULL;
+        if (layer->up.gemm.blocks_d.length && step == STEP_UP)
+            operands.block_scale_d = held[HELD_SCALES];
+        else if (layer->up.gemm.blocks_d.length && layer->down.gemm.k)
+            operands.scale_b = held[HELD_SCALES];
         operands.workspace = held[HELD_REST];
     }
     return operands;

@@ -6,7 +6,15 @@
 typedef enum { STEP_SORT, STEP_UP, STEP_DOWN, STEP_COMBINE, LAYER_STEPS } LayerStep;
 
 /* What the steps hand on through the workspace. The GEMMs' own comes last. */
-typedef enum { HELD_ENDS, HELD_TOKENS, HELD_PLACES, HELD_HIDDEN, HELD_RESULTS, HELD_REST } Held;
+typedef enum {
+    HELD_ENDS,
+    HELD_TOKENS,
+    HELD_PLACES,
+    HELD_HIDDEN,
+    HELD_SCALES,
+    HELD_RESULTS,
+    HELD_REST
+} Held;
 
 /* It points into itself. */
 typedef struct {

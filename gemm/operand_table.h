@@ -10,6 +10,7 @@ typedef enum {
     ROLE_NONE,
     ROLE_MULTIPLIED,  /* A or B */
     ROLE_BLOCK_SCALE, /* what a sum scale becomes when it varies along k */
+    ROLE_ZERO_POINT,  /* of A's codes, beside such a scale */
     ROLE_SUM_SCALE,
     ROLE_ADDEND,
     ROLE_ADDEND_SCALE,
@@ -17,7 +18,8 @@ typedef enum {
     ROLE_INPUT,
     ROLE_RESULT_SCALE,
     ROLE_RESULT,
-    ROLE_INDICES /* that say which columns, or which k, meet which matrix */
+    ROLE_QUANTISER, /* the scales that the result is divided by, which are found and written */
+    ROLE_INDICES    /* that say which columns, or which k, meet which matrix */
 } OperandRole;
 
 /* The first four are HeddleInputShape's: bit i says that the operand varies along its axis i. */
@@ -26,7 +28,8 @@ typedef enum {
     SHAPE_PER_ROW,
     SHAPE_PER_COLUMN,
     SHAPE_MATRIX,
-    SHAPE_SWIZZLED = SHAPE_MATRIX + 4
+    SHAPE_SWIZZLED = SHAPE_MATRIX + 4,
+    SHAPE_BLOCKS = SHAPE_MATRIX + 8 /* as a HeddleBlocks says */
 } OperandShape;
 
 typedef enum { OPERAND_READ, OPERAND_WRITTEN } OperandDirection;
@@ -57,7 +60,10 @@ typedef enum { OPERAND_READ, OPERAND_WRITTEN } OperandDirection;
     X(GATHER,  gather,   "gather",  READ,   INDICES,      PER_COLUMN, BY_NUMBER(gathered_columns))  \
     X(SCATTER, scatter,  "scatter", READ,   INDICES,      PER_COLUMN, BY_NUMBER(scattered_columns)) \
     X(ROUTING, routing_weights, "routing_weights", READ, RESULT_SCALE, PER_COLUMN,                  \
-      BY_FLAG(routing_weights), .option = "routing-weights")
+      BY_FLAG(routing_weights), .option = "routing-weights")                                        \
+    X(ZERO_POINTS, zero_points, "zero_points", READ, ZERO_POINT, BLOCKS, BY_FLAG(zero_points),      \
+      .option = "zero-points")                                                                      \
+    X(BLOCK_SCALE_D, block_scale_d, "block_scale_d", WRITTEN, QUANTISER, BLOCKS, BY_BLOCKS(blocks_d))
 // clang-format on
 
 typedef enum {
@@ -71,6 +77,7 @@ typedef enum {
     ASKED_BY_TYPE,    /* a HeddleType, unless that is none */
     ASKED_BY_FLAG,    /* a bool; the type is f32 */
     ASKED_BY_NUMBER,  /* an int32_t, unless that is 0; the type is i32 */
+    ASKED_BY_BLOCKS,  /* a HeddleBlocks, unless its length is 0 */
     ASKED_BY_MODE,    /* a HeddleScale, which gives the type, the scale block and maybe the shape */
     ASKED_BY_EPILOGUE /* its input's type and shape */
 } OperandAsking;
@@ -107,7 +114,7 @@ static inline const char *gemm_operand_title(GemmOperand operand) {
 typedef enum { AXIS_M, AXIS_N, AXIS_K } GemmAxis;
 
 static inline bool role_is_in_product(OperandRole role) {
-    return role == ROLE_MULTIPLIED || role == ROLE_BLOCK_SCALE;
+    return role == ROLE_MULTIPLIED || role == ROLE_BLOCK_SCALE || role == ROLE_ZERO_POINT;
 }
 
 /* Which of the GEMM's axes is the operand's axis 0 or 1, whichever way it is stored. */

@@ -1,5 +1,6 @@
 #include "gemm/operands.h"
 
+#include "gemm/blocks.h"
 #include "gemm/experts.h"
 #include "graph/staging_geometry.h"
 
@@ -9,6 +10,7 @@ static const Storage scale_modes[] = {
     [HEDDLE_SCALE_VECTOR] = {HEDDLE_F32, ROLE_SUM_SCALE, .block = 1},
     [HEDDLE_SCALE_BLOCK] = {HEDDLE_E8M0, ROLE_BLOCK_SCALE, SHAPE_MATRIX, .block = 32},
     [HEDDLE_SCALE_BLOCK_SWIZZLED] = {HEDDLE_E8M0, ROLE_BLOCK_SCALE, SHAPE_SWIZZLED, .block = 32},
+    [HEDDLE_SCALE_BLOCKWISE] = {HEDDLE_F32, ROLE_BLOCK_SCALE, SHAPE_BLOCKS},
 };
 
 bool role_is_idle(OperandRole role, const HeddleGemm *gemm) {
@@ -27,6 +29,9 @@ static Storage kind_asked_for(const Problem *problem, GemmOperand operand) {
         kind.type = GEMM_FIELD(const bool, gemm, row->asked) ? HEDDLE_F32 : HEDDLE_TYPE_NONE;
     } else if (row->asking == ASKED_BY_NUMBER) {
         kind.type = GEMM_FIELD(const int32_t, gemm, row->asked) ? HEDDLE_I32 : HEDDLE_TYPE_NONE;
+    } else if (row->asking == ASKED_BY_BLOCKS) {
+        kind.type =
+            GEMM_FIELD(const HeddleBlocks, gemm, row->asked).length ? HEDDLE_F32 : HEDDLE_TYPE_NONE;
     } else if (row->asking == ASKED_BY_MODE) {
         HeddleScale mode = GEMM_FIELD(const HeddleScale, gemm, row->asked);
         kind = scale_modes[mode];
@@ -43,6 +48,8 @@ Storage operand_as_asked(const Problem *problem, GemmOperand operand) {
     Storage storage = kind_asked_for(problem, operand);
     if (!storage.type)
         return (Storage){0};
+    if (storage.shape == SHAPE_BLOCKS)
+        return blocks_as_asked(gemm, operand, storage.role);
     int64_t extent[2];
     for (int axis = 0; axis < 2; axis++)
         extent[axis] = shape_varies_along(storage.shape, axis)
@@ -71,6 +78,8 @@ void operand_lay_out(Problem *problem, GemmOperand operand) {
         *storage = (Storage){0};
         return;
     }
+    if (storage->shape == SHAPE_BLOCKS)
+        return;
     storage->ld = storage->rows;
     if (storage->shape >= SHAPE_MATRIX && row->ld.name) {
         storage->ld = GEMM_FIELD(const int64_t, gemm, row->ld);
@@ -80,6 +89,10 @@ void operand_lay_out(Problem *problem, GemmOperand operand) {
         storage->stride = storage->rows * storage->columns;
     }
     storage->batch = storage->stride ? gemm->batch : 1;
+}
+
+int storage_rows_together(const Storage *storage, int axis) {
+    return axis ? 1 : storage->shape == SHAPE_SWIZZLED ? SWIZZLED_ROWS : MAX(storage->row_block, 1);
 }
 
 uint64_t storage_bytes(const Storage *storage) {
@@ -110,8 +123,7 @@ HeddleOperands operands_from(const Problem *problem, const HeddleOperands *opera
         for (int axis = 0; axis < 2; axis++) {
             GemmAxis along = operand_axis(operand, storage->role, axis);
             if (along != AXIS_K && shape_varies_along(storage->shape, axis))
-                place[axis] =
-                    origin[along] / (storage->shape == SHAPE_SWIZZLED ? SWIZZLED_ROWS : 1);
+                place[axis] = origin[along] / storage_rows_together(storage, axis);
         }
         int64_t first =
             storage_index(storage, place[storage->inner], place[!storage->inner], origin[2]);

@@ -40,6 +40,9 @@ static inline Storage problem_storage(const Problem *problem, GemmOperand operan
     return problem->operands[operand];
 }
 
+/* How many of the GEMM's rows or columns share a place along the operand's axis. */
+int storage_rows_together(const Storage *storage, int axis);
+
 /* From the first element to the last. */
 uint64_t storage_bytes(const Storage *storage);
 

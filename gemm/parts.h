@@ -85,6 +85,8 @@ void gemm_store_partial_sums(Gemm *gemm, Sums sums);
 Sums gemm_add_partial_sums(Gemm *gemm);
 /* Applies the epilogue, and stores D. */
 void gemm_finish(Gemm *gemm, Sums sums);
+/* Of an f32 value, and of the scales that it finds for it. */
+void gemm_store_quantised(Gemm *gemm, ValueId value, TileId codes, TileId scales);
 void gemm_repack(Gemm *gemm);
 void gemm_sort(Gemm *gemm);
 void gemm_combine(Gemm *gemm);

@@ -1,5 +1,6 @@
 #include "gemm/problem.h"
 
+#include "gemm/blocks.h"
 #include "gemm/epilogue.h"
 #include "gemm/experts.h"
 #include "gemm/operands.h"
@@ -11,9 +12,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-
-/* Few enough that an offset in bits, of any type, fits in 63. */
-#define MAX_ELEMENTS (INT64_C(1) << 56)
 
 static HeddleStatus check_sizes(const HeddleGemm *gemm) {
     const char *const names[] = {"m", "n", "k", "the batch count"};
@@ -44,9 +42,14 @@ HeddleType usual_compute_type(HeddleType input) {
 }
 
 static HeddleStatus settle_types(HeddleGemm *gemm) {
+    /* Quantising C takes no product. */
+    if (!gemm->type_a && !gemm->k && gemm->blocks_d.length)
+        gemm->type_a = HEDDLE_BF16;
     gemm->type_b = gemm->type_b ? gemm->type_b : gemm->type_a;
     gemm->type_c = gemm->type_c ? gemm->type_c : gemm->type_d;
-    gemm->compute_type = gemm->compute_type ? gemm->compute_type : usual_compute_type(gemm->type_a);
+    gemm->compute_type = gemm->compute_type
+                             ? gemm->compute_type
+                             : usual_compute_type(gemm_widens(gemm) ? gemm->type_b : gemm->type_a);
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const OperandRow *row = &operand_rows[operand];
         if (row->asking != ASKED_BY_TYPE)
@@ -65,13 +68,13 @@ static HeddleStatus check_scales(const Problem *problem, GemmOperand operand) {
     HeddleScale mode = GEMM_FIELD(const HeddleScale, gemm, operand_rows[operand].asked);
     GemmOperand scaled = GEMM_A + operand_rows[operand].side;
     const char *name = gemm_operand_title(scaled);
-    if ((unsigned)mode > HEDDLE_SCALE_BLOCK_SWIZZLED)
+    if ((unsigned)mode > HEDDLE_SCALE_BLOCKWISE)
         return fail(HEDDLE_INVALID, "%s's scale is %d, which is no HeddleScale", name, (int)mode);
-    if (mode < HEDDLE_SCALE_BLOCK)
+    if (mode < HEDDLE_SCALE_BLOCK || mode == HEDDLE_SCALE_BLOCKWISE)
         return HEDDLE_OK;
     HeddleType type = operand_as_asked(problem, scaled).type;
     int block = operand_as_asked(problem, operand).block;
-    if (type_bits(type) > 8 || type == HEDDLE_I8)
+    if (type_bits(type) > 8 || type_is_integer(type))
         return fail(HEDDLE_UNSUPPORTED, "block scales need 8-, 6- or 4-bit floats, but %s is %s",
                     name, type_name(type));
     if (gemm->k % block)
@@ -179,6 +182,8 @@ static HeddleStatus settle_operand(Problem *problem, GemmOperand operand) {
     if (row->asking == ASKED_BY_MODE)
         TRY(check_scales(problem, operand));
     problem->operands[operand] = operand_as_asked(problem, operand);
+    if (problem->operands[operand].shape == SHAPE_BLOCKS)
+        TRY(settle_block_strides(problem, operand));
     if (row->ld.name)
         TRY(settle_matrix(&problem->gemm, operand, &problem->operands[operand]));
     return gemm_is_plain(&problem->gemm) ? HEDDLE_OK : check_expert_operand(problem, operand);
@@ -202,11 +207,14 @@ static void drop_what_cannot_matter(HeddleGemm *gemm) {
     }
     if (gemm->alpha == 0)
         gemm->k = 0;
-    if (gemm->k == 0)
+    if (gemm->k == 0) {
         gemm->scale_a = gemm->scale_b = HEDDLE_SCALE_NONE;
+        gemm->blocks_a = gemm->blocks_b = (HeddleBlocks){0};
+        gemm->zero_points = false;
+    }
     if (gemm->beta == 0)
         gemm->scale_c = false;
-    if (gemm->type_a != HEDDLE_F8 && gemm->type_a != HEDDLE_BF8)
+    if ((gemm->type_a != HEDDLE_F8 && gemm->type_a != HEDDLE_BF8) || gemm_is_quantised(gemm))
         gemm->fast_accumulation = false;
 }
 
@@ -234,6 +242,7 @@ HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem) {
     TRY(coefficients_check(ours, ours->alpha, ours->beta));
     TRY(settle_activation(ours));
     TRY(settle_experts(ours));
+    TRY(settle_blocks(ours));
     TRY(settle_alignment(ours));
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         TRY(settle_operand(problem, operand));

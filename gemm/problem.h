@@ -10,8 +10,9 @@ enum { FULL_ALIGNMENT = 16 };
 typedef struct {
     HeddleType type;
     uint8_t role, shape;          /* OperandRole, OperandShape */
-    uint8_t inner;                /* which of its two axes runs down a column */
-    uint8_t block;                /* how many values of k share an element */
+    uint16_t inner;               /* which of its two axes runs down a column */
+    int32_t block;                /* how many values of k share an element */
+    int32_t row_block;            /* of SHAPE_BLOCKS: how many along its axis 0 do */
     int64_t rows, columns, batch; /* the batch is 1 when it is shared */
     int64_t ld, stride;
 } Storage;
@@ -36,6 +37,8 @@ HeddleStatus gemm_read(const HeddleGemm *given, HeddleGemm *gemm);
 HeddleStatus config_read(const HeddleConfig *given, HeddleConfig *config);
 
 HeddleType usual_compute_type(HeddleType input);
+/* Few enough that an offset in bits, of any type, fits in 63. */
+#define MAX_ELEMENTS (INT64_C(1) << 56)
 
 /* Refuses a finite alpha or beta that the kernel would get as an infinity. */
 HeddleStatus coefficients_check(const HeddleGemm *gemm, double alpha, double beta);

@@ -109,6 +109,8 @@ static Product describe_product(Gemm *gemm, ExprId first_step, ExprId step_count
         product.origin[side] = gemm_origin(gemm, GEMM_A + side, side);
         product.size[side] = kernel->tile[side];
     }
+    if (kernel->operands[GEMM_ZERO_POINTS].type)
+        product.zero = gemm_tensor(gemm, GEMM_ZERO_POINTS);
     return product;
 }
 
@@ -122,9 +124,7 @@ static Sums sum_products(Gemm *gemm, ExprId first_step, ExprId step_count) {
         redo_unless_finite(gemm, products[0], sum);
         return (Sums){{sum}};
     }
-    const Tensor *factors = products[0].operand;
-    Sums sums =
-        gemm_zeros(gemm, graph_matrix_shape(gemm->graph, factors[0].type, factors[1].type).result);
+    Sums sums = gemm_zeros(gemm, product_sum_type(gemm->graph, products));
     ExprId counter = build_k_loop(builder, step_count);
     struct {
         ValueId operands[2], scales[2];

@@ -15,8 +15,10 @@ int gemm_tile_rows(const GemmClass *kernel, GemmOperand operand) {
 
 void gemm_tma_tile(const GemmClass *kernel, GemmOperand operand, int tma_tile[2]) {
     const OperandClass *class = &kernel->operands[operand];
+    int row = target_by_id(kernel->target)->tma_row_bytes * 8 / type_bits(class->type);
+    /* Weights that are widened may have less than that in a K step. */
     tma_tile[class->inner] =
-        target_by_id(kernel->target)->tma_row_bytes * 8 / type_bits(class->type);
+        operand == GEMM_A && class->inner ? (int)gcd(row, kernel->tile[AXIS_K]) : row;
     tma_tile[!class->inner] =
         !role_is_in_product(class->role)
             ? result_tma_rows(kernel->tile[1] / kernel->waves[1], type_bits(class->type))
@@ -67,11 +69,13 @@ static ExprId leading_dimension(Gemm *gemm, GemmOperand operand, const Tensor *t
     LdClass class = gemm->kernel->operands[operand].ld_class;
     int64_t most = class == LD_NARROW ? gemm->graph->target->access_bytes - 1
                                       : near_ld_limit(gemm_tile_rows(gemm->kernel, operand));
-    if (gemm->kernel->operands[operand].indices && class == LD_NEAR)
+    if (gemm->kernel->operands[operand].indices && class == LD_NEAR &&
+        (tensor->inner || !tensor->block[0] || operand == GEMM_BLOCK_SCALE_D))
         most = INT64_C(1) << gemm->kernel->operands[operand].ld_log2;
     Bounds known = bounds_of(0, class == LD_FAR ? MAX_BYTES : most, alignment);
-    if (operand_rows[operand].ld.name || class == LD_FAR || gemm->kernel->sliced ||
-        gemm->kernel->gate || gemm->kernel->grouping || tensor_is_indexed(tensor))
+    if (operand_rows[operand].ld.name || tensor->block[0] || class == LD_FAR ||
+        gemm->kernel->sliced || gemm->kernel->gate || gemm->kernel->grouping ||
+        tensor_is_indexed(tensor))
         return operand_argument(gemm, ARG_LD, operand, known);
     ExprId ld = tensor->inner ? tensor->extent[1] : gemm->size[operand_rows[operand].side];
     if (tensor->swizzled)
@@ -187,6 +191,16 @@ static Tensor tensor_across_batch(Gemm *gemm, GemmOperand operand) {
     return tensor;
 }
 
+/* Gates and ups that alternate each have half of a block's rows. */
+static void describe_blocks(Gemm *gemm, GemmOperand operand, Tensor *tensor) {
+    const OperandClass *class = &gemm->kernel->operands[operand];
+    bool is_shared = gemm->kernel->gates_interleave && role_is_in_product(class->role) &&
+                     !operand_rows[operand].side && class->row_block > 1;
+    tensor->block[0] = class->row_block >> is_shared;
+    tensor->block[1] = class->block;
+    tensor->in_words = class->in_words;
+}
+
 Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
     const GemmClass *kernel = gemm->kernel;
     if (kernel->policy == TILES_IN_LANES)
@@ -194,6 +208,9 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
     ExprPool *pool = gemm->pool;
     OperandClass class = kernel->operands[operand];
     int alignment = class.aligned ? gemm->graph->target->copy_alignment : 1;
+    bool has_blocks = class.shape == SHAPE_BLOCKS;
+    if (has_blocks)
+        alignment = class.aligned ? WORD_BYTES : type_bits(class.type) / 8;
     Bounds anywhere = bounds_of(0, MAX_BYTES, alignment);
     int of = half_at_hand(gemm, operand);
     const char *name = arena_printf(&gemm->graph->arena, "%s%s", gemm_operand_name(operand),
@@ -205,9 +222,11 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
     for (int axis = 0; axis < 2; axis++) {
         GemmAxis along = operand_axis(operand, class.role, axis);
         if (shape_varies_along(class.shape, axis))
-            tensor.extent[axis] =
-                expr_over(pool, end_along(gemm, operand, along), along == AXIS_K ? class.block : 1);
+            tensor.extent[axis] = expr_over(pool, end_along(gemm, operand, along),
+                                            along == AXIS_K && !has_blocks ? class.block : 1);
     }
+    if (has_blocks)
+        describe_blocks(gemm, operand, &tensor);
     if (class.indices)
         follow_indices(gemm, operand, &tensor);
     if (class.shape >= SHAPE_MATRIX)

@@ -1,5 +1,6 @@
 #include "graph/builder.h"
 
+#include "graph/widening.h"
 #include "support/integers.h"
 #include "support/types.h"
 
@@ -31,7 +32,8 @@ TileId build_tile(Builder *builder, const Tensor *tensor, const ExprId origin[2]
 ValueId build_load(Builder *builder, TileId tile) {
     const Tile *from = tile_at(builder->graph, tile);
     Value value = {from->tensor.name, from->tensor.type, .size = {from->size[0], from->size[1]},
-                   .uniform_along = {!from->origin[0].index, !from->origin[1].index}};
+                   .uniform_along = {!from->origin[0].index, !from->origin[1].index},
+                   .block = {from->tensor.block[0], from->tensor.block[1]}};
     Operation load = {.result.value = graph_add_value(builder->graph, value), .tile = tile};
     append(builder, OP_LOAD_TILED, &load);
     return load.result.value;
@@ -106,8 +108,7 @@ static ValueId add_broadcast(Graph *graph, const char *name, HeddleType type,
     const int *size = value_at(graph, formula->operands[0])->size;
     Value value = {name, type, {size[0], size[1]}, .uniform_along = {true, true}};
     for (int i = 0; i < formula->count; i++)
-        for (int axis = 0; axis < 2; axis++)
-            value.uniform_along[axis] &= value_at(graph, formula->operands[i])->uniform_along[axis];
+        value_vary_with(&value, value_at(graph, formula->operands[i]));
     return graph_add_value(graph, value);
 }
 
@@ -147,6 +148,13 @@ ValueId build_reduction(Builder *builder, const Formula *formula, Reduce reduce)
     value_at(graph, value)->uniform_along[reduce.axis] = reduce.scope != ACROSS_K;
     append_formula(builder, OP_REDUCE, formula,
                    (Operation){.result.value = value, .reduce = reduce});
+    return value;
+}
+
+ValueId build_block_reduction(Builder *builder, const Formula *formula, Reduce reduce, int length) {
+    ValueId value = build_reduction(builder, formula, reduce);
+    value_at(builder->graph, value)->uniform_along[reduce.axis] = false;
+    value_at(builder->graph, value)->block[reduce.axis] = length;
     return value;
 }
 
@@ -244,11 +252,17 @@ static ValueId load_step(Builder *builder, const Product *product, const Tensor 
     return build_load(builder, tile);
 }
 
-static ValueId load_scales(Builder *builder, const Product *product, int side, ExprId step) {
-    return product->scale[side].pointer.index
-               ? load_step(builder, product, &product->scale[side], side, step,
-                           product->step / builder->graph->target->scale_block)
-               : (ValueId){0};
+static ValueId load_scales(Builder *builder, const Product *product, const Tensor *tensor, int side,
+                           ExprId step) {
+    if (!tensor->pointer.index)
+        return (ValueId){0};
+    int together = tensor->block[1] ? 1 : builder->graph->target->scale_block;
+    return load_step(builder, product, tensor, side, step, product->step / together);
+}
+
+HeddleType product_sum_type(Graph *graph, const Product *product) {
+    HeddleType first = product->operand[0].type, second = product->operand[1].type;
+    return graph_matrix_shape(graph, is_widened_to(first, second) ? second : first, second).result;
 }
 
 /* Scales first: they are small, and a pipeline wants them no later than their operands. */
@@ -257,17 +271,22 @@ void build_product_loads(Builder *builder, const Product *product, ExprId counte
     ExprId step = expr_add(&builder->graph->exprs, product->first_step, counter);
     for (int side = 0; side < 2; side++)
         if (product->operand[side].pointer.index)
-            scales[side] = load_scales(builder, product, side, step);
+            scales[side] = load_scales(builder, product, &product->scale[side], side, step);
+    ValueId zeros = load_scales(builder, product, &product->zero, 0, step);
     for (int side = 0; side < 2; side++)
         if (product->operand[side].pointer.index)
             operands[side] =
                 load_step(builder, product, &product->operand[side], side, step, product->step);
+    HeddleType wide = value_at(builder->graph, operands[1])->type;
+    if (is_widened_to(product->operand[0].type, wide)) {
+        operands[0] = build_widening(builder, wide, operands[0], scales[0], zeros);
+        scales[0] = (ValueId){0};
+    }
 }
 
 ValueId build_product(Builder *builder, const Product *product) {
-    MatrixShape shape =
-        graph_matrix_shape(builder->graph, product->operand[0].type, product->operand[1].type);
-    ValueId sum = build_zeros(builder, shape.result, product->size), operands[2], scales[2];
+    ValueId sum = build_zeros(builder, product_sum_type(builder->graph, product), product->size);
+    ValueId operands[2] = {0}, scales[2] = {0};
     build_product_loads(builder, product, build_k_loop(builder, product->step_count), operands,
                         scales);
     build_multiply(builder, sum, operands, scales);

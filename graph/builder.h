@@ -51,6 +51,8 @@ ValueId build_zeros(Builder *builder, HeddleType type, const int size[2]);
 ValueId build_position(Builder *builder, const int size[2], int axis);
 /* The result has the formula's type and size, and is uniform along the axis. */
 ValueId build_reduction(Builder *builder, const Formula *formula, Reduce reduce);
+/* The same for each aligned stretch of that length, a power of two from 32 on. */
+ValueId build_block_reduction(Builder *builder, const Formula *formula, Reduce reduce, int length);
 /* Of an i32 value that has one element, or is uniform along both axes. */
 ExprId build_read_scalar(Builder *builder, ValueId value);
 /* Adds the product to `sum`, or without one makes a new value. Scales may be none. */
@@ -77,14 +79,18 @@ void build_end_if(Builder *builder);
 typedef struct {
     Tensor operand[2];
     Tensor scale[2]; /* with no pointer: none */
+    Tensor zero;     /* likewise: what the first operand's codes stand for zero by */
     ExprId origin[2];
     bool starts_inside; /* the origin is known to lie within the operands */
     int size[2], step;
     ExprId first_step, step_count; /* none of them wholly past the operands' extent */
 } Product;
 
-/* Loads what the iteration of a loop over the product's steps multiplies. A side whose operand has
- * no pointer keeps the values that it has. */
+/* The type of its sums. */
+HeddleType product_sum_type(Graph *graph, const Product *product);
+/* Loads what the iteration of a loop over the product's steps multiplies. A first operand that has
+ * to be widened takes its scales along. A side whose operand has no pointer keeps the values that
+ * it has. */
 void build_product_loads(Builder *builder, const Product *product, ExprId counter,
                          ValueId operands[2], ValueId scales[2]);
 ValueId build_product(Builder *builder, const Product *product);

@@ -122,25 +122,51 @@ const char *graph_pointer_name(const Graph *graph, ExprId pointer) {
     return name ? name : graph_pointer_name(graph, sum->operand[1]);
 }
 
+void value_vary_with(Value *value, const Value *other) {
+    for (int axis = 0; axis < 2; axis++) {
+        if (other->uniform_along[axis])
+            continue;
+        bool is_first = value->uniform_along[axis];
+        value->block[axis] =
+            is_first ? other->block[axis] : MIN(value->block[axis], other->block[axis]);
+        value->uniform_along[axis] = false;
+    }
+}
+
+int value_share(const Graph *graph, ValueId value, int axis) {
+    const Layout *layout = layout_of(graph, value);
+    int block = value_at(graph, value)->block[axis];
+    if (!layout->count[axis])
+        return 1; /* it has no layout */
+    if (value_at(graph, value)->uniform_along[axis])
+        return layout->count[axis];
+    if (block <= 1)
+        return 1;
+    Spread spread = layout->spread[axis];
+    int span = layout->count[axis] / spread.held * spread.period;
+    return MAX((int)gcd(span, block) / spread.period, 1) * spread.held;
+}
+
 int value_elements(const Graph *graph, ValueId value) {
-    const bool *uniform = value_at(graph, value)->uniform_along;
     const int *count = layout_of(graph, value)->count;
-    return (uniform[0] ? 1 : count[0]) * (uniform[1] ? 1 : count[1]);
+    return count[0] / value_share(graph, value, 0) * (count[1] / value_share(graph, value, 1));
 }
 
 int value_run(const Graph *graph, ValueId value) {
     const Layout *layout = layout_of(graph, value);
-    return value_at(graph, value)->uniform_along[layout->run_axis] ? 1 : layout->run;
+    return value_share(graph, value, layout->run_axis) > 1 ? 1 : layout->run;
 }
 
 int value_fragment(const Graph *graph, ValueId value) {
     const Layout *layout = layout_of(graph, value);
-    return value_at(graph, value)->uniform_along[layout->run_axis] ? 1 : layout->fragment;
+    return value_share(graph, value, layout->run_axis) > 1 ? 1 : layout->fragment;
 }
 
 int value_element_bits(const Graph *graph, ValueId value) {
     int bits = type_bits(value_at(graph, value)->type);
-    return value_run(graph, value) * bits % 32 == 0 ? bits : 32;
+    int run = value_run(graph, value);
+    /* Four nibbles lie together too, in half of their register. */
+    return run * bits % 32 == 0 ? bits : bits == 4 && run == 4 ? 8 : 32;
 }
 
 FragmentIndex index_fragments(Graph *graph) {
@@ -158,7 +184,7 @@ FragmentIndex index_fragments(Graph *graph) {
 }
 
 ScalarType scalar_type_of(HeddleType type) {
-    if (type == HEDDLE_I8 || type == HEDDLE_I32)
+    if (type_is_integer(type))
         return SCALAR_I32;
     return type == HEDDLE_F64 ? SCALAR_F64 : SCALAR_F32;
 }

@@ -42,6 +42,10 @@ typedef struct {
     /* Loads may run a little past the end of a row that another follows, and what they bring for
      * elements past the edge is then not zero. */
     bool may_overrun;
+    /* Unless 0, a stored element stands for a block of this size, as a scale does. Extents and
+     * origins count what it stands for, and any indices are along axis 0. */
+    int block[2];
+    bool in_words; /* the aligned words that hold such elements may be read whole */
 } Tensor;
 
 static inline bool tensor_is_indexed(const Tensor *tensor) {
@@ -78,6 +82,8 @@ static inline int tile_sharers(const Tile *tile) {
 typedef struct {
     int lane_bits; /* in which their lanes' numbers differ; IRREGULAR if no bits say that */
     DimId wave;    /* none, or the digit in which their waves' numbers do */
+    /* Of each `period` elements, a lane has `held`, and its wave's lie within `reach`. */
+    int period, held, reach;
 } Spread;
 
 enum { IRREGULAR = -1 };
@@ -113,7 +119,11 @@ typedef struct {
     int size[2];
     bool uniform_along[2]; /* so a lane holds one element for all along that axis */
     LayoutId layout;
+    int block[2]; /* unless 0, it is uniform within each aligned stretch this long */
 } Value;
+
+/* Leaves a value uniform only where `other` is too. */
+void value_vary_with(Value *value, const Value *other);
 
 /* A tile in LDS, as `rows` of `row_bytes` along axis `inner`. */
 typedef struct {
@@ -133,6 +143,10 @@ typedef struct {
     DimId ring_position;
     DimId read_row; /* that a lane's read falls in; none if the buffer is not to be swizzled */
     int alignment;  /* in bytes, where the hardware swizzles by the address; else 0 */
+    /* Unless 0, it holds one element for each block of this size. A row of them is copied in
+     * aligned words, and row r then starts (skew + r * row_skew) % 4 bytes into its room. */
+    int block[2];
+    ExprId skew, row_skew;
 } Buffer;
 
 typedef struct {
@@ -172,6 +186,9 @@ typedef struct HeddleGraph {
     bool descends_k;
     /* There are two sets of the waves, which take the outer loop's iterations in turn. */
     bool ping_pong;
+    /* Where a producer's lanes copy beside TMA: all the waves of a warpgroup do, and not just one.
+     */
+    bool copies_widely;
     int producer_waves;   /* beyond those */
     bool lends_registers; /* the producer does, to the others */
     int cluster;  /* neighbouring workgroups that run together, and reach each other's LDS */
@@ -230,6 +247,10 @@ static inline int graph_waves(const Graph *graph) {
 static inline int graph_consumer_waves(const Graph *graph) {
     return graph_waves(graph) << graph->ping_pong;
 }
+static inline int graph_copying_waves(const Graph *graph) {
+    return graph->copies_widely ? graph->target->matrix_waves : 1;
+}
+
 static inline int graph_threads(const Graph *graph) {
     return graph_waves(graph) * graph->target->lanes;
 }
@@ -268,6 +289,8 @@ bool holds_loop(const Graph *graph, const Bodies *bodies, NodeId parent);
 /* What any of its expressions varies by. */
 unsigned operation_varies(const Graph *graph, NodeId node);
 
+/* How many of a lane's neighbouring places along the axis have one element of the value. */
+int value_share(const Graph *graph, ValueId value, int axis);
 /* How many elements of a value a lane holds, and how many bits of a register each takes. */
 int value_elements(const Graph *graph, ValueId value);
 int value_element_bits(const Graph *graph, ValueId value);

@@ -36,7 +36,7 @@ PayloadExprs operation_exprs(OpKind kind, Operation *operation) {
     case PAYLOAD_CONDITIONAL: return EXPRS(&operation->conditional.condition);
     case PAYLOAD_ACCESS:
         return EXPRS(&address->base, &address->limit, &address->offset, &address->guard,
-                     &address->missing, &address->active, &address->lds_offset,
+                     &address->missing, &address->length, &address->active, &address->lds_offset,
                      &access->straddle.lanes, &access->straddle.guard, &access->straddle.missing);
     case PAYLOAD_TMA:
         return EXPRS(&tma->active, &tma->lds_offset, &tma->mbarrier_offset, &tma->map,

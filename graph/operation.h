@@ -51,6 +51,7 @@ typedef struct {
     /* Of a load that repeats part of a wider one: the lanes that one left zero. The others have the
      * element already, and need not load it. */
     ExprId missing;
+    ExprId length;     /* none, or how many of its bytes a copy reads; the rest become zeros */
     ExprId active;     /* none, or the lanes that touch LDS */
     ExprId lds_offset; /* of a CopyToLDS, that of lane 0; the other lanes follow it */
 } Address;
@@ -63,6 +64,11 @@ typedef struct {
     int width;    /* elements in one instruction */
     int bytes;    /* likewise; 0 until it has an address */
     bool transposed;
+    /* Runs are less than a word, so neighbouring lanes read the same bytes and each keeps its own.
+     */
+    bool broadcast;
+    /* None, or the column of its buffer that a LoadLDS reads, into a value that is a vector. */
+    ExprId column;
     /* Accesses that straddle the tensor's edge are made again, element by element. */
     struct {
         ExprId lanes;          /* whose accesses do */
@@ -97,10 +103,11 @@ typedef struct {
     Slice second_row;    /* of the result */
     BufferId buffers[2]; /* for A and B: none, or where the instruction reads it in LDS */
     ExprId lds_offsets[2];
-    int k_begin, k_end; /* unless 0, the part of k that a Multiply from LDS sums over */
+    int k_begin, k_end; /* unless 0, the part of a wave's k that it sums over */
 } Multiply;
 
-/* Evaluates the formula for each element, and rounds to the result's type. */
+/* Evaluates the formula for each element, and rounds to the result's type; to E8M0, its
+ * magnitude upward. */
 typedef struct {
     ExprId formula;
     int element; /* the index that the element dimension has in it */
@@ -114,7 +121,7 @@ typedef enum {
     EARLIER_WAVES /* each wave gets the sum of those before it along the axis */
 } ReduceScope;
 
-/* Combines the formula's values along an axis, in a fixed order. */
+/* Combines the formula's values along an axis, or within the result's blocks, in a fixed order. */
 typedef struct {
     ExprId formula;
     uint8_t combine; /* EXPR_ADD, EXPR_MIN or EXPR_MAX */
@@ -150,6 +157,7 @@ typedef enum {
     SYNC_RESET,      /* Signal: sets that number to `value` */
     SYNC_PHASE,      /* Wait: for phase `value` to end. Signal: lane i arrives in workgroup i */
     SYNC_BYTES,      /* Signal: the wave arrives, and announces `value` bytes */
+    SYNC_COPIES,     /* Signal: each lane arrives, once its copies to LDS have */
     SYNC_MULTIPLIES, /* Wait: until at most `pending` unbroken runs of Multiplies are left */
     SYNC_TMA_STORES, /* Wait: until at most `pending` copies have yet to read LDS */
     SYNC_REGISTERS,  /* Signal: from here on, each lane of the warpgroup has `value` registers */
@@ -222,7 +230,7 @@ void operation_slices(OpKind kind, const Operation *operation, SliceUses *uses);
 /* Points at every expression of the payload, none or not. */
 typedef struct {
     int count;
-    ExprId *at[10];
+    ExprId *at[11];
 } PayloadExprs;
 
 PayloadExprs operation_exprs(OpKind kind, Operation *operation);

@@ -126,3 +126,31 @@ static inline int result_tma_rows(int warpgroup_columns, int bits) {
 static inline int result_slot_bytes(const Target *target, int waves, int tma_rows, int bits) {
     return waves / target->matrix_waves * tma_rows * target->matrix_rows * bits / 8;
 }
+
+/* A K step's scales or zero points, one for each block. Those narrower than a word lie along k. */
+enum { WORD_BYTES = 4 };
+
+typedef struct {
+    int block[2], count[2]; /* what one stands for in the tile, and how many there are */
+    int row_alignment;      /* of where a row's first lies in memory, up to a word */
+    int rows, row_bytes;    /* in LDS */
+} BlockTile;
+
+/* `ld_alignment` is that of the rows in memory; 0 if they cannot be copied in words. */
+static inline BlockTile block_tile(const int size[2], const int block[2], int bytes,
+                                   int ld_alignment) {
+    BlockTile tile;
+    for (int axis = 0; axis < 2; axis++) {
+        tile.block[axis] = (int)gcd(size[axis], block[axis]);
+        tile.count[axis] = size[axis] / tile.block[axis];
+    }
+    int step_bytes = tile.count[1] * bytes;
+    tile.row_alignment =
+        ld_alignment ? (int)alignment_of(step_bytes | ld_alignment, WORD_BYTES) : WORD_BYTES;
+    /* Words lie by column, so that a lane reads its run of rows at once. */
+    tile.rows = tile.count[bytes == WORD_BYTES];
+    tile.row_bytes = bytes == WORD_BYTES
+                         ? tile.count[0] * bytes
+                         : (int)round_up(step_bytes + WORD_BYTES - tile.row_alignment, WORD_BYTES);
+    return tile;
+}

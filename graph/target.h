@@ -44,6 +44,8 @@ typedef struct {
     int lds_bytes;
     int access_bytes;   /* the most that a lane moves in one instruction */
     int copy_alignment; /* that a copy straight to LDS needs */
+    /* Such a copy takes a 64-bit address, and can read just the start of its bytes. */
+    bool copies_any_span;
     int lds_latency_cycles, lds_bytes_per_cycle, l1_bytes_per_cycle;
     int memory_latency_cycles; /* to allow for under load */
     int bytes_in_flight;       /* of one CU */
@@ -110,6 +112,12 @@ enum { REGISTERS_BESIDE_SUMS = 12 };
 static inline int promoted_columns(int columns, int sums, int registers) {
     bool fits = columns <= 128 || sums + columns / 2 + REGISTERS_BESIDE_SUMS <= registers;
     return fits || columns % 16 ? columns : columns / 2;
+}
+
+/* What the block scales of so many columns add. Four of the registers beside the sums are idle
+ * while a lane holds them. */
+static inline int block_scale_registers(int columns) {
+    return columns > 16 ? columns / 4 - 4 : 0;
 }
 
 const Target *target_by_id(TargetId id);

@@ -229,7 +229,9 @@ static void check_places(Verifier *verifier, OpKind kind, const Operation *acces
             kind_has(kind, READS_MEMORY | WRITES_MEMORY) == (access->tile.index != 0) &&
                 kind_has(kind, READS_LDS | WRITES_LDS) == (access->buffer.index != 0),
             "an access names its tile or buffer");
-    require(verifier, kind != OP_LOAD_LDS || verifier->written_buffers >> access->buffer.index & 1,
+    require(verifier,
+            kind != OP_LOAD_LDS || buffer_at(verifier->graph, access->buffer)->in_ring ||
+                verifier->written_buffers >> access->buffer.index & 1,
             "a buffer is written before it is read");
     verifier->written_buffers |= 1U << access->buffer.index;
 }

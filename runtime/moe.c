@@ -61,9 +61,10 @@ static HeddleStatus check_workspace(LayerCall *call) {
                     "the layer needs %" PRIu64 " bytes of workspace or more, at a multiple of 16, "
                     "and has %" PRIu64 " at %p",
                     layer->offsets[HELD_REST], given->workspace_bytes, given->workspace);
-    if (call->gemms[0].d || call->gemms[1].b)
-        return fail(HEDDLE_INVALID,
-                    "up's D and down's B lie in the workspace, but a pointer is set");
+    if (call->gemms[0].d || call->gemms[1].b || call->gemms[0].block_scale_d ||
+        (layer->up.gemm.blocks_d.length && call->gemms[1].scale_b))
+        return fail(HEDDLE_INVALID, "up's D and down's B lie in the workspace, with any block "
+                                    "scales, but a pointer is set");
     HeddleOperands up = call->gemms[0];
     Problem with_routing = layer->up;
     with_routing.operands[GEMM_ROUTING] = layer_slots(layer, GEMM_ROUTING);

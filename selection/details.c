@@ -13,6 +13,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+typedef enum { BLOCK_ROWS, BLOCK_LENGTH, BLOCK_TYPE, BLOCK_DETAILS } BlockDetail;
+
 typedef enum {
     LD,              /* of A, B, C and D; 0: tight */
     STRIDE = LD + 4, /* likewise; HEDDLE_PACKED */
@@ -46,6 +48,8 @@ typedef enum {
     GATHER_DIVISOR,
     SCATTER,
     ROUTING_WEIGHTS,
+    BLOCKS, /* for each of A, B and D: as in BlockDetail */
+    ZERO_POINTS = BLOCKS + 3 * BLOCK_DETAILS,
     WORKSPACE
 } Detail;
 
@@ -80,8 +84,8 @@ static const struct {
     {"beta", AS_REAL},
     {"c_type", AS_TYPE, 0, TYPE_COUNT - 1},
     {"d_type", AS_TYPE, 0, TYPE_COUNT - 1},
-    {"scaleA", AS_SCALE, 0, HEDDLE_SCALE_BLOCK_SWIZZLED},
-    {"scaleB", AS_SCALE, 0, HEDDLE_SCALE_BLOCK_SWIZZLED},
+    {"scaleA", AS_SCALE, 0, HEDDLE_SCALE_BLOCKWISE},
+    {"scaleB", AS_SCALE, 0, HEDDLE_SCALE_BLOCKWISE},
     {"scaleC", AS_SCALE, 0, HEDDLE_SCALE_SCALAR},
     {"scaleD", AS_SCALE, 0, HEDDLE_SCALE_SCALAR},
     {"bias", AS_TYPE, 0, TYPE_COUNT - 1},
@@ -106,6 +110,16 @@ static const struct {
     {"gather_divisor", AS_COUNT, 0, INT32_MAX},
     {"scatter", AS_COUNT, 0, INT32_MAX},
     {"routing_weights", AS_COUNT, 0, 1},
+    {"scaleA_rows", AS_COUNT, 0, INT16_MAX},
+    {"scaleA_length", AS_COUNT, 0, INT16_MAX},
+    {"scaleA_type", AS_TYPE, 0, TYPE_COUNT - 1},
+    {"scaleB_rows", AS_COUNT, 0, INT16_MAX},
+    {"scaleB_length", AS_COUNT, 0, INT16_MAX},
+    {"scaleB_type", AS_TYPE, 0, TYPE_COUNT - 1},
+    {"scaleD_rows", AS_COUNT, 0, INT16_MAX},
+    {"scaleD_length", AS_COUNT, 0, INT16_MAX},
+    {"scaleD_type", AS_TYPE, 0, TYPE_COUNT - 1},
+    {"zero_points", AS_COUNT, 0, 1},
     {"workspace", AS_COUNT, 0, 0x1p62},
 };
 
@@ -162,6 +176,28 @@ static void apply_experts(const double *values, HeddleGemm *gemm) {
     gemm->routing_weights = values[ROUTING_WEIGHTS] != 0;
 }
 
+static void set_blocks(const HeddleGemm *gemm, double *values) {
+    const HeddleBlocks *blocks[] = {&gemm->blocks_a, &gemm->blocks_b, &gemm->blocks_d};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        double *of_blocks = values + BLOCKS + i * BLOCK_DETAILS;
+        of_blocks[BLOCK_ROWS] = blocks[i]->rows;
+        of_blocks[BLOCK_LENGTH] = blocks[i]->length;
+        of_blocks[BLOCK_TYPE] = blocks[i]->type;
+    }
+    values[ZERO_POINTS] = gemm->zero_points;
+}
+
+static void apply_blocks(const double *values, HeddleGemm *gemm) {
+    HeddleBlocks *blocks[] = {&gemm->blocks_a, &gemm->blocks_b, &gemm->blocks_d};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        const double *of_blocks = values + BLOCKS + i * BLOCK_DETAILS;
+        *blocks[i] =
+            (HeddleBlocks){(int16_t)of_blocks[BLOCK_ROWS], (int16_t)of_blocks[BLOCK_LENGTH],
+                           (HeddleType)of_blocks[BLOCK_TYPE]};
+    }
+    gemm->zero_points = values[ZERO_POINTS] != 0;
+}
+
 /* Never zero, which stands for no epilogue. */
 static double short_hash(const void *bytes, size_t size, uint64_t seed) {
     return (uint32_t)XXH3_64bits_withSeed(bytes, size, seed) | 1;
@@ -173,6 +209,7 @@ Details details_of(const Problem *problem) {
     double *values = details.values;
     set_layouts(problem, values);
     set_experts(gemm, values);
+    set_blocks(gemm, values);
     values[ALPHA] = gemm->alpha;
     values[BETA] = gemm->beta;
     if (gemm->type_c != gemm->type_d) {
@@ -210,6 +247,7 @@ void details_apply(const Details *details, HeddleGemm *gemm) {
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         *layouts[i] = (int64_t)values[LD + i];
     apply_experts(values, gemm);
+    apply_blocks(values, gemm);
     gemm->alpha = values[ALPHA];
     gemm->beta = values[BETA];
     if (values[TYPE_D] != 0)
@@ -239,7 +277,8 @@ bool details_have_epilogue(const Details *details) {
 
 /* NULL for a detail that is a number. */
 static const char *name_of_value(Detail detail, int value) {
-    static const char *const scales[] = {"none", "scalar", "vector", "mx", "mx_swizzled"};
+    static const char *const scales[] = {"none", "scalar",      "vector",
+                                         "mx",   "mx_swizzled", "blockwise"};
     switch (facts[detail].spelling) {
     case AS_TYPE: return type_name((HeddleType)value);
     case AS_SCALE: return scales[value];

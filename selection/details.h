@@ -7,7 +7,7 @@
 #include "selection/query.h"
 #include "support/arena.h"
 
-enum { DETAIL_COUNT = 39 };
+enum { DETAIL_COUNT = 49 };
 
 typedef struct {
     double values[DETAIL_COUNT];

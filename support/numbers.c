@@ -59,6 +59,7 @@ static double decode_float(const Format *format, uint32_t code) {
 double number_decode(HeddleType type, uint64_t code) {
     switch (type) {
     case HEDDLE_F64: return (F64){.code = code}.value;
+    case HEDDLE_I4: return (double)(code & 15);
     case HEDDLE_I8: return (int8_t)code;
     case HEDDLE_I32: return (int32_t)code;
     case HEDDLE_E8M0:
@@ -70,6 +71,7 @@ double number_decode(HeddleType type, uint64_t code) {
 double number_max(HeddleType type) {
     switch (type) {
     case HEDDLE_F64: return DBL_MAX;
+    case HEDDLE_I4: return 15;
     case HEDDLE_I8: return INT8_MAX;
     case HEDDLE_I32: return INT32_MAX;
     case HEDDLE_E8M0: return number_decode(type, E8M0_NAN - 1);
@@ -116,7 +118,8 @@ static uint32_t encode_float(const Format *format, double value) {
 
 static uint64_t encode_integer(HeddleType type, double value) {
     double most = number_max(type);
-    int64_t rounded = isnan(value) ? 0 : (int64_t)rint(fmin(fmax(value, -most - 1), most));
+    double least = type == HEDDLE_I4 ? 0 : -most - 1;
+    int64_t rounded = isnan(value) ? 0 : (int64_t)rint(fmin(fmax(value, least), most));
     return (uint64_t)rounded & ((1ULL << type_bits(type)) - 1);
 }
 
@@ -131,6 +134,7 @@ static uint64_t encode_e8m0(double value) {
 uint64_t number_encode(HeddleType type, double value) {
     switch (type) {
     case HEDDLE_F64: return (F64){.value = value}.code;
+    case HEDDLE_I4:
     case HEDDLE_I8:
     case HEDDLE_I32: return encode_integer(type, value);
     case HEDDLE_E8M0: return encode_e8m0(value);
@@ -139,7 +143,7 @@ uint64_t number_encode(HeddleType type, double value) {
 }
 
 uint64_t number_encode_saturating(HeddleType type, double value) {
-    bool integer = type == HEDDLE_I8 || type == HEDDLE_I32;
+    bool integer = type_is_integer(type);
     double most = number_max(type);
     return number_encode(type, !integer && fabs(value) > most ? copysign(most, value) : value);
 }

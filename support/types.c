@@ -17,6 +17,7 @@ static const struct {
     [HEDDLE_F4] = {"f4", 4},           [HEDDLE_E8M0] = {"e8m0", 8},
     [HEDDLE_I8] = {"i8", 8},           [HEDDLE_I32] = {"i32", 32},
     [HEDDLE_F8_FNUZ] = {"f8_fnuz", 8}, [HEDDLE_BF8_FNUZ] = {"bf8_fnuz", 8},
+    [HEDDLE_I4] = {"i4", 4},
 };
 
 int type_bits(HeddleType type) {
@@ -46,6 +47,6 @@ HeddleStatus type_from_name(const char *name, HeddleType *type) {
     }
     return fail(HEDDLE_INVALID,
                 "unknown type '%.64s'; the types are f64_r, f32_r, xf32_r, f16_r, bf16_r, f8_r, "
-                "bf8_r, f6_r, bf6_r, f4_r, i8_r and i32_r",
+                "bf8_r, f6_r, bf6_r, f4_r, i4_r, i8_r and i32_r",
                 name);
 }

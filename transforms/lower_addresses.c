@@ -9,8 +9,12 @@ typedef struct {
     int stage_bytes;
 } LdsPlan;
 
-/* Of the buffers that TMA and asynchronous Multiplies address. */
-static const SwizzlePattern HARDWARE_SWIZZLE = {{1, 2, 4}};
+/* Of the buffers that TMA and asynchronous Multiplies address: it goes by their lines of 128 bytes,
+ * of which eight rows take eight, four or two. */
+static SwizzlePattern hardware_swizzle(const Buffer *buffer) {
+    int lines = buffer->alignment / 128;
+    return (SwizzlePattern){{(uint8_t)(lines / 8), (uint8_t)(lines / 4), (uint8_t)(lines / 2)}};
+}
 
 /* The buffers of one stage lie together, so that one scalar moves them all. */
 static LdsPlan place_buffers(Graph *graph) {
@@ -25,7 +29,8 @@ static LdsPlan place_buffers(Graph *graph) {
             stage_alignment = MAX(stage_alignment, buffer->alignment);
             plan.base[i] = (int)end;
             if (buffer->alignment)
-                coordinates_set_swizzle(&graph->coordinates, i, &HARDWARE_SWIZZLE);
+                coordinates_set_swizzle(&graph->coordinates, i,
+                                        (SwizzlePattern[]){hardware_swizzle(buffer)});
             end += lds_buffer_bytes(buffer->rows, buffer->row_bytes);
         }
         if (staged) {

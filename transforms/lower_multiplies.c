@@ -59,6 +59,11 @@ static bool are_alike(const Graph *graph, NodeId first, NodeId other) {
     return alike;
 }
 
+static bool reads_blocks(const Graph *graph, NodeId node) {
+    return kind_of(graph, node) == OP_LOAD_LDS &&
+           buffer_at(graph, operation_at(graph, node)->buffer)->block[1];
+}
+
 static void lower_body(Rewrite *body) {
     Graph *graph = body->graph;
     for (const NodeId *node = body->old.at, *end = node + body->old.count; node < end;) {
@@ -75,7 +80,8 @@ static void lower_body(Rewrite *body) {
         node += count;
         while (overwrites && node + followers < end &&
                (kind_of(graph, node[followers]) == OP_ASSIGN ||
-                kind_of(graph, node[followers]) == OP_LOAD_TILED))
+                kind_of(graph, node[followers]) == OP_LOAD_TILED ||
+                reads_blocks(graph, node[followers])))
             followers++;
         interleave(body, instructions.new, node, followers);
         node += followers;
@@ -97,7 +103,8 @@ int summed_elements(const Graph *graph, NodeList body) {
         ValueId sum = operation_at(graph, *node)->result.value, *place = sums;
         while (place < sums + MOST_SUMS - 1 && place->index && place->index != sum.index)
             place++;
-        if (kind_of(graph, *node) == OP_MULTIPLY && !place->index)
+        if (kind_of(graph, *node) == OP_MULTIPLY && !place->index &&
+            !operation_at(graph, *node)->multiply.k_begin)
             elements += value_elements(graph, *place = sum);
     }
     return elements;

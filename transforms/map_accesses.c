@@ -32,7 +32,8 @@ ExprId is_owner(Graph *graph, ValueId id, int kept_axis) {
 
 /* The longest part of a run that is one access to rows along `inner`. */
 static int run_elements(const Graph *graph, ValueId value, int inner) {
-    bool packed = value_element_bits(graph, value) == type_bits(value_at(graph, value)->type);
+    bool packed =
+        value_element_bits(graph, value) != 32 || type_bits(value_at(graph, value)->type) == 32;
     if (layout_of(graph, value)->run_axis != inner || !packed)
         return 1;
     /* No shorter run of packed six-bit elements is whole registers at an aligned address. */
@@ -52,34 +53,56 @@ static ExprId row_follows(Graph *graph, TileId tile, DimId row, int width) {
                      expr_select(pool, is_short, expr_int(pool, 0), last));
 }
 
+/* The tile and the layout in units of the tensor's blocks, at whose corners the tile starts. */
+static TileId count_in_blocks(Graph *graph, TileId id, Layout *layout, ExprId *owns) {
+    ExprPool *pool = &graph->exprs;
+    Tile tile = *tile_at(graph, id);
+    for (int axis = 0; axis < 2; axis++) {
+        int block = tile.tensor.block[axis];
+        ExprId place = index_of(graph, layout->axis[axis]);
+        *owns = expr_both(pool, *owns, is_zero(graph, expr_modulo(pool, place, block)));
+        layout->axis[axis] =
+            coordinates_split(&graph->coordinates, "block", expr_over(pool, place, block));
+        tile.origin[axis] =
+            coordinates_split(&graph->coordinates, "origin",
+                              expr_over(pool, index_of(graph, tile.origin[axis]), block));
+        tile.tensor.extent[axis] = expr_ceil_over(pool, tile.tensor.extent[axis], block);
+        tile.tensor.block[axis] = 0;
+        tile.size[axis] /= block;
+    }
+    return graph_add_tile(graph, tile);
+}
+
 static void map_to_memory(Graph *graph, OpKind kind, Operation *operation) {
     ExprPool *pool = &graph->exprs;
     Access *access = &operation->access;
     TileId tile = operation->tile;
     ValueId value = operation_data(operation).value;
-    const Layout *layout = layout_of(graph, value);
+    Layout layout = *layout_of(graph, value);
+    ExprId owns = kind_has(kind, WRITES_MEMORY) ? is_owner(graph, value, -1)
+                  : layout.shares_k             ? is_zero(graph, index_of(graph, layout.replica))
+                                                : (ExprId){0};
+    if (tile_at(graph, tile)->tensor.block[0])
+        tile = count_in_blocks(graph, tile, &layout, &owns);
     const Tensor *tensor = &tile_at(graph, tile)->tensor;
-    if (type_bits(tensor->type) < 8)
+    int bits = type_bits(tensor->type);
+    if (bits < 8 && (kind != OP_STORE_TILED || run_elements(graph, value, tensor->inner) == 1))
         graph_fail(graph, HEDDLE_UNSUPPORTED, "%s is %s, and can only be multiplied", tensor->name,
                    type_name(tensor->type));
-    ExprId owns = kind_has(kind, WRITES_MEMORY) ? is_owner(graph, value, -1)
-                  : layout->shares_k            ? is_zero(graph, index_of(graph, layout->replica))
-                                                : (ExprId){0};
-    DimId row = tensor->ld_bytes.index ? layout->axis[!tensor->inner] : (DimId){0};
+    DimId row = tensor->ld_bytes.index ? layout.axis[!tensor->inner] : (DimId){0};
     if (!tensor->extent[tensor->inner].index) {
         set_width(graph, operation, 1);
         access->address = memory_address(graph, tile, row, (DimId){0}, false);
         access->address.guard = expr_both(pool, access->address.guard, owns);
         return;
     }
-    DimId along = layout->axis[tensor->inner];
+    DimId along = layout.axis[tensor->inner];
     if (tensor->position.index) {
         owns = expr_both(pool, owns, expr_less(pool, expr_int(pool, -1), tensor->position));
         along = coordinates_split(&graph->coordinates, "position",
                                   expr_at_least(pool, tensor->position, 0));
     }
-    DimId byte = coordinates_join_constant(&graph->coordinates, "byte", DIMS(along),
-                                           SIZES(type_bits(tensor->type) / 8));
+    DimId byte = byte_of(graph, along, bits, SCALAR_I32);
     access->address = memory_address(graph, tile, row, byte, false);
 
     ExprId room = tile_room(graph, tile, tensor->inner), index = index_of(graph, along);
@@ -121,6 +144,43 @@ static void transpose_coordinates(Graph *graph, DimId axis[2], int inner, int el
         coordinates_join_constant(coordinates, "row", DIMS(axis[!inner], lane[1]), SIZES(1, 1));
 }
 
+/* The lanes along the axis all read from where the first one's run starts. */
+static void broadcast_coordinates(Graph *graph, Operation *read, DimId *along) {
+    int bytes = graph->target->access_bytes;
+    int elements = bytes * 8 / type_bits(value_at(graph, read->result.value)->type);
+    DimId digits[2];
+    coordinates_flatten(&graph->coordinates, *along, SIZES(elements), digits);
+    *along =
+        coordinates_join_constant(&graph->coordinates, "fetched", DIMS(digits[0]), SIZES(elements));
+    set_width(graph, read, layout_of(graph, read->result.value)->fragment);
+    read->access.bytes = bytes;
+    read->access.broadcast = true;
+}
+
+static bool is_broadcast(const Graph *graph, const Buffer *buffer, const Layout *layout) {
+    Spread spread = layout->spread[buffer->inner];
+    int bits = type_bits(buffer->type);
+    return layout->run_axis == buffer->inner && layout->run * bits < 32 && spread.held &&
+           graph->target->matrix_reads_lds && layout->fragment > layout->run &&
+           layout->fragment / spread.held * spread.period * bits == 8 * graph->target->access_bytes;
+}
+
+static void map_to_blocks(Graph *graph, Operation *read) {
+    ValueId value = read->result.value;
+    const Layout *layout = layout_of(graph, value);
+    int along = value_at(graph, value)->uniform_along[0];
+    bool is_vector = read->access.column.index && !buffer_at(graph, read->buffer)->inner;
+    set_width(graph, read, is_vector ? run_elements(graph, value, along) : 1);
+    const int *block = buffer_at(graph, read->buffer)->block;
+    ExprId column = read->access.column.index
+                        ? read->access.column
+                        : expr_over(&graph->exprs, index_of(graph, layout->axis[1]), block[1]);
+    read->access.address.lds_offset = block_lds_offset(
+        graph, read->buffer,
+        expr_over(&graph->exprs, index_of(graph, layout->axis[along]), block[0]), column);
+    read->access.column = (ExprId){0};
+}
+
 static void map_to_lds(Graph *graph, Operation *operation, bool reads) {
     Access *access = &operation->access;
     ValueId value = operation_data(operation).value;
@@ -138,6 +198,8 @@ static void map_to_lds(Graph *graph, Operation *operation, bool reads) {
         transpose_coordinates(graph, axis, buffer->inner, transposed);
     set_width(graph, operation,
               access->transposed ? transposed : run_elements(graph, value, buffer->inner));
+    if (reads && is_broadcast(graph, buffer, layout))
+        broadcast_coordinates(graph, operation, &axis[buffer->inner]);
     Place place = place_of_element(graph, operation->buffer, axis);
     access->address.lds_offset = index_of(graph, lds_offset_of(graph, operation->buffer, place));
     if (!reads)
@@ -154,6 +216,8 @@ void map_accesses(Graph *graph) {
             continue;
         if (operation->tile.index)
             map_to_memory(graph, kind, operation);
+        else if (buffer_at(graph, operation->buffer)->block[1])
+            map_to_blocks(graph, operation);
         else
             map_to_lds(graph, operation, kind == OP_LOAD_LDS);
     }

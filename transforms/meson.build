@@ -4,4 +4,5 @@ sources += files('carried_edges.c', 'lower_addresses.c', 'lower_multiplies.c', '
   'mfma.c', 'modulo_schedule.c', 'order_memory.c', 'pipeline.c', 'prefetch.c', 'promote_sums.c',
   'rewrite.c', 'stage_copies.c', 'stage_lds.c', 'stage_reductions.c', 'stage_scales.c', 'storage.c',
   'swizzle.c', 'synchronise.c', 'tile.c', 'unroll.c', 'unroll_reductions.c')
+sources += files('stage_blocks.c', 'stage_block_copies.c')
 subdir('warpgroups')

@@ -36,12 +36,17 @@ static int fragments(const Division *division, int size, int side) {
     return size / step;
 }
 
+static Spread even_spread(int lane_bits, DimId wave, int lanes, int run) {
+    return (Spread){lane_bits, wave, lanes * run, run, lanes * run};
+}
+
 static LayoutId result_layout(Graph *graph, MatrixShape shape, const int size[2]) {
     Coordinates *coordinates = &graph->coordinates;
     Division division = divide(graph, shape);
     int per_fragment = shape.rows / division.blocks, run = shape.result_run;
     Layout layout = {
-        .spread = {{division.block_bits, division.wave[0]}, {division.row_bits, division.wave[1]}},
+        .spread = {even_spread(division.block_bits, division.wave[0], division.blocks, run),
+                   even_spread(division.row_bits, division.wave[1], shape.rows, 1)},
         .replica = division.wave[2],
         .shares_k = graph->waves_k > 1,
         .count = {fragments(&division, size[0], 0) * per_fragment,
@@ -72,19 +77,24 @@ static LayoutId result_layout(Graph *graph, MatrixShape shape, const int size[2]
 }
 
 static LayoutId operand_layout(Graph *graph, MatrixShape shape, const int size[2], int operand,
-                               bool is_swizzled) {
+                               bool is_swizzled, int widening) {
     Coordinates *coordinates = &graph->coordinates;
     Division division = divide(graph, shape);
     bool is_scale = operand == MULTIPLY_SCALE_A || operand == MULTIPLY_SCALE_B;
     int side = operand == MULTIPLY_B || operand == MULTIPLY_SCALE_B;
     int sharers = division.blocks * graph->waves_k;
-    Layout layout = {.spread = {{division.row_bits, division.wave[side]},
-                                {division.block_bits, division.wave[2]}},
-                     .replica = division.wave[!side],
-                     .count = {fragments(&division, size[0], side), size[1] / sharers},
-                     .run_axis = 1,
-                     .run = is_scale ? 1 : shape.run[side],
-                     .fragment = is_scale ? 1 : shape.k / division.blocks};
+    /* Any order of k will do, as long as both operands share it. So a lane reads as many narrow
+     * elements at once as it can, and they last for several instructions. */
+    int together = (int)gcd(widening, size[1] / (shape.k * graph->waves_k));
+    int run = is_scale ? 1 : shape.run[side] * together;
+    Layout layout = {
+        .spread = {even_spread(division.row_bits, division.wave[side], shape.rows, 1),
+                   even_spread(division.block_bits, division.wave[2], division.blocks, run)},
+        .replica = division.wave[!side],
+        .count = {fragments(&division, size[0], side), size[1] / sharers},
+        .run_axis = 1,
+        .run = run,
+        .fragment = is_scale ? 1 : shape.k / division.blocks * together};
     if (size[1] % (layout.fragment * sharers))
         graph_fail(graph, HEDDLE_UNSUPPORTED, "a K step of %d is no multiple of %d", size[1],
                    layout.fragment * sharers);
@@ -116,10 +126,12 @@ typedef struct {
     const NodeId *multiplies;
     int count;
     MatrixShape shape;
+    int first_k; /* fragment */
 } Products;
 
 static Slice operand_slice(const Products *products, ValueId value, int row, int k, int step) {
     const Layout *layout = layout_of(products->body->graph, value);
+    k += products->first_k;
     if (products->body->graph->descends_k)
         k = layout->count[1] / (layout->pairs_rows ? 1 : layout->fragment) - 1 - k;
     if (layout->pairs_rows)
@@ -160,7 +172,11 @@ static void add_instructions(Rewrite *body, const NodeId *multiplies, int count)
     Products products = {body, multiplies, count, multiply_shape(graph, first)};
     Layout a = *layout_of(graph, first->operands[MULTIPLY_A].value);
     int columns = layout_of(graph, first->operands[MULTIPLY_B].value)->count[0];
-    int depth = a.count[1] / a.fragment, chain = first->multiply.overwrites ? depth : 1;
+    int fragment_k = a.fragment * graph->target->lanes / products.shape.rows;
+    int end = first->multiply.k_end ? first->multiply.k_end : multiply_depth(graph, first);
+    products.shape.steps *= fragment_k / products.shape.k;
+    products.first_k = first->multiply.k_begin / fragment_k;
+    int depth = end / fragment_k - products.first_k, chain = first->multiply.overwrites ? depth : 1;
     /* Where one pass serves all of K, rows are taken in two halves instead. */
     bool halves =
         chain == depth || layout_of(graph, first->operands[MULTIPLY_SCALE_A].value)->pairs_rows;

@@ -10,6 +10,7 @@
  * - A custom schedule overrules the prefetch distances that come of all this. */
 #include "transforms/modulo_schedule.h"
 
+#include "graph/widening.h"
 #include "support/integers.h"
 
 #include <limits.h>
@@ -140,16 +141,32 @@ static Uses place_producers(Timing *timing, OpKind kind, int span, int latency) 
     return count ? (Uses){producers[0].timed->time, time} : (Uses){INT_MAX, INT_MIN};
 }
 
+/* With few columns, it takes longer to widen the weights than to multiply them. */
+static int widening_cycles_per_multiply(const Timing *timing) {
+    enum { SLOT_CYCLES = 4 };
+    int cycles = 0, multiplies = 0;
+    VEC_EACH (timed, timing->step->compute) {
+        const Operation *operation = operation_at(timing->graph, timed->node);
+        OpKind kind = kind_of(timing->graph, timed->node);
+        Widening widening;
+        multiplies += kind == OP_MULTIPLY;
+        if (kind == OP_ASSIGN && find_widening(timing->graph, operation, &widening))
+            cycles += SLOT_CYCLES * operation->result.count *
+                      slots_to_widen_eight(widening.from, widening.scale_type) / 8;
+    }
+    return cycles ? cycles / MAX(multiplies, 1) + 3 * SLOT_CYCLES : 0;
+}
+
 /* Returns the span in which the operations that keep their places may read LDS. */
 static Uses time_in_order(Timing *timing) {
     Graph *graph = timing->graph;
     bool reads = false;
-    int now = 0;
+    int now = 0, widening = widening_cycles_per_multiply(timing);
     VEC_EACH (timed, timing->step->compute) {
         const Operation *operation = operation_at(graph, timed->node);
         OpKind kind = kind_of(graph, timed->node);
         if (kind == OP_MULTIPLY) {
-            timing->multiply_cycles = multiply_shape(graph, operation).cycles;
+            timing->multiply_cycles = MAX(multiply_shape(graph, operation).cycles, widening);
             now = timing->step->period;
             timing->step->period += timing->multiply_cycles;
         }

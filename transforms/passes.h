@@ -5,6 +5,7 @@
 #include "graph/graph.h"
 #include "graph/staging_geometry.h"
 
+void stage_blocks(Graph *graph);
 void promote_sums(Graph *graph);
 void tile_values(Graph *graph);
 void stage_reductions(Graph *graph);
@@ -36,9 +37,10 @@ void rewrite_add_handover(Rewrite *body, Sync wait, int distance);
 /* What differs between the targets' matrix instructions. */
 typedef struct {
     LayoutId (*result_layout)(Graph *graph, MatrixShape shape, const int size[2]);
-    /* Of one that is in registers: MULTIPLY_A and so on. */
+    /* Of one that is in registers: MULTIPLY_A and so on. A was loaded in elements `widening` times
+     * as narrow. */
     LayoutId (*operand_layout)(Graph *graph, MatrixShape shape, const int size[2], int operand,
-                               bool is_swizzled);
+                               bool is_swizzled, int widening);
     /* For Multiplies whose operands have the same layouts. */
     void (*add_instructions)(Rewrite *body, const NodeId *multiplies, int count);
 } MatrixLowering;
@@ -59,5 +61,7 @@ Slice slice_at(const Graph *graph, ValueId id, int first, int count);
 int summed_elements(const Graph *graph, NodeList body);
 /* unroll_reductions.c */
 void unroll_reduction(Rewrite *body, NodeId node);
+/* In which the numbers of the lanes differ whose elements a Reduce combines. */
+int reduced_lane_bits(const Graph *graph, ValueId result, int axis);
 /* carried_edges.c, once every operation has its position. `parents` is by node. */
 void add_carried_edges(Graph *graph, const FragmentIndex *index, const NodeId *parents);

@@ -13,6 +13,7 @@ static void simplify_control(Graph *graph) {
 }
 
 const Pass pipeline_passes[] = {
+    {"stage-blocks", stage_blocks, FORM_BUILT},
     {"promote-sums", promote_sums, FORM_BUILT, true},
     {"stage-operands", stage_operands, FORM_BUILT, .also_called = {"stage-factors", "split-tf32"}},
     {"tile", tile_values, FORM_TILED},
@@ -24,6 +25,7 @@ const Pass pipeline_passes[] = {
     {"unroll", unroll, FORM_MAPPED},
     {"lower-multiplies", lower_multiplies, FORM_UNROLLED,
      .also_called = {"lower-contraction", "lower-products"}},
+    {"feed-multiplies", feed_multiplies, FORM_UNROLLED},
     {"stage-stores", stage_stores, FORM_UNROLLED, true},
     {"specialise-waves", specialise_waves, FORM_UNROLLED},
     {"stage-loads", stage_loads, FORM_UNROLLED, true},

@@ -31,7 +31,7 @@ static void promote(Rewrite *body, Operation multiply) {
 static void promote_body(Rewrite *body) {
     Graph *graph = body->graph;
     VEC_EACH (node, body->old) {
-        if (kind_of(graph, *node) == OP_MULTIPLY &&
+        if (kind_of(graph, *node) == OP_MULTIPLY && !operation_at(graph, *node)->multiply.k_end &&
             multiply_shape(graph, operation_at(graph, *node)).short_sums) {
             promote(body, *operation_at(graph, *node));
             control_remove_node(&graph->control, *node);

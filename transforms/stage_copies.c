@@ -63,16 +63,26 @@ static int registers_in(Chunk chunk) {
     return (int)ceil_div(chunk.bytes, 4);
 }
 
-Turns take_turns(Graph *graph, int count, int elements_per_round) {
+static DimId copying_wave(const Staging *staging) {
+    return staging->producer.index ? staging->producer : staging->graph->wave;
+}
+
+static int copying_threads(const Staging *staging) {
+    const Graph *graph = staging->graph;
+    return (int)dim_at(&graph->coordinates, copying_wave(staging))->size * graph->target->lanes;
+}
+
+Turns take_turns(const Staging *staging, int count, int elements_per_round) {
+    Graph *graph = staging->graph;
     Coordinates *coordinates = &graph->coordinates;
-    Turns turns = {.rounds = copy_rounds(count, graph_threads(graph))};
+    Turns turns = {.rounds = copy_rounds(count, copying_threads(staging))};
     DimId digits[2];
     coordinates_flatten(coordinates, element_dim(graph, turns.rounds * elements_per_round),
                         SIZES(elements_per_round), digits);
     turns.round = digits[0];
-    turns.chunk =
-        coordinates_tile(coordinates, "chunk", DIMS(turns.round, graph->wave, graph->lane));
-    if (count % graph_threads(graph))
+    turns.chunk = coordinates_tile(coordinates, "chunk",
+                                   DIMS(turns.round, copying_wave(staging), graph->lane));
+    if (count % copying_threads(staging))
         turns.active =
             expr_less(&graph->exprs, index_of(graph, turns.chunk), expr_int(&graph->exprs, count));
     return turns;
@@ -125,9 +135,10 @@ bool can_copy_straight(const Staging *staging, Chunk chunk) {
 void copy_straight(const Staging *staging, Chunk chunk, const Turns *turns, Address source,
                    ExprId lds_start) {
     Graph *graph = staging->graph;
-    DimId first_lane = coordinates_join_constant(
-        &graph->coordinates, "lds_offset", DIMS(turns->round, graph->wave),
-        SIZES(graph_threads(graph) * chunk.slot_bytes, graph->target->lanes * chunk.slot_bytes));
+    DimId first_lane = coordinates_join_constant(&graph->coordinates, "lds_offset",
+                                                 DIMS(turns->round, copying_wave(staging)),
+                                                 SIZES(copying_threads(staging) * chunk.slot_bytes,
+                                                       graph->target->lanes * chunk.slot_bytes));
     source.active = turns->active;
     source.lds_offset = expr_add(&graph->exprs, lds_start, index_of(graph, first_lane));
     add_access(staging, &staging->copies->loads, OP_COPY_TO_LDS,
@@ -143,7 +154,7 @@ void copy_tile(const Staging *staging, Chunk chunk, int spare) {
     Coordinates *coordinates = &graph->coordinates;
     const Buffer *buffer = buffer_at(graph, staging->buffer);
     bool straight = can_copy_straight(staging, chunk);
-    Turns turns = take_turns(graph, buffer->rows * buffer->row_bytes / chunk.slot_bytes,
+    Turns turns = take_turns(staging, buffer->rows * buffer->row_bytes / chunk.slot_bytes,
                              straight ? 1 : registers_in(chunk));
     DimId offset = coordinates_join_constant(coordinates, "lds_offset", DIMS(turns.chunk),
                                              SIZES(chunk.slot_bytes));
@@ -164,7 +175,7 @@ static void patch_edge(const Staging *staging, Chunk chunk) {
     const Buffer *buffer = buffer_at(graph, staging->buffer);
     Chunk single = single_element(type_bits(buffer->type));
     int per_row = chunk.slot_bytes / single.bytes;
-    Turns turns = take_turns(graph, (buffer->inner ? buffer->rows : 1) * per_row, 1);
+    Turns turns = take_turns(staging, (buffer->inner ? buffer->rows : 1) * per_row, 1);
     DimId digits[2];
     coordinates_flatten(coordinates, turns.chunk, SIZES(per_row), digits);
     if (!buffer->inner)

@@ -27,7 +27,7 @@ static void move_inside(Graph *graph, TileId id) {
     ExprPool *pool = &graph->exprs;
     Tile *tile = tile_at(graph, id);
     ExprId origin = index_of(graph, tile->origin[0]);
-    if (!tile->starts_inside && tile->tensor.inner == 0)
+    if (!tile->starts_inside && tile->tensor.inner == 0 && !tile->tensor.block[1])
         tile->origin[0] =
             coordinates_split(&graph->coordinates, "origin",
                               expr_select(pool, expr_less(pool, origin, tile->tensor.extent[0]),
@@ -78,7 +78,7 @@ static void reorder_steps(Graph *graph, NodeId node, Loop loop) {
     Operation *operation = operation_at(graph, node);
     ExprId counter = index_of(graph, loop.counter);
     PayloadExprs exprs = operation_exprs(kind, operation);
-    bool depends = operation->tile.index;
+    bool depends = operation->tile.index || buffer_at(graph, operation->buffer)->skew.index;
     for (int i = 0; i < exprs.count; i++)
         depends |= (expr_at(pool, *exprs.at[i])->varies & expr_at(pool, counter)->varies) != 0;
     if (depends) {
@@ -119,7 +119,10 @@ static void stage_by_lanes(Rewrite *body, Loop loop, const bool *multiplied) {
                         true,  &careful};
         Staging others = {graph, load.tile, buffer, loop.counter, later_step(graph, loop),
                           false, &fast};
-        if (!copy_scales_in_bundles(&last, &others)) {
+        if (buffer_at(graph, buffer)->block[1]) {
+            copy_blocks(&last);
+            copy_blocks(&others);
+        } else if (!copy_scales_in_bundles(&last, &others)) {
             StagedTile tile = buffer_geometry(graph, buffer_at(graph, buffer),
                                               &tile_at(graph, load.tile)->tensor);
             Chunk chunk = widest_chunk(graph->target, &tile, graph_threads(graph));
@@ -145,16 +148,17 @@ static void stage_loop(Rewrite *body) {
         return;
     }
     const bool *multiplied = find_multiplied(graph, body->old);
-    bool any = false, by_tma = true;
+    bool any = false, any_map = false, by_producer = true;
     VEC_EACH (node, body->old)
         if (is_staged(graph, *node, multiplied)) {
             const Operation *load = operation_at(graph, *node);
             any = true;
-            by_tma &= load->buffer.index && tile_at(graph, load->tile)->tensor.map_offset;
+            any_map |= tile_at(graph, load->tile)->tensor.map_offset != 0;
+            by_producer &= load->buffer.index && producer_can_copy(graph, load->tile);
         }
     if (!any)
         body->new = body->old;
-    else if (by_tma)
+    else if (any_map && by_producer)
         stage_by_tma(body);
     else
         stage_by_lanes(body, operation_at(graph, body->parent)->loop, multiplied);

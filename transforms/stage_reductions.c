@@ -7,8 +7,8 @@
 #include "support/types.h"
 
 static int tile_elements(const Value *value) {
-    return (value->uniform_along[0] ? 1 : value->size[0]) *
-           (value->uniform_along[1] ? 1 : value->size[1]);
+    return (value->uniform_along[0] || value->block[0] ? 1 : value->size[0]) *
+           (value->uniform_along[1] || value->block[1] ? 1 : value->size[1]);
 }
 
 /* The buffer has a row for each part. */
@@ -29,6 +29,8 @@ static Access access_part(Graph *graph, ValueId value, Reduce reduce, ExprId row
         place = coordinates_tile(coordinates, "place", DIMS(run[0], wave[1], graph->lane, run[1]));
     } else if (!part->uniform_along[!reduce.axis]) {
         place = layout_of(graph, value)->axis[!reduce.axis];
+        if (part->block[reduce.axis])
+            width = MIN(value_run(graph, value), graph->target->access_bytes / bytes);
     }
     DimId offset = coordinates_join_constant(
         coordinates, "lds_offset", DIMS(coordinates_split(coordinates, "part", row), place),
@@ -45,22 +47,48 @@ static void add_zeroing(Rewrite *body, ValueId value) {
     rewrite_add(body, OP_ASSIGN, &(Operation){.result.value = value, .assign.formula = zero});
 }
 
+/* Of the buffer's rows: the one that a wave fills, and those that it combines. */
+typedef struct {
+    int rows, count;
+    ExprId own, first;
+} Parts;
+
+static Parts one_for_each(Graph *graph, DimId wave) {
+    int waves = (int)dim_at(&graph->coordinates, wave)->size;
+    return (Parts){waves, waves, index_of(graph, wave), expr_int(&graph->exprs, 0)};
+}
+
+/* A row for each stretch that one wave covers. Where waves take turns along the axis and a lane has
+ * combined several of its stretches, the first stands for them. */
+static Parts parts_of_blocks(Graph *graph, ValueId result, int axis) {
+    ExprPool *pool = &graph->exprs;
+    const Layout *layout = layout_of(graph, result);
+    Spread spread = layout->spread[axis];
+    int block = value_at(graph, result)->block[axis];
+    int count = MAX(block * spread.held / (value_share(graph, result, axis) * spread.reach), 1);
+    int stretch = spread.reach < spread.period ? MIN(spread.reach, block) : block / count;
+    ExprId place = index_of(graph, layout->axis[axis]);
+    return (Parts){value_at(graph, result)->size[axis] / stretch, count,
+                   expr_over(pool, place, stretch),
+                   expr_times(pool, expr_over(pool, place, block), block / stretch)};
+}
+
 /* `stores` is none, or the lanes that leave their wave's part. */
-static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, DimId wave, ExprId stores) {
+static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, Parts rows, ExprId stores) {
     Graph *graph = body->graph;
     ExprPool *pool = &graph->exprs;
     Value value = *value_at(graph, result);
-    int waves = (int)dim_at(&graph->coordinates, wave)->size, length = tile_elements(&value);
+    int length = tile_elements(&value);
     BufferId parts = graph_add_buffer(graph, (Buffer){"parts",
                                                       value.type,
-                                                      {waves, length},
+                                                      {rows.rows, length},
                                                       1,
-                                                      waves,
+                                                      rows.rows,
                                                       length * type_bits(value.type) / 8,
                                                       .stages = 1});
     Operation store = {.operands[0].value = result,
                        .buffer = parts,
-                       .access = access_part(graph, result, reduce, index_of(graph, wave))};
+                       .access = access_part(graph, result, reduce, rows.own)};
     store.access.address.active = stores;
     rewrite_add(body, OP_STORE_LDS, &store);
 
@@ -70,13 +98,14 @@ static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, DimId wa
     ExprId combined = expr_binary(pool, reduce.combine, so_far, expr_operand(pool, type, 1));
     if (!takes_all)
         add_zeroing(body, result);
-    for (int i = 0; i < waves - !takes_all; i++) {
+    for (int i = 0; i < rows.count - !takes_all; i++) {
         ValueId part = i || !takes_all ? graph_add_value(graph, value) : result;
-        ExprId is_earlier = expr_less(pool, expr_int(pool, i), index_of(graph, wave));
+        ExprId is_earlier = expr_less(pool, expr_int(pool, i), rows.own);
         rewrite_add(body, OP_LOAD_LDS,
                     &(Operation){.result.value = part,
                                  .buffer = parts,
-                                 .access = access_part(graph, part, reduce, expr_int(pool, i))});
+                                 .access = access_part(graph, part, reduce,
+                                                       expr_plus(pool, rows.first, i))});
         if (part.index != result.index)
             rewrite_add(body, OP_ASSIGN,
                         &(Operation){.result.value = result,
@@ -100,14 +129,17 @@ static void stage_along_axis(Rewrite *body, NodeId node) {
                    "%d lanes share a %dx%d tile too irregularly to reduce it; make the number "
                    "of waves a power of two",
                    graph_threads(graph), size[0], size[1]);
-    if (dim_at(&graph->coordinates, spread.wave)->size <= 1) {
+    Parts rows = value_at(graph, result)->block[reduce.axis]
+                     ? parts_of_blocks(graph, result, reduce.axis)
+                     : one_for_each(graph, spread.wave);
+    if (rows.count <= 1) {
         if (reduce.scope == EARLIER_WAVES)
             add_zeroing(body, result);
         return;
     }
-    ExprId place =
-        expr_binary(pool, EXPR_AND, index_of(graph, graph->lane), expr_int(pool, spread.lane_bits));
-    combine_waves(body, result, reduce, spread.wave,
+    ExprId place = expr_binary(pool, EXPR_AND, index_of(graph, graph->lane),
+                               expr_int(pool, reduced_lane_bits(graph, result, reduce.axis)));
+    combine_waves(body, result, reduce, rows,
                   expr_both(pool, is_owner(graph, result, reduce.axis),
                             expr_less(pool, place, expr_int(pool, 1))));
 }
@@ -119,8 +151,8 @@ static void stage_along_k(Rewrite *body, NodeId node) {
     own.assign = (Assign){reduce.formula};
     control_remove_node(&graph->control, node);
     rewrite_add(body, OP_ASSIGN, &own);
-    combine_waves(body, own.result.value, reduce, layout_of(graph, own.result.value)->replica,
-                  (ExprId){0});
+    combine_waves(body, own.result.value, reduce,
+                  one_for_each(graph, layout_of(graph, own.result.value)->replica), (ExprId){0});
 }
 
 static void stage_body(Rewrite *body) {

@@ -14,7 +14,7 @@ static void copy_last_step_into_ring(const Staging *staging, ScaleRing ring) {
     Graph *graph = staging->graph;
     Coordinates *coordinates = &graph->coordinates;
     const int *size = buffer_at(graph, staging->buffer)->size;
-    Turns turns = take_turns(graph, size[0] * size[1] / DWORD.bytes, 1);
+    Turns turns = take_turns(staging, size[0] * size[1] / DWORD.bytes, 1);
     DimId digits[2];
     coordinates_flatten(coordinates, turns.chunk, SIZES(size[1] / DWORD.bytes), digits);
     Place place = {digits[0], coordinates_join_constant(coordinates, "byte", DIMS(digits[1]),
@@ -53,7 +53,7 @@ static void copy_parts(const Staging *last, const Staging *others, ScaleRing rin
     staging.tile = part_tile(others, ring);
     const Tile *part = tile_at(graph, staging.tile);
     int bytes = part->size[0] * part->size[1];
-    Turns turns = take_turns(graph, bytes / DWORD.bytes, 1);
+    Turns turns = take_turns(&staging, bytes / DWORD.bytes, 1);
     DimId digits[2];
     coordinates_flatten(coordinates, turns.chunk, SIZES(part->size[1] / DWORD.bytes), digits);
     DimId column = coordinates_swizzle(coordinates, digits[1], digits[0], staging.buffer.index);

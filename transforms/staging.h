@@ -17,6 +17,7 @@ typedef struct {
     ExprId iteration;
     bool last_step;
     Copies *copies;
+    DimId producer; /* none, or the wave among those that copy for the rest */
 } Staging;
 
 /* The workgroup's lanes take `count` chunks in order, in as many rounds as that needs. */
@@ -30,7 +31,7 @@ typedef struct {
 /* Whether the tensor's edge can fall inside a chunk. */
 bool is_ragged(const Staging *staging, Chunk chunk);
 bool can_copy_straight(const Staging *staging, Chunk chunk);
-Turns take_turns(Graph *graph, int count, int elements_per_round);
+Turns take_turns(const Staging *staging, int count, int elements_per_round);
 Address source_address(const Staging *staging, Place place, int spare);
 void copy_straight(const Staging *staging, Chunk chunk, const Turns *turns, Address source,
                    ExprId lds_start);
@@ -41,3 +42,6 @@ void copy_last_step(const Staging *staging, Chunk chunk);
 
 /* stage_scales.c. False if the tile is not one to copy for several steps at once. */
 bool copy_scales_in_bundles(const Staging *last, const Staging *others);
+
+/* stage_block_copies.c: of a tensor whose elements stand for blocks. */
+void copy_blocks(const Staging *staging);

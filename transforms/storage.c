@@ -35,10 +35,13 @@ Panel buffer_panel(const Buffer *buffer) {
     int column_bytes =
         buffer_bits(buffer) == 6 ? SIX_BIT_COLUMN_BYTES : lds_column_bytes(buffer->row_bytes);
     int columns = buffer->row_bytes / column_bytes;
+    /* The hardware's swizzle repeats after eight rows of a panel. */
+    if (buffer->alignment)
+        return (Panel){column_bytes, buffer->alignment / (8 * column_bytes)};
     /* A panel of 128 bytes is one cache line, and few swizzled addresses serve all reads. Reads of
      * single wide elements from rows far apart, and of pre-swizzled scales, need all the banks. */
     if ((buffer->swizzled || (buffer->inner == 0 && type_bits(buffer->type) >= 32)) &&
-        columns % 16 == 0 && !buffer->alignment)
+        columns % 16 == 0)
         return (Panel){column_bytes, 16};
     return (Panel){column_bytes, columns % 8 == 0 ? 8 : columns};
 }
@@ -56,8 +59,7 @@ static Place place_of_swizzled(Graph *graph, const Buffer *buffer, const DimId a
                                             DIMS(block[0], block[2], row[2], block[1], row[1]))};
 }
 
-/* Where an element that starts a byte lies in a row of `bits`-wide elements. */
-static DimId byte_of(Graph *graph, DimId element, int bits, ScalarType type) {
+DimId byte_of(Graph *graph, DimId element, int bits, ScalarType type) {
     int group = 8 / (int)alignment_of(bits, 8);
     DimId digits[2] = {element};
     if (group > 1)

@@ -12,7 +12,7 @@
 /* Values that are alike in these share a layout, so that an Assign can combine them. */
 typedef struct {
     int operand; /* or MULTIPLY_OPERANDS for a result */
-    int size[2], run, k, is_swizzled;
+    int size[2], run, k, is_swizzled, widening;
 } Likeness;
 
 typedef struct {
@@ -34,21 +34,34 @@ static bool is_loaded_swizzled(const Graph *graph, ValueId value) {
     return false;
 }
 
+/* By what factor an Assign has widened the value; 1 if none has. */
+static int widening_of(const Graph *graph, ValueId value) {
+    EACH_NODE (node, &graph->control) {
+        const Operation *assign = operation_at(graph, node);
+        HeddleType from = value_at(graph, assign->operands[0].value)->type;
+        if (kind_of(graph, node) == OP_ASSIGN && assign->result.value.index == value.index &&
+            is_widened_to(from, value_at(graph, value)->type))
+            return 16 / type_bits(from);
+    }
+    return 1;
+}
+
 static LayoutId matrix_layout(Graph *graph, KnownLayouts *known, MatrixShape shape, Likeness like) {
     VEC_EACH (old, *known)
         if (memcmp(&old->likeness, &like, sizeof like) == 0)
             return old->layout;
     const MatrixLowering *lowering = matrix_lowering(graph);
-    LayoutId layout =
-        like.operand == MULTIPLY_OPERANDS
-            ? lowering->result_layout(graph, shape, like.size)
-            : lowering->operand_layout(graph, shape, like.size, like.operand, like.is_swizzled);
+    LayoutId layout = like.operand == MULTIPLY_OPERANDS
+                          ? lowering->result_layout(graph, shape, like.size)
+                          : lowering->operand_layout(graph, shape, like.size, like.operand,
+                                                     like.is_swizzled, like.widening);
     vec_push(&graph->arena, *known, (KnownLayout){like, layout});
     return layout;
 }
 
 static void tile_multiply(Graph *graph, const Operation *multiply, KnownLayouts *known) {
     MatrixShape shape = multiply_shape(graph, multiply);
+    int widening = widening_of(graph, multiply->operands[MULTIPLY_A].value);
     for (int operand = MULTIPLY_OPERANDS; operand >= 0; operand--) {
         bool is_result = operand == MULTIPLY_OPERANDS;
         ValueId id = is_result ? multiply->result.value : multiply->operands[operand].value;
@@ -59,6 +72,7 @@ static void tile_multiply(Graph *graph, const Operation *multiply, KnownLayouts 
         if (!is_result) {
             like.run = shape.run[operand == MULTIPLY_B];
             like.k = shape.k;
+            like.widening = widening;
             like.is_swizzled = is_loaded_swizzled(graph, id);
         }
         LayoutId layout = matrix_layout(graph, known, shape, like);
@@ -90,8 +104,11 @@ static void set_spread(Graph *graph, Layout *layout, int inner, int along) {
     if (along > lanes)
         coordinates_flatten(&graph->coordinates, graph->wave, SIZES(along / lanes), waves);
     bool regular = along % lanes == 0 || lanes % along == 0;
-    layout->spread[inner] = (Spread){regular ? MIN(along, lanes) - 1 : IRREGULAR, waves[1]};
-    layout->spread[!inner] = (Spread){regular ? MAX(lanes - along, 0) : IRREGULAR, waves[0]};
+    layout->spread[inner] =
+        (Spread){regular ? MIN(along, lanes) - 1 : IRREGULAR, waves[1], along * layout->run,
+                 layout->run, MIN(along, lanes) * layout->run};
+    layout->spread[!inner] = (Spread){regular ? MAX(lanes - along, 0) : IRREGULAR, waves[0],
+                                      graph_threads(graph) / along, 1, MAX(lanes / along, 1)};
 }
 
 static LayoutId coalesced_layout(Graph *graph, ValueId id, int inner) {
@@ -184,7 +201,8 @@ static void widen_stores(Graph *graph) {
     EACH_VALUE (id, graph) {
         Value *value = value_at(graph, id);
         if (layout_of(graph, id)->traded.index && type_bits(value->type) < 32 &&
-            !value->uniform_along[0] && !value->uniform_along[1] && is_only_stored(graph, id))
+            type_bits(value->type) >= 8 && !value->uniform_along[0] && !value->uniform_along[1] &&
+            !value->block[0] && is_only_stored(graph, id))
             value->layout = layout_of(graph, id)->traded;
     }
 }

@@ -11,22 +11,18 @@ enum { LOOKAHEAD_REGISTERS = 48 };
 
 Slice slice_at(const Graph *graph, ValueId id, int first, int count) {
     const Layout *layout = layout_of(graph, id);
-    const bool *uniform = value_at(graph, id)->uniform_along;
-    int along = layout->count[layout->run_axis];
-    if (uniform[!layout->run_axis])
-        first %= along;
-    if (uniform[layout->run_axis])
-        return (Slice){id, (uint16_t)(first / along), 1};
-    return (Slice){id, (uint16_t)first, (uint16_t)count};
+    int along = layout->count[layout->run_axis], share = value_share(graph, id, layout->run_axis);
+    int row = first / along / value_share(graph, id, !layout->run_axis);
+    return (Slice){id, (uint16_t)((row * along + first % along) / share),
+                   (uint16_t)(share > 1 ? 1 : count)};
 }
 
-/* A value that is uniform along an axis has its elements at the start of that axis. */
+/* An element that stands for several places goes with the first of them. */
 static bool comes_first(const Graph *graph, ValueId id, int element) {
     const Layout *layout = layout_of(graph, id);
-    const bool *uniform = value_at(graph, id)->uniform_along;
     int along = layout->count[layout->run_axis];
-    return !(uniform[layout->run_axis] && element % along) &&
-           !(uniform[!layout->run_axis] && element >= along);
+    return element % along % value_share(graph, id, layout->run_axis) == 0 &&
+           element / along % value_share(graph, id, !layout->run_axis) == 0;
 }
 
 static void slice_all(const Graph *graph, Operation *operation, int first, int count) {
@@ -39,7 +35,13 @@ static void slice_all(const Graph *graph, Operation *operation, int first, int c
 static void add_access(Rewrite *body, OpKind kind, Operation operation, int element, int count) {
     slice_all(body->graph, &operation, element, count);
     Access *access = &operation.access;
-    *access = (Access){access->address, element, count, count, access->bytes, access->transposed};
+    *access = (Access){access->address,
+                       element,
+                       count,
+                       count,
+                       access->bytes,
+                       access->transposed,
+                       .broadcast = access->broadcast};
     rewrite_add(body, kind, &operation);
 }
 

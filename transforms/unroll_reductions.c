@@ -20,7 +20,8 @@ static void combine_own_elements(Rewrite *body, const Operation *reduce) {
     int elements = is_along && is_single ? along : layout.count[0] * layout.count[1];
     int step = is_along ? 1 : is_single ? along : layout.fragment;
     for (int first = 0; first < elements; first += step) {
-        bool starts = is_along ? first % along == 0 : first < along;
+        bool starts =
+            (is_along ? first % along : first / along) % value_share(graph, result, axis) == 0;
         Operation assign = {.result = slice_at(graph, result, first, step),
                             .assign.formula = starts ? reduce->reduce.formula : later};
         for (int i = 0; i < count; i++)
@@ -45,6 +46,16 @@ static void combine_lanes(Rewrite *body, const Operation *reduce, int lane_bit) 
     }
 }
 
+/* Each bit of a lane's number doubles the stretch that the lanes cover. */
+int reduced_lane_bits(const Graph *graph, ValueId result, int axis) {
+    const Layout *layout = layout_of(graph, result);
+    int all = layout->spread[axis].lane_bits, rest = all,
+        block = value_at(graph, result)->block[axis];
+    for (int covered = axis == layout->run_axis ? layout->run : 1; covered < block; covered *= 2)
+        rest &= rest - 1;
+    return block ? all ^ rest : all;
+}
+
 void unroll_reduction(Rewrite *body, NodeId node) {
     Graph *graph = body->graph;
     Operation reduce = *operation_at(graph, node);
@@ -56,7 +67,7 @@ void unroll_reduction(Rewrite *body, NodeId node) {
     }
     if (reduce.reduce.scope == WITHIN_LANE)
         return;
-    for (int bits = layout_of(graph, reduce.result.value)->spread[reduce.reduce.axis].lane_bits;
-         bits; bits &= bits - 1)
+    for (int bits = reduced_lane_bits(graph, reduce.result.value, reduce.reduce.axis); bits;
+         bits &= bits - 1)
         combine_lanes(body, &reduce, bits & -bits);
 }

@@ -1,5 +1,6 @@
 #include "cli/check/expected.h"
 
+#include "cli/check/quantised.h"
 #include "support/integers.h"
 #include "support/numbers.h"
 
@@ -228,8 +229,8 @@ static double as_stored(HeddleType type, Real value) {
     return number_decode(type, code);
 }
 
-Range expected_result(const Reference *reference, const Range sums[2], Place place,
-                      Omission omission) {
+Range unrounded_result(const Reference *reference, const Range sums[2], Place place,
+                       Omission omission) {
     const HeddleGemm *gemm = &reference->problem->gemm;
     const Precision *precision = precision_of(reference);
     Range x;
@@ -241,6 +242,15 @@ Range expected_result(const Reference *reference, const Range sums[2], Place pla
         x = scaled(reference, run_epilogue(reference, x, place), ROLE_RESULT_SCALE, place,
                    precision);
     }
+    return x;
+}
+
+Range expected_result(const Reference *reference, const Range sums[2], Place place,
+                      Omission omission) {
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    Range x = unrounded_result(reference, sums, place, omission);
+    if (gemm->blocks_d.length)
+        x = quantised_element(reference, x, place);
     double low = as_stored(gemm->type_d, x.low);
     if (x.low == x.high)
         return (Range){low, low, x.may_be_nan};

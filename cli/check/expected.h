@@ -25,6 +25,9 @@ double reference_element(const Reference *reference, GemmOperand operand, int64_
 /* The row of the product that has the gate (half 0) or the up of a row of D. */
 int64_t row_of_half(const HeddleGemm *gemm, int64_t row, int half);
 
+/* Before it is quantised or stored. */
+Range unrounded_result(const Reference *reference, const Range sums[2], Place place,
+                       Omission omission);
 /* In D's type, from the sum of each half. It is anything if it rules out none of that type's finite
  * values. */
 Range expected_result(const Reference *reference, const Range sums[2], Place place,

@@ -2,6 +2,7 @@
 
 #include "cli/check/patterns.h"
 #include "cli/progress.h"
+#include "support/integers.h"
 #include "support/numbers.h"
 #include "support/types.h"
 
@@ -12,6 +13,8 @@ const char *const initialization_names[] = {"hpl",  "rand_int", "trig_float", "n
 
 /* Types that would round most of [-0.5, 0.5] to zero use their whole range. */
 static double spread_of(HeddleType type) {
+    if (type == HEDDLE_I4)
+        return 16;
     if (type == HEDDLE_I32)
         return 1 << 16;
     return type == HEDDLE_I8 || type_bits(type) < 8 ? 2 * number_max(type) : 1;
@@ -60,34 +63,41 @@ static void fill_at_random(const Storage *storage, GemmOperand operand,
         for (int64_t column = 0; column < storage->columns; column++)
             for (int64_t row = 0; row < storage->rows; row++, count_element(progress, &count)) {
                 int64_t index = storage_index(storage, row, column, batch);
-                if (initialization == INIT_EXTREME && random_bits(&random) & 1)
+                if (storage->role == ROLE_ZERO_POINT)
+                    element_set(type, image, index,
+                                (double)random_between(&random, 0, LARGEST_ZERO_POINT));
+                else if (initialization == INIT_EXTREME && random_bits(&random) & 1)
                     packed_set(image, type_bits(type), index, extreme_code(type, &random));
                 else
                     element_set(type, image, index,
                                 is_scale ? draw_scale(type, initialization, &random)
-                                         : draw_element(type, initialization, &random, count));
+                                         : draw_element(type, initialization, &random, count) +
+                                               (type == HEDDLE_I4 ? I4_USUAL_ZERO : 0));
             }
 }
 
 static void fill_with_pattern(const Pattern *pattern, const PatternedOperand *operand,
-                              bool of_scales, void *image, Progress *progress) {
+                              const Storage *storage, void *image, Progress *progress) {
     const RowLayout *layout = &operand->layout;
-    const Storage *storage = of_scales ? &layout->scales : &layout->matrix;
-    int64_t length = of_scales ? layout->k / SCALE_BLOCK_LENGTH : layout->k, count = 0;
+    bool of_blocks = storage->role != ROLE_MULTIPLIED;
+    __auto_type code = storage->role == ROLE_ZERO_POINT ? pattern->zero_point
+                       : of_blocks                      ? pattern->block_scale
+                                                        : pattern->element;
+    int64_t length = of_blocks ? ceil_div(layout->k, scale_length(layout)) : layout->k, count = 0;
     for (int64_t batch = 0; batch < storage->batch; batch++)
-        for (int64_t row = 0; row < layout->count; row++) {
+        for (int64_t row = 0; row < layout->count; row += of_blocks ? scale_rows(layout) : 1) {
             int64_t key = row + (layout->matrix.stride ? batch * layout->count : 0);
             for (int64_t k = 0; k < length; k++, count_element(progress, &count))
                 packed_set(image, type_bits(storage->type),
-                           (of_scales ? row_scale_index : row_element_index)(layout, row, k, batch),
-                           (of_scales ? pattern->block_scale : pattern->element)(operand, key, k));
+                           (of_blocks ? row_scale_index : row_element_index)(layout, row, k, batch),
+                           code(operand, key, k));
         }
 }
 
 void inputs_fill(const Problem *problem, GemmOperand operand, Initialization initialization,
                  uint64_t seed, void *image) {
     Storage storage = problem_storage(problem, operand);
-    bool of_scales = storage.role == ROLE_BLOCK_SCALE;
+    bool of_scales = storage.role == ROLE_BLOCK_SCALE || storage.role == ROLE_ZERO_POINT;
     GemmOperand owner = of_scales ? GEMM_A + (GemmOperand)operand_rows[operand].side : operand;
     Progress progress;
     progress_start(&progress, "making an input",
@@ -95,7 +105,7 @@ void inputs_fill(const Problem *problem, GemmOperand operand, Initialization ini
     if (initialization >= INIT_EXACT && (owner == GEMM_A || owner == GEMM_B))
         fill_with_pattern(
             initialization == INIT_EXACT ? &exact_pattern : &extreme_pattern,
-            &(PatternedOperand){row_layout(problem, owner), owner, &problem->gemm, seed}, of_scales,
+            &(PatternedOperand){row_layout(problem, owner), owner, &problem->gemm, seed}, &storage,
             image, &progress);
     else
         fill_at_random(&storage, operand, initialization, seed, image, &progress);

@@ -76,6 +76,8 @@ HeddleStatus layer_trial_create(LayerTrial *trial, HeddleContext *context, const
     }
     trial->pointers[0].d = NULL;
     trial->pointers[1].b = NULL;
+    if (moe->up->blocks_d.length)
+        trial->pointers[1].scale_b = trial->pointers[0].block_scale_d = NULL;
     trial->operands.workspace = trial->gemms[1].operands.workspace;
     return make_routing(trial, options);
 }
@@ -160,7 +162,8 @@ static HeddleStatus check_steps(LayerTrial *trial, char *workspace, Comparison *
     const Layer *layer = &trial->layer;
     TRY(heddle_download(trial->context, workspace, trial->operands.workspace,
                         layer->offsets[HELD_REST]));
-    TRY(trial_fetch(&trial->gemms[1]));
+    Verdict padding;
+    TRY(trial_fetch(&trial->gemms[1], true, &padding));
     HeddleMoeOperands host = {
         .ids = trial->stored_ids, .weights = trial->weights, .workspace = workspace};
     HeddleOperands gemms[] = {trial_host_operands(&trial->gemms[0]),
@@ -172,7 +175,7 @@ static HeddleStatus check_steps(LayerTrial *trial, char *workspace, Comparison *
         TRY(check_sort(trial, &steps[STEP_SORT], (bool *)steps[STEP_UP].workspace));
     TRY(check_gemm(trial, STEP_UP, &steps[STEP_UP], comparison));
     TRY(check_gemm(trial, STEP_DOWN, &steps[STEP_DOWN], comparison));
-    if (image_first_difference(&trial->gemms[1].expected_padding, &trial->gemms[1].result) >= 0)
+    if (padding.padding_changed)
         return fail(HEDDLE_FINDING, "the padding of the layer's result was written");
     return check_combine(trial, &steps[STEP_COMBINE]);
 }

@@ -1,3 +1,3 @@
 checker = files('coverage.c', 'expected.c', 'image.c', 'indices.c', 'inputs.c', 'layer_trial.c',
-  'patterns.c',
-  'product.c', 'range.c', 'reference.c', 'routing.c', 'rows.c', 'trial.c')
+  'patterns.c', 'product.c', 'quantised.c', 'range.c', 'reference.c', 'routing.c', 'rows.c',
+  'trial.c')

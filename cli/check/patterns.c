@@ -12,7 +12,8 @@ enum {
     MOST_ONES_SUMMED_FAST = 8000,
     ONES_FOR_THREES = 15, /* the room that a term of up to 9 is given */
     /* Two larger ones have a product beyond f32, and what the chip makes of that is unconfirmed. */
-    LARGEST_SCALE_EXPONENT = 63
+    LARGEST_SCALE_EXPONENT = 63,
+    LARGEST_BLOCKWISE_EXPONENT = 40
 };
 
 typedef enum { OF_ELEMENT, OF_BLOCK, OF_ROW } Subject;
@@ -49,15 +50,30 @@ static int64_t cancelled_term(int64_t k, int64_t count) {
     return 1 + (k - first_partner) * prime % pairs;
 }
 
+/* The first of the rows that share a scale with this one. */
+static int64_t scaled_row(const PatternedOperand *operand, int64_t row) {
+    return row - row % operand->layout.count % scale_rows(&operand->layout);
+}
+
+/* Integers cannot hold what a scale of 2 would leave. */
 static double exact_scale(const PatternedOperand *operand, int64_t row, int64_t block) {
     if (!has_block_scales(&operand->layout))
         return 1;
-    Random random = random_at(operand, OF_BLOCK, row, block);
-    return ldexp(1, (int)random_between(&random, -1, 1));
+    Random random = random_at(operand, OF_BLOCK, scaled_row(operand, row), block);
+    return ldexp(1,
+                 (int)random_between(&random, -1, !type_is_integer(operand->layout.matrix.type)));
 }
 
 static uint64_t exact_block_scale(const PatternedOperand *operand, int64_t row, int64_t block) {
-    return number_encode(HEDDLE_E8M0, exact_scale(operand, row, block));
+    return number_encode(operand->layout.scales.type, exact_scale(operand, row, block));
+}
+
+/* It leaves room for 6 on either side. */
+static uint64_t exact_zero_point(const PatternedOperand *operand, int64_t row, int64_t block) {
+    if (!operand->layout.zero_points.type)
+        return (uint64_t)usual_zero_point(&operand->layout);
+    Random random = random_at(operand, OF_ROW, row, block);
+    return (uint64_t)random_between(&random, 6, 9);
 }
 
 /* Even fp4 holds 1, 2 and 3 at each of the three scales. */
@@ -77,11 +93,13 @@ static uint64_t exact_element(const PatternedOperand *operand, int64_t row, int6
     }
     if (source != k && operand->operand == GEMM_B)
         value = -value;
+    int64_t block = k / scale_length(&operand->layout);
     return number_encode(operand->layout.matrix.type,
-                         value / exact_scale(operand, row, k / SCALE_BLOCK_LENGTH));
+                         value / exact_scale(operand, row, block) +
+                             (double)exact_zero_point(operand, row, block));
 }
 
-const Pattern exact_pattern = {exact_element, exact_block_scale};
+const Pattern exact_pattern = {exact_element, exact_block_scale, exact_zero_point};
 
 uint64_t extreme_code(HeddleType type, Random *random) {
     int bits = type_bits(type);
@@ -127,13 +145,28 @@ static uint64_t extreme_element(const PatternedOperand *operand, int64_t row, in
 }
 
 static uint64_t extreme_block_scale(const PatternedOperand *operand, int64_t row, int64_t block) {
-    Random of_row = random_at(operand, OF_ROW, row, 1);
-    Random of_block = random_at(operand, OF_BLOCK, row, block);
-    int64_t kind = random_between(&of_row, 0, 3);
-    int64_t exponent =
-        kind < 2 ? random_between(&of_block, -1, 1)
-                 : random_between(kind == 2 ? &of_row : &of_block, -127, LARGEST_SCALE_EXPONENT);
-    return number_encode(HEDDLE_E8M0, ldexp(1, (int)exponent));
+    const RowLayout *layout = &operand->layout;
+    Random of_row = random_at(operand, OF_ROW, scaled_row(operand, row), 1);
+    Random of_block = random_at(operand, OF_BLOCK, scaled_row(operand, row), block);
+    int64_t kind = random_between(&of_row, 0, 3), least = -127, most = LARGEST_SCALE_EXPONENT;
+    /* The product of two f32 scales is meant to be a normal number, and every code to widen to a
+     * finite one. */
+    if (layout->scale_mode == HEDDLE_SCALE_BLOCKWISE && !layout->widened_to)
+        least = -(most = LARGEST_BLOCKWISE_EXPONENT);
+    else if (layout->widened_to == HEDDLE_F16 || layout->scales.type == HEDDLE_F16)
+        least = -26, most = 10;
+    int64_t exponent = kind < 2 ? random_between(&of_block, -1, 1)
+                                : random_between(kind == 2 ? &of_row : &of_block, least, most);
+    double factor =
+        layout->scales.type == HEDDLE_E8M0
+            ? 1
+            : random_sign(&of_block) * (1 + random_fraction(&of_block) * (double)(kind % 2));
+    return number_encode(layout->scales.type, ldexp(factor, (int)exponent));
 }
 
-const Pattern extreme_pattern = {extreme_element, extreme_block_scale};
+static uint64_t extreme_zero_point(const PatternedOperand *operand, int64_t row, int64_t block) {
+    Random random = random_at(operand, OF_BLOCK, row, ~block);
+    return (uint64_t)random_between(&random, 0, LARGEST_ZERO_POINT);
+}
+
+const Pattern extreme_pattern = {extreme_element, extreme_block_scale, extreme_zero_point};

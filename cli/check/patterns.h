@@ -16,7 +16,10 @@ typedef struct {
 typedef struct {
     uint64_t (*element)(const PatternedOperand *operand, int64_t row, int64_t k);
     uint64_t (*block_scale)(const PatternedOperand *operand, int64_t row, int64_t block);
+    uint64_t (*zero_point)(const PatternedOperand *operand, int64_t row, int64_t block);
 } Pattern;
+
+enum { LARGEST_ZERO_POINT = 16 };
 
 /* Whole terms, none zero, of which all but two or three cancel in pairs that lie far apart. So a
  * sum is exact in any order and small at any depth, and one missing term shows even in a narrow D.

@@ -56,11 +56,11 @@ void product_free(Product *product) {
     free(product->b.facts);
 }
 
-static double aligned_magnitude(const UnpackedRows *rows, double value) {
-    return MAX(fabs(value), rows->least_normal);
+static double aligned_magnitude(const RowFacts *facts, double value) {
+    return MAX(fabs(value), facts->least_normal);
 }
 
-static void note_element(const UnpackedRows *rows, RowFacts *facts, double value) {
+static void note_element(RowFacts *facts, double value) {
     if (value == 0 || !isfinite(value))
         return;
     const uint64_t fraction_mask = (UINT64_C(1) << (DBL_MANT_DIG - 1)) - 1;
@@ -71,7 +71,7 @@ static void note_element(const UnpackedRows *rows, RowFacts *facts, double value
         uint64_t without_lowest = bits & (bits - 1);
         memcpy(&rest, &without_lowest, sizeof rest);
     }
-    double aligned = aligned_magnitude(rows, value);
+    double aligned = aligned_magnitude(facts, value);
     facts->norm += (Real)aligned * aligned;
     facts->peak = MAX(facts->peak, aligned);
     double lowest_bit = magnitude - rest;
@@ -87,20 +87,38 @@ static double *row_start(const UnpackedRows *rows, int64_t row, int64_t k) {
     return rows->panels + row / PANEL * PANEL * k + row % PANEL;
 }
 
+/* Of the row's elements as the matrix instruction sees them, times their largest scale. */
+static double least_normal_of(const RowLayout *layout, const void *scales, int64_t row,
+                              int64_t batch) {
+    HeddleType type = layout->widened_to ?: layout->matrix.type;
+    if (type == HEDDLE_I8 || type_bits(type) >= 32)
+        return 0;
+    double most = layout->widened_to || !has_block_scales(layout);
+    for (int64_t block = 0; !layout->widened_to && layout->scale_mode == HEDDLE_SCALE_BLOCKWISE &&
+                            block * scale_length(layout) < layout->k;
+         block++)
+        most = fmax(most, fabs(element_get(layout->scales.type, scales,
+                                           row_scale_index(layout, row, block, batch))));
+    return number_least_normal(type) * most;
+}
+
 static void unpack_rows(UnpackedRows *rows, RowLayout layout, const void *elements,
-                        const void *scales, int64_t batch) {
-    HeddleType type = layout.matrix.type;
-    if (type != HEDDLE_I8 && type_bits(type) < 32 && !has_block_scales(&layout))
-        rows->least_normal = number_least_normal(type);
+                        const void *scales, const void *zero_points, int64_t batch) {
     for (int64_t row = 0; row < layout.count; row++) {
-        double *value = row_start(rows, row, layout.k), scale = 1;
-        RowFacts facts = {.quantum = DBL_MAX, .bf16_parts = 1};
+        double *value = row_start(rows, row, layout.k), scale = 1, zero = usual_zero_point(&layout);
+        RowFacts facts = {.quantum = DBL_MAX,
+                          .bf16_parts = 1,
+                          .least_normal = least_normal_of(&layout, scales, row, batch)};
         for (int64_t k = 0; k < layout.k; k++, value += rows->panel_rows) {
-            if (has_block_scales(&layout) && k % SCALE_BLOCK_LENGTH == 0)
-                scale = element_get(HEDDLE_E8M0, scales,
-                                    row_scale_index(&layout, row, k / SCALE_BLOCK_LENGTH, batch));
-            *value = scale * element_get(type, elements, row_element_index(&layout, row, k, batch));
-            note_element(rows, &facts, *value);
+            if (has_block_scales(&layout) && k % scale_length(&layout) == 0) {
+                int64_t index = row_scale_index(&layout, row, k / scale_length(&layout), batch);
+                scale = element_get(layout.scales.type, scales, index);
+                zero = layout.zero_points.type ? element_get(HEDDLE_I8, zero_points, index) : zero;
+            }
+            double element = element_get(layout.matrix.type, elements,
+                                         row_element_index(&layout, row, k, batch));
+            *value = row_value(&layout, element - zero, scale);
+            note_element(&facts, *value);
         }
         facts.norm = sqrtl(facts.norm);
         rows->facts[row] = facts;
@@ -109,8 +127,8 @@ static void unpack_rows(UnpackedRows *rows, RowLayout layout, const void *elemen
 
 void product_unpack(Product *product, const HeddleOperands *inputs, int64_t batch) {
     unpack_rows(&product->a, row_layout(product->problem, GEMM_A), inputs->a, inputs->scale_a,
-                batch);
-    unpack_rows(&product->b, row_layout(product->problem, GEMM_B), inputs->b, inputs->scale_b,
+                inputs->zero_points, batch);
+    unpack_rows(&product->b, row_layout(product->problem, GEMM_B), inputs->b, inputs->scale_b, NULL,
                 batch);
 }
 
@@ -157,9 +175,10 @@ static Terms add_one_by_one(const Product *product, int64_t row, int64_t column)
         if (!isfinite(term) || term == 0)
             continue;
         *(term < 0 ? &terms.negative : &terms.positive) += fabsl(term);
-        terms.magnitude +=
-            (Real)aligned_magnitude(&product->a, element_at(product, &product->a, row, k)) *
-            aligned_magnitude(&product->b, element_at(product, &product->b, column, k));
+        terms.magnitude += (Real)aligned_magnitude(&product->a.facts[row],
+                                                   element_at(product, &product->a, row, k)) *
+                           aligned_magnitude(&product->b.facts[column],
+                                             element_at(product, &product->b, column, k));
     }
     terms.sum = terms.positive - terms.negative;
     terms.not_finite =

@@ -27,6 +27,9 @@ typedef struct {
     double peak;    /* the largest magnitude */
     double quantum; /* a power of two that divides every element */
     int bf16_parts; /* that an element takes to be whole: 1, 2, or 3 for more */
+    /* Matrix cores line up narrow floats' products by their exponent fields, and cut them there.
+     * So for the bound, a denormal is this large. */
+    double least_normal;
 } RowFacts;
 
 /* Such rows, with their block scales applied. */
@@ -34,9 +37,6 @@ typedef struct {
     double *panels; /* each holds `panel_rows` rows, interleaved */
     int panel_rows;
     RowFacts *facts;
-    /* Matrix cores line up narrow floats' products by their exponent fields, and cut them there.
-     * So for the bound, a denormal is this large. */
-    double least_normal;
 } UnpackedRows;
 
 typedef struct {

@@ -1,13 +1,16 @@
 #include "cli/check/reference.h"
 
+#include "cli/check/quantised.h"
 #include "cli/check/routing.h"
 #include "cli/progress.h"
+#include "gemm/blocks.h"
 #include "gemm/experts.h"
 #include "support/integers.h"
 #include "support/parallel.h"
 #include "support/status.h"
 #include "support/types.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,8 +44,24 @@ static void judge(const Reference *reference, const Range sums[2], Place place,
                      (Mismatch){place.row, place.column, reference->batch, got, expected});
 }
 
+/* Takes the results of a column in order, and judges a block's scale with its last. */
+static void judge_scale(const Reference *reference, const Range sums[2], Place place,
+                        Range *maximum, Comparison *comparison) {
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    int64_t number = place.row % gemm->blocks_d.length;
+    Range own = range_abs(unrounded_result(reference, sums, place, OMIT_NOTHING));
+    *maximum = number ? range_max(*maximum, own) : own;
+    if (number + 1 < gemm->blocks_d.length && place.row + 1 < reference->storage[GEMM_D].rows)
+        return;
+    Range expected = expected_scale(gemm, *maximum);
+    double got = found_scale(reference, place);
+    if (isnan(got) ? !expected.may_be_nan : !(expected.low <= got && got <= expected.high))
+        add_mismatch(comparison, (Mismatch){place.row - number, place.column, reference->batch, got,
+                                            expected, .of_scale = true});
+}
+
 /* The sums of a panel of D lie in one of the product; with a gate, in up to two for each half. */
-static void judge_panel(const Reference *reference, Place first, Place end,
+static void judge_panel(const Reference *reference, Place first, Place end, Range *maxima,
                         Comparison *comparison) {
     struct {
         int64_t row;
@@ -61,8 +80,13 @@ static void judge_panel(const Reference *reference, Place first, Place end,
                     &reference->product, own, column, panel->sums[own % PANEL][column % PANEL]);
         }
     for (int64_t column = first.column; column < end.column; column++)
-        for (int64_t row = first.row; row < end.row; row++)
-            judge(reference, sums[row % PANEL][column % PANEL], (Place){row, column}, comparison);
+        for (int64_t row = first.row; row < end.row; row++) {
+            const Range *own = sums[row % PANEL][column % PANEL];
+            judge(reference, own, (Place){row, column}, comparison);
+            if (reference->problem->gemm.blocks_d.length)
+                judge_scale(reference, own, (Place){row, column}, &maxima[column % JOB_COLUMNS],
+                            comparison);
+        }
 }
 
 static void judge_columns(void *context, size_t job) {
@@ -72,10 +96,12 @@ static void judge_columns(void *context, size_t job) {
     int64_t first = (int64_t)job * JOB_COLUMNS, end = MIN(first + JOB_COLUMNS, gemm->n);
     Comparison comparison = {0};
     int64_t rows = reference->storage[GEMM_D].rows;
+    Range maxima[JOB_COLUMNS] = {0};
     for (int64_t row = 0; row < rows; row += PANEL)
         for (int64_t column = first; column < end; column += PANEL)
             judge_panel(reference, (Place){row, column},
-                        (Place){MIN(row + PANEL, rows), MIN(column + PANEL, end)}, &comparison);
+                        (Place){MIN(row + PANEL, rows), MIN(column + PANEL, end)}, maxima,
+                        &comparison);
     judging->jobs[job] = comparison;
     progress_advance(&judging->progress, (double)(end - first));
 }
@@ -114,7 +140,8 @@ static bool loses_bits(HeddleType type) {
 }
 
 Summation reference_summation(const Problem *problem, const Target *target) {
-    if (!loses_bits(problem->gemm.type_a) && !loses_bits(problem->gemm.type_b))
+    if (gemm_widens(&problem->gemm) ||
+        (!loses_bits(problem->gemm.type_a) && !loses_bits(problem->gemm.type_b)))
         return SUMS_IN_FULL;
     if (strcmp(target->name, "gfx950") == 0)
         return SUMS_OF_CUT_PRODUCTS;

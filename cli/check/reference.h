@@ -17,6 +17,7 @@ typedef struct {
     int64_t row, column, batch;
     double got;
     Range expected; /* in D's type */
+    bool of_scale;  /* of the block that starts there */
 } Mismatch;
 
 typedef struct {

@@ -118,7 +118,7 @@ static bool is_cut(const Part *part, GemmOperand operand) {
 static HeddleStatus take_operand(Part *part, GemmOperand operand) {
     const Storage *from = &part->whole->operands[operand], *to = &part->problem.operands[operand];
     const char *whole = gemm_operand_get(part->given, operand);
-    int bits = type_bits(from->type), inner = from->inner;
+    int bits = type_bits(from->type), inner = to->inner, turned = inner != from->inner;
     if (!is_cut(part, operand)) {
         gemm_operand_set(&part->operands, operand, whole + part->group * from->stride * bits / 8);
         return HEDDLE_OK;
@@ -132,9 +132,11 @@ static HeddleStatus take_operand(Part *part, GemmOperand operand) {
         for (int64_t row = 0; whole_column != NOWHERE && row < to->rows; row++) {
             int64_t whole_row = whole_place(part, operand, inner, row);
             if (whole_row != NOWHERE)
-                packed_set(copy, bits, storage_index(to, row, column, 0),
-                           packed_get(whole, bits,
-                                      storage_index(from, whole_row, whole_column, part->group)));
+                packed_set(
+                    copy, bits, storage_index(to, row, column, 0),
+                    packed_get(whole, bits,
+                               storage_index(from, turned ? whole_column : whole_row,
+                                             turned ? whole_row : whole_column, part->group)));
         }
     }
     return HEDDLE_OK;
@@ -156,6 +158,10 @@ static HeddleStatus make_part(Part *part, int64_t columns) {
             (!plain.operands[operand].type || is_cut(part, operand)))
             GEMM_FIELD(int64_t, gemm, operand_rows[operand].ld) =
                 round_up(operand_as_asked(&plain, operand).rows, LD_MULTIPLE);
+    if (is_cut(part, GEMM_SCALE_A))
+        gemm->blocks_a.row_stride = gemm->blocks_a.block_stride = 0;
+    gemm->blocks_b.row_stride = gemm->blocks_b.block_stride = 0;
+    gemm->blocks_d.row_stride = gemm->blocks_d.block_stride = 0;
     TRY(problem_from_gemm(gemm, &part->problem));
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         if (part->problem.operands[operand].type)
@@ -240,8 +246,8 @@ HeddleStatus routed_compare(const Problem *problem, Summation summation,
 
 HeddleStatus routed_keep_unwritten(const Problem *problem, const HeddleOperands *operands,
                                    const Image *before, Image *expected) {
-    const Storage *d = &problem->operands[GEMM_D];
-    int64_t count = 0, bytes = type_bits(d->type) / 8;
+    const Storage *d = &expected->storage;
+    int64_t count = 0;
     Route *routes = list_routes(problem, operands, &count);
     int32_t *arrivals = count_arrivals(problem, routes, count);
     free(routes);
@@ -249,10 +255,12 @@ HeddleStatus routed_keep_unwritten(const Problem *problem, const HeddleOperands 
         return fail(HEDDLE_NO_MEMORY, "no memory for the reference");
     for (int64_t batch = 0; batch < d->batch; batch++)
         for (int64_t column = 0; column < d->columns; column++) {
-            int64_t at = storage_index(d, 0, column, batch) * bytes;
-            if (!arrivals[column])
-                memcpy(image_elements(expected) + at, image_elements(before) + at,
-                       (size_t)(d->rows * bytes));
+            for (int64_t row = 0; row < d->rows && (d->inner || !arrivals[column]); row++) {
+                int64_t at = storage_index(d, row, column, batch);
+                if (!arrivals[d->inner ? row : column])
+                    packed_set(image_elements(expected), type_bits(d->type), at,
+                               packed_get(image_elements(before), type_bits(d->type), at));
+            }
         }
     free(arrivals);
     return HEDDLE_OK;

@@ -11,6 +11,8 @@ typedef struct {
     HeddleScale scale_mode;
     bool k_is_contiguous;
     int64_t count, k;
+    Storage zero_points;
+    HeddleType widened_to; /* none, or the type that scaled elements are rounded to */
 } RowLayout;
 
 /* `operand` is GEMM_A or GEMM_B. */
@@ -22,3 +24,20 @@ static inline bool has_block_scales(const RowLayout *layout) {
 
 int64_t row_element_index(const RowLayout *layout, int64_t row, int64_t k, int64_t batch);
 int64_t row_scale_index(const RowLayout *layout, int64_t row, int64_t block, int64_t batch);
+
+/* How many rows, and how many values of k, share a scale. */
+static inline int scale_rows(const RowLayout *layout) {
+    return layout->scale_mode == HEDDLE_SCALE_BLOCKWISE ? layout->scales.row_block : 1;
+}
+
+static inline int scale_length(const RowLayout *layout) {
+    return layout->scale_mode == HEDDLE_SCALE_BLOCKWISE ? layout->scales.block : SCALE_BLOCK_LENGTH;
+}
+
+/* What a code has subtracted where there are no zero points. */
+static inline double usual_zero_point(const RowLayout *layout) {
+    return layout->matrix.type == HEDDLE_I4 ? 8 : 0;
+}
+
+/* What is multiplied, of an element less its zero point. */
+double row_value(const RowLayout *layout, double element, double scale);

@@ -27,21 +27,23 @@ HeddleStatus operand_fill(const Problem *problem, GemmOperand operand, const Tri
     return HEDDLE_OK;
 }
 
+static Image *result_of(Trial *trial, GemmOperand written) {
+    return written == GEMM_D ? &trial->result : &trial->result_scales;
+}
+
 static HeddleStatus create_operand(Trial *trial, GemmOperand operand, const TrialOptions *options) {
     Storage storage = problem_storage(&trial->problem, operand);
     if (!storage.rows)
         return HEDDLE_OK;
     Image *image = &trial->images[operand];
-    size_t guard = operand == GEMM_D ? GUARD_BYTES : 0;
+    bool is_written = operand_rows[operand].direction == OPERAND_WRITTEN;
+    size_t guard = is_written ? GUARD_BYTES : 0;
     size_t head = guard + operand_alignment(&trial->problem, operand) % FULL_ALIGNMENT;
-    TRY(image_create(image, &storage, head, guard,
-                     operand == GEMM_D ? OUTPUT_PADDING : INPUT_PADDING));
-    if (operand == GEMM_D) {
-        TRY(image_create(&trial->result, &storage, head, guard, OUTPUT_PADDING));
-        TRY(image_create(&trial->expected_padding, &storage, head, guard, OUTPUT_PADDING));
-    } else {
+    TRY(image_create(image, &storage, head, guard, is_written ? OUTPUT_PADDING : INPUT_PADDING));
+    if (is_written)
+        TRY(image_create(result_of(trial, operand), &storage, head, guard, OUTPUT_PADDING));
+    else
         TRY(operand_fill(&trial->problem, operand, options, image_elements(image)));
-    }
     TRY(heddle_allocate(trial->context, image->bytes, &trial->allocations[operand]));
     gemm_operand_set(&trial->operands, operand, (char *)trial->allocations[operand] + head);
     return HEDDLE_OK;
@@ -67,7 +69,7 @@ void trial_destroy(Trial *trial) {
         heddle_free(trial->context, trial->allocations[operand]);
     }
     image_destroy(&trial->result);
-    image_destroy(&trial->expected_padding);
+    image_destroy(&trial->result_scales);
     heddle_free(trial->context, trial->operands.workspace);
 }
 
@@ -98,9 +100,9 @@ HeddleStatus trial_upload(Trial *trial, uint64_t workspace_bytes) {
 void mismatch_describe(const Mismatch *mismatch, char text[MISMATCH_TEXT_BYTES]) {
     Range expected = mismatch->expected;
     int length = snprintf(text, MISMATCH_TEXT_BYTES,
-                          "D(%" PRId64 ", %" PRId64 ") of batch %" PRId64 " is %.17g, not %.17g",
-                          mismatch->row, mismatch->column, mismatch->batch, mismatch->got,
-                          (double)expected.low);
+                          "%sD(%" PRId64 ", %" PRId64 ") of batch %" PRId64 " is %.17g, not %.17g",
+                          mismatch->of_scale ? "the scale of " : "", mismatch->row,
+                          mismatch->column, mismatch->batch, mismatch->got, (double)expected.low);
     if (expected.low < expected.high)
         (void)snprintf(text + length, MISMATCH_TEXT_BYTES - (size_t)length, " to %.17g",
                        (double)expected.high);
@@ -116,19 +118,8 @@ static HeddleStatus pronounce(const Verdict *verdict) {
     }
     if (verdict->padding_changed)
         return fail(HEDDLE_FINDING,
-                    "byte %" PRId64 " from the start of D is no result's, but was written",
-                    verdict->padding_offset);
-    return HEDDLE_OK;
-}
-
-HeddleStatus trial_fetch(Trial *trial) {
-    TRY(heddle_synchronize(trial->context, NULL));
-    Image *result = &trial->result;
-    Window window;
-    for (int64_t i = 0; image_window(result, i, &window); i++)
-        TRY(heddle_download(trial->context, result->memory + window.offset,
-                            (char *)trial->allocations[GEMM_D] + window.offset, window.bytes));
-    image_copy_elements(&trial->expected_padding, result);
+                    "byte %" PRId64 " from the start of %s is no result's, but was written",
+                    verdict->padding_offset, verdict->padding_of_scales ? "D's scales" : "D");
     return HEDDLE_OK;
 }
 
@@ -137,20 +128,45 @@ HeddleOperands trial_host_operands(const Trial *trial) {
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         gemm_operand_set(&host, operand, image_elements(&trial->images[operand]));
     host.d = image_elements(&trial->result);
+    host.block_scale_d = image_elements(&trial->result_scales);
     return host;
 }
 
-static HeddleStatus check(Trial *trial, Verdict *verdict, Coverage *coverage) {
-    *verdict = (Verdict){0};
-    TRY(trial_fetch(trial));
-    const Image *result = &trial->result;
+/* Brings a written operand to the host, and notes any byte that should have stayed as it was. */
+static HeddleStatus fetch(Trial *trial, GemmOperand operand, bool writes_all, Verdict *verdict) {
     HeddleOperands host = trial_host_operands(trial);
-    if (host.d && gemm_is_routed(&trial->problem.gemm))
-        TRY(routed_keep_unwritten(&trial->problem, &host, &trial->images[GEMM_D],
-                                  &trial->expected_padding));
-    int64_t changed = image_first_difference(&trial->expected_padding, result);
-    verdict->padding_changed = changed >= 0;
-    verdict->padding_offset = changed - (int64_t)result->head_bytes;
+    Image *result = result_of(trial, operand), expected = {0};
+    Window window;
+    for (int64_t i = 0; image_window(result, i, &window); i++)
+        TRY(heddle_download(trial->context, result->memory + window.offset,
+                            (char *)trial->allocations[operand] + window.offset, window.bytes));
+    TRY(image_create(&expected, &result->storage, result->head_bytes, GUARD_BYTES, OUTPUT_PADDING));
+    image_copy_elements(&expected, result);
+    HeddleStatus status = !writes_all ? routed_keep_unwritten(&trial->problem, &host,
+                                                              &trial->images[operand], &expected)
+                                      : HEDDLE_OK;
+    int64_t changed = image_first_difference(&expected, result);
+    image_destroy(&expected);
+    if (changed >= 0) {
+        verdict->padding_changed = true;
+        verdict->padding_of_scales = operand != GEMM_D;
+        verdict->padding_offset = changed - (int64_t)result->head_bytes;
+    }
+    return status;
+}
+
+HeddleStatus trial_fetch(Trial *trial, bool writes_all, Verdict *verdict) {
+    *verdict = (Verdict){0};
+    TRY(heddle_synchronize(trial->context, NULL));
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        if (operand_rows[operand].direction == OPERAND_WRITTEN && trial->images[operand].memory)
+            TRY(fetch(trial, operand, writes_all, verdict));
+    return HEDDLE_OK;
+}
+
+static HeddleStatus check(Trial *trial, Verdict *verdict, Coverage *coverage) {
+    TRY(trial_fetch(trial, !gemm_is_routed(&trial->problem.gemm), verdict));
+    HeddleOperands host = trial_host_operands(trial);
     TRY(reference_compare(&trial->problem,
                           reference_summation(&trial->problem, trial->context->machine.target),
                           &host, &verdict->comparison, coverage));

@@ -105,6 +105,14 @@ Operand slice_registers(InstructionSelector *isel, Slice slice, int *first_bit);
 Operand read_operand_element(InstructionSelector *isel, int number);
 void select_assign(InstructionSelector *isel, const Operation *assign);
 
+/* select_widening.c. The first is false, and does nothing, for any other Assign. */
+bool select_widening(InstructionSelector *isel, const Operation *assign);
+/* An element of i4, f4 or E8M0, as a formula sees it. */
+Operand widen_code(InstructionSelector *isel, HeddleType type, Operand held, int bit);
+/* To one E8M0, or to pairs of f4. */
+void narrow_codes(InstructionSelector *isel, HeddleType type, Operand result, const Operand *parts,
+                  int count);
+
 /* select_memory.c */
 Operand select_index_load(InstructionSelector *isel, const Expr *load);
 void select_shuffle(InstructionSelector *isel, const Operation *shuffle);

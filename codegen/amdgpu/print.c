@@ -63,7 +63,12 @@ static void add_modifiers(Text *text, const Instruction *instruction) {
     if (instruction->to_lds)
         text_add(text, " lds");
     if (unit_of(instruction) != UNIT_MFMA) {
-        if (high)
+        if (high && has_flag(instruction, PICKS_PART))
+            text_printf(text,
+                        has_flag(instruction, WRITES_PART) ? " op_sel:[0,0,%u,%u]"
+                                                           : " op_sel:[%u,%u,0]",
+                        high & 1, high >> 1);
+        else if (high)
             text_add(text, " op_sel:[0,0,1]");
         return;
     }

@@ -131,6 +131,8 @@ Operand read_operand_element(InstructionSelector *isel, int number) {
     HeddleType type = value_at(isel->graph, slice.value)->type;
     if (type_bits(type) >= 32)
         return in_vgprs(isel, held, held.count);
+    if (type_bits(type) == 4 || type == HEDDLE_E8M0)
+        return widen_code(isel, type, held, bit);
     if (type == HEDDLE_BF16)
         return bit ? vector_op(isel, v_and_b32, constant(0xFFFF0000), held)
                    : vector_op(isel, v_lshlrev_b32, constant(16), held);
@@ -162,6 +164,10 @@ static ExprId saturated(ExprPool *pool, ExprId x, HeddleType type) {
 
 static void pack(InstructionSelector *isel, HeddleType type, Operand result, const Operand *parts,
                  int count) {
+    if (type == HEDDLE_F4 || type == HEDDLE_E8M0) {
+        narrow_codes(isel, type, result, parts, count);
+        return;
+    }
     if (type == HEDDLE_I8) {
         emit_move(isel, result, parts[0]);
         for (int i = 1; i < count; i++)
@@ -201,15 +207,17 @@ void select_assign(InstructionSelector *isel, const Operation *assign) {
         emit_move(isel, slice_registers(isel, assign->result, NULL), constant(0));
         return;
     }
-    ExprId expr = type_bits(type) == 8 ? saturated(isel->pool, assign->assign.formula, type)
-                                       : assign->assign.formula;
+    ExprId expr = type_bits(type) == 8 && type != HEDDLE_E8M0
+                      ? saturated(isel->pool, assign->assign.formula, type)
+                      : assign->assign.formula;
     int together = MAX(32 / value_element_bits(isel->graph, assign->result.value), 1);
     isel->assign = assign;
     isel->assign_scope = open_scope(isel);
     isel->element_scope = open_scope(isel);
-    for (int first = 0; first < assign->result.count; first += together) {
+    bool is_done = select_widening(isel, assign);
+    for (int first = 0; !is_done && first < assign->result.count; first += together) {
         Slice slice = {assign->result.value, (uint16_t)(assign->result.first + first), 1};
-        Operand result = slice_registers(isel, slice, NULL), parts[4] = {0};
+        Operand result = slice_registers(isel, slice, NULL), parts[8] = {0};
         for (int i = 0; i < together; i++) {
             start_element(isel, first + i);
             if (type_bits(type) >= 32)

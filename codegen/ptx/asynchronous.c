@@ -183,6 +183,8 @@ void ptx_signal(Printer *printer, const Sync *signal) {
     if (signal->kind == SYNC_RESET) {
         ptx_emit(printer, "%smbarrier.init.shared::cta.b64 [%s], %s",
                  one_lane(printer, (ExprId){0}), mbarrier, ptx_expr(printer, signal->value));
+    } else if (signal->kind == SYNC_COPIES) {
+        ptx_emit(printer, "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%s]", mbarrier);
     } else if (signal->kind == SYNC_BYTES) {
         ptx_emit(printer, "%smbarrier.arrive.expect_tx.shared::cta.b64 _, [%s], %s",
                  one_lane(printer, signal->active), mbarrier, ptx_expr(printer, signal->value));

@@ -97,16 +97,20 @@ static void add_atomically(Printer *printer, const Operation *add, const Transfe
 }
 
 /* A lane that may not read writes zeros. Each copy is a batch of its own, for Waits to count. */
-static void copy_to_lds(Printer *printer, const Access *copy, const char *from, ExprId guard) {
+static void copy_to_lds(Printer *printer, const Operation *operation, const char *from,
+                        ExprId guard) {
+    const Access *copy = &operation->access;
     ExprPool *pool = printer->pool;
     ExprId lane = expr_times(pool, index_of(printer->graph, printer->graph->lane), copy->bytes);
-    ExprId bytes = expr_int(pool, copy->bytes);
+    ExprId bytes = copy->address.length.index ? copy->address.length : expr_int(pool, copy->bytes);
     const char *to = ptx_lds_address(printer, expr_add(pool, copy->address.lds_offset, lane));
     const char *read =
         ptx_expr(printer, guard.index ? expr_select(pool, guard, bytes, expr_int(pool, 0)) : bytes);
-    ptx_emit(printer, "%scp.async.cg.shared.global [%s], [%s], %d, %s",
-             ptx_guard(printer, copy->address.active), to, from, copy->bytes, read);
-    ptx_emit(printer, "cp.async.commit_group");
+    ptx_emit(printer, "%scp.async.%s.shared.global [%s], [%s], %d, %s",
+             ptx_guard(printer, copy->address.active), copy->bytes < 16 ? "ca" : "cg", to, from,
+             copy->bytes, read);
+    if (!buffer_at(printer->graph, operation->buffer)->in_ring)
+        ptx_emit(printer, "cp.async.commit_group");
 }
 
 static int copies_between(const Graph *graph, NodeList body, uint32_t after, uint32_t before) {
@@ -168,7 +172,7 @@ void ptx_access_memory(Printer *printer, OpKind kind, const Operation *operation
     int widest = printer->graph->target->access_bytes;
     int element_bytes = type_bits(tile_at(printer->graph, operation->tile)->tensor.type) / 8;
     if (kind == OP_COPY_TO_LDS)
-        copy_to_lds(printer, &operation->access, transfer.address, guard);
+        copy_to_lds(printer, operation, transfer.address, guard);
     else if (kind == OP_ATOMIC_ADD)
         add_atomically(printer, operation, &transfer);
     else
@@ -190,13 +194,16 @@ static void store_transposed(Printer *printer, const Operation *store, const cha
 
 void ptx_access_lds(Printer *printer, const Operation *operation) {
     const Address *address = &operation->access.address;
+    const Buffer *buffer = buffer_at(printer->graph, operation->buffer);
     Transfer transfer = {"shared", .guard = ptx_guard(printer, address->active)};
     transfer.address = ptx_lds_address(printer, address->lds_offset);
     /* A read must be over before TMA may write there again. Only such buffers have an alignment. */
     printer->needs_proxy_fence |=
-        !operation->result.value.index || buffer_at(printer->graph, operation->buffer)->alignment;
+        !operation->result.value.index || (buffer->alignment && !buffer->in_ring);
     if (operation->access.transposed)
         store_transposed(printer, operation, transfer.address);
+    else if (operation->access.broadcast)
+        ptx_read_broadcast(printer, operation->result, transfer.address);
     else
         transfer_all(printer, operation, transfer,
                      expr_alignment(printer->pool, address->lds_offset,

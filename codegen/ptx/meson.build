@@ -1,1 +1,2 @@
-sources += files('asynchronous.c', 'expressions.c', 'kernel.c', 'memory.c', 'printer.c', 'values.c')
+sources += files('asynchronous.c', 'expressions.c', 'kernel.c', 'memory.c', 'printer.c', 'values.c',
+  'widening.c')

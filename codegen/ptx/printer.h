@@ -76,6 +76,15 @@ void ptx_unpack(Printer *printer, Slice slice, int first, const char *word);
 void ptx_assign(Printer *printer, const Operation *assign);
 void ptx_shuffle(Printer *printer, const Operation *shuffle);
 
+/* ---- widening.c ---- */
+
+/* Of a LoadLDS whose lanes all read the same 16 bytes. */
+void ptx_read_broadcast(Printer *printer, Slice codes, const char *address);
+/* An element of i4, f4 or E8M0, as a formula sees it. */
+const char *ptx_widen_code(Printer *printer, HeddleType type, const char *element);
+/* False, having done nothing, for any Assign but one that widens nibbles by pairs. */
+bool ptx_widen_pairs(Printer *printer, const Operation *assign);
+
 /* ---- memory.c: loads and stores by lanes ---- */
 
 void ptx_access_memory(Printer *printer, OpKind kind, const Operation *operation);

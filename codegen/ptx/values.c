@@ -61,6 +61,9 @@ static const char *widen(Printer *printer, HeddleType type, const char *element)
     switch (type) {
     case HEDDLE_F32:
     case HEDDLE_I32: return element;
+    case HEDDLE_I4:
+    case HEDDLE_F4:
+    case HEDDLE_E8M0: return ptx_widen_code(printer, type, element);
     case HEDDLE_I8: return ptx_compute(printer, REGISTER_32, "bfe.s32", "%s, 0, 8", element);
     case HEDDLE_BF16: return ptx_compute(printer, REGISTER_32, "cvt.f32.bf16", "%s", element);
     case HEDDLE_F16: return ptx_compute(printer, REGISTER_32, "cvt.f32.f16", "%s", element);
@@ -81,6 +84,13 @@ static void narrow(Printer *printer, HeddleType type, const char *element, const
     } else if (type == HEDDLE_I8) {
         ptx_emit(printer, "max.s32 %s, %s, -128", element,
                  ptx_compute(printer, REGISTER_32, "min.s32", "%s, 127", value));
+    } else if (type == HEDDLE_E8M0) {
+        const char *magnitude =
+            ptx_compute(printer, REGISTER_32, "and.b32", "%s, 0x7FFFFFFF", value);
+        const char *raised =
+            ptx_compute(printer, REGISTER_32, "add.u32", "%s, 0x7FFFFF", magnitude);
+        ptx_emit(printer, "min.u32 %s, %s, 255", element,
+                 ptx_compute(printer, REGISTER_32, "shr.u32", "%s, 23", raised));
     } else if (type_bits(type) == 16) {
         ptx_emit(printer, "cvt.rn.%s.f32 %s, %s", type_name(type), element, value);
     } else if (type == HEDDLE_F8 || type == HEDDLE_BF8) {
@@ -138,6 +148,8 @@ void ptx_assign(Printer *printer, const Operation *assign) {
         transpose_bytes(printer, assign);
         return;
     }
+    if (ptx_widen_pairs(printer, assign))
+        return;
     for (int i = 0; i < result.count; i++) {
         const char *value = evaluate(printer, assign, i);
         if (type_bits(type) != 16 || i + 1 == result.count) {

@@ -122,6 +122,11 @@ static void add_tensor_map(const GemmCall *call, const Launch *launch, ArgumentS
                        .ld_bytes = placement.ld_bytes,
                        .stride_bytes = placement.stride_bytes,
                        .tma_tile = {tma_tile[inner], tma_tile[!inner]}};
+    if (!map->element_bytes) { /* nibbles go in pairs */
+        map->element_bytes = 1;
+        map->extent[0] /= 2;
+        map->tma_tile[0] /= 2;
+    }
     if (ragged >= 0)
         give_map_ragged_layers(map, ragged != inner, kernel->group_unit);
 }

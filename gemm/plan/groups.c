@@ -85,7 +85,9 @@ int64_t expected_tile_columns(const GroupSizes *sizes, int64_t width) {
 
 void classify_indexed(const Planner *planner, GemmOperand operand, OperandClass *class) {
     const Storage *storage = &planner->problem->operands[operand];
-    bool is_vector = storage->shape == SHAPE_PER_COLUMN;
+    bool is_vector =
+        storage->shape == SHAPE_PER_COLUMN ||
+        (storage->role == ROLE_BLOCK_SCALE && storage->shape == SHAPE_BLOCKS && !storage->inner);
     int64_t ld_bytes = is_vector ? type_bits(storage->type) / 8 : storage_ld_bytes(storage);
     class->indices = operand_indices(planner->gemm, storage, operand);
     if (!class->indices)

@@ -62,8 +62,8 @@ static OperandClass *classify(const Planner *planner, GemmClass *kernel, GemmOpe
                               int64_t ld_bytes) {
     const Storage *storage = &planner->problem->operands[operand];
     OperandClass *class = &kernel->operands[operand];
-    *class = (OperandClass){storage->type, storage->role, storage->shape, storage->inner,
-                            storage->block};
+    *class = (OperandClass){storage->type,  storage->role,  storage->shape,
+                            storage->inner, storage->block, storage->row_block};
     class->strided = kernel->batched && class->shape >= SHAPE_MATRIX;
     if (class->shape >= SHAPE_MATRIX && ld_bytes > near_ld_limit(gemm_tile_rows(kernel, operand)))
         class->ld_class = LD_FAR;
@@ -77,6 +77,14 @@ static void classify_in_loop(const Planner *planner, GemmClass *kernel, GemmOper
         read->bits == 6 ? (read->k_inner && !read->padded ? 64 : 16) : access * 8 / read->bits;
     OperandClass *class = classify(planner, kernel, operand, read->ld_bytes);
     class->aligned = read->aligned;
+    if (read->row_block) {
+        class->in_words =
+            blocks_go_in_words(kernel->tile[AXIS_K], read) && read->bits < 8 * WORD_BYTES;
+        class->strided = kernel->batched && planner->problem->operands[operand].stride;
+        if (class->in_words && read->aligned)
+            note_multiple(planner, kernel, AXIS_K, read->block * 8 * WORD_BYTES / read->bits);
+        return;
+    }
     kernel->pads_six_bits |= read->padded;
     if (rows_are_narrow(planner->target, read->k_inner, read->ld_bytes))
         class->ld_class = LD_NARROW;
@@ -108,6 +116,8 @@ static void classify_product(const Planner *planner, const HeddleConfig *config,
         if (planner->scales[side].type)
             classify_in_loop(planner, kernel, GEMM_SCALE_A + side, &planner->scales[side]);
     }
+    if (planner->zero_points.type)
+        classify_in_loop(planner, kernel, GEMM_ZERO_POINTS, &planner->zero_points);
 }
 
 static bool is_whole(double value) {
@@ -133,7 +143,9 @@ static void classify_epilogue(const Planner *planner, GemmClass *kernel) {
         if (!storage->type || role_is_in_product(storage->role) || storage->role == ROLE_INDICES)
             continue;
         classify(planner, kernel, operand, storage_ld_bytes(storage));
-        if (shape_varies_along(storage->shape, AXIS_M))
+        if (storage->role == ROLE_QUANTISER)
+            note_multiple(planner, kernel, AXIS_M, storage->row_block);
+        else if (shape_varies_along(storage->shape, AXIS_M))
             note_multiple(planner, kernel, AXIS_M,
                           planner->target->access_bytes * 8 / type_bits(storage->type));
     }
@@ -144,7 +156,8 @@ static void classify_epilogue(const Planner *planner, GemmClass *kernel) {
     kernel->exact_integers = has_exact_integers(planner, kernel);
     kernel->finish_type =
         kernel->exact_integers || gemm->compute_type == HEDDLE_F64 ? HEDDLE_F64 : HEDDLE_F32;
-    kernel->narrow_products = planner->operands[0].bits <= 8;
+    kernel->narrow_products =
+        planner->operands[0].bits <= 8 && !planner->widens && !planner->scales_sums;
     kernel->batch_invariant = gemm->batch_invariant;
 }
 
@@ -167,7 +180,7 @@ static void add_gemm_launch(const Planner *planner, Plan *plan, const Footprint 
     kernel->sum_type = planner->sum_type;
     kernel->batched = tile_batch(planner->gemm, planner->gemm->batch) > 1;
     kernel->sliced = plan->slice.count > 1;
-    kernel->tile[0] = FINISH_TILE_M;
+    kernel->tile[0] = (uint16_t)finish_tile_rows(planner);
     kernel->tile[1] = FINISH_TILE_N;
     kernel->waves[0] = (uint8_t)planner->target->simds;
     kernel->waves[1] = 1;

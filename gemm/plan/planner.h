@@ -17,6 +17,10 @@ typedef struct {
     bool aligned;         /* every stored row starts where a copy straight to LDS can */
     bool padded, spread;  /* as in a StagedTile */
     int64_t indexed_rows; /* 0, or among how many in memory each is found by its index */
+    /* Of scales and zero points that no matrix instruction takes; else 0. As in an OperandClass. */
+    int row_block;
+    bool in_words;
+    bool may_end_in_word; /* which copies would then pass, unless each K step ends with one */
 } LoopOperand;
 
 typedef struct TargetPlanner TargetPlanner;
@@ -36,7 +40,9 @@ struct Planner {
     const Machine *machine;
     const Target *target;
     const TargetPlanner *hooks;
-    LoopOperand operands[2], scales[2];
+    LoopOperand operands[2], scales[2], zero_points;
+    bool widens, scales_sums; /* as in gemm/blocks.h */
+    bool has_blocks;          /* either, or D is quantised */
     bool split_tf32;
     bool keeps_short_sums; /* which `shapes` then deny having */
     bool may_split_k;
@@ -83,6 +89,8 @@ typedef struct {
     int copy_cycles;                /* the least for which the copies of a K step hold L1 */
     int read_bytes;                 /* from LDS, by a lane in a K step */
     int conflicting_bytes;          /* of those, what no swizzle keeps from bank conflicts */
+    int arithmetic;                 /* instructions of a wave in a K step, that widen or scale */
+
     /* Where TMA copies. */
     int64_t streamed_bytes; /* that one K step of all CUs takes of operands that are read once */
     int scratch_columns;    /* of a warpgroup's, whose sums are promoted at a time; or 0 */
@@ -131,7 +139,12 @@ extern const TargetPlanner gfx950_planner, sm90a_planner;
 HeddleStatus planner_start(Planner *planner, const Problem *problem, const Machine *machine);
 /* For the same problem as `other`, but for what `gemm` changes. */
 HeddleStatus planner_restart(Planner *planner, const Planner *other, const HeddleGemm *gemm);
-bool rows_are_aligned(const Planner *planner, GemmOperand operand);
+/* Whether each stored row starts on a multiple of so many bytes. */
+bool starts_are_aligned(const Planner *planner, GemmOperand operand, int needed);
+
+static inline bool rows_are_aligned(const Planner *planner, GemmOperand operand) {
+    return starts_are_aligned(planner, operand, planner->target->copy_alignment);
+}
 
 /* As a kernel reads it: with interleaved gates, each half has every other row. */
 int64_t kernel_ld_bytes(const Planner *planner, GemmOperand operand);
@@ -185,6 +198,23 @@ double cycles_between_runs(const Planner *planner, const HeddleConfig *config,
 bool step_keeps_order(const Planner *planner, const HeddleConfig *config, bool explain);
 void classify_summation(const Planner *planner, const HeddleConfig *config, GemmClass *kernel);
 
+/* Of D, in a kernel that multiplies nothing. */
+static inline int finish_tile_rows(const Planner *planner) {
+    return MAX(FINISH_TILE_M, planner->gemm->blocks_d.length);
+}
+
+/* blocks.c */
+
+/* Fills in what `loop` lacks, for an operand of SHAPE_BLOCKS. */
+HeddleStatus describe_blocks(const Planner *planner, GemmOperand operand, LoopOperand *loop);
+bool blocks_go_in_words(int step, const LoopOperand *operand);
+bool tile_suits_blocks(const Planner *planner, const HeddleConfig *config, bool explain);
+/* Of one half, for a K step. */
+BlockTile staged_blocks(const Planner *planner, const HeddleConfig *config, int side,
+                        const LoopOperand *operand);
+/* Of LDS, for all the blockwise scales and zero points of a K step. */
+int block_stage_bytes(const Planner *planner, const HeddleConfig *config);
+
 /* groups.c */
 typedef struct {
     Planner planner; /* which points into this struct */
@@ -225,8 +255,8 @@ Launch *add_launch(const Planner *planner, Plan *plan, GemmPart part, TilePolicy
 HeddleStatus plan_launches(const Planner *planner, Plan *plan);
 
 /* slices.c. Slices that start on a multiple of this keep whatever the kernels know of the problem's
- * sizes and alignment, and split no run of swizzled scales. */
-enum { SLICE_MULTIPLE = 64 };
+ * sizes and alignment, and split no block of scales. */
+enum { SLICE_MULTIPLE = 128 };
 int64_t most_workgroups(const Planner *planner, int waves);
 static inline int cluster_size(const HeddleConfig *config) {
     return MAX(config->cluster_m, 1) * MAX(config->cluster_n, 1);
@@ -277,9 +307,12 @@ static inline int config_waves(const HeddleConfig *config) {
     return config->waves_m * config->waves_n * config->waves_k;
 }
 
-/* In which waves that share K hand each other their sums. */
-static inline int shared_k_lds_bytes(const Planner *planner, const HeddleConfig *config) {
-    return config->waves_k > 1
-               ? config->waves_k * config->tile_m * config->tile_n * planner->sum_bytes
-               : 0;
+/* In which waves hand each other their sums if they share K, and their maxima if D is quantised. */
+static inline int exchange_lds_bytes(const Planner *planner, const HeddleConfig *config) {
+    int sums = config->waves_k * config->tile_m * config->tile_n * planner->sum_bytes;
+    enum { FEWEST_ROWS = 16 }; /* of a column, whose maximum a wave takes by itself */
+    int maxima = planner->gemm->blocks_d.length ? tile_side(planner, config, 0) / FEWEST_ROWS *
+                                                      config->tile_n * (int)sizeof(float)
+                                                : 0;
+    return (config->waves_k > 1 ? sums : 0) + maxima;
 }

@@ -25,7 +25,8 @@ static void keep(Search *search, const HeddleConfig *config, double cycles) {
 
 static bool fits(const Planner *planner, const HeddleConfig *config, bool explain, Footprint *out) {
     return planner->hooks->fits(planner, config, explain, out) &&
-           step_keeps_order(planner, config, explain);
+           step_keeps_order(planner, config, explain) &&
+           (!planner->has_blocks || tile_suits_blocks(planner, config, explain));
 }
 
 bool search_fits(Search *search, const HeddleConfig *config, Footprint *footprint) {
@@ -169,7 +170,7 @@ static HeddleStatus explain_failure(const Search *search) {
 static HeddleConfig config_without_product(const Planner *planner) {
     HeddleConfig config = planner->hooks->without_product;
     config.struct_size = sizeof config;
-    config.tile_m = FINISH_TILE_M * planner->halves;
+    config.tile_m = finish_tile_rows(planner) * planner->halves;
     config.tile_n = FINISH_TILE_N;
     config.tile_k = planner->shapes[0].k;
     config.mfma = planner->shapes[0].rows;

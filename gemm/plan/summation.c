@@ -94,7 +94,7 @@ bool step_keeps_order(const Planner *planner, const HeddleConfig *config, bool e
         return true;
     /* Adding zeros to a sum can change it: -0 becomes 0, and a short sum may lose a bit. */
     int64_t k = planner->gemm->groups_along_k ? 1 : planner->gemm->k;
-    int shortest = planner->target->tma_row_bytes * 8 / planner->operands[0].bits;
+    int shortest = planner->target->tma_row_bytes * 8 / planner->operands[1].bits;
     return round_up(k, config->tile_k) <= round_up(k, shortest) ||
            REFUSE("tile_k cannot be %d in this batch-invariant GEMM: it pads k with more zeros "
                   "than %d does",

@@ -1,4 +1,5 @@
 /* Which problems a target can run, and their operands as a kernel meets them. */
+#include "gemm/blocks.h"
 #include "gemm/plan/planner.h"
 
 #include "gemm/operands.h"
@@ -19,18 +20,18 @@ int64_t kernel_ld_bytes(const Planner *planner, GemmOperand operand) {
 }
 
 /* Also where a half or a group starts. */
-bool rows_are_aligned(const Planner *planner, GemmOperand operand) {
+bool starts_are_aligned(const Planner *planner, GemmOperand operand, int needed) {
     const HeddleGemm *gemm = planner->gemm;
     const Storage *storage = &planner->problem->operands[operand];
-    int64_t needed = planner->target->copy_alignment, ld_bytes = storage_ld_bytes(storage);
+    int64_t ld_bytes = storage_ld_bytes(storage);
     int64_t starts = ld_bytes | storage_stride_bytes(storage);
     for (int half = 0; half < 2 && operand_has_halves(gemm, storage, operand); half++)
         starts |= half_offset_bytes(gemm, storage, storage->inner, ld_bytes, half);
     if (ragged_axis(gemm, storage, operand) == storage->inner)
         starts |=
             gemm->group_unit / (storage->inner ? storage->block : 1) * type_bits(storage->type) / 8;
-    return operand_alignment(planner->problem, operand) >= needed && starts % needed == 0 &&
-           (storage->inner || !is_interleaved(planner, operand));
+    return operand_alignment(planner->problem, operand) >= (uint32_t)needed &&
+           starts % needed == 0 && (storage->inner || !is_interleaved(planner, operand));
 }
 
 static LoopOperand loop_operand(const Planner *planner, GemmOperand operand, HeddleType type) {
@@ -63,9 +64,15 @@ static HeddleStatus describe_side(Planner *planner, int side) {
                     type_name(operand->type), 'A' + side);
     if (scales->role != ROLE_BLOCK_SCALE)
         return HEDDLE_OK;
+    planner->scales[side] = loop_operand(planner, GEMM_SCALE_A + side, scales->type);
+    if (!side && planner->problem->operands[GEMM_ZERO_POINTS].type) {
+        planner->zero_points = loop_operand(planner, GEMM_ZERO_POINTS, HEDDLE_I8);
+        TRY(describe_blocks(planner, GEMM_ZERO_POINTS, &planner->zero_points));
+    }
+    if (scales->shape == SHAPE_BLOCKS)
+        return describe_blocks(planner, GEMM_SCALE_A + side, &planner->scales[side]);
     if (scales->type != target->scale_type || scales->block != target->scale_block)
         return fail(HEDDLE_UNSUPPORTED, "%s has no MX block scales", target->name);
-    planner->scales[side] = loop_operand(planner, GEMM_SCALE_A + side, scales->type);
     return HEDDLE_OK;
 }
 
@@ -77,7 +84,9 @@ static HeddleStatus check_product(Planner *planner) {
     /* Split products are redone in f32 by a whole wave if any of its columns is not finite. */
     bool emulated = planner->split_tf32 = is_tf32 && !gemm->batch_invariant && !gemm->gate;
     for (int i = 0; i < 2; i++)
-        if (!target->matrix_shape(emulated ? HEDDLE_BF16 : gemm->type_a,
+        if (!target->matrix_shape(emulated          ? HEDDLE_BF16
+                                  : planner->widens ? gemm->type_b
+                                                    : gemm->type_a,
                                   emulated ? HEDDLE_BF16 : gemm->type_b, target->matrix_rows << i,
                                   &planner->shapes[i]))
             planner->shapes[i].rows = 0;
@@ -107,11 +116,17 @@ static HeddleStatus check_types(const Planner *planner) {
             return fail(HEDDLE_UNSUPPORTED,
                         "%s is %s, a FNUZ encoding of gfx942; %s has only the OCP ones, f8 and bf8",
                         gemm_operand_title(operand), type_name(type), planner->target->name);
-        if (row->role != ROLE_MULTIPLIED && type && type_bits(type) < 8)
-            return fail(HEDDLE_UNSUPPORTED,
-                        "%s is %s, but only A and B can be narrower than a byte",
-                        gemm_operand_title(operand), type_name(type));
+        bool is_quantised = planner->gemm->blocks_d.length &&
+                            (operand == GEMM_D || role_is_idle(row->role, planner->gemm));
+        if (row->role != ROLE_MULTIPLIED && type && type_bits(type) < 8 && !is_quantised)
+            return fail(
+                HEDDLE_UNSUPPORTED,
+                "%s is %s, but only A and B can be narrower than a byte, or a D with block scales",
+                gemm_operand_title(operand), type_name(type));
     }
+    if (planner->gemm->type_d == HEDDLE_F4 && !planner->target->scale_type)
+        return fail(HEDDLE_UNSUPPORTED, "%s cannot multiply tokens of f4, and writes none",
+                    planner->target->name);
     return HEDDLE_OK;
 }
 
@@ -140,7 +155,10 @@ static HeddleStatus start(Planner *planner, const Problem *problem, const Heddle
                          machine,
                          machine->target,
                          .hooks = target_planners[machine->target->id],
-                         .halves = gemm_halves(gemm)};
+                         .halves = gemm_halves(gemm),
+                         .widens = gemm_widens(gemm),
+                         .scales_sums = gemm_scales_sums(gemm),
+                         .has_blocks = gemm_is_quantised(gemm) || gemm->blocks_d.length};
     int64_t largest = MAX(MAX(gemm->m, gemm->n), MAX(gemm->k, gemm->batch));
     if (largest > MAX_GEMM_SIZE)
         return fail(HEDDLE_UNSUPPORTED, "m, n, k and the batch can be at most %d, not %" PRId64,

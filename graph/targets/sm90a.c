@@ -45,6 +45,7 @@ const Target target_sm90a = {
     .lds_bytes = 227 << 10,
     .access_bytes = 16,
     .copy_alignment = 16,
+    .copies_any_span = true,
     .lds_latency_cycles = 32,
     .lds_bytes_per_cycle = 128,
     .l1_bytes_per_cycle = 64,

@@ -21,7 +21,8 @@ CHOICES(sync_kind_name, [SYNC_LDS] = "lds", [SYNC_MEMORY] = "memory", [SYNC_RELE
         [SYNC_ACQUIRE] = "acquire", [SYNC_WARPGROUP] = "warpgroup", [SYNC_CLUSTER] = "cluster",
         [SYNC_RESET] = "reset", [SYNC_PHASE] = "phase", [SYNC_BYTES] = "bytes",
         [SYNC_MULTIPLIES] = "multiplies", [SYNC_TMA_STORES] = "tma_stores",
-        [SYNC_REGISTERS] = "registers", [SYNC_KERNELS] = "kernels")
+        [SYNC_REGISTERS] = "registers", [SYNC_KERNELS] = "kernels",
+        [SYNC_COPIES] = "copies")
 static CHOICES(dim_kind_name, [DIM_DERIVED] = "derived", [DIM_WORKGROUP_X] = "workgroup_x",
         [DIM_WORKGROUP_Y] = "workgroup_y", [DIM_WORKGROUP_Z] = "workgroup_z", [DIM_WAVE] = "wave",
         [DIM_LANE] = "lane", [DIM_ELEMENT] = "element", [DIM_LOOP] = "loop", [DIM_RING] = "ring",
@@ -63,7 +64,7 @@ const Field kernel_fields[] = {
     GIVEN(waves_k, .min = 1, .max = 16), GIVEN(matrix_rows, .max = 256),
     GIVEN(stages, .max = 16), GIVEN(bundles_scales), GIVEN(keeps_short_sums), GIVEN(descends_k),
     GIVEN(ping_pong), GIVEN(pads_six_bits),
-    GIVEN(lends_registers), GIVEN(cluster, .min = 1, .max = 8), GIVEN(resident, .min = 1, .max = 32),
+    GIVEN(lends_registers), GIVEN(copies_widely), GIVEN(cluster, .min = 1, .max = 8), GIVEN(resident, .min = 1, .max = 32),
     GIVEN(argument_bytes, .max = LAST_ARGUMENT_OFFSET + 8), LOWERED(producer_waves, .max = 64), LOWERED(lds_bytes),
     ELSEWHERE(arena), ELSEWHERE(control), ELSEWHERE(operations), ELSEWHERE(exprs),
     ELSEWHERE(coordinates), ELSEWHERE(tiles), ELSEWHERE(values), ELSEWHERE(layouts),
@@ -95,7 +96,8 @@ static const Field tile_fields[] = {
     GIVEN(tensor.inner, AXIS), GIVEN(tensor.ld_bytes), GIVEN(tensor.indices),
     GIVEN(tensor.stored_rows), GIVEN(tensor.index_divisor, .max = UINT16_MAX), GIVEN(tensor.pitch, .max = 2),
     GIVEN(tensor.position), GIVEN(tensor.map_origin),
-    GIVEN(tensor.swizzled), GIVEN(tensor.may_overrun), GIVEN(follows_k),
+    GIVEN(tensor.swizzled), GIVEN(tensor.may_overrun), GIVEN(tensor.block, SIDE), GIVEN(tensor.in_words),
+    GIVEN(follows_k),
     GIVEN(starts_inside), GIVEN(tensor.tma_tile, .max = 256), GIVEN(tensor.map_offset, ARGUMENT_BYTE),
     GIVEN(tensor.edge_map_offset, ARGUMENT_BYTE), GIVEN(tensor.layer), GIVEN(tensor.reader),
     GIVEN(tensor.readers), GIVEN(tensor.sharer_stride, .max = 8),
@@ -107,6 +109,9 @@ static const Field layout_fields[] = {
     LOWERED(axis), LOWERED(count), LOWERED(run_axis, AXIS), LOWERED(run), LOWERED(fragment),
     LOWERED(spread[0].lane_bits, .key = "lane_bits_0", ANY_INT), LOWERED(spread[0].wave, .key = "wave_0"),
     LOWERED(spread[1].lane_bits, .key = "lane_bits_1", ANY_INT), LOWERED(spread[1].wave, .key = "wave_1"),
+    LOWERED(spread[0].period, .key = "period_0"), LOWERED(spread[1].period, .key = "period_1"),
+    LOWERED(spread[0].held, .key = "held_0"), LOWERED(spread[1].held, .key = "held_1"),
+    LOWERED(spread[0].reach, .key = "reach_0"), LOWERED(spread[1].reach, .key = "reach_1"),
     LOWERED(replica), LOWERED(shares_k), LOWERED(transposes), LOWERED(pairs_rows), LOWERED(traded),
     LOWERED(before_trade), LOWERED(unrolls_across), LOWERED(lookahead),
     {0}};
@@ -115,7 +120,8 @@ static const Field layout_fields[] = {
 #define RECORD Value
 static const Field value_fields[] = {
     ELSEWHERE(name), GIVEN(type, .choice = element_type_name), GIVEN(size, SIDE),
-    GIVEN(uniform_along), LOWERED(layout),
+    GIVEN(uniform_along),
+    GIVEN(block, SIDE), LOWERED(layout),
     {0}};
 #undef RECORD
 
@@ -125,6 +131,7 @@ static const Field buffer_fields[] = {
     LOWERED(rows), LOWERED(row_bytes), LOWERED(swizzled), LOWERED(padded),
     LOWERED(follows_k), LOWERED(in_ring), LOWERED(stages),
     LOWERED(bundle_steps), LOWERED(ring_position), LOWERED(read_row), LOWERED(alignment),
+    LOWERED(block), LOWERED(skew), LOWERED(row_skew),
     {0}};
 #undef RECORD
 
@@ -142,7 +149,9 @@ const Field operation_fields[] = {
     LOWERED(access.bytes, OF(ACCESS)), LOWERED(access.transposed, OF(ACCESS)),
     LOWERED(access.address.base, OF(ACCESS)), LOWERED(access.address.offset, OF(ACCESS)),
     LOWERED(access.address.limit, OF(ACCESS)), LOWERED(access.address.guard, OF(ACCESS)),
-    LOWERED(access.address.missing, OF(ACCESS)), LOWERED(access.address.lds_offset, OF(ACCESS)),
+    LOWERED(access.address.missing, OF(ACCESS)), LOWERED(access.address.length, OF(ACCESS)), LOWERED(access.broadcast, OF(ACCESS)),
+    LOWERED(access.column, OF(ACCESS)),
+    LOWERED(access.address.lds_offset, OF(ACCESS)),
     LOWERED(access.address.active, OF(ACCESS)), LOWERED(access.element, OF(ACCESS)),
     LOWERED(access.elements, OF(ACCESS)), LOWERED(access.width, OF(ACCESS)),
     LOWERED(access.straddle.lanes, OF(ACCESS), .key = "straddle_lanes"),

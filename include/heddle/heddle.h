@@ -61,16 +61,28 @@ typedef enum {
     HEDDLE_I8,
     HEDDLE_I32,
     HEDDLE_F8_FNUZ, /* gfx942's encodings, named so that they can be refused */
-    HEDDLE_BF8_FNUZ
+    HEDDLE_BF8_FNUZ,
+    HEDDLE_I4 /* for A alone: a code from 0 to 15, less its zero point or else 8 */
 } HeddleType;
 
 typedef enum {
     HEDDLE_SCALE_NONE,
-    HEDDLE_SCALE_SCALAR,        /* one f32 */
-    HEDDLE_SCALE_VECTOR,        /* f32: m of them for A, n for B; shared by the batch */
-    HEDDLE_SCALE_BLOCK,         /* MX: one E8M0 byte per 32 values of k; batches packed */
-    HEDDLE_SCALE_BLOCK_SWIZZLED /* the same in hipBLASLt's pre-swizzled order */
+    HEDDLE_SCALE_SCALAR,         /* one f32 */
+    HEDDLE_SCALE_VECTOR,         /* f32: m of them for A, n for B; shared by the batch */
+    HEDDLE_SCALE_BLOCK,          /* MX: one E8M0 byte per 32 values of k; batches packed */
+    HEDDLE_SCALE_BLOCK_SWIZZLED, /* the same in hipBLASLt's pre-swizzled order */
+    HEDDLE_SCALE_BLOCKWISE       /* as the operand's HeddleBlocks say */
 } HeddleScale;
+
+/* One scale for each `rows` rows of op(A), or columns of op(B), and each `length` values of k.
+ * Blocks at the edges may be short. Strides count scales, and one of the first two is 1. */
+typedef struct {
+    int16_t rows;                     /* 1 or 128; 0: 1 */
+    int16_t length;                   /* 128; for weights that meet 16-bit tokens, also 32 or 64 */
+    HeddleType type;                  /* default: f32, or for i4 and i8 the type of B */
+    int64_t row_stride, block_stride; /* 0: tight, and with both 0 a row's scales lie together */
+    int64_t batch_stride;             /* 0: packed, or shared if the operand is */
+} HeddleBlocks;
 
 typedef enum {
     HEDDLE_ACTIVATION_NONE,
@@ -173,7 +185,8 @@ typedef struct {
     uint8_t a, b, c, d, bias, scale_a, scale_b, scale_c, scale_d;
     uint8_t input[HEDDLE_MAX_EPILOGUE_INPUTS];
     uint8_t groups, gather, scatter, routing_weights;
-    uint8_t reserved[5]; /* for later operands: the struct cannot grow inside HeddleGemm */
+    uint8_t zero_points, block_scale_d;
+    uint8_t reserved[3]; /* for later operands: the struct cannot grow inside HeddleGemm */
 } HeddleAlignments;
 
 /* D = scaleD * epilogue(activation(alpha * scaleA * scaleB * op(A) op(B) + beta * scaleC * C +
@@ -225,6 +238,12 @@ typedef struct {
     bool groups_along_k;  /* only by ends */
     bool wide_groups;     /* `groups` holds int64 */
     bool routing_weights; /* an f32 for each column of D, which multiplies it last */
+
+    bool zero_points; /* of i4 weights: a byte from 0 to 16 for each scale, laid out like those */
+    HeddleBlocks blocks_a, blocks_b;
+    /* With a length, D is f8, bf8 or f4 and is quantised: each `length` values down a column get a
+     * scale, of f32 or E8M0, in block_scale_d. A column counts as a row here, as it does for B. */
+    HeddleBlocks blocks_d;
 } HeddleGemm;
 
 #ifdef __cplusplus
@@ -259,6 +278,8 @@ typedef struct {
     const void *groups;
     const int32_t *gather, *scatter;
     const float *routing_weights;
+    const void *zero_points;
+    void *block_scale_d;
 } HeddleOperands;
 
 #define HEDDLE_OPERANDS_INIT HEDDLE_SIZED(HeddleOperands)
@@ -370,8 +391,8 @@ HEDDLE_API void heddle_release(HeddleKernel *kernel);
 
 /* For each token: the sum, over its top_k experts, of weight * down(up(token)). The two GEMMs are
  * described as if every token met every expert: n counts the tokens, and the batch the experts.
- * Up's D feeds down's B, in the workspace. Neither has groups, indices, C or a workspace of its
- * own. */
+ * Up's D feeds down's B, in the workspace, with its block scales if it has any. Neither has groups,
+ * indices, C or a workspace of its own. */
 typedef struct {
     size_t struct_size;
     const HeddleGemm *up, *down; /* `up` usually has a gate */

@@ -69,6 +69,8 @@ void check_scale_types(HeddleBuilder *builder, HeddleType scale, HeddleType oper
 void check_scale(HeddleBuilder *builder, ValueId scales, ValueId scaled);
 void check_tile_size(HeddleBuilder *builder, const int32_t size[2]);
 void check_axis(HeddleBuilder *builder, int axis);
+/* Whether the operation is one on quantised data, whose types this has then checked. */
+bool check_quantised(Graph *graph, NodeId node);
 /* Holds a program from a file, or one that a caller has changed, to what these calls ensure. */
 void check_program(Graph *graph);
 /* How many steps cover k. */

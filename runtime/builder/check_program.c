@@ -100,14 +100,24 @@ static void check_parts(const Checker *checker, OpKind kind, const Operation *op
 static void check_values(Checker *checker, OpKind kind, const Operation *operation) {
     SliceUses slices;
     operation_slices(kind, operation, &slices);
+    bool is_quantised = check_quantised(checker->graph, checker->node);
     for (int i = 0; i < slices.count; i++) {
         const Value *value = value_at(checker->graph, slices.at[i].value);
         bool may_be_packed =
             kind == OP_MULTIPLY || tile_at(checker->graph, operation->tile)->follows_k;
-        if (!may_be_packed || (!is_small_float(value->type) && value->type != HEDDLE_E8M0))
+        bool is_narrow = is_small_float(value->type) || value->type == HEDDLE_E8M0;
+        if (is_quantised ? !is_narrow && value->type != HEDDLE_I4 : !may_be_packed || !is_narrow)
             check_value_type(&checker->builder, value->type);
         check_tile_size(&checker->builder, value->size);
     }
+}
+
+/* A K step may hold less than a full row of weights that lanes will widen. */
+static bool is_narrow_row(const Graph *graph, const Tile *tile) {
+    const Tensor *tensor = &tile->tensor;
+    int bytes = tensor->tma_tile[1] * type_bits(tensor->type) / 8;
+    return tile->follows_k && tensor->inner && type_bits(tensor->type) <= 8 &&
+           (2 * bytes == graph->target->tma_row_bytes || 4 * bytes == graph->target->tma_row_bytes);
 }
 
 static void check_tma(const Checker *checker, OpKind kind, const Tile *tile) {
@@ -119,7 +129,8 @@ static void check_tma(const Checker *checker, OpKind kind, const Tile *tile) {
         return;
     require(checker,
             tensor->ld_bytes.index && !tensor_is_indexed(tensor) && size[0] && size[1] &&
-                size[inner] * type_bits(tensor->type) == 8 * graph->target->tma_row_bytes,
+                (size[inner] * type_bits(tensor->type) == 8 * graph->target->tma_row_bytes ||
+                 is_narrow_row(graph, tile)),
             "TMA tiles have the target's rows, and are of a matrix");
     int stride = MAX(tensor->sharer_stride, 1), bits = type_bits(tensor->type);
     require(checker,
@@ -193,7 +204,9 @@ static void check_tile(const Checker *checker, OpKind kind, const Tile *tile) {
                 (tile->follows_k && tensor->type == graph->target->scale_type && tensor->inner &&
                  !tensor_is_indexed(tensor) && tile->size[0] % SWIZZLED_ROWS == 0),
             "what is swizzled is whole rows of block scales that follow k");
-    require(checker, !tile->follows_k || tensor->map_offset || graph->stages <= MAX_STAGES,
+    require(checker,
+            !tile->follows_k || tensor->map_offset || graph->stages <= MAX_STAGES ||
+                (tensor->block[1] && graph->target->tma_row_bytes),
             "only TMA fills more than 8 stages");
     check_tma(checker, kind, tile);
 }
@@ -266,7 +279,8 @@ static void check_reduce(Checker *checker, const Operation *operation) {
             is_uniform[axis] &= value_at(checker->graph, operand->value)->uniform_along[axis];
     require(checker,
             type_bits(result->type) >= 32 && !is_uniform[reduce.axis] &&
-                result->uniform_along[reduce.axis] == (reduce.scope != ACROSS_K) &&
+                result->uniform_along[reduce.axis] ==
+                    (reduce.scope != ACROSS_K && !result->block[reduce.axis]) &&
                 (reduce.scope != EARLIER_WAVES || reduce.combine == EXPR_ADD) &&
                 result->uniform_along[!reduce.axis] == is_uniform[!reduce.axis],
             "a Reduce gives its formula's type, and makes just its own axis uniform");
@@ -283,10 +297,11 @@ static void check_multiply(Checker *checker, const Operation *multiply) {
              ceil_div(multiply_size(graph, multiply, 0)[1], shape.k) * shape.steps *
                      WORK_PER_MULTIPLY * graph->target->lanes / (shape.rows * shape.rows) +
                  1);
-    for (int side = 0; side < 2; side++)
-        if (multiply->operands[MULTIPLY_SCALE_A + side].value.index)
-            check_scale(&checker->builder, multiply->operands[MULTIPLY_SCALE_A + side].value,
-                        multiply->operands[side].value);
+    for (int side = 0; side < 2; side++) {
+        ValueId scales = multiply->operands[MULTIPLY_SCALE_A + side].value;
+        if (scales.index && !value_at(graph, scales)->block[1])
+            check_scale(&checker->builder, scales, multiply->operands[side].value);
+    }
 }
 
 static void check_set_once(const Checker *checker, DimId dim, DimKind kind) {

@@ -35,7 +35,8 @@ static inline uint64_t hash_words(uint64_t hash, const void *words, size_t bytes
 static inline uint64_t hash_of(const HeddleGemm *gemm) {
     _Static_assert(sizeof(HeddleEpilogue) % sizeof(uint64_t) == 0, "hashed by words");
     uint64_t hash = gemm->epilogue ? hash_words(0, gemm->epilogue, sizeof *gemm->epilogue) : 0;
-    return hash_words(hash, key_of(gemm), KEY_BYTES);
+    /* Few problems of one size, layout and type differ only in the later fields. */
+    return hash_words(hash, key_of(gemm), offsetof(HeddleGemm, ld_input) - offsetof(HeddleGemm, m));
 }
 
 /* Constants match by their bits, so these are compared as bytes. */

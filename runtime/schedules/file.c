@@ -1,5 +1,6 @@
 #include "runtime/schedules/file.h"
 
+#include "gemm/blocks.h"
 #include "schedules/schedule.h"
 #include "schedules/tensilelite/check.h"
 #include "support/file.h"
@@ -86,6 +87,9 @@ HeddleStatus schedule_dump(const Target *target, const Problem *problem, const P
     *text = NULL;
     if (!plan->launch_count || !problem->gemm.k)
         return fail(HEDDLE_INVALID, "the problem multiplies nothing, so it has no main loop");
+    if (gemm_is_quantised(&problem->gemm))
+        return fail(HEDDLE_UNSUPPORTED,
+                    "a GEMM with blockwise scales or widened weights takes no custom schedule");
     CompileOptions how = *options;
     Compiled code;
     how.emit = EMIT_SCHEDULE;

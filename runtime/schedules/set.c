@@ -1,5 +1,6 @@
 #include "runtime/schedules/set.h"
 
+#include "gemm/blocks.h"
 #include "gemm/experts.h"
 #include "runtime/schedules/file.h"
 #include "support/folder.h"
@@ -220,6 +221,9 @@ static HeddleStatus check_takes_schedule(const KernelQuestion *question) {
     if (!gemm_is_plain(&question->problem->gemm))
         return fail(HEDDLE_UNSUPPORTED,
                     "a GEMM with a gate, groups or indices takes no custom schedule");
+    if (gemm_is_quantised(&question->problem->gemm))
+        return fail(HEDDLE_UNSUPPORTED,
+                    "a GEMM with blockwise scales or widened weights takes no custom schedule");
     if (!question->problem->gemm.batch_invariant)
         return HEDDLE_OK;
     return fail(

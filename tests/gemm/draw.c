@@ -2,6 +2,7 @@
 
 #include "cli/check/rows.h"
 #include "cli/session.h"
+#include "gemm/blocks.h"
 #include "gemm/experts.h"
 #include "support/integers.h"
 #include "support/random.h"
@@ -18,7 +19,7 @@ const char *const feature_names[] = {FEATURES(FEATURE_NAME) NULL};
 typedef struct {
     Random random;
     uint64_t without;
-    bool is_extreme, is_tiny;
+    bool is_extreme, is_tiny, only_quantises;
     Case made;
     HeddleStatus status;
 } Draw;
@@ -99,6 +100,18 @@ static HeddleType draw_output_type(Draw *draw, HeddleType input) {
     return PICK(HeddleType, HEDDLE_F32, HEDDLE_F32, HEDDLE_F16, HEDDLE_BF16);
 }
 
+static void draw_quantised_result(Draw *draw) {
+    bool is_mx = chance(draw, 50);
+    set_type(draw, "d_type",
+             is_mx && SOMETIMES(mx, 40) ? HEDDLE_F4
+                                        : PICK(HeddleType, HEDDLE_F8, HEDDLE_F8, HEDDLE_BF8));
+    set_type(draw, "c_type", PICK(HeddleType, HEDDLE_F32, HEDDLE_F16, HEDDLE_BF16));
+    set_text(draw, "scaleD-block", is_mx ? "1x32" : "1x128");
+    if (chance(draw, 15))
+        set_type(draw, "scaleD-type", is_mx ? HEDDLE_F32 : HEDDLE_E8M0);
+    draw->only_quantises = chance(draw, 15);
+}
+
 static void draw_types(Draw *draw) {
     draw->is_extreme = SOMETIMES(extreme, 25);
     HeddleType a = draw_input_type(draw, 0);
@@ -107,14 +120,62 @@ static void draw_types(Draw *draw) {
         set_type(draw, "compute_type", a);
         a = b = HEDDLE_F32;
     }
+    if (type_bits(b) == 16 && SOMETIMES(widened, 40))
+        a = PICK(HeddleType, HEDDLE_I4, HEDDLE_I4, HEDDLE_I4, HEDDLE_F4, HEDDLE_F4, HEDDLE_I8,
+                 HEDDLE_F8, HEDDLE_BF8);
     set_type(draw, "a_type", a);
     set_type(draw, "b_type", b);
-    set_type(draw, "d_type", draw_output_type(draw, a));
+    if (a != HEDDLE_F64 && SOMETIMES(quantised, 12)) {
+        draw_quantised_result(draw);
+        return;
+    }
+    set_type(draw, "d_type", draw_output_type(draw, b));
     if (SOMETIMES(mixed_c, 10))
-        set_type(draw, "c_type", draw_output_type(draw, a));
+        set_type(draw, "c_type", draw_output_type(draw, b));
+}
+
+static void draw_weight_blocks(Draw *draw) {
+    HeddleType type = draw->made.request.gemm.type_a;
+    if (type == HEDDLE_F4 && chance(draw, 80)) {
+        set_text(draw, "scaleA", "3");
+        return;
+    }
+    bool is_shared = type_bits(type) == 8 && chance(draw, 40);
+    set(draw, "scaleA-block", "%dx%d", is_shared ? 128 : 1,
+        is_shared ? 128 : PICK(int, 32, 64, 128));
+    if (is_shared || chance(draw, 20))
+        set_type(draw, "scaleA-type",
+                 is_shared ? HEDDLE_F32 : PICK(HeddleType, HEDDLE_F32, HEDDLE_F16, HEDDLE_BF16));
+    if (type == HEDDLE_I4 && chance(draw, 40))
+        set_text(draw, "zero-points", NULL);
+}
+
+/* False if the types have none, or none are drawn. */
+static bool draw_blocks(Draw *draw) {
+    const HeddleGemm *gemm = &draw->made.request.gemm;
+    if (gemm_widens(gemm)) {
+        if (chance(draw, 85))
+            draw_weight_blocks(draw);
+        else if (SOMETIMES(scales, 70))
+            set_number(draw, "scaleA", between(draw, 1, 2));
+        return true;
+    }
+    if (!is_narrow_float(gemm->type_a) || type_bits(gemm->type_a) < 8 ||
+        type_bits(gemm->type_b) < 8 || !SOMETIMES(blockwise, 40))
+        return false;
+    int64_t lacking = between(draw, 0, 9);
+    if (lacking != 0)
+        set_text(draw, "scaleA-block", PICK(String, "128x128", "128x128", "1x128"));
+    if (lacking != 1)
+        set_text(draw, "scaleB-block", chance(draw, 15) ? "128x128" : "1x128");
+    if (lacking < 2 && SOMETIMES(scales, 50))
+        set_number(draw, lacking ? "scaleB" : "scaleA", between(draw, 1, 2));
+    return true;
 }
 
 static void draw_scales(Draw *draw) {
+    if (draw_blocks(draw))
+        return;
     bool blocks = is_narrow_float(draw->made.request.gemm.type_a) && SOMETIMES(mx, 60);
     bool plain = SOMETIMES(scales, draw->is_extreme ? 40 : 25), swizzled = SOMETIMES(swizzled, 40);
     for (const String *name = (const String[]){"scaleA", "scaleB", NULL}; *name; name++) {
@@ -148,7 +209,7 @@ static int64_t byte_group(HeddleType type) {
 
 static void draw_sizes(Draw *draw) {
     const HeddleGemm *gemm = &draw->made.request.gemm;
-    set_text(draw, "transA", SOMETIMES(transposes, 50) ? "N" : "T");
+    set_text(draw, "transA", SOMETIMES(transposes, 50) && !gemm_widens(gemm) ? "N" : "T");
     set_text(draw, "transB", SOMETIMES(transposes, 50) ? "T" : "N");
     int64_t group_a = byte_group(gemm->type_a), group_b = byte_group(gemm->type_b);
     int64_t group_k = MAX(gemm->trans_a ? group_a : 1, gemm->trans_b ? 1 : group_b);
@@ -190,10 +251,11 @@ static void draw_gate(Draw *draw) {
     int64_t together = gemm->scale_a == HEDDLE_SCALE_BLOCK_SWIZZLED ? 32
                        : gemm->trans_a                              ? 1
                                                                     : byte_group(gemm->type_a);
+    bool alternates = together == 1 && chance(draw, 35);
+    together = alternates ? 1 : MAX(together, gemm->blocks_a.rows);
     set_number(draw, "m", 2 * round_up(gemm->m, together));
-    if (chance(draw, 50))
-        set_text(draw, "gate-order",
-                 together > 1 || chance(draw, 30) ? "ups-first" : "interleaved");
+    if (alternates || chance(draw, 25))
+        set_text(draw, "gate-order", alternates ? "interleaved" : "ups-first");
     if (chance(draw, 25))
         set_number(draw, "gate-limit", between(draw, 1, 20));
 }
@@ -205,6 +267,8 @@ static void draw_groups(Draw *draw, bool along_k) {
     if (along_k)
         together = has_blocks ? SCALE_BLOCK_LENGTH
                               : MAX(byte_group(gemm->type_a), byte_group(gemm->type_b));
+    if (along_k && gemm_scales_sums(gemm))
+        together = LONG_BLOCK, has_blocks = true;
     bool is_small = gemm->m * (along_k ? gemm->n : gemm->k) < 3000;
     set_number(draw, "groups", between(draw, 1, is_small ? PICK(int, 8, 70, 300, 1024) : 6));
     int64_t form = along_k ? 0 : between(draw, 0, together > 1 ? 2 : 3);
@@ -231,11 +295,12 @@ static void draw_experts(Draw *draw) {
         return;
     if (SOMETIMES(gate, 15))
         draw_gate(draw);
-    if (gemm->scale_b == HEDDLE_SCALE_BLOCK_SWIZZLED)
+    if (gemm->scale_b == HEDDLE_SCALE_BLOCK_SWIZZLED || gemm->blocks_b.rows > 1)
         return;
     if (SOMETIMES(groups, 20))
         draw_groups(draw, false);
-    else if (SOMETIMES(k_groups, 8) && gemm->scale_a != HEDDLE_SCALE_BLOCK_SWIZZLED)
+    else if (SOMETIMES(k_groups, 8) && !gemm_widens(gemm) &&
+             gemm->scale_a != HEDDLE_SCALE_BLOCK_SWIZZLED)
         draw_groups(draw, true);
     int often = gemm->grouping ? 35 : 5;
     if (SOMETIMES(gather, often) && !gemm->trans_b) {
@@ -279,13 +344,30 @@ static void draw_layout(Draw *draw, char name, int64_t rows, int64_t columns, He
         set_number(draw, stride_name, stride);
 }
 
+static void draw_block_layout(Draw *draw, const char *name, const HeddleBlocks *blocks,
+                              int64_t rows, int64_t length, bool may_turn) {
+    int64_t counts[] = {ceil_div(rows, MAX(blocks->rows, 1)),
+                        ceil_div(length, MAX(blocks->length, 1))};
+    if (!blocks->length || !counts[0] || !counts[1] || !SOMETIMES(padded, 60))
+        return;
+    bool by_row = !may_turn || chance(draw, 50);
+    int64_t ld = counts[by_row] + between(draw, 0, 5);
+    set(draw, name, "%" PRId64 ",%" PRId64 ",%" PRId64, by_row ? ld : 1, by_row ? 1 : ld,
+        chance(draw, 50) ? 0 : ld * counts[!by_row] + between(draw, 0, 3));
+}
+
 static void draw_layouts(Draw *draw) {
     const HeddleGemm *gemm = &draw->made.request.gemm;
     int64_t m = gemm->m, n = gemm->n, k = gemm->k;
     draw_layout(draw, 'a', gemm->trans_a ? k : m, gemm->trans_a ? m : k, gemm->type_a);
     int64_t stored = gemm->gathered_columns ?: n;
     draw_layout(draw, 'b', gemm->trans_b ? n : k, gemm->trans_b ? k : stored, gemm->type_b);
+    draw_block_layout(draw, "scaleA-strides", &gemm->blocks_a, m, k, !gemm_widens(gemm));
+    draw_block_layout(draw, "scaleB-strides", &gemm->blocks_b, stored, k, true);
     n = gemm->scattered_columns ?: n;
+    draw_block_layout(draw, "scaleD-strides", &gemm->blocks_d, n, m / gemm_halves(gemm),
+                      gemm->blocks_d.length == LONG_BLOCK && !gemm->blocks_d.type &&
+                          !gemm->scattered_columns);
     draw_layout(draw, 'd', m / gemm_halves(gemm), n, gemm->type_d);
     if (gemm->beta != 0 && !gemm->type_c && !gemm->gate && SOMETIMES(in_place, 30))
         set_text(draw, "c_equal_d", NULL);
@@ -359,6 +441,11 @@ static String draw_extreme_coefficient(Draw *draw) {
 }
 
 static void draw_coefficients(Draw *draw, bool inexact) {
+    if (draw->only_quantises) {
+        set_text(draw, "alpha", "0");
+        set_text(draw, "beta", "1");
+        return;
+    }
     if (draw->is_extreme && SOMETIMES(alpha_beta, 50)) {
         set_text(draw, "alpha", chance(draw, 70) ? draw_extreme_coefficient(draw) : "1");
         set_text(draw, "beta", chance(draw, 70) ? draw_extreme_coefficient(draw) : "0");
@@ -483,6 +570,8 @@ HeddleStatus draw_case(uint64_t seed, uint64_t without, const Machine *machine, 
     draw_types(&draw);
     draw_scales(&draw);
     draw_sizes(&draw);
+    if (draw.made.request.gemm.type_d == HEDDLE_F4)
+        set_number(&draw, "m", round_up(draw.made.request.gemm.m, MX_BLOCK));
     draw_experts(&draw);
     draw_arithmetic(&draw);
     draw_layouts(&draw);

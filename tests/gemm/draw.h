@@ -6,7 +6,7 @@
 /* clang-format off */
 #define FEATURES(X) \
     X(f64) X(f32) X(xf32) X(f16) X(bf16) X(i8) X(fp8) X(fp6) X(fp4) /* inputs; must come first */ \
-    X(mx) X(swizzled) X(fp8_out) X(odd_out) X(mixed_c) \
+    X(mx) X(swizzled) X(blockwise) X(widened) X(quantised) X(fp8_out) X(odd_out) X(mixed_c) \
     X(transposes) X(ragged) X(long) X(empty) X(padded) X(unaligned) X(sparse) X(batch) X(in_place) \
     X(alpha_beta) X(scales) X(bias) X(activation) X(epilogue) X(inexact) X(extreme) \
     X(tuning) X(few_cus) X(split_k) X(stream_k) X(persistent) X(shared_k) X(in_lanes) \

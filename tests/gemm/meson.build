@@ -6,6 +6,7 @@ suites += {'problem': files('overlap_test.c', 'problem_test.c'),
 device_suites += {
   'extremes': files('extremes_test.c'),
   'invariance': files('check.c', 'expect.c', 'invariance_test.c'),
+  'quantised': files('check.c', 'expect.c', 'quantised_test.c'),
   'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
   'grids': files('check.c', 'draw.c', 'expect.c', 'slices_test.c', 'tile_scheduler_test.c'),
 }

@@ -40,6 +40,13 @@ static void enlarge(HeddleGemm *gemm, Random *random) {
                           &gemm->ld_input[2], &gemm->ld_input[3]};
     for (int i = 0; i < 8; i++)
         *leading[i] += *leading[i] ? 1 << 14 : 0;
+    HeddleBlocks *blocks[] = {&gemm->blocks_a, &gemm->blocks_b, &gemm->blocks_d};
+    for (int i = 0; i < 3; i++) {
+        int64_t *longer =
+            blocks[i]->block_stride > 1 ? &blocks[i]->block_stride : &blocks[i]->row_stride;
+        *longer += *longer ? 1 << 14 : 0;
+        blocks[i]->batch_stride = 0;
+    }
     gemm->stride_a = gemm->stride_b = gemm->stride_c = gemm->stride_d = HEDDLE_PACKED;
     gemm->workspace_bytes = random_between(random, 0, 1) << 30;
 }
@@ -53,7 +60,8 @@ Test(planned, what_the_planner_accepts_compiles) {
         Random random = {seed};
         HeddleGemm gemm;
         Problem problem;
-        cr_assert_eq(draw_case(seed, 1 << FEATURE_tuning | 1 << FEATURE_empty, &machine, &drawn),
+        cr_assert_eq(draw_case(seed, UINT64_C(1) << FEATURE_tuning | UINT64_C(1) << FEATURE_empty,
+                               &machine, &drawn),
                      HEDDLE_OK);
         cr_assert_eq(request_gemm(&drawn.request, &gemm), HEDDLE_OK);
         enlarge(&gemm, &random);

@@ -9,8 +9,6 @@
 #include "support/integers.h"
 #include "support/types.h"
 
-enum { WORD_BYTES = 4 };
-
 /* Each lane holds blocks of the tile. */
 typedef struct {
     int block[2], threads[2], count[2];

@@ -17,7 +17,7 @@ static bool needs_all_lanes(Graph *graph, NodeId parent, EdgeKind kind) {
     bool needs = false;
     VEC_EACH (node, body) {
         OpKind op = kind_of(graph, *node);
-        needs |= operation_varies(graph, *node) & VARIES_BY_OTHER_LANES;
+        needs |= op == OP_COPY_TO_LDS || operation_varies(graph, *node) & VARIES_BY_OTHER_LANES;
         for (EdgeKind side = EDGE_BODY; kind_has(op, HAS_BODY) && side <= EDGE_ELSE; side++)
             needs |= needs_all_lanes(graph, *node, side);
     }
@@ -36,9 +36,12 @@ void narrow_producer(Graph *graph) {
         add_limit(&producer, PRODUCER_REGISTERS);
     }
     bool one_lane = !needs_all_lanes(graph, producer.parent, EDGE_ELSE);
-    NodeId lane =
-        rewrite_add(&producer, OP_CONDITIONAL,
-                    &(Operation){.conditional = {is_first_producer(graph), .one_lane = one_lane}});
+    ExprId copies = graph->copies_widely
+                        ? expr_less(&graph->exprs, expr_int(&graph->exprs, -1), any_wave(graph))
+                        : is_first_producer(graph);
+    NodeId lane = rewrite_add(
+        &producer, OP_CONDITIONAL,
+        &(Operation){.conditional = {copies, .one_lane = one_lane && !graph->copies_widely}});
     graph_set_body(graph, lane, EDGE_BODY, graph_body(graph, producer.parent, EDGE_ELSE));
     graph_set_body(graph, producer.parent, EDGE_ELSE, producer.new);
 }

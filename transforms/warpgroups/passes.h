@@ -5,6 +5,7 @@
 #include "transforms/passes.h"
 
 void stage_operands(Graph *graph);
+void feed_multiplies(Graph *graph);
 void stage_stores(Graph *graph);
 void specialise_waves(Graph *graph);
 void stage_loads(Graph *graph);
@@ -30,7 +31,9 @@ ExprId any_wave(Graph *graph);
 /* For a load whose value is only stored to a buffer with this inner axis. Returns what to store. */
 ValueId lay_out_in_transit(Rewrite *body, NodeId load, int inner);
 
-/* A buffer whose rows TMA and the matrix instructions can address. */
+/* A buffer whose rows TMA and the matrix instructions can address. Unless it has an alignment, they
+ * are of the usual length. */
+enum { SWIZZLE_ROWS = 8 };
 BufferId add_swizzled_buffer(Graph *graph, Buffer buffer);
 /* Of an element, for a whole wave. */
 ExprId element_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId column);
@@ -62,7 +65,9 @@ ExprId is_first_member(Graph *graph, const ResultSlots *slots);
 void copy_slot(Rewrite *body, OpKind kind, const ResultSlots *slots, Operation copy, int slot,
                const ExprId place[2]);
 
-/* Turns the body's CopyToLDS of whole tiles into TMA copies. */
+/* With TMA, or else with its lanes, straight to LDS. */
+bool producer_can_copy(Graph *graph, TileId id);
+/* Turns the body's CopyToLDS of whole tiles into a producer's copies. */
 void stage_by_tma(Rewrite *body);
 /* What all the copies of an operand's tile bring to one workgroup. */
 ExprId staged_bytes(Graph *graph, TileId id);

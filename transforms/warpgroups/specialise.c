@@ -1,5 +1,5 @@
-/* Moves TMA loads to a producer wave, which runs ahead of the consumers that multiply, from one
- * tile into the next.
+/* Moves TMA loads, and any copies beside them, to a producer wave, which runs ahead of the
+ * consumers that multiply, from one tile into the next.
  *
  * A K loop's buffers become a ring of stages, with two mbarriers for each. `full` ends a phase when
  * the stage's bytes have arrived; `empty`, when every consumer has read them, in all the workgroups
@@ -11,6 +11,7 @@ typedef struct {
     Graph *graph;
     BufferId full, empty;
     ExprId stage, lap;
+    bool lanes_copy;
 } Ring;
 
 Operation on_mbarrier(Graph *graph, BufferId mbarriers, ExprId number, SyncKind kind,
@@ -44,6 +45,17 @@ BufferId add_later_mbarriers(Graph *graph, const char *name, int count, int arri
     return mbarriers;
 }
 
+static bool holds_kind(const Graph *graph, NodeList body, OpKind kind) {
+    VEC_EACH (node, body)
+        if (kind_of(graph, *node) == kind)
+            return true;
+    return false;
+}
+
+static bool is_copy(const Graph *graph, NodeId node) {
+    return kind_of(graph, node) == OP_TMA_LOAD || kind_of(graph, node) == OP_COPY_TO_LDS;
+}
+
 static Ring add_ring(Graph *graph, Rewrite *resets, NodeId node) {
     Loop *loop = &operation_at(graph, node)->loop;
     unsigned varies = expr_at(&graph->exprs, index_of(graph, loop->counter))->varies;
@@ -51,7 +63,10 @@ static Ring add_ring(Graph *graph, Rewrite *resets, NodeId node) {
     loop->lap = coordinates_source(&graph->coordinates, "lap", DIM_RING, 2, varies);
     Ring ring = {graph, .stage = index_of(graph, loop->ring), index_of(graph, loop->lap)};
     int warpgroups = graph_waves(graph) / graph->target->matrix_waves;
-    ring.full = add_mbarriers(resets, "full", graph->stages, 1);
+    ring.lanes_copy = holds_kind(graph, graph_body(graph, node, EDGE_BODY), OP_COPY_TO_LDS);
+    ring.full =
+        add_mbarriers(resets, "full", graph->stages,
+                      1 + ring.lanes_copy * graph_copying_waves(graph) * graph->target->lanes);
     ring.empty = add_mbarriers(resets, "empty", graph->stages, warpgroups * graph->cluster);
     return ring;
 }
@@ -81,33 +96,45 @@ static void add_release(const Ring *ring, Rewrite *body, ExprId stage, ExprId co
 static void write_producer(const Ring *ring, NodeList old, Rewrite *producer) {
     Graph *graph = ring->graph;
     ExprPool *pool = &graph->exprs;
-    ExprId bytes = expr_int(pool, 0);
+    ExprId bytes = expr_int(pool, 0),
+           leads = graph->copies_widely ? is_first_producer(graph) : (ExprId){0};
     VEC_EACH (node, old) {
         Operation *copy = operation_at(graph, *node);
+        if (!is_copy(graph, *node))
+            continue;
+        buffer_at(graph, copy->buffer)->stages = graph->stages;
+        copy->stage = ring->stage;
         if (kind_of(graph, *node) != OP_TMA_LOAD)
             continue;
         if (copy->tma.element == 0)
             bytes = expr_add(pool, bytes, staged_bytes(graph, copy->tile));
-        buffer_at(graph, copy->buffer)->stages = graph->stages;
-        copy->stage = ring->stage;
+        copy->tma.active = expr_both(pool, copy->tma.active, leads);
         copy->tma.mbarrier = ring->full;
         copy->tma.mbarrier_offset = expr_times(pool, ring->stage, MBARRIER_BYTES);
     }
     /* A new mbarrier has just left phase 1, so the first lap does not wait. */
     add_phase_wait(ring, producer, ring->empty, 1);
     Operation expect = on_mbarrier(ring->graph, ring->full, ring->stage, SYNC_BYTES, bytes);
+    expect.sync.active = leads;
     rewrite_add(producer, OP_SIGNAL, &expect);
     VEC_EACH (node, old)
         if (kind_of(graph, *node) == OP_TMA_LOAD)
             rewrite_keep(producer, *node);
+    VEC_EACH (node, old)
+        if (kind_of(graph, *node) == OP_COPY_TO_LDS)
+            rewrite_keep(producer, *node);
+    Operation arrive = on_mbarrier(graph, ring->full, ring->stage, SYNC_COPIES, (ExprId){0});
+    if (ring->lanes_copy)
+        rewrite_add(producer, OP_SIGNAL, &arrive);
 }
 
-/* No workgroup may end while another of its cluster can still signal to it, so the producer waits
- * for every stage once more. */
+/* No workgroup may end while another of its cluster can still signal to it, nor a lane while its
+ * copies are under way. So the producer waits for every stage once more. */
 static void write_ending(const Ring *ring, Rewrite *ending) {
     ExprPool *pool = &ring->graph->exprs;
     ExprId this_lap = expr_binary(pool, EXPR_XOR, ring->lap, expr_int(pool, 1));
-    for (int i = 0; ring->graph->cluster > 1 && i < ring->graph->stages; i++) {
+    for (int i = 0; (ring->graph->cluster > 1 || ring->lanes_copy) && i < ring->graph->stages;
+         i++) {
         ExprId stage = expr_int(pool, i),
                is_past = expr_convert(pool, SCALAR_I32, expr_less(pool, stage, ring->stage));
         Operation wait = on_mbarrier(ring->graph, ring->empty, stage, SYNC_PHASE,
@@ -127,9 +154,9 @@ static void write_consumer(const Ring *ring, Rewrite *loop, Rewrite *after) {
         last_wait--;
     add_phase_wait(ring, loop, ring->full, 0);
     VEC_EACH (node, loop->old) {
-        if (kind_of(graph, *node) == OP_MULTIPLY)
+        if (kind_of(graph, *node) == OP_MULTIPLY || kind_of(graph, *node) == OP_LOAD_LDS)
             operation_at(graph, *node)->stage = ring->stage;
-        if (kind_of(graph, *node) != OP_TMA_LOAD)
+        if (!is_copy(graph, *node))
             rewrite_keep(loop, *node);
         if (node == last_wait && !trails)
             add_release(ring, loop, ring->stage, (ExprId){0});
@@ -148,13 +175,6 @@ static void write_consumer(const Ring *ring, Rewrite *loop, Rewrite *after) {
     add_release(ring, after, previous, (ExprId){0});
 }
 
-static bool loads_by_tma(const Graph *graph, NodeList body) {
-    VEC_EACH (node, body)
-        if (kind_of(graph, *node) == OP_TMA_LOAD)
-            return true;
-    return false;
-}
-
 /* Deals a body out to the two roles. A loop or an if that holds copies is repeated in both. */
 static void divide_body(Rewrite *resets, Rewrite *ending, Rewrite *consumer, Rewrite *producer) {
     Graph *graph = resets->graph;
@@ -165,7 +185,7 @@ static void divide_body(Rewrite *resets, Rewrite *ending, Rewrite *consumer, Rew
         for (EdgeKind side = EDGE_BODY; kind_has(kind, HAS_BODY) && side <= EDGE_ELSE; side++) {
             Rewrite inside = {graph, *node, .old = graph_body(graph, *node, side)},
                     copies = {.graph = graph};
-            if (loads_by_tma(graph, inside.old)) {
+            if (holds_kind(graph, inside.old, OP_TMA_LOAD)) {
                 Ring ring = add_ring(graph, resets, *node);
                 write_producer(&ring, inside.old, &copies);
                 write_ending(&ring, ending);
@@ -193,7 +213,7 @@ void specialise_waves(Graph *graph) {
         return;
     VEC_EACH (node, ending.new)
         rewrite_keep(&producer, *node);
-    graph->producer_waves = 1;
+    graph->producer_waves = graph_copying_waves(graph);
     ExprId wave = any_wave(graph), consumers = expr_int(pool, graph_consumer_waves(graph));
     ExprId is_first = expr_less(pool, wave, expr_int(pool, 1));
     graph_set_body(graph,

@@ -2,6 +2,7 @@
  *
  * A K step's tile that is only multiplied is copied there without passing through registers. A
  * computed A stays in registers. Anything else is stored to LDS first. */
+#include "support/types.h"
 #include "transforms/warpgroups/passes.h"
 
 typedef struct {
@@ -71,10 +72,47 @@ static void stage_operand(Rewrite *body, Source *sources, NodeId multiply, int s
     operation_at(graph, multiply)->multiply.buffers[side] = source->buffer;
 }
 
+/* Narrow codes that TMA can bring are read from there by the lanes that widen them. */
+static void stage_codes(Rewrite *body, NodeId node) {
+    Graph *graph = body->graph;
+    Operation load = *operation_at(graph, node);
+    Tile tile = *tile_at(graph, load.tile);
+    Buffer codes = {tile.tensor.name,
+                    tile.tensor.type,
+                    {tile.size[0], tile.size[1]},
+                    1,
+                    .stages = 1,
+                    .alignment =
+                        SWIZZLE_ROWS * tile.tensor.tma_tile[1] * type_bits(tile.tensor.type) / 8};
+    BufferId buffer = add_swizzled_buffer(graph, codes);
+    rewrite_add(body, OP_COPY_TO_LDS, &(Operation){.tile = load.tile, .buffer = buffer});
+    rewrite_add(body, OP_LOAD_LDS, &(Operation){load.result, .buffer = buffer});
+    control_remove_node(&graph->control, node);
+}
+
+static bool loads_codes(const Rewrite *body, NodeId node) {
+    const Graph *graph = body->graph;
+    const Operation *load = operation_at(graph, node);
+    const Tile *tile = tile_at(graph, load->tile);
+    if (kind_of(graph, node) != OP_LOAD_TILED || !tile->follows_k || !tile->tensor.map_offset ||
+        !tile->tensor.inner || type_bits(tile->tensor.type) > 8 || graph->stages < 2)
+        return false;
+    bool is_multiplied = false;
+    VEC_EACH (other, body->old)
+        EACH_OPERAND (operand, operation_at(graph, *other))
+            is_multiplied |= operand->value.index == load->result.value.index &&
+                             kind_of(graph, *other) == OP_MULTIPLY;
+    return !is_multiplied;
+}
+
 static void stage_body(Rewrite *body) {
     Graph *graph = body->graph;
     Source *sources = NULL;
     VEC_EACH (node, body->old) {
+        if (loads_codes(body, *node)) {
+            stage_codes(body, *node);
+            continue;
+        }
         if (kind_of(graph, *node) == OP_MULTIPLY) {
             const Slice *operands = operation_at(graph, *node)->operands;
             if (operands[MULTIPLY_SCALE_A].value.index || operands[MULTIPLY_SCALE_B].value.index)

@@ -25,10 +25,13 @@ typedef struct {
 } Drain;
 
 static int free_lds_bytes(const Graph *graph) {
-    int bytes = lds_share_bytes(graph->target, graph->resident);
-    for (uint32_t i = 1; i < graph->buffers.count; i++)
-        bytes -= graph->buffers.at[i].rows * graph->buffers.at[i].row_bytes * graph->stages;
-    return bytes;
+    int64_t stage_bytes = 0, alignment = 1;
+    VEC_EACH (buffer, graph->buffers) {
+        stage_bytes += lds_buffer_bytes(buffer->rows, buffer->row_bytes);
+        alignment = MAX(alignment, buffer->alignment);
+    }
+    return lds_share_bytes(graph->target, graph->resident) -
+           (int)round_up(stage_bytes, alignment) * graph->stages;
 }
 
 /* A lane's elements of one of its two rows, in `columns` from `first` on. */

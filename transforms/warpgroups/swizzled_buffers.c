@@ -5,10 +5,9 @@
 
 #include "support/types.h"
 
-enum { SWIZZLE_ROWS = 8 };
-
 BufferId add_swizzled_buffer(Graph *graph, Buffer buffer) {
-    int row_bytes = graph->target->tma_row_bytes;
+    int row_bytes =
+        buffer.alignment ? buffer.alignment / SWIZZLE_ROWS : graph->target->tma_row_bytes;
     buffer.alignment = SWIZZLE_ROWS * row_bytes;
     buffer_shape(graph, &buffer, NULL);
     if (buffer.row_bytes % row_bytes || buffer.rows % SWIZZLE_ROWS)
@@ -37,6 +36,8 @@ TmaCopy tma_copy_at(Graph *graph, TileId id, const ExprId place[2]) {
             origin = expr_add(&graph->exprs, origin, tensor->map_origin[axis]);
         copy.corner[axis != tensor->inner] = expr_add(&graph->exprs, origin, place[axis]);
     }
+    /* A map counts nibbles in pairs. */
+    copy.corner[0] = expr_over(&graph->exprs, copy.corner[0], MAX(8 / type_bits(tensor->type), 1));
     copy.map = expr_int(&graph->exprs, tensor->map_offset);
     return copy;
 }

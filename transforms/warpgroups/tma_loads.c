@@ -1,6 +1,6 @@
 /* TMA copies of a K step's tiles, which mask the edges by themselves; specialise-waves orders them.
  */
-#include "transforms/storage.h"
+#include "transforms/staging.h"
 #include "transforms/warpgroups/passes.h"
 
 #include "support/types.h"
@@ -39,7 +39,7 @@ static void add_copy(Rewrite *body, TileId id, BufferId buffer) {
     TmaCopy copy = tma_copy_at(graph, id, place);
     copy.elements = panels;
     /* The start of the row, wherever the swizzle puts its first element. */
-    int row_bytes = graph->target->tma_row_bytes;
+    int row_bytes = buffer_at(graph, buffer)->alignment / SWIZZLE_ROWS;
     copy.lds_offset = expr_times(
         pool, expr_over(pool, element_lds_offset(graph, buffer, place[0], place[1]), row_bytes),
         row_bytes);
@@ -53,14 +53,38 @@ static void add_copy(Rewrite *body, TileId id, BufferId buffer) {
     rewrite_add(body, OP_TMA_LOAD, &(Operation){.tile = id, .buffer = buffer, .tma = copy});
 }
 
+bool producer_can_copy(Graph *graph, TileId id) {
+    const Tensor *tensor = &tile_at(graph, id)->tensor;
+    if (tensor->block[1])
+        return tensor->in_words || type_bits(tensor->type) == 8 * WORD_BYTES;
+    return tensor->map_offset;
+}
+
+/* Steps run in order here, so any may be the last. */
+static void add_lanes_copies(Rewrite *body, TileId id, BufferId buffer) {
+    Graph *graph = body->graph;
+    DimId wave[2];
+    coordinates_flatten(&graph->coordinates,
+                        coordinates_split(&graph->coordinates, "producer", any_wave(graph)),
+                        SIZES(graph_copying_waves(graph)), wave);
+    Copies copies = {0};
+    copy_blocks(
+        &(Staging){graph, id, buffer, .last_step = true, .copies = &copies, .producer = wave[1]});
+    VEC_EACH (node, copies.loads)
+        rewrite_keep(body, *node);
+}
+
 void stage_by_tma(Rewrite *body) {
     Graph *graph = body->graph;
     VEC_EACH (node, body->old) {
+        Operation copy = *operation_at(graph, *node);
         if (kind_of(graph, *node) != OP_COPY_TO_LDS) {
             rewrite_keep(body, *node);
             continue;
         }
-        add_copy(body, operation_at(graph, *node)->tile, operation_at(graph, *node)->buffer);
+        buffer_at(graph, copy.buffer)->in_ring = true;
+        (tile_at(graph, copy.tile)->tensor.map_offset ? add_copy : add_lanes_copies)(
+            body, copy.tile, copy.buffer);
         control_remove_node(&graph->control, *node);
     }
 }

@@ -24,7 +24,8 @@ ExprId any_consumer(Graph *graph) {
 }
 
 ExprId any_wave(Graph *graph) {
-    int producers = graph->lends_registers ? graph->target->matrix_waves : 1;
+    int producers =
+        graph->lends_registers ? graph->target->matrix_waves : graph_copying_waves(graph);
     return wave_below(graph, "any_wave", graph_consumer_waves(graph) + producers);
 }
 
@@ -57,8 +58,10 @@ static LayoutId fragment_layout(Graph *graph, MatrixShape shape, const int size[
         coordinates_tile(coordinates, "column", DIMS(across, element[2], lane[1], element[3]));
     layout.spread[0] =
         (Spread){graph->target->lanes - FRAGMENT_LANE_COLUMNS,
-                 coordinates_tile(coordinates, "wave", DIMS(wave.warpgroup[0], wave.member))};
-    layout.spread[1] = (Spread){FRAGMENT_LANE_COLUMNS - 1, across};
+                 coordinates_tile(coordinates, "wave", DIMS(wave.warpgroup[0], wave.member)),
+                 shape.rows, FRAGMENT_LANE_ROWS, shape.rows / members};
+    layout.spread[1] = (Spread){FRAGMENT_LANE_COLUMNS - 1, across, FRAGMENT_LANE_COLUMNS * run, run,
+                                FRAGMENT_LANE_COLUMNS * run};
     layout.replica = wave.warpgroup[shares_columns ? 2 : 1];
     layout.shares_k = shares_columns && graph->waves_k > 1;
     return graph_add_layout(graph, layout);
@@ -72,10 +75,14 @@ static LayoutId result_layout(Graph *graph, MatrixShape shape, const int size[2]
     return fragment_layout(graph, shape, size, shape.result_run, true);
 }
 
+/* A fragment of narrow elements is what one broadcast read gives a lane. */
 static LayoutId operand_layout(Graph *graph, MatrixShape shape, const int size[2], int operand,
-                               bool is_swizzled) {
+                               bool is_swizzled, int widening) {
     (void)operand, (void)is_swizzled;
-    return fragment_layout(graph, shape, size, shape.run[0], false);
+    LayoutId id = fragment_layout(graph, shape, size, shape.run[0], false);
+    Layout *layout = &graph->layouts.at[id.index];
+    layout->fragment = (int)gcd(layout->run * widening, layout->count[1]);
+    return id;
 }
 
 /* A lane's elements from `first` on, in one of its two rows of a fragment. */
@@ -112,6 +119,14 @@ static void add_chain(Rewrite *body, Operation whole, const ExprId corner[3], in
     }
 }
 
+/* That the columns' block scales take while sums are promoted. */
+static int scale_registers(const Graph *graph, Layout layout) {
+    VEC_EACH (buffer, graph->buffers)
+        if (buffer->block[1])
+            return block_scale_registers(layout.count[1] * FRAGMENT_LANE_COLUMNS);
+    return 0;
+}
+
 static void add_instructions(Rewrite *body, const NodeId *multiplies, int count) {
     Graph *graph = body->graph;
     WarpgroupPlace wave = warpgroup_place(graph);
@@ -131,7 +146,10 @@ static void add_instructions(Rewrite *body, const NodeId *multiplies, int count)
         int registers = consumer_registers(graph->target, graph_consumer_waves(graph),
                                            graph->resident, graph->lends_registers);
         int columns = whole.multiply.overwrites
-                          ? promoted_columns(size[1], summed_elements(graph, body->old), registers)
+                          ? promoted_columns(size[1],
+                                             summed_elements(graph, body->old) +
+                                                 scale_registers(graph, layout),
+                                             registers)
                           : size[1];
         if (!b->inner && columns % panel)
             columns = size[1];

@@ -68,6 +68,12 @@ static bool fit_stages(Search *search, HeddleConfig *config, Footprint *footprin
     return true;
 }
 
+static int shortest_step(const Planner *planner, const HeddleConfig *config) {
+    int each = planner->scales_sums ? planner->scales[!planner->scales[0].type].block
+                                    : shape_with_rows(planner, config->mfma)->k;
+    return MAX(each, 1) * config->waves_k;
+}
+
 /* A row of the narrower operand is at least a cache line, and small tiles take longer steps. */
 static int usual_step(const Planner *planner, const HeddleConfig *config) {
     enum { LINE_BITS = 1024, STAGE_BYTES = 28 << 10 };
@@ -78,7 +84,7 @@ static int usual_step(const Planner *planner, const HeddleConfig *config) {
     while ((config->tile_m * operands[0].bits + config->tile_n * operands[1].bits) / 4 * step <=
            STAGE_BYTES)
         step *= 2;
-    int shortest = MAX(shape_with_rows(planner, config->mfma)->k, 1) * config->waves_k;
+    int shortest = shortest_step(planner, config);
     while (step / 2 >= planner->gemm->k && step / 2 >= (has_block_scales(planner) ? 128 : 1))
         step /= 2;
     return (int)round_up(step, shortest);
@@ -86,7 +92,7 @@ static int usual_step(const Planner *planner, const HeddleConfig *config) {
 
 /* Gives it the step that it has, or the longest shorter one that fits. */
 static bool fit_step(Search *search, HeddleConfig *config, Footprint *footprint) {
-    int shortest = MAX(shape_with_rows(search->planner, config->mfma)->k, 1) * config->waves_k;
+    int shortest = shortest_step(search->planner, config);
     while (!fit_stages(search, config, footprint)) {
         if (search->wanted->tile_k || config->tile_k <= shortest)
             return false;
@@ -100,23 +106,23 @@ static void choose_waves(const Search *search, HeddleConfig *config, int most) {
     const HeddleConfig *wanted = search->wanted;
     static const int options[][2] = {{2, 4}, {4, 2}, {2, 2}, {4, 1}, {1, 4},
                                      {3, 1}, {1, 3}, {2, 1}, {1, 2}, {1, 1}};
-    int lowest = INT32_MAX;
-    config->waves_m = MAX(wanted->waves_m, 1);
-    config->waves_n = MAX(wanted->waves_n, 1);
+    /* Waves side by side each widen the same weights. */
+    const int rows = config->tile_m, columns = config->tile_n, mfma = config->mfma,
+              row_unit = mfma * search->planner->halves, weight = search->planner->widens ? 4 : 1;
+    int lowest = INT32_MAX, best[] = {MAX(wanted->waves_m, 1), MAX(wanted->waves_n, 1)};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         int m = wanted->waves_m ?: options[i][0], n = wanted->waves_n ?: options[i][1];
-        if (options[i][0] * options[i][1] > most ||
-            config->tile_m % (m * config->mfma * search->planner->halves) ||
-            config->tile_n % (n * config->mfma))
+        int idle_cost = MAX(most - m * n, 0) * (rows + columns);
+        if (idle_cost >= lowest && !wanted->waves_m && !wanted->waves_n)
+            break; /* the later options have no more waves */
+        if (options[i][0] * options[i][1] > most || rows % (m * row_unit) || columns % (n * mfma))
             continue;
-        int cost = config->tile_m / m + config->tile_n / n +
-                   MAX(most - m * n, 0) * (config->tile_m + config->tile_n);
-        if (cost < lowest) {
-            lowest = cost;
-            config->waves_m = m;
-            config->waves_n = n;
-        }
+        int cost = rows / m * weight + columns / n + idle_cost;
+        if (cost < lowest)
+            lowest = cost, best[0] = m, best[1] = n;
     }
+    config->waves_m = best[0];
+    config->waves_n = best[1];
 }
 
 static bool may_share_k(const Search *search) {
@@ -208,14 +214,15 @@ typedef struct {
     bool other_mfma;
 } Division;
 
-/* A second wave on a SIMD hides TF32's conversions. A large tile hides the small instruction's
+/* A second wave on a SIMD hides conversions and scaling. A large tile hides the small instruction's
  * issue by itself. */
 static bool is_worth_trying(const Search *search, const HeddleConfig *config, Division division) {
     enum { LARGE_TILE = 192 * 192 };
     if (division.along_k > 1)
         return may_share_k(search);
     if (division.along_mn > search->planner->target->simds)
-        return search->planner->split_tf32;
+        return search->planner->split_tf32 || search->planner->widens ||
+               search->planner->scales_sums;
     return !division.other_mfma ||
            (!search->wanted->mfma && (search->thorough || config->mfma > 16 ||
                                       config->tile_m * config->tile_n < LARGE_TILE));
@@ -317,6 +324,7 @@ static int list_sides(const Planner *planner, int side, int wanted, bool all, Ro
     for (size_t i = 0; i < (wanted ? 1 : COUNT_OF(tile_sides)); i++) {
         int size = wanted ?: tile_sides[i];
         int multiple = planner->scales[side].swizzled ? SWIZZLED_ROWS : planner->shapes[0].rows;
+        multiple = MAX(multiple, side ? 1 : MAX(planner->gemm->blocks_d.length, 1));
         if (!wanted && size % (multiple * tiles_of_side(planner, side)))
             continue;
         RoughSide next = rough_side(planner, side, size);

@@ -32,7 +32,7 @@ typedef struct {
     const WorkSplit *split;
     int waves, stream_count;
     int64_t band; /* or 0 */
-    Stream streams[4];
+    Stream streams[5];
     double lines, sectors; /* bytes of all streams */
     /* Cycles of one workgroup in one K step: the matrix core's, a wave's slots, both, and LDS's. */
     double matrix, issue, alone, lds;
@@ -60,14 +60,19 @@ static void add_stream(Work *work, int side, const LoopOperand *operand) {
     int64_t step = work->config->tile_k, depth = gemm->k;
     Stream *stream = &work->streams[work->stream_count++];
     *stream = (Stream){operand, side, 1, MIN(tile, operand->rows)};
-    if (operand->block > 1) {
+    int64_t all_rows = operand->rows;
+    if (operand->row_block) {
+        all_rows = ceil_div(all_rows, operand->row_block);
+        step = ceil_div(step, operand->block), depth = ceil_div(depth, operand->block);
+        stream->rows = ceil_div(stream->rows, operand->row_block);
+    } else if (operand->block > 1) {
         step /= operand->block, depth /= operand->block;
         stream->bundle = MAX(work->footprint->bundle_steps[side], 1);
     }
     stream->length = MIN(step, depth);
     stream->useful = (double)(stream->rows * stream->length * bits) / 8;
     stream->total =
-        (double)operand->rows * (double)(depth * bits) / 8 *
+        (double)all_rows * (double)(depth * bits) / 8 *
         (double)(work->planner->problem->operands[GEMM_A + side].stride ? gemm->batch : 1);
     if (operand->swizzled) {
         stream->lines =
@@ -87,6 +92,24 @@ static void add_stream(Work *work, int side, const LoopOperand *operand) {
             stream->lines, count * touched_bytes(along, starts | operand->ld_bytes, SECTOR_BYTES));
     }
     work->lines += stream->lines;
+}
+
+/* A matrix instruction holds up the vector unit for a slot, and one for each four registers. */
+static void add_arithmetic(Work *work, const MatrixShape *shape, double multiplies) {
+    const Gfx950Costs *costs = work->costs;
+    const Planner *planner = work->planner;
+    double arithmetic = work->footprint->arithmetic;
+    double held =
+        1 + planner->operands[1].bits * shape->k * shape->rows / (128.0 * planner->target->lanes);
+    work->issue +=
+        SLOT * arithmetic * (planner->widens ? costs->widening_slots : costs->scaling_slots);
+    if (planner->scales_sums) {
+        work->issue += costs->draining * shape->cycles;
+        work->matrix *= 1 + costs->large_scaled * (shape != planner->shapes);
+    }
+    work->matrix =
+        soft_max(work, work->matrix,
+                 SLOT * (costs->vector_slots * arithmetic + costs->held_slots * held * multiplies));
 }
 
 static void count_cycles(Work *work) {
@@ -111,6 +134,8 @@ static void count_cycles(Work *work) {
                 costs->tf32_slots * planner->split_tf32 * footprint->read_bytes);
     /* The branch always costs a little. */
     work->matrix = multiplies * shape->cycles + (shape->steps > 1 ? costs->wide_step : 3 * SLOT);
+    if (footprint->arithmetic)
+        add_arithmetic(work, shape, multiplies);
     work->alone = soft_max(work, work->matrix, work->issue);
     work->lds = costs->lds *
                 ((footprint->read_bytes + costs->conflicts * footprint->conflicting_bytes) *
@@ -223,7 +248,8 @@ static double supply_cycles(const Work *work, const Round *round) {
         work->config->stages > 2
             ? (costs->deep_latency * round->latency + costs->deep_step * MAX(own, work->alone)) /
                   (work->config->stages - 1)
-            : round->latency + costs->shallow_copies * own;
+            : round->latency + costs->shallow_copies * own +
+                  costs->shallow_arithmetic * SLOT * work->footprint->arithmetic;
     /* Registers hold only one step. */
     if (work->footprint->carried_copies)
         refill = MAX(refill, round->latency + costs->carried_wait * work->issue);
@@ -386,6 +412,8 @@ double gfx950_cycles_with(const Gfx950Costs *costs, const Planner *planner,
         if (planner->scales[side].type)
             add_stream(&work, side, &planner->scales[side]);
     }
+    if (planner->zero_points.type)
+        add_stream(&work, 0, &planner->zero_points);
     count_cycles(&work);
     Job whole = {split->whole_tiles, split->whole_tiles, split->steps,
                  type_bits(planner->gemm->type_d), true};

@@ -47,7 +47,14 @@
     X(lane_lines, 0.856, "time in flight where each lane takes a matrix, over the latency of its lines") \
     X(reduction, 3450, "cycles of the launch that adds a split's parts") \
     X(reduced_round, 1340, "cycles for each eight parts") \
-    X(reduced_bytes, 0.974, "the time of its bytes over that of HBM's bandwidth")
+    X(reduced_bytes, 0.974, "the time of its bytes over that of HBM's bandwidth") \
+    X(widening_slots, 0.972, "of an instruction that widens weights") \
+    X(scaling_slots, 0.444, "and of one that scales sums") \
+    X(vector_slots, 1.36, "for which either holds the vector unit") \
+    X(held_slots, 1.55, "for which a matrix instruction does, over the least") \
+    X(draining, 4.16, "matrix instructions that a step of scaled sums waits out") \
+    X(large_scaled, 0.00372, "the share of its matrix time that such a step loses with the large one") \
+    X(shallow_arithmetic, 0.465, "the share of its arithmetic that a step with two stages adds to its latency")
 /* clang-format on */
 
 typedef struct {

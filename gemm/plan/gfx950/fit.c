@@ -1,8 +1,9 @@
 /* Whether a configuration can be built, judged without building it. The register count errs on the
  * high side, so that what passes here also passes the allocator. */
+#include "gemm/blocks.h"
 #include "gemm/plan/gfx950/planner.h"
 
-#include "graph/graph.h"
+#include "graph/widening.h"
 #include "support/types.h"
 
 enum { MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 12, GROUP_REGISTERS = 6 };
@@ -87,13 +88,80 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
     out->vgprs += copies * (far ? 4 : 1) + (far || chunk.bytes < 4 ? carried : 0);
 }
 
+static void add_block_copies(const Planner *planner, const HeddleConfig *config, int side,
+                             const LoopOperand *operand, Footprint *out) {
+    int threads = config_waves(config) * planner->target->lanes;
+    BlockTile tile = staged_blocks(planner, config, side, operand);
+    bool is_narrow = operand->bits < 8 * WORD_BYTES;
+    bool far = operand->indexed_rows && rows_are_far(operand->ld_bytes, 0, operand->indexed_rows);
+    int singly = copy_rounds(tile.count[0] * tile.count[1], threads);
+    int carried = (is_narrow && !blocks_go_in_words(config->tile_k, operand)) || far ? singly : 0;
+    int copies = carried ?: copy_rounds(tile.rows * tile.row_bytes / WORD_BYTES, threads);
+    out->stage_bytes += (int)lds_buffer_bytes(tile.rows, tile.row_bytes);
+    out->patches += is_narrow ? singly : 0;
+    out->carried += carried;
+    out->carried_copies += carried;
+    out->copies += copies;
+    out->copy_cycles += copies * config_waves(config) * 4;
+    out->registers += copies + 2 * carried;
+    out->vgprs += copies * (far ? 4 : 1) + 2 * carried;
+}
+
+/* A lane's scales and zero points for `elements` weights, those in B's type, and the work between.
+ */
+static void add_widening(const Planner *planner, const HeddleConfig *config, int elements,
+                         Footprint *out) {
+    enum { WORKING = 16 };
+    const LoopOperand *scales = &planner->scales[0];
+    HeddleType type = planner->operands[0].type;
+    int lanes_along_k = planner->target->lanes / config->mfma,
+        depth = config->tile_k / config->waves_k;
+    int run = (int)gcd(128 / planner->operands[0].bits, depth / lanes_along_k);
+    int count =
+        scales->type ? elements / MAX((int)gcd(depth, scales->block) / lanes_along_k, run) : 0;
+    count *= 1 + (planner->zero_points.type != HEDDLE_TYPE_NONE);
+    int for_eight = slots_to_widen_eight(type, scales->type);
+    int own = elements / 2 + count + WORKING +
+              2 * (count && !scales->aligned) * config->tile_m / config->waves_m / config->mfma;
+    out->arithmetic += elements * for_eight / 8 + count * (type == HEDDLE_I4 ? 2 : 1);
+    out->reads += count;
+    out->registers += own;
+    out->vgprs += own + elements * planner->operands[0].bits / 32;
+}
+
+/* The sums are in VGPRs, beside those of the blocks that are under way and their scales. */
+static void add_scaled_sums(const Planner *planner, const HeddleConfig *config, int sums,
+                            Footprint *out) {
+    int fragment = config->mfma * config->mfma / planner->target->lanes;
+    int blocks = config->tile_k / config->waves_k / LONG_BLOCK;
+    int columns = config->tile_n / config->waves_n / config->mfma, rows = sums / columns;
+    int wave_rows = tile_side(planner, config, 0) / config->waves_m;
+    int row_scales = planner->scales[0].row_block == 1
+                         ? rows
+                         : config->tile_m / config->waves_m /
+                               (int)gcd(wave_rows, LONG_BLOCK >> (planner->gemm->gate_order ==
+                                                                  HEDDLE_GATES_INTERLEAVED));
+    bool is_each = planner->scales[0].row_block == 1;
+    int products = is_each ? sums : row_scales * columns;
+    int own = MIN(sums * blocks, 48) +
+              blocks * (row_scales + planner->halves * columns + (is_each ? 0 : products)) +
+              fragment;
+    out->arithmetic += blocks * (sums + products);
+    out->reads += blocks * (row_scales / (is_each ? 4 : 1) + planner->halves * columns);
+    out->registers += own;
+    out->vgprs += own + MIN(sums, FILE_REGISTERS);
+}
+
 static void add_fragments(const Planner *planner, const HeddleConfig *config, int side,
                           Footprint *out) {
     const LoopOperand *operand = &planner->operands[side];
     int rows = side ? config->tile_n / config->waves_n : config->tile_m / config->waves_m;
     int elements = rows * config->tile_k / config->waves_k / planner->target->lanes;
     int registers = elements * operand->bits / 32;
-    int scales = planner->scales[side].type ? elements / planner->scales[side].block : 0;
+    bool has_mx = planner->scales[side].type && !planner->scales[side].row_block;
+    int scales = has_mx ? elements / planner->scales[side].block : 0;
+    if (planner->widens && !side)
+        add_widening(planner, config, elements, out);
     /* An address for each swizzled column that a lane reads: as it is, and moved to the stage. */
     int addresses = operand->k_inner
                         ? MIN(config->tile_k * operand->bits / 8 / (1024 / config->mfma) + 1, 4)
@@ -124,14 +192,18 @@ static int epilogue_registers(const Planner *planner, const HeddleConfig *config
     enum { WORKING = 32, AHEAD = 64 };
     int rows = config->tile_m / config->waves_m * config->mfma / planner->target->lanes;
     int columns = config->tile_n / config->waves_n / config->mfma;
-    return WORKING + (planner->matrices ? AHEAD : 0) +
+    /* A result that is quantised is held whole, beside the maxima of its columns. */
+    int held = planner->gemm->blocks_d.length
+                   ? rows * columns / planner->halves + 4 * columns * (1 + rows / 16)
+                   : 0;
+    return WORKING + held + (planner->matrices ? AHEAD : 0) +
            (planner->row_vectors * rows + planner->column_vectors * columns) * planner->sum_bytes /
                4;
 }
 
 static int lds_bytes(const Planner *planner, const HeddleConfig *config,
                      const Footprint *footprint) {
-    return footprint->stage_bytes * config->stages + shared_k_lds_bytes(planner, config);
+    return footprint->stage_bytes * config->stages + exchange_lds_bytes(planner, config);
 }
 
 static void count_resident(const Planner *planner, const HeddleConfig *config, Footprint *out) {
@@ -166,10 +238,15 @@ bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explai
         for (int tile = 0; tile < tiles_of_side(planner, side); tile++) {
             add_copies(planner, config, side, &planner->operands[side], out);
             if (planner->scales[side].type)
-                add_copies(planner, config, side, &planner->scales[side], out);
+                (planner->scales[side].row_block ? add_block_copies : add_copies)(
+                    planner, config, side, &planner->scales[side], out);
+            if (!side && planner->zero_points.type)
+                add_block_copies(planner, config, side, &planner->zero_points, out);
         }
         add_fragments(planner, config, side, out);
     }
+    if (planner->scales_sums)
+        add_scaled_sums(planner, config, sums, out);
     if (lds_bytes(planner, config, out) > target->lds_bytes)
         return REFUSE("a %dx%dx%d tile cannot fit: %d stages need %d bytes of LDS, and %s has %d",
                       config->tile_m, config->tile_n, config->tile_k, config->stages,

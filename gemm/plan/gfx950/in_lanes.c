@@ -27,7 +27,8 @@ bool fits_in_lanes(const Planner *planner, const HeddleConfig *config, bool expl
             "the only kernel with a 1x1 tile is heddle_1x1x1_w%dx1_mfma1_stages2_split1_stream0",
             WAVES);
     if (MIN(planner->operands[0].bits, planner->operands[1].bits) < 8 ||
-        has_block_scales(planner) || planner->shapes[0].result == HEDDLE_I32)
+        has_block_scales(planner) || planner->widens || planner->gemm->blocks_d.length ||
+        planner->shapes[0].result == HEDDLE_I32)
         return REFUSE("a 1x1 tile multiplies only floats of whole bytes, without block scales");
     if (planner->gemm->batch < 2 || product_count(planner->gemm) > MOST_PRODUCTS ||
         planner->repacked_bytes || !gemm_is_plain(planner->gemm))

@@ -3,6 +3,8 @@
 #include "gemm/plan/gfx950/cost.h"
 #include "gemm/plan/gfx950/planner.h"
 
+#include "graph/widening.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -22,6 +24,15 @@ static double fetched_bytes(const LoopOperand *operand, int size) {
     return (double)(rows * operand->bits) * row_line_bytes(operand, along, 0) / (double)(8 * along);
 }
 
+/* Of a tile with this side, over the matrix cores' time. Half of that is free for other work. */
+static float slowness_of(const Planner *planner, int side, int size) {
+    if (planner->widens && side) {
+        int slots = slots_to_widen_eight(planner->operands[0].type, planner->scales[0].type);
+        return MAX(1, 0.6F + 4 * (float)slots / (float)size);
+    }
+    return planner->scales_sums ? 1.25F : planner->split_tf32 && size % 64 ? 1.2F : 1;
+}
+
 RoughSide rough_side(const Planner *planner, int side, int size) {
     const LoopOperand *operand = &planner->operands[side];
     /* Copies of rows past the edge fetch nothing, but take their turn. */
@@ -33,7 +44,7 @@ RoughSide rough_side(const Planner *planner, int side, int size) {
     return (RoughSide){
         (float)size, tiles, (float)bytes,
         (float)alignment_of(size / planner->shapes[0].rows / tiles_of_side(planner, side), 4),
-        .slowness = planner->split_tf32 && size % 64 ? 1.2F : 1};
+        .slowness = slowness_of(planner, side, size)};
 }
 
 void rough_cycles(const Planner *planner, int wanted_parts, const RoughSide *m, const RoughSide *n,
@@ -55,6 +66,7 @@ void rough_cycles(const Planner *planner, int wanted_parts, const RoughSide *m, 
         (float)gemm->k * (float)gemm->batch *
         (float)(gemm->m * planner->operands[0].bits + gemm->n * planner->operands[1].bits) /
         (8 * HBM_RATE);
+    float most = planner->scales_sums ? 256 * 160 : MOST_RESULTS;
     float row_share = given * m->tiles * (float)gemm->batch / cus;
     for (int i = 0; i < n_count; i++) {
         float results = m->size * n[i].size, share = row_share * n[i].tiles;
@@ -71,10 +83,9 @@ void rough_cycles(const Planner *planner, int wanted_parts, const RoughSide *m, 
         float places = share > 0.5F ? 2 * (share - rounds + 1) : parts * share;
         float shared = share > 0.5F ? 1.03F * share * loop : loop / MAX(parts, 1);
         bool splits = share > 0.5F ? places * results <= room : parts > 1;
-        whole[i] = results > MOST_RESULTS ? FLT_MAX
-                                          : MAX(rounds * loop, least + rounds * loop / 16) + ends;
-        split[i] = results > MOST_RESULTS || !splits ? FLT_MAX
-                                                     : MAX(shared, least + shared / 16) + ends +
-                                                           splitting + places * results * passing;
+        whole[i] = results > most ? FLT_MAX : MAX(rounds * loop, least + rounds * loop / 16) + ends;
+        split[i] = results > most || !splits ? FLT_MAX
+                                             : MAX(shared, least + shared / 16) + ends + splitting +
+                                                   places * results * passing;
     }
 }

@@ -10,6 +10,7 @@ typedef struct {
     int tile_m, warpgroups;
     bool ping_pong;
     int narrowest, widest;
+    int more_sets; /* of so many warpgroups, with which they share K */
 } Division;
 
 static const Division divisions[] = {
@@ -23,6 +24,15 @@ static const Division gated_divisions[] = {{128, 1, false, 8, 128},
                                            {256, 2, false, 8, 200},
                                            {384, 3, false, 48, 104},
                                            {128, 1, true, 32, 200}};
+
+/* With few columns the work is to widen the weights, and that takes several warpgroups. */
+static const Division widening_divisions[] = {{64, 1, false, 8, 32, 1},  {64, 1, false, 8, 16, 3},
+                                              {128, 2, false, 8, 32, 1}, {192, 3, false, 8, 40},
+                                              {256, 4, false, 8, 96},    {256, 2, false, 8, 56}};
+static const Division gated_widening_divisions[] = {{128, 1, false, 8, 32, 1},
+                                                    {128, 1, false, 8, 16, 3},
+                                                    {256, 2, false, 8, 16, 1},
+                                                    {384, 3, false, 8, 40}};
 
 /* The large ones leave CUs idle, and are for problems of a round or two. */
 static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}};
@@ -78,9 +88,10 @@ static void try_stages(Search *search, HeddleConfig config) {
     if (!config.stages)
         config.stages = MIN(sm90a_most_stages(search->planner, config), MOST_STAGES);
     try_clusters(search, config);
-    bool would_spill = config.tile_m > 128 && !search->wanted->tile_m;
+    int block_rows = search->planner->gemm->blocks_d.length * search->planner->halves;
+    bool would_spill = config.tile_m > MAX(128, block_rows) && !search->wanted->tile_m;
     if (search->wanted->stages || would_spill ||
-        (search->count && !search->planner->repacked_bytes))
+        (search->count && !search->planner->repacked_bytes && !search->planner->has_only_lanes))
         return;
     HeddleConfig refused = search->refused; /* whose reason is the better one to give */
     config.stages = 1;
@@ -89,11 +100,22 @@ static void try_stages(Search *search, HeddleConfig config) {
 }
 
 static void try_steps(Search *search, HeddleConfig config) {
-    enum { SMALL_TILE_ROWS = 192 };
+    enum { SMALL_TILE_ROWS = 192, LONG_STEP_BYTES = 72 << 10 };
     const Planner *planner = search->planner;
     int row = tma_row_elements(planner);
     config.tile_k = config.tile_k ? config.tile_k : row * config.waves_k;
     try_stages(search, config);
+    /* Narrow weights fill a TMA row only over several of B's. */
+    if (planner->widens && !search->wanted->tile_k) {
+        int most = row * planner->operands[1].bits / planner->operands[0].bits * 2;
+        for (int sum = config.tile_m + 4 * config.tile_n;
+             config.tile_k < MIN(most, planner->gemm->k) &&
+             sum * config.tile_k < LONG_STEP_BYTES;) {
+            config.tile_k *= 2;
+            try_stages(search, config);
+        }
+        return;
+    }
     /* A small tile's steps are so short that their overhead counts. */
     config.tile_k *= 2;
     if (!search->wanted->tile_k && config.tile_m + config.tile_n <= SMALL_TILE_ROWS &&
@@ -106,7 +128,7 @@ typedef struct {
     struct {
         HeddleConfig config;
         double cycles; /* infinite once it has been tried */
-    } at[COUNT_OF(divisions) * WIDEST_TILE / WIDTH_STEP];
+    } at[(COUNT_OF(divisions) + COUNT_OF(widening_divisions)) * WIDEST_TILE / WIDTH_STEP];
 } Tiles;
 
 static void add_tile(const Search *search, Tiles *tiles, HeddleConfig config) {
@@ -115,7 +137,7 @@ static void add_tile(const Search *search, Tiles *tiles, HeddleConfig config) {
 }
 
 static int64_t width_multiple(const Planner *planner, const HeddleConfig *config) {
-    bool lanes_may_copy = planner->repacked_bytes || config->stages == 1;
+    bool lanes_may_copy = planner->repacked_bytes || planner->has_only_lanes || config->stages == 1;
     return config->waves_n *
            (b_is_transposed(planner) ? tma_row_elements(planner) : WIDTH_STEP << lanes_may_copy);
 }
@@ -144,7 +166,7 @@ static void add_division(const Search *search, Tiles *tiles, const Division *div
     config.tile_m = wanted->tile_m ?: division->tile_m;
     config.waves_m = wanted->waves_m ?: division->warpgroups * target->matrix_waves;
     config.waves_n = wanted->waves_n ?: 1;
-    config.waves_k = wanted->waves_k ?: 1;
+    config.waves_k = wanted->waves_k ?: 1 + division->more_sets;
     config.mfma = wanted->mfma ?: target->matrix_rows;
     config.ping_pong = division->ping_pong ? 1 : -1;
     if (wanted->tile_n)
@@ -153,19 +175,29 @@ static void add_division(const Search *search, Tiles *tiles, const Division *div
         add_widths(search, tiles, config, division);
 }
 
-static void list_tiles(const Search *search, Tiles *tiles) {
+static void add_divisions(const Search *search, Tiles *tiles, const Division *list, size_t count,
+                          int ping_pong) {
     const HeddleConfig *wanted = search->wanted;
-    /* A warpgroup alone leaves the matrix cores idle while it promotes its sums. */
-    bool avoids = search->planner->shapes[0].short_sums ||
-                  search->planner->gemm->grouping == HEDDLE_GROUP_BLOCKS;
-    int ping_pong = wanted->ping_pong ?: avoids ? -1 : 0;
-    bool is_gated = search->planner->halves > 1;
-    const Division *division = is_gated ? gated_divisions : divisions;
-    for (size_t left = is_gated ? COUNT_OF(gated_divisions) : COUNT_OF(divisions); left;
-         left--, division++)
+    for (const Division *division = list; division < list + count; division++)
         if ((!wanted->tile_m || wanted->tile_m == division->tile_m) &&
             ping_pong != (division->ping_pong ? -1 : 1))
             add_division(search, tiles, division);
+}
+
+static void list_tiles(const Search *search, Tiles *tiles) {
+    const HeddleConfig *wanted = search->wanted;
+    const Planner *planner = search->planner;
+    /* A warpgroup alone leaves the matrix cores idle while it promotes its sums. */
+    bool avoids = planner->shapes[0].short_sums || planner->gemm->blocks_d.length ||
+                  planner->gemm->grouping == HEDDLE_GROUP_BLOCKS;
+    int ping_pong = wanted->ping_pong ?: avoids ? -1 : 0;
+    bool is_gated = planner->halves > 1;
+    add_divisions(search, tiles, is_gated ? gated_divisions : divisions,
+                  is_gated ? COUNT_OF(gated_divisions) : COUNT_OF(divisions), ping_pong);
+    if (planner->widens)
+        add_divisions(search, tiles, is_gated ? gated_widening_divisions : widening_divisions,
+                      is_gated ? COUNT_OF(gated_widening_divisions) : COUNT_OF(widening_divisions),
+                      ping_pong);
     if (!tiles->count)
         add_division(search, tiles,
                      &(Division){wanted->tile_m, 1, ping_pong > 0, WIDTH_STEP, WIDEST_TILE});

@@ -29,6 +29,27 @@ static double overlapped(double a, double b) {
     return sqrt(sqrt(a * a * a * a + b * b * b * b));
 }
 
+/* For each register of two weights, with its share of the reads and the scales. */
+static double widening_instructions(const Planner *planner) {
+    HeddleType from = planner->operands[0].type, to = planner->operands[1].type;
+    const LoopOperand *scales = &planner->scales[0];
+    double for_scales =
+        scales->type ? 160.0 / scales->block * (1 + !!planner->zero_points.type) / 4 : 0;
+    if (from == HEDDLE_I4 && (!scales->type || scales->type == to))
+        return 5.5 + for_scales;
+    return (from == HEDDLE_F4 && to == HEDDLE_BF16 && scales->type != HEDDLE_F32 ? 7 : 11) +
+           for_scales;
+}
+
+/* Of one TMA row of k: the four schedulers each issue for a quarter of the rows. */
+static double widening_cycles(const Costing *costing) {
+    const Sm90aCosts *costs = costing->costs;
+    const HeddleConfig *config = costing->config;
+    double registers = config->tile_m * config->waves_n / 4.0;
+    return registers * widening_instructions(costing->planner) * costs->widening *
+           (1 + costs->lone_widening / (costing->warpgroups * costing->warpgroups));
+}
+
 /* For one TMA row of k, with so large a part of the chip at work. */
 static double multiplying_cycles(const Costing *costing, double busy) {
     const Sm90aCosts *costs = costing->costs;
@@ -38,10 +59,14 @@ static double multiplying_cycles(const Costing *costing, double busy) {
     double area = config->tile_m * config->tile_n, instructions = area / (config->mfma * columns);
     double cycles = area / SUMS_PER_CYCLE * (1 + costs->power * busy);
     /* While a warpgroup promotes its sums, only others can multiply. */
+    double promotion = costs->promotion + costing->planner->scales_sums * costs->scaling * columns;
     if (scratch)
-        cycles =
-            overlapped(cycles, (cycles + costs->promotion * instructions) / costing->warpgroups);
+        cycles = overlapped(cycles, (cycles + promotion * instructions) / costing->warpgroups);
     double lds_rows = instructions * (config->mfma + columns) + config->tile_m + config->tile_n;
+    if (costing->planner->widens) {
+        cycles = overlapped(cycles, widening_cycles(costing));
+        lds_rows -= config->tile_m * (1 - costing->planner->operands[0].bits / 16.0);
+    }
     return overlapped(cycles,
                       lds_rows * costing->planner->target->tma_row_bytes / costs->lds_bytes);
 }
@@ -50,11 +75,13 @@ static double step_cycles(const Costing *costing, double workgroups) {
     const Sm90aCosts *costs = costing->costs;
     const Planner *planner = costing->planner;
     const HeddleConfig *config = costing->config;
-    double row_bytes = config->tile_k * planner->operands[0].bits / 8.0,
-           tma_rows = row_bytes / planner->target->tma_row_bytes;
+    double row_bytes[2];
+    for (int side = 0; side < 2; side++)
+        row_bytes[side] = config->tile_k * planner->operands[side].bits / 8.0;
+    double tma_rows = row_bytes[1] / planner->target->tma_row_bytes;
     double multiplying =
         tma_rows * multiplying_cycles(costing, workgroups / planner->machine->cu_count);
-    double all_bytes = (costing->rows[0] + costing->rows[1]) * row_bytes;
+    double all_bytes = costing->rows[0] * row_bytes[0] + costing->rows[1] * row_bytes[1];
     if (config->stages == 1)
         return multiplying + costs->latency + all_bytes / 24; /* measured at 128x256: 21 to 27 */
 
@@ -63,13 +90,14 @@ static double step_cycles(const Costing *costing, double workgroups) {
     if (has_group_table(planner->gemm))
         merged[0] = config->cluster_m > 1 || planner->gemm->n <= config->tile_n ? 0 : 1,
         merged[1] = 0;
-    double l2_bytes = row_bytes * (costing->rows[0] / (config->cluster_n + merged[0]) +
-                                   costing->rows[1] / (config->cluster_m + merged[1]));
+    double l2_bytes = row_bytes[0] * costing->rows[0] / (config->cluster_n + merged[0]) +
+                      row_bytes[1] * costing->rows[1] / (config->cluster_m + merged[1]);
     double fetching = (l2_bytes + costs->multicast * all_bytes) * workgroups / costs->l2_bytes;
     /* Two stages are being multiplied, or are about to be released. */
     double waiting = costs->latency / fmax(config->stages - 2, 0.5);
-    return overlapped(overlapped(multiplying, fetching),
-                      overlapped(waiting, costs->step + costs->step_row * tma_rows));
+    double issuing =
+        costs->step + costs->step_row * tma_rows + costs->lane_copy * costing->footprint->copies;
+    return overlapped(overlapped(multiplying, fetching), overlapped(waiting, issuing));
 }
 
 static double epilogue_cycles(const Costing *costing, bool is_partial) {
@@ -197,7 +225,13 @@ double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
     Footprint footprint = {(config.tile_m + config.tile_n) * planner->target->tma_row_bytes,
                            .stages_result = true,
                            .scratch_columns = planner->shapes[0].short_sums ? config.tile_n : 0};
-    config.tile_k = tma_row_elements(planner);
+    config.tile_k = tma_row_elements(planner) * config.waves_k;
+    if (planner->widens) {
+        config.tile_k *= config.tile_n > 64 ? 2 : 4;
+        footprint.stage_bytes =
+            config.tile_k / 8 *
+            (config.tile_m * planner->operands[0].bits + config.tile_n * planner->operands[1].bits);
+    }
     config.stages = planner->target->lds_bytes / footprint.stage_bytes;
     config.cluster_m = count < cus ? 2 : 1;
     config.cluster_n = 2;

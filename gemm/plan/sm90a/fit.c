@@ -12,8 +12,9 @@ enum {
     MAX_LANE_REGISTERS = 255,
     /* ptxas keeps the first few from a matrix instruction; other sums can lie among those. */
     RESERVED_REGISTERS = 26,
-    LOAD_REGISTERS = 32, /* without which an epilogue that loads a matrix may spill */
-    COLUMN_MULTIPLE = 8  /* of a warpgroup; twice that where lanes copy */
+    WIDENING_REGISTERS = 36, /* beside those of the weights that are being multiplied */
+    LOAD_REGISTERS = 32,     /* without which an epilogue that loads a matrix may spill */
+    COLUMN_MULTIPLE = 8      /* of a warpgroup; twice that where lanes copy */
 };
 
 static bool division_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
@@ -35,7 +36,8 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
     if (config->ping_pong > 0 && planner->gemm->grouping == HEDDLE_GROUP_BLOCKS)
         return REFUSE("ping-pong cannot skip the blocks of no group");
     if (config->stages > 1 && planner->has_only_lanes)
-        return REFUSE("TMA cannot cut these operands where groups of k end, so stages must be 1");
+        return REFUSE(
+            "TMA cannot fetch these operands as they are aligned or cut, so stages must be 1");
     rows *= planner->halves;
     if (config->tile_m % (config->waves_m / members * rows) ||
         config->tile_n % (config->waves_n * columns))
@@ -55,12 +57,12 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
 
 /* Both the tile's rows in LDS and each instruction's part of them are whole panels. */
 static bool tma_tiles_are_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
-    int row = tma_row_elements(planner);
+    int row = tma_row_elements(planner),
+        most = 4 * planner->target->tma_row_bytes * 8 / planner->operands[0].bits;
     if (MAX(tile_side(planner, config, 0), config->tile_n) > MAX_TMA_TILE_SIDE ||
-        config->tile_k > 4 * row)
+        config->tile_k > most)
         return REFUSE("a %dx%dx%d tile cannot fit: the limits are %dx%dx%d", config->tile_m,
-                      config->tile_n, config->tile_k, MAX_TMA_TILE_SIDE, MAX_TMA_TILE_SIDE,
-                      4 * row);
+                      config->tile_n, config->tile_k, MAX_TMA_TILE_SIDE, MAX_TMA_TILE_SIDE, most);
     if (config->tile_k % (row * config->waves_k))
         return REFUSE("a K step of %d is no multiple of %d", config->tile_k, row * config->waves_k);
     if (b_is_transposed(planner) && config->tile_n / config->waves_n % row)
@@ -84,8 +86,17 @@ static int registers_needed(const Planner *planner, const HeddleConfig *config, 
     int columns = config->tile_n / config->waves_n;
     int sums = config->tile_m / config->waves_m * columns / planner->target->lanes;
     int kept = sums * (1 + adds_up_runs(planner, config));
+    if (planner->gemm->blocks_d.length && !planner->shapes[0].short_sums)
+        kept += columns / 2; /* maxima, and then their inverses */
+    int weights = config->tile_m / config->waves_m * config->tile_k / config->waves_k /
+                  planner->target->lanes;
+    if (planner->widens)
+        return kept + WIDENING_REGISTERS + (config->stages > 1 ? MIN(weights / 2, 32) : weights);
     if (!planner->shapes[0].short_sums)
         return kept + RESERVED_REGISTERS;
+    int scales = planner->scales_sums ? block_scale_registers(columns) : 0;
+    sums += scales;
+    kept += scales;
     out->scratch_columns =
         promoted_columns(columns, sums,
                          consumer_registers(planner->target, consumer_waves(config), out->resident,
@@ -142,7 +153,9 @@ static int stage_bytes(const Planner *planner, const HeddleConfig *config) {
             tiles_of_side(planner, side) *
             (int)lds_buffer_bytes(staged_rows(&tile), staged_row_bytes(planner->target, &tile));
     }
-    return bytes;
+    /* The next stage is aligned for TMA again. */
+    return bytes +
+           (int)round_up(block_stage_bytes(planner, config), 8 * planner->target->tma_row_bytes);
 }
 
 int sm90a_most_stages(const Planner *planner, HeddleConfig config) {
@@ -152,7 +165,7 @@ int sm90a_most_stages(const Planner *planner, HeddleConfig config) {
         !tma_tiles_are_legal(planner, &config, false))
         return config.stages;
     int slot = plan_result(planner, &config, &(Footprint){0}), each = stage_bytes(planner, &config);
-    int room = lds_share_bytes(planner->target, 1) - shared_k_lds_bytes(planner, &config) - slot;
+    int room = lds_share_bytes(planner->target, 1) - exchange_lds_bytes(planner, &config) - slot;
     /* With a second slot, results can be written to one while the other drains. A matrix that comes
      * in through them needs one for each instruction's rows. */
     int fragments = tile_side(planner, &config, 0) / config.waves_m *
@@ -167,7 +180,9 @@ bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain
         !tma_tiles_are_legal(planner, config, explain))
         return false;
     *out = (Footprint){.stage_bytes = stage_bytes(planner, config)};
-    int lds_bytes = out->stage_bytes * config->stages + shared_k_lds_bytes(planner, config);
+    if (planner->widens || planner->scales_sums)
+        out->copies = block_stage_bytes(planner, config) / (target->lanes * WORD_BYTES);
+    int lds_bytes = out->stage_bytes * config->stages + exchange_lds_bytes(planner, config);
     int slot_bytes = plan_result(planner, config, out);
     if (lds_bytes + slot_bytes <= lds_share_bytes(target, 1))
         lds_bytes += slot_bytes;

@@ -57,7 +57,8 @@ static void lay_out_copy(Planner *planner, int side) {
 static HeddleStatus start(Planner *planner) {
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         HeddleType type = planner->problem->operands[operand].type;
-        if (type == HEDDLE_F64 || type == HEDDLE_I8 ||
+        if (type == HEDDLE_F64 ||
+            (type == HEDDLE_I8 && !role_is_in_product(operand_rows[operand].role)) ||
             (type == HEDDLE_I32 && operand_rows[operand].role != ROLE_INDICES))
             return fail(HEDDLE_UNSUPPORTED,
                         "%s is %s, but on %s it can be only f32, f16, bf16, f8 or bf8",
@@ -66,6 +67,12 @@ static HeddleStatus start(Planner *planner) {
     for (int side = 0; side < 2; side++)
         if ((planner->repacks[side] = !tma_can_address(planner, GEMM_A + side)))
             lay_out_copy(planner, side);
+    /* Nibbles are not repacked, and a producer copies only whole words of scales. */
+    const LoopOperand *scales = planner->scales, *zeros = &planner->zero_points;
+    planner->has_only_lanes |= (planner->repacks[0] && planner->operands[0].bits < 8) ||
+                               (scales->row_block && !scales->in_words) ||
+                               (zeros->type && !zeros->in_words);
+    planner->repacks[0] &= planner->operands[0].bits >= 8;
     planner->repacked_bytes = place_repacked(planner, planner->repacks, 0, (Repacked[2]){0});
     return HEDDLE_OK;
 }
@@ -110,6 +117,8 @@ static void finish_launch(const Planner *planner, const Plan *plan, const Footpr
     GemmClass *kernel = &launch->kernel;
     kernel->operands[GEMM_D].aligned =
         kernel->operands[GEMM_D].type && tma_can_address(planner, GEMM_D);
+    if (!kernel->operands[GEMM_A].type && kernel->operands[GEMM_C].type)
+        kernel->operands[GEMM_C].aligned = rows_are_aligned(planner, GEMM_C);
     if (!kernel->operands[GEMM_A].type || config->stages < 2)
         return;
     kernel->resident = footprint->resident;

@@ -14,7 +14,7 @@ GemmOperand staged_input(const Planner *planner);
 
 /* Of k. */
 static inline int tma_row_elements(const Planner *planner) {
-    return planner->target->tma_row_bytes * 8 / planner->operands[0].bits;
+    return planner->target->tma_row_bytes * 8 / planner->operands[1].bits;
 }
 
 /* Whether LDS may hold B with n along its rows. */
