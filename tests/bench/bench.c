@@ -1,6 +1,5 @@
 #include "tests/bench/bench.h"
 
-#include "cli/request.h"
 #include "support/file.h"
 #include "support/parse.h"
 
@@ -38,11 +37,16 @@ int64_t draw_size(Random *random, double least, double most, int64_t multiple) {
            llround(least * pow(most / least, random_fraction(random)) / (double)multiple);
 }
 
-HeddleGemm gemm_of_options(Arena *arena, const char *options) {
+Request request_of_options(Arena *arena, const char *options) {
     Request request = request_defaults();
-    HeddleGemm gemm;
     require(arena, options_parse_line((OptionGroup[]){REQUEST_GROUPS(&request), {0}},
                                       arena_printf(arena, "heddle %s", options)));
+    return request;
+}
+
+HeddleGemm gemm_of_options(Arena *arena, const char *options) {
+    Request request = request_of_options(arena, options);
+    HeddleGemm gemm;
     require(arena, request_gemm(&request, &gemm));
     return gemm;
 }

@@ -2,6 +2,7 @@
  * is not a result in itself ends the program. */
 #pragma once
 
+#include "cli/request.h"
 #include "heddle/tools.h"
 #include "support/random.h"
 #include "support/text.h"
@@ -18,6 +19,7 @@ void sort_numbers(double *numbers, size_t count);
 int64_t draw_size(Random *random, double least, double most, int64_t multiple);
 
 /* Of the command's PROBLEM options, but for --epilogue. */
+Request request_of_options(Arena *arena, const char *options);
 HeddleGemm gemm_of_options(Arena *arena, const char *options);
 
 /* ---- CSV files with a header line ---- */

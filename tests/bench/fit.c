@@ -1,6 +1,7 @@
 /* Fits a target's cost model to tables of times, and prints the list for its cost.h. Hopper's come
  * from `bench-cublaslt --candidates N`, and gfx950's from `bench-speed timings`. Every fourth shape
- * is held out, to judge the fit. With --rows, it only lists each prediction. It needs no GPU. */
+ * is held out, to judge the fit. With --rows, it only lists each prediction. With --from NAME, the
+ * constants before that one stay as they are. It needs no GPU. */
 #include "gemm/plan/gfx950/cost.h"
 #include "gemm/plan/sm90a/cost.h"
 #include "selection/config_name.h"
@@ -27,6 +28,7 @@ typedef struct {
     const char *text;
     Problem problem;
     Planner planner;
+    UsualGroups usual;
     Vec(Timing) timings;
     double best; /* of their cycles */
 } TimedShape;
@@ -61,6 +63,8 @@ typedef struct {
     Arena arena;
     char **paths;
     bool lists_rows;
+    const char *first_name;
+    int first; /* of the constants that move */
     const Model *model;
     Machine machine;
     int problem_cell, time_cell, kernel_cell;
@@ -101,6 +105,7 @@ static void add_shape(Fit *fit, char *text) {
     shape->best = INFINITY;
     require(&fit->arena, problem_from_gemm(&gemm, &shape->problem));
     require(&fit->arena, planner_start(&shape->planner, &shape->problem, &fit->machine));
+    shape->planner = *assume_usual_groups(&shape->planner, &shape->usual);
     vec_push(&fit->arena, fit->shapes, shape);
 }
 
@@ -190,7 +195,7 @@ static void descend(const Fit *fit, Costs *costs) {
     for (int halvings = 0; halvings < 6; halvings++)
         for (bool moved = true; moved;) {
             moved = false;
-            for (int i = 0; fit->model->constants[i / 2].name; i++) {
+            for (int i = 2 * fit->first; fit->model->constants[i / 2].name; i++) {
                 Costs tried = *costs;
                 tried.at[i / 2] *= exp(ldexp(i % 2 ? -0.5 : 0.5, -halvings));
                 double tried_loss = score_of(fit, &tried, false).loss;
@@ -212,7 +217,7 @@ static void wander(const Fit *fit, Costs *costs) {
     for (int i = 0; i < TRIES; i++) {
         Costs tried = *costs;
         for (int moved = 0; moved < AT_ONCE; moved++)
-            tried.at[random_between(&random, 0, count - 1)] *=
+            tried.at[random_between(&random, fit->first, count - 1)] *=
                 exp(ldexp(random_fraction(&random) - 0.5, -(int)random_between(&random, 0, 3)));
         double tried_loss = score_of(fit, &tried, false).loss;
         if (tried_loss < loss - least_gain)
@@ -239,7 +244,7 @@ static void run(void *context) {
             add_row(fit, line);
     }
     if (fit->shapes.count < HELD_OUT_EVERY)
-        arena_fail(&fit->arena, HEDDLE_INVALID, "usage: bench-fit [--rows] TABLE...");
+        arena_fail(&fit->arena, HEDDLE_INVALID, "usage: bench-fit [--rows | --from NAME] TABLE...");
     const Constant *constants = fit->model->constants;
     Costs costs = {0};
     for (int i = 0; constants[i].name; i++)
@@ -248,6 +253,9 @@ static void run(void *context) {
         list_rows(fit, &costs);
         return;
     }
+    while (fit->first_name && strcmp(constants[fit->first].name, fit->first_name) != 0)
+        if (!constants[++fit->first].name)
+            arena_fail(&fit->arena, HEDDLE_INVALID, "there is no constant %s", fit->first_name);
     report(fit, "As it is", &costs);
     descend(fit, &costs);
     wander(fit, &costs);
@@ -260,5 +268,7 @@ static void run(void *context) {
 int main(int argc, char **argv) {
     bool lists_rows = argc > 1 && strcmp(argv[1], "--rows") == 0;
     Fit fit = {.paths = argv + 1 + lists_rows, .lists_rows = lists_rows};
+    if (argc > 2 && strcmp(argv[1], "--from") == 0)
+        fit.first_name = argv[2], fit.paths = argv + 3;
     return run_benchmark(&fit.arena, run, &fit);
 }

@@ -24,11 +24,19 @@ endif
 executable('bench-api', 'api.c', 'bench.c', dependencies: cli_dep,
   link_args: '-Wl,--wrap=LLVMSetModuleInlineAsm2', build_by_default: false)
 
-# Only this benchmark needs a CUDA toolkit.
+# Only these benchmarks need a CUDA toolkit.
 cuda_toolkit = dependency('cuda', modules: ['cudart', 'cublasLt'], include_type: 'system',
   version: '>=12.8', required: false)
 if cuda_toolkit.found()
   executable('bench-cublaslt', 'cublaslt/compare.c', 'cublaslt/main.c', 'cublaslt/operands.c',
     'cublaslt/overheads.c', 'cublaslt/rival.c', 'cublaslt/shapes.c', 'cublaslt/timing.c', 'bench.c',
     dependencies: [cli_dep, cuda_toolkit], build_by_default: false)
+endif
+
+# A part of llm_shapes.py.
+cuda_runtime = dependency('cuda', modules: ['cudart'], include_type: 'system', version: '>=12.8',
+  required: false)
+if cuda_runtime.found()
+  executable('bench-bursts', 'bursts.c', 'cublaslt/operands.c', 'cublaslt/timing.c', 'bench.c',
+    dependencies: [cli_dep, cuda_runtime], build_by_default: false)
 endif

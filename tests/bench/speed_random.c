@@ -21,13 +21,30 @@ static const char *problem_text(Speed *speed, const int64_t size[3], const char 
                         size[0], size[1], size[2], layout[0], layout[1], rest);
 }
 
+static const char *draw_quantised_types(Speed *speed, Random *random, int64_t tokens) {
+    static const char *const weights[] = {"i4_r --scaleA-block 1x128",
+                                          "i4_r --scaleA-block 1x32",
+                                          "i4_r --scaleA-block 1x128 --zero-points",
+                                          "f4_r --scaleA 3",
+                                          "f4_r --scaleA 3",
+                                          "f8_r --scaleA 2"};
+    if (random_between(random, 0, 1))
+        return arena_printf(&speed->arena, "-r bf16_r --a_type %s", PICK(random, weights));
+    return arena_printf(&speed->arena,
+                        "-r f8_r --d_type bf16_r --scaleA-block %s --scaleB-block 1x128 "
+                        "--scaleB-strides 1,%" PRId64,
+                        random_between(random, 0, 5) ? "128x128" : "1x128", tokens);
+}
+
 const char *draw_layer(Speed *speed, Random *random) {
     static const char *const types[] = {"-r bf16_r", "-r bf16_r", "-r f8_r --d_type bf16_r",
                                         MX("f4_r", "1001")};
     int64_t size[3];
     for (int axis = 0; axis < 3; axis++)
         size[axis] = axis == 1 ? draw_size(random, 1, 8192, 1) : draw_size(random, 768, 32768, 128);
-    return problem_text(speed, size, "TN", PICK(random, types));
+    return problem_text(speed, size, "TN",
+                        speed->quantised ? draw_quantised_types(speed, random, size[1])
+                                         : PICK(random, types));
 }
 
 /* Three in four are a layer that serves tokens, and the rest its gradients. */
@@ -144,6 +161,8 @@ static double cost_of_withholding(Speed *speed, const Measure *ours, const char 
 }
 
 static const char *draw_either(Speed *speed, Random *random) {
+    if (speed->quantised)
+        return draw_layer(speed, random);
     return (random_between(random, 0, 2) ? draw_any_problem : draw_model_problem)(speed, random);
 }
 

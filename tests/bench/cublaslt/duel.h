@@ -70,6 +70,10 @@ double duel_difference(Duel *duel, const HeddleGemm *gemm, Contender first, Cont
 /* ---- timing.c ---- */
 
 void duel_open(Duel *duel, bool spaced);
+/* Launches the spacer. */
+void duel_space(Duel *duel);
+/* The microseconds of a cudaGraphExec_t. */
+double duel_time_graph(Duel *duel, void *graph);
 /* The time of one call by each, as the median of `rounds`. */
 void duel_time(Duel *duel, const HeddleGemm *gemm, const Contender *contenders, int count,
                int rounds, double *microseconds);

@@ -51,6 +51,7 @@ static void run_overheads(void *context) {
     Program *program = context;
     setenv("CUDA_CACHE_DISABLE", "1", true);
     duel_open(&program->duel, false);
+    rival_open(&program->duel);
     printf("Measured on an %s.\n", device_facts(program->duel.context->device)->name);
     time_first_calls(&program->duel, program->triton);
     time_host(&program->duel);
@@ -66,6 +67,7 @@ static void run_shapes(void *context) {
         return;
     }
     duel_open(duel, !program->chained);
+    rival_open(duel);
     printf("Measured on an %s, %s. A ratio above 1 means that Heddle is faster.\n",
            device_facts(duel->context->device)->name,
            program->chained ? "back to back" : "with another kernel between calls");

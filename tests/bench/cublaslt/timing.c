@@ -82,7 +82,12 @@ void duel_open(Duel *duel, bool spaced) {
     duel->spacer_data = duel_allocate(duel, SPACER_BLOCKS * SPACER_THREADS * sizeof(float));
     if (duel->held_sms)
         load_holder(duel);
-    rival_open(duel);
+}
+
+void duel_space(Duel *duel) {
+    cuda_require(duel, cudaLaunchKernel(duel->spacer, (dim3){SPACER_BLOCKS, 1, 1},
+                                        (dim3){SPACER_THREADS, 1, 1},
+                                        (void *[]){(void *)&duel->spacer_data}, 0, duel->stream));
 }
 
 /* Without a contender, the spacer alone. */
@@ -91,10 +96,7 @@ static void make_call(Duel *duel, const HeddleGemm *gemm, const Contender *conte
     if (contender)
         require(&duel->arena, contender->launch(duel, contender->prepared, &operands));
     if (duel->spacer)
-        cuda_require(duel,
-                     cudaLaunchKernel(duel->spacer, (dim3){SPACER_BLOCKS, 1, 1},
-                                      (dim3){SPACER_THREADS, 1, 1},
-                                      (void *[]){(void *)&duel->spacer_data}, 0, duel->stream));
+        duel_space(duel);
 }
 
 static cudaGraphExec_t capture(Duel *duel, const HeddleGemm *gemm, const Contender *contender,
@@ -122,7 +124,7 @@ static int call_count(const Duel *duel, const HeddleGemm *gemm) {
 
 /* An untimed run goes first: it brings the clock to this kernel's, and keeps the GPU busy while the
  * host launches the timed one. */
-static double time_graph(Duel *duel, cudaGraphExec_t graph) {
+double duel_time_graph(Duel *duel, void *graph) {
     cudaEvent_t start, stop;
     float ms;
     cuda_require(duel, cudaEventCreate(&start));
@@ -165,7 +167,7 @@ void duel_time(Duel *duel, const HeddleGemm *gemm, const Contender *contenders, 
     for (int round = 0; round < rounds; round++) {
         shuffle(order, graph_count, &random);
         for (const int *i = order; i < order + graph_count; i++)
-            times[*i * rounds + round] = time_graph(duel, graphs[*i]) / calls;
+            times[*i * rounds + round] = duel_time_graph(duel, graphs[*i]) / calls;
     }
     for (int i = 0; i < graph_count; i++) {
         sort_numbers(times + i * rounds, rounds);
