@@ -8,6 +8,7 @@ device_suites += {
   'invariance': files('check.c', 'expect.c', 'invariance_test.c'),
   'quantised': files('check.c', 'expect.c', 'quantised_test.c'),
   'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
+  'experts': files('check.c', 'expect.c', 'experts_test.c', 'layer_test.c'),
   'grids': files('check.c', 'draw.c', 'expect.c', 'slices_test.c', 'tile_scheduler_test.c'),
 }
 slow_suites += {
