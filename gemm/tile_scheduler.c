@@ -183,30 +183,63 @@ static void go_to_grouped_tile(Gemm *gemm, const GroupTable *table, ExprId numbe
     tile->group = group.number;
 }
 
-/* Only the device knows how many tiles there are. Each L2 cache takes an equal run of them, and its
- * clusters take those in turn. */
+/* How the tiles are dealt to the L2 caches: in runs that each fill one cache's CUs, so that every
+ * cache gets a like part of each large group; and what is left, in equal parts. */
+typedef struct {
+    int caches, run;
+    ExprId cache, in_runs, last_start, count; /* of one cache's tiles */
+} CacheDeal;
+
+static CacheDeal deal_to_cache(Gemm *gemm, ExprId total, ExprId cache) {
+    ExprPool *pool = gemm->pool;
+    const Target *target = gemm->graph->target;
+    CacheDeal deal = {MAX(gemm->kernel->caches, 1), target->cu_count / target->cache_count, cache,
+                      .count = total};
+    if (deal.caches == 1)
+        return deal;
+    deal.in_runs = expr_times(pool, expr_over(pool, total, deal.run * deal.caches), deal.run);
+    ExprId left = expr_modulo(pool, total, deal.run * deal.caches);
+    ExprId part = expr_ceil_over(pool, left, deal.caches),
+           skipped = expr_multiply(pool, part, cache);
+    deal.last_start = expr_add(pool, expr_times(pool, deal.in_runs, deal.caches - 1), skipped);
+    deal.count =
+        expr_add(pool, deal.in_runs, expr_clamp(pool, expr_subtract(pool, left, skipped), part));
+    return deal;
+}
+
+static ExprId dealt_tile(ExprPool *pool, const CacheDeal *deal, ExprId turn) {
+    if (deal->caches == 1)
+        return turn;
+    ExprId others = expr_add(
+        pool, expr_times(pool, expr_over(pool, turn, deal->run), deal->caches - 1), deal->cache);
+    return expr_add(pool, turn,
+                    expr_select(pool, expr_less(pool, turn, deal->in_runs),
+                                expr_times(pool, others, deal->run), deal->last_start));
+}
+
+/* Only the device knows how many tiles there are. The clusters of each L2 cache take its in turn.
+ */
 static void take_from_groups(Gemm *gemm) {
     ExprPool *pool = gemm->pool;
     Graph *graph = gemm->graph;
-    int caches = MAX(gemm->kernel->caches, 1);
     DimId digits[2];
-    coordinates_flatten(&graph->coordinates, graph->workgroup[0], SIZES(caches), digits);
+    coordinates_flatten(&graph->coordinates, graph->workgroup[0],
+                        SIZES(MAX(gemm->kernel->caches, 1)), digits);
     ClusterPlace cluster = cluster_place(gemm, digits[0]);
     RuntimeDivisor rows = gemm_divisor(gemm, ARG_TILE_ROWS);
     GroupTable table = group_table(gemm, cluster_tile(gemm, AXIS_N));
     ExprId total = expr_at_most(
         pool, expr_multiply(pool, group_table_columns(gemm, &table), rows.value), MAX_GEMM_SIZE);
-    ExprId share = gemm_named(gemm, "share", expr_ceil_over(pool, total, caches));
-    ExprId start = expr_multiply(pool, share, index_of(graph, digits[1]));
-    ExprId end = expr_binary(pool, EXPR_MIN, expr_add(pool, start, share), total);
-    ExprId number = gemm_named(gemm, "first_tile", expr_add(pool, start, cluster.number));
-    build_if(&gemm->builder, expr_less(pool, number, end));
+    CacheDeal deal =
+        deal_to_cache(gemm, gemm_named(gemm, "tiles", total), index_of(graph, digits[1]));
+    ExprId turn = cluster.number, count = gemm_named(gemm, "tiles_of_cache", deal.count);
+    build_if(&gemm->builder, expr_less(pool, turn, count));
     if (gemm->kernel->persists) {
         RuntimeDivisor at_once = gemm_divisor(gemm, ARG_CLUSTERS);
-        ExprId round = build_loop(&gemm->builder, "tile", turns_before(pool, number, at_once, end));
-        number = expr_add(pool, number, expr_multiply(pool, round, at_once.value));
+        ExprId round = build_loop(&gemm->builder, "tile", turns_before(pool, turn, at_once, count));
+        turn = expr_add(pool, turn, expr_multiply(pool, round, at_once.value));
     }
-    go_to_grouped_tile(gemm, &table, number);
+    go_to_grouped_tile(gemm, &table, gemm_named(gemm, "tile", dealt_tile(pool, &deal, turn)));
     move_origin(gemm, cluster.corner);
 }
 

@@ -1,353 +1,131 @@
 #!/usr/bin/env python3
 """Times grouped and gated GEMMs and whole layers of experts, and prints the worst row first.
 
+Measured, with the Python package on a GPU with 40 GB. The recorded times and the memory's speed
+are an H100's:
   gemms   each problem of llm-shapes.csv, beside the best library's time in h100-peer-times.csv
   layers  heddle.moe, beside PyTorch's sort, gather, _grouped_mm, gate and combine
   decode  one token through a layer, beside the time to read its experts' weights
   skew    half the rows on one expert, beside equal groups
 
-The recorded times and the memory's speed are an H100's. It needs a GPU with 40 GB.
+Modelled for gfx950, by the command that --heddle names:
+  floor          the same problems, over 3,300 cycles plus the larger of matrix and HBM time
+  aiter          whole bf16 layers, beside AITER's measured times, which leave out its sort
+  modelled-skew  as skew
 """
 
 import argparse
-import csv
-import math
-import random
+import json
+import os
 import re
-import statistics
-import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
+import subprocess
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
-from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, TypeVar
 
-import heddle
-import torch
-import torch.nn.functional as F
-from torch import Tensor
+from experts_tables import Problem, Times, gate_of, print_times, problems, read_rows, skews
 
-# The method by which the peers were timed.
-ROTATED_BYTES = 400e6  # of weights that are read, so that none stays in the cache
-BURST_US, SEPARATOR_US, REST_SECONDS, REPLAYS, ROUNDS = 4000, 1.0, 0.04, 7, 2
-BYTES_PER_US = 3.1e6
-GEMM_TOLERANCE, LAYER_TOLERANCE = 0.005, 0.01  # RMS; a layer rounds three times
+MEASURED = ("gemms", "layers", "decode", "skew")
 
-E4M3 = torch.float8_e4m3fn
-BF16_BYTES = 2
-POOL_BYTES = 23 * 10**9
-WEIGHT_DEVIATION = 0.02
-TOKENS = (1, 2, 4, 16, 64, 256, 1024, 4096)
+# Of gfx950, in a cycle: as in docs/emulator.md.
+CYCLES_PER_US, FIXED_CYCLES, HBM_BYTES, BYTE_PRODUCTS = 1500, 3300, 4200, 256 * 4096
+
+Item = TypeVar("Item")
 
 
-class Model(NamedTuple):
-    name: str
-    width: int
-    hidden: int
-    experts: int
-    top_k: int
-
-    @property
-    def expert_bytes(self) -> int:
-        return 3 * self.width * self.hidden * BF16_BYTES
+def on_all_cores(work: Callable[[Item], Times], items: Iterable[Item]) -> list[Times]:
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return list(threads.map(work, items))
 
 
-MODELS = (
-    Model("qwen3_30b", 2048, 768, 128, 8),
-    Model("mixtral_8x7b", 4096, 14336, 8, 2),
-    Model("dsv3", 7168, 2048, 256, 8),
-)
+def answer(arguments: argparse.Namespace, options: str) -> dict[str, Any]:
+    words = [arguments.heddle, *options.split(), "--transA", "T", "-r", "bf16_r", "--json"]
+    parsed: dict[str, Any] = json.loads(subprocess.check_output(words))
+    return parsed
 
 
-class Case(NamedTuple):
-    calls: Sequence[Callable[[], Tensor]]  # one for each copy of the weights
-    error: Callable[[Tensor], float]  # of the first call's result, on a sample
-    tolerance: float
+def element_bytes(problem: Problem) -> int:
+    return {"bf16:bf16:bf16": 2, "fp8row:fp8row:bf16": 1}[problem["types"]]
 
 
-class Row(NamedTuple):
-    name: str
-    ours: Case
-    other: Case | float  # or its µs
+def modelled_us(arguments: argparse.Namespace, problem: Problem, sizes: Sequence[int]) -> float:
+    options = f"estimate -m {problem['n_out']} -n {sum(sizes)} -k {problem['k_in']}"
+    options += f" --gate {gate_of(problem) or 'none'}"
+    if len(sizes) > 1:
+        options += f" --groups {len(sizes)} --group-sizes {','.join(map(str, sizes))}"
+    if element_bytes(problem) == 1:
+        options += " --a_type f8_r --b_type f8_r --scaleA 2 --scaleB 2"
+    return float(answer(arguments, options)["cycles"]) / CYCLES_PER_US
 
 
-def routing(experts: int, top_k: int, tokens: int) -> list[list[int]]:
-    draw = random.Random(0)
-    return [draw.sample(range(experts), top_k) for _ in range(tokens)]
+def floor_us(problem: Problem, sizes: Sequence[int]) -> float:
+    m, n, k, size = int(problem["n_out"]), sum(sizes), int(problem["k_in"]), element_bytes(problem)
+    moved = (sum(map(bool, sizes)) * m + n) * k * size + m * n * (1 if gate_of(problem) else 2)
+    return (FIXED_CYCLES + max(moved / HBM_BYTES, m * n * k * size / BYTE_PRODUCTS)) / CYCLES_PER_US
 
 
-@cache
-def pool(dtype: torch.dtype) -> Tensor:
-    """Normal values, of which all weights are views, so that every case can exist at once."""
-    if dtype == E4M3:
-        return (pool(torch.bfloat16)[: POOL_BYTES // 12] / WEIGHT_DEVIATION).to(dtype)
-    return torch.empty(POOL_BYTES // BF16_BYTES, dtype=dtype).normal_(0, WEIGHT_DEVIATION)
+def print_floor(arguments: argparse.Namespace) -> None:
+    def times(case: tuple[Problem, list[int]]) -> Times:
+        return Times(case[0]["name"], modelled_us(arguments, *case), floor_us(*case))
+
+    print_times(("Modelled µs", "Heddle", "Floor"), on_all_cores(times, problems(arguments)), False)
 
 
-def rotation(dtype: torch.dtype, shape: Sequence[int], used_bytes: int) -> Tensor:
-    copies = math.ceil(ROTATED_BYTES / used_bytes)
-    count = copies * math.prod(shape)
-    if count > len(pool(dtype)):
-        sys.exit(f"There is no room for {copies} copies of {list(shape)} in {dtype}.")
-    return pool(dtype)[:count].view(copies, *shape)
+def print_skew(arguments: argparse.Namespace) -> None:
+    def times(case: tuple[Problem, list[int], list[int]]) -> Times:
+        problem, *sizes = case
+        return Times(problem["name"], *(modelled_us(arguments, problem, each) for each in sizes))
+
+    print_times(("Modelled µs", "Skewed", "Even"), on_all_cores(times, skews(arguments)), False)
 
 
-def gated(outputs: Tensor, gate: heddle.Gate | None) -> Tensor:
-    if not gate:
-        return outputs
-    gates, ups = outputs.chunk(2, -1)
-    return (F.silu(gates) if gate == "silu" else F.gelu(gates, approximate="tanh")) * ups
+def print_aiter(arguments: argparse.Namespace) -> None:
+    def name(row: Problem) -> str:
+        return "layer_{model_dim}x{inter_dim}_{topk}of{expert}_t{token}".format(**row)
 
+    def times(row: Problem) -> Times:
+        options = "moe --device emu --time -n {token} -k {model_dim} --groups {expert}".format(**row)
+        options += f" -m {2 * int(row['inter_dim'])} --top-k {row['topk']}"
+        return Times(name(row), answer(arguments, options)["us"], float(row["us"]))
 
-def relative_error(result: Sequence[Tensor], expected: Sequence[Tensor]) -> float:
-    wanted = torch.stack(expected)
-    return float((torch.stack(result) - wanted).norm() / wanted.norm())
-
-
-def gemm_case(problem: dict[str, str], sizes: Sequence[int]) -> Case:
-    experts, outputs, inputs = len(sizes), int(problem["n_out"]), int(problem["k_in"])
-    gate: heddle.Gate | None = None
-    if problem["kind"] == "gated":
-        gate = "gelu" if "geglu" in problem["name"] else "silu"
-    dtype = {"bf16:bf16:bf16": torch.bfloat16, "fp8row:fp8row:bf16": E4M3}[problem["types"]]
-    used_bytes = sum(map(bool, sizes)) * outputs * inputs * dtype.itemsize
-    weights = rotation(dtype, (experts, outputs, inputs), used_bytes)
-    x = torch.randn(sum(sizes), inputs, dtype=torch.bfloat16).to(dtype)
-    ends = list(accumulate(sizes))
-    offs = torch.tensor(ends, dtype=torch.int32)
-    of_x, of_weights = torch.ones(len(x), 1), torch.ones(experts, 1, outputs)
-    if dtype == E4M3:
-        of_x.uniform_(0.5, 1.5), of_weights.uniform_(0.5, 1.5).mul_(WEIGHT_DEVIATION)
-
-    def call(weight: Tensor) -> Tensor:
-        if experts == 1 and dtype == E4M3:
-            return heddle.scaled_mm(x, weight[0].t(), of_x, of_weights[0], gate=gate)
-        if experts == 1:
-            return heddle.linear(x, weight[0], gate=gate)
-        if dtype == E4M3:
-            return heddle.grouped_mm(
-                x, weight.mT, offs, scale_a=of_x, scale_b=of_weights, gate=gate
-            )
-        return heddle.grouped_mm(x, weight.mT, offs, gate=gate)
-
-    def error(result: Tensor) -> float:
-        groups = [(i, *pair) for i, pair in enumerate(pairwise([0, *ends])) if pair[0] < pair[1]]
-        sample = [(i, row) for i, start, end in (groups[0], groups[-1]) for row in (start, end - 1)]
-        expected = [
-            gated(weights[0, i].float() @ x[row].float() * of_x[row] * of_weights[i, 0], gate)
-            for i, row in sample
-        ]
-        return relative_error([result[row] for _, row in sample], expected)
-
-    return Case([partial(call, weight) for weight in weights], error, GEMM_TOLERANCE)
-
-
-@cache
-def expert_numbers(experts: int) -> Tensor:
-    return torch.arange(experts, dtype=torch.int32)
-
-
-def pytorch_moe(x: Tensor, w13: Tensor, w2: Tensor, ids: Tensor, weights: Tensor) -> Tensor:
-    keys, order = ids.flatten().sort()
-    offs = torch.searchsorted(keys, expert_numbers(len(w13)), right=True, out_int32=True)
-    rows = x.index_select(0, order // ids.shape[1])
-    outputs = torch._grouped_mm(gated(torch._grouped_mm(rows, w13.mT, offs), "silu"), w2.mT, offs)
-    unsorted = torch.empty_like(outputs).index_copy_(0, order, outputs)
-    return (unsorted.view(*ids.shape, -1) * weights[..., None]).sum(1)
-
-
-def layer_case(model: Model, tokens: int, is_pytorch: bool = False) -> Case:
-    choices = routing(model.experts, model.top_k, tokens)
-    used_bytes = len({each for choice in choices for each in choice}) * model.expert_bytes
-    copies = [
-        (
-            each[:2].view(model.experts, -1, model.width),
-            each[2].view(model.experts, model.width, -1),
-        )
-        for each in rotation(
-            torch.bfloat16, (3, model.experts, model.width, model.hidden), used_bytes
-        )
+    rows = read_rows(arguments.shared / "data/tuned-times/aiter_gfx950_fmoe_tuned.csv")
+    wanted = [
+        row
+        for row in rows
+        if row["q_dtype_a"] == row["q_dtype_w"] == "bf16" and re.search(arguments.rows, name(row))
     ]
-    x = torch.randn(tokens, model.width, dtype=torch.bfloat16)
-    ids = torch.tensor(choices, dtype=torch.int32)
-    # Each gets the routing weights in the dtype that suits it.
-    weights = torch.randn(ids.shape).softmax(1).to(torch.bfloat16 if is_pytorch else torch.float32)
-
-    def expected(token: int) -> Tensor:
-        w13, w2 = copies[0]
-        terms = [
-            w2[i].float() @ gated(w13[i].float() @ x[token].float(), "silu") for i in ids[token]
-        ]
-        return weights[token].float() @ torch.stack(terms)
-
-    def error(result: Tensor) -> float:
-        return relative_error([result[0], result[-1]], [expected(0), expected(-1)])
-
-    moe = pytorch_moe if is_pytorch else heddle.moe
-    return Case([partial(moe, x, *copy, ids, weights) for copy in copies], error, LAYER_TOLERANCE)
+    print_times(("µs", "Heddle, modelled", "AITER, measured"), on_all_cores(times, wanted), True)
 
 
-def read_table(path: Path) -> dict[str, dict[str, str]]:
-    if not path.is_file():
-        sys.exit(f"{path} is absent; --shared names the folder that holds data/{path.name}.")
-    with path.open() as file:
-        return {row["name"]: row for row in csv.DictReader(file)}
-
-
-def problems(arguments: argparse.Namespace) -> Iterator[tuple[dict[str, str], list[int]]]:
-    """Each with its groups' sizes."""
-    for name, problem in read_table(arguments.shared / "data/llm-shapes.csv").items():
-        if problem["kind"] in ("grouped", "gated") and re.search(arguments.rows, name):
-            experts, top_k, tokens = (int(problem[key]) for key in ("experts", "top_k", "tokens"))
-            ids = torch.tensor(routing(experts, top_k, tokens))
-            yield problem, ids.flatten().bincount(minlength=experts).tolist()
-
-
-def gemm_rows(arguments: argparse.Namespace) -> Iterator[Row]:
-    peers = read_table(arguments.shared / "data/h100-peer-times.csv")
-    for problem, sizes in problems(arguments):
-        peer = peers[problem["name"]]
-        name = f"{problem['name']}, beside {peer['best_peer']}"
-        yield Row(name, gemm_case(problem, sizes), float(peer["best_us"]))
-
-
-def spread(rows: int, groups: int) -> list[int]:
-    return [(rows + i) // groups for i in range(groups)]
-
-
-def skew_rows(arguments: argparse.Namespace) -> Iterator[Row]:
-    for problem, sizes in problems(arguments):
-        rows, experts = sum(sizes), len(sizes)
-        if experts > 1 and rows >= 2 * experts:  # so that both read every expert
-            skewed = spread(rows - rows // 2, experts - 1)
-            skewed.insert(experts // 2, rows // 2)
-            even = gemm_case(problem, spread(rows, experts))
-            yield Row(problem["name"], gemm_case(problem, skewed), even)
-
-
-def layers(
-    arguments: argparse.Namespace, counts: Sequence[int]
-) -> Iterator[tuple[str, Model, int]]:
-    for model in MODELS:
-        for tokens in counts:
-            if re.search(arguments.rows, name := f"{model.name}_layer_t{tokens}"):
-                yield name, model, tokens
-
-
-def layer_rows(arguments: argparse.Namespace) -> Iterator[Row]:
-    for name, model, tokens in layers(arguments, TOKENS):
-        yield Row(name, layer_case(model, tokens), layer_case(model, tokens, is_pytorch=True))
-
-
-def decode_rows(arguments: argparse.Namespace) -> Iterator[Row]:
-    for name, model, tokens in layers(arguments, [1]):
-        yield Row(name, layer_case(model, tokens), model.top_k * model.expert_bytes / BYTES_PER_US)
-
-
-@cache
-def separator() -> Callable[[], object]:
-    """A tiny kernel, so that no call overlaps the next."""
-    return partial(torch.zeros(1).add_, 1)
-
-
-def captured(calls: Sequence[Callable[[], Tensor]]) -> Callable[[], float]:
-    """Gives a function that replays the calls, and returns the µs of each."""
-    graph, separate = torch.cuda.CUDAGraph(), separator()
-    with torch.cuda.graph(graph):
-        for call in calls:
-            call()
-            separate()
-
-    def burst() -> float:
-        events = [torch.cuda.Event(enable_timing=True) for _ in range(REPLAYS + 1)]
-        time.sleep(REST_SECONDS)
-        for event in events:  # the first replay warms up
-            graph.replay()
-            event.record()
-        torch.cuda.synchronize()
-        milliseconds: float = statistics.median(a.elapsed_time(b) for a, b in pairwise(events))
-        return 1e3 * milliseconds / len(calls) - SEPARATOR_US
-
-    return burst
-
-
-def microseconds(case: Case | float) -> float:
-    if not isinstance(case, Case):
-        return case
-    burst = captured(case.calls)
-    repeats = int(BURST_US / ((burst() + SEPARATOR_US) * len(case.calls)))
-    if repeats > 1:
-        burst = captured([*case.calls] * repeats)
-    return statistics.mean(burst() for _ in range(ROUNDS))
-
-
-def fault(row: Row) -> str:
-    """Runs its cases once, which compiles them, and says what is wrong."""
-    for case in (row.ours, row.other):
-        try:
-            if (
-                isinstance(case, Case)
-                and not (error := case.error(case.calls[0]())) < case.tolerance
-            ):
-                return f"{row.name}: a result is off by {error:.2%}"
-        except RuntimeError as refusal:
-            return f"{row.name}: {refusal}"
-    return ""
-
-
-class Table(NamedTuple):
-    rows: Callable[[argparse.Namespace], Iterator[Row]]
-    ours: str
-    other: str
-    shows_speedup: bool  # and not how many times as long it takes
-
-
-TABLES = {
-    "gemms": Table(gemm_rows, "Heddle", "Best peer", shows_speedup=True),
-    "layers": Table(layer_rows, "Heddle", "PyTorch", shows_speedup=True),
-    "decode": Table(decode_rows, "Heddle", "Reading at 3.1 TB/s", shows_speedup=False),
-    "skew": Table(skew_rows, "Skewed", "Even", shows_speedup=False),
-}
-
-
-def print_table(table: Table, rows: Sequence[Row]) -> None:
-    times = [(row.name, microseconds(row.ours), microseconds(row.other)) for row in rows]
-    times.sort(key=lambda each: each[2] / each[1])
-    ratios = [other / ours if table.shows_speedup else ours / other for _, ours, other in times]
-    ratio_name = "Speedup" if table.shows_speedup else "Times as long"
-    print(f"\n| µs | {table.ours} | {table.other} | {ratio_name} |\n|---|--:|--:|--:|")
-    for (name, ours, other), ratio in zip(times, ratios, strict=True):
-        print(f"| {name} | {ours:.1f} | {other:.1f} | {ratio:.2f} |")
-    print(f"| Geometric mean | | | {statistics.geometric_mean(ratios):.2f} |", flush=True)
+MODELLED = {"floor": print_floor, "aiter": print_aiter, "modelled-skew": print_skew}
 
 
 def main() -> None:
+    root = Path(__file__).parents[2]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--shared", type=Path, default=Path(__file__).parents[2] / "../shared")
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--shared", type=Path, default=root / "../shared")
+    parser.add_argument("--heddle", type=Path, help="such as build/cli/heddle")
+    parser.add_argument(
+        "--tables",
+        nargs="+",
+        choices=[*MEASURED, *MODELLED],
+        help="[the modelled ones with --heddle, and else the measured ones]",
+    )
     parser.add_argument("--rows", default="", help="a regular expression for the names to run")
     arguments = parser.parse_args()
-    if not torch.cuda.is_available():
-        sys.exit("PyTorch finds no GPU.")
-    torch.manual_seed(0)
-    torch.set_default_device("cuda")
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-    faults: list[str] = []
-    for table in (TABLES[name] for name in arguments.tables):
-        rows = list(table.rows(arguments))
-        with ThreadPoolExecutor(
-            8, initializer=torch.set_default_device, initargs=("cuda",)
-        ) as threads:
-            found = list(threads.map(fault, rows))
-        faults += filter(None, found)
-        if sound := [row for row, each in zip(rows, found, strict=True) if not each]:
-            print_table(table, sound)
-    if faults:
-        sys.exit("\n".join(["\nNot timed:", *faults]))
+    names = arguments.tables or (MODELLED if arguments.heddle else MEASURED)
+    for name in names:
+        if name in MODELLED and not arguments.heddle:
+            parser.error(f"{name} needs --heddle")
+        if name in MODELLED:
+            MODELLED[name](arguments)
+    if measured := [name for name in names if name in MEASURED]:
+        from experts_measured import print_tables  # only these need PyTorch
+
+        print_tables(arguments, measured)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 #include "tests/gemm/expect.h"
+#include "gemm/experts.h"
 #include "support/llvm.h"
 
 #include <stdarg.h>
@@ -50,7 +51,8 @@ static void expect(TrialSetUp *set_up, const Request *request, bool exact) {
         const Comparison *found = &verdict.comparison;
         int64_t judged = exact ? found->exact : found->elements - found->undecided;
         const HeddleGemm *gemm = &request->gemm;
-        cr_expect(status != HEDDLE_OK || judged == gemm->m * gemm->n * gemm->batch,
+        cr_expect(status != HEDDLE_OK ||
+                      judged == gemm->m * gemm->n * (gemm_groups_columns(gemm) ? 1 : gemm->batch),
                   "only %zu results were held %s: %s", (size_t)judged,
                   exact ? "exact" : "to a bound", line);
     }
