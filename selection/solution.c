@@ -1,5 +1,6 @@
 #include "selection/solution.h"
 
+#include "gemm/experts.h"
 #include "selection/config_name.h"
 #include "support/integers.h"
 #include "support/text.h"
@@ -267,6 +268,8 @@ HeddleStatus solution_plan(const Solution *solution, const Query *query, Plan *p
         return query_refuse(query, unmet);
     if (solution->obstacle && query->gpu->target)
         return fail(HEDDLE_UNSUPPORTED, "%s", solution->obstacle);
+    if (!solution->tuned_for && !gemm_is_plain(&query->problem->gemm))
+        return fail(HEDDLE_UNSUPPORTED, "it knows nothing of gates, groups or indices");
     TRY(details_check(solution->tuned_for, query, &solution->config));
     /* Like upstream, a Stream-K solution takes whole tiles when it cannot share them. */
     HeddleConfig shared = solution->config;
