@@ -23,7 +23,7 @@ typedef struct {
     int element_bytes;
     uint64_t extent[3]; /* elements of a row, rows, matrices */
     uint64_t ld_bytes, stride_bytes;
-    uint64_t wrapping_stride; /* 0 unless it is ragged */
     uint32_t
         tma_tile[2]; /* elements of a row and rows that one copy moves; LDS holds them swizzled */
+    uint64_t wrapping_stride; /* 0 unless it is ragged */
 } TensorMap;

@@ -169,9 +169,11 @@ const char *ptx_expr(Printer *printer, ExprId id) {
     while (printer->computed.count <= id.index)
         vec_push(&printer->graph->arena, printer->computed, (Computed){0});
     Computed known = printer->computed.at[id.index];
-    if (known.operand && printer->open_scopes.at[known.scope])
-        return known.operand;
     Expr node = *expr_at(printer->pool, id);
+    /* Hoisted work comes before the loop's scopes, although they are open. */
+    if (known.operand && printer->open_scopes.at[known.scope] &&
+        (known.scope <= printer->scope || node.varies & VARIES_BY_OPERAND))
+        return known.operand;
     unsigned loop = ptx_begin_hoisting(printer, node.varies);
     const char *operand = compute(printer, &node);
     printer->computed.at[id.index] = (Computed){

@@ -3,6 +3,7 @@
 out apart from Heddle's own reference."""
 
 import json
+import math
 import random
 import struct
 import unittest
@@ -48,6 +49,27 @@ class Commands(InFolder):
             for j in range(n):
                 product = sum(a[i + x * lda] * b[j + x * n] for x in range(k))
                 self.assertEqual(d[i + j * ldd], 2 * product + 3 * c[i + j * m] + bias[i])
+
+    def test_gated_groups_with_an_empty_one(self) -> None:
+        m, k, sizes = 6, 5, (2, 0, 3)
+        a, b = self.integers(len(sizes) * m * k), self.integers(sum(sizes) * k)
+        d = self.run_on(
+            f"-m {m} -n 5 -k {k} --transA T --groups 3 --group-sizes 2,0,3 --gate silu",
+            a=struct.pack(f"<{len(a)}e", *a),
+            b=struct.pack(f"<{len(b)}e", *b),
+        )
+        expected = []
+        for j, group in enumerate(g for g, size in enumerate(sizes) for _ in range(size)):
+            rows = [a[(group * m + i) * k :][:k] for i in range(m)]
+            sums = [sum(x * y for x, y in zip(row, b[j * k :], strict=False)) for row in rows]
+            expected += [g / (1 + math.exp(-g)) * u for g, u in zip(sums[:3], sums[3:], strict=True)]
+        for value, exact in zip(d, expected, strict=True):
+            self.assertAlmostEqual(value, exact, delta=1e-5 * abs(exact))
+
+    def test_a_layer_of_experts_is_checked_and_modelled(self) -> None:
+        layer = "moe -m 64 -n 9 -k 32 -r bf16_r --groups 6 --device emu"
+        self.assertTrue(self.answer(f"{layer} --top-k 2 --skewed --time")["ok"])
+        self.assertRegex(self.call(f"{layer} --top-k 0", 2).stderr, b"top.k")
 
     def test_mxfp4_with_plain_and_swizzled_scales(self) -> None:
         m, n, k, blocks, padded_blocks = 40, 3, 320, 10, 16

@@ -2,6 +2,6 @@ test_libraries += declare_dependency(compile_args: '-DLLVM_BIN="@0@"'.format(llv
 suites += {'assemble': files('assemble_test.c')}
 threaded += 'assemble'
 suites += {'ptx': files('ptx_test.c')}
-slow_suites += {'ptxas': files('ptxas_test.c', '../gemm/draw.c')}
+slow_suites += {'ptxas': files('ptxas_test.c', '../gemm/draw.c', '../gemm/check.c', '../gemm/expect.c')}
 suites += {'amdgpu': files('amdgpu_test.c')}
 threaded += 'amdgpu'

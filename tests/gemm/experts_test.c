@@ -1,6 +1,7 @@
 /* Gates, groups and indices, at the edges that random draws seldom reach. */
 #include "gemm/experts.h"
 #include "runtime/context.h"
+#include "support/llvm.h"
 #include "tests/gemm/expect.h"
 #include "tests/runtime/requests.h"
 
@@ -56,6 +57,8 @@ Test(groups, ends_that_fall_or_pass_the_bound_are_held_to_it) {
 
 /* Only the emulator maps such tensors sparsely. */
 Test(groups, offsets_pass_31_bits) {
+    if (!has_llvm())
+        cr_skip_test("there is no emulator");
     const char *const far[] = {"--stride_a 1100000000", "--ldb 40000000 --gather 90",
                                "--ldd 40000000 --scatter 120", "--ldb 40000000 --ldd 40000000"};
     for (size_t i = 0; i < sizeof far / sizeof *far; i++)
@@ -88,6 +91,8 @@ Test(groups, a_prepared_kernel_takes_any_sizes) {
 
 /* The kernel runs on other indices than those that it is judged by. */
 Test(groups, the_checker_sees_a_column_in_the_wrong_group_or_in_none) {
+    if (!has_llvm())
+        cr_skip_test("there is no emulator");
     const char *const kernels_sizes[] = {"9,11,10", "10,10,11", "10,10,9"};
     HeddleContext *context = emulator_context();
     HeddleGemm gemm;
