@@ -7,6 +7,7 @@ from heddle import _operators
 from heddle._functions import call, needs_gradient
 from heddle._gates import Gate, GateOrder, Gating, apply_gate, gating
 from heddle._invariance import is_batch_invariant
+from heddle._packed import PackedWeight, as_arguments, in_order_of
 
 
 def multiply_groups(
@@ -23,7 +24,7 @@ def multiply_groups(
 
 def grouped_mm(
     a: Tensor,
-    b: Tensor,
+    b: Tensor | PackedWeight,
     offs: Tensor,
     *,
     bias: Tensor | None = None,
@@ -41,12 +42,16 @@ def grouped_mm(
     past the last end hold anything. The bias is [E, N], and the gate is as in `linear`.
 
     fp8 factors need both scales, in float32. Each is one value, or `scale_a` is [T] (or [E, M]) and
-    `scale_b` [E, N]. Their `out_dtype` is bfloat16 by default.
+    `scale_b` [E, N]; for blocks, [T, K/128] and [E, K/128, N/128]. Their `out_dtype` is bfloat16 by
+    default. A packed weight of [E, N, K] stands for its transpose, and brings its own scales.
     """
     gated, invariant = gating(gate, gate_order, gate_limit), is_batch_invariant()
-    is_trained = needs_gradient(a, b, bias, scale_a, scale_b)
+    right, packing = as_arguments(b)
+    is_trained = needs_gradient(a, right, bias, scale_a, scale_b)
     if (scale_a is None) != (scale_b is None):
         raise ValueError("one of scale_a and scale_b is given, but not the other")
+    if scale_a is not None and isinstance(b, PackedWeight):
+        raise ValueError("scales are given, but b is packed and has its own")
     if scale_a is not None:
         operator = (
             _operators.scaled_grouped_mm if is_trained else _operators.scaled_grouped_mm_inference
@@ -55,6 +60,11 @@ def grouped_mm(
         return call(operator, a, b, offs, bias, invariant, *options, *gated)
     if out_dtype not in (None, a.dtype):
         raise ValueError(f"out_dtype is {out_dtype}, but without scales it must be a's, {a.dtype}")
+    if isinstance(b, PackedWeight):
+        operator = (
+            _operators.packed_grouped_mm if is_trained else _operators.packed_grouped_mm_inference
+        )
+        return call(operator, *packing, in_order_of(b, a), right, offs, bias, invariant, *gated)
     if is_trained:
         return multiply_groups(a, b, offs, invariant, bias, gated)
     return call(_operators.grouped_mm_inference, a, b, offs, bias, invariant, *gated)
@@ -106,8 +116,8 @@ def _trained_moe(
 
 def moe(
     x: Tensor,
-    w13: Tensor,
-    w2: Tensor,
+    w13: Tensor | PackedWeight,
+    w2: Tensor | PackedWeight,
     topk_ids: Tensor,
     topk_weights: Tensor,
     *,
@@ -126,7 +136,12 @@ def moe(
     gated, invariant = gating(gate, gate_order, gate_limit), is_batch_invariant()
     if topk_weights.dtype not in (torch.float32, torch.bfloat16, torch.float16):
         topk_weights = topk_weights.float()
-    tensors = (x, w13, w2, bias13, bias2, topk_ids, topk_weights)
-    if needs_gradient(*tensors):
+    if isinstance(w2, PackedWeight) and w2.inputs is not None:
+        raise ValueError("w2's inputs are reordered by its g_idx, which a layer cannot follow")
+    (up, of_up), (down, of_down) = as_arguments(w13), as_arguments(w2)
+    tensors = (in_order_of(w13, x), up, down, bias13, bias2, topk_ids, topk_weights)
+    is_trained = needs_gradient(*tensors)
+    if is_trained and not isinstance(w13, PackedWeight) and not isinstance(w2, PackedWeight):
         return _trained_moe(*tensors, invariant, gated)
-    return call(_operators.moe_inference, *tensors, invariant, *gated)
+    operator = _operators.moe if is_trained else _operators.moe_inference
+    return call(operator, *of_up, *of_down, *tensors, invariant, *gated)

@@ -11,6 +11,7 @@ from torch.autograd import forward_ad
 from heddle import _native, _operators
 from heddle._gates import Gate, GateOrder, apply_gate, gating
 from heddle._invariance import is_batch_invariant
+from heddle._packed import PackedWeight, as_arguments, in_order_of
 
 Activation = Literal["relu", "gelu", "silu"]
 
@@ -58,7 +59,7 @@ def call(operator: Callable[..., Tensor], *arguments: object) -> Tensor:
 
 def linear(
     x: Tensor,
-    weight: Tensor,
+    weight: Tensor | PackedWeight,
     bias: Tensor | None = None,
     *,
     activation: Activation | None = None,
@@ -78,6 +79,13 @@ def linear(
         raise ValueError("a gate takes the place of an activation, but both are given")
     fused, separate = _ACTIVATIONS[activation]
     gated, invariant = gating(gate, gate_order, gate_limit), is_batch_invariant()
+    if isinstance(weight, PackedWeight):
+        is_trained = needs_gradient(x, bias)
+        operator = _operators.packed_linear if is_trained else _operators.packed_linear_inference
+        codes, packing = as_arguments(weight)
+        return call(
+            operator, *packing, in_order_of(weight, x), codes, bias, invariant, fused, *gated
+        )
     if needs_gradient(x, weight, bias):
         outputs = separate(call(_operators.linear, x, weight, bias, invariant))
         return apply_gate(outputs.unsqueeze(-1) if gate and weight.dim() < 2 else outputs, *gated)
@@ -110,6 +118,7 @@ def scaled_mm(
     """`torch._scaled_mm`: `(a @ b) * scale_a * scale_b + bias`, for fp8 [T, K] and [K, N].
 
     The scales are float32. Each is one value, or else `scale_a` is [T, 1] and `scale_b` [1, N].
+    For blocks, `scale_a` is [T, K/128], and `scale_b` [K/128, N/128] or [K/128, N], rounded up.
     With `use_fast_accum`, Hopper keeps only about 14 bits of the running sums. The gate is as
     in `linear`.
     """

@@ -99,7 +99,7 @@ def _grouped_mm_backward(ctx: Context, gradient: Tensor) -> Gradients:
 
 
 def _refuse_backward(ctx: Context, gradient: Tensor) -> Gradients:
-    raise NotImplementedError("a product with scales has no derivative, in Heddle as in PyTorch")
+    raise NotImplementedError("heddle: a product with scales or a packed weight has no derivative")
 
 
 for _operator, _backward, _save in (
@@ -108,6 +108,9 @@ for _operator, _backward, _save in (
     (_operators.grouped_mm, _grouped_mm_backward, _save_groups),
     (_operators.scaled_mm, _refuse_backward, None),
     (_operators.scaled_grouped_mm, _refuse_backward, None),
+    (_operators.packed_linear, _refuse_backward, None),
+    (_operators.packed_grouped_mm, _refuse_backward, None),
+    (_operators.moe, _refuse_backward, None),
 ):
     torch.library.register_autograd(
         _operator, _backward, setup_context=_save, lib=_operators.library

@@ -14,6 +14,9 @@ GATE_OSS: int
 GATES_FIRST: int
 UPS_FIRST: int
 GATES_INTERLEAVED: int
+I4: int
+F4: int
+F8: int
 
 def load(torch_library: str, has_cuda: bool, has_hip: bool, /) -> None:
     """Finds PyTorch's C functions through that loaded library, and registers the kernels."""

@@ -33,69 +33,92 @@ def autocast_dtype(tensor: Tensor) -> torch.dtype:
 
 
 def _call_autocast(
-    operator: Callable[..., Tensor], keys: torch._C.DispatchKeySet, count: int, *arguments: object
+    operator: Callable[..., Tensor], keys: torch._C.DispatchKeySet, cast: range, *arguments: object
 ) -> Tensor:
-    cast = [
-        each.to(autocast_dtype(each)) if isinstance(each, Tensor) else each
-        for each in arguments[:count]
+    converted = [
+        each.to(autocast_dtype(each)) if i in cast and isinstance(each, Tensor) else each
+        for i, each in enumerate(arguments)
     ]
     with torch._C._ExcludeDispatchKeyGuard(keys):
-        return operator(*cast, *arguments[count:])
+        return operator(*converted)
 
 
 def _define(
-    name: str, parameters: str, fake: Callable[..., Tensor], *, autocast: int = 0
+    name: str, parameters: str, fake: Callable[..., Tensor], autocast: range
 ) -> torch._ops.OpOverload:
-    """`autocast` counts the first arguments, whose tensors it converts."""
+    """`autocast` numbers the arguments that it converts."""
     library.define(f"{name}({parameters}) -> Tensor", tags=[torch.Tag.pt2_compliant_tag])
     operator: torch._ops.OpOverload = getattr(torch.ops.heddle, name).default
     torch.library.register_fake(operator, fake, lib=library)
     for key in _AUTOCAST_KEYS.values() if autocast else ():
-        library.impl(
-            name,
-            partial(_call_autocast, operator, torch._C.DispatchKeySet(key), autocast),
-            key.name,
-        )
+        keys = torch._C.DispatchKeySet(key)
+        library.impl(name, partial(_call_autocast, operator, keys, autocast), key.name)
     return operator
 
 
-_GATE = "int gate=0, int gate_order=0, float gate_limit=0."
+def _define_twins(
+    name: str,
+    parameters: str,
+    fake: Callable[..., Tensor],
+    *,
+    fused: str = "",
+    autocast: range = range(0),
+) -> tuple[torch._ops.OpOverload, torch._ops.OpOverload]:
+    """`fused` are the parameters that only the twin for inference has."""
+    return (
+        _define(name, parameters, fake, autocast),
+        _define(f"{name}_inference", parameters + fused, fake, autocast),
+    )
+
+
+def _packing(suffix: str = "") -> str:
+    return f"Tensor? scales{suffix}, Tensor? zeros{suffix}, int type{suffix}, int block{suffix}, "
+
+
+_GATE = ", int gate=0, int gate_order=0, float gate_limit=0."
 
 _LINEAR = "Tensor x, Tensor weight, Tensor? bias, bool batch_invariant"
-linear = _define("linear", _LINEAR, _shapes.linear, autocast=3)
-linear_inference = _define(
-    "linear_inference", f"{_LINEAR}, int activation, {_GATE}", _shapes.linear, autocast=3
+_ENDING = ", int activation" + _GATE
+linear, linear_inference = _define_twins(
+    "linear", _LINEAR, _shapes.linear, fused=_ENDING, autocast=range(3)
+)
+packed_linear, packed_linear_inference = _define_twins(
+    "packed_linear", _packing() + _LINEAR + _ENDING, _shapes.packed_linear, autocast=range(4, 7)
 )
 
-_MATMUL = "Tensor a, Tensor b, bool batch_invariant"
-matmul = _define("matmul", _MATMUL, _shapes.matmul, autocast=2)
-matmul_inference = _define("matmul_inference", _MATMUL, _shapes.matmul, autocast=2)
+matmul, matmul_inference = _define_twins(
+    "matmul", "Tensor a, Tensor b, bool batch_invariant", _shapes.matmul, autocast=range(2)
+)
 
 _SCALED_MM = (
     "Tensor a, Tensor b, Tensor scale_a, Tensor scale_b, Tensor? bias, ScalarType out_dtype, "
-    f"bool batch_invariant, bool use_fast_accum, {_GATE}"
+    "bool batch_invariant, bool use_fast_accum"
 )
-scaled_mm = _define("scaled_mm", _SCALED_MM, _shapes.scaled_mm)
-scaled_mm_inference = _define("scaled_mm_inference", _SCALED_MM, _shapes.scaled_mm)
+scaled_mm, scaled_mm_inference = _define_twins("scaled_mm", _SCALED_MM + _GATE, _shapes.scaled_mm)
 
 _GROUPED = "Tensor a, Tensor b, Tensor offs, Tensor? bias, bool batch_invariant"
-# This one also zeroes the rows that are in no group, lest they reach a gradient.
-grouped_mm = _define("grouped_mm", _GROUPED, _shapes.grouped_mm, autocast=4)
-grouped_mm_inference = _define(
-    "grouped_mm_inference", f"{_GROUPED}, {_GATE}", _shapes.grouped_mm, autocast=4
+_SCALES = ", Tensor scale_a, Tensor scale_b, ScalarType out_dtype, bool use_fast_accum"
+# The first also zeroes the rows that are in no group, lest they reach a gradient.
+grouped_mm, grouped_mm_inference = _define_twins(
+    "grouped_mm", _GROUPED, _shapes.grouped_mm, fused=_GATE, autocast=range(4)
+)
+scaled_grouped_mm, scaled_grouped_mm_inference = _define_twins(
+    "scaled_grouped_mm", _GROUPED + _SCALES + _GATE, _shapes.scaled_grouped_mm
+)
+packed_grouped_mm, packed_grouped_mm_inference = _define_twins(
+    "packed_grouped_mm",
+    _packing() + _GROUPED + _GATE,
+    _shapes.packed_grouped_mm,
+    autocast=range(4, 8),
 )
 
-_SCALED_GROUPED = f"{_GROUPED}, Tensor scale_a, Tensor scale_b, ScalarType out_dtype, bool use_fast_accum, {_GATE}"
-scaled_grouped_mm = _define("scaled_grouped_mm", _SCALED_GROUPED, _shapes.scaled_grouped_mm)
-scaled_grouped_mm_inference = _define(
-    "scaled_grouped_mm_inference", _SCALED_GROUPED, _shapes.scaled_grouped_mm
-)
-
-# With gradients, a layer is made of grouped products instead.
 _MOE = (
     "Tensor x, Tensor w13, Tensor w2, Tensor? bias13, Tensor? bias2, Tensor topk_ids, "
-    f"Tensor topk_weights, bool batch_invariant, {_GATE}"
+    "Tensor topk_weights, bool batch_invariant"
 )
-moe_inference = _define("moe_inference", _MOE, _shapes.moe, autocast=5)
+# The first is for packed weights: others are trained through grouped products.
+moe, moe_inference = _define_twins(
+    "moe", _packing("13") + _packing("2") + _MOE + _GATE, _shapes.moe, autocast=range(8, 13)
+)
 
 _native.load(torch._C.__file__, torch.version.cuda is not None, torch.version.hip is not None)

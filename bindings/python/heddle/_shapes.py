@@ -3,23 +3,37 @@
 The kernels check the rest of their arguments when they run.
 """
 
+# ruff: noqa: ANN401
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from heddle._gates import gated_width
+from heddle._packed import unpacked_shape
+
+
+def _check_devices(*tensors: Tensor | None) -> None:
+    # One meta tensor among real ones leads here too, and must not give a result of garbage.
+    devices = sorted({str(each.device) for each in tensors if each is not None})
+    if len(devices) > 1:
+        raise RuntimeError(f"heddle: the tensors are on {devices}; all must be on the same device")
 
 
 def _check(left: Tensor, right: Tensor, right_axis: int, *others: Tensor | None) -> None:
-    # One meta tensor among real ones leads here too, and must not give a result of garbage.
-    devices = sorted({str(each.device) for each in (left, right, *others) if each is not None})
-    if len(devices) > 1:
-        raise RuntimeError(f"heddle: the tensors are on {devices}; all must be on the same device")
+    _check_devices(left, right, *others)
     torch._check(
         left.dim() > 0
         and right.dim() > 0
         and left.shape[-1] == right.shape[max(right_axis, -right.dim())],
         lambda: f"heddle: {list(left.shape)} and {list(right.shape)} cannot be multiplied",
     )
+
+
+def _unpacked(codes: Tensor, packing: tuple[Any, ...]) -> Tensor:
+    scales, zeros, code_type, _ = packing
+    _check_devices(codes, scales, zeros)
+    return codes if scales is None else codes.new_empty(unpacked_shape(codes, code_type))
 
 
 def linear(
@@ -33,6 +47,11 @@ def linear(
 ) -> Tensor:
     _check(x, weight, -1, bias)
     return x.new_empty((*x.shape[:-1], *(gated_width(each, gate) for each in weight.shape[:-1])))
+
+
+def packed_linear(*arguments: Any) -> Tensor:
+    x, codes, *rest = arguments[4:]
+    return linear(x, _unpacked(codes, arguments[:4]), *rest)
 
 
 def matmul(a: Tensor, b: Tensor, *options: bool) -> Tensor:
@@ -89,15 +108,12 @@ def scaled_grouped_mm(
     return torch.empty_like(grouped_mm(a, b, offs, bias, batch_invariant, gate), dtype=out_dtype)
 
 
-def moe(
-    x: Tensor,
-    w13: Tensor,
-    w2: Tensor,
-    bias13: Tensor | None,
-    bias2: Tensor | None,
-    ids: Tensor,
-    weights: Tensor,
-    *options: float,
-) -> Tensor:
-    _check(x, w13, -1, w2, bias13, bias2, ids, weights)
+def packed_grouped_mm(*arguments: Any) -> Tensor:
+    a, codes, *rest = arguments[4:]
+    return grouped_mm(a, _unpacked(codes, arguments[:4]).mT, *rest)
+
+
+def moe(*arguments: Any) -> Tensor:
+    x, w13, w2, *others = arguments[8:15]
+    _check(x, _unpacked(w13, arguments[:4]), -1, _unpacked(w2, arguments[4:8]), *others)
     return x.new_empty((*x.shape[:-1], *w2.shape[1:2]))

@@ -92,14 +92,15 @@ View *call_take_optional(Call *call, const char *name, TorchValue argument, View
     return view;
 }
 
-bool call_device(Call *call, HeddleContext **context, void **stream) {
-    *stream = NULL;
+bool call_open_device(Call *call) {
+    call->stream = NULL;
     if (call->device_index == EMULATOR && !emulator_is_on())
         return call_fail(call, "the tensors are on the CPU; move them to a GPU, or call it inside "
                                "`with heddle.emulator():`");
-    if (call->device_index != EMULATOR && torch.get_current_cuda_stream(call->device_index, stream))
+    if (call->device_index != EMULATOR &&
+        torch.get_current_cuda_stream(call->device_index, &call->stream))
         return call_fail(call, "PyTorch gives no stream for cuda:%d", call->device_index);
-    return call_check(call, context_of(call->device_index, context));
+    return call_check(call, context_of(call->device_index, &call->context));
 }
 
 bool call_allocate(Call *call, View *view) {
@@ -126,9 +127,7 @@ bool call_copy(Call *call, View *view) {
 }
 
 bool call_make_contiguous(Call *call, View *view) {
-    int64_t stride;
-    return !view || view_count(view, 0, view->rank) <= 1 ||
-           (view_fold(view, 0, view->rank, &stride) && stride == 1) || call_copy(call, view);
+    return !view || view_is_contiguous(view) || call_copy(call, view);
 }
 
 bool call_allocate_workspace(Call *call, uint64_t bytes, void **memory) {
@@ -139,6 +138,16 @@ bool call_allocate_workspace(Call *call, uint64_t bytes, void **memory) {
     bool allocated = call_allocate(call, &workspace);
     *memory = workspace.data;
     return allocated;
+}
+
+bool call_launch(Call *call, const HeddleGemm *gemm, HeddleOperands operands) {
+    HeddleKernel *kernel;
+    bool launched =
+        call_check(call, heddle_prepare(call->context, gemm, NULL, &kernel)) &&
+        call_allocate_workspace(call, heddle_workspace_bytes(kernel), &operands.workspace) &&
+        call_check(call, heddle_launch(kernel, &operands, call->stream));
+    heddle_release(kernel);
+    return launched;
 }
 
 /* PyTorch's allocator reuses a block only on the stream that it was allocated on, so the workspace

@@ -4,12 +4,14 @@
 
 #include "view.h"
 
-enum { MAX_OWNED_TENSORS = 48 }; /* each argument, two for its copy, and a few more */
+enum { MAX_OWNED_TENSORS = 64 }; /* each argument, two for its copy, and a few more */
 
 typedef struct {
     const char *name;
     const char *first_argument; /* which set the device */
     int32_t device_type, device_index;
+    HeddleContext *context;
+    void *stream;
     int owned_count;
     TorchTensor owned[MAX_OWNED_TENSORS];
     char failure[640];
@@ -32,8 +34,8 @@ void call_note_failure(Call *call, const char *format, ...) __attribute__((forma
 
 bool call_check(Call *call, HeddleStatus status);
 
-/* The context of the call's device, and PyTorch's current stream there. */
-bool call_device(Call *call, HeddleContext **context, void **stream);
+/* Finds the context of the call's device, and PyTorch's current stream there. */
+bool call_open_device(Call *call);
 
 /* Gives a view, whose name, dtype and sizes are set, a new contiguous tensor. */
 bool call_allocate(Call *call, View *view);
@@ -43,6 +45,9 @@ bool call_copy(Call *call, View *view);
 bool call_make_contiguous(Call *call, View *view);
 /* Leaves `memory` alone if there are no bytes. */
 bool call_allocate_workspace(Call *call, uint64_t bytes, void **memory);
+
+/* On the open device, with the workspace that the kernel uses. */
+bool call_launch(Call *call, const HeddleGemm *gemm, HeddleOperands operands);
 
 /* Frees the call's tensors but for the result, which goes on the stack. After a failure it frees
  * all, and raises. */

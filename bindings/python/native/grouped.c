@@ -1,7 +1,7 @@
 #include "grouped.h"
 
 #include "checks.h"
-#include "product.h"
+#include "packed.h"
 
 /* Settles the groups, and the result's shape. */
 static bool state_groups(Call *call, Product *product) {
@@ -30,61 +30,76 @@ static bool state_groups(Call *call, Product *product) {
 static bool state_grouped_mm(Call *call, Product *product) {
     const View *a = product->left;
     product->result->dtype = a->dtype;
-    return check_wide_float(call, a) && check_same_dtype(call, a, product->right) &&
-           check_same_dtype(call, a, product->bias) && state_groups(call, product);
+    if (!check_wide_float(call, a) || !state_weight(call, product))
+        return false;
+    if (product->packing && product->right->rank != 3)
+        return call_fail(call, "b is packed and %s, but must be [E, N, K]",
+                         view_shape(product->right).text);
+    if (product->packing)
+        view_transpose(product->right);
+    return check_same_dtype(call, a, product->bias) && state_groups(call, product);
 }
 
-/* Whether it is flat, or else has these sizes with any axes of size 1 among them. */
+/* Whether it is [count * length], [count, length] or [count, 1, length]; or a column, if there is
+ * one vector. */
 static bool holds_vectors(const View *view, int64_t count, int64_t length) {
     if (view_count(view, 0, view->rank) != count * length)
         return false;
-    for (int axis = 0; axis < view->rank; axis++)
-        if (view->sizes[axis] != 1)
-            return view->sizes[axis] == count || view->sizes[axis] == count * length;
-    return true;
+    return view->rank == 1 || (view->rank == 2 && count == 1 && view->sizes[1] == 1) ||
+           (view->sizes[0] == count && view_size_from_end(view, 1) == length);
 }
 
-/* The scale is one value, or `count` vectors of this length. Where the library reads a scalar for
- * each of several groups, `scalars` counts them. */
-static bool state_scale(Call *call, Scale *scale, int64_t count, int64_t length, int64_t scalars) {
+/* Blocks of b have k before the rows, as b itself had. */
+static bool try_blocks(const Product *product, Scale *scale, const View *factor) {
+    if (factor == product->right)
+        view_transpose(scale->values);
+    return product->groups == GROUPS_OF_ROWS && try_block_scale(scale, factor);
+}
+
+/* The factor is [rows, k] or [groups, rows, k]. Each group has its own scales, unless the groups
+ * cut the rows. */
+static bool state_scale(Call *call, const Product *product, Scale *scale, const View *factor) {
     View *values = scale->values;
+    bool along_k = product->groups == GROUPS_OF_K;
+    int64_t scalars = factor->rank == 3 ? product->group_count : 1;
+    int64_t vectors = along_k ? product->group_count : scalars,
+            rows = view_size_from_end(factor, 2);
     if (!check_dtype(call, values, "float32"))
         return false;
-    bool is_one_value = view_count(values, 0, values->rank) == 1;
     scale->kind = HEDDLE_SCALE_SCALAR;
-    if (is_one_value) {
+    if (view_count(values, 0, values->rank) == 1) {
         values->rank = 0;
-        view_expand(values, 1, &scalars);
-    } else if (holds_vectors(values, count, length)) {
-        scale->kind = HEDDLE_SCALE_VECTOR;
-    } else if (!holds_vectors(values, scalars, 1)) {
-        View wanted = {.rank = 0};
-        if (count != 1)
-            view_append(&wanted, count);
-        view_append(&wanted, length);
-        return call_fail(call, "%s is %s, but must be one value%s or %s", values->name,
-                         view_shape(values).text, scalars == 1 ? "" : ", one for each group,",
-                         view_shape(&wanted).text);
+        return view_expand(values, 1, &scalars);
     }
-    return true;
+    if (holds_vectors(values, scalars, 1))
+        return true;
+    scale->kind = HEDDLE_SCALE_VECTOR;
+    if (holds_vectors(values, vectors, rows))
+        return true;
+    ShapeText shape = view_shape(values);
+    View wanted = {.rank = 0};
+    if (vectors != 1)
+        view_append(&wanted, vectors);
+    view_append(&wanted, rows);
+    return try_blocks(product, scale, factor) ||
+           call_fail(call, "%s is %s, but must be one value or %s%s", values->name, shape.text,
+                     view_shape(&wanted).text,
+                     along_k             ? ""
+                     : factor->rank == 3 ? ", or [E] or [E, K/128, N/128]"
+                                         : ", or [T, K/128]");
 }
 
 static bool state_scaled_grouped_mm(Call *call, Product *product) {
     const View *a = product->left, *b = product->right;
-    if (!check_scaled_dtypes(call, a, b, product->bias, product->result->dtype) ||
-        !state_groups(call, product))
-        return false;
-    int64_t groups = product->group_count;
-    bool along_k = product->groups == GROUPS_OF_K;
-    return state_scale(call, &product->left_scale, along_k ? groups : 1, a->sizes[0], 1) &&
-           state_scale(call, &product->right_scale, groups, view_size_from_end(b, 2),
-                       along_k ? 1 : groups);
+    return check_scaled_dtypes(call, a, b, product->bias, product->result->dtype) &&
+           state_groups(call, product) && state_scale(call, product, &product->left_scale, a) &&
+           state_scale(call, product, &product->right_scale, b);
 }
 
 enum { GROUPED_ARGUMENTS = 5 };
 
 /* The first arguments, which all the grouped operators have. */
-static Product take_grouped(Call *call, TorchValue *stack, View views[4]) {
+static Product take_grouped(Call *call, const TorchValue *stack, View views[4]) {
     call_begin(call, "grouped_mm");
     call_take(call, "a", stack[0], &views[0]);
     call_take(call, "b", stack[1], &views[1]);
@@ -117,4 +132,15 @@ void scaled_grouped_mm(TorchValue *stack, uint64_t argument_count, uint64_t resu
     product.fast_accumulation = rest[3].flag;
     product.gate = gate_from(&rest[4]);
     product_finish(&call, state_scaled_grouped_mm, product, dtype_with_code(rest[2].dtype), stack);
+}
+
+void packed_grouped_mm(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
+    (void)argument_count, (void)result_count;
+    Call call;
+    View views[4];
+    Packing packing;
+    Product product = take_grouped(&call, &stack[PACKING_ARGUMENTS], views);
+    take_packing(&call, stack, &packing, &product);
+    product.gate = gate_from(&stack[PACKING_ARGUMENTS + GROUPED_ARGUMENTS]);
+    product_finish(&call, state_grouped_mm, product, NULL, stack);
 }

@@ -3,4 +3,4 @@
 
 #include "torch_abi.h"
 
-TorchKernel grouped_mm, scaled_grouped_mm;
+TorchKernel grouped_mm, scaled_grouped_mm, packed_grouped_mm;

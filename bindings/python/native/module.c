@@ -208,6 +208,9 @@ PyMODINIT_FUNC PyInit__native(void) {
         {"GATES_FIRST", HEDDLE_GATES_FIRST},
         {"UPS_FIRST", HEDDLE_UPS_FIRST},
         {"GATES_INTERLEAVED", HEDDLE_GATES_INTERLEAVED},
+        {"I4", HEDDLE_I4},
+        {"F4", HEDDLE_F4},
+        {"F8", HEDDLE_F8},
     };
     PyObject *module = PyModule_Create(&definition);
     if (module && PyModule_AddStringConstant(module, "VERSION", HEDDLE_VERSION))

@@ -1,24 +1,17 @@
 #include "moe.h"
 
 #include "checks.h"
-#include "product.h"
+#include "packed.h"
 
 typedef struct {
     Product up, down;
     View *ids, *weights;
 } Layer;
 
-static bool has_sizes_of(const View *view, const View *other, int axes) {
-    for (int axis = 0; axis < axes; axis++)
-        if (view->sizes[axis] != other->sizes[axis])
-            return false;
-    return true;
-}
-
 static bool check_routing(Call *call, const Layer *layer) {
     const View *x = layer->up.left, *ids = layer->ids, *weights = layer->weights;
-    if (ids->rank != x->rank || weights->rank != x->rank || !has_sizes_of(ids, x, x->rank - 1) ||
-        !has_sizes_of(weights, ids, x->rank))
+    if (ids->rank != x->rank || weights->rank != x->rank ||
+        !view_sizes_match(ids, x, x->rank - 1) || !view_sizes_match(weights, ids, x->rank))
         return call_fail(call,
                          "topk_ids is %s and topk_weights %s, but both must have top_k values for "
                          "each token of x %s",
@@ -31,7 +24,7 @@ static bool check_routing(Call *call, const Layer *layer) {
 /* One of the layer's two products, as if every token met every expert. */
 static bool state_stage(Call *call, Product *stage, int64_t experts) {
     const View *x = stage->left, *weight = stage->right;
-    if (!check_same_dtype(call, x, weight) || !check_same_dtype(call, x, stage->bias) ||
+    if (!state_weight(call, stage) || !check_same_dtype(call, x, stage->bias) ||
         !check_multipliable(call, x, weight, 1))
         return false;
     stage->groups = GROUPS_OF_ROWS;
@@ -57,6 +50,8 @@ static bool state_layer(Call *call, Layer *layer) {
 
 static bool make_readable(Call *call, const Layer *layer) {
     View *x = layer->up.left;
+    if (!quantise_tokens(call, &layer->up))
+        return false;
     /* Tokens are gathered, so each must lie together. */
     if (view_size_from_end(x, 1) > 1 && x->strides[x->rank - 1] != 1 && !call_copy(call, x))
         return false;
@@ -65,10 +60,8 @@ static bool make_readable(Call *call, const Layer *layer) {
 }
 
 static bool run_layer(Call *call, const Layer *layer) {
-    HeddleContext *context;
-    void *stream;
     View *result = layer->down.result;
-    if (!call_device(call, &context, &stream) || !call_allocate(call, result))
+    if (!call_open_device(call) || !call_allocate(call, result))
         return false;
     if (view_count(result, 0, result->rank) == 0)
         return true;
@@ -76,6 +69,10 @@ static bool run_layer(Call *call, const Layer *layer) {
         return false;
     HeddleGemm up = product_gemm(&layer->up), down = product_gemm(&layer->down);
     up.workspace_bytes = down.workspace_bytes = 0;
+    if (quantises_tokens(&layer->down)) {
+        up.type_d = down.type_b = HEDDLE_F8;
+        up.blocks_d = down.blocks_b = layer->down.left_scale.blocks;
+    }
     HeddleMoe request = HEDDLE_MOE_INIT;
     request.up = &up;
     request.down = &down;
@@ -89,10 +86,10 @@ static bool run_layer(Call *call, const Layer *layer) {
     operands.down = &of_down;
     operands.ids = layer->ids->data;
     operands.weights = layer->weights->data;
-    return call_check(call,
-                      heddle_moe_workspace_bytes(context, &request, &operands.workspace_bytes)) &&
+    return call_check(call, heddle_moe_workspace_bytes(call->context, &request,
+                                                       &operands.workspace_bytes)) &&
            call_allocate_workspace(call, operands.workspace_bytes, &operands.workspace) &&
-           call_check(call, heddle_moe(context, &request, &operands, stream));
+           call_check(call, heddle_moe(call->context, &request, &operands, call->stream));
 }
 
 void moe(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
@@ -103,15 +100,20 @@ void moe(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
     Layer layer = {
         {&x, &w13, .result = &hidden}, {&hidden, &w2, .result = &result}, &ids, &weights};
     call_begin(&call, "moe");
-    call_take(&call, "x", stack[0], &x);
-    call_take(&call, "w13", stack[1], &w13);
-    call_take(&call, "w2", stack[2], &w2);
-    layer.up.bias = call_take_optional(&call, "bias13", stack[3], &bias13);
-    layer.down.bias = call_take_optional(&call, "bias2", stack[4], &bias2);
-    call_take(&call, "topk_ids", stack[5], &ids);
-    call_take(&call, "topk_weights", stack[6], &weights);
-    layer.up.batch_invariant = layer.down.batch_invariant = stack[7].flag;
-    layer.up.gate = gate_from(&stack[8]);
+    Packing of_w13, of_w2;
+    take_packing(&call, stack, &of_w13, &layer.up);
+    const TorchValue *rest = &stack[PACKING_ARGUMENTS];
+    take_packing(&call, rest, &of_w2, &layer.down);
+    rest += PACKING_ARGUMENTS;
+    call_take(&call, "x", rest[0], &x);
+    call_take(&call, "w13", rest[1], &w13);
+    call_take(&call, "w2", rest[2], &w2);
+    layer.up.bias = call_take_optional(&call, "bias13", rest[3], &bias13);
+    layer.down.bias = call_take_optional(&call, "bias2", rest[4], &bias2);
+    call_take(&call, "topk_ids", rest[5], &ids);
+    call_take(&call, "topk_weights", rest[6], &weights);
+    layer.up.batch_invariant = layer.down.batch_invariant = rest[7].flag;
+    layer.up.gate = gate_from(&rest[8]);
     if (call_is_sound(&call) && state_layer(&call, &layer))
         run_layer(&call, &layer);
     call_end(&call, &result, stack);

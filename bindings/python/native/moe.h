@@ -1,4 +1,4 @@
-/* The kernel of moe_inference: a whole layer of experts. _operators.py has its schema. */
+/* The kernel of moe: a whole layer of experts. _operators.py has its schema. */
 #pragma once
 
 #include "torch_abi.h"

@@ -4,9 +4,10 @@
 #include "checks.h"
 #include "grouped.h"
 #include "moe.h"
-#include "product.h"
+#include "packed.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* One value for each column, if that is all that it holds, and otherwise one for each result. */
 static bool broadcast_bias(Call *call, const Product *product, int64_t columns) {
@@ -33,7 +34,7 @@ static bool broadcast_bias(Call *call, const Product *product, int64_t columns) 
 
 static bool state_linear(Call *call, Product *product) {
     View *x = product->left, *weight = product->right, *result = product->result;
-    if (!check_wide_float(call, x) || !check_same_dtype(call, x, weight) ||
+    if (!check_wide_float(call, x) || !state_weight(call, product) ||
         !check_same_dtype(call, x, product->bias))
         return false;
     if (weight->rank > 2)
@@ -88,19 +89,27 @@ static bool state_matmul(Call *call, Product *product) {
     return true;
 }
 
-/* `axis` is that of the result along which the scale may vary. */
-static bool state_scale(Call *call, Scale *stated, const View *result, int axis) {
-    const View *scale = stated->values;
-    if (!check_dtype(call, scale, "float32"))
+/* The factor is [rows, k]. The caller's scale has its rows along `axis`, and k along the other. */
+static bool state_scale(Call *call, Scale *scale, const View *factor, int axis) {
+    View *values = scale->values;
+    if (!check_dtype(call, values, "float32"))
         return false;
-    int64_t count = view_count(scale, 0, scale->rank), sizes[2] = {1, 1};
-    sizes[axis] = result->sizes[axis];
-    if (count != 1 &&
-        (scale->rank != 2 || scale->sizes[0] != sizes[0] || scale->sizes[1] != sizes[1]))
-        return call_fail(call, "%s is %s, but must be one value or [%" PRId64 ", %" PRId64 "]",
-                         scale->name, view_shape(scale).text, sizes[0], sizes[1]);
-    stated->kind = count == 1 ? HEDDLE_SCALE_SCALAR : HEDDLE_SCALE_VECTOR;
-    return true;
+    scale->kind = HEDDLE_SCALE_SCALAR;
+    if (view_count(values, 0, values->rank) == 1)
+        return true;
+    scale->kind = HEDDLE_SCALE_VECTOR;
+    if (values->rank == 2 && values->sizes[axis] == factor->sizes[0] && values->sizes[!axis] == 1)
+        return true;
+    ShapeText shape = view_shape(values);
+    if (axis)
+        view_transpose(values);
+    int64_t rows = factor->sizes[0];
+    return try_block_scale(scale, factor) ||
+           call_fail(call,
+                     "%s is %s, but must be one value, [%" PRId64 ", %" PRId64
+                     "] or, for blocks, %s",
+                     values->name, shape.text, axis ? 1 : rows, axis ? rows : 1,
+                     axis ? "[K/128, N/128] or [K/128, N]" : "[T, K/128]");
 }
 
 static bool state_scaled_mm(Call *call, Product *product) {
@@ -115,27 +124,42 @@ static bool state_scaled_mm(Call *call, Product *product) {
     view_append(result, a->sizes[0]);
     view_append(result, b->sizes[1]);
     view_transpose(b);
-    return state_scale(call, &product->left_scale, result, 0) &&
-           state_scale(call, &product->right_scale, result, 1) &&
+    return state_scale(call, &product->left_scale, a, 0) &&
+           state_scale(call, &product->right_scale, b, 1) &&
            broadcast_bias(call, product, result->sizes[1]);
 }
 
-/* linear, or linear_inference with its activation and gate. */
+/* The arguments of linear, or of linear_inference with its activation and gate. */
+static void run_linear(Call *call, Product product, const TorchValue *arguments, uint64_t count,
+                       TorchValue *stack) {
+    View x, weight, bias;
+    call_take(call, "x", arguments[0], product.left = &x);
+    call_take(call, "the weight", arguments[1], product.right = &weight);
+    product.bias = call_take_optional(call, "the bias", arguments[2], &bias);
+    product.batch_invariant = arguments[3].flag;
+    if (count > 4) {
+        product.activation = (HeddleActivation)arguments[4].integer;
+        product.gate = gate_from(&arguments[5]);
+    }
+    product_finish(call, state_linear, product, NULL, stack);
+}
+
 static void linear(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
     (void)result_count;
     Call call;
-    View x, weight, bias;
-    Product product = {&x, &weight};
     call_begin(&call, "linear");
-    call_take(&call, "x", stack[0], &x);
-    call_take(&call, "the weight", stack[1], &weight);
-    product.bias = call_take_optional(&call, "the bias", stack[2], &bias);
-    product.batch_invariant = stack[3].flag;
-    if (argument_count > 4) {
-        product.activation = (HeddleActivation)stack[4].integer;
-        product.gate = gate_from(&stack[5]);
-    }
-    product_finish(&call, state_linear, product, NULL, stack);
+    run_linear(&call, (Product){0}, stack, argument_count, stack);
+}
+
+static void packed_linear(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
+    (void)result_count;
+    Call call;
+    Packing packing;
+    Product product = {0};
+    call_begin(&call, "linear");
+    take_packing(&call, stack, &packing, &product);
+    run_linear(&call, product, &stack[PACKING_ARGUMENTS], argument_count - PACKING_ARGUMENTS,
+               stack);
 }
 
 static void matmul(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
@@ -166,22 +190,25 @@ static void scaled_mm(TorchValue *stack, uint64_t argument_count, uint64_t resul
     product_finish(&call, state_scaled_mm, product, dtype_with_code(stack[5].dtype), stack);
 }
 
+static bool register_twins(TorchLibrary library, const char *name, TorchKernel *kernel) {
+    char twin[64];
+    (void)snprintf(twin, sizeof twin, "%s_inference", name);
+    return !torch.library_impl(library, name, kernel) && !torch.library_impl(library, twin, kernel);
+}
+
 bool operators_register(void) {
     static const struct {
         const char *name;
         TorchKernel *kernel;
     } operators[] = {
         {"linear", linear},
-        {"linear_inference", linear},
+        {"packed_linear", packed_linear},
         {"matmul", matmul},
-        {"matmul_inference", matmul},
         {"scaled_mm", scaled_mm},
-        {"scaled_mm_inference", scaled_mm},
         {"grouped_mm", grouped_mm},
-        {"grouped_mm_inference", grouped_mm},
         {"scaled_grouped_mm", scaled_grouped_mm},
-        {"scaled_grouped_mm_inference", scaled_grouped_mm},
-        {"moe_inference", moe},
+        {"packed_grouped_mm", packed_grouped_mm},
+        {"moe", moe},
     };
     /* ROCm's tensors have the CUDA key too. Deleting a library would undo its registrations. */
     static const char *const keys[] = {"CPU", "CUDA"};
@@ -190,7 +217,7 @@ bool operators_register(void) {
         if (torch.library_init_impl("heddle", keys[key], __FILE__, __LINE__, &library))
             return false;
         for (size_t i = 0; i < sizeof operators / sizeof *operators; i++)
-            if (torch.library_impl(library, operators[i].name, operators[i].kernel))
+            if (!register_twins(library, operators[i].name, operators[i].kernel))
                 return false;
     }
     return true;

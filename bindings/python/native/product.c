@@ -1,12 +1,12 @@
 #include "product.h"
 
+#include "packed.h"
+
 #include <inttypes.h>
 
 /* An offer: a call allocates only what its kernel uses. This much holds an aligned copy of a large
  * vocabulary's logits. */
 #define WORKSPACE_BYTES (UINT64_C(1) << 30)
-
-enum { FULL_ALIGNMENT = 16 };
 
 /* How a GEMM reads an operand: where it lies, or else from a contiguous copy. */
 typedef struct {
@@ -45,10 +45,17 @@ static bool bias_is_matrix(const Product *product) {
     return product->bias && product->bias->rank > 1 && !product->groups;
 }
 
-/* 0 for full alignment, so that calls which differ in nothing else share a selection. */
-static uint8_t alignment_of(const View *view) {
-    uintptr_t bits = (uintptr_t)data_of(view) % FULL_ALIGNMENT;
-    return (uint8_t)(bits & -bits);
+static HeddleBlocks blocks_of(const Scale *scale, int batch_rank) {
+    HeddleBlocks blocks = scale->blocks;
+    if (scale->kind != HEDDLE_SCALE_BLOCKWISE)
+        return blocks;
+    Layout layout = layout_of(scale->values, batch_rank);
+    blocks.row_stride = layout.k_is_contiguous ? layout.ld : 1;
+    blocks.block_stride = layout.k_is_contiguous ? 1 : layout.ld;
+    blocks.batch_stride = layout.batch_stride == HEDDLE_PACKED ? 0 : layout.batch_stride;
+    if (batch_rank && !blocks.batch_stride)
+        blocks.batch_stride = view_count(scale->values, batch_rank, scale->values->rank);
+    return blocks;
 }
 
 HeddleGemm product_gemm(const Product *product) {
@@ -68,11 +75,14 @@ HeddleGemm product_gemm(const Product *product) {
     gemm.lda = a.ld;
     gemm.stride_a = a.batch_stride;
     gemm.scale_a = product->right_scale.kind;
+    gemm.blocks_a = blocks_of(&product->right_scale, right_batch_rank(product));
+    gemm.zero_points = product->zero_points != NULL;
     gemm.type_b = left->dtype->type;
     gemm.trans_b = !b.k_is_contiguous;
     gemm.ldb = b.ld;
     gemm.stride_b = b.batch_stride;
     gemm.scale_b = product->left_scale.kind;
+    gemm.blocks_b = blocks_of(&product->left_scale, product->batch_rank);
     gemm.type_d = product->result->dtype->type;
     if (bias_is_matrix(product)) {
         gemm.beta = 1;
@@ -86,12 +96,13 @@ HeddleGemm product_gemm(const Product *product) {
     gemm.gate_limit = product->gate.limit;
     gemm.batch_invariant = product->batch_invariant;
     gemm.fast_accumulation = product->fast_accumulation;
-    gemm.alignments = (HeddleAlignments){.a = alignment_of(right),
-                                         .b = alignment_of(left),
-                                         .scale_a = alignment_of(product->right_scale.values),
-                                         .scale_b = alignment_of(product->left_scale.values)};
+    gemm.alignments = (HeddleAlignments){.a = view_alignment(right),
+                                         .b = view_alignment(left),
+                                         .scale_a = view_alignment(product->right_scale.values),
+                                         .scale_b = view_alignment(product->left_scale.values),
+                                         .zero_points = view_alignment(product->zero_points)};
     *(bias_is_matrix(product) ? &gemm.alignments.c : &gemm.alignments.bias) =
-        alignment_of(product->bias);
+        view_alignment(product->bias);
     gemm.workspace_bytes = WORKSPACE_BYTES;
     return gemm;
 }
@@ -103,6 +114,7 @@ HeddleOperands product_operands(const Product *product) {
     operands.d = product->result->data;
     operands.scale_a = data_of(product->right_scale.values);
     operands.scale_b = data_of(product->left_scale.values);
+    operands.zero_points = data_of(product->zero_points);
     operands.groups = data_of(product->ends);
     *(bias_is_matrix(product) ? &operands.c : &operands.bias) = data_of(product->bias);
     return operands;
@@ -123,36 +135,38 @@ static bool make_factor_readable(Call *call, View *factor, int batch_rank) {
     return !layout_of(factor, batch_rank).needs_copy || call_copy(call, factor);
 }
 
+/* Scales of blocks have strides, unless zero points must match them or a batch shares them. */
+static bool make_scale_readable(Call *call, const Product *product, const Scale *scale,
+                                int batch_rank) {
+    View *values = scale->values;
+    if (scale->kind != HEDDLE_SCALE_BLOCKWISE || product->zero_points ||
+        (batch_rank && !values->strides[0]))
+        return call_make_contiguous(call, values);
+    return make_factor_readable(call, values, batch_rank);
+}
+
 bool product_make_readable(Call *call, const Product *product) {
+    int right_rank = right_batch_rank(product);
     return make_factor_readable(call, product->left, product->batch_rank) &&
-           make_factor_readable(call, product->right, right_batch_rank(product)) &&
-           call_make_contiguous(call, product->bias) &&
-           call_make_contiguous(call, product->left_scale.values) &&
-           call_make_contiguous(call, product->right_scale.values) &&
-           call_make_contiguous(call, product->ends);
+           make_factor_readable(call, product->right, right_rank) &&
+           make_scale_readable(call, product, &product->left_scale, product->batch_rank) &&
+           make_scale_readable(call, product, &product->right_scale, right_rank) &&
+           call_make_contiguous(call, product->zero_points) &&
+           call_make_contiguous(call, product->bias) && call_make_contiguous(call, product->ends);
 }
 
 static bool run(Call *call, const Product *product) {
-    HeddleContext *context;
-    void *stream;
-    if (!call_device(call, &context, &stream) || !call_allocate(call, product->result))
+    if (!call_open_device(call) || !call_allocate(call, product->result))
         return false;
     if (view_count(product->result, 0, product->result->rank) == 0)
         return true;
     if (product->groups == GROUPS_OF_ROWS && product->zeroes_ungrouped_rows &&
         torch.zero_(product->result->tensor))
         return call_fail(call, "PyTorch cannot zero the result");
-    if (!product_make_readable(call, product))
+    if (!quantise_tokens(call, product) || !product_make_readable(call, product))
         return false;
     HeddleGemm gemm = product_gemm(product);
-    HeddleOperands operands = product_operands(product);
-    HeddleKernel *kernel;
-    bool launched =
-        call_check(call, heddle_prepare(context, &gemm, NULL, &kernel)) &&
-        call_allocate_workspace(call, heddle_workspace_bytes(kernel), &operands.workspace) &&
-        call_check(call, heddle_launch(kernel, &operands, stream));
-    heddle_release(kernel);
-    return launched;
+    return call_launch(call, &gemm, product_operands(product));
 }
 
 void product_finish(Call *call, bool (*state)(Call *, Product *), Product product,

@@ -7,7 +7,10 @@
 typedef struct {
     View *values; /* in the library's order, but with any strides; or NULL */
     HeddleScale kind;
+    HeddleBlocks blocks; /* but for their strides; the values are [batch..., rows, blocks] */
 } Scale;
+
+typedef struct Packing Packing;
 
 typedef struct {
     HeddleGate kind;
@@ -34,6 +37,8 @@ typedef struct {
     int batch_rank;
     View *bias; /* the result's shape before a gate, [columns], or [groups, columns]; or NULL */
     Scale left_scale, right_scale;
+    View *zero_points; /* like right_scale; or NULL */
+    Packing *packing;  /* of `right`; or NULL */
     HeddleActivation activation;
     Gate gate;
     Groups groups; /* in place of a batch */

@@ -25,6 +25,25 @@ bool view_fold(const View *view, int first, int end, int64_t *stride) {
     return true;
 }
 
+bool view_is_contiguous(const View *view) {
+    int64_t stride;
+    return view_count(view, 0, view->rank) <= 1 ||
+           (view_fold(view, 0, view->rank, &stride) && stride == 1);
+}
+
+bool view_sizes_match(const View *view, const View *other, int axes) {
+    for (int axis = 0; axis < axes; axis++)
+        if (view->sizes[axis] != other->sizes[axis])
+            return false;
+    return true;
+}
+
+uint8_t view_alignment(const View *view) {
+    enum { FULL_ALIGNMENT = 16 };
+    uintptr_t bits = view ? (uintptr_t)view->data % FULL_ALIGNMENT : 0;
+    return (uint8_t)(bits & -bits);
+}
+
 static void swap_with_next(int64_t *values) {
     int64_t first = values[0];
     values[0] = values[1];

@@ -33,6 +33,15 @@ int64_t view_count(const View *view, int first, int end);
 /* Whether one stride steps through those axes. It is 0 if they hold at most one element. */
 bool view_fold(const View *view, int first, int end, int64_t *stride);
 
+bool view_is_contiguous(const View *view);
+
+/* Whether the two have the same sizes along so many first axes. */
+bool view_sizes_match(const View *view, const View *other, int axes);
+
+/* As in HeddleAlignments, with 0 for full alignment and for NULL, so that calls which differ in
+ * nothing else share a selection. */
+uint8_t view_alignment(const View *view);
+
 /* Swaps the last two axes, if there are two. */
 void view_transpose(View *view);
 

@@ -117,12 +117,13 @@ class Swapping(OnDevice):
         with self.assertRaisesRegex(RuntimeError, "f32|complex64"):
             heddle.linear(x, layer.weight)
 
-    def test_the_example(self) -> None:
+    def test_the_examples(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
             tiny_llama().save_pretrained(folder)
             transformers.ByT5Tokenizer(extra_ids=0).save_pretrained(folder)
-            shown = run_example("swap_model.py", "--model", folder, "--prompt", "Warp and weft")
-        self.assertIn("The tokens are the same", shown)
+            for name in ("swap_model.py", "int4_model.py"):
+                shown = run_example(name, "--model", folder, "--prompt", "Warp and weft")
+                self.assertIn("The tokens are the same", shown)
 
 
 def kernels() -> int:

@@ -153,7 +153,8 @@ class Layers(OnDevice):
 
     def test_compiled(self) -> None:
         x, *parameters, weights = layer(6)
-        arguments = (x, *parameters, choices(6), weights, False, 1)
+        unpacked = (None, None, 0, 0) * 2
+        arguments = (*unpacked, x, *parameters, choices(6), weights, False, 1)
         torch.library.opcheck(torch.ops.heddle.moe_inference, arguments)
         for is_trained in (False, True):
             torch.compiler.reset()
