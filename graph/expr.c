@@ -214,9 +214,21 @@ int64_t expr_compute(ExprOp op, int64_t a, int64_t b, int64_t c) {
     }
 }
 
+bool expr_is_opaque(const Expr *node) {
+    bool is_linear = node->op == EXPR_ADD || node->op == EXPR_SUBTRACT || node->op == EXPR_INDEX ||
+                     node->op == EXPR_MULTIPLY || node->op == EXPR_CONVERT;
+    unsigned lanes = node->varies & (VARIES_BY_OTHER_LANES | VARIES_BY_LANE);
+    /* A scan of a lane's own entries takes one running maximum after another. */
+    bool scans = node->op == EXPR_MAX && lanes & VARIES_BY_OTHER_LANES;
+    return node->op == EXPR_FROM_LANE || node->op == EXPR_LOAD || scans ||
+           (lanes == VARIES_BY_OTHER_LANES && !is_linear);
+}
+
 int64_t expr_evaluate(const ExprPool *pool, ExprId id,
                       int64_t (*leaf)(const Expr *leaf, void *context), void *context) {
     const Expr *node = expr_at(pool, id);
+    if (expr_is_opaque(node))
+        return MAX(node->bounds.min, MIN(node->bounds.max, 0));
     if (expr_operand_count(node->op) == 0)
         return node->op == EXPR_CONSTANT ? node->value : leaf(node, context);
     int64_t values[3] = {0};

@@ -163,6 +163,8 @@ typedef struct {
 /* `varying` gets the terms that depend on any of `varies`. */
 ExprParts expr_split(ExprPool *pool, ExprId sum, unsigned varies);
 
+/* It comes from memory or other lanes, and no pass walks into it as a tree. */
+bool expr_is_opaque(const Expr *node);
 /* The same operation on other operands. */
 ExprId expr_rebuild(ExprPool *pool, ExprId id, const ExprId operands[3]);
 /* Takes time in the size of the expression as a tree, so it is for small ones. */

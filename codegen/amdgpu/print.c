@@ -54,9 +54,7 @@ static void add_modifiers(Text *text, const Instruction *instruction) {
         text_add(text, " sc1");
     else if (unit_of(instruction) == UNIT_VMEM)
         text_add(text, has_flag(instruction, FLAT_ADDRESS) ? ", off" : ", 0 offen");
-    if (is_branch(instruction))
-        add_field(text, " .L", instruction->offset, "");
-    else if (instruction->offset)
+    if (instruction->offset)
         add_field(text, " offset:", instruction->offset, "");
     if (instruction->returns)
         text_add(text, " sc0");
@@ -164,6 +162,59 @@ static void add_descriptor(Text *text, const Program *program) {
         graph_threads(graph), MAX(graph->argument_bytes, 4));
 }
 
+/* A branch reaches 128 KB. A longer kernel is cut into stretches, and a branch that leaves its
+ * stretch hops from one cut to the next. That needs no register. */
+enum { STRETCH_BYTES = 120 << 10 };
+
+static uint32_t most_bytes(const Instruction *instruction) {
+    bool waits = instruction->vmcnt != NO_WAIT || instruction->lgkmcnt != NO_WAIT;
+    return (unit_of(instruction) == UNIT_MFMA ? 16 : 8) +
+           (instruction->sources[SOURCE_LANES].kind ? 8 : 0) +
+           4 * (waits + (uint32_t)ceil_div(instruction->nops, LONGEST_NOP));
+}
+
+typedef struct {
+    uint32_t block, from, to; /* its target, and the stretches at its ends */
+} Branch;
+typedef Vec(Branch) Branches;
+
+static Branches list_branches(const Program *program, Arena *arena) {
+    Branches branches = {0};
+    Vec(uint32_t) stretch_of_block = {0};
+    uint32_t bytes = 0;
+    VEC_EACH (block, program->blocks) {
+        vec_push(arena, stretch_of_block, bytes / STRETCH_BYTES);
+        VEC_EACH (instruction, block->code) {
+            if (is_branch(instruction))
+                vec_push(arena, branches, ((Branch){instruction->offset, bytes / STRETCH_BYTES}));
+            bytes += most_bytes(instruction);
+        }
+    }
+    VEC_EACH (branch, branches)
+        branch->to = stretch_of_block.at[branch->block];
+    return branches;
+}
+
+/* Of a branch that has come into this stretch. Cut s comes before stretch s. */
+static void add_destination(Text *text, const Branches *branches, const Branch *branch,
+                            uint32_t stretch) {
+    if (branch->to == stretch)
+        add_field(text, " .L", branch->block, "\n");
+    else
+        text_printf(text, " .Lhop%d_%u\n", (int)(branch - branches->at),
+                    stretch + (branch->to > stretch));
+}
+
+static void add_cut(Text *text, const Branches *branches, uint32_t cut) {
+    text_printf(text, "s_branch .Lcut%u\n", cut);
+    VEC_EACH (branch, *branches)
+        if ((branch->from < cut) != (branch->to < cut)) {
+            text_printf(text, ".Lhop%d_%u:\ns_branch", (int)(branch - branches->at), cut);
+            add_destination(text, branches, branch, cut - (branch->to < cut));
+        }
+    text_printf(text, ".Lcut%u:\n", cut);
+}
+
 void print_program(const Program *program, Text *text) {
     enum { BYTES_A_LINE = 48 };
     size_t lines = 64;
@@ -171,10 +222,23 @@ void print_program(const Program *program, Text *text) {
         lines += block->code.count;
     vec_reserve(text->arena, text->chars, lines * BYTES_A_LINE);
     add_entry(text, program->graph);
-    for (uint32_t block = 0; block < program->blocks.count; block++) {
+    Branches branches = list_branches(program, text->arena);
+    const Branch *branch = branches.at;
+    for (uint32_t block = 0, bytes = 0; block < program->blocks.count; block++) {
         add_field(text, ".L", block, ":\n");
-        VEC_EACH (instruction, program->blocks.at[block].code)
-            add_instruction(text, instruction);
+        VEC_EACH (instruction, program->blocks.at[block].code) {
+            uint32_t stretch = bytes / STRETCH_BYTES;
+            if (is_branch(instruction)) {
+                add_waits(text, instruction);
+                text_add(text, opcodes[instruction->opcode].mnemonic);
+                add_destination(text, &branches, branch++, stretch);
+            } else {
+                add_instruction(text, instruction);
+            }
+            bytes += most_bytes(instruction);
+            if (bytes / STRETCH_BYTES > stretch)
+                add_cut(text, &branches, stretch + 1);
+        }
     }
     add_descriptor(text, program);
 }

@@ -116,7 +116,7 @@ static Reach reach_buffer(InstructionSelector *isel, OpKind kind, const Operatio
 
 static void load_indices(InstructionSelector *isel, ExprId expr) {
     Expr node = *expr_at(isel->pool, expr);
-    if (node.op == EXPR_LOAD || node.op == EXPR_FROM_LANE ||
+    if ((expr_is_opaque(&node) && node.varies & VARIES_BY_MEMORY) ||
         (node.varies & (VARIES_BY_MEMORY | VARIES_BY_LANE)) == VARIES_BY_MEMORY)
         look_up(isel, expr, AS_COMPUTED);
     else if (node.varies & VARIES_BY_MEMORY)

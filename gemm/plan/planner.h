@@ -274,6 +274,8 @@ static inline int64_t cluster_tile_size(const HeddleConfig *config, int axis) {
                 : config->tile_m * MAX(config->cluster_m, 1);
 }
 /* Slices cannot split K, nor cut halves, groups or indices; so those have to fit whole. */
+/* Gates, groups and indices are never sliced. */
+HeddleStatus check_needs_no_slices(const Planner *planner);
 bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
                          const WorkSplit *split);
 /* Narrows the plan's split, which is that of the whole problem or a panel, to its first slice. */

@@ -202,6 +202,7 @@ static bool try_panels(const Planner *planner, HeddleConfig wanted, uint64_t byt
 static HeddleStatus find_best(const Planner **planner, HeddleConfig wanted, Panels panels[2],
                               Plan *plan) {
     const Planner *whole = *planner;
+    TRY(check_needs_no_slices(whole));
     TRY(keep_groups_whole(whole, &wanted));
     TRY(keep_order(whole, &wanted));
     Search search = {whole, &wanted, .configs = &plan->config, &plan->cycles, 1};

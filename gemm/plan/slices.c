@@ -3,6 +3,8 @@
  * and pointers. */
 #include "gemm/plan/planner.h"
 
+#include <inttypes.h>
+
 int64_t most_workgroups(const Planner *planner, int waves) {
     return planner->target->grid_threads / (waves * planner->target->lanes);
 }
@@ -20,6 +22,22 @@ bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
     return !split->split_tiles || ((__int128)split->split_tiles * split->parts <= MAX_GEMM_SIZE &&
                                    MAX(split->whole_tiles + split->split_tiles,
                                        split->workgroups) <= most_tiles(planner, config));
+}
+
+HeddleStatus check_needs_no_slices(const Planner *planner) {
+    enum { LARGE_TILE = 256 };
+    const HeddleGemm *gemm = planner->gemm;
+    if (gemm_is_plain(gemm))
+        return HEDDLE_OK;
+    double tiles = (double)ceil_div(gemm->m, LARGE_TILE) *
+                   (double)tile_columns(gemm, gemm->n, LARGE_TILE) *
+                   (double)tile_batch(gemm, gemm->batch);
+    int64_t most = most_workgroups(planner, planner->target->simds) - planner->target->cache_count;
+    if (tiles > (double)most)
+        return fail(HEDDLE_UNSUPPORTED,
+                    "a GEMM with a gate, groups or indices has up to %" PRId64 " tiles, not %.0f",
+                    most, tiles);
+    return HEDDLE_OK;
 }
 
 static void enter_slice(Plan *plan, const HeddleGemm *gemm) {

@@ -105,6 +105,7 @@ static ExprId checked(const Parser *parser, ExprId id) {
             size.depth = MAX(size.depth, part.depth);
             size.as_tree += part.as_tree;
         }
+        size.steps = expr_is_opaque(node) ? 0 : size.steps;
         if (is_integer && (node->bounds.min > node->bounds.max || node->bounds.max == INT64_MIN))
             refuse(parser, "'%.80s' overflows, or is negative where it must not be",
                    parser->node->text);

@@ -34,6 +34,7 @@ typedef struct {
     }) meanings;        /* by symbol, less 1 */
     Vec(Listed) listed; /* in the file's order */
     uint32_t last_number;
+    uint32_t parts_seen; /* by alike_in_lanes */
 } Reader;
 
 static const char *word_of(const Reader *reader, const YamlNode *node) {
@@ -77,11 +78,31 @@ static ExprId look_up(ExprReader *exprs, const YamlNode *node, const char *name)
     DimKind kind = dim_at(&reader->graph->coordinates, symbol->dim)->kind;
     if (!symbol->expr.index && !symbol->is_shared)
         yaml_fail(reader->yaml, node, "the coordinate '%s' is needed before it is defined", name);
-    if (reader->is_program && (kind == DIM_LANE || kind == DIM_WAVE))
+    if (reader->is_program && kind == DIM_WAVE)
         yaml_fail(reader->yaml, node, "a program is for a whole workgroup, and has no '%s'", name);
     if (!symbol->expr.index)
         symbol->expr = expr_read(exprs, symbol->definition);
     return symbol->expr;
+}
+
+static bool varies_by_its_lane(const ExprPool *pool, ExprId value) {
+    return (expr_at(pool, value)->varies & (VARIES_BY_LANE | VARIES_BY_OPERAND)) == VARIES_BY_LANE;
+}
+
+/* In a program, lanes only help to work out a value that all of them share. */
+static ExprId alike_in_lanes(Reader *reader, const YamlNode *node, ExprId value) {
+    const ExprPool *pool = &reader->graph->exprs;
+    bool varies = varies_by_its_lane(pool, value);
+    /* A formula varies by lane in any case, so its parts are looked at, each once. */
+    for (; reader->parts_seen < pool->nodes.count; reader->parts_seen++) {
+        const Expr *part = expr_at(pool, (ExprId){reader->parts_seen});
+        for (int i = 0; part->varies & VARIES_BY_OPERAND && i < expr_operand_count(part->op); i++)
+            varies |= varies_by_its_lane(pool, part->operand[i]);
+    }
+    if (reader->is_program && varies)
+        yaml_fail(reader->yaml, node,
+                  "a program is for a whole workgroup, so '%.80s' cannot vary by lane", node->text);
+    return value;
 }
 
 /* A tile's origin may be any expression, and is always a derived dimension. */
@@ -90,12 +111,14 @@ static DimId read_dim(Reader *reader, const Field *field, const YamlNode *node) 
     uint32_t symbol = name_find(&reader->symbols, word_of(reader, node));
     DimId dim = symbol ? reader->meanings.at[symbol - 1].dim : (DimId){0};
     if (strcmp(field->member, "origin") == 0 && !dim_at(coordinates, dim)->definition.index) {
-        ExprId origin = expr_read(&reader->exprs, node);
+        ExprId origin = alike_in_lanes(reader, node, expr_read(&reader->exprs, node));
         expr_check_definition(&reader->exprs, node, origin);
         return coordinates_split(coordinates, "origin", origin);
     }
     if (!dim.index)
         yaml_fail(reader->yaml, node, "no coordinate '%.80s' is defined by now", node->text);
+    if (strcmp(field->member, "origin") == 0)
+        alike_in_lanes(reader, node, index_of(reader->graph, dim));
     return dim;
 }
 
@@ -129,7 +152,7 @@ static int64_t read_number(Reader *reader, const Field *field, const YamlNode *n
     switch (field->type) {
     case FIELD_DIM: return read_dim(reader, field, node).index;
     case FIELD_NODE: return find(reader, &reader->labels, node, word_of(reader, node), "node");
-    case FIELD_EXPR: return expr_read(&reader->exprs, node).index;
+    case FIELD_EXPR: return alike_in_lanes(reader, node, expr_read(&reader->exprs, node)).index;
     case FIELD_FLAG: return yaml_flag(yaml, node, key, false);
     case FIELD_BUFFER_SET:
         for (uint32_t i = 0; i < yaml_list(yaml, node, key)->count; i++)

@@ -136,6 +136,8 @@ Test(experts, bad_descriptions_are_refused_with_the_cause) {
     expect_refused(request_of("--gate silu --activation_type relu"),
                    WORDS("place of an activation"));
     expect_refused(request_of("--gate silu --gate-limit -1"), WORDS("gate_limit"));
+    expect_refused(request_of("-m 32 -n 1 -k 1 --gate silu --batch_count 20000000"),
+                   WORDS("gate", "tiles"));
     expect_refused(request_of("--groups 1025"), WORDS("1024", "blocks"));
     expect_refused(request_of("--groups 3 --grouping counts"), WORDS("equal room", "128"));
     expect_refused(request_of("--groups 3 --group-unit 24"), WORDS("power of two"));

@@ -35,6 +35,8 @@ static void enlarge(HeddleGemm *gemm, Random *random) {
     int64_t *sizes[] = {&gemm->m, &gemm->n, &gemm->k};
     for (int i = 0; i < 3; i++)
         *sizes[i] += 256 * random_between(random, i != 1, 32);
+    if (gemm->grouping == HEDDLE_GROUP_COUNTS)
+        gemm->n = round_up(gemm->n, gemm->batch);
     int64_t *leading[] = {&gemm->lda,         &gemm->ldb,         &gemm->ldc,
                           &gemm->ldd,         &gemm->ld_input[0], &gemm->ld_input[1],
                           &gemm->ld_input[2], &gemm->ld_input[3]};

@@ -67,13 +67,16 @@ static void expect_right_in_slices(HeddleContext *context, Target *target) {
     int sliced[3] = {0};
     for (uint64_t seed = 1; seed <= 200; seed++) {
         uint64_t without = 1ULL << FEATURE_split_k | 1ULL << FEATURE_stream_k |
-                           1ULL << FEATURE_long | 1ULL << FEATURE_empty;
+                           1ULL << FEATURE_long | 1ULL << FEATURE_empty | 1ULL << FEATURE_gate |
+                           1ULL << FEATURE_groups | 1ULL << FEATURE_k_groups |
+                           1ULL << FEATURE_gather | 1ULL << FEATURE_scatter;
         target->grid_threads = 256 << seed % 3;
         assert_ok(draw_case(seed, without, &context->machine, &drawn));
         HeddleGemm gemm;
         Selection selection;
         assert_ok(request_gemm(&drawn.request, &gemm));
-        assert_ok(context_select(context, &gemm, &drawn.request.config, &selection));
+        cr_assert_eq(context_select(context, &gemm, &drawn.request.config, &selection), HEDDLE_OK,
+                     "%s\n  %s", heddle_error_message(), drawn.line);
         if (selection.plan.slice.count == 1)
             continue;
         const int64_t sizes[] = {gemm.m, gemm.n, gemm.batch};

@@ -339,6 +339,13 @@ static int list_sides(const Planner *planner, int side, int wanted, bool all, Ro
     return count;
 }
 
+static float least_of(const float *values, int count) {
+    float least = INFINITY;
+    for (int i = 0; i < count; i++)
+        least = MIN(least, values[i]);
+    return least;
+}
+
 static int index_of_least(const float *values, int count) {
     int least = 0;
     for (int i = 1; i < count; i++)
@@ -352,7 +359,7 @@ typedef struct {
     RoughSide sides[2][SIDES];
     int counts[2];
     float cycles[2][SIDES][SIDES]; /* whole and split; by side along m, and along n */
-    float least;
+    float least_of_row[2][SIDES], least;
 } Guesses;
 
 static void guess(const Search *search, bool all_sides, Guesses *guesses) {
@@ -367,12 +374,15 @@ static void guess(const Search *search, bool all_sides, Guesses *guesses) {
         rough_cycles(planner, search->wanted->split_k, &guesses->sides[0][m], guesses->sides[1],
                      guesses->counts[1], whole, split);
         /* A split that the caller wants is made of every tile. */
-        for (int n = 0; n < guesses->counts[1]; n++) {
-            if (search->wanted->stream_k > 0)
-                whole[n] = MIN(whole[n], split[n]);
-            if (search->wanted->split_k || search->wanted->stream_k > 0)
-                split[n] = FLT_MAX;
-            guesses->least = MIN(guesses->least, MIN(whole[n], split[n]));
+        bool streams = search->wanted->stream_k > 0;
+        for (int n = 0; n < guesses->counts[1] && (streams || search->wanted->split_k); n++) {
+            whole[n] = streams ? MIN(whole[n], split[n]) : whole[n];
+            split[n] = FLT_MAX;
+        }
+        for (int splits = 0; splits < 2; splits++) {
+            float least = least_of(guesses->cycles[splits][m], guesses->counts[1]);
+            guesses->least_of_row[splits][m] = least;
+            guesses->least = MIN(guesses->least, least);
         }
     }
 }
@@ -382,17 +392,16 @@ static void rank_tiles(Candidates *candidates, Guesses *guesses, bool splits) {
     enum { FIXED_CYCLES = 2000 };
     HeddleConfig config = *candidates->wanted;
     int rows = guesses->counts[0], columns = guesses->counts[1];
-    float (*cycles)[SIDES] = guesses->cycles[splits], least[SIDES] = {0};
-    for (int m = 0; m < rows; m++)
-        least[m] = cycles[m][index_of_least(cycles[m], columns)];
-    for (int tried = 0;; tried++) {
-        int m = index_of_least(least, rows), n = index_of_least(cycles[m], columns);
+    float (*cycles)[SIDES] = guesses->cycles[splits], *least = guesses->least_of_row[splits];
+    for (int tried = 0; rows; tried++) {
+        int m = index_of_least(least, rows);
         bool is_hopeful = tried < TILES_PER_EFFORT * candidates->effort &&
                           least[m] / 1.4F < guesses->least + FIXED_CYCLES;
         if (isinf(least[m]) || (!is_hopeful && (splits || candidates->count)))
             return;
+        int n = index_of_least(cycles[m], columns);
         cycles[m][n] = INFINITY;
-        least[m] = cycles[m][index_of_least(cycles[m], columns)];
+        least[m] = least_of(cycles[m], columns);
         config.tile_m = (int)guesses->sides[0][m].size;
         config.tile_n = (int)guesses->sides[1][n].size;
         rank_tile(candidates, config, splits);

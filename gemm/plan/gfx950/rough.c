@@ -70,6 +70,10 @@ void rough_cycles(const Planner *planner, int wanted_parts, const RoughSide *m, 
     float row_share = given * m->tiles * (float)gemm->batch / cus;
     for (int i = 0; i < n_count; i++) {
         float results = m->size * n[i].size, share = row_share * n[i].tiles;
+        if (results > most) {
+            whole[i] = split[i] = FLT_MAX;
+            continue;
+        }
         /* A tile that four waves cannot divide leaves SIMDs idle, unless it is small enough for
          * them to share K. */
         float waves = results > SHARED_K_RESULTS ? MIN(m->most_waves * n[i].most_waves, 4) : 4;
@@ -78,14 +82,16 @@ void rough_cycles(const Planner *planner, int wanted_parts, const RoughSide *m, 
         float loop = MAX(matrix, memory) + 0.06F * MIN(matrix, memory);
         float ends = share * results * (finishing + (float)HBM_LATENCY / MOST_RESULTS);
         float rounds = (float)(int64_t)(share + 0.999F);
+        whole[i] = MAX(rounds * loop, least + rounds * loop / 16) + ends;
         /* In each place, the workspace holds a part of a tile; with Stream-K, up to two. */
-        float parts = (float)(int64_t)MIN(1 / share, room / (share * results));
-        float places = share > 0.5F ? 2 * (share - rounds + 1) : parts * share;
-        float shared = share > 0.5F ? 1.03F * share * loop : loop / MAX(parts, 1);
-        bool splits = share > 0.5F ? places * results <= room : parts > 1;
-        whole[i] = results > most ? FLT_MAX : MAX(rounds * loop, least + rounds * loop / 16) + ends;
-        split[i] = results > most || !splits ? FLT_MAX
-                                             : MAX(shared, least + shared / 16) + ends + splitting +
-                                                   places * results * passing;
+        float places = 2 * (share - rounds + 1), shared = 1.03F * share * loop;
+        bool splits = places * results <= room;
+        if (share <= 0.5F) {
+            float parts = (float)(int64_t)MIN(1 / share, room / (share * results));
+            places = parts * share, shared = loop / MAX(parts, 1), splits = parts > 1;
+        }
+        split[i] = splits ? MAX(shared, least + shared / 16) + ends + splitting +
+                                places * results * passing
+                          : FLT_MAX;
     }
 }
