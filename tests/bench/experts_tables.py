@@ -1,4 +1,4 @@
-"""The problems and the form that the tables of experts.py share."""
+"""The problems and the form that the tables of experts.py and quantised.py share."""
 
 import argparse
 import csv
@@ -36,10 +36,12 @@ def gate_of(problem: Problem) -> Literal["gelu", "silu"] | None:
     return "gelu" if "geglu" in problem["name"] else "silu"
 
 
-def problems(arguments: argparse.Namespace) -> Iterator[tuple[Problem, list[int]]]:
+def problems(
+    arguments: argparse.Namespace, kinds: Sequence[str] = ("grouped", "gated")
+) -> Iterator[tuple[Problem, list[int]]]:
     """Each with its groups' sizes."""
     for name, problem in read_table(arguments.shared / "data/llm-shapes.csv").items():
-        if problem["kind"] in ("grouped", "gated") and re.search(arguments.rows, name):
+        if problem["kind"] in kinds and re.search(arguments.rows, name):
             experts, top_k, tokens = (int(problem[key]) for key in ("experts", "top_k", "tokens"))
             sizes = Counter(each for choice in routing(experts, top_k, tokens) for each in choice)
             yield problem, [sizes[expert] for expert in range(experts)]

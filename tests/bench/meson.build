@@ -33,7 +33,7 @@ if cuda_toolkit.found()
     dependencies: [cli_dep, cuda_toolkit], build_by_default: false)
 endif
 
-# A part of llm_shapes.py.
+# A part of quantised.py.
 cuda_runtime = dependency('cuda', modules: ['cudart'], include_type: 'system', version: '>=12.8',
   required: false)
 if cuda_runtime.found()
