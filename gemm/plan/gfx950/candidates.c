@@ -283,6 +283,9 @@ static void try_persisting(Search *search, Ranked *best) {
                       ?: config.band > 0 ? config.band
                                          : square_band(planner, &config);
     int64_t rounds = ceil_div(split_work(planner, &config).whole_tiles, config.persistent);
+    /* With two halves' scales and a group to find, the outer loop runs out of scalar registers. */
+    if (planner->halves > 1 && planner->gemm->grouping && planner->scales[0].type)
+        return;
     if (is_free(search->wanted) && !search->wanted->persistent && best->footprint.resident == 1 &&
         rounds > 1 && rounds <= MOST_ROUNDS)
         offer(search, config, &best->footprint, best);
