@@ -14,6 +14,7 @@ typedef enum { AS_COMPUTED, AS_VGPR, AS_SGPR, FORM_COUNT } Form;
 /* Where instructions go. */
 typedef struct {
     uint32_t block, scope;
+    uint32_t body_scope; /* stays open to the end of the body, whatever the pressure */
 } InsertionPoint;
 
 typedef struct {
@@ -38,6 +39,7 @@ typedef struct {
     int held_descriptors;
 
     Vec(bool) open_scopes;
+    uint32_t kept_instructions; /* that made the values kept in a body_scope */
     Vec(struct KnownForms { Known form[FORM_COUNT]; }) known; /* by expression */
     Vec(Descriptor) descriptors;
     Known argument_groups[MAX_ARGUMENT_GROUPS];

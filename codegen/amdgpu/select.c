@@ -188,6 +188,7 @@ static void select_operation(InstructionSelector *isel, NodeId node) {
 }
 
 static void select_body(InstructionSelector *isel, const Bodies *bodies, NodeList body) {
+    uint32_t enclosing = isel->at.body_scope, lasting = isel->at.body_scope = open_scope(isel);
     VEC_EACH (node, body) {
         OpKind kind = kind_of(isel->graph, *node);
         isel->node = kind_has(kind, HAS_BODY) ? (NodeId){0} : *node;
@@ -209,6 +210,8 @@ static void select_body(InstructionSelector *isel, const Bodies *bodies, NodeLis
             isel->at.scope = open_scope(isel);
         }
     }
+    close_scope(isel, lasting);
+    isel->at.body_scope = enclosing;
 }
 
 static void receive_inputs(InstructionSelector *isel) {

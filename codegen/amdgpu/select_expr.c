@@ -106,6 +106,23 @@ static uint32_t operand_scope(InstructionSelector *isel, ExprId expr) {
     return single ? isel->assign_scope : isel->element_scope;
 }
 
+/* Of the block at hand, without those that went into values which outlast their operation. */
+static uint32_t passing_instructions(const InstructionSelector *isel) {
+    return isel->program->blocks.at[isel->at.block].code.count - isel->kept_instructions;
+}
+
+/* Even where all else is computed anew for each operation, a few scalars such as a tile's group
+ * and corner take too many instructions for that. */
+static uint32_t scope_for(InstructionSelector *isel, Known value, uint32_t instructions) {
+    enum { WORTH_A_REGISTER = 6 };
+    if (isel->program->scalar_pressure != PRESSURE_HIGH || instructions < WORTH_A_REGISTER ||
+        value.low.kind != OPERAND_REGISTERS || file_of(isel, value.low) != FILE_SGPR ||
+        value.low.count > 1 || value.high.kind)
+        return isel->at.scope;
+    isel->kept_instructions += instructions;
+    return isel->at.body_scope;
+}
+
 static Known change_form(InstructionSelector *isel, ExprId expr, Form form) {
     ScalarType type = expr_at(isel->pool, expr)->type;
     Known value = look_up(isel, expr, AS_COMPUTED);
@@ -124,9 +141,11 @@ Known look_up(InstructionSelector *isel, ExprId expr, Form form) {
     if (leaves_loop(isel, expr))
         isel->at = isel->before_loop;
     isel->effect = of_operands;
+    uint32_t before = passing_instructions(isel);
     Known value =
         form == AS_COMPUTED ? compute(isel, expr, NO_OPERAND) : change_form(isel, expr, form);
-    value.scope = of_operands ? operand_scope(isel, expr) : isel->at.scope;
+    value.scope = of_operands ? operand_scope(isel, expr)
+                              : scope_for(isel, value, passing_instructions(isel) - before);
     isel->at = here;
     isel->effect = effect;
     bool dropped = isel->program->scalar_pressure && !isel->loop_varies && !of_operands &&
