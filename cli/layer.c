@@ -62,7 +62,9 @@ static HeddleStatus model_steps(HeddleContext *context, const Layer *layer,
                      (int32_t *)(uintptr_t)sort.scatter);
     if (layer->wide_ids)
         indices_widen((int32_t *)(uintptr_t)host->ids, layer->gemms[0].n);
-    for (LayerStep step = first_step(layer); step < LAYER_STEPS; step++) {
+    for (LayerStep step = STEP_SORT; step < LAYER_STEPS; step++) {
+        if (!layer_has_step(layer, step))
+            continue;
         Selection selection;
         PlanEstimate estimate;
         HeddleOperands indices = layer_operands(layer, step, host, no_gemms);

@@ -23,7 +23,7 @@ static const Option options[] = {
     {0},
 };
 
-static const char *const layer_step_names[] = {"sort", "up", "down", "combine"};
+static const char *const layer_step_names[] = {"sort", "up", "quantise", "down", "combine"};
 
 static HeddleStatus report_model(Command *command, HeddleContext *context, const HeddleMoe *moe,
                                  const Settings *settings) {

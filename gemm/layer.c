@@ -1,5 +1,6 @@
 #include "gemm/layer.h"
 
+#include "gemm/blocks.h"
 #include "gemm/experts.h"
 #include "gemm/operands.h"
 #include "support/integers.h"
@@ -104,6 +105,28 @@ static int64_t whole_lines(int64_t elements, HeddleType type) {
     return round_up(MAX(elements, 1), CACHE_LINE_BYTES * 8 / MAX(type_bits(type), 8));
 }
 
+/* A tile that quantises holds whole blocks. With few slots, such tiles would leave most CUs idle
+ * for longer than another launch takes. */
+static bool quantising_apart_pays(const Layer *layer) {
+    enum { FEW_TILES = 128, LONG_K = 2048 };
+    const HeddleGemm *up = &layer->up.gemm;
+    return up->blocks_d.length == LONG_BLOCK && up->k >= LONG_K &&
+           layer->tokens * layer->top_k * layer->up.operands[GEMM_BLOCK_SCALE_D].rows < FEW_TILES;
+}
+
+/* Up leaves f32, so the bits are the same. */
+static void quantise_apart(HeddleGemm *up, HeddleGemm *quantise) {
+    *quantise = (HeddleGemm)HEDDLE_GEMM_INIT;
+    quantise->m = up->m / gemm_halves(up);
+    quantise->n = up->n;
+    quantise->beta = 1;
+    quantise->type_d = up->type_d;
+    quantise->blocks_d = up->blocks_d;
+    quantise->ldc = quantise->ldd = up->ldd;
+    quantise->type_c = up->type_c = up->type_d = HEDDLE_F32;
+    up->blocks_d = (HeddleBlocks){0};
+}
+
 static void route_gemms(Layer *layer) {
     HeddleGemm *up = &layer->gemms[0], *down = &layer->gemms[1];
     for (int i = 0; i < 2; i++) {
@@ -127,10 +150,18 @@ static void route_gemms(Layer *layer) {
         make_tight(&down->blocks_b);
         up->alignments.block_scale_d = down->alignments.scale_b = FULL_ALIGNMENT;
     }
+    /* A K step then finds its scales in one cache line. */
+    if (up->blocks_d.type == HEDDLE_F32 && down->k) {
+        up->blocks_d.row_stride = down->blocks_b.row_stride = 1;
+        up->blocks_d.block_stride = down->blocks_b.block_stride = up->n;
+    }
+    if (layer->quantises_apart)
+        quantise_apart(up, &layer->gemms[gemm_of_step(STEP_QUANTISE)]);
 }
 
 static HeddleStatus lay_out_workspace(Layer *layer) {
     double slots = (double)layer->gemms[0].n, indices = layer->sorts ? sizeof(int32_t) : 0;
+    double hidden = slots * (double)layer->gemms[0].ldd;
     const Storage *scales = &layer->up.operands[GEMM_BLOCK_SCALE_D];
     const double bytes[] = {
         [HELD_SCALES] =
@@ -138,7 +169,8 @@ static HeddleStatus lay_out_workspace(Layer *layer) {
         [HELD_ENDS] = indices * (double)layer->experts,
         [HELD_TOKENS] = indices * slots,
         [HELD_PLACES] = indices * slots,
-        [HELD_HIDDEN] = slots * (double)layer->gemms[0].ldd * type_bits(layer->gemms[0].type_d) / 8,
+        [HELD_HIDDEN] = hidden * type_bits(layer->up.gemm.type_d) / 8,
+        [HELD_UNQUANTISED] = layer->quantises_apart ? hidden * sizeof(float) : 0,
         [HELD_RESULTS] =
             slots * (double)layer->gemms[1].ldd * type_bits(layer->gemms[1].type_d) / 8};
     for (Held held = 0; held < HELD_REST; held++) {
@@ -163,6 +195,7 @@ HeddleStatus layer_from_moe(const HeddleMoe *given, Layer *layer) {
     layer->weight_type = moe.weight_type ?: HEDDLE_F32;
     layer->wide_ids = moe.wide_ids;
     layer->sorts = sorting_pays(layer);
+    layer->quantises_apart = quantising_apart_pays(layer);
     layer->offsets[0] = 0;
     route_gemms(layer);
     return lay_out_workspace(layer);
@@ -196,14 +229,18 @@ HeddleOperands layer_operands(const Layer *layer, LayerStep step, const HeddleMo
         operands.c = held[HELD_RESULTS];
         operands.d = gemms[1].d;
         operands.routing_weights = given->weights;
+    } else if (step == STEP_QUANTISE) {
+        operands = (HeddleOperands){sizeof operands, .c = held[HELD_UNQUANTISED],
+                                    .d = held[HELD_HIDDEN], .block_scale_d = held[HELD_SCALES]};
     } else {
+        Held ups_result = layer->quantises_apart ? HELD_UNQUANTISED : HELD_HIDDEN;
         operands = gemms[step == STEP_DOWN];
         operands.b = step == STEP_UP ? operands.b : held[HELD_HIDDEN];
-        operands.d = held[step == STEP_UP ? HELD_HIDDEN : HELD_RESULTS];
+        operands.d = held[step == STEP_UP ? ups_result : HELD_RESULTS];
         operands.groups = layer->sorts ? held[HELD_ENDS] : given->ids;
         operands.gather = step == STEP_UP ? held[HELD_TOKENS] : NULL;
-        if (layer->up.gemm.blocks_d.length && step == STEP_UP)
-            operands.block_scale_d = held[HELD_SCALES];
+        if (step == STEP_UP)
+            operands.block_scale_d = layer->gemms[0].blocks_d.length ? held[HELD_SCALES] : NULL;
         else if (layer->up.gemm.blocks_d.length && layer->down.gemm.k)
             operands.scale_b = held[HELD_SCALES];
         operands.workspace = held[HELD_REST];

@@ -3,7 +3,7 @@
 
 #include "gemm/plan.h"
 
-typedef enum { STEP_SORT, STEP_UP, STEP_DOWN, STEP_COMBINE, LAYER_STEPS } LayerStep;
+typedef enum { STEP_SORT, STEP_UP, STEP_QUANTISE, STEP_DOWN, STEP_COMBINE, LAYER_STEPS } LayerStep;
 
 /* What the steps hand on through the workspace. The GEMMs' own comes last. */
 typedef enum {
@@ -11,6 +11,7 @@ typedef enum {
     HELD_TOKENS,
     HELD_PLACES,
     HELD_HIDDEN,
+    HELD_UNQUANTISED,
     HELD_SCALES,
     HELD_RESULTS,
     HELD_REST
@@ -19,12 +20,13 @@ typedef enum {
 /* It points into itself. */
 typedef struct {
     Problem up, down;        /* as the caller described them */
-    HeddleGemm gemms[2];     /* as they run: a column for each slot */
+    HeddleGemm gemms[3];     /* up, down and quantising, as they run: a column for each slot */
     int64_t tokens, experts; /* no tokens if there is nothing to do */
     int32_t top_k;
     HeddleType weight_type;
     bool wide_ids;
-    bool sorts; /* or else each slot is a block of its own */
+    bool sorts;           /* or else each slot is a block of its own */
+    bool quantises_apart; /* or else up does, if its result is quantised */
     uint64_t offsets[HELD_REST + 1];
 } Layer;
 
@@ -32,6 +34,16 @@ HeddleStatus layer_from_moe(const HeddleMoe *moe, Layer *layer);
 
 /* An operand with an entry for each slot. GEMM_GROUPS has the ids. */
 Storage layer_slots(const Layer *layer, GemmOperand operand);
+
+static inline bool layer_has_step(const Layer *layer, LayerStep step) {
+    return layer->tokens && (step != STEP_SORT || layer->sorts) &&
+           (step != STEP_QUANTISE || layer->quantises_apart);
+}
+
+/* Its place in `gemms`. */
+static inline int gemm_of_step(LayerStep step) {
+    return step == STEP_QUANTISE ? 2 : step == STEP_DOWN;
+}
 
 /* The pointers of a step. Those of the caller are not checked. */
 HeddleOperands layer_operands(const Layer *layer, LayerStep step, const HeddleMoeOperands *given,

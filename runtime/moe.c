@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 static bool is_gemm(LayerStep step) {
-    return step == STEP_UP || step == STEP_DOWN;
+    return step >= STEP_UP && step <= STEP_DOWN;
 }
 
 HeddleStatus select_layer_step(HeddleContext *context, const Layer *layer, LayerStep step,
@@ -17,7 +17,7 @@ HeddleStatus select_layer_step(HeddleContext *context, const Layer *layer, Layer
     if (!is_gemm(step))
         return plan_layer_step(layer, step, &context->machine, &selection->problem,
                                &selection->plan);
-    HeddleGemm gemm = layer->gemms[step - STEP_UP];
+    HeddleGemm gemm = layer->gemms[gemm_of_step(step)];
     gemm.workspace_bytes = INT64_MAX;
     return context_select(context, &gemm, NULL, selection);
 }
@@ -30,8 +30,10 @@ HeddleStatus heddle_moe_workspace_bytes(HeddleContext *context, const HeddleMoe 
     Layer layer;
     TRY(layer_from_moe(moe, &layer));
     uint64_t most = 0;
-    for (LayerStep step = STEP_UP; layer.tokens && step <= STEP_DOWN; step++) {
+    for (LayerStep step = STEP_UP; step <= STEP_DOWN; step++) {
         Selection selection;
+        if (!layer_has_step(&layer, step))
+            continue;
         TRY(select_layer_step(context, &layer, step, &selection));
         most = MAX(most, selection.plan.workspace_bytes);
     }
@@ -82,7 +84,7 @@ static HeddleStatus prepare_step(HeddleContext *context, LayerCall *call, LayerS
     Selection *selection = &call->kernels[step].selection;
     *operands = layer_operands(layer, step, &call->given, call->gemms);
     if (is_gemm(step)) {
-        HeddleGemm *gemm = &layer->gemms[step - STEP_UP];
+        HeddleGemm *gemm = &layer->gemms[gemm_of_step(step)];
         gemm->workspace_bytes = call->given.workspace_bytes - layer->offsets[HELD_REST];
         TRY(select_for_operands(context, gemm, operands, selection));
     } else {
@@ -103,15 +105,18 @@ HeddleStatus heddle_moe(HeddleContext *context, const HeddleMoe *moe,
     TRY(SIZED_READ(HeddleMoeOperands, workspace_bytes, &call.given, operands));
     TRY(read_operands(call.given.up, &call.gemms[0]));
     TRY(read_operands(call.given.down, &call.gemms[1]));
-    LayerStep first = first_step(&call.layer), prepared = first;
+    LayerStep prepared = STEP_SORT;
     HeddleStatus status = call.layer.tokens ? check_workspace(&call) : HEDDLE_OK;
     for (; prepared < LAYER_STEPS && status == HEDDLE_OK; prepared += status == HEDDLE_OK)
-        status = prepare_step(context, &call, prepared);
-    for (LayerStep step = first; step < prepared; step++) {
+        if (layer_has_step(&call.layer, prepared))
+            status = prepare_step(context, &call, prepared);
+    for (LayerStep step = STEP_SORT; step < prepared; step++) {
         HeddleKernel *kernel = &call.kernels[step];
+        const HeddleGemm *gemm = &kernel->selection.problem.gemm;
+        if (!layer_has_step(&call.layer, step))
+            continue;
         if (status == HEDDLE_OK)
-            status = enqueue_kernel(kernel, kernel->selection.problem.gemm.alpha, 0,
-                                    &call.operands[step], stream);
+            status = enqueue_kernel(kernel, gemm->alpha, gemm->beta, &call.operands[step], stream);
         release_code(kernel);
     }
     return status;

@@ -122,7 +122,7 @@ static HeddleStatus check_gemm(const LayerTrial *trial, LayerStep step,
                                const HeddleOperands *operands, Comparison *total) {
     Problem problem;
     Comparison own;
-    TRY(problem_from_gemm(&trial->layer.gemms[step - STEP_UP], &problem));
+    TRY(problem_from_gemm(&trial->layer.gemms[gemm_of_step(step)], &problem));
     TRY(reference_compare(&problem, reference_summation(&problem, trial->context->machine.target),
                           operands, &own, NULL));
     comparison_merge(total, &own);
@@ -131,7 +131,7 @@ static HeddleStatus check_gemm(const LayerTrial *trial, LayerStep step,
     char first[MISMATCH_TEXT_BYTES];
     mismatch_describe(&own.first[0], first);
     return fail(HEDDLE_FINDING, "%" PRId64 " results of the %s GEMM are wrong: %s", own.wrong,
-                step == STEP_UP ? "up" : "down", first);
+                (const char *[]){"up", "down", "quantising"}[gemm_of_step(step)], first);
 }
 
 /* Its order is fixed, so it has one right value. */
@@ -173,8 +173,9 @@ static HeddleStatus check_steps(LayerTrial *trial, char *workspace, Comparison *
         steps[step] = layer_operands(layer, step, &host, gemms);
     if (layer->sorts)
         TRY(check_sort(trial, &steps[STEP_SORT], (bool *)steps[STEP_UP].workspace));
-    TRY(check_gemm(trial, STEP_UP, &steps[STEP_UP], comparison));
-    TRY(check_gemm(trial, STEP_DOWN, &steps[STEP_DOWN], comparison));
+    for (LayerStep step = STEP_UP; step <= STEP_DOWN; step++)
+        if (layer_has_step(layer, step))
+            TRY(check_gemm(trial, step, &steps[step], comparison));
     if (padding.padding_changed)
         return fail(HEDDLE_FINDING, "the padding of the layer's result was written");
     return check_combine(trial, &steps[STEP_COMBINE]);

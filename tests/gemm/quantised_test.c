@@ -151,6 +151,7 @@ Test(quantised, tokens_of_zeros_infinities_and_nan_have_their_stated_results) {
 Test(quantised, a_layer_hands_its_block_scales_on) {
     static const char *const types[] = {
         "--a_type f8_r --b_type f8_r --scaleA-block 128x128 --scaleB-block 1x128",
+        "--a_type f8_r --b_type f8_r --scaleA-block 128x128 --scaleB-block 1x128 -k 2048",
         "--a_type i4_r --b_type bf16_r --scaleA-block 1x32 --zero-points",
         "--a_type f4_r --b_type bf16_r --scaleA 3 --gate oss --gate-order interleaved",
         "--a_type f4_r --b_type f4_r --scaleA 3 --scaleB 3"};
