@@ -120,9 +120,12 @@ void classify_experts(const Planner *planner, GemmClass *kernel) {
         if (gemm->grouping)
             class->strided = storage->stride != 0;
         /* A copy has been gathered already. */
-        if (operand == GEMM_B && planner->repacks[1] && kernel->stages > 1)
+        bool is_copied = planner->repacks[1] && kernel->stages > 1;
+        if (operand == GEMM_B && is_copied)
             continue;
-        if (operand_indices(gemm, storage, operand) == GEMM_GATHER && repeats_columns(gemm))
+        /* A K step's scales start where their operand does. */
+        if (operand_indices(gemm, storage, operand) == GEMM_GATHER && repeats_columns(gemm) &&
+            !(is_copied && storage->role == ROLE_BLOCK_SCALE))
             class->repeats = true;
         else
             classify_indexed(planner, operand, class);

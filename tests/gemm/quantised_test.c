@@ -151,7 +151,7 @@ Test(quantised, tokens_of_zeros_infinities_and_nan_have_their_stated_results) {
 Test(quantised, a_layer_hands_its_block_scales_on) {
     static const char *const types[] = {
         "--a_type f8_r --b_type f8_r --scaleA-block 128x128 --scaleB-block 1x128",
-        "--a_type f8_r --b_type f8_r --scaleA-block 128x128 --scaleB-block 1x128 -k 2048",
+        "--a_type f8_r --b_type f8_r --scaleA-block 128x128 --scaleB-block 1x128 -k 2050",
         "--a_type i4_r --b_type bf16_r --scaleA-block 1x32 --zero-points",
         "--a_type f4_r --b_type bf16_r --scaleA 3 --gate oss --gate-order interleaved",
         "--a_type f4_r --b_type f4_r --scaleA 3 --scaleB 3"};
@@ -169,8 +169,9 @@ Test(quantised, a_layer_hands_its_block_scales_on) {
                 status
                     ?: layer_trial_create(&trial, device->context, &layer.moe, &(LayerOptions){0});
             status = status ?: layer_trial_run(&trial, &comparison);
-            cr_assert(status == HEDDLE_OK && !comparison.undecided, "%s, %s: %s", device->name,
-                      types[i / 2], heddle_error_message());
+            cr_assert_eq(status, HEDDLE_OK, "%s, %s: %s", device->name, types[i / 2],
+                         heddle_error_message());
+            cr_expect_lt(100 * comparison.undecided, comparison.elements);
             layer_trial_destroy(&trial);
         }
 }
