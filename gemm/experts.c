@@ -178,7 +178,7 @@ HeddleStatus check_expert_operand(const Problem *problem, GemmOperand operand) {
         return fail(HEDDLE_UNSUPPORTED,
                     "%s can be cut only at multiples of %" PRId64 ", but groups start at any of %d",
                     name, run, gemm->group_unit);
-    if (!operand_has_halves(gemm, storage, operand))
+    if (!operand_has_halves(gemm, storage, operand) || (operand == GEMM_C && gemm->beta == 0))
         return HEDDLE_OK;
     run = indivisible_run(storage, operand, 0);
     if ((gemm->gate_order == HEDDLE_GATES_INTERLEAVED ? 1 : gemm->m / 2) % run)

@@ -154,7 +154,7 @@ Test(quantised, a_layer_hands_its_block_scales_on) {
         "--a_type f8_r --b_type f8_r --scaleA-block 128x128 --scaleB-block 1x128 -k 2050",
         "--a_type i4_r --b_type bf16_r --scaleA-block 1x32 --zero-points",
         "--a_type f4_r --b_type bf16_r --scaleA 3 --gate oss --gate-order interleaved",
-        "--a_type f4_r --b_type f4_r --scaleA 3 --scaleB 3"};
+        "--a_type f4_r --b_type f4_r --scaleA 3 --scaleB 3 --gate-order interleaved"};
     EACH_DEVICE (device)
         for (size_t i = 0; i < 2 * (COUNT_OF(types) - is_hopper(device)); i++) {
             RequestedLayer layer;
@@ -174,6 +174,10 @@ Test(quantised, a_layer_hands_its_block_scales_on) {
             cr_expect_lt(100 * comparison.undecided, comparison.elements);
             layer_trial_destroy(&trial);
         }
+}
+
+Test(quantised, a_short_batch_invariant_k_gets_a_kernel) {
+    expect_exact(request_of("--transA T -r bf16_r --a_type i8_r -k 30 --batch-invariant"));
 }
 
 Test(quantised, refusals_name_their_cause) {

@@ -71,6 +71,8 @@ static bool fit_stages(Search *search, HeddleConfig *config, Footprint *footprin
 static int shortest_step(const Planner *planner, const HeddleConfig *config) {
     int each = planner->scales_sums ? planner->scales[!planner->scales[0].type].block
                                     : shape_with_rows(planner, config->mfma)->k;
+    if (planner->widens && planner->has_fixed_order)
+        each *= planner->operands[1].bits / planner->operands[0].bits;
     return MAX(each, 1) * config->waves_k;
 }
 
