@@ -33,8 +33,8 @@ int read_wait_states(const Instruction *earlier, const Instruction *later, int s
         return to == UNIT_VMEM && source != SOURCE_LANES ? 5 : to == UNIT_VALU ? 2 : 0;
     if (to == UNIT_MFMA || has_flag(later, SWAPS))
         return 2;
-    return to == UNIT_VALU &&
-           (has_flag(later, READS_ONE_LANE) || has_flag(earlier, TRANSCENDENTAL | WRITES_PART));
+    return to == UNIT_VALU && (has_flag(later, READS_ONE_LANE) ||
+                               has_flag(earlier, TRANSCENDENTAL | WRITES_PART | PACKED));
 }
 
 static bool overlap(Operand a, Operand b) {

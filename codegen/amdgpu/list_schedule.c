@@ -35,7 +35,7 @@ typedef struct {
     bool loops;      /* the block, to itself */
     uint32_t mfmas, others;
     uint32_t now, issued_mfmas;
-    uint32_t free_at[UNIT_CONTROL + 1];
+    uint32_t free_at[UNIT_CONTROL + 1], packed_free_at;
 } ListScheduler;
 
 static void release(ListScheduler *scheduler, uint32_t vertex, uint32_t slot,
@@ -61,7 +61,9 @@ static uint32_t earliest(const ListScheduler *scheduler, uint32_t index) {
         return END;
     const Instruction *instruction = &scheduler->code[index];
     Unit first = instruction->sources[SOURCE_LANES].kind ? UNIT_SALU : unit_of(instruction);
-    return MAX(MAX(scheduler->now, scheduler->states.at[index].ready), scheduler->free_at[first]);
+    return MAX(MAX(scheduler->now, scheduler->states.at[index].ready),
+               has_flag(instruction, PACKED) ? scheduler->packed_free_at
+                                             : scheduler->free_at[first]);
 }
 
 /* The link that points at the other instruction that can issue first, oldest first; or NULL. */
@@ -112,6 +114,7 @@ static void occupy(ListScheduler *scheduler, const Instruction *mfma, uint32_t s
     scheduler->free_at[UNIT_MFMA] = slot + mfma->passes;
     scheduler->free_at[UNIT_VALU] = slot + (shares_valu ? mfma->passes + 2U : 1 + widest / 4);
     scheduler->free_at[UNIT_LDS] = scheduler->free_at[UNIT_VMEM] = slot + (shares_valu ? 1 : 2);
+    scheduler->packed_free_at = slot + mfma->passes + 3;
     scheduler->issued_mfmas++;
 }
 
@@ -134,7 +137,7 @@ static void start_block(ListScheduler *scheduler, const Block *block, uint32_t c
         scheduler->states.at[i] = (State){.next = END};
     scheduler->code = block->code.at;
     scheduler->mfmas = scheduler->others = END;
-    scheduler->now = scheduler->issued_mfmas = 0;
+    scheduler->now = scheduler->issued_mfmas = scheduler->packed_free_at = 0;
     for (size_t unit = 0; unit < COUNT_OF(scheduler->free_at); unit++)
         scheduler->free_at[unit] = 0;
 

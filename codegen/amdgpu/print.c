@@ -61,7 +61,9 @@ static void add_modifiers(Text *text, const Instruction *instruction) {
     if (instruction->to_lds)
         text_add(text, " lds");
     if (unit_of(instruction) != UNIT_MFMA) {
-        if (high && has_flag(instruction, PICKS_PART))
+        if (has_flag(instruction, PACKED))
+            text_add(text, " op_sel_hi:[1,0,0]");
+        else if (high && has_flag(instruction, PICKS_PART))
             text_printf(text,
                         has_flag(instruction, WRITES_PART) ? " op_sel:[0,0,%u,%u]"
                                                            : " op_sel:[%u,%u,0]",

@@ -116,6 +116,24 @@ static void widen_floats(InstructionSelector *isel, const Widening *widening) {
     }
 }
 
+/* Whether the MFMAs leave gaps for packed instructions, since each weight meets few columns. */
+static bool has_few_columns(const Graph *graph) {
+    EACH_NODE (node, &graph->control)
+        if (kind_of(graph, node) == OP_MULTIPLY)
+            return value_at(graph, operation_at(graph, node)->result.value)->size[1] <=
+                   32 * graph->waves[1];
+    return false;
+}
+
+/* So many registers, of which the first has the value. */
+static Operand first_of(InstructionSelector *isel, ExprId expr, int count) {
+    if (count == 1)
+        return value_of(isel, expr);
+    Operand registers = new_registers(isel, FILE_VGPR, count);
+    evaluate_into(isel, expr, part_of(registers, 0, 1));
+    return registers;
+}
+
 /* A byte that holds only a nibble q is q / 512 in E4M3. Both q * scale and zero * scale are exact.
  */
 static void widen_nibbles(InstructionSelector *isel, const Widening *widening) {
@@ -128,8 +146,9 @@ static void widen_nibbles(InstructionSelector *isel, const Widening *widening) {
             ? expr_convert(pool, SCALAR_F32,
                            expr_subtract(pool, expr_int(pool, 0), operand_of(isel, widening->zero)))
             : expr_float(pool, SCALAR_F32, -widening->fixed_zero);
-    Operand scale = value_of(isel, factor),
-            offset = value_of(isel, expr_multiply(pool, zero, factor));
+    bool packs = has_few_columns(isel->graph);
+    Operand scale = first_of(isel, factor, 1 + packs),
+            offset = first_of(isel, expr_multiply(pool, zero, factor), 1 + packs);
     Operand times_512 = evaluate(isel, expr_int(pool, TIMES_512), AS_SGPR);
     for (int first = 0; first < widening->codes.count; first += 8) {
         Operand held = element_registers(isel, widening->codes, first, NULL);
@@ -141,10 +160,15 @@ static void widen_nibbles(InstructionSelector *isel, const Widening *widening) {
             for (int odd = 0; odd < 2; odd++)
                 pairs[odd] = convert_pair(isel, HEDDLE_F8, HEDDLE_F32, NO_OPERAND, nibbles[odd],
                                           16 * half, times_512);
+            for (int odd = 0; odd < 2 && packs; odd++)
+                pairs[odd] = emit_vector(isel, v_pk_fma_f32, new_registers(isel, FILE_VGPR, 2),
+                                         pairs[odd], scale, offset);
             for (int i = 0; i < 2; i++) {
-                for (int odd = 0; odd < 2; odd++)
-                    weights[odd] =
-                        vector(isel, v_fma_f32, part_of(pairs[odd], i, 1), scale, offset);
+                for (int odd = 0; odd < 2; odd++) {
+                    weights[odd] = part_of(pairs[odd], i, 1);
+                    if (!packs)
+                        weights[odd] = vector(isel, v_fma_f32, weights[odd], scale, offset);
+                }
                 pack_pair(isel, first + 4 * half + 2 * i, weights[0], weights[1]);
             }
         }
