@@ -150,6 +150,7 @@ static void add_finalist(Candidates *candidates, const Ranked *ranked) {
 static void rank_tile(Candidates *candidates, HeddleConfig config, bool splits) {
     Search *search = candidates->search;
     int simds = candidates->planner->target->simds;
+    HeddleConfig given = config;
     config.mfma = config.mfma ?: usual_mfma(candidates->planner, &config);
     choose_waves(search, &config, MAX(simds / MAX(config.waves_k, 1), 1));
     config.waves_k =
@@ -160,8 +161,14 @@ static void rank_tile(Candidates *candidates, HeddleConfig config, bool splits) 
         config.waves_k /= 2;
     config.tile_k = config.tile_k ?: usual_step(candidates->planner, &config);
     Footprint footprint;
-    if (!fit_step(search, &config, &footprint))
+    if (!fit_step(search, &config, &footprint)) {
+        /* A tile that quantises cannot shrink, but the large instruction has a shorter step. */
+        if (candidates->planner->gemm->blocks_d.length && !given.mfma && config.mfma < 32) {
+            given.mfma = 32;
+            rank_tile(candidates, given, splits);
+        }
         return;
+    }
     Ranked best = {.cycles = INFINITY};
     first_split(search, &config);
     if (!splits)
