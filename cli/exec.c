@@ -152,7 +152,7 @@ HeddleStatus exec_command(Command *command) {
         program++;
     command->argc = (int)(program - command->argv);
     /* Without the dashes, the program's options would be taken for ours. */
-    if (!*program && command->argc > 1 && command->argv[1][0] != '-')
+    if (!*program && command->argv[0] && command->argv[1] && command->argv[1][0] != '-')
         return fail(HEDDLE_INVALID, "put -- before the program: heddle exec -- %s ...",
                     command->argv[1]);
     Settings settings = {0};

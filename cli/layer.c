@@ -82,7 +82,8 @@ HeddleStatus model_layer(HeddleContext *context, const HeddleMoe *moe, const Lay
     Layer layer;
     TRY(layer_from_moe(moe, &layer));
     memset(microseconds, 0, LAYER_STEPS * sizeof *microseconds);
-    int32_t *ids = calloc((size_t)layer.gemms[0].n + 1, sizeof(int64_t));
+    int32_t *ids =
+        calloc(((size_t)layer.gemms[0].n + 1) * 2, sizeof *ids); /* they may be widened */
     HeddleMoeOperands host = {.ids = ids, .workspace = calloc(layer.offsets[HELD_HIDDEN] + 1, 1)};
     HeddleStatus status = HEDDLE_OK;
     if (!ids || !host.workspace) {

@@ -30,7 +30,7 @@ typedef struct {
     uint64_t offsets[HELD_REST + 1];
 } Layer;
 
-HeddleStatus layer_from_moe(const HeddleMoe *moe, Layer *layer);
+HeddleStatus layer_from_moe(const HeddleMoe *given, Layer *layer);
 
 /* An operand with an entry for each slot. GEMM_GROUPS has the ids. */
 Storage layer_slots(const Layer *layer, GemmOperand operand);

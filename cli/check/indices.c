@@ -150,8 +150,9 @@ HeddleStatus indices_create(Indices *indices, const Problem *problem, const Inde
         int32_t *made = calloc((size_t)problem->operands[operand].rows, sizeof *made);
         if (!made)
             return fail(HEDDLE_NO_MEMORY, "no memory for %s", gemm_operand_name(operand));
+        HeddleStatus status = indices_fill(problem, operand, options, made);
         gemm_operand_set(&indices->operands, operand, made);
-        TRY(indices_fill(problem, operand, options, made));
+        TRY(status);
     }
     return HEDDLE_OK;
 }

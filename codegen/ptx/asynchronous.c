@@ -102,19 +102,20 @@ static const char *registers_of_a(Printer *printer, const Operation *multiply) {
     return ptx_text(printer, "{%s, %s, %s, %s}", words[0], words[1], words[2], words[3]);
 }
 
-void ptx_multiply(Printer *printer, const Operation *operation) {
+/* Of no more than its first `columns`. */
+static void print_multiply(Printer *printer, const Operation *operation, int columns,
+                           bool is_first) {
     Graph *graph = printer->graph;
     const Multiply *multiply = &operation->multiply;
     MatrixShape shape = multiply_shape(graph, operation);
     bool a_in_lds = multiply->buffers[0].index;
     const char *a = a_in_lds ? NULL : registers_of_a(printer, operation);
-    if (!printer->multiplying || !a_in_lds)
+    if (is_first || !a_in_lds)
         ptx_emit(printer, "wgmma.fence.sync.aligned");
-    printer->multiplying = true;
     if (a_in_lds)
         a = descriptor(printer, multiply->buffers[0], multiply->lds_offsets[0]);
     const char *b = descriptor(printer, multiply->buffers[1], multiply->lds_offsets[1]);
-    int count = 2 * operation->result.count;
+    int count = MIN(2 * operation->result.count, columns / 2);
     text_printf(&printer->text, "\twgmma.mma_async.sync.aligned.m%dn%dk%d.f32.%s.%s {", shape.rows,
                 2 * count, shape.k, operand_type(multiply_type(graph, operation, 0)),
                 operand_type(multiply_type(graph, operation, 1)));
@@ -130,10 +131,44 @@ void ptx_multiply(Printer *printer, const Operation *operation) {
     text_add(&printer->text, ";\n");
 }
 
-void ptx_end_multiplies(Printer *printer) {
-    if (printer->multiplying)
-        ptx_emit(printer, "wgmma.commit_group.sync.aligned");
-    printer->multiplying = false;
+static void print_run(Printer *printer, const NodeId *run, int count, int columns,
+                      bool may_be_skipped) {
+    uint32_t outer = printer->scope;
+    if (may_be_skipped)
+        printer->scope = ptx_open_scope(printer);
+    for (int i = 0; i < count; i++)
+        print_multiply(printer, operation_at(printer->graph, run[i]), columns, i == 0);
+    ptx_emit(printer, "wgmma.commit_group.sync.aligned");
+    printer->open_scopes.at[printer->scope] = !may_be_skipped;
+    printer->scope = outer;
+}
+
+/* An instruction's width is fixed. So where only some columns matter, a branch picks among runs of
+ * several widths. Their sums start in the same registers. */
+void ptx_multiplies(Printer *printer, const NodeId *run, int count) {
+    const Operation *first = operation_at(printer->graph, run[0]);
+    ExprId columns = first->multiply.columns;
+    int width = 0;
+    for (int i = 0; i < count; i++) {
+        const Operation *multiply = operation_at(printer->graph, run[i]);
+        width = MAX(width, 4 * multiply->result.count);
+        if (multiply->multiply.columns.index != columns.index)
+            columns = (ExprId){0};
+    }
+    uint32_t end = printer->labels++;
+    for (int next; columns.index && width > NARROWING_COLUMNS; width = next) {
+        next = (int)round_up(width, NARROWING_COLUMNS) - NARROWING_COLUMNS;
+        uint32_t label = printer->labels++;
+        ptx_emit(printer, "%sbra.uni $narrower%u",
+                 ptx_guard(printer,
+                           expr_less(printer->pool, columns, expr_int(printer->pool, next + 1))),
+                 label);
+        print_run(printer, run, count, width, true);
+        text_printf(&printer->text, "\tbra.uni $multiplied%u;\n$narrower%u:\n", end, label);
+    }
+    print_run(printer, run, count, width, columns.index);
+    if (columns.index)
+        text_printf(&printer->text, "$multiplied%u:\n", end);
 }
 
 static void wait_for_phase(Printer *printer, const Sync *wait) {

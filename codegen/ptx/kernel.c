@@ -73,8 +73,6 @@ static void print_conditional(Printer *printer, NodeId node) {
 static void print_operation(Printer *printer, NodeId node) {
     const Operation *operation = operation_at(printer->graph, node);
     OpKind kind = kind_of(printer->graph, node);
-    if (kind != OP_MULTIPLY)
-        ptx_end_multiplies(printer);
     switch (kind) {
     case OP_FOR_LOOP: print_loop(printer, node); break;
     case OP_CONDITIONAL: print_conditional(printer, node); break;
@@ -87,7 +85,6 @@ static void print_operation(Printer *printer, NodeId node) {
     case OP_TMA_LOAD:
     case OP_TMA_STORE:
     case OP_TMA_PREFETCH: ptx_tma_copy(printer, kind, operation); break;
-    case OP_MULTIPLY: ptx_multiply(printer, operation); break;
     case OP_ASSIGN: ptx_assign(printer, operation); break;
     case OP_SHUFFLE: ptx_shuffle(printer, operation); break;
     case OP_READ_SCALAR:
@@ -108,8 +105,14 @@ static void print_body(Printer *printer, NodeList body) {
     printer->scope = ptx_open_scope(printer);
     printer->outer_body = printer->body;
     printer->body = body;
-    VEC_EACH (node, body)
-        print_operation(printer, *node);
+    for (uint32_t first = 0, end; first < body.count; first = MAX(end, first + 1)) {
+        for (end = first; end < body.count && kind_of(printer->graph, body.at[end]) == OP_MULTIPLY;)
+            end++;
+        if (end > first)
+            ptx_multiplies(printer, &body.at[first], (int)(end - first));
+        else
+            print_operation(printer, body.at[first]);
+    }
     printer->body = printer->outer_body;
     printer->outer_body = outer_body;
     printer->open_scopes.at[printer->scope] = false;

@@ -37,7 +37,6 @@ typedef struct {
 
     NodeList body, outer_body; /* the one being printed, and that around it */
     bool in_one_lane;
-    bool multiplying;       /* the last operation was a Multiply */
     bool needs_proxy_fence; /* at the next Barrier */
 } Printer;
 
@@ -97,9 +96,8 @@ void ptx_wait_for_copies(Printer *printer, NodeId wait);
 /* A predicate that holds in one lane of the wave, if the condition does; none always does. */
 const char *ptx_elect(Printer *printer, ExprId condition);
 void ptx_tma_copy(Printer *printer, OpKind kind, const Operation *copy);
-void ptx_multiply(Printer *printer, const Operation *operation);
-/* Before any other operation: the Multiplies since the last call become one batch. */
-void ptx_end_multiplies(Printer *printer);
+/* An unbroken run of Multiplies, which are waited for together. */
+void ptx_multiplies(Printer *printer, const NodeId *run, int count);
 void ptx_wait(Printer *printer, NodeId node);
 void ptx_signal(Printer *printer, const Sync *signal);
 void ptx_barrier(Printer *printer, const Sync *barrier);

@@ -4,6 +4,7 @@
 #include "gemm/plan/sm90a/cost.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define MAX_TMA_STRIDE (INT64_C(1) << 40)
 
@@ -134,6 +135,8 @@ static void finish_launch(const Planner *planner, const Plan *plan, const Footpr
         kernel->read_once[side] = usual.tiles[!side] == 1;
     }
     kernel->ping_pong = config->ping_pong > 0;
+    kernel->narrows =
+        narrows_last_tiles(planner, config) ? (getenv("HX") ? atoi(getenv("HX")) : 2) : 0;
     kernel->cluster_log2[0] = log2_of(config->cluster_m);
     kernel->cluster_log2[1] = log2_of(config->cluster_n);
     if (kernel->part == PART_WHOLE)
