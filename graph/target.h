@@ -90,19 +90,24 @@ static inline int equal_registers(const Target *target, int waves) {
     return target->lane_registers / ((waves + target->simds - 1) / target->simds) / 8 * 8;
 }
 
+/* What a producer keeps if it lends, and else 0. Lanes that copy hold an address for each row. */
+enum { PRODUCER_REGISTERS = 32, WIDE_PRODUCER_REGISTERS = 56, MOST_LENT_REGISTERS = 248 };
+static inline int kept_registers(bool lends, bool copies_widely) {
+    return !lends ? 0 : copies_widely ? WIDE_PRODUCER_REGISTERS : PRODUCER_REGISTERS;
+}
+
 /* What each lane of `waves` can have when one more warpgroup, which copies, keeps only a few. */
-enum { PRODUCER_REGISTERS = 32, MOST_LENT_REGISTERS = 248 };
-static inline int lent_registers(const Target *target, int waves) {
+static inline int lent_registers(const Target *target, int waves, int kept) {
     int warpgroups = waves / target->matrix_waves;
     int all = (warpgroups + 1) * equal_registers(target, waves + target->matrix_waves);
-    int each = (all - PRODUCER_REGISTERS) / warpgroups / 8 * 8;
+    int each = (all - kept) / warpgroups / 8 * 8;
     return each < MOST_LENT_REGISTERS ? each : MOST_LENT_REGISTERS;
 }
 
 /* What each lane of `waves` has beside a wave that copies, with `resident` workgroups on a CU. */
-static inline int consumer_registers(const Target *target, int waves, int resident, bool is_lent) {
-    return is_lent ? lent_registers(target, waves)
-                   : equal_registers(target, (waves + 1) * resident);
+static inline int consumer_registers(const Target *target, int waves, int resident, int kept) {
+    return kept ? lent_registers(target, waves, kept)
+                : equal_registers(target, (waves + 1) * resident);
 }
 
 /* How many of a warpgroup's columns sum in a scratch value at a time, when sums are promoted.

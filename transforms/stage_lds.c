@@ -154,7 +154,7 @@ static void stage_loop(Rewrite *body) {
             const Operation *load = operation_at(graph, *node);
             any = true;
             any_map |= tile_at(graph, load->tile)->tensor.map_offset != 0;
-            by_producer &= load->buffer.index && producer_can_copy(graph, load->tile);
+            by_producer &= load->buffer.index && producer_can_copy(graph, load->tile, load->buffer);
         }
     if (!any)
         body->new = body->old;

@@ -180,6 +180,8 @@ static void wait_for_phase(Printer *printer, const Sync *wait) {
         ptx_compute(printer, REGISTER_PREDICATE, "mbarrier.try_wait.parity.shared::cta.b64",
                     "[%s], %s", mbarrier, phase);
     ptx_emit(printer, "@!%s bra.uni $wait%u", over, label);
+    if (wait->handover.writes)
+        ptx_emit(printer, "fence.proxy.async.shared::cta");
 }
 
 void ptx_wait(Printer *printer, NodeId node) {
@@ -210,7 +212,7 @@ void ptx_signal(Printer *printer, const Sync *signal) {
     if (signal->kind == SYNC_REGISTERS) {
         int registers = (int)expr_at(printer->pool, signal->value)->value;
         ptx_emit(printer, "setmaxnreg.%s.sync.aligned.u32 %d",
-                 registers > PRODUCER_REGISTERS ? "inc" : "dec", registers);
+                 registers > WIDE_PRODUCER_REGISTERS ? "inc" : "dec", registers);
         return;
     }
     const char *mbarrier = ptx_lds_address(printer, signal->lds_offset);

@@ -65,7 +65,10 @@ static void change_sides(Printer *printer) {
 
 unsigned ptx_begin_hoisting(Printer *printer, unsigned varies) {
     unsigned loop = printer->outside.loop;
-    if (!loop || varies & (loop | VARIES_BY_LANE))
+    /* What varies by lane would take a register all through the loop, which only a load is worth.
+     */
+    if (!loop || varies & (loop | VARIES_BY_OPERAND) ||
+        (varies & VARIES_BY_LANE && !(varies & VARIES_BY_MEMORY)))
         return 0;
     change_sides(printer);
     printer->outside.loop = 0;

@@ -52,6 +52,7 @@ struct Planner {
     int sum_bytes, result_bytes;               /* of one result: in the workspace, and in C and D */
     int row_vectors, column_vectors, matrices; /* that the epilogue loads */
     bool repacks[2]; /* whether kernels of two stages or more read A, and B, from an aligned copy */
+    bool producer_gathers;  /* B, with its lanes, while TMA copies A */
     bool copies_k_inner[2]; /* how such a copy lies */
     bool has_only_lanes;    /* to copy with: TMA could not address even those */
     uint64_t repacked_bytes;

@@ -31,9 +31,10 @@ void narrow_producer(Graph *graph) {
     Rewrite consumer = {graph, .parent = roles_of(graph)}, producer = consumer;
     if (graph->lends_registers) {
         graph->producer_waves = graph->target->matrix_waves;
-        add_limit(&consumer, lent_registers(graph->target, waves));
+        int kept = kept_registers(true, graph->copies_widely);
+        add_limit(&consumer, lent_registers(graph->target, waves, kept));
         install_before_old(&consumer, EDGE_BODY);
-        add_limit(&producer, PRODUCER_REGISTERS);
+        add_limit(&producer, kept);
     }
     bool one_lane = !needs_all_lanes(graph, producer.parent, EDGE_ELSE);
     ExprId copies = graph->copies_widely

@@ -66,7 +66,7 @@ void copy_slot(Rewrite *body, OpKind kind, const ResultSlots *slots, Operation c
                const ExprId place[2]);
 
 /* With TMA, or else with its lanes, straight to LDS. */
-bool producer_can_copy(Graph *graph, TileId id);
+bool producer_can_copy(Graph *graph, TileId id, BufferId buffer);
 /* Turns the body's CopyToLDS of whole tiles into a producer's copies. */
 void stage_by_tma(Rewrite *body);
 /* What all the copies of an operand's tile bring to one workgroup. */

@@ -6,6 +6,7 @@
  * that the copies write to. Both roles count their way round the ring, and the lap gives the phase.
  */
 #include "transforms/warpgroups/passes.h"
+#include <stdlib.h>
 
 typedef struct {
     Graph *graph;
@@ -75,6 +76,9 @@ static void add_phase_wait(const Ring *ring, Rewrite *body, BufferId mbarriers, 
     ExprPool *pool = &ring->graph->exprs;
     ExprId phase = expr_binary(pool, EXPR_XOR, ring->lap, expr_int(pool, first_phase));
     Operation wait = on_mbarrier(ring->graph, mbarriers, ring->stage, SYNC_PHASE, phase);
+    /* Matrix instructions are to read what lanes wrote. */
+    wait.sync.handover.writes =
+        ring->graph->copies_widely && mbarriers.index == ring->full.index && !getenv("HF");
     rewrite_add(body, OP_WAIT, &wait);
 }
 

@@ -53,11 +53,17 @@ static void add_copy(Rewrite *body, TileId id, BufferId buffer) {
     rewrite_add(body, OP_TMA_LOAD, &(Operation){.tile = id, .buffer = buffer, .tma = copy});
 }
 
-bool producer_can_copy(Graph *graph, TileId id) {
+static Chunk whole_access(const Graph *graph) {
+    return (Chunk){graph->target->access_bytes, graph->target->access_bytes};
+}
+
+bool producer_can_copy(Graph *graph, TileId id, BufferId buffer) {
     const Tensor *tensor = &tile_at(graph, id)->tensor;
+    Staging staging = {graph, id, buffer};
     if (tensor->block[1])
         return tensor->in_words || type_bits(tensor->type) == 8 * WORD_BYTES;
-    return tensor->map_offset;
+    return tensor->map_offset || (can_copy_straight(&staging, whole_access(graph)) &&
+                                  !is_ragged(&staging, whole_access(graph)));
 }
 
 /* Steps run in order here, so any may be the last. */
@@ -68,14 +74,23 @@ static void add_lanes_copies(Rewrite *body, TileId id, BufferId buffer) {
                         coordinates_split(&graph->coordinates, "producer", any_wave(graph)),
                         SIZES(graph_copying_waves(graph)), wave);
     Copies copies = {0};
-    copy_blocks(
-        &(Staging){graph, id, buffer, .last_step = true, .copies = &copies, .producer = wave[1]});
+    Staging staging = {
+        graph, id, buffer, .last_step = true, .copies = &copies, .producer = wave[1]};
+    if (tile_at(graph, id)->tensor.block[1])
+        copy_blocks(&staging);
+    else
+        copy_tile(&staging, whole_access(graph), 0);
     VEC_EACH (node, copies.loads)
         rewrite_keep(body, *node);
 }
 
 void stage_by_tma(Rewrite *body) {
     Graph *graph = body->graph;
+    VEC_EACH (node, body->old) {
+        const Tensor *tensor = &tile_at(graph, operation_at(graph, *node)->tile)->tensor;
+        graph->copies_widely |=
+            kind_of(graph, *node) == OP_COPY_TO_LDS && !tensor->map_offset && !tensor->block[1];
+    }
     VEC_EACH (node, body->old) {
         Operation copy = *operation_at(graph, *node);
         if (kind_of(graph, *node) != OP_COPY_TO_LDS) {

@@ -147,8 +147,9 @@ static void add_instructions(Rewrite *body, const NodeId *multiplies, int count)
             graph_fail(graph, HEDDLE_UNSUPPORTED,
                        "with axis 0 of %s inner, each warpgroup needs a multiple of %d columns",
                        b->name, panel);
-        int registers = consumer_registers(graph->target, graph_consumer_waves(graph),
-                                           graph->resident, graph->lends_registers);
+        int registers =
+            consumer_registers(graph->target, graph_consumer_waves(graph), graph->resident,
+                               kept_registers(graph->lends_registers, graph->copies_widely));
         int columns = whole.multiply.overwrites
                           ? promoted_columns(size[1],
                                              summed_elements(graph, body->old) +

@@ -50,6 +50,8 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
         MAX(config->cluster_m, config->cluster_n) > MAX_CLUSTER_SIDE)
         return REFUSE("a cluster can have 1, 2 or 4 workgroups a side and %d in all, not %dx%d",
                       MAX_CLUSTER, config->cluster_m, config->cluster_n);
+    if (config->cluster_m > 1 && planner->producer_gathers)
+        return REFUSE("gathered columns cannot be shared by a cluster along m");
     if (cluster_size(config) > 1 && config->stages < 2)
         return REFUSE("a cluster needs two stages or more");
     return true;
@@ -75,7 +77,8 @@ static int registers_available(const Planner *planner, const HeddleConfig *confi
                                const Footprint *footprint) {
     int waves = consumer_waves(config);
     return MIN(config->stages > 1 ? consumer_registers(planner->target, waves, footprint->resident,
-                                                       footprint->lends_registers)
+                                                       kept_registers(footprint->lends_registers,
+                                                                      planner->producer_gathers))
                                   : equal_registers(planner->target, waves * footprint->resident),
                MAX_LANE_REGISTERS);
 }
@@ -97,10 +100,10 @@ static int registers_needed(const Planner *planner, const HeddleConfig *config, 
     int scales = planner->scales_sums ? block_scale_registers(columns) : 0;
     sums += scales;
     kept += scales;
-    out->scratch_columns =
-        promoted_columns(columns, sums,
-                         consumer_registers(planner->target, consumer_waves(config), out->resident,
-                                            out->lends_registers));
+    out->scratch_columns = promoted_columns(
+        columns, sums,
+        consumer_registers(planner->target, consumer_waves(config), out->resident,
+                           kept_registers(out->lends_registers, planner->producer_gathers)));
     return out->scratch_columns / 2 + MAX(kept + REGISTERS_BESIDE_SUMS, RESERVED_REGISTERS);
 }
 
@@ -140,7 +143,7 @@ static int plan_streams(const Planner *planner, const HeddleConfig *config, Foot
                 MIN(side ? config->tile_n : config->tile_m, planner->operands[side].rows) *
                 config->tile_k * planner->operands[side].bits / 8;
     return (out->streamed_bytes && 2 * busy > cus) || config->ping_pong > 0 ||
-                   cluster_size(config) > 2
+                   cluster_size(config) > 2 || planner->producer_gathers
                ? 1
                : 2;
 }

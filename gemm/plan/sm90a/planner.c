@@ -55,6 +55,14 @@ static void lay_out_copy(Planner *planner, int side) {
         (needs_k_inner || planner->operands[side].k_inner) && maps_can_cut_k(planner);
 }
 
+/* In whole accesses. Anything else is gathered into the workspace first. */
+static bool producer_can_gather(const Planner *planner) {
+    const LoopOperand *b = &planner->operands[1];
+    return !getenv("HG") && b->indexed_rows && b->aligned && !planner->gemm->groups_along_k &&
+           !rows_are_far(b->ld_bytes, 0, b->indexed_rows) &&
+           planner->gemm->k * b->bits % (8 * planner->target->access_bytes) == 0;
+}
+
 static HeddleStatus start(Planner *planner) {
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         HeddleType type = planner->problem->operands[operand].type;
@@ -68,6 +76,8 @@ static HeddleStatus start(Planner *planner) {
     for (int side = 0; side < 2; side++)
         if ((planner->repacks[side] = !tma_can_address(planner, GEMM_A + side)))
             lay_out_copy(planner, side);
+    planner->producer_gathers = producer_can_gather(planner);
+    planner->repacks[1] &= !planner->producer_gathers;
     /* Nibbles are not repacked, and a producer copies only whole words of scales. */
     const LoopOperand *scales = planner->scales, *zeros = &planner->zero_points;
     planner->has_only_lanes |= (planner->repacks[0] && planner->operands[0].bits < 8) ||
@@ -127,7 +137,9 @@ static void finish_launch(const Planner *planner, const Plan *plan, const Footpr
     WorkSplit usual = planner->usual ? split_work(planner->usual, config) : plan->split;
     /* TMA takes any size and leading dimension, so neither needs a class of its own. */
     kernel->multiple[AXIS_N] = kernel->multiple[AXIS_K] = 1;
-    for (int side = 0; side < 2; side++) {
+    if (planner->producer_gathers)
+        kernel->multiple[AXIS_K] = planner->target->access_bytes * 8 / planner->operands[1].bits;
+    for (int side = 0; side < 2 - planner->producer_gathers; side++) {
         OperandClass *class = &kernel->operands[GEMM_A + side];
         class->ld_class = LD_NEAR;
         class->aligned = class->by_tma = true;
