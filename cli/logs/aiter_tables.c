@@ -8,12 +8,11 @@
 
 typedef struct {
     LogReader *reader;
-    AiterTable *table;
-    Fields values;
+    Fields header, values;
 } TableRow;
 
 static const char *cell(const TableRow *row, const char *name) {
-    return fields_find(row->table->header, row->values, name);
+    return fields_find(row->header, row->values, name);
 }
 
 static bool has_column(Fields header, const char *name) {
@@ -63,24 +62,33 @@ static bool mentions(const TableRow *row, const char *word) {
            strcasestr(basename(row->reader->workload->log), word);
 }
 
-static void stand_in_for_wide_scales(const TableRow *row, HeddleGemm *gemm) {
-    gemm->scale_a = gemm->scale_b = HEDDLE_SCALE_BLOCK;
-    if (!row->table->noted_scales)
-        note("%s: f32 scales for 128 values are not supported; MX scales for 32 stand in for them",
-             row->reader->workload->log);
-    row->table->noted_scales = true;
+static void set_wide_scales(HeddleGemm *gemm) {
+    gemm->scale_a = gemm->scale_b = HEDDLE_SCALE_BLOCKWISE;
+    gemm->blocks_a = (HeddleBlocks){.rows = 128, .length = 128};
+    gemm->blocks_b = (HeddleBlocks){.rows = 1, .length = 128};
+}
+
+/* For 16-bit tokens, which have none. */
+static void set_weight_scales(const char *kind, HeddleGemm *gemm) {
+    if (gemm->type_a == HEDDLE_F4) {
+        gemm->scale_a = HEDDLE_SCALE_BLOCK;
+    } else if (kind && strcasestr(kind, "per_1x")) {
+        gemm->scale_a = HEDDLE_SCALE_BLOCKWISE;
+        gemm->blocks_a = (HeddleBlocks){.rows = 1, .length = strstr(kind, "x32") ? 32 : 128};
+    }
 }
 
 static void set_scales(const TableRow *row, HeddleGemm *gemm) {
     const char *kind = cell(row, "q_type");
-    if (type_bits(gemm->type_a) > 8 || type_bits(gemm->type_b) > 8 || gemm->scale_a ||
-        gemm->scale_b || cell(row, "scaleAB"))
+    if (type_bits(gemm->type_a) > 8 || gemm->scale_a || gemm->scale_b || cell(row, "scaleAB"))
         return;
-    if (gemm->type_a == HEDDLE_F4 || (kind && strcasestr(kind, "1x32")))
+    if (type_bits(gemm->type_b) > 8)
+        set_weight_scales(kind, gemm);
+    else if (gemm->type_a == HEDDLE_F4 || (kind && strcasestr(kind, "1x32")))
         gemm->scale_a = gemm->scale_b = HEDDLE_SCALE_BLOCK_SWIZZLED;
     else if (kind ? strcasestr(kind, "x128") != NULL
                   : mentions(row, "blockscale") || cell(row, "preshuffled"))
-        stand_in_for_wide_scales(row, gemm);
+        set_wide_scales(gemm);
     else if (kind && strcasestr(kind, "tensor"))
         gemm->scale_a = gemm->scale_b = HEDDLE_SCALE_SCALAR;
     else
@@ -131,7 +139,7 @@ static HeddleStatus read_dense(const TableRow *row, Request *request) {
     TRY(read_size(row, "M", &gemm->n));
     TRY(read_size(row, "N", &gemm->m));
     TRY(read_size(row, "K", &gemm->k));
-    if (has_column(row->table->header, "B"))
+    if (has_column(row->header, "B"))
         TRY(read_size(row, "B", &gemm->batch));
     TRY(read_flag(row, "bias", &request->bias_vector));
     TRY(read_flag(row, "scaleAB", &scaled));
@@ -151,31 +159,32 @@ static HeddleStatus read_experts(const TableRow *row, Call *call) {
     TRY(read_size(row, "topk", &chosen));
     TRY(read_flag(row, "use_g1u1", &gated));
     TRY(read_types(row, &call->request));
-    if (!row->table->noted_experts)
-        note("%s: grouped GEMM is not supported; two batched GEMMs, with the tokens spread evenly "
-             "and no gate, stand in for each expert layer",
-             row->reader->workload->log);
-    row->table->noted_experts = true;
     HeddleGemm *gemm = &call->request.gemm;
-    gemm->batch = MAX(MIN(experts, tokens * chosen), 1);
-    gemm->n = ceil_div(tokens * chosen, gemm->batch);
+    gemm->grouping = HEDDLE_GROUP_ENDS;
+    gemm->batch = experts;
+    gemm->n = tokens * chosen;
+    /* A group of tokens starts anywhere, which swizzled scales cannot. */
+    if (gemm->scale_b == HEDDLE_SCALE_BLOCK_SWIZZLED)
+        gemm->scale_b = HEDDLE_SCALE_BLOCK;
+    gemm->gate = gated ? HEDDLE_GATE_SILU : HEDDLE_GATE_NONE;
     gemm->m = gated ? 2 * inner : inner;
     gemm->k = model;
     call_finish(row->reader, call, HEDDLE_OK);
+    gemm->gate = HEDDLE_GATE_NONE;
     gemm->m = model;
     gemm->k = inner;
     return HEDDLE_OK;
 }
 
 static HeddleStatus read_row(const TableRow *row, Call *call) {
-    Fields header = row->table->header;
+    Fields header = row->header;
     if (row->values.count > header.count)
         return fail(HEDDLE_INVALID, "it has %u columns, and its header has %u", row->values.count,
                     header.count);
     return has_experts(header) ? read_experts(row, call) : read_dense(row, &call->request);
 }
 
-void read_aiter_row(LogReader *reader, AiterTable *table, Fields values, uint32_t line) {
+void read_aiter_row(LogReader *reader, Fields header, Fields values, uint32_t line) {
     Call call = call_start(reader, line);
-    call_finish(reader, &call, read_row(&(TableRow){reader, table, values}, &call));
+    call_finish(reader, &call, read_row(&(TableRow){reader, header, values}, &call));
 }

@@ -14,12 +14,7 @@ bool read_profile_entries(LogReader *reader, LogLine line);
 bool has_tunable_op(const char *text);
 bool read_tunable_op(LogReader *reader, LogLine line);
 
-/* AITER's tables of dense GEMMs and of expert layers. Zeroed is no table. */
-typedef struct {
-    Fields header;
-    bool noted_scales, noted_experts;
-} AiterTable;
-
+/* AITER's tables of dense GEMMs and of expert layers. */
 /* Without `bare`, a header that has only M, N and K of AITER's columns is not enough. */
 bool is_aiter_header(Fields fields, bool bare);
-void read_aiter_row(LogReader *reader, AiterTable *table, Fields values, uint32_t line);
+void read_aiter_row(LogReader *reader, Fields header, Fields values, uint32_t line);

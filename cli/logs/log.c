@@ -12,7 +12,7 @@
 typedef struct {
     LogReader *reader;
     bool is_mixed; /* the log has more than tables */
-    AiterTable aiter;
+    Fields aiter_header;
     bool has_aiter_rows;
     OverrideFile overrides;
 } Tables;
@@ -55,17 +55,17 @@ static void read_table_line(Tables *tables, LogLine line) {
     Fields fields = fields_split(workload->arena, text);
     bool is_override_header = fields_position(fields, "transA") >= 0;
     if (is_aiter_header(fields, !tables->is_mixed)) {
-        tables->aiter.header = fields;
+        tables->aiter_header = fields;
     } else if (is_override_header || is_preamble(text) || starts_with_transposes(text) ||
-               (!tables->aiter.header.count && is_row_of(tables->overrides.header, fields))) {
-        tables->aiter.header = (Fields){0};
+               (!tables->aiter_header.count && is_row_of(tables->overrides.header, fields))) {
+        tables->aiter_header = (Fields){0};
         override_file_add_line(workload->arena, &tables->overrides, workload->log, line.number,
                                text);
-    } else if (is_row_of(tables->aiter.header, fields)) {
+    } else if (is_row_of(tables->aiter_header, fields)) {
         tables->has_aiter_rows = true;
-        read_aiter_row(tables->reader, &tables->aiter, fields, line.number);
+        read_aiter_row(tables->reader, tables->aiter_header, fields, line.number);
     } else if (is_aiter_header(fields, true) ||
-               ((tables->aiter.header.count || tables->overrides.header.count) &&
+               ((tables->aiter_header.count || tables->overrides.header.count) &&
                 has_a_size(fields))) {
         log_doubt(tables->reader, line.number);
     }

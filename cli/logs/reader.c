@@ -121,7 +121,8 @@ HeddleStatus torch_type_from_name(const char *name, HeddleType *type) {
                  {"float4_e2m1fn_x2", HEDDLE_F4},
                  {"fp4", HEDDLE_F4},
                  {"fp4x2", HEDDLE_F4},
-                 {"int8", HEDDLE_I8}};
+                 {"int8", HEDDLE_I8},
+                 {"int4", HEDDLE_I4}};
     const char *dot = strrchr(name, '.'), *stem = dot ? dot + 1 : name;
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (strcasecmp(stem, types[i].name) == 0) {

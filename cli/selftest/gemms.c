@@ -26,6 +26,14 @@ const NamedGemm checked_gemms[] = {
     {"gemm-epilogue", RAGGED "-r f16_r --epilogue x,row:f16,mul,0.5,add,tanh"},
     {"gemm-split-k", "-m 100 -n 16 -k 4000 --transA T -r bf16_r --split-k 4"},
     {"gemm-stream-k", "-m 200 -n 130 -k 1000 --transA T -r f16_r --tile 64x64x64 --stream-k 7"},
+    {"gemm-block-f8",
+     RAGGED "--transA T -r f8_r --scaleA-block 128x128 --scaleB-block 1x128 --scaleD-block 1x128"},
+    {"gemm-int4",
+     "-m 150 -n 9 -k 330 --transA T -r bf16_r --a_type i4_r --scaleA-block 1x32 --zero-points"},
+    {"gemm-mxfp4-bf16", WHOLE_BLOCKS "--transA T -r bf16_r --a_type f4_r --scaleA 3"},
+    {"gemm-experts",
+     RAGGED "--transA T -r bf16_r --gate silu --groups 70 --gather 20 --scatter 90"},
+    {"gemm-k-groups", RAGGED "--transB T -r bf16_r --groups 5 --groups-along-k"},
     {0},
 };
 

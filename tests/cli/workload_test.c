@@ -284,30 +284,26 @@ Test(workload, aiter_tables) {
         {"t.csv", "M,N,K,kernelName\n2,64,256,a4w4_blockscale_1",
          "64x2x256 TN f4 x f4 -> bf16 scaleA=mx_swizzled scaleB=mx_swizzled *1;"},
         {"a8w8_blockscale_untuned.csv", "M,N,K\n2,64,256",
-         "64x2x256 TN f8 x f8 -> bf16 scaleA=mx scaleB=mx *1;"},
+         "64x2x256 TN f8 x f8 -> bf16 scaleA=blockwise scaleB=blockwise scaleA_rows=128 "
+         "scaleA_length=128 scaleA_type=f32 scaleB_rows=1 scaleB_length=128 scaleB_type=f32 *1;"},
         {"t.csv",
          "token,model_dim,inter_dim,expert,topk,q_dtype_a,q_dtype_w,q_type\n"
-         "5,256,96,4,2,bf16,bf16,No\n1,256,96,4,2,bf16,bf16,No",
-         "192x3x256 (batch 4) TN bf16 x bf16 -> bf16 *1;256x3x96 (batch 4) TN bf16 x bf16 -> bf16 "
-         "*1;"
-         "192x1x256 (batch 2) TN bf16 x bf16 -> bf16 *1;256x1x96 (batch 2) TN bf16 x bf16 -> bf16 "
-         "*1;"}};
+         "5,256,96,4,2,bf16,bf16,No",
+         "192x10x256 (batch 4) TN bf16 x bf16 -> bf16 gate=silu grouping=ends *1;"
+         "256x10x96 (batch 4) TN bf16 x bf16 -> bf16 grouping=ends *1;"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         cr_expect_str_eq(tasks_of(cases[i][0], cases[i][1]), cases[i][2]);
     cr_expect_eq(read_path(write_file("t.csv", "M,N,K\n2,64,256")), HEDDLE_INVALID);
-    const char *text = said();
-    expect_text(text, "MX scales for 32 stand in");
-    expect_text(text, "stand in for each expert layer");
-    expect_text(text, "t.csv:2: the table names no types");
+    expect_text(said(), "t.csv:2: the table names no types");
 }
 
 Test(workload, real_aiter_tables) {
     skip_without_shared();
     static const struct {
         const char *name;
-        int64_t calls, refused;
+        int64_t calls;
     } tables[] = {
-        {"a8w8_blockscale", 1394}, {"llama70b_bf16", 158}, {"mxfp4", 1470}, {"fmoe", 538, 88}};
+        {"a8w8_blockscale", 1394}, {"llama70b_bf16", 158}, {"mxfp4", 1470}, {"fmoe", 714}};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         cr_assert_eq(read_path(format("../shared/data/tuned-times/aiter_gfx950_%s_tuned.csv",
                                       tables[i].name)),
@@ -315,8 +311,7 @@ Test(workload, real_aiter_tables) {
         int64_t calls = 0;
         VEC_EACH (task, workload.tasks)
             calls += (*task)->calls;
-        cr_expect(calls == tables[i].calls && workload.failures == tables[i].refused, "%s",
-                  tables[i].name);
+        cr_expect(calls == tables[i].calls && workload.failures == 0, "%s", tables[i].name);
     }
 }
 
