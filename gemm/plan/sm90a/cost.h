@@ -1,5 +1,5 @@
 /* The constants of Hopper's cost model, in cycles of 1.755 GHz. `bench-fit` fits them to timings of
- * an H100, and prints this list. */
+ * an H100, and prints this list. Those from `scaling` on are estimates that await such timings. */
 #pragma once
 
 #include "gemm/plan/planner.h"
