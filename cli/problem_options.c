@@ -4,6 +4,7 @@
 #include "gemm/blocks.h"
 #include "gemm/experts.h"
 #include "gemm/operands.h"
+#include "gemm/training.h"
 #include "selection/compute_type.h"
 #include "selection/problem_type.h"
 #include "support/integers.h"
@@ -117,11 +118,8 @@ static HeddleStatus set_alignment(void *field, const char *text) {
     return HEDDLE_OK;
 }
 
-/* The source matters only to gradients. */
-static HeddleStatus check_bias_source(void *field, const char *text) {
-    (void)field;
-    int choice = 0;
-    return parse_choice(text, (const char *const[]){"a", "b", "d", NULL}, &choice);
+static HeddleStatus set_bias_source(void *field, const char *text) {
+    return parse_choice(text, bias_source_names, field);
 }
 
 static HeddleStatus set_function(void *field, const char *text) {
@@ -254,6 +252,23 @@ const Option problem_options[] = {
     {"activation_arg1", 0, "X", set_float, AT(gemm.activation_arg[0]), "clamp's low end [0]"},
     {"activation_arg2", 0, "X", set_float, AT(gemm.activation_arg[1]), "clamp's high end [inf]"},
     {"epilogue", 0, "WORDS", set_epilogue, 0, "in postfix, such as x,row:f16,mul,0.5,add,tanh"},
+    {"use_e", 0, NULL, set_flag, AT(use_e), "also write aux, which is what the activation takes"},
+    {"aux_type", 0, "TYPE", set_type, AT(gemm.aux_type), "[D's type]"},
+    {"lde", 0, "N", set_size, AT(gemm.ld_aux), "of aux; likewise --stride_e [tight]"},
+    {"stride_e", 0, "N", set_size, AT(gemm.stride_aux), NULL},
+    {"gradient", 0, NULL, set_flag, AT(gemm.gradient),
+     "multiply by the activation's derivative at aux, and write the bias's gradient"},
+    {"bias_source", 0, "d|a|b", set_bias_source, AT(gemm.bias_source),
+     "what that gradient sums [d]"},
+    {"amaxD", 0, "[0|1]", set_flag, AT(gemm.amax), "write the largest magnitude, before scaleD"},
+    {"scaleAlpha_vector", 0, NULL, set_flag, AT(gemm.alpha_vector),
+     "an f32 multiplies each row of the product"},
+    {"device-alpha", 0, NULL, set_flag, AT(gemm.device_alpha),
+     "it is an operand in device memory; likewise --device-beta"},
+    {"device-beta", 0, NULL, set_flag, AT(gemm.device_beta), NULL},
+    {"batch_mode", 0, "0|1", set_flag, AT(gemm.pointer_arrays),
+     "1: A, B, C and D are arrays of pointers"},
+    {"row-major", 0, NULL, set_flag, AT(gemm.row_major), "every matrix is"},
     {"gate", 0, "NAME", set_gate, AT(gemm.gate),
      "silu, gelu or oss: A has gates and ups, and D half its rows"},
     {"gate-order", 0, "NAME", set_gate_order, AT(gemm.gate_order),
@@ -298,10 +313,7 @@ const Option problem_options[] = {
     {"scale_type", 0, "TYPE", set_type, AT(scale_type), NULL},
     {"compute_input_typeA", 0, "TYPE", set_type, AT(compute_input_a), NULL},
     {"compute_input_typeB", 0, "TYPE", set_type, AT(compute_input_b), NULL},
-    {"scaleAlpha_vector", 0, NULL, set_flag, AT(alpha_vector), NULL},
-    {"bias_source", 0, "a|b|d", check_bias_source, 0, NULL},
     {"bias_stride", 0, "N", set_size, AT(bias_stride), NULL},
-    {"batch_mode", 0, "0|1", set_flag, AT(pointer_arrays), NULL},
     {"alphai", 0, "0", refuse_imaginary, 0, NULL},
     {"betai", 0, "0", refuse_imaginary, 0, NULL},
     {"int4_encoding", 0, "NAME", refuse_int4, 0, NULL},
@@ -314,18 +326,12 @@ const Option problem_options[] = {
     {"flush_memory_size", 0, "BYTES", set_rotating_bytes, AT(rotating_mib), NULL},
     {"verify", 'v', "[0|1]", set_flag, AT(verify), NULL},
     {"yaml", 0, "FILE", refuse_yaml, 0, NULL},
-    {"use_e", 0, NULL, refuse_if_on, 0, NULL},
-    {"gradient", 0, NULL, refuse_if_on, 0, NULL},
     {"grouped_gemm", 0, "[0|1]", refuse_if_on, 0, NULL},
     {"scaleE", 0, "[0|1]", refuse_if_on, 0, NULL},
-    {"amaxD", 0, "[0|1]", refuse_if_on, 0, NULL},
     {"amaxScaleA", 0, NULL, refuse_if_on, 0, NULL},
     {"amaxScaleB", 0, NULL, refuse_if_on, 0, NULL},
     {"swizzleA", 0, "[0|1]", refuse_if_on, 0, NULL},
     {"swizzleB", 0, "[0|1]", refuse_if_on, 0, NULL},
-    {"lde", 0, "N", set_nothing, 0, NULL},
-    {"stride_e", 0, "N", set_nothing, 0, NULL},
-    {"aux_type", 0, "TYPE", set_nothing, 0, NULL},
     {"any_stride", 0, NULL, set_nothing, 0, NULL},
     {"atomics_allowed", 0, NULL, set_nothing, 0, NULL},
     {"api_method", 0, "NAME", set_nothing, 0, NULL},
@@ -447,9 +453,18 @@ static uint32_t implied_logic_flags(const Request *request) {
            (request->rocblas_flags & ROCBLAS_FP16_ALT_ROUND ? HEDDLE_LOGIC_FP16_ALT_ROUND : 0);
 }
 
-/* An array of pointers has no strides, and is timed as matrices that lie one after another. */
-static void pack_batch(HeddleGemm *gemm) {
-    gemm->stride_a = gemm->stride_b = gemm->stride_c = gemm->stride_d = HEDDLE_PACKED;
+/* hipblaslt-bench's --gradient changes what --use_e and --bias_vector mean. */
+static HeddleStatus settle_gradient(const Request *request, HeddleGemm *gemm) {
+    if (gemm->gradient && !gemm->activation && !gemm->bias_type)
+        return fail(HEDDLE_INVALID, "--gradient needs an activation, or --bias_vector");
+    bool has_aux = gemm->gradient ? gemm->activation != HEDDLE_ACTIVATION_NONE : request->use_e;
+    gemm->aux_type = has_aux ? type_or(gemm->aux_type, gemm->type_d) : HEDDLE_TYPE_NONE;
+    if (gemm->gradient) {
+        gemm->bias_gradient_type = gemm->bias_type;
+        gemm->bias_type = HEDDLE_TYPE_NONE;
+    }
+    gemm->gradient &= has_aux;
+    return HEDDLE_OK;
 }
 
 static HeddleStatus check_clamp(const HeddleGemm *gemm) {
@@ -479,15 +494,15 @@ HeddleStatus request_gemm(const Request *request, HeddleGemm *gemm) {
     TRY(check_clamp(gemm));
     if (request->group_sizes && !gemm->grouping)
         return fail(HEDDLE_INVALID, "--group-sizes needs --groups");
-    if (request->pointer_arrays)
-        pack_batch(gemm);
+    TRY(settle_gradient(request, gemm));
+    if (gemm->pointer_arrays && !gemm->alignment)
+        gemm->alignment = FULL_ALIGNMENT;
     if (request->bias_vector && request->bias_stride && gemm->batch > 1)
         return fail(HEDDLE_UNSUPPORTED, "--bias_stride: a batch can only share one bias");
-    if (request->alpha_vector) {
-        /* Both multiply row i of the product by the vector's element i. */
-        if (gemm->scale_a != HEDDLE_SCALE_NONE)
-            return fail(HEDDLE_UNSUPPORTED, "--scaleAlpha_vector cannot be joined with --scaleA");
+    /* Both multiply row i of the product by the vector's element i. */
+    if (gemm->alpha_vector && !gemm->scale_a) {
         gemm->scale_a = HEDDLE_SCALE_VECTOR;
+        gemm->alpha_vector = false;
     }
     if (request->c_equal_d) {
         if (gemm->type_c != gemm->type_d)

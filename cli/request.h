@@ -10,7 +10,7 @@ typedef struct {
     HeddleGemm gemm;
     HeddleEpilogue epilogue;
     HeddleType precision, scale_type, compute_input_a, compute_input_b;
-    bool bias_vector, alpha_vector, c_equal_d, pointer_arrays;
+    bool bias_vector, use_e, c_equal_d;
     int64_t bias_stride;
     bool rocblas, xf32_math, deterministic;
     int32_t rocblas_flags;                    /* ROCBLAS_* */

@@ -108,10 +108,29 @@ static HeddleStatus fill(const Rotation *rotation, const Problem *problem,
         if (!storage.rows)
             continue;
         TRY(image_create(&images[operand], &storage, 0, 0, 0));
-        if (operand_rows[operand].direction == OPERAND_READ)
+        if (!role_is_written(storage.role))
             TRY(operand_fill(problem, operand, options, image_elements(&images[operand])));
     }
     return upload(rotation, images);
+}
+
+static HeddleStatus make_pointer_arrays(Rotation *rotation, const Problem *problem) {
+    size_t bytes = rotation->array_bytes = pointer_array_bytes(&problem->gemm);
+    size_t count = (size_t)rotation->copies * ARRAY_OPERANDS;
+    TRY(heddle_allocate(rotation->context, count * bytes, &rotation->arrays));
+    uint64_t *pointers = calloc(count, bytes);
+    if (!pointers)
+        return fail(HEDDLE_NO_MEMORY, "no memory for arrays of pointers");
+    for (size_t i = 0; i < count; i++)
+        if (rotation->offsets[i % ARRAY_OPERANDS] != SIZE_MAX)
+            fill_pointer_array(problem, i % ARRAY_OPERANDS,
+                               rotation->memory + i / ARRAY_OPERANDS * rotation->copy_bytes +
+                                   rotation->offsets[i % ARRAY_OPERANDS],
+                               pointers + i * (size_t)problem->gemm.batch);
+    HeddleStatus status =
+        heddle_upload(rotation->context, rotation->arrays, pointers, count * bytes);
+    free(pointers);
+    return status;
 }
 
 HeddleStatus rotation_create(Rotation *rotation, HeddleContext *context, const Problem *problem,
@@ -134,12 +153,15 @@ HeddleStatus rotation_create(Rotation *rotation, HeddleContext *context, const P
         image_destroy(&images[operand]);
     if (options->c_equal_d && rotation->offsets[GEMM_C] != SIZE_MAX)
         rotation->offsets[GEMM_D] = rotation->offsets[GEMM_C];
-    return status;
+    return status == HEDDLE_OK && problem->gemm.pointer_arrays
+               ? make_pointer_arrays(rotation, problem)
+               : status;
 }
 
 void rotation_destroy(Rotation *rotation) {
     if (rotation->context) {
         heddle_free(rotation->context, rotation->memory);
+        heddle_free(rotation->context, rotation->arrays);
         heddle_free(rotation->context, rotation->workspace);
     }
     *rotation = (Rotation){0};
@@ -158,11 +180,17 @@ HeddleStatus rotation_reserve_workspace(Rotation *rotation, uint64_t bytes) {
 
 HeddleOperands rotation_next(Rotation *rotation) {
     HeddleOperands operands = HEDDLE_OPERANDS_INIT;
-    size_t start = (size_t)(rotation->next++ % rotation->copies) * rotation->copy_bytes;
-    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
-        if (rotation->offsets[operand] != SIZE_MAX)
-            gemm_operand_set(&operands, operand,
-                             rotation->memory + start + rotation->offsets[operand]);
+    size_t copy = (size_t)(rotation->next++ % rotation->copies);
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        if (rotation->offsets[operand] == SIZE_MAX)
+            continue;
+        size_t array = copy * ARRAY_OPERANDS + operand;
+        gemm_operand_set(&operands, operand,
+                         rotation->arrays && operand < ARRAY_OPERANDS
+                             ? (char *)rotation->arrays + array * rotation->array_bytes
+                             : rotation->memory + copy * rotation->copy_bytes +
+                                   rotation->offsets[operand]);
+    }
     operands.workspace = rotation->workspace;
     return operands;
 }

@@ -10,6 +10,8 @@ typedef struct {
     size_t offsets[GEMM_OPERAND_COUNT]; /* in a copy; SIZE_MAX: not used */
     size_t copy_bytes;
     int64_t copies, next;
+    void *arrays; /* NULL, or those of pointers, copy by copy */
+    size_t array_bytes;
     void *workspace; /* the launches share it, as they would in a program */
     uint64_t workspace_bytes;
 } Rotation;

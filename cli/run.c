@@ -11,36 +11,68 @@
 #include <string.h>
 
 typedef struct {
-    const char *inputs[GEMM_OPERAND_COUNT];
-    const char *output, *output_scales;
+    const char *inputs[GEMM_OPERAND_COUNT], *outputs[GEMM_OPERAND_COUNT];
 } Files;
 
-static HeddleStatus add_input(void *field, const char *text) {
+/* hipBLASLt writes the bias gradient through the bias pointer. NULL if there is none. */
+static const char *file_name_of(GemmOperand operand, bool is_written) {
+    if (operand == GEMM_BIAS_GRADIENT && is_written)
+        return gemm_operand_name(GEMM_BIAS);
+    return role_is_written(operand_rows[operand].role) == is_written || operand == GEMM_AUX
+               ? gemm_operand_name(operand)
+               : NULL;
+}
+
+static bool add_named_file(const char **paths, const char *text, bool is_written) {
     const char *equals = strchr(text, '=');
     for (GemmOperand operand = 0; equals && operand < GEMM_OPERAND_COUNT; operand++) {
-        const char *name = gemm_operand_name(operand);
-        if (operand_rows[operand].direction == OPERAND_READ &&
-            strlen(name) == (size_t)(equals - text) && strncasecmp(text, name, strlen(name)) == 0) {
-            ((const char **)field)[operand] = equals + 1;
-            return HEDDLE_OK;
+        const char *name = file_name_of(operand, is_written);
+        if (name && strlen(name) == (size_t)(equals - text) &&
+            strncasecmp(text, name, strlen(name)) == 0) {
+            paths[operand] = equals + 1;
+            return true;
         }
     }
+    return false;
+}
+
+static HeddleStatus add_input(void *field, const char *text) {
+    if (add_named_file(field, text, false))
+        return HEDDLE_OK;
     set_error_message("expected NAME=FILE, where NAME is one of:");
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
-        if (operand_rows[operand].direction == OPERAND_READ)
+        if (file_name_of(operand, false))
             set_error_message("%s %s", heddle_error_message(), gemm_operand_name(operand));
     return HEDDLE_INVALID;
 }
 
+static HeddleStatus add_output(void *field, const char *text) {
+    if (!add_named_file(field, text, true))
+        ((const char **)field)[GEMM_D] = text;
+    return HEDDLE_OK;
+}
+
 static const Option options[] = {
     {"in", 0, "NAME=FILE", add_input, offsetof(Files, inputs),
-     "a raw image of a, b, c, bias, scaleA to scaleD, input0..., groups, gather or scatter "
-     "[random]"},
-    {"out", 0, "FILE", set_string, offsetof(Files, output), "write D as a raw image"},
-    {"out-scales", 0, "FILE", set_string, offsetof(Files, output_scales),
-     "likewise its block scales"},
+     "a raw image of a, b, c, bias, scaleA to scaleD, aux, input0..., groups and so on [random]"},
+    {"out", 0, "FILE|NAME=FILE", add_output, offsetof(Files, outputs),
+     "write d, aux, amax or bias (its gradient) as a raw image [d]"},
+    {"out-scales", 0, "FILE", set_string, offsetof(Files, outputs[GEMM_BLOCK_SCALE_D]),
+     "likewise D's block scales"},
     {0},
 };
+
+static HeddleStatus check_outputs(const Files *files, const Problem *problem) {
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        if (!files->outputs[operand] || role_is_written(operand_as_asked(problem, operand).role))
+            continue;
+        if (operand == GEMM_BLOCK_SCALE_D)
+            return fail(HEDDLE_INVALID, "--out-scales needs --scaleD-block");
+        return fail(HEDDLE_INVALID, "--out %s needs --%s%s", file_name_of(operand, true),
+                    operand_rows[operand].option, operand == GEMM_AUX ? ", and no --gradient" : "");
+    }
+    return HEDDLE_OK;
+}
 
 /* With the padding after its last element, as an array of the same layout would have. */
 static uint64_t padded_bytes(const Storage *storage, bool with_last_stride) {
@@ -76,6 +108,9 @@ static HeddleStatus read_image(const char *path, const char *name, const Image *
 static HeddleStatus read_inputs(const Request *request, const Files *files, Trial *trial) {
     Problem asked = {.epilogue = request->epilogue};
     TRY(request_gemm(request, &asked.gemm));
+    asked.gemm.compute_type = trial->problem.gemm.compute_type;
+    if (files->inputs[GEMM_AUX] && !asked.gemm.gradient)
+        return fail(HEDDLE_INVALID, "--in aux needs --gradient and an activation");
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const OperandRow *row = &operand_rows[operand];
         const char *path = files->inputs[operand], *name = row->name;
@@ -188,10 +223,9 @@ static HeddleStatus run_trial(Command *command, const Request *request, const Fi
     HeddleStatus status = trial_run(trial, kernel, &verdict);
     if (status != HEDDLE_OK && status != HEDDLE_FINDING)
         return status;
-    if (files->output)
-        TRY(write_result(files->output, &trial->result));
-    if (files->output_scales)
-        TRY(write_result(files->output_scales, &trial->result_scales));
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
+        if (files->outputs[operand])
+            TRY(write_result(files->outputs[operand], &trial->results[operand]));
     TRY(report_run(command, kernel, &verdict, status == HEDDLE_OK));
     return status;
 }
@@ -207,8 +241,7 @@ HeddleStatus run_command(Command *command) {
     HeddleContext *context;
     TRY(request_gemm(&request, &gemm));
     TRY(problem_from_gemm(&gemm, &problem));
-    if (files.output_scales && !gemm.blocks_d.length)
-        return fail(HEDDLE_INVALID, "--out-scales needs --scaleD-block");
+    TRY(check_outputs(&files, &problem));
     TRY(request_trial_options(&request, &how));
     TRY(request_context(&request, &context));
     if (!request.initialization && reference_needs_integers(&problem, context->machine.target))

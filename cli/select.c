@@ -7,12 +7,11 @@
 enum { MOST_REASONS_PRINTED = 20 };
 
 typedef struct {
-    bool apu, use_e;
+    bool apu;
 } SelectOptions;
 
 static const Option select_options[] = {
     {"apu", 0, NULL, set_flag, offsetof(SelectOptions, apu), "the GPU of --arch is an APU"},
-    {"use_e", 0, NULL, set_flag, offsetof(SelectOptions, use_e), NULL},
     {0},
 };
 
@@ -27,8 +26,6 @@ static HeddleStatus find_gpu(const Request *request, const SelectOptions *option
     else
         return fail(status, "%s; for other GPUs, give --logic to inspect", heddle_error_message());
     gpu->is_apu = options->apu;
-    if (options->use_e && gpu->target)
-        return fail(HEDDLE_UNSUPPORTED, "--use_e: not supported, and it would change the result");
     return HEDDLE_OK;
 }
 
@@ -129,8 +126,6 @@ HeddleStatus select_command(Command *command) {
         command,
         (OptionGroup[]){{"Options", select_options, &options}, REQUEST_GROUPS(&request), {0}}, 0,
         0));
-    if (options.use_e)
-        request.gemm.logic_flags |= HEDDLE_LOGIC_AUXILIARY;
     Answer answer = {0};
     TRY(find_gpu(&request, &options, &answer.gpu));
     KernelSelector *selector = selector_create();

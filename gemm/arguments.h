@@ -45,6 +45,8 @@
     X(ARG_TAIL_CLUSTERS, "tail_clusters", 1, INT32_MAX, 1)                                       \
     X(ARG_SPLIT_TILE_M, "split_tile_m", 16, MAX_TILE_SIDE, 16)                                   \
     X(ARG_SPLIT_TILE_N, "split_tile_n", 8, MAX_TILE_SIDE, 8)                                     \
+    /* Of the vectors that one matrix's tiles leave for its bias gradient. */                    \
+    X(ARG_TILE_SUMS, "tile_sums", 1, INT32_MAX, 1)                                               \
     X(ARG_WORKSPACE, "workspace", 0, MAX_BYTES, 16)
 
 typedef enum {

@@ -10,9 +10,15 @@ typedef enum {
     PART_PARTIAL, /* multiplies some K steps of tiles, and leaves the sums in the workspace */
     PART_REDUCE,  /* adds those sums in a fixed order, and finishes the tiles */
     PART_REPACK,  /* copies A or B into aligned rows of the workspace */
+    PART_SUM,     /* adds up the rows of a matrix; without one, writes zeros */
     PART_SORT,    /* puts a layer's tokens in the order of their experts */
     PART_COMBINE  /* adds up what each token's experts gave */
 } GemmPart;
+
+/* Whether its C and D stand for other operands. */
+static inline bool part_is_apart(GemmPart part) {
+    return part == PART_REPACK || part == PART_SUM;
+}
 
 /* Which workgroup takes which tiles. All but the first number tiles in bands. */
 typedef enum {
@@ -38,7 +44,9 @@ typedef struct {
     uint8_t ld_class;
     uint8_t aligned; /* every row starts where a copy straight to LDS can */
     uint8_t by_tma;
+    uint8_t staged;     /* a result that goes through LDS */
     uint8_t strided;    /* each matrix of the batch, or each group, has its own */
+    uint8_t in_array;   /* or has a pointer of its own */
     uint8_t has_halves; /* for gates and for ups */
     uint8_t indices;    /* 0, or the GemmOperand that its columns are found by */
     uint8_t repeats;    /* a tile has one column, so a divisor alone moves its origin */
@@ -72,7 +80,7 @@ typedef struct {
     /* With a gate, the tile and m count D's rows, and each has a sum in both halves of A. */
     uint8_t gate, gate_has_limit, gates_interleave;
     uint8_t waves[3], matrix_rows, stages;
-    uint8_t split_tf32;
+    uint8_t split_tf32, rounds_to_tf32;
     uint8_t keeps_short_sums;      /* and does not promote them */
     uint8_t batch_invariant;       /* a result's bits depend on neither the tile nor n */
     uint8_t descends_k;            /* as in a Graph */
@@ -81,16 +89,15 @@ typedef struct {
     uint8_t exact_integers;        /* nothing may be rounded before D saturates */
     uint8_t batched;
     uint8_t sliced; /* m and n are those of a part of the problem */
-    uint8_t scales_by_alpha;
+    uint8_t scales_by_alpha, alpha_may_be_zero;
     uint8_t activation; /* HeddleActivation */
     uint8_t bundles_scales, pads_six_bits;
     uint8_t cluster_log2[2]; /* of the workgroups along m and n that share their operands */
     uint8_t resident;        /* workgroups on a CU; 0 means 1 */
     uint8_t lends_registers; /* the wave that copies does, to the others */
     uint8_t ping_pong;
-    uint8_t narrows;       /* a group's last tile loads and multiplies little more than it has */
-    uint8_t stages_result; /* D goes through LDS */
-    uint8_t read_once[2];  /* of A and B: no tile is read by two clusters */
+    uint8_t narrows;      /* a group's last tile loads and multiplies little more than it has */
+    uint8_t read_once[2]; /* of A and B: no tile is read by two clusters */
     uint8_t schedule[SCHEDULE_ID_BYTES]; /* the hash of a custom schedule's file, or zeros */
     OperandClass operands[GEMM_OPERAND_COUNT];
     HeddleEpilogue epilogue;

@@ -33,6 +33,8 @@ static HeddleStatus read_gemm(const HeddleGemm *given, bool is_down, Problem *pr
                     "a layer's %s GEMM can have no groups, indices, routing weights, C or "
                     "transposed B",
                     name);
+    if (gemm.aux_type || gemm.amax || gemm.device_beta)
+        return fail(HEDDLE_UNSUPPORTED, "a layer's %s GEMM can have no aux, amax or beta", name);
     *(is_down ? &gemm.ldb : &gemm.ldd) = 0;
     make_tight(is_down ? &gemm.blocks_b : &gemm.blocks_d);
     /* As blocks, its weights and their vectors are one for each expert, and its tokens for all. */

@@ -10,13 +10,12 @@
 #define STEPS(ld_member, stride_member) .ld = FIELD(ld_member), .stride = FIELD(stride_member)
 
 const OperandRow operand_rows[GEMM_OPERAND_COUNT] = {
-#define X(id, pointer, name, direction, role, shape, ...) \
-    {offsetof(HeddleOperands, pointer),                   \
-     offsetof(HeddleGemm, alignments.pointer),            \
-     name,                                                \
-     OPERAND_##direction,                                 \
-     ROLE_##role,                                         \
-     SHAPE_##shape,                                       \
+#define X(id, pointer, name, role, shape, ...) \
+    {offsetof(HeddleOperands, pointer),        \
+     offsetof(HeddleGemm, alignments.pointer), \
+     name,                                     \
+     ROLE_##role,                              \
+     SHAPE_##shape,                            \
      __VA_ARGS__},
     GEMM_OPERANDS(X)
 #undef X

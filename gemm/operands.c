@@ -40,6 +40,14 @@ static Storage kind_asked_for(const Problem *problem, GemmOperand operand) {
         kind.type = problem->epilogue.inputs[operand - GEMM_INPUT].type;
         kind.shape = problem->epilogue.inputs[operand - GEMM_INPUT].shape;
     }
+    if (!kind.type)
+        return kind;
+    if (kind.role == ROLE_COEFFICIENT && gemm->compute_type != HEDDLE_XF32)
+        kind.type = gemm->compute_type;
+    if (operand == GEMM_AUX && gemm->gradient)
+        kind.role = ROLE_AUX_INPUT;
+    if (operand == GEMM_BIAS_GRADIENT && gemm->bias_source == HEDDLE_BIAS_SOURCE_B)
+        kind.shape = SHAPE_PER_COLUMN;
     return kind;
 }
 
@@ -60,6 +68,7 @@ Storage operand_as_asked(const Problem *problem, GemmOperand operand) {
         storage.inner = operand_rows[operand].side ? !gemm->trans_b : gemm->trans_a;
         extent[1] /= storage.block;
     }
+    storage.inner ^= storage.shape == SHAPE_MATRIX && gemm->row_major;
     if (storage.shape == SHAPE_SWIZZLED) {
         storage.inner = 1;
         extent[0] = ceil_div(extent[0], SWIZZLED_ROWS);
@@ -110,6 +119,13 @@ uint32_t operand_alignment(const Problem *problem, GemmOperand operand) {
     uint32_t element_bytes = (uint32_t)(type_bits(storage->type) + 7) / 8;
     return MAX(element_bytes,
                storage_needs_alignment(storage) ? promised_alignment(&problem->gemm, operand) : 1);
+}
+
+void fill_pointer_array(const Problem *problem, GemmOperand operand, const void *first,
+                        uint64_t *array) {
+    for (int64_t i = 0; i < problem->gemm.batch; i++)
+        array[i] =
+            (uintptr_t)first + (uint64_t)(i * storage_stride_bytes(&problem->operands[operand]));
 }
 
 HeddleOperands operands_from(const Problem *problem, const HeddleOperands *operands,

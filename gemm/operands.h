@@ -22,6 +22,12 @@ static inline bool role_is_optional(OperandRole role) {
     return role != ROLE_MULTIPLIED && role != ROLE_ADDEND && role != ROLE_RESULT;
 }
 
+/* Whether an integer D can stay exact beside operands of this role. */
+static inline bool role_keeps_integers(OperandRole role) {
+    return !role_is_optional(role) || role == ROLE_NONE || role == ROLE_INDICES ||
+           role == ROLE_COEFFICIENT || role_is_written(role);
+}
+
 static inline bool role_is_scale(OperandRole role) {
     return role == ROLE_BLOCK_SCALE || role == ROLE_SUM_SCALE || role == ROLE_ADDEND_SCALE ||
            role == ROLE_RESULT_SCALE;
@@ -75,18 +81,34 @@ static inline bool storage_needs_alignment(const Storage *storage) {
 /* What the pointer to this operand must be a multiple of. */
 uint32_t operand_alignment(const Problem *problem, GemmOperand operand);
 
+/* So many of the first operands can be arrays of pointers. */
+#define ARRAY_OPERANDS (GEMM_C + 1)
+
+/* Its Storage is then that of a packed batch, of which only the matrices hold. */
+static inline bool is_pointer_array(const HeddleGemm *gemm, GemmOperand operand) {
+    return gemm->pointer_arrays && operand < ARRAY_OPERANDS;
+}
+static inline size_t pointer_array_bytes(const HeddleGemm *gemm) {
+    return (size_t)gemm->batch * sizeof(uint64_t);
+}
+/* For matrices that do lie as the Storage says, from `first` on. */
+void fill_pointer_array(const Problem *problem, GemmOperand operand, const void *first,
+                        uint64_t *array);
+
 /* The pointers for the part of the problem that starts at this row, column and batch of D. */
 HeddleOperands operands_from(const Problem *problem, const HeddleOperands *operands,
                              const int64_t origin[3]);
 
 /* pointers.c */
 
+/* All but those that arrays of pointers hide. */
+void forget_alignments(HeddleGemm *request);
 /* Notes in `request`, which promises full alignment, each pointer that the problem uses and that
  * has less. Returns whether there is one. */
 bool note_odd_pointers(const Problem *problem, const HeddleOperands *operands, HeddleGemm *request);
 
 /* Refuses pointers that are missing, that the problem would ignore, or that are less aligned than
- * it promised; and a D or workspace that shares a byte with anything else, unless C is D.
+ * it promised; and a result or workspace that shares a byte with anything else, unless C is D.
  * `workspace_bytes` is what the launches use. */
 HeddleStatus operands_check(const Problem *problem, const HeddleOperands *operands,
                             uint64_t workspace_bytes);

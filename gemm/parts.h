@@ -13,7 +13,7 @@ struct Gemm {
     ExprId size[3];
     ScheduledTile tile;                 /* at hand */
     int half;                           /* likewise: 1 for the ups of a gate */
-    ValueId loaded[GEMM_OPERAND_COUNT]; /* by the epilogue, so that the halves can share them */
+    ValueId loaded[GEMM_OPERAND_COUNT]; /* by the epilogue, which may read one several times */
     ArgumentLayout layout;
     bool taken[MAX_ARGUMENT_BYTES];
 };
@@ -87,6 +87,11 @@ Sums gemm_add_partial_sums(Gemm *gemm);
 void gemm_finish(Gemm *gemm, Sums sums);
 /* Of an f32 value, and of the scales that it finds for it. */
 void gemm_store_quantised(Gemm *gemm, ValueId value, TileId codes, TileId scales);
+/* The element of a value of the tile at hand, or 0 where that passes its end along the axis. */
+ExprId gemm_within_edge(Gemm *gemm, Formula *formula, ExprId element, GemmAxis axis);
+/* The tile's part of amax, and of D's bias gradient. The results for either may be none. */
+void gemm_reduce_results(Gemm *gemm, ValueId for_amax, ValueId for_sums);
+void gemm_sum_rows(Gemm *gemm);
 void gemm_repack(Gemm *gemm);
 void gemm_sort(Gemm *gemm);
 void gemm_combine(Gemm *gemm);

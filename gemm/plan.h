@@ -19,7 +19,7 @@ static inline int machine_caches(const Machine *machine) {
                                                                  : target->cache_count);
 }
 
-enum { MAX_LAUNCHES = 5, MAX_TENSOR_MAPS = 2 * GEMM_OPERAND_COUNT, CACHE_LINE_BYTES = 128 };
+enum { MAX_LAUNCHES = 7, MAX_TENSOR_MAPS = 2 * GEMM_OPERAND_COUNT, CACHE_LINE_BYTES = 128 };
 
 /* Of clusters that take many tiles each; else zeroed. The last few of those that run at once can
  * each be a series of clusters, with a chunk of the rounds for each. The hardware hands these to
@@ -37,12 +37,12 @@ typedef struct {
     GemmClass kernel;
     uint32_t grid[3];                /* in workgroups */
     int32_t size[3], tiles[2], band; /* as its kernel sees the slice */
-    int side;                        /* of the operand, if it repacks one */
-    bool is_skipped;                 /* since an earlier slice has left that copy */
+    GemmOperand source, result;      /* what the C and D of a repacking or a sum stand for */
+    bool is_skipped;                 /* since an earlier slice has done its work */
     Turns turns;
 } Launch;
 
-/* A copy of A or B in the workspace. Zeroed where there is none. */
+/* In the workspace: a copy of A or B, or the tiles' sums. Zeroed where there is none. */
 typedef struct {
     uint64_t offset;
     int64_t ld_bytes, stride_bytes;
@@ -71,15 +71,15 @@ typedef struct {
     double cycles;      /* as the built-in model predicts them */
     ProblemSlice slice; /* that the split and the grids are for */
     WorkSplit split;
-    Repacked repacked[2];
+    Repacked repacked[2], tile_sums;
     uint32_t launch_count;
     Launch launches[MAX_LAUNCHES];
 } Plan;
 
-/* The launch that multiplies. Those before it repack operands. */
+/* The launch that multiplies. Those before it clear amax, and repack operands. */
 static inline uint32_t plan_main_launch(const Plan *plan) {
     uint32_t launch = 0;
-    while (launch < plan->launch_count && plan->launches[launch].kernel.part == PART_REPACK)
+    while (launch < plan->launch_count && part_is_apart(plan->launches[launch].kernel.part))
         launch++;
     return launch;
 }
@@ -98,7 +98,7 @@ bool plan_next_slice(Plan *plan, const Problem *problem);
 size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleConfig *configs,
                        size_t capacity);
 
-/* One run of a plan's slice. */
+/* One run of a plan's slice. This and the slices take the column-major problem of row_major.h. */
 typedef struct {
     const Problem *problem;
     const Plan *plan;

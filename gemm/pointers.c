@@ -11,12 +11,24 @@ static uint32_t pointer_alignment(const void *pointer) {
     return (uint32_t)alignment_of((int64_t)(uintptr_t)pointer, FULL_ALIGNMENT);
 }
 
+void forget_alignments(HeddleGemm *request) {
+    HeddleAlignments of_arrays = {0};
+    if (request->pointer_arrays) {
+        uint8_t all = (uint8_t)MIN(request->alignment, FULL_ALIGNMENT);
+        const HeddleAlignments *own = &request->alignments;
+        of_arrays = (HeddleAlignments){own->a ?: all, own->b ?: all, own->c ?: all, own->d ?: all};
+    }
+    request->alignment = 0;
+    request->alignments = of_arrays;
+}
+
 bool note_odd_pointers(const Problem *problem, const HeddleOperands *operands,
                        HeddleGemm *request) {
     bool any = false;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         uint32_t alignment = pointer_alignment(gemm_operand_get(operands, operand));
-        if (!storage_needs_alignment(&problem->operands[operand]) || alignment == FULL_ALIGNMENT)
+        if (!storage_needs_alignment(&problem->operands[operand]) || alignment == FULL_ALIGNMENT ||
+            is_pointer_array(&problem->gemm, operand))
             continue;
         OWN_ALIGNMENT(request, operand) = (uint8_t)alignment;
         any = true;
@@ -57,9 +69,13 @@ static HeddleStatus check_in_place(const HeddleGemm *gemm) {
                 gemm->stride_c, gemm->stride_d);
 }
 
-/* In bytes. */
-static Region region_of(const Storage *storage, const void *pointer) {
+/* In bytes. Only the device knows where an array's pointers lead. */
+static Region region_of(const Problem *problem, GemmOperand operand, const void *pointer) {
+    const Storage *storage = &problem->operands[operand];
     int bits = type_bits(storage->type);
+    if (is_pointer_array(&problem->gemm, operand))
+        return (Region){(uintptr_t)pointer, (int64_t)pointer_array_bytes(&problem->gemm),
+                        .columns = 1, .batch = 1};
     return (Region){(uintptr_t)pointer, ceil_div(storage->rows * bits, 8),
                     storage->columns,   storage->ld * bits / 8,
                     storage->batch,     storage->stride * bits / 8};
@@ -103,7 +119,7 @@ HeddleStatus operands_check_apart(const Problem *problem, const HeddleOperands *
         const void *pointer = gemm_operand_get(operands, operand);
         if (!problem->operands[operand].type || !pointer)
             continue;
-        Region region = region_of(&problem->operands[operand], pointer);
+        Region region = region_of(problem, operand, pointer);
         TRY(check_apart("the workspace", &whole, operand, &region));
     }
     return HEDDLE_OK;
@@ -124,13 +140,15 @@ HeddleStatus operands_check(const Problem *problem, const HeddleOperands *operan
             continue;
         }
         TRY(check_pointer(gemm_operand_name(operand), pointer,
-                          operand_alignment(problem, operand)));
-        regions[operand] = region_of(&problem->operands[operand], pointer);
+                          is_pointer_array(&problem->gemm, operand)
+                              ? sizeof(uint64_t)
+                              : operand_alignment(problem, operand)));
+        regions[operand] = region_of(problem, operand, pointer);
     }
     if (workspace_bytes)
         TRY(operands_check_apart(problem, operands, operands->workspace, workspace_bytes));
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
-        if (operand_rows[operand].direction == OPERAND_WRITTEN && problem->operands[operand].type)
+        if (role_is_written(problem->operands[operand].role))
             TRY(check_written(problem, regions, operand));
     return HEDDLE_OK;
 }

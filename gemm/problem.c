@@ -5,6 +5,7 @@
 #include "gemm/experts.h"
 #include "gemm/operands.h"
 #include "gemm/overlap.h"
+#include "gemm/training.h"
 #include "support/integers.h"
 #include "support/sized.h"
 
@@ -120,9 +121,13 @@ HeddleStatus coefficients_check(const HeddleGemm *gemm, double alpha, double bet
 static HeddleStatus settle_alignment(HeddleGemm *gemm) {
     if (gemm->alignment && !is_power_of_two(gemm->alignment))
         return fail(HEDDLE_INVALID, "the alignment is %u, not a power of two", gemm->alignment);
+    bool is_stated = gemm->alignment;
     gemm->alignment = (uint32_t)alignment_of(gemm->alignment, FULL_ALIGNMENT);
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         uint8_t *own = &OWN_ALIGNMENT(gemm, operand);
+        /* No launch could check a default. */
+        if (!*own && !is_stated && is_pointer_array(gemm, operand))
+            *own = 1;
         if (*own && !is_power_of_two(*own))
             return fail(HEDDLE_INVALID, "the alignment of %s is %d, not a power of two",
                         gemm_operand_title(operand), *own);
@@ -148,10 +153,11 @@ static HeddleStatus settle_matrix(HeddleGemm *gemm, GemmOperand operand, const S
         *given_ld = *given_stride = 0;
         return HEDDLE_OK;
     }
+    if (is_pointer_array(gemm, operand) || (operand == GEMM_AUX && !stride))
+        stride = HEDDLE_PACKED;
     if (ld < matrix->rows)
-        return fail(HEDDLE_INVALID,
-                    "%s is %" PRId64 ", less than the %" PRId64 " stored rows of %s", row->ld.name,
-                    ld, matrix->rows, name);
+        return fail(HEDDLE_INVALID, "%s is %" PRId64 ", less than the %" PRId64 " stored %s of %s",
+                    row->ld.name, ld, matrix->rows, gemm->row_major ? "columns" : "rows", name);
     if (stride < HEDDLE_PACKED)
         return fail(HEDDLE_INVALID, "%s is %" PRId64 ", below 0", row->stride.name, stride);
     bool small = fits(MAX(matrix->columns, 1), ld, 0);
@@ -190,14 +196,37 @@ static HeddleStatus settle_operand(Problem *problem, GemmOperand operand) {
 }
 
 /* Matrices of a batch may interleave, as attention heads do, but two results need two places. */
-static bool outputs_overlap(const HeddleGemm *gemm, const Storage *d) {
-    if (gemm->m == 0 || gemm->n == 0 || gemm->batch < 2 || gemm_groups_columns(gemm))
-        return false;
+static HeddleStatus check_results_apart(const Problem *problem, GemmOperand operand) {
+    const HeddleGemm *gemm = &problem->gemm;
+    const OperandRow *row = &operand_rows[operand];
+    const Storage *result = &problem->operands[operand];
+    if (gemm->m == 0 || gemm->n == 0 || gemm->batch < 2 || gemm_groups_columns(gemm) ||
+        !role_is_written(result->role))
+        return HEDDLE_OK;
     /* If any two results meet, the first meets a later one. */
-    Region first = {0, d->rows, d->columns, gemm->ldd, .batch = 1}, later = first;
-    later.start = later.stride = gemm->stride_d;
+    int64_t ld = GEMM_FIELD(const int64_t, gemm, row->ld);
+    Region first = {0, result->rows, result->columns, ld, .batch = 1}, later = first;
+    later.start = later.stride = GEMM_FIELD(const int64_t, gemm, row->stride);
     later.batch = gemm->batch - 1;
-    return regions_overlap(&first, &later) != OVERLAP_NONE;
+    if (regions_overlap(&first, &later) == OVERLAP_NONE)
+        return HEDDLE_OK;
+    return fail(HEDDLE_INVALID,
+                "%s is %" PRId64 ", so the %" PRId64 " results (%" PRId64 " x %" PRId64
+                ", %s %" PRId64 ") would overlap",
+                row->stride.name, later.stride, gemm->batch, gemm->m, gemm->n, row->ld.name, ld);
+}
+
+static HeddleStatus check_layout(const HeddleGemm *gemm) {
+    if (gemm->pointer_arrays && gemm_is_routed(gemm))
+        return fail(HEDDLE_UNSUPPORTED, "arrays of pointers go with no groups or indices");
+    if (gemm->pointer_arrays && gemm->gate)
+        return fail(HEDDLE_UNSUPPORTED, "arrays of pointers go with no gate");
+    if (gemm->row_major && (!gemm_is_plain(gemm) || gemm_widens(gemm) || gemm->blocks_d.length ||
+                            gemm->batch_invariant))
+        return fail(HEDDLE_UNSUPPORTED,
+                    "gates, groups, indices, narrow weights, a quantised D and batch invariance "
+                    "need each token to be a column in memory, so they cannot be row-major");
+    return HEDDLE_OK;
 }
 
 static void drop_what_cannot_matter(HeddleGemm *gemm) {
@@ -205,12 +234,12 @@ static void drop_what_cannot_matter(HeddleGemm *gemm) {
         gemm->m = 0;
         gemm->batch = 1;
     }
-    if (gemm->alpha == 0)
+    if (gemm->alpha == 0 && !gemm_sums_factor(gemm))
         gemm->k = 0;
     if (gemm->k == 0) {
         gemm->scale_a = gemm->scale_b = HEDDLE_SCALE_NONE;
         gemm->blocks_a = gemm->blocks_b = (HeddleBlocks){0};
-        gemm->zero_points = false;
+        gemm->zero_points = gemm->alpha_vector = false;
     }
     if (gemm->beta == 0)
         gemm->scale_c = false;
@@ -239,18 +268,19 @@ HeddleStatus problem_from_gemm(const HeddleGemm *gemm, Problem *problem) {
                         HEDDLE_VERSION);
     TRY(check_sizes(ours));
     TRY(settle_types(ours));
+    ours->alpha = ours->device_alpha ? 1 : ours->alpha;
+    ours->beta = ours->device_beta ? 1 : ours->beta;
     TRY(coefficients_check(ours, ours->alpha, ours->beta));
     TRY(settle_activation(ours));
     TRY(settle_experts(ours));
     TRY(settle_blocks(ours));
+    TRY(settle_training(ours));
+    TRY(check_layout(ours));
     TRY(settle_alignment(ours));
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         TRY(settle_operand(problem, operand));
-    if (outputs_overlap(ours, &problem->operands[GEMM_D]))
-        return fail(HEDDLE_INVALID,
-                    "stride_d is %" PRId64 ", so the %" PRId64 " results (%" PRId64 " x %" PRId64
-                    ", ldd %" PRId64 ") would overlap",
-                    ours->stride_d, ours->batch, ours->m, ours->n, ours->ldd);
+    TRY(check_results_apart(problem, GEMM_D));
+    TRY(check_results_apart(problem, GEMM_AUX));
     drop_what_cannot_matter(ours);
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         operand_lay_out(problem, operand);

@@ -19,7 +19,8 @@ typedef struct {
 
 /* Equal requests have equal bytes, padding included. */
 typedef struct {
-    /* `epilogue` is NULL; alignments are powers of two up to 16; k is 0 when alpha is; strides
+    /* `epilogue` is NULL; alignments are powers of two up to 16; k is 0 when alpha is, unless a
+     * bias gradient sums A or B; an alpha or beta on the device is 1; strides
      * are 0 when the batch is 1, and an empty batch has become m = 0. What cannot matter is zero:
      * A's and B's scales with k, C's scale with beta, activation_arg without a clamp,
      * fast_accumulation without fp8. */

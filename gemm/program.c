@@ -15,6 +15,7 @@ static void work_on_tile(Gemm *gemm) {
     case PART_PARTIAL: gemm_store_partial_sums(gemm, sums); break;
     case PART_REDUCE: gemm_finish(gemm, gemm_add_partial_sums(gemm)); break;
     case PART_REPACK: gemm_repack(gemm); break;
+    case PART_SUM: gemm_sum_rows(gemm); break;
     case PART_SORT: gemm_sort(gemm); break;
     case PART_COMBINE: gemm_combine(gemm); break;
     }
@@ -24,11 +25,9 @@ static const char *kernel_name(Graph *graph, const GemmClass *kernel) {
     const OperandClass *operands = kernel->operands;
     const char *result =
         kernel->part == PART_PARTIAL ? "partial" : type_name(operands[GEMM_D].type);
-    static const char *const without_product[] = {[PART_WHOLE] = "finish",
-                                                  [PART_REDUCE] = "reduce",
-                                                  [PART_REPACK] = "repack",
-                                                  [PART_SORT] = "sort",
-                                                  [PART_COMBINE] = "combine"};
+    static const char *const without_product[] = {
+        [PART_WHOLE] = "finish", [PART_REDUCE] = "reduce", [PART_REPACK] = "repack",
+        [PART_SUM] = "sum",      [PART_SORT] = "sort",     [PART_COMBINE] = "combine"};
     if (!operands[GEMM_A].type)
         return arena_printf(&graph->arena, "heddle_%s_%s", without_product[kernel->part], result);
     return arena_printf(&graph->arena, "heddle_%s_%s_%s_%c%c_%dx%dx%d",
@@ -49,6 +48,7 @@ ArgumentLayout gemm_build(Graph *graph, const GemmClass *kernel) {
     graph->bundles_scales = kernel->bundles_scales;
     graph->pads_six_bits = kernel->pads_six_bits;
     graph->keeps_short_sums = kernel->keeps_short_sums;
+    graph->rounds_to_tf32 = kernel->rounds_to_tf32;
     graph->descends_k = kernel->descends_k;
     Gemm gemm = {builder_start(graph), graph, &graph->exprs, .kernel = kernel};
     for (GemmAxis axis = 0; axis < (kernel->operands[GEMM_A].type ? 3 : 2); axis++) {

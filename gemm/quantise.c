@@ -10,13 +10,8 @@ static ValueId largest_magnitudes(Gemm *gemm, ValueId value, int length) {
     ExprPool *pool = gemm->pool;
     Formula formula = {0};
     ExprId x = expr_unary(pool, EXPR_ABS, formula_element(gemm->graph, &formula, value));
-    if (gemm->kernel->multiple[AXIS_M] < length) {
-        ValueId row = build_position(&gemm->builder,
-                                     (int[]){gemm->kernel->tile[0], gemm->kernel->tile[1]}, 0);
-        ExprId room = expr_subtract(pool, gemm->tile.end[AXIS_M], gemm->tile.origin[AXIS_M]);
-        x = expr_select(pool, expr_less(pool, formula_element(gemm->graph, &formula, row), room), x,
-                        expr_zero(pool, SCALAR_F32));
-    }
+    if (gemm->kernel->multiple[AXIS_M] < length)
+        x = gemm_within_edge(gemm, &formula, x, AXIS_M);
     return build_block_reduction(&gemm->builder, &formula,
                                  (Reduce){x, EXPR_MAX, ACROSS_WORKGROUP, 0}, length);
 }

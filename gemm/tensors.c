@@ -201,6 +201,25 @@ static void describe_blocks(Gemm *gemm, GemmOperand operand, Tensor *tensor) {
     tensor->in_words = class->in_words;
 }
 
+/* It comes as two i32. The masks change no pointer that is as aligned as was promised, and let the
+ * passes know that it is. */
+static ExprId pointer_from_array(Gemm *gemm, GemmOperand operand, int alignment) {
+    ExprPool *pool = gemm->pool;
+    ExprId matrix = gemm->kernel->batched ? gemm->tile.group : expr_int(pool, 0), words[2];
+    ExprId first = expr_times(pool, expr_at_most(pool, matrix, MAX_GEMM_SIZE / 2), 2);
+    const char *name = arena_printf(&gemm->graph->arena, "%s_array", gemm_operand_name(operand));
+    ExprId array = gemm_argument_of(gemm, ARG_POINTER, operand, name,
+                                    bounds_of(0, MAX_BYTES, sizeof(int64_t)));
+    for (int i = 0; i < 2; i++)
+        words[i] = expr_load(pool, array, first, expr_int(pool, i), expr_plus(pool, first, 2));
+    ExprId low = expr_binary(pool, EXPR_AND, words[0], expr_int(pool, INT32_MAX & -alignment));
+    ExprId high = expr_binary(pool, EXPR_AND, words[1], expr_int(pool, (MAX_BYTES >> 32) - 1));
+    ExprId sign = expr_select(pool, expr_less(pool, words[0], expr_int(pool, 0)), expr_int(pool, 1),
+                              expr_int(pool, 0));
+    high = expr_convert(pool, SCALAR_I64, expr_add(pool, expr_times(pool, high, 2), sign));
+    return expr_add(pool, expr_times(pool, high, INT64_C(1) << 31), low);
+}
+
 Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
     const GemmClass *kernel = gemm->kernel;
     if (kernel->policy == TILES_IN_LANES)
@@ -218,7 +237,8 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
     Tensor tensor = {name, class.type, .inner = class.inner,
                      .pitch = class.has_halves && kernel->gates_interleave && !class.inner ? 2 : 0,
                      .swizzled = class.shape == SHAPE_SWIZZLED};
-    tensor.pointer = gemm_argument_of(gemm, ARG_POINTER, of, name, anywhere);
+    tensor.pointer = class.in_array ? pointer_from_array(gemm, operand, alignment)
+                                    : gemm_argument_of(gemm, ARG_POINTER, of, name, anywhere);
     for (int axis = 0; axis < 2; axis++) {
         GemmAxis along = operand_axis(operand, class.role, axis);
         if (shape_varies_along(class.shape, axis))
@@ -233,7 +253,7 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
         tensor.ld_bytes = leading_dimension(gemm, operand, &tensor, alignment);
     if (class.by_tma)
         describe_to_tma(gemm, operand, &tensor);
-    if (class.by_tma || (operand == GEMM_D && kernel->stages_result))
+    if (class.by_tma || class.staged)
         gemm_tma_tile(kernel, operand, tensor.tma_tile);
     if (class.strided) {
         ExprId stride = operand_argument(gemm, ARG_STRIDE, operand, anywhere);

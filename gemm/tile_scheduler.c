@@ -269,6 +269,7 @@ static void go_to_split_tile(Gemm *gemm, ExprId number) {
     ExprId place[2];
     find_in_bands(gemm, expr_add(pool, number, gemm_argument(gemm, ARG_FIRST_SPLIT_TILE)), place);
     for (int axis = 0; axis < 2; axis++) {
+        tile->number[axis] = place[axis];
         tile->origin[axis] = expr_multiply(pool, place[axis], slots->size[axis]);
         slots->extent[axis] =
             expr_binary(pool, EXPR_MIN, slots->size[axis],
@@ -314,8 +315,11 @@ static void take_subtile_of_sums(Gemm *gemm) {
         slots->size[axis] = gemm_argument(gemm, ARG_SPLIT_TILE_M + axis);
     go_to_split_tile(gemm, index_of(graph, graph->workgroup[0]));
     for (int axis = 0; axis < 2; axis++) {
-        slots->corner[axis] =
-            expr_times(pool, index_of(graph, graph->workgroup[1 + axis]), gemm->kernel->tile[axis]);
+        ExprId subtile = index_of(graph, graph->workgroup[1 + axis]);
+        ExprId subtiles = expr_ceil_over(pool, slots->size[axis], gemm->kernel->tile[axis]);
+        tile->number[axis] =
+            expr_add(pool, expr_multiply(pool, tile->number[axis], subtiles), subtile);
+        slots->corner[axis] = expr_times(pool, subtile, gemm->kernel->tile[axis]);
         tile->end[axis] = expr_binary(pool, EXPR_MIN, gemm->size[axis],
                                       expr_add(pool, tile->origin[axis], slots->size[axis]));
     }

@@ -18,6 +18,7 @@ typedef struct {
     ExprId origin[2], end[2];      /* along m and n; nothing at or past the end is touched */
     ExprId first_step, step_count; /* along k; none only for an empty group */
     ExprId k_begin, k_end;         /* none, or those of a group along k */
+    ExprId number[2];              /* none where that is the origin over the tile's size */
     Slots slots;                   /* under TILES_SPLIT */
     ExprId element[3];             /* under TILES_IN_LANES, along m, n and k */
 } ScheduledTile;

@@ -55,6 +55,10 @@ ValueId build_atomic_add(Builder *builder, TileId tile, ValueId value) {
     return build_load_lds(builder, build_store_lds(builder, add.result.value));
 }
 
+void build_atomic_max(Builder *builder, TileId tile, ValueId value) {
+    append(builder, OP_ATOMIC_MAX, &(Operation){.operands[0].value = value, .tile = tile});
+}
+
 void build_fence(Builder *builder) {
     append(builder, OP_FENCE, &(Operation){0});
 }
@@ -80,8 +84,7 @@ ExprId formula_element(Graph *graph, Formula *formula, ValueId value) {
     int number = 0;
     while (number < formula->count && formula->operands[number].index != value.index)
         number++;
-    /* A Reduce adds its result, and the list ends in none. */
-    if (number == MAX_OPERANDS - 2)
+    if (number == MAX_FORMULA_VALUES)
         graph_fail(graph, HEDDLE_UNSUPPORTED, "a formula can read at most %d values", number);
     formula->operands[number] = value;
     formula->count = MAX(formula->count, number + 1);

@@ -27,12 +27,18 @@ ValueId build_load(Builder *builder, TileId tile);
 void build_store(Builder *builder, TileId tile, ValueId value);
 /* Of f32 or i32. With a tile of one element it returns what was there before, and else none. */
 ValueId build_atomic_add(Builder *builder, TileId tile, ValueId value);
+/* Raises one f32 to the largest that any lane holds of a value that is uniform along both axes.
+ * None of them is negative, and NaN wins. */
+void build_atomic_max(Builder *builder, TileId tile, ValueId value);
 /* The workgroup's earlier stores reach the whole device before its later accesses are made. */
 void build_fence(Builder *builder);
 BufferId build_store_lds(Builder *builder, ValueId value);
 ValueId build_load_lds(Builder *builder, BufferId buffer);
 
 /* ---- Arithmetic ---- */
+
+/* A Reduce adds its result, and an operation's list ends in none. */
+enum { MAX_FORMULA_VALUES = MAX_OPERANDS - 2 };
 
 /* An element-wise formula being put together. */
 typedef struct {

@@ -42,6 +42,7 @@ typedef enum {
     X(OP_LOAD_TILED, "LoadTiled", ACCESS, READS_MEMORY | IN_PROGRAMS)     \
     X(OP_STORE_TILED, "StoreTiled", ACCESS, WRITES_MEMORY | IN_PROGRAMS)  \
     X(OP_ATOMIC_ADD, "AtomicAdd", ACCESS, WRITES_MEMORY | IN_PROGRAMS)    \
+    X(OP_ATOMIC_MAX, "AtomicMax", ACCESS, WRITES_MEMORY | IN_PROGRAMS)    \
     X(OP_LOAD_LDS, "LoadLDS", ACCESS, READS_LDS | IN_PROGRAMS)            \
     X(OP_STORE_LDS, "StoreLDS", ACCESS, WRITES_LDS | IN_PROGRAMS)         \
     X(OP_COPY_TO_LDS, "CopyToLDS", ACCESS, READS_MEMORY | WRITES_LDS)     \
@@ -65,6 +66,10 @@ typedef enum {
 #undef X
         OP_COUNT
 } OpKind;
+
+static inline bool kind_is_atomic(OpKind kind) {
+    return kind == OP_ATOMIC_ADD || kind == OP_ATOMIC_MAX;
+}
 
 static inline Payload kind_payload(OpKind kind) {
 #define X(id, name, payload, traits) PAYLOAD_##payload,

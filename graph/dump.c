@@ -87,7 +87,7 @@ static void add_destination(const Printer *printer, Text *text, OpKind kind,
     else
         return;
     bool adds = kind == OP_ATOMIC_ADD || (kind == OP_MULTIPLY && !operation->multiply.overwrites);
-    text_add(text, adds ? " +=" : " =");
+    text_add(text, adds ? " +=" : kind == OP_ATOMIC_MAX ? " max=" : " =");
 }
 
 static void add_sources(const Printer *printer, Text *text, OpKind kind,

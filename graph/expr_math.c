@@ -62,6 +62,10 @@ ExprId math_is_finite(ExprPool *pool, ExprId x) {
     return below(pool, magnitude(pool, x), INFINITY);
 }
 
+ExprId math_is_zero(ExprPool *pool, ExprId x) {
+    return below(pool, magnitude(pool, x), is_double(pool, x) ? DBL_TRUE_MIN : FLT_TRUE_MIN);
+}
+
 /* Of a finite x that is not near either end of its range. */
 static ExprId reciprocal(ExprPool *pool, ExprId x) {
     ExprId estimate = expr_unary(pool, EXPR_RECIPROCAL, x);
@@ -157,9 +161,41 @@ ExprId math_swish(ExprPool *pool, ExprId x) {
 }
 
 /* (1 + tanh(u)) / 2 is sigmoid(2u). */
+#define GELU_LINEAR (2 * 0.7978845608028654)
+#define GELU_CUBIC (GELU_LINEAR * 0.044715)
+
 ExprId math_gelu(ExprPool *pool, ExprId x) {
-    double linear = 2 * 0.7978845608028654;
-    return gated(pool, x, sigmoid_of_cubic(pool, x, linear, linear * 0.044715));
+    return gated(pool, x, sigmoid_of_cubic(pool, x, GELU_LINEAR, GELU_CUBIC));
+}
+
+/* s (1 - s) is the same at -x, where s is small and the difference loses nothing. */
+static ExprId times_complement(ExprPool *pool, ExprId small) {
+    return fused(pool, math_scale(pool, small, -1), small, small);
+}
+
+ExprId math_sigmoid_derivative(ExprPool *pool, ExprId x) {
+    return times_complement(pool, sigmoid_of_cubic(pool, magnitude(pool, x), -1, 0));
+}
+
+/* Of x sigmoid(linear x + cubic x^3). Its values at x and -x add up to 1. Far out the sigmoid is 0,
+ * and must not meet an infinity. */
+static ExprId gated_derivative(ExprPool *pool, ExprId x, double linear, double cubic) {
+    const double far_out = 0x1p20;
+    ExprId size = expr_binary(pool, EXPR_MIN, magnitude(pool, x), like(pool, x, far_out));
+    ExprId small = sigmoid_of_cubic(pool, size, -linear, -cubic), slope = like(pool, x, -linear);
+    if (cubic != 0)
+        slope = fused(pool, expr_multiply(pool, size, size), like(pool, x, -3 * cubic), slope);
+    ExprId left =
+        fused(pool, expr_multiply(pool, size, slope), times_complement(pool, small), small);
+    return expr_select(pool, below(pool, x, 0), left, expr_subtract(pool, like(pool, x, 1), left));
+}
+
+ExprId math_swish_derivative(ExprPool *pool, ExprId x) {
+    return gated_derivative(pool, x, 1, 0);
+}
+
+ExprId math_gelu_derivative(ExprPool *pool, ExprId x) {
+    return gated_derivative(pool, x, GELU_LINEAR, GELU_CUBIC);
 }
 
 /* Near zero the usual difference cancels, so a Taylor series takes over. Its coefficients follow

@@ -6,11 +6,15 @@
 
 ExprId math_scale(ExprPool *pool, ExprId x, double multiplier);
 ExprId math_is_finite(ExprPool *pool, ExprId x);
+ExprId math_is_zero(ExprPool *pool, ExprId x);
 
 /* Activations. In f32 they are built for speed: the error is a few ULP of 1, or of x. */
 ExprId math_sigmoid(ExprPool *pool, ExprId x);
 ExprId math_swish(ExprPool *pool, ExprId x);
 ExprId math_gelu(ExprPool *pool, ExprId x);
+ExprId math_sigmoid_derivative(ExprPool *pool, ExprId x);
+ExprId math_swish_derivative(ExprPool *pool, ExprId x);
+ExprId math_gelu_derivative(ExprPool *pool, ExprId x);
 
 /* One step of a user's expression, within a few ULP over the whole range; `right` may be unused.
  * Log, sqrt and tanh take only f32. */

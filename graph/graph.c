@@ -191,6 +191,8 @@ ScalarType scalar_type_of(HeddleType type) {
 
 MatrixShape graph_matrix_shape(Graph *graph, HeddleType a, HeddleType b) {
     MatrixShape shape;
+    if (graph->rounds_to_tf32 && a == HEDDLE_F32 && b == a)
+        a = b = HEDDLE_XF32;
     if (!graph->target->matrix_shape(a, b, graph->matrix_rows, &shape))
         graph_fail(graph, HEDDLE_UNSUPPORTED, "%s has no %dx%d matrix instruction for %s by %s",
                    graph->target->name, graph->matrix_rows, graph->matrix_rows, type_name(a),

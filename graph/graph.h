@@ -180,6 +180,7 @@ typedef struct HeddleGraph {
     int stages;            /* for the buffers that passes add */
     bool bundles_scales;   /* there is room in LDS to copy scales for several K steps at once */
     bool pads_six_bits;    /* in LDS along k too, as the loops of version 1 schedules do */
+    bool rounds_to_tf32;   /* what Multiplies take of f32, where the target has an instruction */
     bool keeps_short_sums; /* that Multiplies leave, and does not promote them */
     /* K loops and Multiplies sum from the highest k down, so the K step does not change the order.
      */

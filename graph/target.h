@@ -14,12 +14,15 @@ typedef struct {
     int rows;
     int k;      /* of a fragment */
     int steps;  /* instructions for a pair of fragments; each takes an equal share of both */
-    int cycles; /* of one instruction */
+    int cycles; /* of one instruction; of a warpgroup's, with 128 columns */
     int run[2]; /* for the first operand and the second */
     int result_run;
     HeddleType result;
     bool needs_k_inner; /* of operands that it reads from LDS */
     bool short_sums;    /* see below */
+    /* On a target with warpgroups: there is none for them. Each wave has its own instructions for
+     * its rows, which take registers and are not asynchronous. */
+    bool by_waves;
 } MatrixShape;
 
 /* An instruction with short sums keeps only this many bits after the leading one. Kernels add up

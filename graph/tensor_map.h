@@ -2,6 +2,7 @@
  * form, into a kernel's arguments. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,4 +27,5 @@ typedef struct {
     uint32_t
         tma_tile[2]; /* elements of a row and rows that one copy moves; LDS holds them swizzled */
     uint64_t wrapping_stride; /* 0 unless it is ragged */
+    bool rounds_to_tf32;      /* the f32 that it loads */
 } TensorMap;

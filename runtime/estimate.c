@@ -1,6 +1,7 @@
 #include "runtime/estimate.h"
 
 #include "gemm/operands.h"
+#include "gemm/row_major.h"
 #include "support/status.h"
 
 #include <stdlib.h>
@@ -27,6 +28,11 @@ static HeddleStatus reserve_operands(Job *job) {
         TRY((steers ? heddle_emu_allocate : heddle_emu_reserve)(job->memory, bytes, &start));
         if (steers)
             memcpy(start, gemm_operand_get(job->indices, operand), bytes);
+        if (is_pointer_array(&job->problem->gemm, operand)) {
+            const void *first = start;
+            TRY(heddle_emu_allocate(job->memory, pointer_array_bytes(&job->problem->gemm), &start));
+            fill_pointer_array(job->problem, operand, first, start);
+        }
         gemm_operand_set(&job->operands, operand, start);
     }
     if (job->plan->workspace_bytes)
@@ -91,7 +97,8 @@ HeddleStatus estimate_plan(const Problem *problem, const Machine *machine, const
     if (machine->target->id != TARGET_GFX950)
         return fail(HEDDLE_UNSUPPORTED, "the cycle model is of gfx950, not of %s",
                     machine->target->name);
-    Job job = {.problem = problem,
+    Problem turned;
+    Job job = {.problem = column_major_problem(problem, &turned),
                .plan = plan,
                .compile = options ? *options : (CompileOptions){0},
                .estimate = {.cu_count = machine->cu_count, .timeline = timeline},

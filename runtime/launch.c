@@ -2,6 +2,7 @@
 #include "runtime/launch.h"
 
 #include "gemm/operands.h"
+#include "gemm/row_major.h"
 #include "support/float_environment.h"
 #include "support/sized.h"
 
@@ -88,31 +89,58 @@ static HeddleStatus enqueue_slice(const HeddleKernel *kernel, const GemmCall *ca
     return HEDDLE_OK;
 }
 
+static HeddleStatus enqueue_slices(const HeddleKernel *kernel, const GemmCall *call,
+                                   const DeviceLaunch *common) {
+    TRY(enqueue_slice(kernel, call, common));
+    if (call->plan->slice.count == 1)
+        return HEDDLE_OK;
+    for (Plan later = *call->plan; plan_next_slice(&later, call->problem);) {
+        HeddleOperands moved = operands_from(call->problem, call->operands, later.slice.origin);
+        TRY(enqueue_slice(
+            kernel, &(GemmCall){call->problem, &later, &moved, call->alpha, call->beta}, common));
+    }
+    return HEDDLE_OK;
+}
+
+/* The emulator's memory is the host's, so arrays of pointers can be read here. */
+static DeviceSpan *list_spans(const GemmCall *call, size_t *count) {
+    const HeddleGemm *gemm = &call->problem->gemm;
+    size_t matrices = gemm->pointer_arrays ? (size_t)gemm->batch : 0;
+    DeviceSpan *spans = calloc(GEMM_OPERAND_COUNT + 1 + ARRAY_OPERANDS * matrices, sizeof *spans),
+               *end = spans;
+    if (!spans)
+        return NULL;
+    *end++ = (DeviceSpan){call->operands->workspace, call->plan->workspace_bytes};
+    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        Storage storage = call->problem->operands[operand];
+        const void *const *pointer = gemm_operand_get(call->operands, operand);
+        if (!storage.type)
+            continue;
+        bool is_array = is_pointer_array(gemm, operand);
+        *end++ = (DeviceSpan){(const void *)pointer,
+                              is_array ? pointer_array_bytes(gemm) : storage_bytes(&storage)};
+        storage.batch = 1;
+        for (size_t i = 0; is_array && i < matrices; i++)
+            *end++ = (DeviceSpan){pointer[i], storage_bytes(&storage)};
+    }
+    *count = (size_t)(end - spans);
+    return spans;
+}
+
 HeddleStatus enqueue_kernel(const HeddleKernel *kernel, double alpha, double beta,
                             const HeddleOperands *operands, void *stream) {
     const Problem *problem = &kernel->selection.problem;
-    const Plan *plan = &kernel->selection.plan;
-    GemmCall call = {problem, plan, operands, alpha, .beta = beta};
-    DeviceSpan spans[GEMM_OPERAND_COUNT + 1];
-    DeviceLaunch common = {.stream = stream, .spans = spans, .may_start_early = true};
-    if (device_facts(kernel->device)->kind == DEVICE_EMULATOR) {
-        for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-            const Storage *storage = &problem->operands[operand];
-            if (storage->type)
-                spans[common.span_count++] =
-                    (DeviceSpan){gemm_operand_get(operands, operand), storage_bytes(storage)};
-        }
-        spans[common.span_count++] = (DeviceSpan){operands->workspace, plan->workspace_bytes};
-    }
-    TRY(enqueue_slice(kernel, &call, &common));
-    if (plan->slice.count == 1)
-        return HEDDLE_OK;
-    for (Plan later = *plan; plan_next_slice(&later, problem);) {
-        HeddleOperands moved = operands_from(problem, operands, later.slice.origin);
-        TRY(enqueue_slice(kernel, &(GemmCall){problem, &later, &moved, alpha, .beta = beta},
-                          &common));
-    }
-    return HEDDLE_OK;
+    Problem turned;
+    HeddleOperands swapped;
+    GemmCall call = {column_major_problem(problem, &turned), &kernel->selection.plan,
+                     column_major_operands(problem, operands, &swapped), alpha, beta};
+    DeviceLaunch common = {.stream = stream, .may_start_early = true};
+    if (device_facts(kernel->device)->kind == DEVICE_EMULATOR &&
+        !(common.spans = list_spans(&call, &common.span_count)))
+        return fail(HEDDLE_NO_MEMORY, "no memory to list a launch's operands");
+    HeddleStatus status = enqueue_slices(kernel, &call, &common);
+    free(common.spans);
+    return status;
 }
 
 HeddleStatus read_operands(const HeddleOperands *given, HeddleOperands *operands) {
@@ -157,8 +185,7 @@ HeddleStatus select_for_operands(HeddleContext *context, const HeddleGemm *gemm,
     if (!operands->workspace)
         request.workspace_bytes = 0;
     /* Only the checked problem says which pointers count. */
-    request.alignment = 0;
-    request.alignments = (HeddleAlignments){0};
+    forget_alignments(&request);
     TRY(context_select(context, &request, NULL, selection));
     if (note_odd_pointers(&selection->problem, operands, &request))
         TRY(context_select(context, &request, NULL, selection));

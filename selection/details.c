@@ -2,6 +2,7 @@
 
 #include "gemm/experts.h"
 #include "gemm/operands.h"
+#include "gemm/training.h"
 #include "selection/problem_type.h"
 #include "support/integers.h"
 #include "support/parse.h"
@@ -50,6 +51,16 @@ typedef enum {
     ROUTING_WEIGHTS,
     BLOCKS, /* for each of A, B and D: as in BlockDetail */
     ZERO_POINTS = BLOCKS + 3 * BLOCK_DETAILS,
+    AUX,
+    GRADIENT,
+    BIAS_GRADIENT,
+    BIAS_SOURCE,
+    AMAX,
+    ALPHA_VECTOR,
+    DEVICE_ALPHA,
+    DEVICE_BETA,
+    POINTER_ARRAYS,
+    ROW_MAJOR,
     WORKSPACE
 } Detail;
 
@@ -64,7 +75,8 @@ typedef enum {
     AS_ACTIVATION,
     AS_GATE,
     AS_GATE_ORDER,
-    AS_GROUPING
+    AS_GROUPING,
+    AS_BIAS_SOURCE
 } Spelling;
 
 static const struct {
@@ -120,6 +132,16 @@ static const struct {
     {"scaleD_length", AS_COUNT, 0, INT16_MAX},
     {"scaleD_type", AS_TYPE, 0, TYPE_COUNT - 1},
     {"zero_points", AS_COUNT, 0, 1},
+    {"aux", AS_TYPE, 0, TYPE_COUNT - 1},
+    {"gradient", AS_COUNT, 0, 1},
+    {"bias_gradient", AS_TYPE, 0, TYPE_COUNT - 1},
+    {"bias_source", AS_BIAS_SOURCE, 0, HEDDLE_BIAS_SOURCE_B},
+    {"amax", AS_COUNT, 0, 1},
+    {"alpha_vector", AS_COUNT, 0, 1},
+    {"device_alpha", AS_COUNT, 0, 1},
+    {"device_beta", AS_COUNT, 0, 1},
+    {"pointer_arrays", AS_COUNT, 0, 1},
+    {"row_major", AS_COUNT, 0, 1},
     {"workspace", AS_COUNT, 0, 0x1p62},
 };
 
@@ -148,33 +170,42 @@ static void set_layouts(const Problem *problem, double *values) {
     }
 }
 
-static void set_experts(const HeddleGemm *gemm, double *values) {
-    values[GATE] = gemm->gate;
-    values[GATE_ORDER] = gemm->gate_order;
-    values[GATE_LIMIT] = gemm->gate_limit;
-    values[GROUPING] = gemm->grouping;
-    values[GROUP_UNIT] = gemm->group_unit > 1 ? gemm->group_unit : 0;
-    values[GROUP_SIZE] = gemm->usual_group_size;
-    values[GROUPS_ALONG_K] = gemm->groups_along_k;
-    values[GATHER] = gemm->gathered_columns;
-    values[GATHER_DIVISOR] = gemm->gather_divisor;
-    values[SCATTER] = gemm->scattered_columns;
-    values[ROUTING_WEIGHTS] = gemm->routing_weights;
-}
-
-static void apply_experts(const double *values, HeddleGemm *gemm) {
-    gemm->gate = (HeddleGate)values[GATE];
-    gemm->gate_order = (HeddleGateOrder)values[GATE_ORDER];
-    gemm->gate_limit = (float)values[GATE_LIMIT];
-    gemm->grouping = (HeddleGrouping)values[GROUPING];
-    gemm->group_unit = (int32_t)values[GROUP_UNIT];
-    gemm->usual_group_size = (int32_t)values[GROUP_SIZE];
-    gemm->groups_along_k = values[GROUPS_ALONG_K] != 0;
-    gemm->gathered_columns = (int32_t)values[GATHER];
-    gemm->gather_divisor = (int32_t)values[GATHER_DIVISOR];
-    gemm->scattered_columns = (int32_t)values[SCATTER];
-    gemm->routing_weights = values[ROUTING_WEIGHTS] != 0;
-}
+/* The details that are simply a field of a HeddleGemm. */
+#define PLAIN_DETAILS(X)                    \
+    X(ALPHA, alpha)                         \
+    X(BETA, beta)                           \
+    X(SCALE_A, scale_a)                     \
+    X(SCALE_B, scale_b)                     \
+    X(SCALE_C, scale_c)                     \
+    X(SCALE_D, scale_d)                     \
+    X(BIAS, bias_type)                      \
+    X(ACTIVATION, activation)               \
+    X(CLAMP_LOW, activation_arg[0])         \
+    X(CLAMP_HIGH, activation_arg[1])        \
+    X(BATCH_INVARIANT, batch_invariant)     \
+    X(FAST_ACCUMULATION, fast_accumulation) \
+    X(GATE, gate)                           \
+    X(GATE_ORDER, gate_order)               \
+    X(GATE_LIMIT, gate_limit)               \
+    X(GROUPING, grouping)                   \
+    X(GROUP_UNIT, group_unit)               \
+    X(GROUP_SIZE, usual_group_size)         \
+    X(GROUPS_ALONG_K, groups_along_k)       \
+    X(GATHER, gathered_columns)             \
+    X(GATHER_DIVISOR, gather_divisor)       \
+    X(SCATTER, scattered_columns)           \
+    X(ROUTING_WEIGHTS, routing_weights)     \
+    X(ZERO_POINTS, zero_points)             \
+    X(AUX, aux_type)                        \
+    X(GRADIENT, gradient)                   \
+    X(BIAS_GRADIENT, bias_gradient_type)    \
+    X(BIAS_SOURCE, bias_source)             \
+    X(AMAX, amax)                           \
+    X(ALPHA_VECTOR, alpha_vector)           \
+    X(DEVICE_ALPHA, device_alpha)           \
+    X(DEVICE_BETA, device_beta)             \
+    X(POINTER_ARRAYS, pointer_arrays)       \
+    X(ROW_MAJOR, row_major)
 
 static void set_blocks(const HeddleGemm *gemm, double *values) {
     const HeddleBlocks *blocks[] = {&gemm->blocks_a, &gemm->blocks_b, &gemm->blocks_d};
@@ -184,7 +215,6 @@ static void set_blocks(const HeddleGemm *gemm, double *values) {
         of_blocks[BLOCK_LENGTH] = blocks[i]->length;
         of_blocks[BLOCK_TYPE] = blocks[i]->type;
     }
-    values[ZERO_POINTS] = gemm->zero_points;
 }
 
 static void apply_blocks(const double *values, HeddleGemm *gemm) {
@@ -195,7 +225,6 @@ static void apply_blocks(const double *values, HeddleGemm *gemm) {
             (HeddleBlocks){(int16_t)of_blocks[BLOCK_ROWS], (int16_t)of_blocks[BLOCK_LENGTH],
                            (HeddleType)of_blocks[BLOCK_TYPE]};
     }
-    gemm->zero_points = values[ZERO_POINTS] != 0;
 }
 
 /* Never zero, which stands for no epilogue. */
@@ -208,22 +237,16 @@ Details details_of(const Problem *problem) {
     Details details = usual_details();
     double *values = details.values;
     set_layouts(problem, values);
-    set_experts(gemm, values);
     set_blocks(gemm, values);
-    values[ALPHA] = gemm->alpha;
-    values[BETA] = gemm->beta;
+#define X(detail, field) values[detail] = gemm->field;
+    PLAIN_DETAILS(X)
+#undef X
+    if (gemm->group_unit == 1)
+        values[GROUP_UNIT] = 0;
     if (gemm->type_c != gemm->type_d) {
         values[TYPE_C] = gemm->type_c;
         values[TYPE_D] = gemm->type_d;
     }
-    values[SCALE_A] = gemm->scale_a;
-    values[SCALE_B] = gemm->scale_b;
-    values[SCALE_C] = gemm->scale_c;
-    values[SCALE_D] = gemm->scale_d;
-    values[BIAS] = gemm->bias_type;
-    values[ACTIVATION] = gemm->activation;
-    values[CLAMP_LOW] = gemm->activation_arg[0];
-    values[CLAMP_HIGH] = gemm->activation_arg[1];
     if (problem->epilogue.step_count)
         values[EPILOGUE] = short_hash(&problem->epilogue, sizeof problem->epilogue, 0);
     for (int i = 0; i < HEDDLE_MAX_EPILOGUE_INPUTS; i++)
@@ -234,8 +257,6 @@ Details details_of(const Problem *problem) {
     values[ALIGNMENT] = MIN(promised_alignment(gemm, GEMM_A), promised_alignment(gemm, GEMM_B));
     values[LOGIC_FLAGS] = gemm->logic_flags & (2 * HEDDLE_LOGIC_AMAX_D - 1);
     values[XF32] = gemm->compute_type == HEDDLE_XF32;
-    values[BATCH_INVARIANT] = gemm->batch_invariant;
-    values[FAST_ACCUMULATION] = gemm->fast_accumulation;
     values[WORKSPACE] = fmin((double)gemm->workspace_bytes, facts[WORKSPACE].most);
     return details;
 }
@@ -246,25 +267,16 @@ void details_apply(const Details *details, HeddleGemm *gemm) {
                           &gemm->stride_a, &gemm->stride_b, &gemm->stride_c, &gemm->stride_d};
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         *layouts[i] = (int64_t)values[LD + i];
-    apply_experts(values, gemm);
     apply_blocks(values, gemm);
-    gemm->alpha = values[ALPHA];
-    gemm->beta = values[BETA];
+#define X(detail, field) gemm->field = (__typeof__(gemm->field))values[detail];
+    PLAIN_DETAILS(X)
+#undef X
+    gemm->ld_aux = gemm->stride_aux = 0;
     if (values[TYPE_D] != 0)
         gemm->type_d = (HeddleType)values[TYPE_D];
     gemm->type_c = values[TYPE_C] != 0 ? (HeddleType)values[TYPE_C] : gemm->type_d;
-    gemm->scale_a = (HeddleScale)values[SCALE_A];
-    gemm->scale_b = (HeddleScale)values[SCALE_B];
-    gemm->scale_c = values[SCALE_C] != 0;
-    gemm->scale_d = values[SCALE_D] != 0;
-    gemm->bias_type = (HeddleType)values[BIAS];
-    gemm->activation = (HeddleActivation)values[ACTIVATION];
-    gemm->activation_arg[0] = (float)values[CLAMP_LOW];
-    gemm->activation_arg[1] = (float)values[CLAMP_HIGH];
     gemm->alignment = (uint32_t)values[ALIGNMENT];
     gemm->alignments = (HeddleAlignments){0};
-    gemm->batch_invariant = values[BATCH_INVARIANT] != 0;
-    gemm->fast_accumulation = values[FAST_ACCUMULATION] != 0;
     gemm->logic_flags = (uint32_t)values[LOGIC_FLAGS];
     if (values[XF32] != 0)
         gemm->compute_type = HEDDLE_XF32;
@@ -286,6 +298,7 @@ static const char *name_of_value(Detail detail, int value) {
     case AS_GATE: return gate_names[value];
     case AS_GATE_ORDER: return gate_order_names[value];
     case AS_GROUPING: return grouping_names[value];
+    case AS_BIAS_SOURCE: return bias_source_names[value];
     default: return NULL;
     }
 }

@@ -7,7 +7,7 @@
 #include "selection/query.h"
 #include "support/arena.h"
 
-enum { DETAIL_COUNT = 49 };
+enum { DETAIL_COUNT = 59 };
 
 typedef struct {
     double values[DETAIL_COUNT];

@@ -35,6 +35,7 @@ static void make_key(Entry *entry, OverrideScope scope, const Problem *problem) 
     /* The vendors' rows know nothing of these. */
     key->gate = from->gate;
     key->grouping = from->grouping;
+    key->row_major = from->row_major;
     key->m = from->m;
     key->n = from->n;
     key->k = from->k;

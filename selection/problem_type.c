@@ -159,6 +159,12 @@ static HeddleScale plain_scale(HeddleScale scale) {
     return scale >= HEDDLE_SCALE_BLOCK ? HEDDLE_SCALE_NONE : scale;
 }
 
+static uint32_t implied_flags(const HeddleGemm *gemm) {
+    return (gemm->aux_type ? HEDDLE_LOGIC_AUXILIARY : 0) |
+           (gemm->gradient || gemm->bias_gradient_type ? HEDDLE_LOGIC_GRADIENT : 0) |
+           (gemm->amax ? HEDDLE_LOGIC_AMAX_D : 0);
+}
+
 ProblemType problem_type_of(const HeddleGemm *gemm) {
     return (ProblemType){
         .bias_types = gemm->bias_type ? 1U << gemm->bias_type : 0,
@@ -176,7 +182,7 @@ ProblemType problem_type_of(const HeddleGemm *gemm) {
         .xf32 = gemm->compute_type == HEDDLE_XF32,
         .block_scaled_a = gemm->scale_a >= HEDDLE_SCALE_BLOCK,
         .block_scaled_b = gemm->scale_b >= HEDDLE_SCALE_BLOCK,
-        .flags = gemm->logic_flags &
+        .flags = (gemm->logic_flags | implied_flags(gemm)) &
                  (named_flags | HEDDLE_LOGIC_POINTER_ARRAYS | HEDDLE_LOGIC_NARROW_INPUTS)};
 }
 
@@ -268,6 +274,8 @@ const char *problem_type_text(Arena *arena, const ProblemType *type) {
         text_printf(&text, ", UseScaleAB: %s", scale_names[type->scale_ab]);
     if (type->scale_cd)
         text_add(&text, ", UseScaleCD: true");
+    for (uint32_t rest = type->flags & named_flags; rest; rest &= rest - 1)
+        text_printf(&text, ", %s: true", logic_flag_name(rest));
     text_add(&text, "}");
     return text_string(&text);
 }

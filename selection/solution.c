@@ -270,6 +270,8 @@ HeddleStatus solution_plan(const Solution *solution, const Query *query, Plan *p
         return fail(HEDDLE_UNSUPPORTED, "%s", solution->obstacle);
     if (!solution->tuned_for && !gemm_is_plain(&query->problem->gemm))
         return fail(HEDDLE_UNSUPPORTED, "it knows nothing of gates, groups or indices");
+    if (!solution->tuned_for && query->problem->gemm.row_major)
+        return fail(HEDDLE_UNSUPPORTED, "it is for column-major matrices");
     TRY(details_check(solution->tuned_for, query, &solution->config));
     /* Like upstream, a Stream-K solution takes whole tiles when it cannot share them. */
     HeddleConfig shared = solution->config;

@@ -40,11 +40,17 @@ static void interleave(Rewrite *body, NodeList instructions, const NodeId *follo
             vec_push(&graph->arena, *list, followers[i]);
         }
     }
+    bool by_waves =
+        multiply_shape(graph, operation_at(graph, instructions.at[instructions.count - 1]))
+            .by_waves;
     for (uint32_t place = 0; place <= instructions.count; place++) {
         if (place)
             rewrite_keep(body, instructions.at[place - 1]);
-        if (place && graph->target->matrix_reads_lds &&
-            (after[place].count || place == instructions.count))
+        /* Either way, what follows knows that the whole warpgroup is done with LDS. */
+        if (by_waves && place == instructions.count)
+            rewrite_add_sync(body, OP_BARRIER, SYNC_WARPGROUP);
+        else if (!by_waves && place && graph->target->matrix_reads_lds &&
+                 (after[place].count || place == instructions.count))
             rewrite_add_sync(body, OP_WAIT, SYNC_MULTIPLIES);
         VEC_EACH (follower, after[place])
             rewrite_keep(body, *follower);

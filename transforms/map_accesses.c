@@ -73,15 +73,22 @@ static TileId count_in_blocks(Graph *graph, TileId id, Layout *layout, ExprId *o
     return graph_add_tile(graph, tile);
 }
 
+/* Of an AtomicMax, whose lanes have shared their maxima by then. */
+static ExprId is_first_in_wave(Graph *graph, const Layout *layout) {
+    return expr_both(&graph->exprs, is_zero(graph, index_of(graph, layout->replica)),
+                     is_zero(graph, index_of(graph, graph->lane)));
+}
+
 static void map_to_memory(Graph *graph, OpKind kind, Operation *operation) {
     ExprPool *pool = &graph->exprs;
     Access *access = &operation->access;
     TileId tile = operation->tile;
     ValueId value = operation_data(operation).value;
     Layout layout = *layout_of(graph, value);
-    ExprId owns = kind_has(kind, WRITES_MEMORY) ? is_owner(graph, value, -1)
-                  : layout.shares_k             ? is_zero(graph, index_of(graph, layout.replica))
-                                                : (ExprId){0};
+    ExprId owns = kind == OP_ATOMIC_MAX           ? is_first_in_wave(graph, &layout)
+                  : kind_has(kind, WRITES_MEMORY) ? is_owner(graph, value, -1)
+                  : layout.shares_k               ? is_zero(graph, index_of(graph, layout.replica))
+                                                  : (ExprId){0};
     if (tile_at(graph, tile)->tensor.block[0])
         tile = count_in_blocks(graph, tile, &layout, &owns);
     const Tensor *tensor = &tile_at(graph, tile)->tensor;

@@ -59,8 +59,10 @@ ExprId is_owner(Graph *graph, ValueId id, int kept_axis);
 Slice slice_at(const Graph *graph, ValueId id, int first, int count);
 /* lower_multiplies.c: a lane's elements of all that the body's Multiplies write. */
 int summed_elements(const Graph *graph, NodeList body);
-/* unroll_reductions.c */
-void unroll_reduction(Rewrite *body, NodeId node);
+/* unroll_reductions.c: the two steps of a Reduce, the first for a range of its layout's elements.
+ * An AtomicMax takes the second too. */
+void combine_own_elements(Rewrite *body, const Operation *reduce, int begin, int end);
+void combine_across_lanes(Rewrite *body, OpKind kind, const Operation *operation);
 /* In which the numbers of the lanes differ whose elements a Reduce combines. */
 int reduced_lane_bits(const Graph *graph, ValueId result, int axis);
 /* carried_edges.c, once every operation has its position. `parents` is by node. */

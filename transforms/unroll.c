@@ -74,8 +74,12 @@ static void add_fragment(Rewrite *body, NodeId node, int first, int count) {
     OpKind kind = kind_of(graph, node);
     Operation operation = *operation_at(graph, node);
     ValueId value = operation_data(&operation).value;
-    if (!comes_first(graph, value, first))
+    if (kind == OP_REDUCE)
+        combine_own_elements(body, &operation, first, first + count);
+    if (kind == OP_REDUCE || !comes_first(graph, value, first))
         return;
+    if (kind == OP_ATOMIC_MAX)
+        combine_across_lanes(body, kind, &operation);
     if (kind == OP_ASSIGN) {
         slice_all(graph, &operation, first, count);
         rewrite_add(body, kind, &operation);
@@ -128,12 +132,24 @@ static void unroll_together(Rewrite *body, const NodeId *nodes, int count) {
             if (own >= 0 && own < fragments)
                 add_fragment(body, nodes[i], fragment_start(&layout, own), layout.fragment);
         }
+    for (int i = 0; i < count; i++)
+        if (kind_of(graph, nodes[i]) == OP_REDUCE)
+            combine_across_lanes(body, OP_REDUCE, operation_at(graph, nodes[i]));
+}
+
+static bool reduces_whole_tile(const Graph *graph, NodeId node) {
+    const Operation *reduce = operation_at(graph, node);
+    const Value *result = value_at(graph, reduce->result.value);
+    return kind_of(graph, node) == OP_REDUCE && !reduce->counter.index &&
+           result->uniform_along[reduce->reduce.axis] &&
+           !result->uniform_along[!reduce->reduce.axis];
 }
 
 /* 0 for an operation that does not go element by element. */
 static int layout_number(const Graph *graph, NodeId node) {
     OpKind kind = kind_of(graph, node);
-    if (kind != OP_ASSIGN && kind != OP_POSITION && kind_payload(kind) != PAYLOAD_ACCESS)
+    if (kind != OP_ASSIGN && kind != OP_POSITION && kind_payload(kind) != PAYLOAD_ACCESS &&
+        !reduces_whole_tile(graph, node))
         return 0;
     return computed_layout(graph, operation_data(operation_at(graph, node)).value).index;
 }
@@ -142,12 +158,20 @@ static bool can_join(const Graph *graph, const NodeId *nodes, int count) {
     const Operation *next = operation_at(graph, nodes[count]);
     for (int i = 0; i < count; i++) {
         const Operation *earlier = operation_at(graph, nodes[i]);
+        /* A Reduce has its result only after the last fragment. */
+        bool reduces = kind_of(graph, nodes[i]) == OP_REDUCE;
+        if (reduces && next->result.value.index == earlier->result.value.index)
+            return false;
+        EACH_OPERAND (operand, next)
+            if (reduces && operand->value.index == earlier->result.value.index)
+                return false;
         /* Each fragment uses all of a broadcast value, so none may see it change. */
         EACH_OPERAND (operand, earlier) {
             const bool *uniform = value_at(graph, operand->value)->uniform_along;
             const bool *reader = value_at(graph, operation_data(earlier).value)->uniform_along;
             if (operand->value.index == next->result.value.index &&
-                (uniform[0] != reader[0] || uniform[1] != reader[1]))
+                (reduces || kind_of(graph, nodes[count]) == OP_REDUCE || uniform[0] != reader[0] ||
+                 uniform[1] != reader[1]))
                 return false;
         }
     }
@@ -172,7 +196,8 @@ static void unroll_body(Rewrite *body) {
             for (; operation.tma.element < operation.tma.elements; operation.tma.element++)
                 rewrite_add(body, kind, &operation);
         } else if (kind == OP_REDUCE) {
-            unroll_reduction(body, *node);
+            combine_own_elements(body, &operation, 0, INT32_MAX);
+            combine_across_lanes(body, kind, &operation);
         } else {
             if (kind != OP_MULTIPLY)
                 slice_all(graph, operation_at(graph, *node), 0, 1);

@@ -1,13 +1,15 @@
 /* A Reduce as Assigns that combine a lane's own elements, and a butterfly of Shuffles. */
 #include "transforms/passes.h"
 
+#include "support/integers.h"
+
 static ExprId combined_with(Graph *graph, const Operation *reduce, ExprId expr, int operand) {
     ExprPool *pool = &graph->exprs;
     return expr_binary(pool, reduce->reduce.combine,
                        expr_operand(pool, expr_at(pool, expr)->type, operand), expr);
 }
 
-static void combine_own_elements(Rewrite *body, const Operation *reduce) {
+void combine_own_elements(Rewrite *body, const Operation *reduce, int begin, int end) {
     Graph *graph = body->graph;
     ValueId result = reduce->result.value;
     Layout layout = *layout_of(graph, result);
@@ -19,10 +21,12 @@ static void combine_own_elements(Rewrite *body, const Operation *reduce) {
          is_single = value_at(graph, result)->uniform_along[!axis];
     int elements = is_along && is_single ? along : layout.count[0] * layout.count[1];
     int step = is_along ? 1 : is_single ? along : layout.fragment;
-    for (int first = 0; first < elements; first += step) {
+    for (int first = begin; first < MIN(end, elements); first += step) {
         bool starts =
             (is_along ? first % along : first / along) % value_share(graph, result, axis) == 0;
         Operation assign = {.result = slice_at(graph, result, first, step),
+                            .counter = reduce->counter,
+                            .iteration = reduce->iteration,
                             .assign.formula = starts ? reduce->reduce.formula : later};
         for (int i = 0; i < count; i++)
             assign.operands[i] = slice_at(graph, reduce->operands[i].value, first, step);
@@ -56,18 +60,15 @@ int reduced_lane_bits(const Graph *graph, ValueId result, int axis) {
     return block ? all ^ rest : all;
 }
 
-void unroll_reduction(Rewrite *body, NodeId node) {
-    Graph *graph = body->graph;
-    Operation reduce = *operation_at(graph, node);
-    size_t first = body->new.count;
-    combine_own_elements(body, &reduce);
-    for (; first < body->new.count; first++) {
-        operation_at(graph, body->new.at[first])->counter = reduce.counter;
-        operation_at(graph, body->new.at[first])->iteration = reduce.iteration;
+void combine_across_lanes(Rewrite *body, OpKind kind, const Operation *operation) {
+    Operation reduce = *operation;
+    int bits = 0;
+    if (kind == OP_ATOMIC_MAX) {
+        reduce = (Operation){operation->operands[0], .reduce.combine = EXPR_MAX};
+        bits = body->graph->target->lanes - 1;
+    } else if (reduce.reduce.scope != WITHIN_LANE) {
+        bits = reduced_lane_bits(body->graph, reduce.result.value, reduce.reduce.axis);
     }
-    if (reduce.reduce.scope == WITHIN_LANE)
-        return;
-    for (int bits = reduced_lane_bits(graph, reduce.result.value, reduce.reduce.axis); bits;
-         bits &= bits - 1)
+    for (; bits; bits &= bits - 1)
         combine_lanes(body, &reduce, bits & -bits);
 }

@@ -77,7 +77,8 @@ static int take_samples(const Reference *reference, Sample samples[COVERAGE_SAMP
 static bool is_caught(const Reference *reference, Range expected, Range faulty) {
     bool overlap = (faulty.low <= expected.high && expected.low <= faulty.high) ||
                    (faulty.may_be_nan && expected.may_be_nan);
-    return !overlap && !result_is_allowed(reference, expected, (double)faulty.low);
+    return !overlap &&
+           !result_is_allowed(reference->problem->gemm.type_d, expected, (double)faulty.low);
 }
 
 /* `vain` counts the work that caught nothing. */

@@ -1,6 +1,7 @@
 #include "cli/check/expected.h"
 
 #include "cli/check/quantised.h"
+#include "gemm/experts.h"
 #include "support/integers.h"
 #include "support/numbers.h"
 
@@ -14,19 +15,29 @@ double reference_element(const Reference *reference, GemmOperand operand, int64_
                        storage_index(storage, row, column, reference->batch));
 }
 
-/* Of an operand of the epilogue: the one that goes with this place in D. */
-static Range element(const Reference *reference, GemmOperand operand, Place place) {
-    OperandShape shape = reference->storage[operand].shape;
-    if (shape == SHAPE_MATRIX)
-        return range_of(reference_element(reference, operand, place.row, place.column));
-    int64_t index = shape == SHAPE_PER_ROW      ? place.row
-                    : shape == SHAPE_PER_COLUMN ? place.column
-                                                : 0;
-    return range_of(reference_element(reference, operand, index, 0));
+double element_at(const Reference *reference, GemmOperand operand, Place place) {
+    const Storage *storage = &reference->storage[operand];
+    int64_t along[] = {shape_varies_along(storage->shape, 0) ? place.row : 0,
+                       shape_varies_along(storage->shape, 1) ? place.column : 0};
+    return reference_element(reference, operand, along[storage->inner], along[!storage->inner]);
 }
 
-static const Precision *precision_of(const Reference *reference) {
+static Range element(const Reference *reference, GemmOperand operand, Place place) {
+    return range_of(element_at(reference, operand, place));
+}
+
+const Precision *reference_precision(const Reference *reference) {
     return reference->problem->gemm.compute_type == HEDDLE_F64 ? &in_f64 : &in_f32;
+}
+
+static double alpha_of(const Reference *reference) {
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    return gemm->device_alpha ? element_at(reference, GEMM_ALPHA, (Place){0}) : gemm->alpha;
+}
+
+static double beta_of(const Reference *reference) {
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    return gemm->device_beta ? element_at(reference, GEMM_BETA, (Place){0}) : gemm->beta;
 }
 
 /* Times each of the problem's scales that has this role. */
@@ -54,8 +65,10 @@ static Range as_term(Range term, const Precision *precision) {
 }
 
 static Range product_part(const Reference *reference, Range sum, Place place) {
-    const Precision *precision = precision_of(reference), *wide = unbounded(precision);
-    double alpha = reference->problem->gemm.alpha;
+    const Precision *precision = reference_precision(reference), *wide = unbounded(precision);
+    double alpha = alpha_of(reference);
+    if (alpha == 0)
+        return range_of(0);
     Range x = reference->problem->gemm.compute_type == HEDDLE_I32 ? range_rounded(sum, wide) : sum;
     if (alpha != 1)
         x = range_multiply(x, coefficient(alpha, precision), wide);
@@ -63,15 +76,17 @@ static Range product_part(const Reference *reference, Range sum, Place place) {
 }
 
 static Range c_part(const Reference *reference, Place place) {
-    const Precision *precision = precision_of(reference), *wide = unbounded(precision);
+    const Precision *precision = reference_precision(reference), *wide = unbounded(precision);
+    if (beta_of(reference) == 0)
+        return range_of(0);
     Range c = range_rounded(element(reference, GEMM_C, place), precision);
-    c = range_multiply(c, coefficient(reference->problem->gemm.beta, precision), wide);
+    c = range_multiply(c, coefficient(beta_of(reference), precision), wide);
     return as_term(scaled(reference, c, ROLE_ADDEND_SCALE, place, wide), precision);
 }
 
 static Range combine(const Reference *reference, Range sum, Place place, Omission omission) {
     const HeddleGemm *gemm = &reference->problem->gemm;
-    const Precision *precision = precision_of(reference);
+    const Precision *precision = reference_precision(reference);
     Range terms[GEMM_OPERAND_COUNT] = {range_of(0)};
     int count = 0;
     if (gemm->k)
@@ -130,6 +145,30 @@ static Range activate(const HeddleGemm *gemm, Range x, const Precision *precisio
     }
 }
 
+/* Of the activations that have one everywhere. */
+static Real derivative(HeddleActivation activation, Real at) {
+    const Real far_out = 1000, linear = 0.7978845608028654L, cubic = linear * 0.044715L;
+    at = isnan(at) ? at : fminl(fmaxl(at, -far_out), far_out);
+    Real angle = activation == HEDDLE_GELU ? at * (linear + cubic * at * at) : at / 2;
+    Real slope = activation == HEDDLE_GELU ? linear + 3 * cubic * at * at : 0.5L;
+    Real rise = slope / (2 * coshl(angle) * coshl(angle));
+    return activation == HEDDLE_SIGMOID ? rise : (1 + tanhl(angle)) / 2 + at * rise;
+}
+
+static Range times_derivative(const Reference *reference, Range x, Place place) {
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    const Precision *precision = reference_precision(reference);
+    Real at = coefficient(element_at(reference, GEMM_AUX, place), precision).low;
+    if (gemm->activation == HEDDLE_RELU)
+        return at > 0 ? x : range_of(0);
+    if (gemm->activation == HEDDLE_CLAMP)
+        return gemm->activation_arg[0] < at && at < gemm->activation_arg[1] ? x : range_of(0);
+    /* Like the activations, it is held to a few ULP of 1. */
+    Real exact = derivative(gemm->activation, at), error = 16 * precision->roundoff;
+    Range product = range_multiply(x, (Range){exact - error, exact + error, isnan(at)}, precision);
+    return fabsl(exact) > error || isfinite(x.low + x.high) ? product : range_anything();
+}
+
 int64_t row_of_half(const HeddleGemm *gemm, int64_t row, int half) {
     if (!gemm->gate)
         return row;
@@ -138,14 +177,9 @@ int64_t row_of_half(const HeddleGemm *gemm, int64_t row, int half) {
     return row + (gemm->gate_order == HEDDLE_UPS_FIRST ? !half : half) * (gemm->m / 2);
 }
 
-static Range gated(const Reference *reference, const Range sums[2], Place place,
-                   Omission omission) {
+static Range gated(const Reference *reference, const Range halves[2]) {
     const HeddleGemm *gemm = &reference->problem->gemm;
-    const Precision *precision = precision_of(reference);
-    Range halves[2];
-    for (int half = 0; half < 2; half++)
-        halves[half] = combine(reference, sums[half],
-                               (Place){row_of_half(gemm, place.row, half), place.column}, omission);
+    const Precision *precision = reference_precision(reference);
     Range g = halves[0], u = halves[1];
     if (gemm->gate_limit > 0) {
         g = range_min(g, range_of(gemm->gate_limit));
@@ -184,7 +218,7 @@ static Range run_epilogue(const Reference *reference, Range x, Place place) {
         HeddleStepKind kind = epilogue->steps[i].kind;
         int left = epilogue->steps[i].left, right = epilogue->steps[i].right;
         if (kind == HEDDLE_STEP_RESULT)
-            last = precision_of(reference) == &in_f32 ? x : range_rounded(x, &in_f32);
+            last = reference_precision(reference) == &in_f32 ? x : range_rounded(x, &in_f32);
         else if (kind == HEDDLE_STEP_INPUT)
             last = element(reference, GEMM_INPUT + left, place);
         else if (kind == HEDDLE_STEP_CONSTANT)
@@ -207,20 +241,19 @@ static bool stays_integer(const Problem *problem) {
                  gemm->type_d == HEDDLE_I32 && is_whole(gemm->alpha) && is_whole(gemm->beta) &&
                  !gemm->activation && !gemm->gate && !problem->epilogue.step_count;
     for (GemmOperand operand = 0; stays && operand < GEMM_OPERAND_COUNT; operand++)
-        stays =
-            !problem->operands[operand].type || !role_is_optional(problem->operands[operand].role);
+        stays = role_keeps_integers(problem->operands[operand].role);
     return stays;
 }
 
 static Range whole_result(const Reference *reference, Real sum, Place place, Omission omission) {
     const HeddleGemm *gemm = &reference->problem->gemm;
     bool has_c = gemm->beta != 0 && omission != OMIT_C;
-    double c = has_c ? reference_element(reference, GEMM_C, place.row, place.column) : 0;
+    double c = has_c ? element_at(reference, GEMM_C, place) : 0;
+    double alpha = alpha_of(reference), beta = beta_of(reference);
     /* Such terms cancel altogether, or saturate. */
-    if (fmax(fabs(gemm->alpha), fabs(gemm->beta)) > 0x1p80)
-        return range_of(gemm->alpha * sum + (Real)gemm->beta * c);
-    return range_of(
-        (Real)((__int128)gemm->alpha * (int64_t)sum + (__int128)gemm->beta * (int64_t)c));
+    if (fmax(fabs(alpha), fabs(beta)) > 0x1p80)
+        return range_of(alpha * sum + (Real)beta * c);
+    return range_of((Real)((__int128)alpha * (int64_t)sum + (__int128)beta * (int64_t)c));
 }
 
 static double as_stored(HeddleType type, Real value) {
@@ -229,39 +262,51 @@ static double as_stored(HeddleType type, Real value) {
     return number_decode(type, code);
 }
 
-Range unrounded_result(const Reference *reference, const Range sums[2], Place place,
+Stages expected_stages(const Reference *reference, const Range sums[2], Place place,
                        Omission omission) {
     const HeddleGemm *gemm = &reference->problem->gemm;
-    const Precision *precision = precision_of(reference);
-    Range x;
+    const Precision *precision = reference_precision(reference);
     if (stays_integer(reference->problem)) {
-        x = whole_result(reference, sums[0].low, place, omission);
-    } else {
-        x = gemm->gate ? gated(reference, sums, place, omission)
-                       : activate(gemm, combine(reference, sums[0], place, omission), precision);
-        x = scaled(reference, run_epilogue(reference, x, place), ROLE_RESULT_SCALE, place,
-                   precision);
+        Range x = whole_result(reference, sums[0].low, place, omission);
+        Range held = fabsl(x.low) > INT32_MAX ? range_rounded(x, &in_f64) : x;
+        return (Stages){{held}, held, held};
     }
-    return x;
+    Stages stages;
+    for (int half = 0; half < gemm_halves(gemm); half++)
+        stages.combined[half] =
+            combine(reference, sums[half],
+                    (Place){row_of_half(gemm, place.row, half), place.column}, omission);
+    Range x = gemm->gate       ? gated(reference, stages.combined)
+              : gemm->gradient ? times_derivative(reference, stages.combined[0], place)
+                               : activate(gemm, stages.combined[0], precision);
+    stages.unscaled = run_epilogue(reference, x, place);
+    stages.scaled = scaled(reference, stages.unscaled, ROLE_RESULT_SCALE, place, precision);
+    return stages;
+}
+
+Range expected_as_stored(HeddleType type, Range x) {
+    double low = as_stored(type, x.low);
+    if (x.low == x.high)
+        return (Range){low, low, x.may_be_nan};
+    double high = as_stored(type, x.high), most = number_max(type);
+    return low <= -most && high >= most ? range_anything() : (Range){low, high, x.may_be_nan};
+}
+
+Range expected_in_d(const Reference *reference, Range scaled, Place place) {
+    const HeddleGemm *gemm = &reference->problem->gemm;
+    return expected_as_stored(
+        gemm->type_d, gemm->blocks_d.length ? quantised_element(reference, scaled, place) : scaled);
 }
 
 Range expected_result(const Reference *reference, const Range sums[2], Place place,
                       Omission omission) {
-    const HeddleGemm *gemm = &reference->problem->gemm;
-    Range x = unrounded_result(reference, sums, place, omission);
-    if (gemm->blocks_d.length)
-        x = quantised_element(reference, x, place);
-    double low = as_stored(gemm->type_d, x.low);
-    if (x.low == x.high)
-        return (Range){low, low, x.may_be_nan};
-    double high = as_stored(gemm->type_d, x.high), most = number_max(gemm->type_d);
-    return low <= -most && high >= most ? range_anything() : (Range){low, high, x.may_be_nan};
+    return expected_in_d(reference, expected_stages(reference, sums, place, omission).scaled,
+                         place);
 }
 
-bool result_is_allowed(const Reference *reference, Range expected, double result) {
+bool result_is_allowed(HeddleType type, Range expected, double result) {
     if (expected.low <= result && result <= expected.high)
         return true;
     /* Integers store NaN as a number. */
-    return expected.may_be_nan &&
-           (isnan(result) || result == as_stored(reference->problem->gemm.type_d, NAN));
+    return expected.may_be_nan && (isnan(result) || result == as_stored(type, NAN));
 }

@@ -46,6 +46,12 @@ static double draw_scale(HeddleType type, Initialization initialization, Random 
     return 0.5 + random_fraction(random);
 }
 
+/* Zero leaves a term out. Exact data are there to show every term. */
+static double draw_coefficient(Initialization initialization, Random *random) {
+    return draw_element(HEDDLE_F32, initialization == INIT_EXACT ? INIT_EXACT : INIT_INTEGERS,
+                        random, 0);
+}
+
 static void count_element(Progress *progress, int64_t *count) {
     enum { ELEMENTS_PER_ADVANCE = 1 << 16 };
     if (++*count % ELEMENTS_PER_ADVANCE == 0)
@@ -68,6 +74,8 @@ static void fill_at_random(const Storage *storage, GemmOperand operand,
                                 (double)random_between(&random, 0, LARGEST_ZERO_POINT));
                 else if (initialization == INIT_EXTREME && random_bits(&random) & 1)
                     packed_set(image, type_bits(type), index, extreme_code(type, &random));
+                else if (storage->role == ROLE_COEFFICIENT)
+                    element_set(type, image, index, draw_coefficient(initialization, &random));
                 else
                     element_set(type, image, index,
                                 is_scale ? draw_scale(type, initialization, &random)

@@ -197,15 +197,16 @@ static Real cutting_error(const Product *product, Real peak, Real quantum, Real 
     }
     const Real cut = 1.0L / (1 << SHORT_RUN_BITS);
     Real run = product->summation == SUMS_SHORT_THROUGHOUT ? k : MOST_TERMS_CUT_TOGETHER;
-    if (product->summation == SUMS_IN_FULL || MIN(magnitude, run * peak) * cut <= quantum)
+    if (product->summation < SUMS_IN_SHORT_RUNS || MIN(magnitude, run * peak) * cut <= quantum)
         return 0;
     return (MIN(k, run) + 8) * cut * magnitude;
 }
 
-/* Two bf16 lose three parts in 2^16 of a term, and whatever lies below their least denormal. */
+/* Two bf16 lose three parts in 2^16 of a term, and whatever lies below their least denormal. TF32
+ * loses up to one part in 2^10 of each factor, and has smaller denormals. */
 static Real splitting_error(const Product *product, const RowFacts *a, const RowFacts *b,
                             Real magnitude) {
-    return 0x1p-14L * magnitude +
+    return (product->summation == SUMS_OF_TF32 ? 0x1p-9L : 0x1p-14L) * magnitude +
            0x1p-133L * sqrtl((Real)product->problem->gemm.k) * (a->norm + b->norm);
 }
 
@@ -221,7 +222,7 @@ static Real sum_error(const Product *product, const RowFacts *a, const RowFacts 
     Real lost = cutting_error(product, (Real)a->peak * b->peak, quantum, magnitude);
     bool split = is_split(product, a, b);
     /* Only the product of two low parts is left out. */
-    if (split && a->bf16_parts * b->bf16_parts > 2)
+    if (split && (a->bf16_parts * b->bf16_parts > 2 || product->summation == SUMS_OF_TF32))
         lost += splitting_error(product, a, b, magnitude);
     Real largest_partial = split ? 2 * magnitude : magnitude;
     if (magnitude == 0 || (lost == 0 && largest_partial * precision->roundoff <= quantum &&
@@ -236,6 +237,9 @@ Range product_range(const Product *product, int64_t row, int64_t column, double 
         return range_of(sum); /* no k takes it past 2^45 */
     const RowFacts *a = &product->a.facts[row], *b = &product->b.facts[column];
     Real largest = sum_precision(product)->largest;
+    /* Such a factor may be rounded to an infinity. */
+    if (product->summation == SUMS_OF_TF32 && MAX(a->peak, b->peak) >= 0x1.ffep127)
+        return range_anything();
     /* By Cauchy and Schwarz, the terms' magnitudes add up to no more. */
     Real most = a->norm * b->norm * (1 + 1e-6L), error = sum_error(product, a, b, most);
     /* That is far too much where a few huge elements miss each other. */

@@ -11,6 +11,8 @@ typedef enum {
     SUMS_IN_FULL,
     /* Each product is cut off some bits below the largest beside it: gfx950's fp8, bf8 and bf6. */
     SUMS_OF_CUT_PRODUCTS,
+    /* Each factor is rounded or cut to 11 bits: Hopper's xf32. */
+    SUMS_OF_TF32,
     /* The running sum is cut too, so kernels move it to an f32 at intervals: Hopper's fp8. */
     SUMS_IN_SHORT_RUNS,
     /* Likewise, but it is never moved: Hopper's fp8 with fast accumulation. */

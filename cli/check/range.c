@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdint.h>
 
 _Static_assert(LDBL_MANT_DIG >= 64 && LDBL_MAX_EXP >= 8 * DBL_MAX_EXP, "long double is too narrow");
 
@@ -196,4 +197,41 @@ static Real sigmoid(Real x) {
 
 Range range_sigmoid(Range x, const Precision *precision) {
     return apply(sigmoid, x, precision);
+}
+
+static Real lowest_bit(Real value) {
+    int exponent;
+    uint64_t significand = (uint64_t)ldexpl(frexpl(fabsl(value), &exponent), 64);
+    return ldexpl((Real)(significand & -significand), exponent - 64);
+}
+
+void range_sum_add(RangeSum *sum, Range term) {
+    Real size = greater(fabsl(term.low), fabsl(term.high));
+    bool is_infinity = term.low == term.high && isinf(size);
+    range_sum_merge(sum, &(RangeSum){term.low, term.high, is_infinity ? 0 : size, 1,
+                                     isfinite(size) ? lowest_bit(size) : 0, term.low != term.high,
+                                     term.may_be_nan, isnan(term.low)});
+}
+
+void range_sum_merge(RangeSum *sum, const RangeSum *part) {
+    sum->low += part->low;
+    sum->high += part->high;
+    sum->magnitude += part->magnitude;
+    sum->count += part->count;
+    if (part->quantum != 0 && (sum->quantum == 0 || part->quantum < sum->quantum))
+        sum->quantum = part->quantum;
+    sum->is_inexact |= part->is_inexact;
+    sum->may_be_nan |= part->may_be_nan;
+    sum->is_nan |= part->is_nan;
+}
+
+/* No partial sum is larger than the terms' magnitudes together, and each costs one roundoff. */
+Range range_sum_total(const RangeSum *sum, const Precision *precision) {
+    if (sum->is_nan || (isnan(sum->low) && !sum->is_inexact))
+        return range_of(NAN);
+    bool is_exact = !sum->is_inexact && sum->magnitude * precision->roundoff <= sum->quantum;
+    Real error = is_exact ? 0 : sum->magnitude * expm1l(sum->count * precision->roundoff);
+    if (!(sum->magnitude + error <= precision->largest) || isnan(sum->low + sum->high))
+        return range_anything();
+    return (Range){sum->low - error, sum->high + error, sum->may_be_nan};
 }

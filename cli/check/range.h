@@ -50,5 +50,16 @@ Range range_log(Range x, const Precision *precision);
 Range range_tanh(Range x, const Precision *precision);
 Range range_sigmoid(Range x, const Precision *precision);
 
+/* Terms that a kernel may add up in any order. It starts zeroed. */
+typedef struct {
+    Real low, high, magnitude, count;
+    Real quantum; /* a power of two that divides every term; 0 before the first that is not 0 */
+    bool is_inexact, may_be_nan, is_nan;
+} RangeSum;
+
+void range_sum_add(RangeSum *sum, Range term);
+void range_sum_merge(RangeSum *sum, const RangeSum *part);
+Range range_sum_total(const RangeSum *sum, const Precision *precision);
+
 /* As if it had been through one more inexact step. */
 Range range_blurred(Range x, const Precision *precision);

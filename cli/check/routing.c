@@ -176,8 +176,8 @@ static HeddleStatus compare_part(Part *part, int64_t columns, Summation summatio
     if (coverage)
         coverage->first_term = part->k_begin;
     if (status == HEDDLE_OK)
-        status = reference_compare(&part->problem, summation, &part->operands, &own,
-                                   part->k_size == part->problem.gemm.k ? coverage : NULL);
+        status = reference_compare_part(&part->problem, summation, &part->operands, &own,
+                                        part->k_size == part->problem.gemm.k ? coverage : NULL);
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         free(part->copies[operand]);
     for (int64_t i = 0; i < MIN(own.wrong, MAX_MISMATCHES); i++) {

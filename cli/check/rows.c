@@ -13,13 +13,17 @@ RowLayout row_layout(const Problem *problem, GemmOperand operand) {
         return (RowLayout){matrix,
                            problem_storage(problem, GEMM_SCALE_A),
                            gemm->scale_a,
-                           gemm->trans_a,
+                           gemm->trans_a != gemm->row_major,
                            gemm->m,
                            gemm->k,
                            problem_storage(problem, GEMM_ZERO_POINTS),
                            gemm_widens(gemm) ? gemm->type_b : HEDDLE_TYPE_NONE};
-    return (RowLayout){matrix,         problem_storage(problem, GEMM_SCALE_B),        gemm->scale_b,
-                       !gemm->trans_b, gemm_gathers(gemm) ? matrix.columns : gemm->n, gemm->k};
+    return (RowLayout){matrix,
+                       problem_storage(problem, GEMM_SCALE_B),
+                       gemm->scale_b,
+                       gemm->trans_b == gemm->row_major,
+                       gemm_gathers(gemm) ? matrix.columns : gemm->n,
+                       gemm->k};
 }
 
 static int64_t plain_index(const RowLayout *layout, const Storage *storage, int64_t row, int64_t k,

@@ -11,6 +11,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -27,8 +28,17 @@ HeddleStatus operand_fill(const Problem *problem, GemmOperand operand, const Tri
     return HEDDLE_OK;
 }
 
-static Image *result_of(Trial *trial, GemmOperand written) {
-    return written == GEMM_D ? &trial->result : &trial->result_scales;
+static HeddleStatus upload_pointer_array(HeddleContext *context, const Problem *problem,
+                                         GemmOperand operand, const void *first, void **array) {
+    size_t bytes = pointer_array_bytes(&problem->gemm);
+    TRY(heddle_allocate(context, bytes, array));
+    uint64_t *pointers = malloc(bytes);
+    if (!pointers)
+        return fail(HEDDLE_NO_MEMORY, "no memory for an array of pointers");
+    fill_pointer_array(problem, operand, first, pointers);
+    HeddleStatus status = heddle_upload(context, *array, pointers, bytes);
+    free(pointers);
+    return status;
 }
 
 static HeddleStatus create_operand(Trial *trial, GemmOperand operand, const TrialOptions *options) {
@@ -36,16 +46,20 @@ static HeddleStatus create_operand(Trial *trial, GemmOperand operand, const Tria
     if (!storage.rows)
         return HEDDLE_OK;
     Image *image = &trial->images[operand];
-    bool is_written = operand_rows[operand].direction == OPERAND_WRITTEN;
+    bool is_written = role_is_written(storage.role);
     size_t guard = is_written ? GUARD_BYTES : 0;
     size_t head = guard + operand_alignment(&trial->problem, operand) % FULL_ALIGNMENT;
     TRY(image_create(image, &storage, head, guard, is_written ? OUTPUT_PADDING : INPUT_PADDING));
     if (is_written)
-        TRY(image_create(result_of(trial, operand), &storage, head, guard, OUTPUT_PADDING));
+        TRY(image_create(&trial->results[operand], &storage, head, guard, OUTPUT_PADDING));
     else
         TRY(operand_fill(&trial->problem, operand, options, image_elements(image)));
     TRY(heddle_allocate(trial->context, image->bytes, &trial->allocations[operand]));
-    gemm_operand_set(&trial->operands, operand, (char *)trial->allocations[operand] + head);
+    void *first = (char *)trial->allocations[operand] + head;
+    if (is_pointer_array(&trial->problem.gemm, operand))
+        TRY(upload_pointer_array(trial->context, &trial->problem, operand, first,
+                                 &trial->pointer_arrays[operand]));
+    gemm_operand_set(&trial->operands, operand, trial->pointer_arrays[operand] ?: first);
     return HEDDLE_OK;
 }
 
@@ -66,10 +80,10 @@ HeddleStatus trial_create(Trial *trial, HeddleContext *context, const Problem *p
 void trial_destroy(Trial *trial) {
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         image_destroy(&trial->images[operand]);
+        image_destroy(&trial->results[operand]);
         heddle_free(trial->context, trial->allocations[operand]);
+        heddle_free(trial->context, trial->pointer_arrays[operand]);
     }
-    image_destroy(&trial->result);
-    image_destroy(&trial->result_scales);
     heddle_free(trial->context, trial->operands.workspace);
 }
 
@@ -99,10 +113,12 @@ HeddleStatus trial_upload(Trial *trial, uint64_t workspace_bytes) {
 
 void mismatch_describe(const Mismatch *mismatch, char text[MISMATCH_TEXT_BYTES]) {
     Range expected = mismatch->expected;
-    int length = snprintf(text, MISMATCH_TEXT_BYTES,
-                          "%sD(%" PRId64 ", %" PRId64 ") of batch %" PRId64 " is %.17g, not %.17g",
-                          mismatch->of_scale ? "the scale of " : "", mismatch->row,
-                          mismatch->column, mismatch->batch, mismatch->got, (double)expected.low);
+    int length = snprintf(
+        text, MISMATCH_TEXT_BYTES,
+        "%s(%" PRId64 ", %" PRId64 ") of batch %" PRId64 " is %.17g, not %.17g",
+        mismatch->operand == GEMM_BLOCK_SCALE_D ? "the scale of D"
+                                                : gemm_operand_title(mismatch->operand),
+        mismatch->row, mismatch->column, mismatch->batch, mismatch->got, (double)expected.low);
     if (expected.low < expected.high)
         (void)snprintf(text + length, MISMATCH_TEXT_BYTES - (size_t)length, " to %.17g",
                        (double)expected.high);
@@ -119,23 +135,23 @@ static HeddleStatus pronounce(const Verdict *verdict) {
     if (verdict->padding_changed)
         return fail(HEDDLE_FINDING,
                     "byte %" PRId64 " from the start of %s is no result's, but was written",
-                    verdict->padding_offset, verdict->padding_of_scales ? "D's scales" : "D");
+                    verdict->padding_offset, gemm_operand_title(verdict->padding_operand));
     return HEDDLE_OK;
 }
 
 HeddleOperands trial_host_operands(const Trial *trial) {
     HeddleOperands host = HEDDLE_OPERANDS_INIT;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
-        gemm_operand_set(&host, operand, image_elements(&trial->images[operand]));
-    host.d = image_elements(&trial->result);
-    host.block_scale_d = image_elements(&trial->result_scales);
+        gemm_operand_set(&host, operand,
+                         image_elements(&trial->results[operand])
+                             ?: image_elements(&trial->images[operand]));
     return host;
 }
 
 /* Brings a written operand to the host, and notes any byte that should have stayed as it was. */
 static HeddleStatus fetch(Trial *trial, GemmOperand operand, bool writes_all, Verdict *verdict) {
     HeddleOperands host = trial_host_operands(trial);
-    Image *result = result_of(trial, operand), expected = {0};
+    Image *result = &trial->results[operand], expected = {0};
     Window window;
     for (int64_t i = 0; image_window(result, i, &window); i++)
         TRY(heddle_download(trial->context, result->memory + window.offset,
@@ -149,7 +165,7 @@ static HeddleStatus fetch(Trial *trial, GemmOperand operand, bool writes_all, Ve
     image_destroy(&expected);
     if (changed >= 0) {
         verdict->padding_changed = true;
-        verdict->padding_of_scales = operand != GEMM_D;
+        verdict->padding_operand = operand;
         verdict->padding_offset = changed - (int64_t)result->head_bytes;
     }
     return status;
@@ -159,8 +175,8 @@ HeddleStatus trial_fetch(Trial *trial, bool writes_all, Verdict *verdict) {
     *verdict = (Verdict){0};
     TRY(heddle_synchronize(trial->context, NULL));
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
-        if (operand_rows[operand].direction == OPERAND_WRITTEN && trial->images[operand].memory)
-            TRY(fetch(trial, operand, writes_all, verdict));
+        if (trial->results[operand].memory)
+            TRY(fetch(trial, operand, writes_all || operand == GEMM_AMAX, verdict));
     return HEDDLE_OK;
 }
 

@@ -25,16 +25,17 @@ typedef struct {
     TrialOptions options;
     bool in_place;
     bool has_users_inputs; /* then it is this D that is wanted, and all of it must be judged */
-    Image images[GEMM_OPERAND_COUNT]; /* as before the launch; the caller may change the inputs */
-    Image result, result_scales;      /* as after it */
-    void *allocations[GEMM_OPERAND_COUNT];
+    Image images[GEMM_OPERAND_COUNT];  /* as before the launch; the caller may change the inputs */
+    Image results[GEMM_OPERAND_COUNT]; /* of those that it writes, as after it */
+    void *allocations[GEMM_OPERAND_COUNT], *pointer_arrays[GEMM_OPERAND_COUNT];
     HeddleOperands operands; /* on the device */
 } Trial;
 
 typedef struct {
     Comparison comparison;
-    bool padding_changed, padding_of_scales; /* and not of D */
-    int64_t padding_offset;                  /* of one such byte, from D's first element */
+    bool padding_changed;
+    GemmOperand padding_operand;
+    int64_t padding_offset; /* of one such byte, from that operand's first element */
     /* Further runs on INIT_EXACT, where the trial's own data could have hidden a fault. */
     int64_t exact_runs;
     Comparison last_exact_run;
@@ -53,10 +54,10 @@ HeddleStatus trial_upload(Trial *trial, uint64_t workspace_bytes);
 /* After a launch on the default stream: fetches the results, and judges their padding. Unless
  * `writes_all`, that includes the columns that the problem's indices do not reach. */
 HeddleStatus trial_fetch(Trial *trial, bool writes_all, Verdict *verdict);
-/* The inputs' images, and `result`. */
+/* The inputs' images, and the results. */
 HeddleOperands trial_host_operands(const Trial *trial);
 
-/* After one launch on the default stream: fetches D into `result` and judges it. A wrong result is
+/* After one launch on the default stream: fetches the results and judges them. A wrong result is
  * HEDDLE_FINDING, with its first fault as the message. */
 HeddleStatus trial_check(Trial *trial, Verdict *verdict);
 

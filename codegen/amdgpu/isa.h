@@ -180,6 +180,7 @@ enum {
     X(buffer_store_dwordx3, VMEM, 0)                             \
     X(buffer_store_dwordx4, VMEM, 0)                             \
     X(buffer_atomic_add, VMEM, 0)                                \
+    X(buffer_atomic_umax, VMEM, 0)                               \
     X(buffer_atomic_add_f32, VMEM, 0)                            \
     X(buffer_wbl2, VMEM, BARE)                                   \
     X(buffer_inv, VMEM, BARE)                                    \

@@ -42,7 +42,7 @@ static Role *find_roles(InstructionSelector *isel, const Bodies *bodies) {
             /* Packing, and zeroing the lanes that a flat load skips, are VALU work. */
             data->needs_vgprs |= access->bytes < 4 || access->address.missing.index ||
                                  (operation->tile.index && !access->address.limit.index) ||
-                                 kind == OP_ATOMIC_ADD;
+                                 kind_is_atomic(kind);
             data->feeds_product |= operation->distance > 0;
         } else {
             data->needs_vgprs = true;

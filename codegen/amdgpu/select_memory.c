@@ -26,6 +26,9 @@ static Opcode access_opcode(const Graph *graph, Route route, OpKind kind,
     static const Opcode atomics[VIA_LDS + 1][2] = {
         [VIA_BUFFER] = {buffer_atomic_add, buffer_atomic_add_f32},
         [VIA_FLAT] = {global_atomic_add, global_atomic_add_f32}};
+    /* Floats that are not negative are in the order of their bits, with NaN last. */
+    if (kind == OP_ATOMIC_MAX)
+        return buffer_atomic_umax;
     if (kind == OP_ATOMIC_ADD)
         return atomics[route][tile_at(graph, operation->tile)->tensor.type == HEDDLE_F32];
     if (operation->access.transposed)

@@ -90,7 +90,13 @@ static const char *descriptor(Printer *printer, BufferId id, ExprId offset) {
 }
 
 static const char *operand_type(HeddleType type) {
-    return type == HEDDLE_F8 ? "e4m3" : type == HEDDLE_BF8 ? "e5m2" : type_name(type);
+    switch (type) {
+    case HEDDLE_F8: return "e4m3";
+    case HEDDLE_BF8: return "e5m2";
+    case HEDDLE_I8: return "s8";
+    case HEDDLE_F32: return "tf32";
+    default: return type_name(type);
+    }
 }
 
 /* The instruction takes a lane's two rows in turn, a register's worth of columns at a time. */
@@ -116,8 +122,9 @@ static void print_multiply(Printer *printer, const Operation *operation, int col
         a = descriptor(printer, multiply->buffers[0], multiply->lds_offsets[0]);
     const char *b = descriptor(printer, multiply->buffers[1], multiply->lds_offsets[1]);
     int count = MIN(2 * operation->result.count, columns / 2);
-    text_printf(&printer->text, "\twgmma.mma_async.sync.aligned.m%dn%dk%d.f32.%s.%s {", shape.rows,
-                2 * count, shape.k, operand_type(multiply_type(graph, operation, 0)),
+    text_printf(&printer->text, "\twgmma.mma_async.sync.aligned.m%dn%dk%d.%s.%s.%s {", shape.rows,
+                2 * count, shape.k, shape.result == HEDDLE_I32 ? "s32" : "f32",
+                operand_type(multiply_type(graph, operation, 0)),
                 operand_type(multiply_type(graph, operation, 1)));
     for (int i = 0; i < count; i++) {
         text_add(&printer->text, i ? ", " : "");
@@ -125,10 +132,32 @@ static void print_multiply(Printer *printer, const Operation *operation, int col
                  ptx_element(printer, i / 2 % 2 ? multiply->second_row : operation->result,
                              i / 4 * 2 + i % 2));
     }
-    text_printf(&printer->text, "}, %s, %s, %d, 1, 1", a, b, !multiply->overwrites);
+    text_printf(&printer->text, "}, %s, %s, %d%s", a, b, !multiply->overwrites,
+                shape.result == HEDDLE_I32 ? "" : ", 1, 1");
     for (int side = !a_in_lds; !shape.needs_k_inner && side < 2; side++)
         text_printf(&printer->text, ", %d", !buffer_at(graph, multiply->buffers[side])->inner);
     text_add(&printer->text, ";\n");
+}
+
+static void print_for_wave(Printer *printer, const Operation *operation) {
+    const char *factors[3];
+    const int order[] = {MULTIPLY_A, MULTIPLY_A_SECOND_ROW, MULTIPLY_B};
+    for (int i = 0; i < 3; i++) {
+        Slice factor = operation->operands[order[i]];
+        factors[i] = ptx_element(printer, factor, 0);
+        if (value_at(printer->graph, factor.value)->type == HEDDLE_F32)
+            factors[i] = ptx_compute(printer, REGISTER_64, "cvt.f64.f32", "%s", factors[i]);
+    }
+    const char *sums = "";
+    for (int i = 0; i < 4; i++) {
+        const char *sum =
+            ptx_element(printer, i < 2 ? operation->result : operation->multiply.second_row, i % 2);
+        if (operation->multiply.overwrites)
+            ptx_emit(printer, "mov.b64 %s, 0", sum);
+        sums = ptx_text(printer, "%s%s%s", sums, i ? ", " : "", sum);
+    }
+    ptx_emit(printer, "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%s}, {%s, %s}, {%s}, {%s}",
+             sums, factors[0], factors[1], factors[2], sums);
 }
 
 static void print_run(Printer *printer, const NodeId *run, int count, int columns,
@@ -147,6 +176,11 @@ static void print_run(Printer *printer, const NodeId *run, int count, int column
  * several widths. Their sums start in the same registers. */
 void ptx_multiplies(Printer *printer, const NodeId *run, int count) {
     const Operation *first = operation_at(printer->graph, run[0]);
+    if (multiply_shape(printer->graph, first).by_waves) {
+        for (int i = 0; i < count; i++)
+            print_for_wave(printer, operation_at(printer->graph, run[i]));
+        return;
+    }
     ExprId columns = first->multiply.columns;
     int width = 0;
     for (int i = 0; i < count; i++) {

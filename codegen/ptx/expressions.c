@@ -11,6 +11,7 @@ static const struct {
     [SCALAR_I32] = {REGISTER_32, "s32", "u32", "b32"},
     [SCALAR_I64] = {REGISTER_64, "s64", "u64", "b64"},
     [SCALAR_F32] = {REGISTER_32, "f32", "f32", "b32"},
+    [SCALAR_F64] = {REGISTER_64, "f64", "f64", "b64"},
 };
 
 /* Each takes the operands in order, and its type as a suffix. */
@@ -40,6 +41,8 @@ static const struct {
 static const char *constant(Printer *printer, const Expr *node) {
     if (node->type == SCALAR_BOOL)
         return ptx_compute(printer, REGISTER_PREDICATE, "setp.ne.s32", "%d, 0", (int)node->value);
+    if (node->type == SCALAR_F64)
+        return ptx_text(printer, "0d%016" PRIX64, node->value);
     if (node->type != SCALAR_F32)
         return ptx_text(printer, "%" PRId64, node->value);
     float value = (float)expr_float_value(node);
@@ -67,15 +70,49 @@ static const char *index_register(Printer *printer, DimId dim) {
     }
 }
 
+static const char *select_if_nan(Printer *printer, ScalarType type, const char *const tested[2],
+                                 const char *then, const char *otherwise) {
+    const char *is_nan =
+        ptx_compute(printer, REGISTER_PREDICATE, "setp.nan.f64", "%s, %s", tested[0], tested[1]);
+    return ptx_compute(printer, types[type].kind, ptx_text(printer, "selp.%s", types[type].bits),
+                       "%s, %s, %s", then, otherwise, is_nan);
+}
+
 static const char *convert(Printer *printer, ScalarType to, ScalarType from, const char *value) {
     if (from == SCALAR_BOOL)
         return ptx_compute(printer, types[to].kind, ptx_text(printer, "selp.%s", types[to].bits),
-                           "%s, 0, %s", to == SCALAR_F32 ? "0f3F800000" : "1", value);
-    const char *rounding = to == SCALAR_F32 ? ".rn" : from == SCALAR_F32 ? ".rni" : "";
-    return ptx_compute(
+                           "%s, 0, %s",
+                           to == SCALAR_F32   ? "0f3F800000"
+                           : to == SCALAR_F64 ? "0d3FF0000000000000"
+                                              : "1",
+                           value);
+    const char *rounding = !scalar_is_float(to) ? (scalar_is_float(from) ? ".rni" : "")
+                           : from == SCALAR_F32 ? ""
+                                                : ".rn";
+    const char *converted = ptx_compute(
         printer, types[to].kind,
         ptx_text(printer, "cvt%s.%s.%s", rounding, types[to].number, types[from].number), "%s",
         value);
+    /* Only from f32 does NaN become 0 by itself. */
+    return from == SCALAR_F64 && !scalar_is_float(to)
+               ? select_if_nan(printer, to, (const char *[]){value, value}, "0", converted)
+               : converted;
+}
+
+/* Of f64, in two steps, each of whose powers of two is normal. */
+static const char *times_power_of_two(Printer *printer, const char *x, const char *exponent) {
+    enum { BIAS = 1023, FRACTION_BITS = 52 };
+    const char *half = ptx_compute(printer, REGISTER_32, "shr.s32", "%s, 1", exponent);
+    const char *parts[] = {half,
+                           ptx_compute(printer, REGISTER_32, "sub.s32", "%s, %s", exponent, half)};
+    for (int i = 0; i < 2; i++) {
+        const char *biased =
+            ptx_compute(printer, REGISTER_64, "mad.wide.s32", "%s, 1, %d", parts[i], BIAS);
+        x = ptx_compute(
+            printer, REGISTER_64, "mul.rn.f64", "%s, %s", x,
+            ptx_compute(printer, REGISTER_64, "shl.b64", "%s, %d", biased, FRACTION_BITS));
+    }
+    return x;
 }
 
 /* The dividend is below 2^31, so doubling it makes the shift by 31 a product's high half. */
@@ -130,9 +167,6 @@ static const char *from_table(Printer *printer, const Expr *node, ScalarType typ
 }
 
 static const char *compute(Printer *printer, const Expr *node) {
-    if (node->type == SCALAR_F64)
-        graph_fail(printer->graph, HEDDLE_UNSUPPORTED, "Heddle has no f64 arithmetic for %s",
-                   printer->graph->target->name);
     if ((node->op == EXPR_DIVIDE || node->op == EXPR_REMAINDER) && node->type == SCALAR_I32)
         return divide(printer, node);
     const char *operands[] = {"", "", ""};
@@ -141,6 +175,14 @@ static const char *compute(Printer *printer, const Expr *node) {
     ScalarType from = expr_at(printer->pool, node->operand[0])->type;
     RegisterKind kind = types[node->type].kind;
     const char *bits = types[node->type].bits;
+    /* The f64 forms pass over NaN. */
+    if (node->type == SCALAR_F64 && (node->op == EXPR_MIN || node->op == EXPR_MAX))
+        return select_if_nan(printer, SCALAR_F64, operands, "0d7FF8000000000000",
+                             ptx_compute(printer, kind,
+                                         node->op == EXPR_MIN ? "min.f64" : "max.f64", "%s, %s",
+                                         operands[0], operands[1]));
+    if (node->type == SCALAR_F64 && node->op == EXPR_LDEXP)
+        return times_power_of_two(printer, operands[0], operands[1]);
     switch (node->op) {
     case EXPR_CONSTANT: return constant(printer, node);
     case EXPR_ARGUMENT:

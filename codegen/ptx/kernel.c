@@ -79,6 +79,7 @@ static void print_operation(Printer *printer, NodeId node) {
     case OP_LOAD_TILED:
     case OP_STORE_TILED:
     case OP_ATOMIC_ADD:
+    case OP_ATOMIC_MAX:
     case OP_COPY_TO_LDS: ptx_access_memory(printer, kind, operation); break;
     case OP_LOAD_LDS:
     case OP_STORE_LDS: ptx_access_lds(printer, operation); break;

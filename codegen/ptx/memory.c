@@ -22,7 +22,7 @@ static void transfer_element(Printer *printer, const Transfer *transfer, int num
         return;
     }
     if (*transfer->guard)
-        ptx_emit(printer, "mov.b%d %s, 0", bits == 16 ? 16 : 32, element);
+        ptx_emit(printer, "mov.b%d %s, 0", bits == 8 ? 32 : bits, element);
     ptx_emit(printer, "%sld.%s.u%d %s, [%s+%d]", transfer->guard, transfer->space, bits, element,
              transfer->address, offset);
 }
@@ -66,11 +66,11 @@ static void transfer_all(Printer *printer, const Operation *access, Transfer tra
     transfer.loads = access->result.value.index;
     HeddleType type = value_at(printer->graph, transfer.data.value)->type;
     transfer.element_bytes = type_bits(type) / 8;
-    if (type_bits(type) % 8 || transfer.element_bytes > 4)
+    if (type_bits(type) % 8)
         graph_fail(printer->graph, HEDDLE_UNSUPPORTED, "Heddle cannot move %s on %s",
                    type_name(type), printer->graph->target->name);
     int bytes = (int)alignment_of(access->access.bytes, alignment);
-    bool singly = bytes < 4 || bytes <= transfer.element_bytes;
+    bool singly = bytes < 4 || bytes <= transfer.element_bytes || transfer.element_bytes > 4;
     for (int i = 0; i < transfer.data.count; i += singly ? 1 : bytes / transfer.element_bytes) {
         if (transfer.loads && access->tile.index && bytes < transfer.element_bytes)
             load_in_parts(printer, &transfer, i, bytes);
@@ -175,6 +175,10 @@ void ptx_access_memory(Printer *printer, OpKind kind, const Operation *operation
         copy_to_lds(printer, operation, transfer.address, guard);
     else if (kind == OP_ATOMIC_ADD)
         add_atomically(printer, operation, &transfer);
+    else if (kind ==
+             OP_ATOMIC_MAX) /* floats that are not negative are in the order of their bits */
+        ptx_emit(printer, "%sred.relaxed.gpu.global.max.u32 [%s], %s", transfer.guard,
+                 transfer.address, ptx_element(printer, operation->operands[0], 0));
     else
         transfer_all(printer, operation, transfer,
                      MAX(element_bytes, MIN(expr_alignment(pool, address->base, widest),

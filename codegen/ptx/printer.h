@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "support/types.h"
 
 typedef enum {
     REGISTER_PREDICATE,
@@ -68,6 +69,9 @@ const char *ptx_lds_address(Printer *printer, ExprId offset);
 /* ---- values.c: each element has a register, of 16 bits if it is that wide and else of 32 ---- */
 
 const char *ptx_element(Printer *printer, Slice slice, int number);
+static inline int ptx_register_bits(HeddleType type) {
+    return type_bits(type) < 16 ? 32 : type_bits(type);
+}
 void ptx_declare_values(const Graph *graph, Text *header);
 /* Between a 32-bit register and the elements from `first` that fill it. */
 const char *ptx_pack(Printer *printer, Slice slice, int first);

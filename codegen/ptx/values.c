@@ -16,9 +16,8 @@ void ptx_declare_values(const Graph *graph, Text *header) {
         ValueId id = {(uint16_t)i};
         const Value *value = value_at(graph, id);
         if (value->layout.index)
-            text_printf(header, "\t.reg .b%d %%v%d_<%d>; // %s\n",
-                        type_bits(value->type) == 16 ? 16 : 32, id.index, value_elements(graph, id),
-                        value->name);
+            text_printf(header, "\t.reg .b%d %%v%d_<%d>; // %s\n", ptx_register_bits(value->type),
+                        id.index, value_elements(graph, id), value->name);
     }
 }
 
@@ -59,6 +58,7 @@ static const char *fp8_name(HeddleType type) {
 /* To the type in which an Assign sees it. */
 static const char *widen(Printer *printer, HeddleType type, const char *element) {
     switch (type) {
+    case HEDDLE_F64:
     case HEDDLE_F32:
     case HEDDLE_I32: return element;
     case HEDDLE_I4:
@@ -79,8 +79,8 @@ static const char *widen(Printer *printer, HeddleType type, const char *element)
 }
 
 static void narrow(Printer *printer, HeddleType type, const char *element, const char *value) {
-    if (type == HEDDLE_F32 || type == HEDDLE_I32) {
-        ptx_emit(printer, "mov.b32 %s, %s", element, value);
+    if (type_bits(type) >= 32) {
+        ptx_emit(printer, "mov.b%d %s, %s", type_bits(type), element, value);
     } else if (type == HEDDLE_I8) {
         ptx_emit(printer, "max.s32 %s, %s, -128", element,
                  ptx_compute(printer, REGISTER_32, "min.s32", "%s, 127", value));
@@ -163,9 +163,23 @@ void ptx_assign(Printer *printer, const Operation *assign) {
     }
 }
 
+static void shuffle_word(Printer *printer, const char *to, const char *from, int lane_bits) {
+    ptx_emit(printer, "shfl.sync.bfly.b32 %s, %s, %d, 31, -1", to, from, lane_bits);
+}
+
 void ptx_shuffle(Printer *printer, const Operation *shuffle) {
-    for (int i = 0; i < shuffle->result.count; i++)
-        ptx_emit(printer, "shfl.sync.bfly.b32 %s, %s, %d, 31, -1",
-                 ptx_element(printer, shuffle->result, i),
-                 ptx_element(printer, shuffle->operands[0], i), shuffle->shuffle.lane_bits);
+    for (int i = 0; i < shuffle->result.count; i++) {
+        const char *to = ptx_element(printer, shuffle->result, i),
+                   *from = ptx_element(printer, shuffle->operands[0], i);
+        if (type_of(printer, shuffle->result) != HEDDLE_F64) {
+            shuffle_word(printer, to, from, shuffle->shuffle.lane_bits);
+            continue;
+        }
+        const char *low = ptx_register(printer, REGISTER_32),
+                   *high = ptx_register(printer, REGISTER_32);
+        ptx_emit(printer, "mov.b64 {%s, %s}, %s", low, high, from);
+        shuffle_word(printer, low, low, shuffle->shuffle.lane_bits);
+        shuffle_word(printer, high, high, shuffle->shuffle.lane_bits);
+        ptx_emit(printer, "mov.b64 %s, {%s, %s}", to, low, high);
+    }
 }

@@ -11,16 +11,22 @@ typedef struct {
     int64_t ld_bytes, stride_bytes;
 } Placement;
 
-/* A launch that repacks A or B has that as its C, and the copy as its D. Others read the copy. */
+static inline Placement in_workspace(const GemmCall *call, const Repacked *held) {
+    return (Placement){(uintptr_t)call->operands->workspace + held->offset, held->ld_bytes,
+                       held->stride_bytes};
+}
+
+/* Only a repacking and a sum read A or B itself where there is a copy, and only a sum writes the
+ * bias gradient itself. */
 static inline Placement whole_placement(const GemmCall *call, const Launch *launch,
                                         GemmOperand operand) {
-    bool repacks = launch->kernel.part == PART_REPACK && operand != GEMM_GATHER;
-    GemmOperand given = repacks ? GEMM_A + (GemmOperand)launch->side : operand;
-    if (given <= GEMM_B && operand != GEMM_C && call->plan->repacked[given].ld_bytes) {
-        const Repacked *copy = &call->plan->repacked[given];
-        return (Placement){(uintptr_t)call->operands->workspace + copy->offset, copy->ld_bytes,
-                           copy->stride_bytes};
-    }
+    const Plan *plan = call->plan;
+    bool is_apart = part_is_apart(launch->kernel.part) && operand != GEMM_GATHER;
+    GemmOperand given = !is_apart ? operand : operand == GEMM_C ? launch->source : launch->result;
+    if (given <= GEMM_B && operand != GEMM_C && plan->repacked[given].ld_bytes)
+        return in_workspace(call, &plan->repacked[given]);
+    if (given == GEMM_BIAS_GRADIENT && operand != GEMM_D)
+        return in_workspace(call, &plan->tile_sums);
     const Storage *storage = &call->problem->operands[given];
     return (Placement){(uintptr_t)gemm_operand_get(call->operands, given),
                        storage_ld_bytes(storage), storage_stride_bytes(storage)};
@@ -74,6 +80,7 @@ static int64_t integer_value(const GemmCall *call, const Launch *launch, Argumen
     case ARG_PARTS: return split->parts;
     case ARG_SHARE: return split->share;
     case ARG_TAIL_CLUSTERS: return split->tail_clusters;
+    case ARG_TILE_SUMS: return plan->tile_sums.stride_bytes / plan->tile_sums.ld_bytes;
     case ARG_SPLIT_TILE_M: return cluster_tile_size(&plan->config, 0) / class_halves(kernel);
     case ARG_SPLIT_TILE_N: return cluster_tile_size(&plan->config, 1);
     default: return (intptr_t)call->operands->workspace;
@@ -119,6 +126,7 @@ static void add_tensor_map(const GemmCall *call, const Launch *launch, ArgumentS
                        .element_bytes = type_bits(class->type) / 8,
                        .extent = {launch->size[operand_axis(operand, class->role, inner)], rows,
                                   call->plan->slice.size[2]},
+                       .rounds_to_tf32 = kernel->rounds_to_tf32 && class->role == ROLE_MULTIPLIED,
                        .ld_bytes = placement.ld_bytes,
                        .stride_bytes = placement.stride_bytes,
                        .tma_tile = {tma_tile[inner], tma_tile[!inner]}};

@@ -64,7 +64,10 @@ static OperandClass *classify(const Planner *planner, GemmClass *kernel, GemmOpe
     OperandClass *class = &kernel->operands[operand];
     *class = (OperandClass){storage->type,  storage->role,  storage->shape,
                             storage->inner, storage->block, storage->row_block};
-    class->strided = kernel->batched && class->shape >= SHAPE_MATRIX;
+    /* A copy lies in the workspace, with a stride. */
+    class->in_array = is_pointer_array(planner->gemm, operand) &&
+                      !(operand <= GEMM_B && planner->repacks[operand] && kernel->stages > 1);
+    class->strided = kernel->batched && class->shape >= SHAPE_MATRIX && !class->in_array;
     if (class->shape >= SHAPE_MATRIX && ld_bytes > near_ld_limit(gemm_tile_rows(kernel, operand)))
         class->ld_class = LD_FAR;
     return class;
@@ -110,6 +113,7 @@ static void classify_product(const Planner *planner, const HeddleConfig *config,
     kernel->matrix_rows = (uint8_t)config->mfma;
     kernel->stages = (uint8_t)config->stages;
     kernel->split_tf32 = planner->split_tf32;
+    kernel->rounds_to_tf32 = planner->rounds_to_tf32;
     classify_summation(planner, config, kernel);
     for (int side = 0; side < 2; side++) {
         classify_in_loop(planner, kernel, GEMM_A + side, &planner->operands[side]);
@@ -125,25 +129,33 @@ static bool is_whole(double value) {
 }
 
 /* Integer sums stay exact when all that happens to them is integer too. */
-static bool has_exact_integers(const Planner *planner, const GemmClass *kernel) {
+static bool has_exact_integers(const Planner *planner) {
     const HeddleGemm *gemm = planner->gemm;
     bool integer = gemm->compute_type == HEDDLE_I32 && gemm->type_c == HEDDLE_I32 &&
                    gemm->type_d == HEDDLE_I32 && is_whole(gemm->alpha) && is_whole(gemm->beta) &&
-                   !gemm->activation && !gemm->gate && !kernel->epilogue.step_count;
+                   !gemm->activation && !gemm->gate && !planner->problem->epilogue.step_count;
     for (GemmOperand operand = 0; integer && operand < GEMM_OPERAND_COUNT; operand++)
-        integer =
-            !kernel->operands[operand].type || !role_is_optional(kernel->operands[operand].role);
+        integer = role_keeps_integers(planner->problem->operands[operand].role);
     return integer;
+}
+
+HeddleType finish_type(const Planner *planner) {
+    return has_exact_integers(planner) || planner->gemm->compute_type == HEDDLE_F64 ? HEDDLE_F64
+                                                                                    : HEDDLE_F32;
 }
 
 static void classify_epilogue(const Planner *planner, GemmClass *kernel) {
     const HeddleGemm *gemm = planner->gemm;
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const Storage *storage = &planner->problem->operands[operand];
-        if (!storage->type || role_is_in_product(storage->role) || storage->role == ROLE_INDICES)
+        if (!storage->type || role_is_in_product(storage->role) || storage->role == ROLE_INDICES ||
+            (operand == GEMM_BIAS_GRADIENT && !planner->sums_result))
             continue;
-        classify(planner, kernel, operand, storage_ld_bytes(storage));
-        if (storage->role == ROLE_QUANTISER)
+        OperandClass *class = classify(planner, kernel, operand, storage_ld_bytes(storage));
+        if (operand == GEMM_BIAS_GRADIENT) {
+            class->type = finish_type(planner); /* of the tiles' sums */
+            class->aligned = true;
+        } else if (storage->role == ROLE_QUANTISER)
             note_multiple(planner, kernel, AXIS_M, storage->row_block);
         else if (shape_varies_along(storage->shape, AXIS_M))
             note_multiple(planner, kernel, AXIS_M,
@@ -152,10 +164,10 @@ static void classify_epilogue(const Planner *planner, GemmClass *kernel) {
     note_multiple(planner, kernel, AXIS_M, planner->shapes[0].result_run);
     kernel->epilogue = planner->problem->epilogue;
     kernel->activation = gemm->activation;
-    kernel->scales_by_alpha = gemm->k && gemm->alpha != 1;
-    kernel->exact_integers = has_exact_integers(planner, kernel);
-    kernel->finish_type =
-        kernel->exact_integers || gemm->compute_type == HEDDLE_F64 ? HEDDLE_F64 : HEDDLE_F32;
+    kernel->alpha_may_be_zero = gemm->k && (gemm->device_alpha || gemm->alpha == 0);
+    kernel->scales_by_alpha = kernel->alpha_may_be_zero || (gemm->k && gemm->alpha != 1);
+    kernel->exact_integers = has_exact_integers(planner);
+    kernel->finish_type = finish_type(planner);
     kernel->narrow_products =
         planner->operands[0].bits <= 8 && !planner->widens && !planner->scales_sums;
     kernel->batch_invariant = gemm->batch_invariant;
@@ -211,17 +223,22 @@ HeddleStatus plan_launches(const Planner *planner, Plan *plan) {
     plan->workspace_bytes =
         place_repacked(panel_of(planner), config->stages > 1 ? planner->repacks : (bool[2]){0},
                        split_workspace_bytes(planner, config, split), plan->repacked);
+    plan->workspace_bytes =
+        place_tile_sums(planner, config, split, plan->workspace_bytes, &plan->tile_sums);
     plan->launch_count = 0;
+    if (plan->workspace_bytes > planner->gemm->workspace_bytes && !planner->gemm->k)
+        return refuse_workspace(planner, plan->workspace_bytes);
     if (!split_fits_launches(planner, config, split))
         return fail(HEDDLE_UNSUPPORTED, "%" PRId64 " tiles of %" PRId64 " K steps are too many %s",
                     split->whole_tiles + split->split_tiles, split->steps,
-                    split->split_tiles ? "to split" : "for a gate, groups or indices");
+                    split->split_tiles ? "to split" : "for " UNSLICED);
     if (config->band < 0 && (planner->hooks->has_only_bands || config->persistent))
         config->band = (int32_t)MAX(split->tiles[0], 1);
     plan_first_slice(planner, plan);
     if (config->band < 0 && (split->split_tiles || plan->slice.count > 1 ||
                              MAX(split->tiles[1], planner->gemm->batch) > MAX_GRID_YZ))
         config->band = (int32_t)split->tiles[0];
+    add_amax_clearing(planner, plan);
     for (int side = 0; side < 2; side++)
         if (plan->repacked[side].ld_bytes)
             TRY(add_repacking_launch(planner, plan, side));
@@ -233,5 +250,5 @@ HeddleStatus plan_launches(const Planner *planner, Plan *plan) {
         add_gemm_launch(planner, plan, &footprint, PART_PARTIAL, TILES_SPLIT);
         add_gemm_launch(planner, plan, &footprint, PART_REDUCE, TILES_SPLIT);
     }
-    return HEDDLE_OK;
+    return add_bias_gradient(planner, plan);
 }

@@ -1,5 +1,5 @@
 sources += files('arguments.c', 'blocks.c', 'groups.c', 'launches.c', 'layer.c', 'panels.c',
-  'repack.c', 'search.c', 'slices.c', 'summation.c', 'support.c')
+  'reductions.c', 'repack.c', 'search.c', 'slices.c', 'summation.c', 'support.c')
 foreach target : ['gfx950', 'sm90a']
   foreach name : ['candidates.c', 'cost.c', 'fit.c', 'planner.c']
     sources += files(target / name)

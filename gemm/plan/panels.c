@@ -47,7 +47,7 @@ static bool may_be_repacked(const Planner *planner, int side) {
 }
 
 bool panels_start(Panels *panels, const Planner *planner, uint64_t bytes) {
-    if (!bytes || !gemm_is_plain(planner->gemm) ||
+    if (!bytes || !may_be_sliced(planner->gemm) ||
         (!may_be_repacked(planner, 0) && !may_be_repacked(planner, 1)))
         return false;
     panels->roomy = *planner->gemm;

@@ -3,6 +3,7 @@
 
 #include "gemm/experts.h"
 #include "gemm/plan.h"
+#include "gemm/training.h"
 #include "graph/graph.h"
 #include "graph/staging_geometry.h"
 #include "support/status.h"
@@ -41,15 +42,16 @@ struct Planner {
     const Target *target;
     const TargetPlanner *hooks;
     LoopOperand operands[2], scales[2], zero_points;
-    bool widens, scales_sums; /* as in gemm/blocks.h */
-    bool has_blocks;          /* either, or D is quantised */
-    bool split_tf32;
-    bool keeps_short_sums; /* which `shapes` then deny having */
+    bool widens, scales_sums;        /* as in gemm/blocks.h */
+    bool has_blocks;                 /* either, or D is quantised */
+    bool sums_result;                /* for a bias gradient */
+    bool split_tf32, rounds_to_tf32; /* the ways to do xf32, beside full f32 */
+    bool keeps_short_sums;           /* which `shapes` then deny having */
     bool may_split_k;
     int64_t run_length;   /* of k, if a fixed order has several runs; else 0 */
     bool has_fixed_order; /* of summing; see summation.c */
     HeddleType sum_type;
-    int sum_bytes, result_bytes;               /* of one result: in the workspace, and in C and D */
+    int sum_bytes, result_bytes; /* of one result: in the workspace; in C, D and aux */
     int row_vectors, column_vectors, matrices; /* that the epilogue loads */
     bool repacks[2]; /* whether kernels of two stages or more read A, and B, from an aligned copy */
     bool producer_gathers;  /* B, with its lanes, while TMA copies A */
@@ -175,6 +177,7 @@ static inline StagedTile staged_tile(const Planner *planner, const HeddleConfig 
 }
 
 /* search.c */
+HeddleStatus refuse_workspace(const Planner *planner, uint64_t needed);
 bool search_fits(Search *search, const HeddleConfig *config, Footprint *footprint);
 /* Of a configuration that fits: gives it a band, keeps it if it is among the best so far, and
  * returns its cycles. Those are infinite if it cannot be launched. */
@@ -193,7 +196,11 @@ int32_t run_count(const Planner *planner);
 static inline bool adds_up_runs(const Planner *planner, const HeddleConfig *config) {
     return planner->run_length && config->split_k < 2;
 }
-/* What that adds to a prediction. */
+/* Sums of i8 are carried on in f64 before they can overflow. */
+static inline bool has_wider_totals(const Planner *planner) {
+    return planner->sum_type != planner->shapes[0].result;
+}
+/* What adding up runs adds to a prediction. */
 double cycles_between_runs(const Planner *planner, const HeddleConfig *config,
                            const WorkSplit *split);
 bool step_keeps_order(const Planner *planner, const HeddleConfig *config, bool explain);
@@ -250,6 +257,8 @@ void classify_indexed(const Planner *planner, GemmOperand operand, OperandClass 
 WorkSplit split_work(const Planner *planner, const HeddleConfig *config);
 uint64_t split_workspace_bytes(const Planner *planner, const HeddleConfig *config,
                                const WorkSplit *split);
+/* That the epilogue computes in. */
+HeddleType finish_type(const Planner *planner);
 /* Appends one, with what all classes have. */
 Launch *add_launch(const Planner *planner, Plan *plan, GemmPart part, TilePolicy policy);
 /* For the plan's configuration. */
@@ -274,8 +283,11 @@ static inline int64_t cluster_tile_size(const HeddleConfig *config, int axis) {
     return axis ? config->tile_n * MAX(config->cluster_n, 1)
                 : config->tile_m * MAX(config->cluster_m, 1);
 }
-/* Slices cannot split K, nor cut halves, groups or indices; so those have to fit whole. */
-/* Gates, groups and indices are never sliced. */
+#define UNSLICED "a gate, groups, indices, arrays of pointers or a bias gradient"
+static inline bool may_be_sliced(const HeddleGemm *gemm) {
+    return gemm_is_plain(gemm) && !gemm->pointer_arrays && !gemm->bias_gradient_type;
+}
+/* Those have to fit in one launch, as does a split of K. */
 HeddleStatus check_needs_no_slices(const Planner *planner);
 bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
                          const WorkSplit *split);
@@ -306,16 +318,38 @@ void repack_operands(Planner *planner, const bool wanted[2]);
 bool repacking_fits_launch(const Planner *planner, int side);
 HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side);
 
+/* reductions.c */
+
+/* Of a GEMM with D's bias gradient: which axis is summed. */
+static inline GemmAxis summed_axis(const Planner *planner) {
+    return planner->problem->operands[GEMM_BIAS_GRADIENT].shape == SHAPE_PER_ROW ? AXIS_N : AXIS_M;
+}
+/* Refuses Stream-K for it, since whole tiles and split ones would number their sums differently. */
+HeddleStatus keep_tiles_alike(const Planner *planner, HeddleConfig *wanted);
+/* From byte `start` of the workspace on; returns where they end. */
+uint64_t place_tile_sums(const Planner *planner, const HeddleConfig *config, const WorkSplit *split,
+                         uint64_t start, Repacked *placed);
+/* The launches before and after all others. */
+void add_amax_clearing(const Planner *planner, Plan *plan);
+HeddleStatus add_bias_gradient(const Planner *planner, Plan *plan);
+
 static inline int config_waves(const HeddleConfig *config) {
     return config->waves_m * config->waves_n * config->waves_k;
 }
 
-/* In which waves hand each other their sums if they share K, and their maxima if D is quantised. */
+/* In which waves hand each other their sums if they share K, their maxima if D is quantised, and
+ * their parts of a bias gradient. */
 static inline int exchange_lds_bytes(const Planner *planner, const HeddleConfig *config) {
     int sums = config->waves_k * config->tile_m * config->tile_n * planner->sum_bytes;
     enum { FEWEST_ROWS = 16 }; /* of a column, whose maximum a wave takes by itself */
     int maxima = planner->gemm->blocks_d.length ? tile_side(planner, config, 0) / FEWEST_ROWS *
                                                       config->tile_n * (int)sizeof(float)
                                                 : 0;
-    return (config->waves_k > 1 ? sums : 0) + maxima;
+    int parts = 0;
+    if (planner->sums_result) {
+        int waves = summed_axis(planner) == AXIS_N ? config->waves_n : config->waves_m;
+        int length = summed_axis(planner) == AXIS_N ? config->tile_m : config->tile_n;
+        parts = waves > 1 ? (int)lds_buffer_bytes(waves, length * (int)sizeof(double)) : 0;
+    }
+    return (config->waves_k > 1 ? sums : 0) + maxima + parts;
 }

@@ -66,7 +66,7 @@ HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side) 
     const Storage *source = &planner->problem->operands[GEMM_A + side];
     Launch *launch = add_launch(planner, plan, PART_REPACK, TILES_BANDED);
     GemmClass *kernel = &launch->kernel;
-    launch->side = side;
+    launch->source = launch->result = GEMM_A + side;
     kernel->batched = repacked->stride_bytes != 0;
     kernel->waves[0] = REPACK_WAVES;
     kernel->waves[1] = 1;
@@ -81,7 +81,9 @@ HeddleStatus add_repacking_launch(const Planner *planner, Plan *plan, int side) 
     from->aligned = rows_are_aligned(planner, GEMM_A + side);
     to->aligned = true;
     to->inner = planner->copies_k_inner[side];
-    from->strided = to->strided = kernel->batched;
+    from->in_array = planner->gemm->pointer_arrays;
+    from->strided = kernel->batched && !from->in_array;
+    to->strided = kernel->batched;
     classify_indexed(planner, GEMM_A + side, from);
     if (from->indices) {
         kernel->operands[GEMM_GATHER].type = planner->problem->operands[GEMM_GATHER].type;

@@ -2,6 +2,8 @@
  * that the cost model likes best. */
 #include "gemm/plan/planner.h"
 
+#include "gemm/row_major.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -52,6 +54,8 @@ double search_offer(Search *search, HeddleConfig *config, const Footprint *footp
                 return INFINITY;
         workspace += MIN(planner->repacked_bytes, UINT64_MAX - workspace);
     }
+    if (planner->sums_result)
+        workspace = place_tile_sums(planner, config, split, workspace, &(Repacked){0});
     if (workspace > planner->gemm->workspace_bytes) {
         if (!search->workspace_needed || workspace < search->workspace_needed)
             search->workspace_needed = workspace;
@@ -155,13 +159,17 @@ static void run_search(Search *search) {
     }
 }
 
+HeddleStatus refuse_workspace(const Planner *planner, uint64_t needed) {
+    return fail(
+        HEDDLE_UNSUPPORTED, "%s%s needs %" PRIu64 " bytes of workspace, and there are %" PRIu64,
+        planner->sums_result ? "D's bias gradient" : "splitting K",
+        planner->repacked_bytes ? " or repacking" : "", needed, planner->gemm->workspace_bytes);
+}
+
 static HeddleStatus explain_failure(const Search *search) {
     const Planner *planner = search->planner;
     if (search->workspace_needed)
-        return fail(HEDDLE_UNSUPPORTED,
-                    "splitting K%s needs %" PRIu64 " bytes of workspace, and there are %" PRIu64,
-                    planner->repacked_bytes ? " or repacking" : "", search->workspace_needed,
-                    planner->gemm->workspace_bytes);
+        return refuse_workspace(planner, search->workspace_needed);
     fits(planner, &search->refused, true, &(Footprint){0});
     return HEDDLE_UNSUPPORTED;
 }
@@ -198,13 +206,18 @@ static bool try_panels(const Planner *planner, HeddleConfig wanted, uint64_t byt
     return true;
 }
 
+static HeddleStatus rule_out_splits(const Planner *planner, HeddleConfig *wanted) {
+    TRY(keep_groups_whole(planner, wanted));
+    TRY(keep_tiles_alike(planner, wanted));
+    return keep_order(planner, wanted);
+}
+
 /* Sets the plan's configuration and cycles, and `*planner` to the one that they are for. */
 static HeddleStatus find_best(const Planner **planner, HeddleConfig wanted, Panels panels[2],
                               Plan *plan) {
     const Planner *whole = *planner;
     TRY(check_needs_no_slices(whole));
-    TRY(keep_groups_whole(whole, &wanted));
-    TRY(keep_order(whole, &wanted));
+    TRY(rule_out_splits(whole, &wanted));
     Search search = {whole, &wanted, .configs = &plan->config, &plan->cycles, 1};
     plan->cycles = INFINITY;
     run_search(&search);
@@ -219,6 +232,8 @@ static HeddleStatus find_best(const Planner **planner, HeddleConfig wanted, Pane
 HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const HeddleConfig *wanted,
                        Plan *plan) {
     Planner planner;
+    Problem turned;
+    problem = column_major_problem(problem, &turned);
     TRY(planner_start(&planner, problem, machine));
     TRY(check_wanted(wanted));
     UsualGroups usual;
@@ -237,6 +252,8 @@ size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleCon
     enum { MAX_CANDIDATES = 4096 };
     double cycles[MAX_CANDIDATES];
     Planner planner;
+    Problem turned;
+    problem = column_major_problem(problem, &turned);
     if (planner_start(&planner, problem, machine) != HEDDLE_OK || !problem->operands[GEMM_A].type)
         return 0;
     UsualGroups usual;
@@ -244,7 +261,7 @@ size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleCon
     Panels panels[2];
     HeddleConfig wanted = HEDDLE_CONFIG_INIT;
     if (find_best(&chosen, wanted, panels, &(Plan){0}) != HEDDLE_OK ||
-        keep_groups_whole(chosen, &wanted) != HEDDLE_OK || keep_order(chosen, &wanted) != HEDDLE_OK)
+        rule_out_splits(chosen, &wanted) != HEDDLE_OK)
         return 0;
     wanted.stream_k = chosen->panel ? -1 : wanted.stream_k;
     Search search = {panel_of(chosen), &wanted, true,

@@ -16,7 +16,7 @@ static int64_t most_tiles(const Planner *planner, const HeddleConfig *config) {
 
 bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
                          const WorkSplit *split) {
-    if (!gemm_is_plain(planner->gemm) &&
+    if (!may_be_sliced(planner->gemm) &&
         split->whole_tiles > most_tiles(planner, config) - planner->target->cache_count)
         return false;
     return !split->split_tiles || ((__int128)split->split_tiles * split->parts <= MAX_GEMM_SIZE &&
@@ -27,7 +27,7 @@ bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
 HeddleStatus check_needs_no_slices(const Planner *planner) {
     enum { LARGE_TILE = 256 };
     const HeddleGemm *gemm = planner->gemm;
-    if (gemm_is_plain(gemm))
+    if (may_be_sliced(gemm))
         return HEDDLE_OK;
     double tiles = (double)ceil_div(gemm->m, LARGE_TILE) *
                    (double)tile_columns(gemm, gemm->n, LARGE_TILE) *
@@ -35,8 +35,7 @@ HeddleStatus check_needs_no_slices(const Planner *planner) {
     int64_t most = most_workgroups(planner, planner->target->simds) - planner->target->cache_count;
     if (tiles > (double)most)
         return fail(HEDDLE_UNSUPPORTED,
-                    "a GEMM with a gate, groups or indices has up to %" PRId64 " tiles, not %.0f",
-                    most, tiles);
+                    "a GEMM with " UNSLICED " has up to %" PRId64 " tiles, not %.0f", most, tiles);
     return HEDDLE_OK;
 }
 
@@ -101,9 +100,12 @@ bool plan_next_slice(Plan *plan, const Problem *problem) {
         slice->origin[axis] = 0;
     enter_slice(plan, &problem->gemm);
     for (Launch *launch = plan->launches; launch < plan->launches + plan->launch_count; launch++) {
+        /* The one sum that slices can have clears amax. */
+        if ((launch->is_skipped = launch->kernel.part == PART_SUM))
+            continue;
         size_launch(plan, &problem->gemm, launch);
         launch->is_skipped = launch->kernel.part == PART_REPACK &&
-                             copy_is_current(plan, problem, launch->side, axis);
+                             copy_is_current(plan, problem, (int)launch->source, axis);
     }
     return axis < 3;
 }
@@ -122,7 +124,7 @@ void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch) {
     const int64_t *slice = plan->slice.size;
     bool repacks = kernel->part == PART_REPACK;
     int32_t *size = launch->size, *tiles = launch->tiles;
-    size[AXIS_M] = (int32_t)slice[launch->side] / class_halves(kernel);
+    size[AXIS_M] = (int32_t)slice[launch->source] / class_halves(kernel);
     size[AXIS_N] = (int32_t)(repacks ? gemm->k : slice[1]);
     size[AXIS_K] = (int32_t)gemm->k;
     for (int axis = 0; axis < 2; axis++)

@@ -102,8 +102,7 @@ bool step_keeps_order(const Planner *planner, const HeddleConfig *config, bool e
 }
 
 void classify_summation(const Planner *planner, const HeddleConfig *config, GemmClass *kernel) {
-    /* Sums of i8 are carried on in f64 before they can overflow. */
-    if (planner->sum_type != planner->shapes[0].result)
+    if (has_wider_totals(planner))
         kernel->run_steps = (uint16_t)(MAX_I32_SUM_TERMS / config->tile_k);
     else if (adds_up_runs(planner, config))
         kernel->run_steps = (uint16_t)(planner->run_length / config->tile_k);

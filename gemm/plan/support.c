@@ -81,25 +81,31 @@ static HeddleStatus check_product(Planner *planner) {
     const Target *target = planner->target;
     bool is_tf32 = gemm->compute_type == HEDDLE_XF32 && gemm->type_a == HEDDLE_F32 &&
                    gemm->type_b == HEDDLE_F32;
-    /* Split products are redone in f32 by a whole wave if any of its columns is not finite. */
-    bool emulated = planner->split_tf32 = is_tf32 && !gemm->batch_invariant && !gemm->gate;
+    /* Neither way is batch-invariant. Split products are redone in f32 by a whole wave if any of
+     * its columns is not finite; and TMA rounds to TF32, while lanes leave the rest to be cut. */
+    bool may_be_inexact = is_tf32 && !gemm->batch_invariant;
+    bool has_tf32 =
+        target->matrix_shape(HEDDLE_XF32, HEDDLE_XF32, target->matrix_rows, planner->shapes);
+    planner->rounds_to_tf32 = may_be_inexact && has_tf32;
+    planner->split_tf32 = may_be_inexact && !has_tf32 && !gemm->gate;
+    HeddleType b = planner->rounds_to_tf32 ? HEDDLE_XF32
+                   : planner->split_tf32   ? HEDDLE_BF16
+                                           : gemm->type_b;
+    HeddleType a = planner->widens || is_tf32 ? b : gemm->type_a;
     for (int i = 0; i < 2; i++)
-        if (!target->matrix_shape(emulated          ? HEDDLE_BF16
-                                  : planner->widens ? gemm->type_b
-                                                    : gemm->type_a,
-                                  emulated ? HEDDLE_BF16 : gemm->type_b, target->matrix_rows << i,
-                                  &planner->shapes[i]))
+        if (!target->matrix_shape(a, b, target->matrix_rows << i, &planner->shapes[i]))
             planner->shapes[i].rows = 0;
     if (!planner->shapes[0].rows)
         return fail(HEDDLE_UNSUPPORTED, "%s has no matrix instruction for %s by %s", target->name,
                     type_name(gemm->type_a), type_name(gemm->type_b));
     planner->sum_type = planner->shapes[0].result;
-    planner->result_bytes =
-        (type_bits(gemm->type_d) + (gemm->beta != 0 ? type_bits(gemm->type_c) : 0)) / 8;
-    if (gemm->compute_type != planner->sum_type && !is_tf32)
+    planner->result_bytes = (type_bits(gemm->type_d) + type_bits(gemm->aux_type) +
+                             (gemm->beta != 0 ? type_bits(gemm->type_c) : 0)) /
+                            8;
+    HeddleType promised = b == HEDDLE_F32 ? b : planner->sum_type; /* which may be wider */
+    if (gemm->compute_type != promised && !is_tf32)
         return fail(HEDDLE_UNSUPPORTED, "%s sums products of %s in %s, not in %s", target->name,
-                    type_name(gemm->type_a), type_name(planner->sum_type),
-                    type_name(gemm->compute_type));
+                    type_name(gemm->type_a), type_name(promised), type_name(gemm->compute_type));
     if (planner->sum_type == HEDDLE_I32 && gemm->k > MAX_I32_SUM_TERMS)
         planner->sum_type = HEDDLE_F64;
     planner->sum_bytes = type_bits(planner->sum_type) / 8;
@@ -131,11 +137,12 @@ static HeddleStatus check_types(const Planner *planner) {
 }
 
 static void count_epilogue_loads(Planner *planner) {
-    int loads[SHAPE_MATRIX + 1] = {0}, sum_scales[SHAPE_MATRIX + 1] = {planner->gemm->alpha != 1};
+    int loads[SHAPE_MATRIX + 1] = {0}, sum_scales[SHAPE_MATRIX + 1] = {planner->gemm->alpha != 1 ||
+                                                                       planner->gemm->device_alpha};
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const Storage *storage = &planner->problem->operands[operand];
         if (!storage->type || operand == GEMM_GROUPS || role_is_in_product(storage->role) ||
-            operand_rows[operand].direction == OPERAND_WRITTEN)
+            role_is_written(storage->role))
             continue;
         loads[storage->shape]++;
         sum_scales[storage->shape] += storage->role == ROLE_SUM_SCALE;
@@ -146,6 +153,10 @@ static void count_epilogue_loads(Planner *planner) {
     planner->column_vectors =
         loads[SHAPE_PER_COLUMN] + columns * (rows ? 1 : sum_scales[SHAPE_SCALAR]);
     planner->matrices = loads[SHAPE_MATRIX];
+    /* Each reduction keeps a vector of results, and one of places to find the edge by. */
+    int reductions = planner->gemm->amax + planner->sums_result;
+    planner->row_vectors += reductions;
+    planner->column_vectors += reductions;
 }
 
 static HeddleStatus start(Planner *planner, const Problem *problem, const HeddleGemm *gemm,
@@ -158,6 +169,7 @@ static HeddleStatus start(Planner *planner, const Problem *problem, const Heddle
                          .halves = gemm_halves(gemm),
                          .widens = gemm_widens(gemm),
                          .scales_sums = gemm_scales_sums(gemm),
+                         .sums_result = gemm_sums_result(gemm) && gemm->m && gemm->n,
                          .has_blocks = gemm_is_quantised(gemm) || gemm->blocks_d.length};
     int64_t largest = MAX(MAX(gemm->m, gemm->n), MAX(gemm->k, gemm->batch));
     if (largest > MAX_GEMM_SIZE)

@@ -8,18 +8,26 @@ static bool is_fp8(HeddleType type) {
     return type == HEDDLE_F8 || type == HEDDLE_BF8;
 }
 
+/* True f32 goes to the f64 matrix cores, which are as fast as the vector unit's f32 at its peak. */
 static bool matrix_shape(HeddleType a, HeddleType b, int rows, MatrixShape *shape) {
-    bool narrow = is_fp8(a) && is_fp8(b);
+    enum { DEPTH_BITS = 256 };
+    bool fp8 = is_fp8(a) && is_fp8(b), wide = a == HEDDLE_F32 || a == HEDDLE_F64;
+    bool halves = a == HEDDLE_F16 || a == HEDDLE_BF16;
+    if (rows != 64 || !(fp8 || (a == b && (halves || wide || a == HEDDLE_XF32 || a == HEDDLE_I8))))
+        return false;
     *shape = (MatrixShape){.rows = rows,
-                           .k = narrow ? 32 : 16,
+                           .k = wide ? 4 : DEPTH_BITS / type_bits(a),
                            .steps = 1,
-                           .cycles = 64,
-                           .run = {narrow ? 4 : 2},
+                           .cycles = wide ? 256 : 64,
+                           .run = {wide ? 1 : 32 / type_bits(a)},
                            .result_run = 2,
-                           .result = HEDDLE_F32,
-                           .needs_k_inner = narrow,
-                           .short_sums = narrow};
-    return rows == 64 && (narrow || (a == b && (a == HEDDLE_F16 || a == HEDDLE_BF16)));
+                           .result = wide             ? HEDDLE_F64
+                                     : a == HEDDLE_I8 ? HEDDLE_I32
+                                                      : HEDDLE_F32,
+                           .needs_k_inner = !halves && !wide,
+                           .short_sums = fp8,
+                           .by_waves = wide};
+    return true;
 }
 
 static int transposed_elements(int bits) {

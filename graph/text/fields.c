@@ -62,7 +62,8 @@ static const char *operator_name(unsigned op) {
 const Field kernel_fields[] = {
     GIVEN(name), GIVEN(target), GIVEN(last_pass, .key = "after"), GIVEN(waves, .min = 1, .max = 64),
     GIVEN(waves_k, .min = 1, .max = 16), GIVEN(matrix_rows, .max = 256),
-    GIVEN(stages, .max = 16), GIVEN(bundles_scales), GIVEN(keeps_short_sums), GIVEN(descends_k),
+    GIVEN(stages, .max = 16), GIVEN(bundles_scales), GIVEN(keeps_short_sums), GIVEN(rounds_to_tf32),
+    GIVEN(descends_k),
     GIVEN(ping_pong), GIVEN(pads_six_bits),
     GIVEN(lends_registers), GIVEN(copies_widely), GIVEN(cluster, .min = 1, .max = 8), GIVEN(resident, .min = 1, .max = 32),
     GIVEN(argument_bytes, .max = LAST_ARGUMENT_OFFSET + 8), LOWERED(producer_waves, .max = 64), LOWERED(lds_bytes),

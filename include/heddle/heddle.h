@@ -124,6 +124,13 @@ typedef enum {
 
 enum { HEDDLE_MAX_GROUPS = 1024 }; /* by ends or counts */
 
+/* What a bias gradient sums, over the batch too. */
+typedef enum {
+    HEDDLE_BIAS_SOURCE_D, /* each row, before it is rounded to D's type: m values */
+    HEDDLE_BIAS_SOURCE_A, /* each row of op(A), without its scales: m values */
+    HEDDLE_BIAS_SOURCE_B  /* each column of op(B), likewise: n values */
+} HeddleBiasSource;
+
 /* An element-wise f32 expression, applied after the activation and before D's scale. Its steps
  * are numbered in the order they were added, and the last is the result. */
 enum { HEDDLE_MAX_EPILOGUE_STEPS = 32, HEDDLE_MAX_EPILOGUE_INPUTS = 4 };
@@ -186,7 +193,8 @@ typedef struct {
     uint8_t input[HEDDLE_MAX_EPILOGUE_INPUTS];
     uint8_t groups, gather, scatter, routing_weights;
     uint8_t zero_points, block_scale_d;
-    uint8_t reserved[3]; /* for later operands: the struct cannot grow inside HeddleGemm */
+    uint8_t aux, amax, bias_gradient, alpha_vector, alpha, beta;
+    uint8_t reserved[5]; /* for later operands: the struct cannot grow inside HeddleGemm */
 } HeddleAlignments;
 
 /* D = scaleD * epilogue(activation(alpha * scaleA * scaleB * op(A) op(B) + beta * scaleC * C +
@@ -244,6 +252,22 @@ typedef struct {
     /* With a length, D is f8, bf8 or f4 and is quantised: each `length` values down a column get a
      * scale, of f32 or E8M0, in block_scale_d. A column counts as a row here, as it does for B. */
     HeddleBlocks blocks_d;
+
+    /* With a type, the m x n matrix `aux` is written with what the activation or the gate takes. */
+    int64_t ld_aux, stride_aux; /* 0: tight, and packed */
+    HeddleType aux_type;
+    HeddleType bias_gradient_type; /* none: no bias gradient */
+    HeddleBiasSource bias_source;
+    /* `aux` is read instead. The activation is not applied, and its derivative there multiplies. */
+    bool gradient;
+    bool amax;         /* one f32 gets the largest magnitude of all results, before D's scales */
+    bool alpha_vector; /* m f32, which multiply the product's rows beside alpha and A's scale */
+    /* Read on the device, in place of the field: f64 or i32 if the compute type is, else f32. */
+    bool device_alpha, device_beta;
+    /* The operands a, b, c and d are device arrays of `batch` pointers, and have no strides. What
+     * those are multiples of must be stated, or only their type's size is assumed. */
+    bool pointer_arrays;
+    bool row_major; /* of every matrix: a leading dimension is from one row to the next */
 } HeddleGemm;
 
 #ifdef __cplusplus
@@ -266,8 +290,8 @@ typedef struct {
      .alpha = 1}
 #endif
 
-/* Device pointers. A bias, scale or input that the HeddleGemm does not ask for is NULL. D and the
- * workspace share no byte with anything else, except that C may be D. */
+/* Device pointers. A bias, scale or input that the HeddleGemm does not ask for is NULL. What is
+ * written shares no byte with anything else, except that C may be D. */
 typedef struct {
     size_t struct_size;
     const void *a, *b, *c;
@@ -280,6 +304,11 @@ typedef struct {
     const float *routing_weights;
     const void *zero_points;
     void *block_scale_d;
+    void *aux;
+    float *amax;
+    void *bias_gradient;
+    const float *alpha_vector;
+    const void *alpha, *beta;
 } HeddleOperands;
 
 #define HEDDLE_OPERANDS_INIT HEDDLE_SIZED(HeddleOperands)

@@ -237,6 +237,11 @@ static void check_access(Checker *checker, OpKind kind, const Operation *access)
                 ((data->type == HEDDLE_F32 || data->type == HEDDLE_I32) &&
                  (!access->result.value.index || data->size[0] * data->size[1] == 1)),
             "atomics take f32 or i32, and return only a single element");
+    require(checker,
+            kind != OP_ATOMIC_MAX ||
+                (data->type == HEDDLE_F32 && data->uniform_along[0] && data->uniform_along[1] &&
+                 !tile->tensor.extent[0].index && !tile->tensor.extent[1].index),
+            "an AtomicMax raises a single f32, to a value that is uniform along both axes");
 }
 
 /* Returns the steps that are made for each element. */

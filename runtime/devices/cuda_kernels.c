@@ -61,7 +61,10 @@ static HeddleStatus encode_map(const GpuApi *api, const TensorMap *map, char *ar
     uint64_t extent[] = {map->extent[0], map->extent[1], map->extent[2], WRAPPING_INDEX + 1};
     uint32_t tma_tile[] = {map->tma_tile[0], map->tma_tile[1], 1, 1},
              element_steps[] = {1, 1, 1, 1};
-    unsigned type = CUDA_MAP_UINT8 + (unsigned)log2_of(map->element_bytes);
+    unsigned type = map->rounds_to_tf32 ? CUDA_MAP_TF32
+                    : map->element_bytes == 8
+                        ? CUDA_MAP_UINT64
+                        : CUDA_MAP_UINT8 + (unsigned)log2_of(map->element_bytes);
     unsigned swizzle = CUDA_MAP_SWIZZLE_32_BYTES +
                        (unsigned)log2_of((int64_t)tma_tile[0] * map->element_bytes / 32);
     return CUDA_CALL(api, cuTensorMapEncodeTiled, (void *)(arguments + map->argument_offset), type,

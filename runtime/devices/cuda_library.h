@@ -24,7 +24,9 @@ enum {
     CUDA_INPUT_PTX = 1,
     CUDA_LAUNCH_MAY_START_EARLY = 6,
     CUDA_MAP_BYTES = 128,
-    CUDA_MAP_UINT8 = 0,            /* the 16- and 32-bit types follow */
+    CUDA_MAP_UINT8 = 0, /* the 16- and 32-bit types follow */
+    CUDA_MAP_UINT64 = 4,
+    CUDA_MAP_TF32 = 11,
     CUDA_MAP_SWIZZLE_32_BYTES = 1, /* 64 and 128 bytes follow */
     CUDA_MAP_FETCH_128_BYTES = 2,
     CUDA_MAX_ARGUMENT_BYTES = 4096,

@@ -54,8 +54,6 @@ typedef struct {
     size_t bytes;
 } DeviceSpan;
 
-enum { MAX_DEVICE_SPANS = 16 };
-
 typedef struct {
     uint32_t grid[3]; /* in workgroups */
     uint32_t block_threads;
@@ -63,8 +61,9 @@ typedef struct {
     size_t argument_bytes;
     void *stream;
     /* For the emulator alone: the host memory, from any source, that the kernel may touch. Spans
-     * may overlap or be empty. With none, it may touch what device_allocate gave. */
-    const DeviceSpan *spans;
+     * may overlap or be empty, and get sorted. With none, it may touch what device_allocate gave.
+     */
+    DeviceSpan *spans;
     size_t span_count;
     /* For CUDA alone. A kernel that waits for the stream's earlier work by itself may start early.
      */

@@ -98,12 +98,8 @@ static int by_start(const void *left, const void *right) {
 
 /* Allocations must not overlap, so spans that do become one. */
 static HeddleStatus register_spans(HeddleEmuMemory *memory, const DeviceLaunch *launch) {
-    DeviceSpan spans[MAX_DEVICE_SPANS];
+    DeviceSpan *spans = launch->spans;
     size_t count = launch->span_count;
-    if (count > COUNT_OF(spans))
-        return fail(HEDDLE_INTERNAL, "a launch names %zu spans of memory, above %zu", count,
-                    COUNT_OF(spans));
-    memcpy(spans, launch->spans, count * sizeof *spans);
     qsort(spans, count, sizeof *spans, by_start);
     for (size_t i = 0; i < count;) {
         DeviceSpan whole = spans[i++];

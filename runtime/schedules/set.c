@@ -221,6 +221,9 @@ static HeddleStatus check_takes_schedule(const KernelQuestion *question) {
     if (!gemm_is_plain(&question->problem->gemm))
         return fail(HEDDLE_UNSUPPORTED,
                     "a GEMM with a gate, groups or indices takes no custom schedule");
+    if (question->problem->gemm.row_major || question->problem->gemm.pointer_arrays)
+        return fail(HEDDLE_UNSUPPORTED,
+                    "a row-major GEMM, or one with arrays of pointers, takes no custom schedule");
     if (gemm_is_quantised(&question->problem->gemm))
         return fail(HEDDLE_UNSUPPORTED,
                     "a GEMM with blockwise scales or widened weights takes no custom schedule");

@@ -92,7 +92,7 @@ static void make_operands(Bursts *bursts, const char *group_sizes) {
                     indices_fill(problem, operand, &(IndexOptions){0, group_sizes}, indices));
             require(&duel->arena,
                     heddle_upload(duel->context, bursts->memory[operand], indices, bytes));
-        } else if (bytes && operand_rows[operand].direction == OPERAND_READ) {
+        } else if (bytes && !role_is_written(storage->role)) {
             fill(duel, storage, bursts->memory[operand], bytes);
         }
     }

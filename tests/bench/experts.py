@@ -85,7 +85,9 @@ def print_aiter(arguments: argparse.Namespace) -> None:
         return "layer_{model_dim}x{inter_dim}_{topk}of{expert}_t{token}".format(**row)
 
     def times(row: Problem) -> Times:
-        options = "moe --device emu --time -n {token} -k {model_dim} --groups {expert}".format(**row)
+        options = "moe --device emu --time -n {token} -k {model_dim} --groups {expert}".format(
+            **row
+        )
         options += f" -m {2 * int(row['inter_dim'])} --top-k {row['topk']}"
         return Times(name(row), answer(arguments, options)["us"], float(row["us"]))
 

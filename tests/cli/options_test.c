@@ -86,8 +86,8 @@ Test(options, an_epilogue_in_postfix) {
 }
 
 Test(options, what_would_change_the_result_is_refused) {
-    const char *const refused[] = {"--use_e",        "--gradient",        "--grouped_gemm",
-                                   "--amaxD",        "--swizzleA",        "--scaleA 4",
+    const char *const refused[] = {"--scaleE",       "--gradient",        "--grouped_gemm",
+                                   "--amaxScaleA",   "--swizzleA",        "--scaleA 4",
                                    "--flags 32",     "--yaml x",          "--scale_type f64_r",
                                    "--alphai 1",     "--int4_encoding x", "--activation_type tanh",
                                    "--function gemv"};

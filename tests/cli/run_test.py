@@ -62,7 +62,9 @@ class Commands(InFolder):
         for j, group in enumerate(g for g, size in enumerate(sizes) for _ in range(size)):
             rows = [a[(group * m + i) * k :][:k] for i in range(m)]
             sums = [sum(x * y for x, y in zip(row, b[j * k :], strict=False)) for row in rows]
-            expected += [g / (1 + math.exp(-g)) * u for g, u in zip(sums[:3], sums[3:], strict=True)]
+            expected += [
+                g / (1 + math.exp(-g)) * u for g, u in zip(sums[:3], sums[3:], strict=True)
+            ]
         for value, exact in zip(d, expected, strict=True):
             self.assertAlmostEqual(value, exact, delta=1e-5 * abs(exact))
 

@@ -111,10 +111,10 @@ class Select(CommandTest):
 
 class BenchAndTune(CommandTest):
     def test_bench_says_that_it_models(self) -> None:
-        self.write("log", f"hipblaslt-bench {SMALL}\n" * 3 + "hipblaslt-bench -m 8 --use_e\n")
+        self.write("log", f"hipblaslt-bench {SMALL}\n" * 3 + "hipblaslt-bench -m 8 --scaleE\n")
         answer = self.ask("bench --log log -v --device emu", 2)
         self.assertEqual((answer["timing"], answer["failures"]), ("modelled", 1))
-        self.assertIn("log:4: --use_e", answer["notes"])
+        self.assertIn("log:4: --scaleE", answer["notes"])
         (result,) = answer["results"]
         self.assertEqual((result["calls"], result["checked"]), (3, "96x80x256"))
         self.assertAlmostEqual(answer["total_us"], 3 * result["us"], places=4)

@@ -87,7 +87,7 @@ Test(workload, what_would_change_the_result_is_refused) {
     static const char *const lines[] = {
         "hipblaslt-bench -m 8 --gradient",
         "hipblaslt-bench --new_option 1",
-        "- {function: matmul, M: 8, use_e: true}",
+        "- {function: matmul, M: 8, scaleE: true}",
         "- {function: matmul, M: 8, N: 8, K: 8, new_key: 1}",
         "hipblaslt-bench -m 4 096",
         "hipblaslt-bench -m $M",
@@ -250,7 +250,7 @@ Test(workload, names_tell_tasks_apart) {
                             "128x128x128 " HALVES " flags=CEqualsD workspace=0 *1;"
                             "128x128x128 " HALVES " rotating=0 kernel=split2 *1;"
                             "128x128x128 " HALVES " rotating=64 *1;"
-                            "128x128x128 (batch 2) " HALVES " *1;");
+                            "128x128x128 (batch 2) " HALVES " pointer_arrays=1 *1;");
 }
 
 Test(workload, tunable_ops) {

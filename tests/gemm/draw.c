@@ -328,9 +328,13 @@ static int64_t draw_ld(Draw *draw, int64_t rows, int64_t columns, HeddleType typ
 }
 
 static void draw_layout(Draw *draw, char name, int64_t rows, int64_t columns, HeddleType type) {
+    if (draw->made.request.gemm.row_major) {
+        int64_t stored_rows = columns;
+        columns = rows, rows = stored_rows;
+    }
     int64_t batch = draw->made.request.gemm.batch, ld = draw_ld(draw, rows, columns, type);
     int64_t stride = draw_ld(draw, ld * columns, batch, type);
-    if (batch > 1 && name != 'd' && chance(draw, 20)) {
+    if (batch > 1 && name < 'd' && chance(draw, 20)) {
         stride = 0;
     } else if (batch > 1 && chance(draw, 15)) {
         stride = ld; /* interleaved, as attention heads are */
@@ -373,6 +377,8 @@ static void draw_layouts(Draw *draw) {
         set_text(draw, "c_equal_d", NULL);
     else if (gemm->beta != 0)
         draw_layout(draw, 'c', m, n, gemm->type_c ? gemm->type_c : gemm->type_d);
+    if (gemm->gradient || draw->made.request.use_e)
+        draw_layout(draw, 'e', m, n, gemm->aux_type ?: gemm->type_d);
     if (SOMETIMES(unaligned, 25))
         set(draw, "alignment", "%s%d", PICK(String, "", "", "", "a=", "b=", "d=", "scaleA="),
             1 << between(draw, 0, 3));
@@ -384,7 +390,7 @@ static void draw_input(Draw *draw, FILE *words) {
     HeddleType type = PICK(HeddleType, HEDDLE_F32, HEDDLE_F16, HEDDLE_BF16);
     (void)fprintf(words, ",%s:%s", input_shape_names[shape], type_name(type));
     if (shape == HEDDLE_INPUT_MATRIX)
-        (void)fprintf(words, ":%" PRId64, draw_ld(draw, gemm->m, gemm->n, type));
+        (void)fprintf(words, ":%" PRId64, draw_ld(draw, MAX(gemm->m, gemm->n), gemm->n, type));
     if (shape == HEDDLE_INPUT_MATRIX && chance(draw, 30))
         (void)fputs(":0", words);
 }
@@ -486,6 +492,58 @@ static void draw_arithmetic(Draw *draw) {
         (draw->is_extreme ? draw_untamed_epilogue : draw_epilogue)(draw);
 }
 
+static void draw_gradient(Draw *draw) {
+    const Request *request = &draw->made.request;
+    const HeddleGemm *gemm = &request->gemm;
+    String source = PICK(String, "d", "d", "a", "b");
+    bool may_sum = *source == 'd' ? !gemm->blocks_d.length
+                                  : type_bits(*source == 'a' ? gemm->type_a : gemm->type_b) >= 8 &&
+                                        !gemm->blocks_a.length && !gemm->blocks_b.length &&
+                                        MAX(gemm->scale_a, gemm->scale_b) < HEDDLE_SCALE_BLOCK;
+    bool sums = SOMETIMES(bias_gradient, 60) && may_sum && gemm_is_plain(gemm);
+    if (!sums && (request->bias_vector || gemm->gate))
+        return;
+    if (!gemm->activation && (!sums || chance(draw, 40)))
+        set_text(draw, "activation_type", PICK(String, "relu", "gelu"));
+    set_text(draw, "gradient", NULL);
+    if (sums) {
+        set_text(draw, "bias_vector", NULL);
+        set_text(draw, "bias_source", source);
+    }
+}
+
+/* What training asks for, and the other ways to pass a problem. */
+static void draw_vendor_features(Draw *draw) {
+    const HeddleGemm *gemm = &draw->made.request.gemm;
+    if (SOMETIMES(gradient, 15))
+        draw_gradient(draw);
+    if (!gemm->gradient && SOMETIMES(aux, 12))
+        set_text(draw, "use_e", NULL);
+    if ((gemm->gradient || draw->made.request.use_e) && (chance(draw, 40) || gemm->blocks_d.length))
+        set_type(draw, "aux_type", PICK(HeddleType, HEDDLE_F32, HEDDLE_F16, HEDDLE_BF16));
+    if (SOMETIMES(amax, 12) && !gemm->blocks_d.length && !gemm->scattered_columns)
+        set_text(draw, "amaxD", "1");
+    if (SOMETIMES(alpha_vector, 8) && (gemm->scale_a || !gemm->blocks_a.length))
+        set_text(draw, "scaleAlpha_vector", NULL);
+    if (SOMETIMES(device_coefficients, 8))
+        set_text(draw, "device-alpha", NULL);
+    if (SOMETIMES(device_coefficients, 15) && gemm->beta != 0)
+        set_text(draw, "device-beta", NULL);
+    if (SOMETIMES(pointer_arrays, gemm->batch > 1 ? 25 : 2) && gemm_is_plain(gemm))
+        set_text(draw, "batch_mode", "1");
+}
+
+/* The matrices stay as they lie in memory. */
+static void draw_row_major(Draw *draw) {
+    const HeddleGemm *gemm = &draw->made.request.gemm;
+    if (!SOMETIMES(row_major, 15) || !gemm_is_plain(gemm) || gemm_widens(gemm) ||
+        gemm->blocks_d.length || gemm->batch_invariant)
+        return;
+    set_text(draw, "row-major", NULL);
+    set_text(draw, "transA", gemm->trans_a ? "N" : "T");
+    set_text(draw, "transB", gemm->trans_b ? "N" : "T");
+}
+
 static int draw_tile_side(Draw *draw) {
     return chance(draw, 80) ? PICK(int, 16, 32, 32, 64, 64, 128)
                             : PICK(int, 48, 96, 160, 192, 224, 256, 256);
@@ -555,8 +613,7 @@ static void draw_configuration(Draw *draw, const Target *target) {
 static uint64_t features_lacking(const Target *target) {
     if (!target->matrix_waves)
         return 0;
-    return 1 << FEATURE_f64 | 1 << FEATURE_f32 | 1 << FEATURE_xf32 | 1 << FEATURE_i8 |
-           1 << FEATURE_fp6 | 1 << FEATURE_fp4 | 1 << FEATURE_mx | 1 << FEATURE_odd_out;
+    return 1 << FEATURE_fp6 | 1 << FEATURE_fp4 | 1 << FEATURE_mx;
 }
 
 HeddleStatus draw_case(uint64_t seed, uint64_t without, const Machine *machine, Case *drawn) {
@@ -574,6 +631,8 @@ HeddleStatus draw_case(uint64_t seed, uint64_t without, const Machine *machine, 
         set_number(&draw, "m", round_up(draw.made.request.gemm.m, MX_BLOCK));
     draw_experts(&draw);
     draw_arithmetic(&draw);
+    draw_vendor_features(&draw);
+    draw_row_major(&draw);
     draw_layouts(&draw);
     set_number(&draw, "seed", between(&draw, 0, 999));
     set_number(&draw, "cu-count", draw.made.request.cu_count);

@@ -10,7 +10,9 @@
     X(transposes) X(ragged) X(long) X(empty) X(padded) X(unaligned) X(sparse) X(batch) X(in_place) \
     X(alpha_beta) X(scales) X(bias) X(activation) X(epilogue) X(inexact) X(extreme) \
     X(tuning) X(few_cus) X(split_k) X(stream_k) X(persistent) X(shared_k) X(in_lanes) \
-    X(batch_invariant) X(fast_accumulation) X(gate) X(groups) X(k_groups) X(gather) X(scatter)
+    X(batch_invariant) X(fast_accumulation) X(gate) X(groups) X(k_groups) X(gather) X(scatter) \
+    X(aux) X(gradient) X(bias_gradient) X(amax) X(alpha_vector) X(device_coefficients) \
+    X(pointer_arrays) X(row_major)
 /* clang-format on */
 
 #define FEATURE_ENUM(name) FEATURE_##name,

@@ -114,7 +114,7 @@ static void remember(History *history, Trial *trial) {
         int token = token_at(history, gemm, column, batch);
         for (int64_t row = 0; row < gemm->m; row++) {
             double *first = &history->results[token * gemm->m + row];
-            double now = element_get(d->type, image_elements(&trial->result),
+            double now = element_get(d->type, image_elements(&trial->results[GEMM_D]),
                                      storage_index(d, row, column, batch));
             *first = history->seen[token] ? *first : now;
             history->repeated += history->seen[token];

@@ -55,7 +55,7 @@ static void run_twice(HeddleContext *context) {
     Image first;
     start(&run, context,
           request_of("--transA T -r bf16_r -m 128 -k 256 -n 90 --groups 6 --gate silu"), 4);
-    const Image *result = &run.trial.gemms[1].result;
+    const Image *result = &run.trial.gemms[1].results[GEMM_D];
     assert_ok(layer_trial_run(&run.trial, &(Comparison){0}));
     assert_ok(image_create(&first, &result->storage, result->head_bytes, result->head_bytes, 0));
     memcpy(first.memory, result->memory, first.bytes);

@@ -39,8 +39,8 @@ static void enlarge(HeddleGemm *gemm, Random *random) {
         gemm->n = round_up(gemm->n, gemm->batch);
     int64_t *leading[] = {&gemm->lda,         &gemm->ldb,         &gemm->ldc,
                           &gemm->ldd,         &gemm->ld_input[0], &gemm->ld_input[1],
-                          &gemm->ld_input[2], &gemm->ld_input[3]};
-    for (int i = 0; i < 8; i++)
+                          &gemm->ld_input[2], &gemm->ld_input[3], &gemm->ld_aux};
+    for (size_t i = 0; i < COUNT_OF(leading); i++)
         *leading[i] += *leading[i] ? 1 << 14 : 0;
     HeddleBlocks *blocks[] = {&gemm->blocks_a, &gemm->blocks_b, &gemm->blocks_d};
     for (int i = 0; i < 3; i++) {
@@ -50,7 +50,8 @@ static void enlarge(HeddleGemm *gemm, Random *random) {
         blocks[i]->batch_stride = 0;
     }
     gemm->stride_a = gemm->stride_b = gemm->stride_c = gemm->stride_d = HEDDLE_PACKED;
-    gemm->workspace_bytes = random_between(random, 0, 1) << 30;
+    gemm->stride_aux = 0;
+    gemm->workspace_bytes = (random_between(random, 0, 1) || gemm->bias_gradient_type) << 30;
 }
 
 Test(planned, what_the_planner_accepts_compiles) {

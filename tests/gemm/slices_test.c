@@ -69,7 +69,8 @@ static void expect_right_in_slices(HeddleContext *context, Target *target) {
         uint64_t without = 1ULL << FEATURE_split_k | 1ULL << FEATURE_stream_k |
                            1ULL << FEATURE_long | 1ULL << FEATURE_empty | 1ULL << FEATURE_gate |
                            1ULL << FEATURE_groups | 1ULL << FEATURE_k_groups |
-                           1ULL << FEATURE_gather | 1ULL << FEATURE_scatter;
+                           1ULL << FEATURE_gather | 1ULL << FEATURE_scatter |
+                           1ULL << FEATURE_bias_gradient | 1ULL << FEATURE_pointer_arrays;
         target->grid_threads = 256 << seed % 3;
         assert_ok(draw_case(seed, without, &context->machine, &drawn));
         HeddleGemm gemm;

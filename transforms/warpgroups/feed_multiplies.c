@@ -102,6 +102,10 @@ static bool is_fed_by_tma(const Rewrite *body) {
         by_tma |= kind_of(graph, *node) == OP_TMA_LOAD;
         reads |= kind_of(graph, *node) == OP_LOAD_LDS;
         branches |= kind_has(kind_of(graph, *node), HAS_BODY);
+        /* Where waves multiply by themselves, their reads are in order already. */
+        if (kind_of(graph, *node) == OP_MULTIPLY &&
+            operation_at(graph, *node)->operands[MULTIPLY_B].value.index)
+            return false;
     }
     return by_tma && reads && !branches;
 }

@@ -89,7 +89,8 @@ ValueId lay_out_in_transit(Rewrite *body, NodeId load, int inner) {
     ValueId value = operation_at(graph, load)->result.value;
     TileId id = operation_at(graph, load)->tile;
     Tile tile = *tile_at(graph, id);
-    int along = tile.tensor.inner, bits = type_bits(tile.tensor.type), word = WORD_BYTES * 8 / bits;
+    int along = tile.tensor.inner, bits = type_bits(tile.tensor.type),
+        word = MAX(WORD_BYTES * 8 / bits, 1);
     if (!tile.tensor.ld_bytes.index || !tile.tensor.extent[along].index)
         return value;
     bool has_words = tile.tensor.pitch <= 1 &&
@@ -99,7 +100,7 @@ ValueId lay_out_in_transit(Rewrite *body, NodeId load, int inner) {
         return value;
     Shares shares = {.block = {1, 1}};
     shares.block[inner] = along == inner ? word : graph->target->access_bytes * 8 / bits;
-    if (has_words && expr_alignment(pool, tile_room(graph, id, along), word) == word) {
+    if (word > 1 && has_words && expr_alignment(pool, tile_room(graph, id, along), word) == word) {
         /* With a word's worth of rows each, lanes have only two of the swizzle's patterns. */
         shares.block[along] = word;
         if (share_out(graph, tile.size, along, 2, &shares))

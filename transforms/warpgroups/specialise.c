@@ -147,14 +147,16 @@ static void write_ending(const Ring *ring, Rewrite *ending) {
     }
 }
 
-/* A stage is released after the last Wait for its Multiplies. If nothing follows that, they are
- * left running into the next iteration, and `after` the loop the last are waited for. */
+/* A stage is released after the last Wait or Barrier for its Multiplies. If nothing follows a Wait,
+ * they are left running into the next iteration, and `after` the loop the last are waited for. */
 static void write_consumer(const Ring *ring, Rewrite *loop, Rewrite *after) {
     Graph *graph = ring->graph;
     ExprPool *pool = &graph->exprs;
     const NodeId *last_wait = loop->old.at + loop->old.count - 1;
     bool trails = kind_of(graph, *last_wait) == OP_WAIT;
-    while (kind_of(graph, *last_wait) != OP_WAIT)
+    while (kind_of(graph, *last_wait) != OP_WAIT &&
+           (kind_of(graph, *last_wait) != OP_BARRIER ||
+            operation_at(graph, *last_wait)->sync.kind != SYNC_WARPGROUP))
         last_wait--;
     add_phase_wait(ring, loop, ring->full, 0);
     VEC_EACH (node, loop->old) {

@@ -156,7 +156,8 @@ static void drain_tma_tile(const Drain *drain, int number, int fragment, int col
         store_slot(drain, slot_row(graph, slots, slot), place);
 }
 
-static void drain_tile(Rewrite *body, TileId tile, ValueId value) {
+/* Results that are alike take turns in one buffer. */
+static void drain_tile(Rewrite *body, TileId tile, ValueId value, ResultSlots *last) {
     Graph *graph = body->graph;
     Tensor tensor = tile_at(graph, tile)->tensor;
     Layout layout = *layout_of(graph, value);
@@ -170,10 +171,13 @@ static void drain_tile(Rewrite *body, TileId tile, ValueId value) {
         tiles = layout.count[0] / FRAGMENT_LANE_ROWS * across;
     int room = free_lds_bytes(graph) / result_slot_bytes(graph->target, waves, columns, bits);
     int slots = MAX(MIN(tiles, room), 1) * waves / graph->target->matrix_waves;
-    BufferId buffer = add_swizzled_buffer(
-        graph,
-        (Buffer){tensor.name, tensor.type, {graph->matrix_rows, slots * columns}, .stages = 1});
-    Drain drain = {body, tile, value, bits / 8, result_slots(graph, buffer, layout, columns)};
+    BufferId buffer = last->buffer;
+    if (last->columns != columns || type_bits(buffer_at(graph, buffer)->type) != bits)
+        buffer = add_swizzled_buffer(
+            graph,
+            (Buffer){tensor.name, tensor.type, {graph->matrix_rows, slots * columns}, .stages = 1});
+    *last = result_slots(graph, buffer, layout, columns);
+    Drain drain = {body, tile, value, bits / 8, *last};
     for (int number = 0; number < tiles; number++)
         drain_tma_tile(&drain, number, number / across,
                        slot_first_column(&drain.slots, number % across));
@@ -181,6 +185,7 @@ static void drain_tile(Rewrite *body, TileId tile, ValueId value) {
 
 static void stage_body(Rewrite *body) {
     Graph *graph = body->graph;
+    ResultSlots slots = {0};
     VEC_EACH (node, body->old) {
         Operation store = *operation_at(graph, *node);
         if (kind_of(graph, *node) != OP_STORE_TILED ||
@@ -191,7 +196,7 @@ static void stage_body(Rewrite *body) {
         Slice data = store.operands[0];
         control_remove_node(&graph->control, *node);
         if (data.first + data.count == value_elements(graph, data.value))
-            drain_tile(body, store.tile, data.value);
+            drain_tile(body, store.tile, data.value, &slots);
     }
 }
 

@@ -7,6 +7,9 @@
 /* Each takes a whole register, and more spill beside the largest tile's sums. */
 enum { LOOKAHEAD_ELEMENTS = 32 };
 
+/* The lanes of a wave, across the four that share a row. */
+enum { WAVE_SIDE = 8 };
+
 WarpgroupPlace warpgroup_place(Graph *graph) {
     int members = graph->target->matrix_waves;
     DimId digits[4];
@@ -123,6 +126,73 @@ static void add_chain(Rewrite *body, Operation whole, const ExprId corner[3], in
     }
 }
 
+/* Of each eight rows from `first` on, the lane's element at this k. */
+static ValueId read_for_wave(Rewrite *body, BufferId buffer, ExprId first, ExprId k, int count,
+                             int (*row_of)(const Graph *graph, int element)) {
+    Graph *graph = body->graph;
+    ExprPool *pool = &graph->exprs;
+    DimId lane[2];
+    coordinates_flatten(&graph->coordinates, graph->lane, SIZES(FRAGMENT_LANE_COLUMNS), lane);
+    Buffer from = *buffer_at(graph, buffer);
+    Value value = {
+        from.name,
+        from.type,
+        {from.size[0], from.size[1]},
+        .layout = graph_add_layout(graph, (Layout){.count = {count, 1}, .run = 1, .fragment = 1})};
+    ValueId id = graph_add_value(graph, value);
+    for (int i = 0; i < count; i++) {
+        Operation read = {{id, i, 1}, .buffer = buffer, .access.bytes = type_bits(from.type) / 8};
+        read.access.address.lds_offset = element_lds_offset(
+            graph, buffer,
+            expr_plus(pool, expr_add(pool, first, index_of(graph, lane[0])), row_of(graph, i)),
+            expr_add(pool, k, index_of(graph, lane[1])));
+        rewrite_add(body, OP_LOAD_LDS, &read);
+    }
+    return id;
+}
+
+static int row_of_a(const Graph *graph, int element) {
+    return element / FRAGMENT_LANE_ROWS * graph->matrix_rows +
+           element % FRAGMENT_LANE_ROWS * WAVE_SIDE;
+}
+
+static int row_of_b(const Graph *graph, int element) {
+    (void)graph;
+    return element * WAVE_SIDE;
+}
+
+/* A wave's instruction has its 16 rows of a warpgroup's and eight columns, with the same lanes. */
+static void add_for_each_wave(Rewrite *body, const Operation *whole, const ExprId corner[3]) {
+    Graph *graph = body->graph;
+    ExprPool *pool = &graph->exprs;
+    Layout layout = *layout_of(graph, whole->result.value);
+    ValueId sum = whole->result.value, a = whole->operands[MULTIPLY_A].value;
+    ExprId first_row = expr_add(pool, corner[0],
+                                expr_times(pool, index_of(graph, warpgroup_place(graph).member),
+                                           FRAGMENT_LANE_ROWS * WAVE_SIDE));
+    int step = multiply_shape(graph, whole).k, across = layout.count[1] / layout.run;
+    for (int k = 0; k < multiply_depth(graph, whole); k += step) {
+        ExprId at = expr_plus(pool, corner[2], k);
+        ValueId rows = a.index ? a
+                               : read_for_wave(body, whole->multiply.buffers[0], first_row, at,
+                                               layout.count[0], row_of_a);
+        ValueId columns =
+            read_for_wave(body, whole->multiply.buffers[1], corner[1], at, across, row_of_b);
+        for (int i = 0; i < across * layout.count[0] / FRAGMENT_LANE_ROWS; i++) {
+            int fragment = i / across, column = i % across * layout.run,
+                place = a.index ? k / step : 0;
+            Operation multiply = {
+                row_slice(graph, sum, fragment, 0, column, layout.run),
+                {[MULTIPLY_A] = row_slice(graph, rows, fragment, 0, place, 1),
+                 [MULTIPLY_A_SECOND_ROW] = row_slice(graph, rows, fragment, 1, place, 1),
+                 [MULTIPLY_B] = {columns, i % across, 1}},
+                .multiply = {whole->multiply.overwrites && !k,
+                             row_slice(graph, sum, fragment, 1, column, layout.run)}};
+            rewrite_add(body, OP_MULTIPLY, &multiply);
+        }
+    }
+}
+
 /* That the columns' block scales take while sums are promoted. */
 static int scale_registers(const Graph *graph, Layout layout) {
     VEC_EACH (buffer, graph->buffers)
@@ -140,6 +210,14 @@ static void add_instructions(Rewrite *body, const NodeId *multiplies, int count)
         int fragments = layout.count[0] / FRAGMENT_LANE_ROWS;
         int size[] = {fragments * graph->matrix_rows, layout.count[1] * FRAGMENT_LANE_COLUMNS,
                       multiply_depth(graph, &whole)};
+        ExprId corner[3];
+        for (int axis = 0; axis < 3; axis++)
+            corner[axis] =
+                expr_times(&graph->exprs, index_of(graph, wave.warpgroup[axis]), size[axis]);
+        if (multiply_shape(graph, &whole).by_waves) {
+            add_for_each_wave(body, &whole, corner);
+            continue;
+        }
         const Buffer *b = buffer_at(graph, whole.multiply.buffers[1]);
         /* With B transposed, an instruction starts at a panel. */
         int panel = graph->target->tma_row_bytes * 8 / type_bits(b->type);
@@ -158,10 +236,6 @@ static void add_instructions(Rewrite *body, const NodeId *multiplies, int count)
                           : size[1];
         if (!b->inner && columns % panel)
             columns = size[1];
-        ExprId corner[3];
-        for (int axis = 0; axis < 3; axis++)
-            corner[axis] =
-                expr_times(&graph->exprs, index_of(graph, wave.warpgroup[axis]), size[axis]);
         for (int fragment = 0; fragment < fragments; fragment++)
             for (int first = 0; first < size[1]; first += columns)
                 add_chain(body, whole, corner, fragment, first / FRAGMENT_LANE_COLUMNS,

@@ -228,7 +228,7 @@ bool gfx950_fits(const Planner *planner, const HeddleConfig *config, bool explai
     int results = config->tile_m * config->tile_n * config->waves_k / (waves * target->lanes);
     int sums = results * type_bits(planner->shapes[0].result) / 32;
     /* Totals that are wider than the instruction's sums stay in VGPRs all through. */
-    int totals = planner->sum_type == planner->shapes[0].result ? 0 : 2 * results;
+    int totals = has_wider_totals(planner) ? 2 * results : 0;
     totals += adds_up_runs(planner, config) ? sums : 0;
     int working = WORKING_REGISTERS + (planner->gemm->grouping ? GROUP_REGISTERS : 0) +
                   hoisted_load_registers(results) + totals;

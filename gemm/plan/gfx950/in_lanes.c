@@ -31,9 +31,10 @@ bool fits_in_lanes(const Planner *planner, const HeddleConfig *config, bool expl
         planner->shapes[0].result == HEDDLE_I32)
         return REFUSE("a 1x1 tile multiplies only floats of whole bytes, without block scales");
     if (planner->gemm->batch < 2 || product_count(planner->gemm) > MOST_PRODUCTS ||
-        planner->repacked_bytes || !gemm_is_plain(planner->gemm))
-        return REFUSE("a 1x1 tile is for a batch of tiny matrices, with m x n x k at most %d",
-                      MOST_PRODUCTS);
+        planner->repacked_bytes || !may_be_sliced(planner->gemm) || planner->gemm->amax)
+        return REFUSE(
+            "a 1x1 tile is for a plain strided batch of tiny matrices, with m x n x k at most %d",
+            MOST_PRODUCTS);
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
         const Storage *storage = &planner->problem->operands[operand];
         int64_t stride = storage_stride_bytes(storage),

@@ -34,6 +34,12 @@ static const Division gated_widening_divisions[] = {{128, 1, false, 8, 32, 1},
                                                     {256, 2, false, 8, 16, 1},
                                                     {384, 3, false, 8, 40}};
 
+/* Sums of f64 take twice the registers, and a wave reads the least LDS if its share is square. */
+static const Division f64_divisions[] = {{64, 1, false, 8, 128},
+                                         {128, 2, false, 8, 128},
+                                         {256, 2, false, 8, 80},
+                                         {128, 1, false, 8, 64}};
+
 /* The large ones leave CUs idle, and are for problems of a round or two. */
 static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}};
 enum { SMALL_CLUSTERS = 3 };
@@ -138,8 +144,8 @@ static void add_tile(const Search *search, Tiles *tiles, HeddleConfig config) {
 
 static int64_t width_multiple(const Planner *planner, const HeddleConfig *config) {
     bool lanes_may_copy = planner->repacked_bytes || planner->has_only_lanes || config->stages == 1;
-    return config->waves_n *
-           (b_is_transposed(planner) ? tma_row_elements(planner) : WIDTH_STEP << lanes_may_copy);
+    return config->waves_n * (b_is_transposed(planner) ? tma_row_elements(planner)
+                                                       : column_multiple(planner, lanes_may_copy));
 }
 
 /* For each number of tiles along n, the narrowest that covers it. Groups have many numbers. */
@@ -192,8 +198,11 @@ static void list_tiles(const Search *search, Tiles *tiles) {
                   planner->gemm->grouping == HEDDLE_GROUP_BLOCKS;
     int ping_pong = wanted->ping_pong ?: avoids ? -1 : 0;
     bool is_gated = planner->halves > 1;
-    add_divisions(search, tiles, is_gated ? gated_divisions : divisions,
-                  is_gated ? COUNT_OF(gated_divisions) : COUNT_OF(divisions), ping_pong);
+    if (planner->sum_bytes > 4)
+        add_divisions(search, tiles, f64_divisions, COUNT_OF(f64_divisions), ping_pong);
+    else
+        add_divisions(search, tiles, is_gated ? gated_divisions : divisions,
+                      is_gated ? COUNT_OF(gated_divisions) : COUNT_OF(divisions), ping_pong);
     if (planner->widens)
         add_divisions(search, tiles, is_gated ? gated_widening_divisions : widening_divisions,
                       is_gated ? COUNT_OF(gated_widening_divisions) : COUNT_OF(widening_divisions),

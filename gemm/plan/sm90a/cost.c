@@ -51,10 +51,25 @@ static double widening_cycles(const Costing *costing) {
            (1 + costs->lone_widening / (costing->warpgroups * costing->warpgroups));
 }
 
+/* Of one TMA row of k, where each wave reads all of its warpgroup's columns from LDS. A row takes
+ * two cycles, to read as f64 or to convert from f32, of which one is taken to be hidden. */
+static double cycles_by_waves(const Costing *costing) {
+    const Planner *planner = costing->planner;
+    const HeddleConfig *config = costing->config;
+    const MatrixShape *shape = &planner->shapes[0];
+    double instructions = config->tile_m * config->tile_n / (shape->rows * 128.0) *
+                          tma_row_elements(planner) / shape->k;
+    double rows_read = config->tile_m * config->waves_n + config->tile_n * config->waves_m;
+    return (instructions * shape->cycles + rows_read) *
+           (1 + costing->costs->lone_widening / (costing->warpgroups * costing->warpgroups));
+}
+
 /* For one TMA row of k, with so large a part of the chip at work. */
 static double multiplying_cycles(const Costing *costing, double busy) {
     const Sm90aCosts *costs = costing->costs;
     const HeddleConfig *config = costing->config;
+    if (costing->planner->shapes[0].by_waves)
+        return cycles_by_waves(costing);
     int scratch = costing->footprint->scratch_columns;
     double columns = scratch ? scratch : (double)config->tile_n / config->waves_n;
     double area = config->tile_m * config->tile_n, instructions = area / (config->mfma * columns);

@@ -13,14 +13,14 @@ enum {
     /* ptxas keeps the first few from a matrix instruction; other sums can lie among those. */
     RESERVED_REGISTERS = 26,
     WIDENING_REGISTERS = 36, /* beside those of the weights that are being multiplied */
-    LOAD_REGISTERS = 32,     /* without which an epilogue that loads a matrix may spill */
-    COLUMN_MULTIPLE = 8      /* of a warpgroup; twice that where lanes copy */
+    LOAD_REGISTERS = 32,     /* without which an epilogue with a second matrix may spill */
+    FRAGMENT_REGISTERS = 32  /* of the f64 that a wave has read ahead of its own instructions */
 };
 
 static bool division_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
     int members = target->matrix_waves, rows = planner->shapes[0].rows;
-    int columns = config->stages > 1 ? COLUMN_MULTIPLE : 2 * COLUMN_MULTIPLE;
+    int columns = column_multiple(planner, config->stages < 2);
     int most_warpgroups = config->stages > 1 ? MAX_WARPGROUPS : 2;
     if (config->mfma != rows)
         return REFUSE("the matrix instruction of %s has %d rows, not %d", target->name, rows,
@@ -31,10 +31,12 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
                       config->waves_n, config->waves_k, most_warpgroups, members);
     if (config->ping_pong > 0 && (config->stages < 2 || config_waves(config) != members))
         return REFUSE("ping-pong needs two stages or more, and %dx1 waves", members);
-    if (config->ping_pong > 0 && adds_up_runs(planner, config))
-        return REFUSE("ping-pong cannot add up the runs of a batch-invariant K");
+    if (config->ping_pong > 0 && (adds_up_runs(planner, config) || has_wider_totals(planner)))
+        return REFUSE("ping-pong cannot add up the runs of a batch-invariant or very long K");
     if (config->ping_pong > 0 && planner->gemm->grouping == HEDDLE_GROUP_BLOCKS)
         return REFUSE("ping-pong cannot skip the blocks of no group");
+    if (config->ping_pong > 0 && planner->sums_result && summed_axis(planner) == AXIS_M)
+        return REFUSE("ping-pong cannot sum the rows of a row-major D");
     if (config->stages > 1 && planner->has_only_lanes)
         return REFUSE(
             "TMA cannot fetch these operands as they are aligned or cut, so stages must be 1");
@@ -88,7 +90,12 @@ static int registers_available(const Planner *planner, const HeddleConfig *confi
 static int registers_needed(const Planner *planner, const HeddleConfig *config, Footprint *out) {
     int columns = config->tile_n / config->waves_n;
     int sums = config->tile_m / config->waves_m * columns / planner->target->lanes;
-    int kept = sums * (1 + adds_up_runs(planner, config));
+    sums *= type_bits(planner->shapes[0].result) / 32;
+    int kept = sums * (1 + adds_up_runs(planner, config) + 2 * has_wider_totals(planner)) +
+               planner->shapes[0].by_waves * FRAGMENT_REGISTERS;
+    if (planner->problem->operands[GEMM_AUX].role == ROLE_AUX_OUTPUT ||
+        (planner->sum_type == HEDDLE_I32 && planner->matrices))
+        kept += LOAD_REGISTERS;
     if (planner->gemm->blocks_d.length && !planner->shapes[0].short_sums)
         kept += columns / 2; /* maxima, and then their inverses */
     int weights = config->tile_m / config->waves_m * config->tile_k / config->waves_k /
@@ -203,7 +210,8 @@ bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain
     /* One instruction's sums must fit even before the lending. */
     out->lends_registers =
         config->stages > 1 && consumer_waves(config) > target->matrix_waves &&
-        columns / 2 + RESERVED_REGISTERS <= registers_available(planner, config, out);
+        (planner->shapes[0].by_waves ||
+         columns / 2 + RESERVED_REGISTERS <= registers_available(planner, config, out));
     if (lds_bytes <= lds_share_bytes(target, 1) && has_registers(planner, config, 0, out))
         return true;
     return REFUSE("a %dx%dx%d tile cannot fit: with %d stages it needs %d bytes of LDS and %d "

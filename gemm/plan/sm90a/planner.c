@@ -19,6 +19,8 @@ static bool maps_can_cut_k(const Planner *planner) {
 
 bool tma_can_address(const Planner *planner, GemmOperand operand) {
     const Storage *storage = &planner->problem->operands[operand];
+    if (is_pointer_array(planner->gemm, operand))
+        return false;
     if (storage->role == ROLE_MULTIPLIED && planner->shapes[0].needs_k_inner && !storage->inner)
         return false;
     if (operand == GEMM_B ? planner->operands[1].indexed_rows
@@ -37,7 +39,7 @@ GemmOperand staged_input(const Planner *planner) {
         const Storage *storage = &planner->problem->operands[operand];
         if (storage->shape == SHAPE_MATRIX &&
             !operand_has_halves(planner->gemm, storage, operand) &&
-            (storage->role == ROLE_ADDEND || storage->role == ROLE_INPUT) &&
+            !role_is_in_product(storage->role) && !role_is_written(storage->role) &&
             type_bits(storage->type) == type_bits(planner->gemm->type_d) &&
             tma_can_address(planner, operand))
             return operand;
@@ -64,15 +66,6 @@ static bool producer_can_gather(const Planner *planner) {
 }
 
 static HeddleStatus start(Planner *planner) {
-    for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
-        HeddleType type = planner->problem->operands[operand].type;
-        if (type == HEDDLE_F64 ||
-            (type == HEDDLE_I8 && !role_is_in_product(operand_rows[operand].role)) ||
-            (type == HEDDLE_I32 && operand_rows[operand].role != ROLE_INDICES))
-            return fail(HEDDLE_UNSUPPORTED,
-                        "%s is %s, but on %s it can be only f32, f16, bf16, f8 or bf8",
-                        gemm_operand_name(operand), type_name(type), planner->target->name);
-    }
     for (int side = 0; side < 2; side++)
         if ((planner->repacks[side] = !tma_can_address(planner, GEMM_A + side)))
             lay_out_copy(planner, side);
@@ -109,8 +102,15 @@ static double predict_cycles(const Planner *planner, const HeddleConfig *config,
 static void finish_whole_tiles(const Planner *planner, const Plan *plan, const Footprint *footprint,
                                Launch *launch) {
     GemmClass *kernel = &launch->kernel;
-    kernel->stages_result = footprint->stages_result;
-    kernel->operands[GEMM_D].by_tma = footprint->stores_by_tma;
+    OperandClass *d = &kernel->operands[GEMM_D], *aux = &kernel->operands[GEMM_AUX];
+    d->staged = footprint->stages_result;
+    d->by_tma = footprint->stores_by_tma;
+    /* It takes turns with D in the same slots. */
+    if (aux->role == ROLE_AUX_OUTPUT && type_bits(aux->type) == type_bits(d->type) &&
+        !kernel->gates_interleave) {
+        aux->by_tma = d->by_tma && tma_can_address(planner, GEMM_AUX);
+        aux->staged = aux->by_tma || (d->staged && type_bits(aux->type) == 16);
+    }
     if (footprint->stores_by_tma && staged_input(planner))
         kernel->operands[staged_input(planner)].by_tma = true;
     kernel->policy = TILES_PERSISTENT;

@@ -17,6 +17,11 @@ static inline int tma_row_elements(const Planner *planner) {
     return planner->target->tma_row_bytes * 8 / planner->operands[1].bits;
 }
 
+/* Of a warpgroup's. The instructions for i8 lack most odd multiples of 8. */
+static inline int column_multiple(const Planner *planner, bool lanes_copy) {
+    return lanes_copy || planner->shapes[0].result == HEDDLE_I32 ? 16 : 8;
+}
+
 /* Whether LDS may hold B with n along its rows. */
 static inline bool b_is_transposed(const Planner *planner) {
     return !planner->shapes[0].needs_k_inner &&
@@ -48,5 +53,5 @@ double expected_hold_up(const Planner *planner, const HeddleConfig *config,
 
 static inline bool narrows_last_tiles(const Planner *planner, const HeddleConfig *config) {
     return has_group_table(planner->gemm) && config->stages > 1 && planner->copies_k_inner[1] &&
-           config->tile_n > NARROWING_COLUMNS;
+           !planner->shapes[0].by_waves && config->tile_n > NARROWING_COLUMNS;
 }

@@ -4,7 +4,7 @@
 #include "cli/options.h"
 #include "tests/bench/bench.h"
 
-enum { WORKSPACE_BYTES = 256 << 20, RIVAL_CHOICES = 8 };
+enum { WORKSPACE_BYTES = 256 << 20, VECTOR_BYTES = 1 << 20, RIVAL_CHOICES = 8 };
 
 typedef struct {
     Arena arena;
@@ -15,8 +15,8 @@ typedef struct {
     int32_t held_sms;     /* by the holder, on its stream, during each measurement */
     void *holder, *holder_stream, *holder_flag;
     /* On the GPU. */
-    char *inputs, *outputs, *workspace;
-    float *one, *spacer_data; /* the first is fp8's scales */
+    char *inputs, *outputs, *workspace, *vector; /* the last for a bias, its gradient or amax */
+    float *one, *spacer_data;                    /* the first is fp8's scales */
     size_t input_bytes, output_bytes;
     HeddleType input_type; /* of the random numbers that `inputs` holds */
 } Duel;
@@ -42,6 +42,8 @@ HeddleGemm gemm_of(int64_t m, int64_t n, int64_t k, const char *layout, HeddleTy
                    HeddleType result);
 /* Adds `count` serving shapes and as many training ones. A larger count keeps a smaller one's. */
 void shapes_draw(Arena *arena, uint64_t seed, int count, Shapes *shapes);
+/* Adds training's epilogues and the other types, at 4096 cubed and at one uneven shape. */
+void shapes_of_features(Arena *arena, Shapes *shapes);
 /* Adds the rows whose types Hopper multiplies. */
 void shapes_read(Arena *arena, const char *path, Shapes *shapes);
 /* "4096x16x4096 TN bf16 to bf16" */

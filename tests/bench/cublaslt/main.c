@@ -16,7 +16,7 @@ typedef struct {
     int32_t count;
     const char *shapes, *triton;
     Words only;
-    bool chained, overheads, list, failed, fast_accumulation, batch_invariant;
+    bool features, chained, overheads, list, failed, fast_accumulation, batch_invariant;
 } Program;
 
 static bool is_wanted(Program *program, const Shape *shape) {
@@ -34,6 +34,8 @@ static Shapes wanted_shapes(Program *program) {
     Shapes all = {0}, wanted = {0};
     if (program->shapes) {
         shapes_read(arena, program->shapes, &all);
+    } else if (program->features) {
+        shapes_of_features(arena, &all);
     } else {
         printf("Shapes from --seed %" PRId64 ".\n", program->seed);
         shapes_draw(arena, (uint64_t)program->seed, program->count, &all);
@@ -82,6 +84,7 @@ static const Option options[] = {
     {"shapes", 0, "FILE", set_string, AT(shapes),
      "these instead, as CSV: name, m, n, k, batch, trans_a, trans_b, type_a, type_d, maybe beta "
      "and kernels"},
+    {"features", 0, NULL, set_flag, AT(features), "instead: training's epilogues, and more types"},
     {"only", 0, "TEXT", add_word, AT(only), "such as serving, wgrad or x341x; may be repeated"},
     {"list", 0, NULL, set_flag, AT(list), "print the shapes, which needs no GPU"},
     {"rounds", 0, "N", set_count, AT(compare.rounds), "measurements of each kernel [15]"},

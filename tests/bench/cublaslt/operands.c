@@ -31,7 +31,7 @@ void *duel_allocate(Duel *duel, size_t bytes) {
 }
 
 static void fill_inputs(Duel *duel, HeddleType type) {
-    static uint16_t numbers[RANDOM_ELEMENTS];
+    static uint64_t numbers[RANDOM_ELEMENTS];
     size_t filled = RANDOM_ELEMENTS * (size_t)type_bits(type) / 8;
     Random random = {type};
     for (int64_t i = 0; i < RANDOM_ELEMENTS; i++) {
@@ -56,7 +56,7 @@ static bool grow(Duel *duel, char **memory, size_t *bytes, size_t needed) {
 }
 
 typedef struct {
-    size_t a, b, d;
+    size_t a, b, d, aux;
 } Bytes;
 
 static size_t matrix_bytes(const HeddleGemm *gemm, int64_t elements, HeddleType type) {
@@ -66,7 +66,8 @@ static size_t matrix_bytes(const HeddleGemm *gemm, int64_t elements, HeddleType 
 static Bytes bytes_of(const HeddleGemm *gemm) {
     return (Bytes){matrix_bytes(gemm, gemm->m * gemm->k, gemm->type_a),
                    matrix_bytes(gemm, gemm->n * gemm->k, gemm->type_a),
-                   .d = matrix_bytes(gemm, gemm->m * gemm->n, gemm->type_d)};
+                   .d = matrix_bytes(gemm, gemm->m * gemm->n, gemm->type_d),
+                   matrix_bytes(gemm, gemm->m * gemm->n, gemm->aux_type)};
 }
 
 /* However large a problem is, one of its operands may be small enough to stay cached. */
@@ -78,8 +79,8 @@ int duel_copy_count(const HeddleGemm *gemm) {
 HeddleOperands duel_operands(Duel *duel, const HeddleGemm *gemm, int copy) {
     Bytes size = bytes_of(gemm);
     int copies = duel_copy_count(gemm);
-    grow(duel, &duel->outputs, &duel->output_bytes, copies * size.d);
-    if (grow(duel, &duel->inputs, &duel->input_bytes, copies * (size.a + size.b)) ||
+    grow(duel, &duel->outputs, &duel->output_bytes, copies * (size.d + size.aux));
+    if (grow(duel, &duel->inputs, &duel->input_bytes, copies * (size.a + size.b + size.aux)) ||
         duel->input_type != gemm->type_a)
         fill_inputs(duel, gemm->type_a);
     copy %= copies;
@@ -87,6 +88,13 @@ HeddleOperands duel_operands(Duel *duel, const HeddleGemm *gemm, int copy) {
     operands.a = duel->inputs + copy * (size.a + size.b);
     operands.b = (const char *)operands.a + size.a;
     operands.c = operands.d = duel->outputs + copy * size.d;
+    if (gemm->aux_type)
+        operands.aux = gemm->gradient ? duel->inputs + copies * (size.a + size.b) + copy * size.aux
+                                      : duel->outputs + copies * size.d + copy * size.aux;
+    duel->vector = duel->vector ?: duel_allocate(duel, VECTOR_BYTES);
+    operands.bias = gemm->bias_type ? duel->vector : NULL;
+    operands.bias_gradient = gemm->bias_gradient_type ? duel->vector : NULL;
+    operands.amax = gemm->amax ? (float *)duel->vector : NULL;
     operands.scale_a = operands.scale_b = gemm->scale_a ? duel->one : NULL;
     operands.workspace = duel->workspace;
     return operands;
@@ -109,7 +117,7 @@ static int64_t sample(Duel *duel, const HeddleGemm *gemm, Contender contender, v
 }
 
 double duel_difference(Duel *duel, const HeddleGemm *gemm, Contender first, Contender second) {
-    static float left[SAMPLE_RUNS * RUN_ELEMENTS], right[SAMPLE_RUNS * RUN_ELEMENTS];
+    static double left[SAMPLE_RUNS * RUN_ELEMENTS], right[SAMPLE_RUNS * RUN_ELEMENTS];
     int64_t count = sample(duel, gemm, first, left);
     sample(duel, gemm, second, right);
     double difference = 0, size = 0;

@@ -48,6 +48,43 @@ void shapes_draw(Arena *arena, uint64_t seed, int count, Shapes *shapes) {
         vec_push(arena, *shapes, i < count ? draw_serving(&serving) : draw_training(&training));
 }
 
+static void add_features(Arena *arena, const int64_t size[3], Shapes *shapes) {
+#define ADD(name, layout, operands, result, ...)                                        \
+    {                                                                                   \
+        HeddleGemm gemm = gemm_of(size[0], size[1], size[2], layout, operands, result); \
+        __VA_ARGS__;                                                                    \
+        vec_push(arena, *shapes, (Shape){"features", name, gemm});                      \
+    }
+    const HeddleType bf16 = HEDDLE_BF16;
+    ADD("plain", "TN", bf16, bf16)
+    ADD("plain", "NN", bf16, bf16)
+    ADD("plain", "NT", bf16, bf16)
+    ADD("plain", "TN", HEDDLE_F8, HEDDLE_F8, gemm.type_c = bf16)
+    ADD("amax", "TN", HEDDLE_F8, HEDDLE_F8, gemm.type_c = bf16, gemm.amax = true)
+    ADD("gelu_aux_bias", "TN", bf16, bf16, gemm.activation = HEDDLE_GELU,
+        gemm.aux_type = gemm.bias_type = bf16)
+    ADD("dgelu", "NN", bf16, bf16, gemm.activation = HEDDLE_GELU, gemm.gradient = true,
+        gemm.aux_type = bf16)
+    ADD("dgelu_bgrad", "NN", bf16, bf16, gemm.activation = HEDDLE_GELU, gemm.gradient = true,
+        gemm.aux_type = gemm.bias_gradient_type = bf16)
+    ADD("bgrada", "NT", bf16, bf16, gemm.bias_gradient_type = bf16,
+        gemm.bias_source = HEDDLE_BIAS_SOURCE_A)
+    ADD("bgradb", "NT", bf16, bf16, gemm.bias_gradient_type = bf16,
+        gemm.bias_source = HEDDLE_BIAS_SOURCE_B)
+    ADD("i8", "TN", HEDDLE_I8, HEDDLE_I32)
+    for (const char *const *layout = (const char *[]){"TN", "NN", NULL}; *layout; layout++) {
+        ADD("tf32", *layout, HEDDLE_F32, HEDDLE_F32, gemm.compute_type = HEDDLE_XF32)
+        ADD("f32", *layout, HEDDLE_F32, HEDDLE_F32)
+        ADD("f64", *layout, HEDDLE_F64, HEDDLE_F64)
+    }
+#undef ADD
+}
+
+void shapes_of_features(Arena *arena, Shapes *shapes) {
+    add_features(arena, (int64_t[]){4096, 4096, 4096}, shapes);
+    add_features(arena, (int64_t[]){5120, 1536, 2304}, shapes);
+}
+
 static const char *cell(const Csv *csv, uint32_t row, const char *column) {
     const char *text = csv_text(csv, row, column);
     if (!text)

@@ -65,7 +65,7 @@ static void close_fill(Fill *fill) {
     device_close(fill->device);
 }
 
-static HeddleStatus launch_over(const Fill *fill, const DeviceSpan *spans, size_t span_count) {
+static HeddleStatus launch_over(const Fill *fill, DeviceSpan *spans, size_t span_count) {
     FillArguments arguments = {fill->out, fill->base, 0};
     DeviceLaunch launch = {{VALUES / 64, 1, 1},     64,           &arguments,
                            sizeof arguments,        fill->stream, .spans = spans,
