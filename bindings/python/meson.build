@@ -4,8 +4,8 @@ site_packages = python.get_install_dir(pure: false)
 
 # It holds the whole library, and exports only its entry point.
 shared_module('_native',
-  files('native/call.c', 'native/checks.c', 'native/contexts.c', 'native/grouped.c',
-    'native/module.c', 'native/moe.c', 'native/operators.c', 'native/packed.c',
+  files('native/call.c', 'native/checks.c', 'native/contexts.c', 'native/gradients.c',
+    'native/grouped.c', 'native/module.c', 'native/moe.c', 'native/operators.c', 'native/packed.c',
     'native/product.c', 'native/torch_abi.c', 'native/view.c'),
   name_prefix: '', name_suffix: 'abi3.so',
   c_args: strict + ['-DPy_LIMITED_API=0x030A0000', '-funwind-tables'], # PyTorch throws through it

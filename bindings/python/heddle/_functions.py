@@ -1,10 +1,9 @@
 """The products as users call them."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, TypeVar
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd import forward_ad
 
@@ -14,19 +13,9 @@ from heddle._invariance import is_batch_invariant
 from heddle._packed import PackedWeight, as_arguments, in_order_of
 
 Activation = Literal["relu", "gelu", "silu"]
+Result = TypeVar("Result")
 
-
-def _gelu(x: Tensor) -> Tensor:
-    return F.gelu(x, approximate="tanh")
-
-
-# The library's number for each, and PyTorch's function.
-_ACTIVATIONS: dict[Activation | None, tuple[int, Callable[[Tensor], Tensor]]] = {
-    None: (0, lambda x: x),
-    "relu": (_native.RELU, F.relu),
-    "gelu": (_native.GELU, _gelu),
-    "silu": (_native.SILU, F.silu),
-}
+_ACTIVATIONS = {None: 0, "relu": _native.RELU, "gelu": _native.GELU, "silu": _native.SILU}
 
 
 def needs_gradient(*tensors: Tensor | None) -> bool:
@@ -47,7 +36,7 @@ def needs_gradient(*tensors: Tensor | None) -> bool:
     )
 
 
-def call(operator: Callable[..., Tensor], *arguments: object) -> Tensor:
+def call(operator: Callable[..., Result], *arguments: object) -> Result:
     try:
         return operator(*arguments)
     except RuntimeError as error:
@@ -71,13 +60,13 @@ def linear(
 
     A gate makes one result of two outputs g and u: "silu" is `silu(g) * u`, "gelu" likewise, and
     "oss" `g * sigmoid(1.702 * g) * (u + 1)`. First g is cut off above `gate_limit`, and u on both
-    sides; "oss" has 7 by default. Either step is fused, unless a gradient will need its input.
+    sides; "oss" has 7 by default. Either step is fused, but a gate not when a gradient is needed.
     """
     if activation not in _ACTIVATIONS:
         raise ValueError(f"activation is {activation!r}, not None, 'relu', 'gelu' or 'silu'")
     if activation and gate:
         raise ValueError("a gate takes the place of an activation, but both are given")
-    fused, separate = _ACTIVATIONS[activation]
+    fused = _ACTIVATIONS[activation]
     gated, invariant = gating(gate, gate_order, gate_limit), is_batch_invariant()
     if isinstance(weight, PackedWeight):
         is_trained = needs_gradient(x, bias)
@@ -87,7 +76,9 @@ def linear(
             operator, *packing, in_order_of(weight, x), codes, bias, invariant, fused, *gated
         )
     if needs_gradient(x, weight, bias):
-        outputs = separate(call(_operators.linear, x, weight, bias, invariant))
+        if activation:
+            return call(_operators.activated_linear, x, weight, bias, invariant, fused)[0]
+        outputs = call(_operators.linear, x, weight, bias, invariant)
         return apply_gate(outputs.unsqueeze(-1) if gate and weight.dim() < 2 else outputs, *gated)
     return call(_operators.linear_inference, x, weight, bias, invariant, fused, *gated)
 

@@ -2,14 +2,14 @@
 
 from functools import partial
 from math import prod
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
-from heddle import _operators
+from heddle import _native, _operators
 from heddle._experts import multiply_groups
-from heddle._functions import multiply
+from heddle._functions import call, multiply, needs_gradient
 
 Gradients = tuple[Tensor | None, ...]
 
@@ -20,6 +20,9 @@ class Context(Protocol):
     shapes: list[torch.Size]
     batch_invariant: bool
     right_is_transposed: bool
+    activation: int
+
+    def set_materialize_grads(self, value: bool) -> None: ...
 
     def save_for_backward(self, *tensors: Tensor | None) -> None: ...
 
@@ -40,19 +43,72 @@ def _as_matrix(tensor: Tensor) -> Tensor:
     return tensor.reshape(prod(tensor.shape[:-1]), tensor.shape[-1])
 
 
-def _linear_backward(ctx: Context, gradient: Tensor) -> Gradients:
-    x, weight = ctx.saved_tensors
+def _as_rows(ctx: Context, outputs: Tensor) -> Tensor:
+    x_shape, weight_shape = ctx.shapes[:2]
+    return outputs.reshape(prod(x_shape[:-1]), prod(weight_shape[:-1]))
+
+
+def _needs_column_sums(ctx: Context) -> bool:
+    """Whether the bias needs a gradient, and has one value for each output."""
+    return ctx.needs_input_grad[2] and ctx.shapes[2] == ctx.shapes[1][:-1]
+
+
+def _can_fuse(*tensors: Tensor) -> bool:
+    return not needs_gradient(*tensors) and all(each.numel() for each in tensors)
+
+
+def _linear_backward(ctx: Context, gradient: Tensor, of_bias: Tensor | None = None) -> Gradients:
+    x, weight = ctx.saved_tensors[:2]
     x_shape, weight_shape = ctx.shapes[:2]
     needs_x, needs_weight, needs_bias = ctx.needs_input_grad[:3]
     # One copy of a broadcast gradient serves both products, with the kernels that warm_up expects.
-    rows = gradient.reshape(prod(x_shape[:-1]), prod(weight_shape[:-1])).contiguous()
-    return (
-        multiply(rows, _as_matrix(weight), ctx.batch_invariant).view(x_shape) if needs_x else None,
-        # A sum over the tokens cannot be independent of them.
-        multiply(rows.t(), _as_matrix(x), False).view(weight_shape) if needs_weight else None,
-        gradient.sum_to_size(ctx.shapes[2]) if needs_bias else None,
-        None,
-    )
+    rows = _as_rows(ctx, gradient).contiguous()
+    of_x = of_weight = None
+    if needs_x:
+        of_x = multiply(rows, _as_matrix(weight), ctx.batch_invariant).view(x_shape)
+    if needs_weight:
+        if of_bias is None and _needs_column_sums(ctx) and _can_fuse(rows, x):
+            of_weight, of_bias = call(_operators.weight_and_bias_gradients, rows, _as_matrix(x))
+        else:  # a sum over the tokens cannot be independent of them
+            of_weight = multiply(rows.t(), _as_matrix(x), False)
+        of_weight = of_weight.view(weight_shape)
+    if needs_bias:
+        shape = ctx.shapes[2]
+        of_bias = gradient.sum_to_size(shape) if of_bias is None else of_bias.view(shape)
+    return of_x, of_weight, of_bias, None
+
+
+def _save_activation(ctx: Context, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    ctx.activation = inputs[-1]
+    aux = output[0] if ctx.activation == _native.RELU else output[1]
+    _save_operands(ctx, inputs[:-1], aux, others=(aux,))
+    ctx.set_materialize_grads(False)
+
+
+def _activation_gradient(gradient: Tensor, aux: Tensor, activation: int) -> Tensor:
+    """By PyTorch's operators, which have derivatives in turn."""
+    if activation == _native.RELU:
+        return torch.ops.aten.threshold_backward(gradient, aux, 0)
+    if activation == _native.GELU:
+        return torch.ops.aten.gelu_backward(gradient, aux, approximate="tanh")
+    sigmoid = aux.sigmoid()
+    return gradient * sigmoid * (1 + aux * (1 - sigmoid))
+
+
+def _activated_backward(ctx: Context, gradient: Tensor | None, of_aux: Tensor | None) -> Gradients:
+    """Only in a second derivative does `aux` have a gradient, or the result none."""
+    aux, of_bias = ctx.saved_tensors[2], None
+    of_aux = None if ctx.activation == _native.RELU else of_aux
+    if gradient is None:
+        gradient = torch.zeros_like(aux)
+    if of_aux is None and _can_fuse(gradient, aux):
+        sums, rows = _needs_column_sums(ctx), (_as_rows(ctx, gradient), _as_rows(ctx, aux))
+        gradient, summed = call(_operators.activation_gradient, *rows, ctx.activation, sums)
+        gradient, of_bias = gradient.view(aux.shape), summed if sums else None
+    else:
+        gradient = _activation_gradient(gradient, aux, ctx.activation)
+        gradient = gradient if of_aux is None else gradient + of_aux
+    return *_linear_backward(ctx, gradient, of_bias), None
 
 
 def _matmul_backward(ctx: Context, gradient: Tensor) -> Gradients:
@@ -104,6 +160,7 @@ def _refuse_backward(ctx: Context, gradient: Tensor) -> Gradients:
 
 for _operator, _backward, _save in (
     (_operators.linear, _linear_backward, _save_operands),
+    (_operators.activated_linear, _activated_backward, _save_activation),
     (_operators.matmul, _matmul_backward, _save_operands),
     (_operators.grouped_mm, _grouped_mm_backward, _save_groups),
     (_operators.scaled_mm, _refuse_backward, None),

@@ -33,8 +33,8 @@ def autocast_dtype(tensor: Tensor) -> torch.dtype:
 
 
 def _call_autocast(
-    operator: Callable[..., Tensor], keys: torch._C.DispatchKeySet, cast: range, *arguments: object
-) -> Tensor:
+    operator: Callable[..., object], keys: torch._C.DispatchKeySet, cast: range, *arguments: object
+) -> object:
     converted = [
         each.to(autocast_dtype(each)) if i in cast and isinstance(each, Tensor) else each
         for i, each in enumerate(arguments)
@@ -44,10 +44,14 @@ def _call_autocast(
 
 
 def _define(
-    name: str, parameters: str, fake: Callable[..., Tensor], autocast: range
+    name: str,
+    parameters: str,
+    fake: Callable[..., object],
+    autocast: range = range(0),
+    results: str = "Tensor",
 ) -> torch._ops.OpOverload:
     """`autocast` numbers the arguments that it converts."""
-    library.define(f"{name}({parameters}) -> Tensor", tags=[torch.Tag.pt2_compliant_tag])
+    library.define(f"{name}({parameters}) -> {results}", tags=[torch.Tag.pt2_compliant_tag])
     operator: torch._ops.OpOverload = getattr(torch.ops.heddle, name).default
     torch.library.register_fake(operator, fake, lib=library)
     for key in _AUTOCAST_KEYS.values() if autocast else ():
@@ -84,6 +88,25 @@ linear, linear_inference = _define_twins(
 )
 packed_linear, packed_linear_inference = _define_twins(
     "packed_linear", _packing() + _LINEAR + _ENDING, _shapes.packed_linear, autocast=range(4, 7)
+)
+
+_PAIR = "(Tensor, Tensor)"
+# Also gives the activation's input; for ReLU, whose result serves, an empty tensor.
+activated_linear = _define(
+    "activated_linear", _LINEAR + ", int activation", _shapes.activated_linear, range(3), _PAIR
+)
+# The second result of these two is the bias's gradient. They have no derivatives.
+activation_gradient = _define(
+    "activation_gradient",
+    "Tensor gradient, Tensor aux, int activation, bool sums",
+    _shapes.activation_gradient,
+    results=_PAIR,
+)
+weight_and_bias_gradients = _define(
+    "weight_and_bias_gradients",
+    "Tensor gradient, Tensor x",
+    _shapes.weight_and_bias_gradients,
+    results=_PAIR,
 )
 
 matmul, matmul_inference = _define_twins(

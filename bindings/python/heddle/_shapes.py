@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from heddle import _native
 from heddle._gates import gated_width
 from heddle._packed import unpacked_shape
 
@@ -47,6 +48,23 @@ def linear(
 ) -> Tensor:
     _check(x, weight, -1, bias)
     return x.new_empty((*x.shape[:-1], *(gated_width(each, gate) for each in weight.shape[:-1])))
+
+
+def activated_linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None, batch_invariant: bool, activation: int
+) -> tuple[Tensor, Tensor]:
+    result = linear(x, weight, bias, batch_invariant)
+    return result, x.new_empty(0 if activation == _native.RELU else result.shape)
+
+
+def activation_gradient(
+    gradient: Tensor, aux: Tensor, activation: int, sums: bool
+) -> tuple[Tensor, Tensor]:
+    return gradient.new_empty(gradient.shape), gradient.new_empty(gradient.shape[1] if sums else 0)
+
+
+def weight_and_bias_gradients(gradient: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
+    return x.new_empty((gradient.shape[1], x.shape[1])), x.new_empty(gradient.shape[1])
 
 
 def packed_linear(*arguments: Any) -> Tensor:

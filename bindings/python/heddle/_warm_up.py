@@ -30,7 +30,7 @@ class Matrix(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """left @ transpose(right), with or without a bias."""
+    """left @ transpose(right), with or without a bias or its gradient."""
 
     dtype: str
     left: Matrix
@@ -38,6 +38,7 @@ class Problem(NamedTuple):
     batch_invariant: bool
     has_bias: bool = False
     bias_misalignment: int = 0
+    sums_left: bool = False
 
 
 class _Layer(NamedTuple):
@@ -48,6 +49,7 @@ class _Layer(NamedTuple):
     has_bias: bool
     bias_misalignment: int
     is_trained: bool
+    bias_is_trained: bool
 
     def problems(self, tokens: int, backward: bool) -> Iterator[Problem]:
         x = Matrix(tokens, self.weight.k, self.weight.k, 1)
@@ -57,7 +59,8 @@ class _Layer(NamedTuple):
         if backward:
             yield Problem(self.dtype, gradient, self.weight.transposed(), invariant)
         if backward and self.is_trained:
-            yield Problem(self.dtype, gradient.transposed(), x.transposed(), False)
+            sums = self.bias_is_trained and tokens > 0
+            yield Problem(self.dtype, gradient.transposed(), x.transposed(), False, sums_left=sums)
 
 
 def _as_multiplied(tensor: Tensor) -> Tensor:
@@ -75,6 +78,7 @@ def _describe(layer: nn.Linear) -> _Layer:
         bias is not None,
         0 if bias is None else _as_multiplied(bias).data_ptr() % _FULL_ALIGNMENT,
         layer.weight.requires_grad,
+        bias is not None and bias.requires_grad,
     )
 
 

@@ -152,12 +152,15 @@ bool call_launch(Call *call, const HeddleGemm *gemm, HeddleOperands operands) {
 
 /* PyTorch's allocator reuses a block only on the stream that it was allocated on, so the workspace
  * and the copies may be freed while their kernel is pending. */
-void call_end(Call *call, const View *result, TorchValue *stack) {
+void call_end(Call *call, const View *result, const View *second, TorchValue *stack) {
     TorchTensor kept = call_is_sound(call) ? result->tensor : NULL;
+    TorchTensor also_kept = kept && second ? second->tensor : NULL;
     for (int i = 0; i < call->owned_count; i++)
-        if (call->owned[i] != kept)
+        if (call->owned[i] != kept && call->owned[i] != also_kept)
             torch.delete_tensor_object(call->owned[i]);
-    stack->tensor = kept;
+    stack[0].tensor = kept;
+    if (second)
+        stack[1].tensor = also_kept;
     if (!kept)
         torch.check(false, call->name, __FILE__, __LINE__, call->failure);
 }

@@ -49,6 +49,6 @@ bool call_allocate_workspace(Call *call, uint64_t bytes, void **memory);
 /* On the open device, with the workspace that the kernel uses. */
 bool call_launch(Call *call, const HeddleGemm *gemm, HeddleOperands operands);
 
-/* Frees the call's tensors but for the result, which goes on the stack. After a failure it frees
- * all, and raises. */
-void call_end(Call *call, const View *result, TorchValue *stack);
+/* Frees the call's tensors but for the results, which go on the stack; `second` may be NULL. After
+ * a failure it frees all, and raises. */
+void call_end(Call *call, const View *result, const View *second, TorchValue *stack);

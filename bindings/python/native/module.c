@@ -122,14 +122,16 @@ static int parse_matrix(PyObject *object, void *parsed) {
 static bool parse_problem(PyObject *problem, HeddleGemm *gemm) {
     View left, right, bias = {.rank = 1}, result = {0};
     const char *dtype;
-    int batch_invariant, has_bias, bias_misalignment;
-    if (!PyArg_ParseTuple(problem, "sO&O&ppi", &dtype, parse_matrix, &left, parse_matrix, &right,
-                          &batch_invariant, &has_bias, &bias_misalignment))
+    int batch_invariant, has_bias, bias_misalignment, sums_left;
+    if (!PyArg_ParseTuple(problem, "sO&O&ppip", &dtype, parse_matrix, &left, parse_matrix, &right,
+                          &batch_invariant, &has_bias, &bias_misalignment, &sums_left))
         return false;
     left.dtype = right.dtype = bias.dtype = result.dtype = dtype_named(dtype);
     bias.data = (void *)(uintptr_t)bias_misalignment;
     *gemm = product_gemm(&(Product){&left, &right, .bias = has_bias ? &bias : NULL,
-                                    .batch_invariant = batch_invariant, .result = &result});
+                                    .batch_invariant = batch_invariant, .result = &result,
+                                    .bias_gradient = sums_left ? &bias : NULL,
+                                    .bias_source = HEDDLE_BIAS_SOURCE_B});
     return true;
 }
 

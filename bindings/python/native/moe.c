@@ -116,5 +116,5 @@ void moe(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
     layer.up.gate = gate_from(&rest[8]);
     if (call_is_sound(&call) && state_layer(&call, &layer))
         run_layer(&call, &layer);
-    call_end(&call, &result, stack);
+    call_end(&call, &result, NULL, stack);
 }

@@ -2,12 +2,12 @@
 #include "operators.h"
 
 #include "checks.h"
+#include "gradients.h"
 #include "grouped.h"
 #include "moe.h"
 #include "packed.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 /* One value for each column, if that is all that it holds, and otherwise one for each result. */
 static bool broadcast_bias(Call *call, const Product *product, int64_t columns) {
@@ -129,7 +129,19 @@ static bool state_scaled_mm(Call *call, Product *product) {
            broadcast_bias(call, product, result->sizes[1]);
 }
 
-/* The arguments of linear, or of linear_inference with its activation and gate. */
+/* ReLU's result tells its derivative as well as its input does. */
+static bool state_activated_linear(Call *call, Product *product) {
+    if (!state_linear(call, product))
+        return false;
+    View *aux = product->second_result;
+    bool keeps_input = product->activation != HEDDLE_RELU;
+    *aux = keeps_input ? *product->result : (View){.dtype = product->left->dtype, .rank = 1};
+    aux->name = "the activation's input";
+    product->aux = keeps_input ? aux : NULL;
+    return true;
+}
+
+/* The arguments of linear, and then perhaps an activation, and then perhaps a gate. */
 static void run_linear(Call *call, Product product, const TorchValue *arguments, uint64_t count,
                        TorchValue *stack) {
     View x, weight, bias;
@@ -137,18 +149,20 @@ static void run_linear(Call *call, Product product, const TorchValue *arguments,
     call_take(call, "the weight", arguments[1], product.right = &weight);
     product.bias = call_take_optional(call, "the bias", arguments[2], &bias);
     product.batch_invariant = arguments[3].flag;
-    if (count > 4) {
+    if (count > 4)
         product.activation = (HeddleActivation)arguments[4].integer;
+    if (count > 5)
         product.gate = gate_from(&arguments[5]);
-    }
-    product_finish(call, state_linear, product, NULL, stack);
+    product_finish(call, product.second_result ? state_activated_linear : state_linear, product,
+                   NULL, stack);
 }
 
 static void linear(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
-    (void)result_count;
     Call call;
+    View aux;
     call_begin(&call, "linear");
-    run_linear(&call, (Product){0}, stack, argument_count, stack);
+    run_linear(&call, (Product){.second_result = result_count > 1 ? &aux : NULL}, stack,
+               argument_count, stack);
 }
 
 static void packed_linear(TorchValue *stack, uint64_t argument_count, uint64_t result_count) {
@@ -190,25 +204,23 @@ static void scaled_mm(TorchValue *stack, uint64_t argument_count, uint64_t resul
     product_finish(&call, state_scaled_mm, product, dtype_with_code(stack[5].dtype), stack);
 }
 
-static bool register_twins(TorchLibrary library, const char *name, TorchKernel *kernel) {
-    char twin[64];
-    (void)snprintf(twin, sizeof twin, "%s_inference", name);
-    return !torch.library_impl(library, name, kernel) && !torch.library_impl(library, twin, kernel);
-}
-
 bool operators_register(void) {
     static const struct {
         const char *name;
         TorchKernel *kernel;
     } operators[] = {
-        {"linear", linear},
-        {"packed_linear", packed_linear},
-        {"matmul", matmul},
-        {"scaled_mm", scaled_mm},
-        {"grouped_mm", grouped_mm},
-        {"scaled_grouped_mm", scaled_grouped_mm},
-        {"packed_grouped_mm", packed_grouped_mm},
-        {"moe", moe},
+#define TWINS(name) {#name, name}, {#name "_inference", name}
+        TWINS(linear),
+        TWINS(packed_linear),
+        TWINS(matmul),
+        TWINS(scaled_mm),
+        TWINS(grouped_mm),
+        TWINS(scaled_grouped_mm),
+        TWINS(packed_grouped_mm),
+        TWINS(moe),
+        {"activated_linear", linear},
+        {"activation_gradient", activation_gradient},
+        {"weight_and_bias_gradients", weight_and_bias_gradients},
     };
     /* ROCm's tensors have the CUDA key too. Deleting a library would undo its registrations. */
     static const char *const keys[] = {"CPU", "CUDA"};
@@ -217,7 +229,7 @@ bool operators_register(void) {
         if (torch.library_init_impl("heddle", keys[key], __FILE__, __LINE__, &library))
             return false;
         for (size_t i = 0; i < sizeof operators / sizeof *operators; i++)
-            if (!register_twins(library, operators[i].name, operators[i].kernel))
+            if (torch.library_impl(library, operators[i].name, operators[i].kernel))
                 return false;
     }
     return true;

@@ -36,7 +36,7 @@ static int right_batch_rank(const Product *product) {
     return product->groups == GROUPS_OF_ROWS ? 1 : product->batch_rank;
 }
 
-static const void *data_of(const View *view) {
+static void *data_of(const View *view) {
     return view ? view->data : NULL;
 }
 
@@ -91,6 +91,10 @@ HeddleGemm product_gemm(const Product *product) {
         gemm.bias_type = product->bias->dtype->type;
     }
     gemm.activation = product->activation;
+    gemm.aux_type = product->aux ? product->aux->dtype->type : HEDDLE_TYPE_NONE;
+    gemm.gradient = product->gradient;
+    gemm.bias_gradient_type = product->bias_gradient ? gemm.type_d : HEDDLE_TYPE_NONE;
+    gemm.bias_source = product->bias_source;
     gemm.gate = product->gate.kind;
     gemm.gate_order = product->gate.order;
     gemm.gate_limit = product->gate.limit;
@@ -100,7 +104,8 @@ HeddleGemm product_gemm(const Product *product) {
                                          .b = view_alignment(left),
                                          .scale_a = view_alignment(product->right_scale.values),
                                          .scale_b = view_alignment(product->left_scale.values),
-                                         .zero_points = view_alignment(product->zero_points)};
+                                         .zero_points = view_alignment(product->zero_points),
+                                         .aux = view_alignment(product->aux)};
     *(bias_is_matrix(product) ? &gemm.alignments.c : &gemm.alignments.bias) =
         view_alignment(product->bias);
     gemm.workspace_bytes = WORKSPACE_BYTES;
@@ -116,6 +121,8 @@ HeddleOperands product_operands(const Product *product) {
     operands.scale_b = data_of(product->left_scale.values);
     operands.zero_points = data_of(product->zero_points);
     operands.groups = data_of(product->ends);
+    operands.aux = data_of(product->aux);
+    operands.bias_gradient = data_of(product->bias_gradient);
     *(bias_is_matrix(product) ? &operands.c : &operands.bias) = data_of(product->bias);
     return operands;
 }
@@ -152,11 +159,13 @@ bool product_make_readable(Call *call, const Product *product) {
            make_scale_readable(call, product, &product->left_scale, product->batch_rank) &&
            make_scale_readable(call, product, &product->right_scale, right_rank) &&
            call_make_contiguous(call, product->zero_points) &&
-           call_make_contiguous(call, product->bias) && call_make_contiguous(call, product->ends);
+           call_make_contiguous(call, product->bias) && call_make_contiguous(call, product->ends) &&
+           call_make_contiguous(call, product->aux);
 }
 
 static bool run(Call *call, const Product *product) {
-    if (!call_open_device(call) || !call_allocate(call, product->result))
+    if (!call_open_device(call) || !call_allocate(call, product->result) ||
+        (product->second_result && !call_allocate(call, product->second_result)))
         return false;
     if (view_count(product->result, 0, product->result->rank) == 0)
         return true;
@@ -175,5 +184,5 @@ void product_finish(Call *call, bool (*state)(Call *, Product *), Product produc
     product.result = &result;
     if (call_is_sound(call) && state(call, &product) && product_apply_gate(call, &product))
         run(call, &product);
-    call_end(call, &result, stack);
+    call_end(call, &result, product.second_result, stack);
 }

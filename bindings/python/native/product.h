@@ -47,6 +47,11 @@ typedef struct {
     bool zeroes_ungrouped_rows;
     bool batch_invariant, fast_accumulation;
     View *result; /* contiguous, with batch x rows x columns elements */
+    View *aux;    /* like the result; or NULL */
+    bool gradient;
+    View *bias_gradient; /* or NULL */
+    HeddleBiasSource bias_source;
+    View *second_result; /* of an operator that has two: one of those, or else it is empty */
 } Product;
 
 /* With a gate, halves the result's last size. */

@@ -2,15 +2,21 @@
 
 import itertools
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import heddle
 import torch
 import torch.nn.functional as F
-from products import DEVICE, ON_HOPPER, OnDevice, gradients, integers, operators_run, trained
+from products import DEVICE, DTYPES, OnDevice, exactly, gradients, integers, operators_run, trained
 from torch import Tensor
 from torch.autograd import forward_ad
+
+ACTIVATIONS: dict[heddle.Activation, Callable[[Tensor], Tensor]] = {
+    "relu": F.relu,
+    "gelu": partial(F.gelu, approximate="tanh"),
+    "silu": F.silu,
+}
 
 
 class Gradients(OnDevice):
@@ -36,6 +42,55 @@ class Gradients(OnDevice):
                 lambda *each: F.linear(*each).relu(),
                 tensors,
             )
+
+    def test_activations(self) -> None:
+        for activation, shapes, dtype in itertools.product(
+            ACTIVATIONS,
+            (
+                ((2, 70, 8), (24, 8), (24,)),
+                ((5, 8), (3, 8)),
+                ((4, 8), (16, 8), (4, 16)),
+                ((2, 4, 8), (8,), ()),
+                ((0, 8), (16, 8), (16,)),
+                ((4, 0), (16, 0), (16,)),
+            ),
+            DTYPES,
+        ):
+            with self.subTest(activation=activation, shapes=shapes, dtype=dtype):
+                tensors = trained(*shapes, dtype=dtype)
+                result = heddle.linear(*tensors, activation=activation)
+                with torch.no_grad():
+                    self.assert_same(result, heddle.linear(*tensors, activation=activation))
+                expected = ACTIVATIONS[activation](exactly(F.linear, *tensors))
+                of_result = integers(*result.shape, largest=1)
+                self.assert_near(
+                    gradients(result, of_result, tensors), gradients(expected, of_result, tensors)
+                )
+
+    def assert_near(self, results: Sequence[Tensor], expected: Sequence[Tensor]) -> None:
+        for result, wanted in zip(results, expected, strict=True):
+            self.assertEqual(result.shape, wanted.shape)
+            error = (result.double() - wanted.double()).norm()
+            self.assertLessEqual(error, 8 * torch.finfo(result.dtype).eps * wanted.double().norm())
+
+    def test_second_derivatives_of_activations(self) -> None:
+        def second(result: Tensor, tensors: list[Tensor]) -> tuple[Tensor, ...]:
+            firsts = torch.autograd.grad(result.square().sum(), tensors, create_graph=True)
+            return tuple(torch.autograd.grad(sum(each.square().sum() for each in firsts), tensors))
+
+        for activation, function in ACTIVATIONS.items():
+            tensors = trained((8, 8), (16, 8), (16,), dtype=torch.float32)
+            self.assert_near(
+                second(heddle.linear(*tensors, activation=activation), tensors),
+                second(function(exactly(F.linear, *tensors)), tensors),
+            )
+
+    def test_the_activations_and_the_biass_gradients_are_fused(self) -> None:
+        for activation in (None, *ACTIVATIONS):
+            result = heddle.linear(*trained((8, 8), (16, 8), (16,)), activation=activation)
+            names = operators_run(partial(result.backward, torch.ones_like(result)))
+            separate = ("sum", "mul", "threshold_backward", "gelu_backward")
+            self.assertFalse(names & {f"aten::{name}" for name in separate})
 
     def test_matmul(self) -> None:
         for shapes in itertools.product(
@@ -91,8 +146,6 @@ class Gradients(OnDevice):
             self.assert_same_gradients(partial(autocast_linear, dtype), F.linear, tensors)
 
     def test_autocast_leaves_f64(self) -> None:
-        if ON_HOPPER:
-            self.skipTest("Hopper has no f64 kernels")
         x = integers(8, 8, dtype=torch.float64)
         with torch.autocast(DEVICE, torch.bfloat16):
             self.assertEqual(heddle.matmul(x, x).dtype, torch.float64)
@@ -119,6 +172,11 @@ class Compiling(OnDevice):
         torch.library.opcheck(
             operators.linear_inference, (x.detach(), weight.detach(), None, False, 1)
         )
+        for activation in (1, 2):
+            torch.library.opcheck(operators.activated_linear, (x, weight, bias, False, activation))
+        rows = integers(4, 8), integers(4, 8)
+        torch.library.opcheck(operators.activation_gradient, (*rows, 2, True))
+        torch.library.opcheck(operators.weight_and_bias_gradients, rows)
         torch.library.opcheck(operators.matmul, (*trained((2, 1, 8, 8), (3, 8, 16)), False))
         torch.library.opcheck(operators.matmul_inference, (integers(8), integers(2, 8, 16), True))
         # The fourth check, of the schema, calls allclose on the inputs, and PyTorch has none for fp8.

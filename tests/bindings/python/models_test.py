@@ -104,7 +104,7 @@ class Swapping(OnDevice):
         self.assert_same(expected, layer.float()(x.float().to_sparse()))
 
     def test_pytorch_runs_a_dtype_that_heddle_lacks_and_says_so(self) -> None:
-        dtype = torch.float32 if ON_HOPPER else torch.complex64
+        dtype = torch.complex64
         layer, x = nn.Linear(8, 16, device=DEVICE, dtype=dtype), integers(3, 8, dtype=dtype)
         expected = layer(x)
         heddle._layers._ask_library.cache_clear()

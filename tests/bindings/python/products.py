@@ -20,7 +20,7 @@ from torch import Tensor
 ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"
 ON_HOPPER = ON_GPU and torch.version.hip is None
-DTYPES = [torch.bfloat16, torch.float16, *([] if ON_HOPPER else [torch.float32, torch.float64])]
+DTYPES = [torch.bfloat16, torch.float16, torch.float32, torch.float64]
 HOST = [torch.profiler.ProfilerActivity.CPU]
 
 
