@@ -39,6 +39,7 @@ static const char *describe(const BlasDialect *dialect, const BlasArguments *giv
                        .coefficient_type = compute == HEDDLE_XF32 ? HEDDLE_F32 : compute,
                        .alpha = given->alpha,
                        .beta = given->beta,
+                       .are_coefficients_on_device = state.pointer_mode,
                        .workspace = state.workspace,
                        .workspace_bytes = state.workspace_bytes};
     if (state.allows_xf32 && compute == HEDDLE_F32 && product.a.type == HEDDLE_F32)

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     void *stream, *workspace;
     size_t workspace_bytes;
+    int pointer_mode; /* 0: alpha and beta are on the host */
     bool allows_xf32;
 } BlasState;
 

@@ -83,13 +83,11 @@ int cublasDestroy_v2(void *handle) {
 
 static const char *read_state(const BlasArguments *given, BlasState *state) {
     const RealLibrary *library = given->library;
-    int is_on_device, math;
+    int math;
     if (REAL(library, cublasGetStream_v2)(given->handle, &state->stream) ||
-        REAL(library, cublasGetPointerMode_v2)(given->handle, &is_on_device) ||
+        REAL(library, cublasGetPointerMode_v2)(given->handle, &state->pointer_mode) ||
         REAL(library, cublasGetMathMode)(given->handle, &math))
         return INVALID_ARGUMENTS;
-    if (is_on_device)
-        return DEVICE_COEFFICIENTS;
     if (given->algorithm != ANY_ALGORITHM && given->algorithm != ANY_TENSOR_ALGORITHM)
         return CHOSEN_ALGORITHM;
     math &= ~WIDE_REDUCTIONS;

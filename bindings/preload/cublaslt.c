@@ -37,23 +37,23 @@ static const LtAttribute descriptor_attributes[] = {
     {7, 4, EPILOGUE, 1},
     {8, 8, BIAS},
     {10, 8, .unserved = "a bias for each matrix of a batch"},
-    {11, 8}, /* of the auxiliary output: its pointer, */
-    {12, 8}, /* leading dimension, */
-    {13, 8}, /* stride, */
-    {22, 4}, /* type, */
-    {23, 8}, /* scale, */
-    {24, 8}, /* amax */
-    {35, 4}, /* and scale mode */
+    {11, 8, AUX},
+    {12, 8, AUX_LD},
+    {13, 8, AUX_STRIDE},
     {15, 4, .unserved = "a limit on the multiprocessors"},
     {17, 8, SCALE_A},
     {18, 8, SCALE_B},
     {19, 8, SCALE_C},
     {20, 8, SCALE_D},
-    {21, 8, .unserved = AMAX_OUTPUT},
+    {21, 8, AMAX},
+    {22, 4, AUX_TYPE, UNSET_TYPE},
+    {23, 8, AUX_SCALE},
+    {24, 8, AUX_AMAX},
     {25, 1, FAST_ACCUMULATION},
     {26, 4, BIAS_TYPE, UNSET_TYPE},
     {31, 4, SCALE_MODE_A},
     {32, 4, SCALE_MODE_B},
+    {35, 4}, /* the mode of the auxiliary scale */
     {0},
 };
 
@@ -70,6 +70,7 @@ static const LtDialect dialect = {
     .activations = (const Code[]){{2, HEDDLE_RELU}, {32, HEDDLE_GELU}, {0}},
     .unset_type = UNSET_TYPE,
     .has_row_order = true,
+    .has_relu_masks = true,
     .needs_tn = true,
 };
 

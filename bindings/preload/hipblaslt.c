@@ -41,13 +41,13 @@ static const LtAttribute descriptor_attributes[] = {
     {6, 8, SCALE_B},
     {7, 8, SCALE_C},
     {8, 8, SCALE_D},
-    {9, 8},  /* of the auxiliary output: its scale, */
-    {10, 8}, /* pointer, */
-    {11, 8}, /* leading dimension, */
-    {12, 8}, /* stride */
-    {22, 4}, /* and type */
+    {9, 8, AUX_SCALE},
+    {10, 8, AUX},
+    {11, 8, AUX_LD},
+    {12, 8, AUX_STRIDE},
     {13, 4, POINTER_MODE},
-    {14, 8, .unserved = AMAX_OUTPUT},
+    {14, 8, AMAX},
+    {22, 4, AUX_TYPE, UNSET_TYPE},
     {31, 4, SCALE_MODE_A},
     {32, 4, SCALE_MODE_B},
     {100, 4, INPUT_TYPE_A, UNSET_TYPE},

@@ -5,8 +5,10 @@
 #include <string.h>
 
 enum { COLUMN_ORDER = 0, ROW_ORDER = 1 };
-enum { ON_HOST = 0, ALPHA_VECTOR = 4 };
-enum { PLAIN = 1, WITH_BIAS = 4, WITH_AUXILIARY = 128, GRADIENTS = 8 | 16 | 64 | 256 | 512 };
+enum { ON_HOST = 0, ON_DEVICE = 1, ALPHA_VECTOR = 4 };
+/* Epilogues, and the flags that are added to them. */
+enum { PLAIN = 1, DRELU = 136, DGELU = 192, BIAS_GRADIENT_OF_A = 256, BIAS_GRADIENT_OF_B = 512 };
+enum { WITH_BIAS = 4, WITH_BIAS_GRADIENT = 16, WITH_AUXILIARY = 128 };
 
 const LtAttribute *lt_attribute(const LtAttribute *list, int32_t number) {
     while (list->bytes && list->number != number)
@@ -32,8 +34,8 @@ void lt_set(LtObject *object, const LtAttribute *attribute, const void *bytes) {
         object->unserved = attribute->unserved;
 }
 
-static const void *pointer_in(const int64_t *fields, LtField field) {
-    return (const void *)(uintptr_t)fields[field];
+static void *pointer_in(const int64_t *fields, LtField field) {
+    return (void *)(uintptr_t)fields[field];
 }
 
 static bool is_row_major(const LtObject *layout) {
@@ -95,6 +97,7 @@ static const char *describe_matrices(const LtDialect *dialect, const LtObjects *
                        .coefficient_type = meaning_of(data_types, fields[COEFFICIENT_TYPE]),
                        .alpha = given->alpha,
                        .beta = given->beta,
+                       .are_coefficients_on_device = fields[POINTER_MODE] == ON_DEVICE,
                        .workspace = given->workspace,
                        .workspace_bytes = given->workspace_bytes};
     if (fields[POINTER_MODE] == ALPHA_VECTOR && given->alpha) {
@@ -124,14 +127,64 @@ static HeddleType usual_bias_type(const HeddleGemm *gemm) {
     return gemm->type_c == HEDDLE_F32 || gemm->type_c == HEDDLE_BF16 ? HEDDLE_BF16 : HEDDLE_F16;
 }
 
+static const char *read_bias_type(const LtDialect *dialect, const int64_t *fields,
+                                  const HeddleGemm *gemm, HeddleType *type) {
+    *type = fields[BIAS_TYPE] == dialect->unset_type
+                ? usual_bias_type(gemm)
+                : (HeddleType)meaning_of(data_types, fields[BIAS_TYPE]);
+    return *type ? NULL : "a bias whose type Heddle cannot tell";
+}
+
 static const char *describe_bias(const LtDialect *dialect, const int64_t *fields, Call *call) {
-    HeddleGemm *gemm = &call->gemm;
     call->operands.bias = pointer_in(fields, BIAS);
-    gemm->alignments.bias = odd_alignment(call->operands.bias);
-    gemm->bias_type = fields[BIAS_TYPE] == dialect->unset_type
-                          ? usual_bias_type(gemm)
-                          : (HeddleType)meaning_of(data_types, fields[BIAS_TYPE]);
-    return gemm->bias_type ? NULL : "a bias whose type Heddle cannot tell";
+    call->gemm.alignments.bias = odd_alignment(call->operands.bias);
+    return read_bias_type(dialect, fields, &call->gemm, &call->gemm.bias_type);
+}
+
+static const char *describe_bias_gradient(const LtDialect *dialect, const int64_t *fields,
+                                          HeddleBiasSource source, Call *call) {
+    HeddleGemm *gemm = &call->gemm;
+    if (gemm->batch > 1)
+        return "a bias gradient in a batch";
+    gemm->bias_source = source;
+    call->operands.bias_gradient = pointer_in(fields, BIAS);
+    gemm->alignments.bias_gradient = odd_alignment(call->operands.bias_gradient);
+    return read_bias_type(dialect, fields, gemm, &gemm->bias_gradient_type);
+}
+
+static const char *describe_aux(const LtDialect *dialect, const int64_t *fields, Call *call) {
+    HeddleGemm *gemm = &call->gemm;
+    if (gemm->activation == HEDDLE_RELU && dialect->has_relu_masks)
+        return "an auxiliary matrix of bits";
+    gemm->aux_type = fields[AUX_TYPE] == dialect->unset_type
+                         ? gemm->type_d
+                         : (HeddleType)meaning_of(data_types, fields[AUX_TYPE]);
+    if (!gemm->aux_type || is_narrow(gemm->aux_type) || fields[AUX_SCALE] || fields[AUX_AMAX])
+        return "an auxiliary matrix that is narrow or scaled";
+    if (fields[AUX_LD] < gemm->m || (gemm->batch > 1 && fields[AUX_STRIDE] <= 0))
+        return INVALID_ARGUMENTS;
+    gemm->ld_aux = fields[AUX_LD];
+    gemm->stride_aux = gemm->batch > 1 ? fields[AUX_STRIDE] : 0;
+    call->operands.aux = pointer_in(fields, AUX);
+    gemm->alignments.aux = odd_alignment(call->operands.aux);
+    return NULL;
+}
+
+static const char *describe_forward_epilogue(const LtDialect *dialect, const int64_t *fields,
+                                             Call *call) {
+    HeddleGemm *gemm = &call->gemm;
+    int64_t code = fields[EPILOGUE];
+    gemm->activation = meaning_of(dialect->activations, code & ~(WITH_BIAS | WITH_AUXILIARY));
+    if (!gemm->activation && code != WITH_BIAS)
+        return "an epilogue that Heddle does not know";
+    if (gemm->activation == HEDDLE_CLAMP) {
+        memcpy(&gemm->activation_arg[0], &fields[ACTIVATION_LOW], sizeof(float));
+        memcpy(&gemm->activation_arg[1], &fields[ACTIVATION_HIGH], sizeof(float));
+    } else if (gemm->activation && (fields[ACTIVATION_LOW] || fields[ACTIVATION_HIGH])) {
+        return "arguments to an activation other than clamp";
+    }
+    return (code & WITH_AUXILIARY ? describe_aux(dialect, fields, call) : NULL)
+               ?: (code & WITH_BIAS ? describe_bias(dialect, fields, call) : NULL);
 }
 
 static const char *describe_epilogue(const LtDialect *dialect, const LtObjects *objects,
@@ -139,24 +192,30 @@ static const char *describe_epilogue(const LtDialect *dialect, const LtObjects *
     const int64_t *fields = objects->descriptor->fields;
     HeddleGemm *gemm = &call->gemm;
     int64_t code = fields[EPILOGUE];
-    if (code == PLAIN)
+    call->operands.amax = pointer_in(fields, AMAX);
+    gemm->amax = call->operands.amax;
+    if (code == PLAIN && !gemm->amax)
         return NULL;
-    if (code & GRADIENTS)
-        return "a gradient epilogue";
-    if (code & WITH_AUXILIARY)
-        return "an auxiliary output";
-    gemm->activation = meaning_of(dialect->activations, code & ~WITH_BIAS);
-    if (!gemm->activation && code != WITH_BIAS)
-        return "an epilogue that Heddle does not know";
     if (is_row_major(objects->d) || gemm->type_a == HEDDLE_I8)
         return "an epilogue on integers, or on a row-major D";
-    if (gemm->activation == HEDDLE_CLAMP) {
-        memcpy(&gemm->activation_arg[0], &fields[ACTIVATION_LOW], sizeof(float));
-        memcpy(&gemm->activation_arg[1], &fields[ACTIVATION_HIGH], sizeof(float));
-    } else if (gemm->activation && (fields[ACTIVATION_LOW] || fields[ACTIVATION_HIGH])) {
-        return "arguments to an activation other than clamp";
+    switch (code) {
+    case PLAIN: return NULL;
+    case BIAS_GRADIENT_OF_A:
+        return describe_bias_gradient(dialect, fields, HEDDLE_BIAS_SOURCE_A, call);
+    case BIAS_GRADIENT_OF_B:
+        return describe_bias_gradient(dialect, fields, HEDDLE_BIAS_SOURCE_B, call);
+    case DRELU:
+    case DRELU | WITH_BIAS_GRADIENT:
+    case DGELU:
+    case DGELU | WITH_BIAS_GRADIENT:
+        gemm->gradient = true;
+        gemm->activation = (code & ~WITH_BIAS_GRADIENT) == DRELU ? HEDDLE_RELU : HEDDLE_GELU;
+        return describe_aux(dialect, fields, call)
+                   ?: (code & WITH_BIAS_GRADIENT
+                           ? describe_bias_gradient(dialect, fields, HEDDLE_BIAS_SOURCE_D, call)
+                           : NULL);
+    default: return describe_forward_epilogue(dialect, fields, call);
     }
-    return code & WITH_BIAS ? describe_bias(dialect, fields, call) : NULL;
 }
 
 /* ---- Scales ---- */
@@ -191,13 +250,13 @@ static const char *describe_scales(const LtDialect *dialect, const LtObjects *ob
         (gemm->scale_c && !is_narrow(gemm->type_c)) || (gemm->scale_d && !is_narrow(gemm->type_d)))
         return "a scale on a matrix of more than 8 bits";
 
-    if (fields[POINTER_MODE] == ALPHA_VECTOR) {
-        if (gemm->scale_a)
-            return "an alpha vector beside a scale of A";
-        gemm->scale_a = HEDDLE_SCALE_VECTOR;
-        operands->scale_a = ((const LtArguments *)call->arguments)->alpha;
+    gemm->alpha_vector = fields[POINTER_MODE] == ALPHA_VECTOR;
+    if (gemm->alpha_vector) {
+        operands->alpha_vector = ((const LtArguments *)call->arguments)->alpha;
+        gemm->alignments.alpha_vector = odd_alignment(operands->alpha_vector);
     }
-    bool has_many = gemm->scale_a > HEDDLE_SCALE_SCALAR || gemm->scale_b > HEDDLE_SCALE_SCALAR;
+    bool has_many = gemm->scale_a > HEDDLE_SCALE_SCALAR || gemm->scale_b > HEDDLE_SCALE_SCALAR ||
+                    gemm->alpha_vector;
     return has_many && gemm->batch > 1 ? "vector or block scales in a batch" : NULL;
 }
 
@@ -205,8 +264,9 @@ const char *describe_lt_call(const LtDialect *dialect, const LtObjects *objects,
     if (!objects->descriptor || !objects->a || !objects->b || !objects->c || !objects->d)
         return "a descriptor that Heddle cannot read";
     int64_t pointer_mode = objects->descriptor->fields[POINTER_MODE];
-    if (pointer_mode != ON_HOST && !(pointer_mode == ALPHA_VECTOR && dialect->has_alpha_vector))
-        return DEVICE_COEFFICIENTS;
+    if (pointer_mode != ON_HOST && pointer_mode != ON_DEVICE &&
+        !(pointer_mode == ALPHA_VECTOR && dialect->has_alpha_vector))
+        return "a pointer mode that Heddle does not have";
     return objects->descriptor->unserved
                ?: check_layouts(dialect, objects)
                ?: describe_matrices(dialect, objects, call)

@@ -15,6 +15,13 @@ typedef enum {
     EPILOGUE,
     BIAS,
     BIAS_TYPE,
+    AUX,
+    AUX_TYPE,
+    AUX_LD,
+    AUX_STRIDE,
+    AUX_SCALE,
+    AUX_AMAX,
+    AMAX,
     SCALE_A,
     SCALE_B,
     SCALE_C,
@@ -65,6 +72,7 @@ typedef struct {
     int32_t unset_type;
     bool has_row_order;    /* else the library ignores it, and only the library can copy that */
     bool has_alpha_vector; /* wherever Heddle has */
+    bool has_relu_masks;   /* ReLU's auxiliary matrix has a bit for each element */
     bool needs_c;          /* a pointer even with beta 0, and D's type */
     bool needs_tn;         /* for narrow floats */
 } LtDialect;
@@ -93,7 +101,6 @@ typedef struct {
 const char *describe_lt_call(const LtDialect *dialect, const LtObjects *objects, Call *call);
 
 #define UNKNOWN_ATTRIBUTE "an attribute that Heddle does not know"
-#define AMAX_OUTPUT "an amax output"
 
 /* Both routines have these. */
 #define LT_PARAMETERS                                                                            \

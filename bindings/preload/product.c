@@ -70,6 +70,8 @@ const char *describe_product(const Product *product, Call *call) {
         return "an empty product";
     if (!has_usual_types(product))
         return "types that Heddle does not multiply together";
+    if (product->are_coefficients_on_device && product->coefficient_type == HEDDLE_F16)
+        return "an f16 alpha and beta in device memory";
 
     /* The ledger hashes the padding too. */
     HeddleGemm *gemm = memset(&call->gemm, 0, sizeof call->gemm);
@@ -81,8 +83,9 @@ const char *describe_product(const Product *product, Call *call) {
     gemm->stride_c = stride_of(c, batch), gemm->stride_d = stride_of(d, batch);
     gemm->type_a = a->type, gemm->type_b = b->type, gemm->type_c = c->type, gemm->type_d = d->type;
     gemm->compute_type = product->compute_type == HEDDLE_F16 ? HEDDLE_F32 : product->compute_type;
-    gemm->alpha = read_element(product->coefficient_type, product->alpha);
-    gemm->beta = read_element(product->coefficient_type, product->beta);
+    bool on_device = gemm->device_alpha = gemm->device_beta = product->are_coefficients_on_device;
+    gemm->alpha = on_device ? 1 : read_element(product->coefficient_type, product->alpha);
+    gemm->beta = on_device ? 1 : read_element(product->coefficient_type, product->beta);
     gemm->workspace_bytes = product->workspace_bytes;
 
     const void *read_c = gemm->beta != 0 ? c->data : NULL;
@@ -95,6 +98,8 @@ const char *describe_product(const Product *product, Call *call) {
                          b->data,
                          read_c,
                          (void *)d->data,
-                         .workspace = product->workspace_bytes ? product->workspace : NULL};
+                         .workspace = product->workspace_bytes ? product->workspace : NULL,
+                         .alpha = on_device ? product->alpha : NULL,
+                         .beta = on_device ? product->beta : NULL};
     return NULL;
 }

@@ -34,7 +34,8 @@ typedef struct {
     int operation_a, operation_b;
     int64_t batch;
     HeddleType compute_type, coefficient_type;
-    const void *alpha, *beta; /* on the host */
+    const void *alpha, *beta;
+    bool are_coefficients_on_device;
     void *workspace;
     size_t workspace_bytes;
 } Product;
@@ -47,6 +48,5 @@ const char *describe_product(const Product *product, Call *call);
 uint8_t odd_alignment(const void *pointer);
 
 #define UNKNOWN_VERSION "a version of the library that Heddle does not know"
-#define DEVICE_COEFFICIENTS "alpha and beta in device memory"
 #define POINTER_ARRAYS "arrays of pointers"
 #define INVALID_ARGUMENTS "invalid arguments"

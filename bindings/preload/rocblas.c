@@ -50,15 +50,13 @@ static LibraryFamily family = LIBRARY_FAMILY("librocblas", FUNCTIONS, has_known_
 
 static const char *read_state(const BlasArguments *given, BlasState *state) {
     const RealLibrary *library = given->library;
-    int is_on_device, math;
+    int math;
     if (REAL(library, rocblas_get_stream)(given->handle, &state->stream) ||
-        REAL(library, rocblas_get_pointer_mode)(given->handle, &is_on_device) ||
+        REAL(library, rocblas_get_pointer_mode)(given->handle, &state->pointer_mode) ||
         REAL(library, rocblas_get_math_mode)(given->handle, &math))
         return INVALID_ARGUMENTS;
     if (REAL(library, rocblas_is_device_memory_size_query)(given->handle))
         return "a query for the size of the workspace";
-    if (is_on_device)
-        return DEVICE_COEFFICIENTS;
     if (given->algorithm != ANY_ALGORITHM || given->solution || given->flags)
         return CHOSEN_ALGORITHM;
     state->allows_xf32 = math == XF32_MATH;

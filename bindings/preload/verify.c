@@ -22,14 +22,46 @@ bool is_sampled(const LedgerEntry *entry) {
 
 /* ---- Results ---- */
 
-static size_t offset_in_d(const HeddleGemm *gemm, int64_t row, int64_t column, int64_t matrix) {
-    return (row + (column * gemm->ldd) + (matrix * gemm->stride_d)) * element_bytes(gemm->type_d);
+/* D, or something else that a call writes. */
+typedef struct {
+    void *data; /* the program's */
+    HeddleType type;
+    int64_t rows, columns, batch, ld, stride;
+    char *ours, *theirs; /* on the host */
+} Output;
+
+enum { MAX_OUTPUTS = 4 };
+
+static int list_outputs(const Call *call, Output outputs[MAX_OUTPUTS]) {
+    const HeddleGemm *gemm = &call->gemm;
+    const HeddleOperands *operands = &call->operands;
+    int64_t m = gemm->m, n = gemm->n, batch = gemm->batch;
+    int count = 0;
+    outputs[count++] = (Output){call->d, gemm->type_d, m, n, batch, gemm->ldd, gemm->stride_d};
+    if (gemm->aux_type && !gemm->gradient)
+        outputs[count++] =
+            (Output){operands->aux, gemm->aux_type, m, n, batch, gemm->ld_aux, gemm->stride_aux};
+    if (gemm->bias_gradient_type)
+        outputs[count++] = (Output){operands->bias_gradient, gemm->bias_gradient_type,
+                                    gemm->bias_source == HEDDLE_BIAS_SOURCE_B ? n : m, 1, 1};
+    if (gemm->amax)
+        outputs[count++] = (Output){operands->amax, HEDDLE_F32, 1, 1, 1};
+    return count;
 }
 
-static bool has_same_bits(const HeddleGemm *gemm, const char *ours, const char *theirs) {
-    for (int64_t column = 0; column < gemm->n * gemm->batch; column++) {
-        size_t at = offset_in_d(gemm, 0, column % gemm->n, column / gemm->n);
-        if (memcmp(ours + at, theirs + at, offset_in_d(gemm, gemm->m, 0, 0)) != 0)
+static size_t offset_in(const Output *output, int64_t row, int64_t column, int64_t matrix) {
+    return (row + (column * output->ld) + (matrix * output->stride)) * element_bytes(output->type);
+}
+
+static size_t bytes_spanned(const Output *output) {
+    return offset_in(output, output->rows, output->columns - 1, output->batch - 1);
+}
+
+static bool has_same_bits(const Output *output) {
+    for (int64_t column = 0; column < output->columns * output->batch; column++) {
+        size_t at = offset_in(output, 0, column % output->columns, column / output->columns);
+        if (memcmp(output->ours + at, output->theirs + at, offset_in(output, output->rows, 0, 0)) !=
+            0)
             return false;
     }
     return true;
@@ -37,16 +69,16 @@ static bool has_same_bits(const HeddleGemm *gemm, const char *ours, const char *
 
 /* The largest difference over the largest of the library's results. Where only one of the two has
  * a NaN or an infinity, it is infinite. */
-static double difference_of(const HeddleGemm *gemm, const char *ours, const char *theirs) {
-    if (has_same_bits(gemm, ours, theirs)) /* which is common, and far quicker to see */
+static double difference_of(const Output *output) {
+    if (has_same_bits(output)) /* which is common, and far quicker to see */
         return 0;
     double worst = 0, largest = 0;
-    for (int64_t matrix = 0; matrix < gemm->batch; matrix++)
-        for (int64_t column = 0; column < gemm->n; column++)
-            for (int64_t row = 0; row < gemm->m; row++) {
-                size_t at = offset_in_d(gemm, row, column, matrix);
-                double x = read_element(gemm->type_d, ours + at);
-                double y = read_element(gemm->type_d, theirs + at);
+    for (int64_t matrix = 0; matrix < output->batch; matrix++)
+        for (int64_t column = 0; column < output->columns; column++)
+            for (int64_t row = 0; row < output->rows; row++) {
+                size_t at = offset_in(output, row, column, matrix);
+                double x = read_element(output->type, output->ours + at);
+                double y = read_element(output->type, output->theirs + at);
                 if (isfinite(x) && isfinite(y)) {
                     worst = fabs(x - y) > worst ? fabs(x - y) : worst;
                     largest = fabs(y) > largest ? fabs(y) : largest;
@@ -59,21 +91,26 @@ static double difference_of(const HeddleGemm *gemm, const char *ours, const char
 
 /* What two right answers may differ by. Each rounds D, and cuBLAS also rounds the parts of a split
  * sum to 16 bits. Tensor cores cut TF32 inputs and fp8 sums short. */
-static double tolerance_of(const HeddleGemm *gemm) {
+static double tolerance_of(const HeddleGemm *gemm, HeddleType result) {
     HeddleType summed =
         gemm->type_a == HEDDLE_F64 || gemm->type_a == HEDDLE_I8 ? gemm->type_d : HEDDLE_F32;
     double of_sums = 64 * sqrt((double)gemm->k) * rounding_error(summed);
     if (gemm->compute_type == HEDDLE_XF32 || is_narrow(gemm->type_a))
         of_sums += gemm->fast_accumulation ? 0x1p-5 : 0x1p-8;
-    return of_sums + ((is_narrow(gemm->type_d) ? 2 : 4) * rounding_error(gemm->type_d));
+    return of_sums + ((is_narrow(result) ? 2 : 4) * rounding_error(result));
 }
 
-static void note_difference(Comparison *comparison, const Call *call, double difference) {
-    double worst = comparison->difference;
-    while (difference > worst &&
-           !atomic_compare_exchange_weak(&comparison->difference, &worst, difference)) {
+static void note_differences(Comparison *comparison, const HeddleGemm *gemm, const Output *outputs,
+                             int count) {
+    bool differs = false;
+    for (const Output *output = outputs; output < outputs + count; output++) {
+        double difference = difference_of(output), worst = comparison->difference;
+        while (difference > worst &&
+               !atomic_compare_exchange_weak(&comparison->difference, &worst, difference)) {
+        }
+        differs |= difference > tolerance_of(gemm, output->type);
     }
-    comparison->failures += difference > tolerance_of(&call->gemm);
+    comparison->failures += differs;
     comparison->samples++;
 }
 
@@ -82,8 +119,9 @@ static void note_difference(Comparison *comparison, const Call *call, double dif
 typedef struct {
     Gpu *gpu;
     const Call *call;
-    size_t bytes;        /* that D spans */
-    char *ours, *theirs; /* on the host */
+    Output outputs[MAX_OUTPUTS]; /* D is the first */
+    int output_count;
+    char *c; /* on the host, where it is D */
     void *allocation, *copy_of_d;
 } Trial;
 
@@ -108,9 +146,9 @@ static bool wait_for_stream(const Trial *trial) {
     return heddle.synchronize(trial->gpu->context, trial->call->stream) == HEDDLE_OK;
 }
 
-static bool fetch(const Trial *trial, void *to, const void *from) {
-    return wait_for_stream(trial) &&
-           heddle.download(trial->gpu->context, to, from, trial->bytes) == HEDDLE_OK;
+static bool fetch(const Trial *trial, const Output *output, void *to, const void *from) {
+    return to && wait_for_stream(trial) &&
+           heddle.download(trial->gpu->context, to, from, bytes_spanned(output)) == HEDDLE_OK;
 }
 
 typedef struct {
@@ -160,47 +198,68 @@ static void time_both(const Trial *trial, Comparison *comparison) {
         heddle.free(trial->gpu->context, watch.flushed);
 }
 
-/* Where D is C, the copy starts as that is. */
+/* Where D is C, the copy starts as that was. */
+static bool reset_copy(const Trial *trial) {
+    return !trial->c ||
+           (wait_for_stream(trial) && heddle.upload(trial->gpu->context, trial->copy_of_d, trial->c,
+                                                    bytes_spanned(trial->outputs)) == HEDDLE_OK);
+}
+
 static bool make_copy(Trial *trial) {
-    HeddleContext *context = trial->gpu->context;
-    if (!trial->ours || !trial->theirs ||
-        heddle.allocate(context, trial->bytes + POINTER_BITS_KEPT, &trial->allocation) != HEDDLE_OK)
+    size_t bytes = bytes_spanned(trial->outputs);
+    if (heddle.allocate(trial->gpu->context, bytes + POINTER_BITS_KEPT, &trial->allocation) !=
+        HEDDLE_OK)
         return false;
     trial->copy_of_d = (char *)trial->allocation + ((uintptr_t)trial->call->d & POINTER_BITS_KEPT);
     if (trial->call->operands.c != trial->call->d)
         return true;
-    return fetch(trial, trial->ours, trial->call->d) &&
-           heddle.upload(context, trial->copy_of_d, trial->ours, trial->bytes) == HEDDLE_OK;
+    trial->c = malloc(bytes);
+    return fetch(trial, trial->outputs, trial->c, trial->call->d) && reset_copy(trial);
 }
 
-static void compare(const Trial *trial, Comparison *comparison) {
+static bool fetch_outputs(Trial *trial, bool are_ours) {
+    for (int i = 0; i < trial->output_count; i++) {
+        Output *output = &trial->outputs[i];
+        char *to = *(are_ours ? &output->ours : &output->theirs) = malloc(bytes_spanned(output));
+        if (!fetch(trial, output, to, i || are_ours ? output->data : trial->copy_of_d))
+            return false;
+    }
+    return true;
+}
+
+static void compare(Trial *trial, Comparison *comparison) {
+    if (!fetch_outputs(trial, true))
+        return;
     int status = library_status_into_copy(trial);
     if (status) {
         comparison->library_status = status;
         comparison->samples++;
-    } else if (fetch(trial, trial->ours, trial->call->d) &&
-               fetch(trial, trial->theirs, trial->copy_of_d)) {
-        note_difference(comparison, trial->call,
-                        difference_of(&trial->call->gemm, trial->ours, trial->theirs));
+    } else if (fetch_outputs(trial, false)) {
+        note_differences(comparison, &trial->call->gemm, trial->outputs, trial->output_count);
         time_both(trial, comparison);
     }
+    /* The descriptor names the other outputs, so the library wrote over Heddle's. */
+    if (trial->output_count > 1 && reset_copy(trial) && heddle_into_copy(trial))
+        wait_for_stream(trial);
 }
 
 HeddleStatus launch_and_verify(Gpu *gpu, const Call *call, Comparison *comparison) {
-    const HeddleGemm *gemm = &call->gemm;
-    size_t bytes = offset_in_d(gemm, gemm->m, gemm->n - 1, gemm->batch - 1);
-    Trial trial = {gpu, call, bytes, malloc(bytes), malloc(bytes)};
+    Trial trial = {gpu, call};
+    trial.output_count = list_outputs(call, trial.outputs);
     int mode = CAPTURE_RELAXED; /* for the sake of other threads' captures */
     bool is_relaxed = !gpu->driver->exchange_capture_mode(&mode);
     bool has_copy = is_relaxed && make_copy(&trial);
-    HeddleStatus status = heddle.gemm(gpu->context, gemm, &call->operands, call->stream);
+    HeddleStatus status = heddle.gemm(gpu->context, &call->gemm, &call->operands, call->stream);
     if (has_copy && status == HEDDLE_OK)
         compare(&trial, comparison);
     if (trial.allocation)
         heddle.free(gpu->context, trial.allocation);
     if (is_relaxed)
         gpu->driver->exchange_capture_mode(&mode);
-    free(trial.ours);
-    free(trial.theirs);
+    for (int i = 0; i < trial.output_count; i++) {
+        free(trial.outputs[i].ours);
+        free(trial.outputs[i].theirs);
+    }
+    free(trial.c);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "cli/exec/record.h"
 
 #include "gemm/operands.h"
+#include "gemm/training.h"
 #include "selection/problem_type.h"
 #include "support/status.h"
 #include "support/text.h"
@@ -30,6 +31,22 @@ static void add_epilogue(Text *text, const HeddleGemm *gemm) {
                     gemm->activation_arg[1]);
 }
 
+static void add_flag(Text *text, const char *name, bool is_set) {
+    if (is_set)
+        text_printf(text, ", %s: true", name);
+}
+
+static void add_training(Text *text, const HeddleGemm *gemm) {
+    if (gemm->aux_type)
+        text_printf(text, ", use_e: true, aux_type: %s_r, lde: %" PRId64 ", stride_e: %" PRId64,
+                    type_name(gemm->aux_type), gemm->ld_aux, gemm->stride_aux);
+    if (gemm->bias_gradient_type)
+        text_printf(text, ", bias_vector: true, bias_type: %s_r, bias_source: %s",
+                    type_name(gemm->bias_gradient_type), bias_source_names[gemm->bias_source]);
+    add_flag(text, "gradient", gemm->gradient || gemm->bias_gradient_type);
+    add_flag(text, "amaxD", gemm->amax);
+}
+
 static void add_matrix(Text *text, char name, HeddleType type, int64_t ld, int64_t stride) {
     text_printf(text, ", %c_type: %s_r, ld%c: %" PRId64, name, type_name(type), name, ld);
     if (stride != HEDDLE_PACKED)
@@ -50,14 +67,18 @@ static const char *entry_line(Arena *arena, const LedgerEntry *entry) {
     add_matrix(&text, 'd', gemm->type_d, gemm->ldd, gemm->stride_d);
     text_printf(&text, ", compute_type: %s_r", type_name(gemm->compute_type));
     add_epilogue(&text, gemm);
+    add_training(&text, gemm);
+    add_flag(&text, "scaleAlpha_vector", gemm->alpha_vector);
+    add_flag(&text, "device-alpha", gemm->device_alpha);
+    add_flag(&text, "device-beta", gemm->device_beta);
     for (GemmOperand operand = 0; operand < GEMM_OPERAND_COUNT; operand++)
         if (OWN_ALIGNMENT(gemm, operand))
             text_printf(&text, ", alignment: %s=%d", gemm_operand_name(operand),
                         OWN_ALIGNMENT(gemm, operand));
-    text_printf(&text, "%s%s, workspace: %" PRIu64 ", call_count: %" PRIu64 "}\n",
-                gemm->logic_flags & HEDDLE_LOGIC_C_EQUALS_D ? ", c_equal_d: true" : "",
-                gemm->fast_accumulation ? ", fast-accumulation: true" : "", gemm->workspace_bytes,
-                (uint64_t)entry->calls);
+    add_flag(&text, "c_equal_d", gemm->logic_flags & HEDDLE_LOGIC_C_EQUALS_D);
+    add_flag(&text, "fast-accumulation", gemm->fast_accumulation);
+    text_printf(&text, ", workspace: %" PRIu64 ", call_count: %" PRIu64 "}\n",
+                gemm->workspace_bytes, (uint64_t)entry->calls);
     return text_string(&text);
 }
 

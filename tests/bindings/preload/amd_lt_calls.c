@@ -38,9 +38,15 @@ static void *make_descriptor(const Job *job, const Method *method) {
         SET(DESC_TRANS_A, int32_t, OPERATION_T);
     if (job->b.is_transposed)
         SET(DESC_TRANS_B, int32_t, OPERATION_T);
-    if (job->bias || job->activation)
-        SET(DESC_EPILOGUE, int32_t,
-            epilogue_numbers[job->activation] | (job->bias ? EPILOGUE_BIAS : 0));
+    SET(DESC_EPILOGUE, int32_t, job_epilogue(job, epilogue_numbers[job->activation]));
+    if (job->aux.data) {
+        SET(DESC_AUX, void *, job->aux.data);
+        SET(DESC_AUX_LD, int64_t, job->aux.ld);
+        SET(DESC_AUX_STRIDE, int64_t, job->aux.stride);
+        if (job->aux.type != job->d.type)
+            SET(DESC_AUX_TYPE, int32_t, data_type_number(job->aux.type));
+    }
+    SET(DESC_AMAX, void *, job->amax);
     SET(DESC_BIAS, void *, job->bias);
     if (method->names_bias_type)
         SET(DESC_BIAS_TYPE, int32_t, data_type_number(job->bias_type));

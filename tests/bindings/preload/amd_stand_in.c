@@ -1,7 +1,8 @@
 /* A hipBLASLt and rocBLAS for tests, which multiply on the host and print each call that reaches
  * them. Where the real hipBLASLt is loaded behind this, that keeps the handles and descriptors.
  *
- * STAND_IN_FAULT=wrong spoils a result, and STAND_IN_FAULT=refuse refuses every product. */
+ * STAND_IN_FAULT=wrong spoils a result, of another output than D if there is one, and
+ * STAND_IN_FAULT=refuse refuses every product. */
 #include "support/integers.h"
 #include "tests/bindings/preload/amd_lt_calls.h"
 #include "tests/runtime/devices/fake_hip/program_calls.h"
@@ -61,7 +62,7 @@ int hipblasLtMatmulDescCreate(void **descriptor, int compute_type, int scale_typ
         MUST(BEHIND(hipblasLtMatmulDescCreate)(descriptor, compute_type, scale_type));
     int64_t *values = create(descriptor, BEHIND(hipblasLtMatmulDescCreate));
     values[COMPUTE] = scale_type;
-    values[DESC_BIAS_TYPE] = UNSET;
+    values[DESC_BIAS_TYPE] = values[DESC_AUX_TYPE] = UNSET;
     return 0;
 }
 
@@ -126,6 +127,22 @@ static JobMatrix matrix_of(void *data, void *layout, int64_t operation) {
                        .is_transposed = operation == OPERATION_T};
 }
 
+static void read_training(const int64_t *values, Job *job) {
+    int64_t code = values[DESC_EPILOGUE];
+    job->amax = (void *)values[DESC_AMAX];
+    if (code & EPILOGUE_AUX)
+        job->aux = (JobMatrix){(void *)values[DESC_AUX],
+                               data_type_of((int)values[DESC_AUX_TYPE]) ?: job->d.type,
+                               .ld = values[DESC_AUX_LD], .stride = values[DESC_AUX_STRIDE]};
+    if (code & (EPILOGUE_DRELU | EPILOGUE_DGELU))
+        job->activation = code & EPILOGUE_DRELU ? HEDDLE_RELU : HEDDLE_GELU;
+    if (code & (EPILOGUE_BGRADA | EPILOGUE_BGRADB))
+        job->bias_source = code & EPILOGUE_BGRADA ? HEDDLE_BIAS_SOURCE_A : HEDDLE_BIAS_SOURCE_B;
+    if (code & EPILOGUE_BGRAD || job->bias_source)
+        job->bias = (void *)values[DESC_BIAS];
+    job->is_gradient = code & (EPILOGUE_DRELU | EPILOGUE_DGELU) || job->bias_source;
+}
+
 static void read_epilogue(const int64_t *values, Job *job) {
     for (int i = HEDDLE_RELU; i <= HEDDLE_CLAMP; i++)
         job->activation = values[DESC_EPILOGUE] & epilogue_numbers[i] ? i : (int)job->activation;
@@ -163,13 +180,17 @@ int hipblasLtMatmul(void *handle, void *descriptor, const void *alpha, void *a, 
     if (has_fault("refuse"))
         return NOT_SUPPORTED;
     read_epilogue(values, &job);
+    read_training(values, &job);
     unsigned is_capturing;
     MUST(hipStreamIsCapturing(stream, &is_capturing));
     if (!is_capturing)
         MUST(hipStreamSynchronize(stream));
     job_compute(&job);
-    if (has_fault("wrong"))
-        element_set(job.d.type, d, 0, element_get(job.d.type, d, 0) + 4);
+    if (has_fault("wrong")) {
+        void *spoiled = job.amax ?: job.is_gradient ? job.bias : job.aux.data ?: d;
+        HeddleType type = job.amax ? HEDDLE_F32 : job.d.type;
+        element_set(type, spoiled, 0, element_get(type, spoiled, 0) + 64);
+    }
     return 0;
 }
 

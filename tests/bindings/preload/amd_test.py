@@ -26,6 +26,8 @@ class Served(WithClient):
                 "activation=sigmoid alpha=0.125",
                 "activation=clamp bias=bf16",
                 "alpha_vector=1 beta=1",
+                "type=f8 d_type=f16 scale=scalar alpha_vector=1",
+                "on_device=1 alpha=2",
                 "type=f8 b_type=bf8 d_type=f32 scale=scalar default_bias=bf16",
                 "type=f8 d_type=f8 scale=vector scale_d=1 default_bias=f16",
                 "type=bf8 scale=scalar scaled=b scale_c=1 beta=2",
@@ -37,6 +39,22 @@ class Served(WithClient):
             ]
         )
 
+    def test_training(self) -> None:
+        cases = [
+            "aux=bf16 activation=gelu bias=f32 alpha=0.125 padding=3",
+            "aux=f32 activation=relu batch=2 beta=1 in_place=1",
+            "gradient=d aux=bf16 activation=relu default_bias=bf16 offset=1",
+            "gradient=d aux=bf16 activation=gelu bias=f32 alpha=0.125",
+            "gradient=d aux=f16 activation=gelu type=f16 batch=3",
+            "gradient=a transposed=b default_bias=bf16",
+            "gradient=b transposed=b bias=f32 n=80 beta=1 in_place=1",
+            "amax=1 type=f8 d_type=f8 scale=scalar scale_d=1",
+        ]
+        self.expect_served(cases)
+        for case, done in self.call_each(cases, "--verify").items():
+            with self.subTest(case):
+                self.expect(done, served=1)
+
     def test_rocblas(self) -> None:
         self.expect_served(
             [
@@ -47,6 +65,9 @@ class Served(WithClient):
                 "routine=typed type=f32 math=1 beta=2",
                 "routine=strided_typed type=f64 batch=2 transposed=",
                 f"routine=ex {DEEP}",
+                "routine=ex on_device=1 alpha=2",
+                "routine=ex type=i8 d_type=i32 on_device=1 alpha=-3 beta=2",
+                "routine=strided_typed type=f64 batch=2 on_device=1 beta=0.5",
             ]
         )
 
@@ -56,28 +77,25 @@ class Forwarded(WithClient):
         self.expect_forwarded(
             {
                 "attribute=104 bytes=4 value=1": "an attribute that Heddle does not know",
-                "attribute=14 bytes=8": "amax",
-                "attribute=2 bytes=4 value=130 activation=relu": "auxiliary",
-                "attribute=2 bytes=4 value=512": "gradient",
+                "aux=bf16 activation=gelu attribute=9 bytes=8": "narrow or scaled",
+                "gradient=a bias=f32 batch=2": "bias gradient in a batch",
                 "attribute=2 bytes=4 value=2048": "an epilogue that Heddle does not know",
                 "attribute=100 bytes=4 value=28": "converted",
                 "attribute=102 bytes=4 value=1 activation=swish": "other than clamp",
                 "attribute=32 bytes=4 value=4 type=f8 d_type=f16 scale=scalar": "scale mode",
-                "on_device=1 alpha=2": "device memory",
                 "row_major=abcd m=32 k=32 unchecked=1": "row order",
                 "scale=scalar": "more than 8 bits",
                 "type=f8 d_type=f16 scale=vector batch=2": "in a batch",
-                "type=f8 d_type=f16 scale=scalar alpha_vector=1": "beside a scale",
                 "type=f8_fnuz d_type=f16": "types",
                 "b_type=f16": "types",
                 "k=0 beta=2": "empty",
-                "routine=ex on_device=1 alpha=2": "device memory",
                 "routine=ex algorithm=1": "that the program chose",
                 "routine=ex math=2": "math mode",
                 "routine=batched_ex": "arrays of pointers",
-                "routine=strided_ex batch=2 on_device=1 beta=1 in_place=0": "device memory",
-                "routine=typed type=f32 on_device=1 beta=1": "device memory",
-                "routine=strided_typed type=f64 batch=2 on_device=1": "device memory",
+                "routine=ex type=f16 compute=f16 on_device=1": "f16 alpha",
+                "routine=strided_ex batch=2 math=2 beta=1 in_place=0": "math mode",
+                "routine=typed type=f32 math=2 beta=1": "math mode",
+                "routine=strided_typed type=f64 batch=2 math=2": "math mode",
             }
         )
 

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_THREADS = 8, MAX_BUFFERS = 16 };
+enum { MAX_THREADS = 8, MAX_BUFFERS = 20 };
 
 /* ---- Arguments, which are words of the form NAME=VALUE ---- */
 
@@ -93,6 +93,9 @@ static Job read_job(void) {
                  .b = shape('b', type("b_type", in), k, n),
                  .c = shape('c', type("c_type", out), m, n),
                  .d = shape('d', out, m, n),
+                 .aux = shape('e', type("aux", HEDDLE_TYPE_NONE), m, n),
+                 .is_gradient = word("gradient", NULL),
+                 .bias_source = choice("gradient", "d a b"),
                  .batch = (int)number("batch", 1),
                  .alpha = number("alpha", 1),
                  .beta = number("beta", 0),
@@ -131,7 +134,11 @@ static void fill_operands(Case *test) {
     else
         FILL(c.data, job->c.type, job->c.stride * job->batch, false);
     if (job->bias_type)
-        FILL(bias, job->bias_type, m, false);
+        FILL(bias, job->bias_type, MAX(m, n), false);
+    if (job->aux.type)
+        FILL(aux.data, job->aux.type, job->aux.stride * job->batch, false);
+    if (word("amax", NULL))
+        FILL(amax, HEDDLE_F32, 1, true);
     if (number("alpha_vector", 0) != 0)
         FILL(alpha_vector, HEDDLE_F32, m, true);
     if (number("scale_c", 0) != 0)
@@ -168,23 +175,37 @@ static void set_up(Case *test, void *stream) {
         test->on_device.a.ld--;
 }
 
-/* The padding too. Only an activation's result is rounded in more than one way. */
-static bool is_right(const Case *test) {
-    const JobMatrix *d = &test->on_host.d;
-    int64_t count = d->stride * test->on_host.batch, wrong = 0;
-    void *found = malloc(bytes_of(d->type, count) + 1);
-    vendor_download(found, test->on_device.d.data, bytes_of(d->type, count));
+/* Only an activation's result is rounded in more than one way. */
+static bool matches(const Case *test, HeddleType element, const void *host, const void *device,
+                    int64_t count) {
+    if (!host)
+        return true;
+    int64_t wrong = 0;
+    void *found = malloc(bytes_of(element, count) + 1);
+    vendor_download(found, device, bytes_of(element, count));
     double slack = test->on_host.activation > HEDDLE_RELU ? 0x1p-7 : 0;
     for (int64_t i = 0; i < count; i++) {
-        double expected = element_get(d->type, d->data, i);
+        double expected = element_get(element, host, i);
         wrong +=
-            !(fabs(element_get(d->type, found, i) - expected) <= slack * fmax(1, fabs(expected)));
+            !(fabs(element_get(element, found, i) - expected) <= slack * fmax(1, fabs(expected)));
     }
     free(found);
     if (wrong)
         fprintf(stderr, "client: %lld of %lld results are wrong\n", (long long)wrong,
                 (long long)count);
     return !wrong;
+}
+
+#define MATCHES(member, element, count) \
+    matches(test, element, test->on_host.member, test->on_device.member, count)
+
+/* The padding too. */
+static bool is_right(const Case *test) {
+    const Job *job = &test->on_host;
+    return MATCHES(d.data, job->d.type, job->d.stride * job->batch) &&
+           MATCHES(aux.data, job->aux.type, job->aux.stride * job->batch) &&
+           MATCHES(bias, job->bias_type, MAX(job->d.rows, job->d.columns)) &&
+           MATCHES(amax, HEDDLE_F32, 1);
 }
 
 /* A call that fails, or that is only captured, must leave D alone. */

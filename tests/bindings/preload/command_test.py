@@ -85,6 +85,9 @@ class Tuning(WithClient):
                 "--logic",
                 "b.yaml",
             ),
+            ("aux=f32 activation=gelu bias=bf16 amax=1 padding=8", "--logic", "d.yaml"),
+            ("gradient=d aux=bf16 activation=relu bias=f32 on_device=1", "--logic", "e.yaml"),
+            ("gradient=b bias=f32 alpha_vector=1", "--logic", "f.yaml"),
             ("routine=ex transposed=b alpha=3", "--override", "c.csv"),
         ]:
             with self.subTest(case):
@@ -118,7 +121,13 @@ class Verifying(WithClient):
         self.assertEqual((problem["heddle_us"], problem["library_us"]), (1000, 0))
 
     def test_a_difference_fails_the_command(self) -> None:
-        for case in ("", "type=i8 d_type=i32"):
+        for case in (
+            "",
+            "type=i8 d_type=i32",
+            "amax=1 beta=1 in_place=1",
+            "aux=bf16 activation=relu",
+            "gradient=b default_bias=bf16",
+        ):
             done = self.call(case, "--verify", STAND_IN_FAULT="wrong")
             self.assertEqual((done.status, done.report["verified"][0]["differs"]), (1, True))
             self.assertNotIn("client:", done.errors)

@@ -34,20 +34,47 @@ static double activate(const Job *job, double x) {
     }
 }
 
+/* By a difference, which owes nothing to the formula. */
+static double slope(const Job *job, double x) {
+    if (job->activation == HEDDLE_RELU)
+        return x > 0;
+    return (activate(job, x + 0x1p-20) - activate(job, x - 0x1p-20)) * 0x1p19;
+}
+
 static double finish(const Job *job, double sum, int64_t row, int64_t column, int64_t in_batch) {
     double x = sum * (job->alpha_vector ? ((const float *)job->alpha_vector)[row] : job->alpha);
     if (job->beta != 0)
         x += job->beta * element(&job->c, row, column, in_batch) *
              (job->scale_c ? *(const float *)job->scale_c : 1);
-    if (job->bias)
+    if (job->bias && !job->is_gradient)
         x += element_get(job->bias_type, job->bias, row);
-    return activate(job, x) * (job->scale_d ? *(const float *)job->scale_d : 1);
+    if (job->aux.data && !job->is_gradient)
+        element_set(job->aux.type, job->aux.data, job_index(&job->aux, row, column, in_batch), x);
+    x = job->aux.data && job->is_gradient
+            ? x * slope(job, element(&job->aux, row, column, in_batch))
+            : activate(job, x);
+    if (job->amax)
+        *(float *)job->amax = fmaxf(*(float *)job->amax, (float)fabs(x));
+    return x * (job->scale_d ? *(const float *)job->scale_d : 1);
+}
+
+static void write_bias_gradient(const Job *job, const double *sums_of_d, int64_t k) {
+    HeddleBiasSource source = job->bias_source;
+    for (int64_t i = 0; i < (source == HEDDLE_BIAS_SOURCE_B ? job->d.columns : job->d.rows); i++) {
+        double sum = 0;
+        for (int64_t at = 0; at < k && source; at++)
+            sum += source == HEDDLE_BIAS_SOURCE_A ? element(&job->a, i, at, 0)
+                                                  : element(&job->b, at, i, 0);
+        element_set(job->bias_type, job->bias, i, source ? sum : sums_of_d[i]);
+    }
 }
 
 void job_compute(const Job *job) {
     int64_t m = job->d.rows, n = job->d.columns;
     int64_t k = job->a.is_transposed ? job->a.rows : job->a.columns;
-    double *a = calloc((m * k) + k + 1, sizeof *a), *b = a + (m * k);
+    double *a = calloc((m * k) + k + m + 1, sizeof *a), *b = a + (m * k), *row_sums = b + k;
+    if (job->amax)
+        *(float *)job->amax = 0;
     for (int64_t matrix = 0; matrix < job->batch; matrix++) {
         for (int64_t i = 0; i < m * k; i++)
             a[i] = element(&job->a, i / k, i % k, matrix) *
@@ -60,12 +87,26 @@ void job_compute(const Job *job) {
                 double sum = 0;
                 for (int64_t i = 0; i < k; i++)
                     sum += a[(row * k) + i] * b[i];
+                double result = finish(job, sum, row, column, matrix);
                 element_set(job->d.type, job->d.data, job_index(&job->d, row, column, matrix),
-                            finish(job, sum, row, column, matrix));
+                            result);
+                row_sums[row] += result;
             }
         }
     }
+    if (job->bias && job->is_gradient)
+        write_bias_gradient(job, row_sums, k);
     free(a);
+}
+
+int job_epilogue(const Job *job, int activation) {
+    if (!job->is_gradient)
+        return (activation | (job->bias ? EPILOGUE_BIAS : 0) | (job->aux.data ? EPILOGUE_AUX : 0))
+                   ?: EPILOGUE_PLAIN;
+    if (job->bias_source)
+        return job->bias_source == HEDDLE_BIAS_SOURCE_A ? EPILOGUE_BGRADA : EPILOGUE_BGRADB;
+    return (job->activation == HEDDLE_RELU ? EPILOGUE_DRELU : EPILOGUE_DGELU) | EPILOGUE_AUX |
+           (job->bias ? EPILOGUE_BGRAD : 0);
 }
 
 enum { NO_NUMBER = 255 };

@@ -22,13 +22,30 @@ typedef struct {
     HeddleActivation activation;
     float clamp[2];
     HeddleScale scale; /* of A and B, where they have one */
-    void *bias, *alpha_vector, *scale_a, *scale_b, *scale_c, *scale_d;
+    void *bias, *alpha_vector, *scale_a, *scale_b, *scale_c, *scale_d, *amax;
+    JobMatrix aux;
+    bool is_gradient; /* of the activation at aux, and the bias is written */
+    HeddleBiasSource bias_source;
 } Job;
 
 int64_t job_index(const JobMatrix *matrix, int64_t row, int64_t column, int64_t in_batch);
 
 /* With pointers to host memory. */
 void job_compute(const Job *job);
+
+enum {
+    EPILOGUE_PLAIN = 1,
+    EPILOGUE_BIAS = 4,
+    EPILOGUE_DRELU = 8,
+    EPILOGUE_BGRAD = 16,
+    EPILOGUE_DGELU = 64,
+    EPILOGUE_AUX = 128,
+    EPILOGUE_BGRADA = 256,
+    EPILOGUE_BGRADB = 512
+};
+
+/* What both libraries call the job's epilogue, given their number for its activation. */
+int job_epilogue(const Job *job, int activation);
 
 /* hipDataType and cudaDataType, each way. */
 int data_type_number(HeddleType type);

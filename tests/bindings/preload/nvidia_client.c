@@ -45,10 +45,18 @@ static void fill_descriptor(cublasLtMatmulDesc_t descriptor, const Job *job, con
         data_type(job->compute_type == HEDDLE_XF32 ? HEDDLE_F32 : job->compute_type)));
     SET(TRANSA, int32_t, operation(&job->a));
     SET(TRANSB, int32_t, operation(&job->b));
-    uint32_t epilogue = (job->bias ? CUBLASLT_EPILOGUE_BIAS : 0) |
-                        (job->activation == HEDDLE_RELU ? CUBLASLT_EPILOGUE_RELU : 0) |
-                        (job->activation == HEDDLE_GELU ? CUBLASLT_EPILOGUE_GELU : 0);
-    SET(EPILOGUE, uint32_t, epilogue ?: CUBLASLT_EPILOGUE_DEFAULT);
+    int activation = job->activation == HEDDLE_RELU   ? CUBLASLT_EPILOGUE_RELU
+                     : job->activation == HEDDLE_GELU ? CUBLASLT_EPILOGUE_GELU
+                                                      : 0;
+    SET(EPILOGUE, int32_t, job_epilogue(job, activation));
+    if (job->aux.data) {
+        SET(EPILOGUE_AUX_POINTER, void *, job->aux.data);
+        SET(EPILOGUE_AUX_LD, int64_t, job->aux.ld);
+        SET(EPILOGUE_AUX_BATCH_STRIDE, int64_t, job->aux.stride);
+        if (job->aux.type != job->d.type)
+            SET(EPILOGUE_AUX_DATA_TYPE, int32_t, data_type(job->aux.type));
+    }
+    SET(AMAX_D_POINTER, void *, job->amax);
     SET(BIAS_POINTER, void *, job->bias);
     if (method->names_bias_type)
         SET(BIAS_DATA_TYPE, int32_t, data_type(job->bias_type));

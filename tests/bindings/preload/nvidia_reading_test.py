@@ -40,6 +40,11 @@ class WithoutAGpu(WithClient):
                 "fast-accumulation: true bias_vector: true bias_type: f16_r"
             ),
             "type=f8 scale=scalar scaled=b scale_c=1": f"{types('f8')} scaleB: 1 scaleC: 1",
+            "aux=f32 activation=gelu amax=1": (
+                "activation_type: gelu use_e: true aux_type: f32_r lde: 48 stride_e: 0 amaxD: true"
+            ),
+            "gradient=b bias=f32": "gradient: true bias_vector: true bias_type: f32_r bias_source: b",
+            "routine=ex on_device=1": "device-alpha: true device-beta: true beta: 1 c_equal_d: true",
             "routine=ex workspace=4096 beta=1": "workspace: 4096 beta: 1 c_equal_d: true",
             "routine=ex type=f16 compute=f16 alpha=0.5": f"{types('f16')} alpha: 0.5",
             "routine=strided_ex batch=3": f"batch_count: 3 {strides}",
@@ -56,12 +61,12 @@ class WithoutAGpu(WithClient):
 
     def test_reasons(self) -> None:
         reasons = {
-            "attribute=21 bytes=8": "amax",
+            "aux=bf16 activation=relu": "matrix of bits",
             "attribute=10 bytes=8 value=48": "a bias for each matrix",
             "attribute=6 bytes=4 value=0": "an attribute that Heddle does not know",
             "row_major=cd default_bias=bf16": "row-major D",
             "row_major=c": "invalid",
-            "routine=ex on_device=1": "device memory",
+            "alpha_vector=1": "pointer mode",
             "routine=ex algorithm=999": "that the program chose",
             "routine=batched_ex": "arrays of pointers",
         }

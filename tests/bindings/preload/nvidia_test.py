@@ -29,6 +29,14 @@ class OnHopper(WithClient):
                 "type=f8 c_type=bf16 d_type=f8 default_bias=bf16",
                 f"{FP8} scale=vector bias=bf16 fast=1",
                 f"{DEEP} workspace=4194304",
+                "type=f8 c_type=f16 d_type=f8 amax=1",
+                "aux=bf16 activation=gelu default_bias=bf16 alpha=0.125",
+                "gradient=d aux=bf16 activation=gelu default_bias=bf16 alpha=0.125 transposed=",
+                "gradient=b transposed=b default_bias=bf16",
+                "on_device=1 alpha=2",
+                "routine=typed type=f32 beta=1",
+                "routine=strided_typed type=f64 batch=2 on_device=1",
+                "routine=ex type=i8 d_type=i32",
                 "routine=ex transposed=b alpha=2 beta=3 offset=1 math=16 algorithm=99",
                 "routine=ex type=f16 compute=f16 alpha=0.5 beta=1",
                 "routine=strided_ex batch=3 beta=1",
@@ -41,19 +49,17 @@ class OnHopper(WithClient):
     def test_forwarded(self) -> None:
         self.expect_forwarded(
             {
-                "type=f8 c_type=f16 d_type=f8 attribute=21 bytes=8": "amax",
                 "attribute=15 bytes=4 value=64": "multiprocessors",
                 "attribute=5 bytes=4 value=1 unchecked=1": "an attribute that Heddle does not know",
-                "on_device=1 alpha=2": "device memory",
-                "alpha_vector=1 beta=1": "device memory",
+                "alpha_vector=1 beta=1": "pointer mode",
                 "routine=ex transposed=b m=512 n=512 k=1024": "would be slower",
                 f"{FP8} transposed=b": "invalid",
                 "routine=ex short_ld=1": "invalid",
                 "routine=ex math=2": "math mode",
                 "routine=batched_ex": "arrays of pointers",
-                "routine=strided_ex batch=2 on_device=1 beta=1": "device memory",
-                "routine=typed type=f32 beta=1": "Heddle refuses it",
-                "routine=strided_typed type=f64 batch=2": "Heddle refuses it",
+                "routine=strided_ex batch=2 math=2 beta=1": "math mode",
+                "routine=typed type=f32 beta=1 math=2": "math mode",
+                "routine=strided_typed type=f64 batch=2 math=2": "math mode",
                 f"routine=ex {DEEP} capture=1": "no workspace",
             }
         )
