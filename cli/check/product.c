@@ -255,6 +255,9 @@ Range product_range(const Product *product, int64_t row, int64_t column, double 
     if (terms.not_finite != 0) {
         Range range = range_of(terms.not_finite);
         range.may_be_nan |= terms.not_finite > 0 ? may_overflow_down : may_overflow_up;
+        /* The least denormals are zeros in TF32. */
+        range.may_be_nan |=
+            product->summation == SUMS_OF_TF32 && MIN(a->quantum, b->quantum) < 0x1p-136;
         return range;
     }
     if (may_overflow_up && may_overflow_down)
