@@ -96,8 +96,7 @@ typedef struct {
     uint8_t resident;        /* workgroups on a CU; 0 means 1 */
     uint8_t lends_registers; /* the wave that copies does, to the others */
     uint8_t ping_pong;
-    uint8_t narrows;      /* a group's last tile loads and multiplies little more than it has */
-    uint8_t read_once[2]; /* of A and B: no tile is read by two clusters */
+    uint8_t read_once[2];                /* of A and B: no tile is read by two clusters */
     uint8_t schedule[SCHEDULE_ID_BYTES]; /* the hash of a custom schedule's file, or zeros */
     OperandClass operands[GEMM_OPERAND_COUNT];
     HeddleEpilogue epilogue;
@@ -112,8 +111,8 @@ static inline int class_halves(const GemmClass *kernel) {
     return kernel->gate ? 2 : 1;
 }
 
-/* The operand's axis that is cut off at the group's end by its tensor map, or -1. A narrow load can
- * run on into the next group's columns, which reach no result that is stored. */
+/* The operand's axis that is cut off at the group's end by its tensor map, or -1. A load can run on
+ * into the next group's columns, which reach no result that is stored. */
 int gemm_ragged_map_axis(const GemmClass *kernel, GemmOperand operand);
 
 /* How many stored rows a tile of a matrix operand has. */

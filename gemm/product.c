@@ -25,9 +25,9 @@ static ValueId sum_split_products(Gemm *gemm, const Product *product) {
         high[side] = bf16_part(gemm, whole[side], (ValueId){0});
         low[side] = bf16_part(gemm, whole[side], high[side]);
     }
-    build_multiply(builder, sum, high, scales, (ExprId){0});
-    build_multiply(builder, sum, (ValueId[]){low[0], high[1]}, scales, (ExprId){0});
-    build_multiply(builder, sum, (ValueId[]){high[0], low[1]}, scales, (ExprId){0});
+    build_multiply(builder, sum, high, scales);
+    build_multiply(builder, sum, (ValueId[]){low[0], high[1]}, scales);
+    build_multiply(builder, sum, (ValueId[]){high[0], low[1]}, scales);
     build_end_loop(builder);
     return sum;
 }
@@ -81,7 +81,7 @@ static void redo_unless_finite(Gemm *gemm, Product product, ValueId sum) {
     build_product_loads(builder, &product,
                         build_loop(builder, "f32_step", expr_at_least(pool, count, 1)), operands,
                         scales);
-    build_multiply(builder, sum, operands, scales, (ExprId){0});
+    build_multiply(builder, sum, operands, scales);
     build_end_loop(builder);
     while (looks--)
         build_end_if(builder);
@@ -134,12 +134,9 @@ static Sums sum_products(Gemm *gemm, ExprId first_step, ExprId step_count) {
         build_product_loads(builder, &products[gemm->half], counter, loaded[gemm->half].operands,
                             loaded[gemm->half].scales);
     }
-    ExprId columns = gemm->kernel->narrows ? expr_subtract(gemm->pool, gemm->tile.end[AXIS_N],
-                                                           gemm->tile.origin[AXIS_N])
-                                           : (ExprId){0};
     EACH_HALF (gemm)
         build_multiply(builder, sums.of[gemm->half], loaded[gemm->half].operands,
-                       loaded[gemm->half].scales, columns);
+                       loaded[gemm->half].scales);
     build_end_loop(builder);
     return sums;
 }

@@ -36,7 +36,7 @@ static int axis_along(const GemmClass *kernel, GemmOperand operand, GemmAxis alo
 }
 
 int gemm_ragged_map_axis(const GemmClass *kernel, GemmOperand operand) {
-    if (!kernel->grouping || (operand == GEMM_B && !kernel->groups_along_k && kernel->narrows < 2))
+    if (!kernel->grouping || (operand == GEMM_B && !kernel->groups_along_k))
         return -1;
     return axis_along(kernel, operand, kernel->groups_along_k ? AXIS_K : AXIS_N);
 }

@@ -171,10 +171,9 @@ ExprId build_read_scalar(Builder *builder, ValueId value) {
 }
 
 ValueId build_multiply(Builder *builder, ValueId sum, const ValueId operands[2],
-                       const ValueId scales[2], ExprId columns) {
+                       const ValueId scales[2]) {
     Graph *graph = builder->graph;
-    Operation multiply = {.result.value = sum,
-                          .multiply = {.overwrites = !sum.index, .columns = columns}};
+    Operation multiply = {.result.value = sum, .multiply.overwrites = !sum.index};
     for (int side = 0; side < 2; side++) {
         multiply.operands[MULTIPLY_A + side].value = operands[side];
         multiply.operands[MULTIPLY_SCALE_A + side].value = scales[side];
@@ -293,7 +292,7 @@ ValueId build_product(Builder *builder, const Product *product) {
     ValueId operands[2] = {0}, scales[2] = {0};
     build_product_loads(builder, product, build_k_loop(builder, product->step_count), operands,
                         scales);
-    build_multiply(builder, sum, operands, scales, (ExprId){0});
+    build_multiply(builder, sum, operands, scales);
     build_end_loop(builder);
     return sum;
 }

@@ -63,7 +63,7 @@ ValueId build_block_reduction(Builder *builder, const Formula *formula, Reduce r
 ExprId build_read_scalar(Builder *builder, ValueId value);
 /* Adds the product to `sum`, or without one makes a new value. Scales may be none. */
 ValueId build_multiply(Builder *builder, ValueId sum, const ValueId operands[2],
-                       const ValueId scales[2], ExprId columns);
+                       const ValueId scales[2]);
 
 /* ---- Control ---- */
 

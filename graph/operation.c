@@ -42,8 +42,7 @@ PayloadExprs operation_exprs(OpKind kind, Operation *operation) {
         return EXPRS(&tma->active, &tma->lds_offset, &tma->mbarrier_offset, &tma->map,
                      &tma->corner[0], &tma->corner[1], &tma->corner[2], &tma->receivers);
     case PAYLOAD_MULTIPLY:
-        return EXPRS(&operation->multiply.lds_offsets[0], &operation->multiply.lds_offsets[1],
-                     &operation->multiply.columns);
+        return EXPRS(&operation->multiply.lds_offsets[0], &operation->multiply.lds_offsets[1]);
     case PAYLOAD_ASSIGN: return EXPRS(&operation->assign.formula);
     case PAYLOAD_REDUCE: return EXPRS(&operation->reduce.formula);
     case PAYLOAD_SYNC: return EXPRS(&sync->value, &sync->active, &sync->lds_offset);

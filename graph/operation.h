@@ -104,7 +104,6 @@ typedef struct {
     BufferId buffers[2]; /* for A and B: none, or where the instruction reads it in LDS */
     ExprId lds_offsets[2];
     int k_begin, k_end; /* unless 0, the part of a wave's k that it sums over */
-    ExprId columns; /* none, or how many of its first columns matter; the rest may be left out */
 } Multiply;
 
 /* Evaluates the formula for each element, and rounds to the result's type; to E8M0, its

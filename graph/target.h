@@ -133,6 +133,3 @@ const Target *target_by_id(TargetId id);
 HeddleStatus target_find(const char *name, const Target **target);
 
 extern const Target target_gfx950, target_sm90a;
-
-/* A warpgroup's multiply can stop at any multiple of this. A narrower one would take as long. */
-enum { NARROWING_COLUMNS = 32 };

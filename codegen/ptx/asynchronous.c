@@ -108,9 +108,7 @@ static const char *registers_of_a(Printer *printer, const Operation *multiply) {
     return ptx_text(printer, "{%s, %s, %s, %s}", words[0], words[1], words[2], words[3]);
 }
 
-/* Of no more than its first `columns`. */
-static void print_multiply(Printer *printer, const Operation *operation, int columns,
-                           bool is_first) {
+static void print_for_warpgroup(Printer *printer, const Operation *operation, bool is_first) {
     Graph *graph = printer->graph;
     const Multiply *multiply = &operation->multiply;
     MatrixShape shape = multiply_shape(graph, operation);
@@ -121,7 +119,7 @@ static void print_multiply(Printer *printer, const Operation *operation, int col
     if (a_in_lds)
         a = descriptor(printer, multiply->buffers[0], multiply->lds_offsets[0]);
     const char *b = descriptor(printer, multiply->buffers[1], multiply->lds_offsets[1]);
-    int count = MIN(2 * operation->result.count, columns / 2);
+    int count = 2 * operation->result.count;
     text_printf(&printer->text, "\twgmma.mma_async.sync.aligned.m%dn%dk%d.%s.%s.%s {", shape.rows,
                 2 * count, shape.k, shape.result == HEDDLE_I32 ? "s32" : "f32",
                 operand_type(multiply_type(graph, operation, 0)),
@@ -160,49 +158,17 @@ static void print_for_wave(Printer *printer, const Operation *operation) {
              sums, factors[0], factors[1], factors[2], sums);
 }
 
-static void print_run(Printer *printer, const NodeId *run, int count, int columns,
-                      bool may_be_skipped) {
-    uint32_t outer = printer->scope;
-    if (may_be_skipped)
-        printer->scope = ptx_open_scope(printer);
-    for (int i = 0; i < count; i++)
-        print_multiply(printer, operation_at(printer->graph, run[i]), columns, i == 0);
-    ptx_emit(printer, "wgmma.commit_group.sync.aligned");
-    printer->open_scopes.at[printer->scope] = !may_be_skipped;
-    printer->scope = outer;
-}
-
-/* An instruction's width is fixed. So where only some columns matter, a branch picks among runs of
- * several widths. Their sums start in the same registers. */
 void ptx_multiplies(Printer *printer, const NodeId *run, int count) {
-    const Operation *first = operation_at(printer->graph, run[0]);
-    if (multiply_shape(printer->graph, first).by_waves) {
-        for (int i = 0; i < count; i++)
-            print_for_wave(printer, operation_at(printer->graph, run[i]));
-        return;
-    }
-    ExprId columns = first->multiply.columns;
-    int width = 0;
+    bool by_waves = multiply_shape(printer->graph, operation_at(printer->graph, run[0])).by_waves;
     for (int i = 0; i < count; i++) {
         const Operation *multiply = operation_at(printer->graph, run[i]);
-        width = MAX(width, 4 * multiply->result.count);
-        if (multiply->multiply.columns.index != columns.index)
-            columns = (ExprId){0};
+        if (by_waves)
+            print_for_wave(printer, multiply);
+        else
+            print_for_warpgroup(printer, multiply, i == 0);
     }
-    uint32_t end = printer->labels++;
-    for (int next; columns.index && width > NARROWING_COLUMNS; width = next) {
-        next = (int)round_up(width, NARROWING_COLUMNS) - NARROWING_COLUMNS;
-        uint32_t label = printer->labels++;
-        ptx_emit(printer, "%sbra.uni $narrower%u",
-                 ptx_guard(printer,
-                           expr_less(printer->pool, columns, expr_int(printer->pool, next + 1))),
-                 label);
-        print_run(printer, run, count, width, true);
-        text_printf(&printer->text, "\tbra.uni $multiplied%u;\n$narrower%u:\n", end, label);
-    }
-    print_run(printer, run, count, width, columns.index);
-    if (columns.index)
-        text_printf(&printer->text, "$multiplied%u:\n", end);
+    if (!by_waves)
+        ptx_emit(printer, "wgmma.commit_group.sync.aligned");
 }
 
 static void wait_for_phase(Printer *printer, const Sync *wait) {

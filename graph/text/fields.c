@@ -167,7 +167,6 @@ const Field operation_fields[] = {
     GIVEN(multiply.overwrites, OF(MULTIPLY)), LOWERED(multiply.second_row, OF(MULTIPLY)),
     LOWERED(multiply.buffers, OF(MULTIPLY)), LOWERED(multiply.lds_offsets, OF(MULTIPLY)),
     LOWERED(multiply.k_begin, OF(MULTIPLY)), LOWERED(multiply.k_end, OF(MULTIPLY)),
-    GIVEN(multiply.columns, OF(MULTIPLY)),
 
     GIVEN(assign.formula, OF(ASSIGN)), LOWERED(assign.element, OF(ASSIGN)),
 

@@ -179,8 +179,7 @@ HeddleValue heddle_build_multiply(HeddleBuilder *builder, const HeddleMultiply *
         if (value_at(graph, sum)->uniform_along[0] || value_at(graph, sum)->uniform_along[1])
             misuse(builder, "the sum is a broadcast; make it with heddle_build_fill");
     }
-    return (HeddleValue){
-        build_multiply(&builder->program, sum, operands, scales, (ExprId){0}).index};
+    return (HeddleValue){build_multiply(&builder->program, sum, operands, scales).index};
 }
 
 ValueId whole_value_of_handle(HeddleBuilder *builder, HeddleValue handle) {

@@ -103,10 +103,8 @@ Test(hopper, unaligned_factors_are_repacked_only_into_a_workspace) {
 }
 
 Test(hopper, refuses_by_name_what_it_cannot_do) {
-    HeddleGemm gemm = gemm_of(256, 256, 256, HEDDLE_F32);
-    expect_refusal(&gemm, (HeddleConfig){0}, "sm_90a has no matrix instruction for f32 by f32");
-    gemm.type_a = HEDDLE_F4;
-    expect_refusal(&gemm, (HeddleConfig){0}, "f4 by f4");
+    HeddleGemm gemm = gemm_of(256, 256, 256, HEDDLE_F4);
+    expect_refusal(&gemm, (HeddleConfig){0}, "sm_90a has no matrix instruction for f4 by f4");
     gemm.type_a = HEDDLE_F8;
     gemm.scale_a = HEDDLE_SCALE_BLOCK;
     expect_refusal(&gemm, (HeddleConfig){0}, "no MX block scales");

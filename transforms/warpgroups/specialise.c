@@ -6,7 +6,6 @@
  * that the copies write to. Both roles count their way round the ring, and the lap gives the phase.
  */
 #include "transforms/warpgroups/passes.h"
-#include <stdlib.h>
 
 typedef struct {
     Graph *graph;
@@ -77,8 +76,7 @@ static void add_phase_wait(const Ring *ring, Rewrite *body, BufferId mbarriers, 
     ExprId phase = expr_binary(pool, EXPR_XOR, ring->lap, expr_int(pool, first_phase));
     Operation wait = on_mbarrier(ring->graph, mbarriers, ring->stage, SYNC_PHASE, phase);
     /* Matrix instructions are to read what lanes wrote. */
-    wait.sync.handover.writes =
-        ring->graph->copies_widely && mbarriers.index == ring->full.index && !getenv("HF");
+    wait.sync.handover.writes = ring->graph->copies_widely && mbarriers.index == ring->full.index;
     rewrite_add(body, OP_WAIT, &wait);
 }
 

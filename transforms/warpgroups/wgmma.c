@@ -107,10 +107,6 @@ static void add_chain(Rewrite *body, Operation whole, const ExprId corner[3], in
     int end = whole.multiply.k_end ? whole.multiply.k_end : multiply_depth(graph, &whole);
     int depth = shape.k / FRAGMENT_LANE_COLUMNS;
     Operation step = whole;
-    /* Promoted sums and widened weights come in many short runs, which a branch each would slow. */
-    step.multiply.columns = whole.multiply.columns.index && !whole.multiply.overwrites && !a.index
-                                ? expr_subtract(pool, whole.multiply.columns, rows[1])
-                                : (ExprId){0};
     step.result = row_slice(graph, whole.result.value, fragment, 0, column, width);
     step.multiply.second_row = row_slice(graph, whole.result.value, fragment, 1, column, width);
     for (int k = whole.multiply.k_begin; k < end; k += shape.k) {

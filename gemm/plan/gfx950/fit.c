@@ -194,7 +194,8 @@ static int epilogue_registers(const Planner *planner, const HeddleConfig *config
     int columns = config->tile_n / config->waves_n / config->mfma;
     /* A result that is quantised is held whole, beside the maxima of its columns. */
     int held = planner->gemm->blocks_d.length
-                   ? rows * columns / planner->halves + 4 * columns * (1 + rows / 16)
+                   ? rows * columns / planner->halves * planner->sum_bytes / 4 +
+                         4 * columns * (1 + rows / 16)
                    : 0;
     return WORKING + held + (planner->matrices ? AHEAD : 0) +
            (planner->row_vectors * rows + planner->column_vectors * columns) * planner->sum_bytes /

@@ -22,7 +22,6 @@ typedef struct {
     double cus;        /* that can run its clusters */
     double warpgroups; /* that multiply one tile */
     double rows[2];    /* of a tile that exist, in the mean */
-    double left_out;   /* the part of a tile's width that is not multiplied */
 } Costing;
 
 /* The larger, and a little more when they are close, since they never overlap perfectly. */
@@ -73,7 +72,6 @@ static double multiplying_cycles(const Costing *costing, double busy) {
     int scratch = costing->footprint->scratch_columns;
     double columns = scratch ? scratch : (double)config->tile_n / config->waves_n;
     double area = config->tile_m * config->tile_n, instructions = area / (config->mfma * columns);
-    area *= 1 - costing->left_out, columns *= 1 - costing->left_out;
     double cycles = area / SUMS_PER_CYCLE * (1 + costs->power * busy);
     /* While a warpgroup promotes its sums, only others can multiply. */
     double promotion = costs->promotion + costing->planner->scales_sums * costs->scaling * columns;
@@ -115,27 +113,6 @@ static double step_cycles(const Costing *costing, double workgroups) {
     double issuing =
         costs->step + costs->step_row * tma_rows + costs->lane_copy * costing->footprint->copies;
     return overlapped(overlapped(multiplying, fetching), overlapped(waiting, issuing));
-}
-
-/* In the mean over full tiles and each group's last one. */
-static double mean_step_cycles(const Costing *costing, double workgroups) {
-    const Planner *planner = costing->planner;
-    const HeddleConfig *config = costing->config;
-    double full = step_cycles(costing, workgroups), width = config->tile_n;
-    if (!planner->sizes.most || !narrows_last_tiles(planner, config))
-        return full;
-    double tiles =
-        fmax((double)expected_tile_columns(&planner->sizes, config->tile_n * config->cluster_n) /
-                 planner->sizes.count,
-             1);
-    Costing last = *costing;
-    last.rows[1] =
-        fmin(fmax(planner->sizes.mean - (tiles - 1) * width * config->cluster_n, 1), width);
-    if (!costing->footprint->scratch_columns && !planner->widens)
-        last.left_out = 1 - fmin(fmax(last.rows[1] / width + NARROWING_COLUMNS / 2.0 / width,
-                                      NARROWING_COLUMNS / width),
-                                 1);
-    return full + (step_cycles(&last, workgroups) - full) / tiles;
 }
 
 static double epilogue_cycles(const Costing *costing, bool is_partial) {
@@ -192,7 +169,7 @@ static double launch_cycles(const Costing *costing, double working, double memor
 static double whole_cycles(const Costing *costing, const WorkSplit *split, double memory) {
     double workgroups = (double)split->whole_tiles * cluster_size(costing->config);
     double rounds = ceil(workgroups / costing->cus),
-           loop = (double)split->steps * mean_step_cycles(costing, workgroups / rounds);
+           loop = (double)split->steps * step_cycles(costing, workgroups / rounds);
     return launch_cycles(costing,
                          tiles_cycles(costing, rounds, loop, epilogue_cycles(costing, false)),
                          memory, workgroups);
@@ -236,6 +213,7 @@ double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner,
         costing.rows[axis] = (double)planner->operands[axis].rows /
                              (double)MAX(split->tiles[axis], 1) /
                              (axis ? config->cluster_n : config->cluster_m);
+    /* A load runs on past its group. */
     if (planner->sizes.most)
         costing.rows[1] = config->tile_n;
     double memory = memory_cycles(costs, planner) * rereading(planner, config, split) /
@@ -281,10 +259,9 @@ double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
                        {(double)gemm->m / MAX(tiles[0], 1), (double)gemm->n / MAX(tiles[1], 1)}};
     double steps = (double)gemm->k / config.tile_k, rounds = ceil(count / cus);
     double epilogue = epilogue_cycles(&costing, false), memory = memory_cycles(costs, planner);
-    double whole =
-        overlapped(tiles_cycles(&costing, rounds,
-                                steps * mean_step_cycles(&costing, count / rounds), epilogue),
-                   memory);
+    double whole = overlapped(
+        tiles_cycles(&costing, rounds, steps * step_cycles(&costing, count / rounds), epilogue),
+        memory);
     if (gemm->workspace_bytes && !gemm->grouping) {
         double working = tiles_cycles(
             &costing, rounds, steps * step_cycles(&costing, cus) * count / cus / rounds, epilogue);

@@ -4,7 +4,6 @@
 #include "gemm/plan/sm90a/cost.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define MAX_TMA_STRIDE (INT64_C(1) << 40)
 
@@ -60,7 +59,7 @@ static void lay_out_copy(Planner *planner, int side) {
 /* In whole accesses. Anything else is gathered into the workspace first. */
 static bool producer_can_gather(const Planner *planner) {
     const LoopOperand *b = &planner->operands[1];
-    return !getenv("HG") && b->indexed_rows && b->aligned && !planner->gemm->groups_along_k &&
+    return b->indexed_rows && b->aligned && !planner->gemm->groups_along_k &&
            !rows_are_far(b->ld_bytes, 0, b->indexed_rows) &&
            planner->gemm->k * b->bits % (8 * planner->target->access_bytes) == 0;
 }
@@ -147,8 +146,6 @@ static void finish_launch(const Planner *planner, const Plan *plan, const Footpr
         kernel->read_once[side] = usual.tiles[!side] == 1;
     }
     kernel->ping_pong = config->ping_pong > 0;
-    kernel->narrows =
-        narrows_last_tiles(planner, config) ? (getenv("HX") ? atoi(getenv("HX")) : 2) : 0;
     kernel->cluster_log2[0] = log2_of(config->cluster_m);
     kernel->cluster_log2[1] = log2_of(config->cluster_n);
     if (kernel->part == PART_WHOLE)

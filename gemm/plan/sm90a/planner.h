@@ -50,8 +50,3 @@ Turns plan_turns(const Planner *planner, const HeddleConfig *config, const Footp
 /* As a part of its time: what a plan risks, should another stream hold some CUs. */
 double expected_hold_up(const Planner *planner, const HeddleConfig *config,
                         const Footprint *footprint, const WorkSplit *split, double cycles);
-
-static inline bool narrows_last_tiles(const Planner *planner, const HeddleConfig *config) {
-    return has_group_table(planner->gemm) && config->stages > 1 && planner->copies_k_inner[1] &&
-           !planner->shapes[0].by_waves && config->tile_n > NARROWING_COLUMNS;
-}
