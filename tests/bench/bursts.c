@@ -24,7 +24,7 @@ enum {
     RANDOM_BYTES = 2 * 250007, /* twice a prime, so that no two rows repeat each other */
     BURST_MICROSECONDS = 4000,
     REST_MICROSECONDS = 40000,
-    REPLAYS = 7,
+    REPLAYS = 4, /* each after one that is not timed */
     MOST_KERNELS = 256,
     RANKED = 4096
 };
@@ -122,10 +122,9 @@ static double time_calls(Bursts *bursts, const HeddleKernel *kernel, int calls, 
         call(bursts, kernel, i);
     cuda_require(duel, cudaStreamEndCapture(duel->stream, &graph));
     cuda_require(duel, cudaGraphInstantiate(&runnable, graph, 0));
-    for (int i = 0; i < replays; i++) {
-        usleep(replays > 1 ? REST_MICROSECONDS : REST_MICROSECONDS / 10);
+    usleep(replays > 1 ? REST_MICROSECONDS : REST_MICROSECONDS / 10);
+    for (int i = 0; i < replays; i++)
         times[i] = duel_time_graph(duel, runnable) / calls;
-    }
     cuda_require(duel, cudaGraphExecDestroy(runnable));
     cuda_require(duel, cudaGraphDestroy(graph));
     sort_numbers(times, (size_t)replays);

@@ -177,7 +177,13 @@ Test(quantised, a_layer_hands_its_block_scales_on) {
 }
 
 Test(quantised, a_short_batch_invariant_k_gets_a_kernel) {
-    expect_exact(request_of("--transA T -r bf16_r --a_type i8_r -k 30 --batch-invariant"));
+    EACH_DEVICE (device) {
+        Verdict verdict;
+        const Request *request =
+            request_of("--transA T -r bf16_r --a_type i8_r -k 30 --batch-invariant");
+        cr_expect_eq(check_request(device->context, request, NULL, &verdict), HEDDLE_OK, "%s: %s",
+                     device->name, heddle_error_message());
+    }
 }
 
 Test(quantised, refusals_name_their_cause) {

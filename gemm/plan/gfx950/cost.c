@@ -221,10 +221,11 @@ typedef struct {
 
 static Round describe_round(const Work *work, const Job *job, int64_t workgroups) {
     const Machine *machine = work->planner->machine;
-    Round round = {.sharing = ceil((double)workgroups / machine->cu_count)};
+    int64_t sharing = ceil_div(workgroups, machine->cu_count);
+    Round round = {.sharing = (double)sharing};
     round.busy_cus = (double)workgroups / round.sharing;
     round.behind_l2 = MAX(round.busy_cus / machine_caches(machine), 1);
-    round.waves_a_simd = ceil(round.sharing * work->waves / machine->target->simds);
+    round.waves_a_simd = (double)ceil_div(sharing * work->waves, machine->target->simds);
     int64_t slots = (int64_t)work->footprint->resident * machine->cu_count;
     Traffic traffic = traffic_of(work, job, MIN(job->workgroups, slots), round.sharing);
     double chip = MAX(round.busy_cus * traffic.hbm / HBM_RATE,
@@ -384,7 +385,7 @@ static double split_cycles(const Work *work) {
                                               MIN(work->config->tile_n, planner->gemm->n));
     double parts = (double)split->parts;
     return cycles + costs->reduction + straddling_cycles(work, 1) +
-           costs->reduced_round * ceil(parts / 8) +
+           costs->reduced_round * (double)ceil_div(split->parts, 8) +
            costs->reduced_bytes * results * (parts * planner->sum_bytes + planner->result_bytes) /
                HBM_RATE;
 }

@@ -192,10 +192,11 @@ static int epilogue_registers(const Planner *planner, const HeddleConfig *config
     enum { WORKING = 32, AHEAD = 64 };
     int rows = config->tile_m / config->waves_m * config->mfma / planner->target->lanes;
     int columns = config->tile_n / config->waves_n / config->mfma;
-    /* A result that is quantised is held whole, beside the maxima of its columns. */
+    /* A result that is quantised is held whole, beside the maxima of its columns. Sums that are not
+     * f32 are held as converted, too. */
+    int copies = planner->sum_type == HEDDLE_F32 ? 1 : 2;
     int held = planner->gemm->blocks_d.length
-                   ? rows * columns / planner->halves * planner->sum_bytes / 4 +
-                         4 * columns * (1 + rows / 16)
+                   ? copies * rows * columns / planner->halves + 4 * columns * (1 + rows / 16)
                    : 0;
     return WORKING + held + (planner->matrices ? AHEAD : 0) +
            (planner->row_vectors * rows + planner->column_vectors * columns) * planner->sum_bytes /
