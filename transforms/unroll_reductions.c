@@ -3,6 +3,8 @@
 
 #include "support/integers.h"
 
+enum { SHUFFLES_IN_FLIGHT = 16 };
+
 static ExprId combined_with(Graph *graph, const Operation *reduce, ExprId expr, int operand) {
     ExprPool *pool = &graph->exprs;
     return expr_binary(pool, reduce->reduce.combine,
@@ -42,12 +44,20 @@ static void combine_lanes(Rewrite *body, const Operation *reduce, int lane_bit) 
     ValueId own = reduce->result.value, other = graph_add_value(graph, *value_at(graph, own));
     ScalarType type = scalar_type_of(value_at(graph, own)->type);
     ExprId both = combined_with(graph, reduce, expr_operand(&graph->exprs, type, 0), 1);
-    uint16_t fragment = (uint16_t)value_fragment(graph, own);
-    for (uint16_t first = 0; (int)first < value_elements(graph, own); first += fragment) {
-        Slice mine = {own, first, fragment}, theirs = {other, first, fragment};
-        rewrite_add(body, OP_SHUFFLE, &(Operation){theirs, {mine}, .shuffle.lane_bits = lane_bit});
-        rewrite_add(body, OP_ASSIGN, &(Operation){mine, {theirs, mine}, .assign.formula = both});
-    }
+    int fragment = value_fragment(graph, own), elements = value_elements(graph, own);
+    int batch = MAX(SHUFFLES_IN_FLIGHT / fragment, 1) * fragment;
+    for (int start = 0; start < elements; start += batch)
+        for (int combines = 0; combines < 2; combines++)
+            for (int first = start; first < MIN(start + batch, elements); first += fragment) {
+                Slice mine = {own, (uint16_t)first, (uint16_t)fragment}, theirs = mine;
+                theirs.value = other;
+                if (combines)
+                    rewrite_add(body, OP_ASSIGN,
+                                &(Operation){mine, {theirs, mine}, .assign.formula = both});
+                else
+                    rewrite_add(body, OP_SHUFFLE,
+                                &(Operation){theirs, {mine}, .shuffle.lane_bits = lane_bit});
+            }
 }
 
 /* Each bit of a lane's number doubles the stretch that the lanes cover. */

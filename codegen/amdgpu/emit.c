@@ -69,7 +69,7 @@ Instruction *emit(InstructionSelector *isel, Opcode opcode, Operand result, Oper
     return instruction;
 }
 
-static bool is_literal(Operand operand) {
+bool is_literal(Operand operand) {
     /* The inline floats are 0.5, 1, 2 and 4, of either sign. */
     uint32_t magnitude = operand.value & INT32_MAX;
     bool inline_float = magnitude >= 0x3F000000 && magnitude <= 0x40800000 && !(magnitude << 9);

@@ -29,8 +29,7 @@ enum {
     SWAPS = 512,       /* its result and its first source, which are both read and written */
     WIDE_FLOAT = 256,  /* an MFMA that shares the VALU: f32 or f64 */
     PICKS_PART = 8192, /* by op_sel: of the result that it writes in part, or else of its source */
-    /* Two f32 at once; both take the first register of the later sources. Not beside an MFMA. */
-    PACKED = 16384,
+    PACKED = 16384,    /* two f32 at once; it cannot issue beside an MFMA */
     SIMPLE = COMMUTES | TAKES_LITERAL
 };
 
@@ -95,6 +94,8 @@ enum {
     X(v_add_f32, VALU, SIMPLE)                                   \
     X(v_sub_f32, VALU, TAKES_LITERAL)                            \
     X(v_mul_f32, VALU, SIMPLE)                                   \
+    X(v_pk_add_f32, VALU, PACKED)                                \
+    X(v_pk_mul_f32, VALU, PACKED)                                \
     X(v_pk_fma_f32, VALU, PACKED)                                \
     X(v_fma_f32, VALU, 0)                                        \
     X(v_minimum3_f32, VALU, 0)                                   \

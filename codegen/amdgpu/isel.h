@@ -9,7 +9,7 @@ typedef struct {
     uint32_t scope;
 } Known;
 
-typedef enum { AS_COMPUTED, AS_VGPR, AS_SGPR, FORM_COUNT } Form;
+typedef enum { AS_COMPUTED, AS_VGPR, AS_SGPR, AS_TWO_VGPRS, FORM_COUNT } Form;
 
 /* Where instructions go. */
 typedef struct {
@@ -63,6 +63,7 @@ Operand new_registers(InstructionSelector *isel, RegisterFile file, int count);
 Operand or_new_vgprs(InstructionSelector *isel, Operand result, ScalarType type);
 Operand fixed_registers(InstructionSelector *isel, RegisterFile file, int number, int count);
 Operand constant(uint32_t bits);
+bool is_literal(Operand operand);
 Operand part_of(Operand operand, int first, int count);
 bool is_vector(const InstructionSelector *isel, Operand operand);
 RegisterFile file_of(const InstructionSelector *isel, Operand operand);
@@ -82,6 +83,10 @@ Operand in_vgprs(InstructionSelector *isel, Operand operand, int count);
 /* select_expr.c. A condition is a mask of lanes. */
 Operand evaluate(InstructionSelector *isel, ExprId expr, Form form);
 void evaluate_into(InstructionSelector *isel, ExprId expr, Operand result);
+/* One node, whose operands are looked up. `result` is a wish: the value may come back elsewhere. */
+Known compute(InstructionSelector *isel, ExprId expr, Operand result);
+/* Says where a value of the element at hand is. */
+void declare_known(InstructionSelector *isel, ExprId expr, Operand value);
 Known look_up(InstructionSelector *isel, ExprId expr, Form form);
 /* As computed; none gives none. */
 Operand value_of(InstructionSelector *isel, ExprId expr);
@@ -104,8 +109,23 @@ Operand compute_conversion(InstructionSelector *isel, const Expr *node, Operand 
 void choose_register_files(InstructionSelector *isel, const Bodies *bodies);
 /* The registers that hold a slice, and where in the first it starts. */
 Operand slice_registers(InstructionSelector *isel, Slice slice, int *first_bit);
-Operand read_operand_element(InstructionSelector *isel, int number);
+Operand read_operand_element(InstructionSelector *isel, int number, Operand result);
+void start_element(InstructionSelector *isel, int element);
 void select_assign(InstructionSelector *isel, const Operation *assign);
+
+/* select_packed.c: a formula for several elements at once, two to an f32 instruction. */
+enum { PACKED_GROUP = 4, MAX_PACKED_NODES = 96 };
+typedef struct {
+    ExprId
+        nodes[MAX_PACKED_NODES]; /* those that differ between elements, each after its operands */
+    int count;
+} PackedFormula;
+/* False if it would gain nothing. */
+bool plan_packed_formula(InstructionSelector *isel, ExprId expr, PackedFormula *formula);
+/* For PACKED_GROUP elements from `first` on. `results` has wishes, and gets where the values are.
+ */
+void evaluate_packed(InstructionSelector *isel, const PackedFormula *formula, int first,
+                     Operand results[PACKED_GROUP]);
 
 /* select_widening.c. The first is false, and does nothing, for any other Assign. */
 bool select_widening(InstructionSelector *isel, const Operation *assign);

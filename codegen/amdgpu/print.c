@@ -48,6 +48,24 @@ static void add_operand(Text *text, Operand operand, bool *first) {
     add_field(text, "", number + operand.count - 1, "]");
 }
 
+static void add_source_bits(Text *text, const char *name, unsigned bits, int count) {
+    for (int i = 0; i < count; i++)
+        add_field(text, i ? "," : name, bits >> i & 1, i + 1 < count ? "" : "]");
+}
+
+static void add_packed_modifiers(Text *text, const Instruction *instruction) {
+    unsigned own_highs = 0, negated = 0;
+    int count = 0;
+    for (; instruction->sources[count].kind; count++) {
+        own_highs |= (unsigned)!instruction->sources[count].broadcast << count;
+        negated |= (unsigned)instruction->sources[count].negated << count;
+    }
+    if (own_highs + 1 < 1U << count)
+        add_source_bits(text, " op_sel_hi:[", own_highs, count);
+    for (int high = 0; negated && high < 2; high++)
+        add_source_bits(text, high ? " neg_hi:[" : " neg_lo:[", negated, count);
+}
+
 static void add_modifiers(Text *text, const Instruction *instruction) {
     unsigned high = instruction->high;
     if (has_flag(instruction, BARE))
@@ -62,7 +80,7 @@ static void add_modifiers(Text *text, const Instruction *instruction) {
         text_add(text, " lds");
     if (unit_of(instruction) != UNIT_MFMA) {
         if (has_flag(instruction, PACKED))
-            text_add(text, " op_sel_hi:[1,0,0]");
+            add_packed_modifiers(text, instruction);
         else if (high && has_flag(instruction, PICKS_PART))
             text_printf(text,
                         has_flag(instruction, WRITES_PART) ? " op_sel:[0,0,%u,%u]"
@@ -112,8 +130,12 @@ static void add_instruction(Text *text, const Instruction *instruction) {
     add_operand(text, instruction->result, &first);
     /* A buffer store names its data before its address. */
     bool swapped = unit_of(instruction) == UNIT_VMEM && !has_flag(instruction, FLAT_ADDRESS);
-    for (int source = 0; source < SOURCE_HIDDEN; source++)
-        add_operand(text, instruction->sources[swapped && source < 2 ? !source : source], &first);
+    for (int source = 0; source < SOURCE_HIDDEN; source++) {
+        Operand operand = instruction->sources[swapped && source < 2 ? !source : source];
+        if (operand.negated && has_flag(instruction, PACKED))
+            operand.negated = false;
+        add_operand(text, operand, &first);
+    }
     add_modifiers(text, instruction);
     text_add(text, "\n");
     if (lanes.kind)

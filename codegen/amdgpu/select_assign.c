@@ -118,36 +118,41 @@ Operand slice_registers(InstructionSelector *isel, Slice slice, int *first_bit) 
     return part_of(isel->fragments[fragment], start / 32, (int)ceil_div(slice.count * bits, 32));
 }
 
-static Operand vector_op(InstructionSelector *isel, Opcode opcode, Operand a, Operand b) {
-    return emit_vector(isel, opcode, NO_OPERAND, a, b, NO_OPERAND);
+static Operand vector_op(InstructionSelector *isel, Opcode opcode, Operand result, Operand a,
+                         Operand b) {
+    return emit_vector(isel, opcode, result, a, b, NO_OPERAND);
 }
 
-Operand read_operand_element(InstructionSelector *isel, int number) {
+Operand read_operand_element(InstructionSelector *isel, int number, Operand result) {
     Slice slice = isel->assign->operands[number];
     slice.first = (uint16_t)(slice.first + (slice.count > 1 ? isel->element : 0));
     slice.count = 1;
     int bit;
     Operand held = slice_registers(isel, slice, &bit);
     HeddleType type = value_at(isel->graph, slice.value)->type;
+    if (type_bits(type) >= 32 && result.kind && file_of(isel, held) == FILE_AGPR) {
+        emit_move(isel, result, held);
+        return result;
+    }
     if (type_bits(type) >= 32)
         return in_vgprs(isel, held, held.count);
     if (type_bits(type) == 4 || type == HEDDLE_E8M0)
         return widen_code(isel, type, held, bit);
     if (type == HEDDLE_BF16)
-        return bit ? vector_op(isel, v_and_b32, constant(0xFFFF0000), held)
-                   : vector_op(isel, v_lshlrev_b32, constant(16), held);
+        return bit ? vector_op(isel, v_and_b32, result, constant(0xFFFF0000), held)
+                   : vector_op(isel, v_lshlrev_b32, result, constant(16), held);
     if (type == HEDDLE_I8)
-        return emit_vector(isel, v_bfe_i32, NO_OPERAND, held, constant((uint32_t)bit), constant(8));
+        return emit_vector(isel, v_bfe_i32, result, held, constant((uint32_t)bit), constant(8));
     if (bit)
-        held = vector_op(isel, v_lshrrev_b32, constant((uint32_t)bit), held);
+        held = vector_op(isel, v_lshrrev_b32, NO_OPERAND, constant((uint32_t)bit), held);
     return vector_op(isel,
                      type == HEDDLE_F16  ? v_cvt_f32_f16
                      : type == HEDDLE_F8 ? v_cvt_f32_fp8
                                          : v_cvt_f32_bf8,
-                     held, NO_OPERAND);
+                     result, held, NO_OPERAND);
 }
 
-static void start_element(InstructionSelector *isel, int element) {
+void start_element(InstructionSelector *isel, int element) {
     close_scope(isel, isel->element_scope);
     isel->element_scope = open_scope(isel);
     isel->element = element;
@@ -199,6 +204,45 @@ static void trade_runs(InstructionSelector *isel, Slice slice) {
     }
 }
 
+static Operand result_registers(InstructionSelector *isel, int element) {
+    Slice result = isel->assign->result;
+    return slice_registers(isel, (Slice){result.value, (uint16_t)(result.first + element), 1},
+                           NULL);
+}
+
+static void assign_in_groups(InstructionSelector *isel, const PackedFormula *formula,
+                             HeddleType type, int together) {
+    for (int first = 0; first < isel->assign->result.count; first += PACKED_GROUP) {
+        Operand parts[PACKED_GROUP] = {0};
+        for (int i = 0; type_bits(type) == 32 && i < PACKED_GROUP; i++)
+            if (file_of(isel, result_registers(isel, first + i)) == FILE_VGPR)
+                parts[i] = result_registers(isel, first + i);
+        evaluate_packed(isel, formula, first, parts);
+        for (int i = 0; i < PACKED_GROUP; i += together) {
+            Operand result = result_registers(isel, first + i);
+            if (type_bits(type) < 32)
+                pack(isel, type, result, &parts[i], together);
+            else if (parts[i].value != result.value || parts[i].first != result.first)
+                emit_move(isel, result, parts[i]);
+        }
+    }
+}
+
+static void assign_singly(InstructionSelector *isel, ExprId expr, HeddleType type, int together) {
+    for (int first = 0; first < isel->assign->result.count; first += together) {
+        Operand result = result_registers(isel, first), parts[8] = {0};
+        for (int i = 0; i < together; i++) {
+            start_element(isel, first + i);
+            if (type_bits(type) >= 32)
+                evaluate_into(isel, expr, result);
+            else
+                parts[i] = evaluate(isel, expr, AS_VGPR);
+        }
+        if (type_bits(type) < 32)
+            pack(isel, type, result, parts, together);
+    }
+}
+
 void select_assign(InstructionSelector *isel, const Operation *assign) {
     HeddleType type = value_at(isel->graph, assign->result.value)->type;
     const Expr *formula = expr_at(isel->pool, assign->assign.formula);
@@ -214,19 +258,12 @@ void select_assign(InstructionSelector *isel, const Operation *assign) {
     isel->assign = assign;
     isel->assign_scope = open_scope(isel);
     isel->element_scope = open_scope(isel);
-    bool is_done = select_widening(isel, assign);
-    for (int first = 0; !is_done && first < assign->result.count; first += together) {
-        Slice slice = {assign->result.value, (uint16_t)(assign->result.first + first), 1};
-        Operand result = slice_registers(isel, slice, NULL), parts[8] = {0};
-        for (int i = 0; i < together; i++) {
-            start_element(isel, first + i);
-            if (type_bits(type) >= 32)
-                evaluate_into(isel, expr, result);
-            else
-                parts[i] = evaluate(isel, expr, AS_VGPR);
-        }
-        if (type_bits(type) < 32)
-            pack(isel, type, result, parts, together);
+    PackedFormula packed;
+    if (!select_widening(isel, assign)) {
+        if (together <= PACKED_GROUP && plan_packed_formula(isel, expr, &packed))
+            assign_in_groups(isel, &packed, type, together);
+        else
+            assign_singly(isel, expr, type, together);
     }
     if (layout_of(isel->graph, assign->result.value)->before_trade.index)
         trade_runs(isel, assign->result);

@@ -58,8 +58,7 @@ static Known compute_constant(InstructionSelector *isel, const Expr *node) {
     return bits;
 }
 
-/* `result` is a wish: the value may come back elsewhere. */
-static Known compute(InstructionSelector *isel, ExprId expr, Operand result) {
+Known compute(InstructionSelector *isel, ExprId expr, Operand result) {
     Expr node = *expr_at(isel->pool, expr);
     Operand value;
     switch (node.op) {
@@ -68,7 +67,7 @@ static Known compute(InstructionSelector *isel, ExprId expr, Operand result) {
         value = argument(isel, (int)node.value / 4, scalar_dwords(node.type));
         return node.type == SCALAR_I64 ? halves(value) : (Known){.low = value};
     case EXPR_INDEX: return (Known){.low = hardware_index(isel, (DimId){(uint32_t)node.value})};
-    case EXPR_OPERAND: return (Known){.low = read_operand_element(isel, (int)node.value)};
+    case EXPR_OPERAND: return (Known){.low = read_operand_element(isel, (int)node.value, result)};
     case EXPR_LOAD: return (Known){.low = select_index_load(isel, &node)};
     default: break;
     }
@@ -89,6 +88,10 @@ static Known *entry(InstructionSelector *isel, ExprId expr, Form form) {
     while (isel->known.count <= expr.index)
         vec_push(isel->arena, isel->known, (struct KnownForms){0});
     return &isel->known.at[expr.index].form[form];
+}
+
+void declare_known(InstructionSelector *isel, ExprId expr, Operand value) {
+    *entry(isel, expr, AS_COMPUTED) = (Known){value, .scope = isel->element_scope};
 }
 
 static bool leaves_loop(const InstructionSelector *isel, ExprId expr) {
@@ -127,6 +130,12 @@ static Known change_form(InstructionSelector *isel, ExprId expr, Form form) {
     ScalarType type = expr_at(isel->pool, expr)->type;
     Known value = look_up(isel, expr, AS_COMPUTED);
     Operand whole = type == SCALAR_I64 ? as_pair(isel, value) : value.low;
+    if (form == AS_TWO_VGPRS) {
+        Operand pair = new_registers(isel, FILE_VGPR, 2);
+        for (int i = 0; i < 2; i++)
+            emit_move(isel, part_of(pair, i, 1), whole);
+        return (Known){.low = pair};
+    }
     if (form == AS_VGPR)
         return (Known){.low = in_vgprs(isel, whole, scalar_dwords(type))};
     return (Known){.low = emit_scalar(isel, s_mov_b32, NO_OPERAND, whole, NO_OPERAND)};

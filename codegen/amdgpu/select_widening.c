@@ -149,6 +149,7 @@ static void widen_nibbles(InstructionSelector *isel, const Widening *widening) {
     bool packs = has_few_columns(isel->graph);
     Operand scale = first_of(isel, factor, 1 + packs),
             offset = first_of(isel, expr_multiply(pool, zero, factor), 1 + packs);
+    scale.broadcast = offset.broadcast = packs;
     Operand times_512 = evaluate(isel, expr_int(pool, TIMES_512), AS_SGPR);
     for (int first = 0; first < widening->codes.count; first += 8) {
         Operand held = element_registers(isel, widening->codes, first, NULL);

@@ -332,7 +332,10 @@ static void draw_layout(Draw *draw, char name, int64_t rows, int64_t columns, He
         int64_t stored_rows = columns;
         columns = rows, rows = stored_rows;
     }
-    int64_t batch = draw->made.request.gemm.batch, ld = draw_ld(draw, rows, columns, type);
+    int64_t batch = draw->made.request.gemm.batch;
+    /* Behind an array of pointers, the checker lays the matrices one after another. */
+    int64_t ld =
+        draw_ld(draw, rows, columns * (draw->made.request.gemm.pointer_arrays ? batch : 1), type);
     int64_t stride = draw_ld(draw, ld * columns, batch, type);
     if (batch > 1 && name < 'd' && chance(draw, 20)) {
         stride = 0;

@@ -149,7 +149,8 @@ static void add_scaled_sums(const Planner *planner, const HeddleConfig *config, 
     out->arithmetic += blocks * (sums + products);
     out->reads += blocks * (row_scales / (is_each ? 4 : 1) + planner->halves * columns);
     out->registers += own;
-    out->vgprs += own + MIN(sums, FILE_REGISTERS);
+    /* Products of scales that each serve one sum are made well ahead of it. */
+    out->vgprs += own + (is_each ? sums : 8) + MIN(sums, FILE_REGISTERS);
 }
 
 static void add_fragments(const Planner *planner, const HeddleConfig *config, int side,
