@@ -29,6 +29,9 @@ def _ask_library(device: torch.device, dtype: torch.dtype) -> bool:
 
 
 def _multiplies(device: torch.device, dtype: torch.dtype) -> bool:
+    # Heddle's f32 is exact, and several times slower than the TF32 that the program has allowed.
+    if dtype == torch.float32 and device.type == "cuda":
+        return torch.backends.cuda.matmul.fp32_precision != "tf32" and _ask_library(device, dtype)
     return _ask_library(device, dtype)
 
 

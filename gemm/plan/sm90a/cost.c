@@ -56,11 +56,17 @@ static double cycles_by_waves(const Costing *costing) {
     const Planner *planner = costing->planner;
     const HeddleConfig *config = costing->config;
     const MatrixShape *shape = &planner->shapes[0];
+    const double lone_reading = 0.6; /* how much more where no other warpgroup fills the gaps */
     double instructions = config->tile_m * config->tile_n / (shape->rows * 128.0) *
                           tma_row_elements(planner) / shape->k;
     double rows_read = config->tile_m * config->waves_n + config->tile_n * config->waves_m;
     return (instructions * shape->cycles + rows_read) *
-           (1 + costing->costs->lone_widening / (costing->warpgroups * costing->warpgroups));
+           (1 + lone_reading / (costing->warpgroups * costing->warpgroups));
+}
+
+/* Every wave reads them all from LDS, beside the matrix instructions. */
+static bool has_column_scales(const Planner *planner) {
+    return planner->scales_sums && planner->scales[1].row_block == 1;
 }
 
 /* For one TMA row of k, with so large a part of the chip at work. */
@@ -82,8 +88,11 @@ static double multiplying_cycles(const Costing *costing, double busy) {
         cycles = overlapped(cycles, widening_cycles(costing));
         lds_rows -= config->tile_m * (1 - costing->planner->operands[0].bits / 16.0);
     }
+    double scale_cycles = has_column_scales(costing->planner) * costs->column_scale *
+                          config->tile_n / config->waves_n * costing->warpgroups;
     return overlapped(cycles,
-                      lds_rows * costing->planner->target->tma_row_bytes / costs->lds_bytes);
+                      lds_rows * costing->planner->target->tma_row_bytes / costs->lds_bytes +
+                          scale_cycles);
 }
 
 static double step_cycles(const Costing *costing, double workgroups) {

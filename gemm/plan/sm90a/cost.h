@@ -30,6 +30,7 @@
     X(crowded, 0.174, "how much slower memory streams with two workgroups on some CUs") \
     X(extra_warpgroup, 0.0484, "and with each warpgroup past the first") \
     X(scaling, 0.5, "more to promote each column of sums that have block scales") \
+    X(column_scale, 2, "for a warpgroup to read the scale of a column") \
     X(widening, 1.1, "for each instruction that widens weights") \
     X(lone_widening, 0.6, "how much more where no other warpgroup fills the gaps") \
     X(lane_copy, 25, "for each copy of scales that the producer's lanes make")

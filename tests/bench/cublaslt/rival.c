@@ -12,6 +12,7 @@ typedef struct {
     cublasLtMatmulPreference_t preference;
     cublasLtMatmulHeuristicResult_t choice;
     uint64_t alpha, beta; /* of the compute type */
+    bool lacks_c;         /* which an fp8 D cannot stand in for */
 } Matmul;
 
 static HeddleStatus status_of(cublasStatus_t status) {
@@ -58,10 +59,10 @@ static HeddleStatus launch(Duel *duel, void *prepared, const HeddleOperands *ope
         TRY(status_of(cublasLtMatmulDescSetAttribute(
             matmul->operation, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER,
             (const void *)&operands->aux, sizeof(void *))));
-    return status_of(cublasLtMatmul(duel->library, matmul->operation, &matmul->alpha, operands->a,
-                                    matmul->a, operands->b, matmul->b, &matmul->beta, operands->d,
-                                    matmul->c, operands->d, matmul->d, &matmul->choice.algo,
-                                    operands->workspace, WORKSPACE_BYTES, duel->stream));
+    return status_of(cublasLtMatmul(
+        duel->library, matmul->operation, &matmul->alpha, operands->a, matmul->a, operands->b,
+        matmul->b, &matmul->beta, matmul->lacks_c ? NULL : operands->d, matmul->c, operands->d,
+        matmul->d, &matmul->choice.algo, operands->workspace, WORKSPACE_BYTES, duel->stream));
 }
 
 HeddleStatus rival_choose_and_launch(Duel *duel, void *prepared, const HeddleOperands *operands) {
@@ -118,6 +119,7 @@ static void describe(Duel *duel, const HeddleGemm *gemm, Matmul *matmul) {
     matmul->a = layout(duel, gemm->type_a, gemm->m, gemm->k, gemm->trans_a, gemm->batch);
     matmul->b = layout(duel, gemm->type_a, gemm->k, gemm->n, gemm->trans_b, gemm->batch);
     matmul->c = layout(duel, gemm->type_c ?: gemm->type_d, gemm->m, gemm->n, false, gemm->batch);
+    matmul->lacks_c = gemm->type_c;
     matmul->d = layout(duel, gemm->type_d, gemm->m, gemm->n, false, gemm->batch);
     CHECK(cublasLtMatmulPreferenceCreate(&matmul->preference));
     CHECK(cublasLtMatmulPreferenceSetAttribute(matmul->preference,

@@ -103,12 +103,13 @@ void shapes_read(Arena *arena, const char *path, Shapes *shapes) {
     Csv csv = csv_read(arena, path);
     for (uint32_t row = 0; row < csv.rows; row++) {
         HeddleType type = type_in(&csv, row, "type_a");
-        if (type != HEDDLE_BF16 && type != HEDDLE_F16 && type != HEDDLE_F8)
+        if (type_bits(type) < 8)
             continue;
         const char layout[] = {*cell(&csv, row, "trans_a"), *cell(&csv, row, "trans_b")};
-        HeddleGemm gemm =
-            gemm_of(csv_number(&csv, row, "m"), csv_number(&csv, row, "n"),
-                    csv_number(&csv, row, "k"), layout, type, type_in(&csv, row, "type_d"));
+        HeddleGemm gemm = gemm_of(
+            csv_number(&csv, row, "m"), csv_number(&csv, row, "n"), csv_number(&csv, row, "k"),
+            layout, type == HEDDLE_XF32 ? HEDDLE_F32 : type, type_in(&csv, row, "type_d"));
+        gemm.compute_type = type == HEDDLE_XF32 ? type : HEDDLE_TYPE_NONE;
         gemm.batch = csv_number(&csv, row, "batch");
         gemm.beta = csv_text(&csv, row, "beta") ? csv_number(&csv, row, "beta") : 0;
         if (MIN(MIN(gemm.m, gemm.n), MIN(gemm.k, gemm.batch)) < 1 || !gemm.type_d)

@@ -31,7 +31,7 @@ class OnHopper(WithClient):
                 f"{DEEP} workspace=4194304",
                 "type=f8 c_type=f16 d_type=f8 amax=1",
                 "aux=bf16 activation=gelu default_bias=bf16 alpha=0.125",
-                "gradient=d aux=bf16 activation=gelu default_bias=bf16 alpha=0.125 transposed=",
+                "gradient=d aux=bf16 activation=gelu alpha=0.125 transposed= m=128 n=128",
                 "gradient=b transposed=b default_bias=bf16",
                 "on_device=1 alpha=2",
                 "routine=typed type=f32 beta=1",

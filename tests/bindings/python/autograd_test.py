@@ -71,7 +71,8 @@ class Gradients(OnDevice):
         for result, wanted in zip(results, expected, strict=True):
             self.assertEqual(result.shape, wanted.shape)
             error = (result.double() - wanted.double()).norm()
-            self.assertLessEqual(error, 8 * torch.finfo(result.dtype).eps * wanted.double().norm())
+            size = wanted.double().norm().clamp(min=1)  # terms of about 1 may cancel
+            self.assertLessEqual(error, 8 * torch.finfo(result.dtype).eps * size)
 
     def test_second_derivatives_of_activations(self) -> None:
         def second(result: Tensor, tensors: list[Tensor]) -> tuple[Tensor, ...]:

@@ -11,7 +11,7 @@ from unittest import mock
 import heddle
 import torch
 import transformers
-from products import DEVICE, DTYPES, ON_HOPPER, OnDevice, integers, operators_run, run_example
+from products import DEVICE, DTYPES, ON_GPU, OnDevice, integers, operators_run, run_example
 from torch import Tensor, nn
 from torch.nn.utils import parametrizations, parametrize
 from torch.testing._internal.two_tensor import TwoTensor
@@ -46,7 +46,7 @@ def with_integers(layer: nn.Linear) -> nn.Linear:
 
 class Swapping(OnDevice):
     def test_a_model_keeps_its_parameters_and_their_gradients(self) -> None:
-        dtype = torch.float16 if ON_HOPPER else torch.float32
+        dtype = torch.float32
         stock = tiny_llama().to(DEVICE, dtype)
         model = copy.deepcopy(stock)
         parameters = dict(model.state_dict(keep_vars=True))
@@ -102,6 +102,14 @@ class Swapping(OnDevice):
         self.assert_same(layer(TwoTensor(x, -x)).b, layer(-x))
         expected = layer(x)
         self.assert_same(expected, layer.float()(x.float().to_sparse()))
+
+    def test_pytorch_runs_f32_on_a_gpu_where_it_may_use_tf32(self) -> None:
+        layer = heddle.swap_linears(nn.Linear(8, 16, device=DEVICE))
+        self.addCleanup(torch.set_float32_matmul_precision, "highest")
+        for precision, is_heddles in (("highest", True), ("high", not ON_GPU)):
+            torch.set_float32_matmul_precision(precision)
+            names = operators_run(lambda: layer(integers(3, 8, dtype=torch.float32)))
+            self.assertEqual("heddle::linear" in names, is_heddles)
 
     def test_pytorch_runs_a_dtype_that_heddle_lacks_and_says_so(self) -> None:
         dtype = torch.complex64
