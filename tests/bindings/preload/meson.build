@@ -39,3 +39,5 @@ if get_option('llvm')
       workdir: meson.project_source_root())
   endforeach
 endif
+
+suites += {'slower': files('slower_test.c', '../../../bindings/preload/slower.c')}

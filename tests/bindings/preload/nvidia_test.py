@@ -53,6 +53,7 @@ class OnHopper(WithClient):
                 "attribute=5 bytes=4 value=1 unchecked=1": "an attribute that Heddle does not know",
                 "alpha_vector=1 beta=1": "pointer mode",
                 "routine=ex transposed=b m=512 n=512 k=1024": "would be slower",
+                "routine=typed type=f64 m=512 n=512 k=1024": "would be slower",
                 f"{FP8} transposed=b": "invalid",
                 "routine=ex short_ld=1": "invalid",
                 "routine=ex math=2": "math mode",
