@@ -22,6 +22,8 @@ const NamedGemm checked_gemms[] = {
     {"gemm-mxfp6-nt", WHOLE_BLOCKS "--transB T -r f6_r --b_type bf6_r " MX},
     {"gemm-mxfp4", WHOLE_BLOCKS "-r f4_r " SWIZZLED_MX},
     {"gemm-mxfp4-nn", WHOLE_BLOCKS "-r f4_r --b_type f8_r " MX},
+    {"gemm-amax", RAGGED "--transA T -r bf16_r --use_e --amaxD --device-alpha"},
+    {"gemm-gradient", RAGGED "-r bf16_r --bias_vector --activation_type gelu --gradient"},
     {"gemm-gelu", RAGGED "--transA T -r bf16_r --bias_vector --activation_type gelu"},
     {"gemm-epilogue", RAGGED "-r f16_r --epilogue x,row:f16,mul,0.5,add,tanh"},
     {"gemm-split-k", "-m 100 -n 16 -k 4000 --transA T -r bf16_r --split-k 4"},

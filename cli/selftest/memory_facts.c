@@ -156,12 +156,30 @@ static void read_transposed(Probe *probe, int variant) {
         }
 }
 
+/* Several lanes meet at each dword. */
+static void raise_atomically(Probe *probe, int variant) {
+    (void)variant;
+    EACH_LANE (lane)
+        probe->state.v[lane][0] = some_lanes >> lane & 1 ? rejected : (uint32_t)lane % 5 * 4;
+    const char *code = "buffer_atomic_umax v4, v0, s[20:23], 0 offen";
+    WaveState *state = probe_runs(probe, code, code);
+    EACH_LANE (lane)
+        if (state->v[lane][0] != rejected) {
+            uint32_t held;
+            memcpy(&held, state->memory + state->v[lane][0], sizeof held);
+            held = MAX(held, state->v[lane][DATA]);
+            memcpy(state->memory + state->v[lane][0], &held, sizeof held);
+        }
+}
+
 const Fact memory_facts[] = {
     {"buffer-range", "Past a buffer's end, loads give zero and stores are dropped", pass_the_end,
      2 * SIZES},
     {"buffer-straddle", "Each dword is checked alone, and one across the end fails whole",
      straddle_the_end, 2 * SIZES},
     {"buffer-mask", "An offset of 0x80000000 masks a lane", reject_lanes, 2 * SIZES},
+    {"buffer-atomic", "An atomic maximum is unsigned, and takes every lane that is not masked",
+     raise_atomically, 1},
     {"memory-unaligned", "Buffer, global and LDS accesses work at any byte", misalign, 6 * SIZES},
     {"memory-exec", "A lane that is off in EXEC neither loads nor stores", turn_lanes_off,
      4 * SIZES},

@@ -306,6 +306,27 @@ static void narrow_scaled(Probe *probe, int variant) {
         }
 }
 
+static void compute_pairs(Probe *probe, int variant) {
+    (void)variant;
+    EACH_LANE (lane)
+        for (int i = 0; i < 4; i++)
+            element_set(HEDDLE_F32, probe->state.v[lane], i, random_fraction(&probe->random) - 0.5);
+    WaveState *state = probe_runs(probe, "v_pk_add_f32, v_pk_mul_f32, v_pk_fma_f32",
+                                  "v_pk_add_f32 v[4:5], v[0:1], v[2:3] neg_lo:[0,1] neg_hi:[0,1]\n"
+                                  "v_pk_mul_f32 v[6:7], v[0:1], v[2:3] op_sel_hi:[1,0]\n"
+                                  "v_pk_fma_f32 v[8:9], v[0:1], v[2:3], 0.5 op_sel_hi:[1,1,0]");
+    EACH_LANE (lane) {
+        float v[10];
+        memcpy(v, state->v[lane], sizeof v);
+        for (int half = 0; half < 2; half++) {
+            v[4 + half] = v[half] - v[2 + half];
+            v[6 + half] = v[half] * v[2];
+            v[8 + half] = fmaf(v[half], v[2 + half], 0.5F);
+        }
+        memcpy(state->v[lane], v, sizeof v);
+    }
+}
+
 const Fact number_facts[] = {
     {"number-narrow", "Conversions round to nearest even; after our clamp, 8-bit ones saturate",
      narrow, COUNT_OF(narrowings)},
@@ -325,6 +346,9 @@ const Fact number_facts[] = {
      round_to_integer, COUNT_OF(roundings)},
     {"number-min-max", "v_minimum3 and v_maximum3 pass NaN on, and put -0 below 0", take_extreme,
      COUNT_OF(extremes)},
+    {"number-packed",
+     "Packed f32 rounds as single f32 does; a source may be negated, or serve both", compute_pairs,
+     1},
     {"number-denormal", "Our kernel descriptor keeps f32 denormals", keep_denormals, 1},
     {"number-approximate", "rcp, sqrt, exp and log are within one unit in the last place",
      approximate, COUNT_OF(approximations)},
