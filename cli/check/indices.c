@@ -152,7 +152,7 @@ HeddleStatus indices_create(Indices *indices, const Problem *problem, const Inde
             return fail(HEDDLE_NO_MEMORY, "no memory for %s", gemm_operand_name(operand));
         HeddleStatus status = indices_fill(problem, operand, options, made);
         gemm_operand_set(&indices->operands, operand, made);
-        TRY(status);
+        TRY(status); /* NOLINT(clang-analyzer-unix.Malloc): the operands own it */
     }
     return HEDDLE_OK;
 }

@@ -111,6 +111,17 @@ class Commands(InFolder):
             answer = self.answer(f"{line} {options}")
             self.assertEqual((answer["exact_runs"], answer["hidden_faults"]), (runs, 0), options)
 
+    def test_training_operands_by_name(self) -> None:
+        def floats(name: str) -> list[float]:
+            return [value for (value,) in struct.iter_unpack("<f", (self.folder / name).read_bytes())]
+
+        line = "-m 2 -n 2 -k 1 -r f32_r --activation_type relu"
+        a, b = struct.pack("<2f", 1, -2), struct.pack("<2f", 3, -4)
+        d = self.run_on(f"{line} --use_e --amaxD --out aux=kept --out amax=top", a=a, b=b)
+        self.assertEqual((d, floats("kept"), floats("top")), ([3, 0, 0, 8], [3, -6, -4, 8], [8]))
+        d = self.run_on(f"{line} --gradient --bias_vector --in aux=kept --out bias=sums", a=b, b=b)
+        self.assertEqual((d, floats("sums")), ([9, 0, 0, 16], [9, 16]))
+
     def test_the_output_is_that_of_the_first_run(self) -> None:
         zeros = bytes(2 * 4 * 4)
         self.assertEqual(self.run_on("-m 4 -n 4 -k 4", a=zeros, b=zeros), [0] * 16)
@@ -131,6 +142,8 @@ class Commands(InFolder):
             "run -m 2 -n 2 -k 2 --in a=short": "more than 8 bytes",
             f"run {SMALL} --in a=absent": "cannot read absent",
             f"run {SMALL} --in bias=short": "needs --bias_vector",
+            f"run {SMALL} --out amax=top": "needs --amaxD",
+            f"run {SMALL} --use_e --in aux=short": "needs --gradient",
             f"run {SMALL} --device hip:4096": "HIP",
             f"run {SMALL} --arch gfx1": "gfx1",
             f"run {SMALL} --disable-pass polish": "polish",

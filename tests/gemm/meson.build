@@ -7,6 +7,7 @@ device_suites += {
   'extremes': files('extremes_test.c'),
   'invariance': files('check.c', 'expect.c', 'invariance_test.c'),
   'quantised': files('check.c', 'expect.c', 'quantised_test.c'),
+  'training': files('training_test.c'),
   'cuda': files('check.c', 'cuda_test.c', 'expect.c'),
   'experts': files('check.c', 'expect.c', 'experts_test.c', 'layer_test.c'),
   'grids': files('check.c', 'draw.c', 'expect.c', 'slices_test.c', 'tile_scheduler_test.c'),

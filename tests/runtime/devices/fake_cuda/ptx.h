@@ -113,9 +113,9 @@ struct Thread {
     bool has_ended;
 };
 
-/* Both run inside arena_run, on the arena of their argument. */
-void parse_kernel(void *kernel);
-void run_launch(void *launch);
+/* Both run inside arena_run: one on a Kernel's arena, and the other on a Launch's. */
+void parse_kernel(void *context);
+void run_launch(void *context);
 
 #define FAULT(thread, in, format, ...)                                             \
     arena_fail(&(thread)->launch->arena, HEDDLE_FINDING, "thread %u, %s: " format, \
