@@ -120,6 +120,8 @@ void copy_blocks(const Staging *staging) {
     bool straight =
         in_words && (graph->target->copies_any_span || !tile_is_far(graph, stored.staging.tile));
     bool is_cut = staging->last_step && (ends_in_word || stored.blocks.row_alignment < WORD_BYTES);
+    /* The last word may serve several K steps, and pass the operand's end in each. */
+    is_cut |= graph->target->copies_any_span && stored.blocks.row_alignment < WORD_BYTES;
     if (stored.bytes == WORD_BYTES)
         copy_elements(&stored, straight);
     else if (straight && (!is_cut || graph->target->copies_any_span))
