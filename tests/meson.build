@@ -5,6 +5,7 @@ device_suites = {} # the same, for those that also run on a GPU without the emul
 benchmarks = {}  # programs in bench/, with their own main; `ninja tests/bench-NAME`
 bench_dependencies = {} # what a benchmark needs beside Heddle
 threaded = []    # suites with tests named *thread*, which also run under ThreadSanitizer
+interpreted = [] # device suites that also run Hopper's kernels, on the PTX interpreter
 test_libraries = [cli_dep, dependency('criterion')]
 test_env = environment({'CRITERION_VERBOSITY_LEVEL': '1'}) # so that skips give their reasons
 test_env.set('XDG_CACHE_HOME', meson.current_build_dir() / 'cache') # never the user's own
@@ -50,6 +51,10 @@ foreach speed, group : {'unit': suites, 'slow': slow_suites}
     test(name, program, suite: [speed] + (name in threaded ? ['threads'] : []), env: test_env,
       depends: test_needs, timeout: 600, priority: speed == 'slow' ? 1 : 0,
       workdir: meson.project_source_root())
+    if name in interpreted
+      test(name + '-on-interpreted-ptx', program, suite: 'slow', env: fake_cuda_env,
+        depends: fake_cuda, timeout: 600)
+    endif
   endforeach
 endforeach
 

@@ -113,7 +113,9 @@ class Commands(InFolder):
 
     def test_training_operands_by_name(self) -> None:
         def floats(name: str) -> list[float]:
-            return [value for (value,) in struct.iter_unpack("<f", (self.folder / name).read_bytes())]
+            return [
+                value for (value,) in struct.iter_unpack("<f", (self.folder / name).read_bytes())
+            ]
 
         line = "-m 2 -n 2 -k 1 -r f32_r --activation_type relu"
         a, b = struct.pack("<2f", 1, -2), struct.pack("<2f", 3, -4)

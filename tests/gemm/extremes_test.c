@@ -16,17 +16,15 @@ enum { WORKSPACE_BYTES = 1 << 22 };
 
 TestSuite(extremes, .init = open_devices, .fini = close_devices);
 
-/* False if the device is Hopper and lacks the types. It frees all the operands. */
-static bool run(TestDevice *device, HeddleGemm gemm, HeddleOperands operands, double *results) {
+/* Frees all the operands. */
+static void run(TestDevice *device, HeddleGemm gemm, HeddleOperands operands, double *results) {
     size_t bytes = (size_t)(gemm.m * gemm.n) * type_bits(gemm.type_d) / 8;
     operands.d = allocate(device, bytes);
     operands.workspace = allocate(device, WORKSPACE_BYTES);
-    HeddleStatus status = heddle_gemm(device->context, &gemm, &operands, NULL);
-    bool is_lacking = status == HEDDLE_UNSUPPORTED && is_hopper(device);
-    cr_assert(status == HEDDLE_OK || is_lacking, "%s", heddle_error_message());
+    cr_assert_eq(heddle_gemm(device->context, &gemm, &operands, NULL), HEDDLE_OK, "%s",
+                 heddle_error_message());
     download(device, gemm.type_d, gemm.m * gemm.n, operands.d, results);
     free_allocations(device);
-    return !is_lacking;
 }
 
 /* A GEMM whose operands each hold one value all over. */
@@ -72,8 +70,8 @@ static void expect_on(TestDevice *device, const Case *given, int64_t side, bool 
     if (gemm.scale_c)
         operands.scale_c = upload(device, HEDDLE_F32, 1, &given->scale_c, 0);
     double *results = calloc((size_t)(side * side), sizeof *results);
-    bool ran = run(device, gemm, operands, results);
-    for (int64_t i = 0; ran && i < side * side; i++)
+    run(device, gemm, operands, results);
+    for (int64_t i = 0; i < side * side; i++)
         cr_assert(agrees(results[i], given->expected, given->tolerance),
                   "%s, %s, %g by %g, scale kinds %d and %d: element %lld is %.10g, not %.10g",
                   device->name, type_name(given->type), given->a, given->b, gemm.scale_a,
@@ -81,14 +79,23 @@ static void expect_on(TestDevice *device, const Case *given, int64_t side, bool 
     free(results);
 }
 
-static void expect(Case given) {
-    EACH_DEVICE (device) {
-        expect_on(device, &given, 1, true);
-        expect_on(device, &given, given.k > 4096 ? 2 : 37, false);
-    }
+static void expect_at_two_sizes(TestDevice *device, Case given) {
+    expect_on(device, &given, 1, true);
+    expect_on(device, &given, given.k > 4096 ? 2 : 37, false);
 }
 
-Test(extremes, xf32_treats_huge_numbers_as_f32_does) {
+static void expect(Case given) {
+    EACH_DEVICE (device)
+        expect_at_two_sizes(device, given);
+}
+
+static void expect_on_gfx950(Case given) {
+    EACH_DEVICE (device)
+        if (!is_hopper(device))
+            expect_at_two_sizes(device, given);
+}
+
+Test(extremes, gfx950s_xf32_treats_huge_numbers_as_f32_does) {
     const struct {
         double a, b, expected;
     } rows[] = {{INFINITY, 0.5, INFINITY},
@@ -102,10 +109,25 @@ Test(extremes, xf32_treats_huge_numbers_as_f32_does) {
                 {1.001e30, -1.003e30, -INFINITY},
                 {-INFINITY, -INFINITY, INFINITY}};
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        expect((Case){HEDDLE_F32, .compute_type = HEDDLE_XF32, .a = rows[i].a, .b = rows[i].b,
-                      .expected = rows[i].expected, .tolerance = 0x1p-15});
-    expect((Case){HEDDLE_F32, .compute_type = HEDDLE_XF32, .k = 5003, .a = 0x1.ffffp127,
-                  .b = 0x1p-20, .expected = 5003 * 0x1.ffffp107, .tolerance = 1e-3});
+        expect_on_gfx950((Case){HEDDLE_F32, .compute_type = HEDDLE_XF32, .a = rows[i].a,
+                                .b = rows[i].b, .expected = rows[i].expected,
+                                .tolerance = 0x1p-15});
+    expect_on_gfx950((Case){HEDDLE_F32, .compute_type = HEDDLE_XF32, .k = 5003, .a = 0x1.ffffp127,
+                            .b = 0x1p-20, .expected = 5003 * 0x1.ffffp107, .tolerance = 1e-3});
+}
+
+/* Each operand fits TF32's 11 bits, so that no target has anything to round. */
+Test(extremes, xf32_has_the_range_of_f32) {
+    const double rows[][3] = {{INFINITY, 0.5, INFINITY},
+                              {-0.25, INFINITY, -INFINITY},
+                              {INFINITY, 0, NAN},
+                              {0x1.ffcp127, 0.5, 0x1.ffcp126},
+                              {NAN, 1, NAN},
+                              {0x1.004p100, -0x1p100, -INFINITY},
+                              {0x1.004p-100, 0x1p100, 0x1.004p0}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        expect((Case){HEDDLE_F32, .compute_type = HEDDLE_XF32, .a = rows[i][0], .b = rows[i][1],
+                      .expected = rows[i][2]});
 }
 
 Test(extremes, integer_results_saturate_and_are_exact) {
@@ -239,7 +261,7 @@ static void expect_step_on(TestDevice *device, HeddleStepKind kind) {
     HeddleOperands operands = HEDDLE_OPERANDS_INIT;
     operands.input[0] = upload(device, HEDDLE_F32, COUNT, x, 1);
     operands.input[1] = upload(device, HEDDLE_F32, COUNT, y, 1);
-    cr_assert(run(device, gemm, operands, results));
+    run(device, gemm, operands, results);
     double worst = 0;
     for (int i = 0; i < COUNT; i++) {
         double exact = exact_step(kind, x[i], y[i]), ulps = ulps_off(results[i], exact);
