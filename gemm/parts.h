@@ -19,7 +19,7 @@ struct Gemm {
 };
 
 typedef struct {
-    ExprId value, multiplier, shift;
+    ExprId value, multiplier, shift; /* without the last two, dividing takes longer */
 } RuntimeDivisor;
 
 /* arguments.c. A number has the epilogue's type. */
@@ -52,10 +52,6 @@ GroupTable group_table(Gemm *gemm, int tile_width);
 ExprId group_table_columns(Gemm *gemm, const GroupTable *table);
 Group group_of_column(Gemm *gemm, const GroupTable *table, ExprId column);
 Group group_of_number(Gemm *gemm, const GroupTable *table, ExprId number);
-
-/* Combines a number that is not negative with those of the lower lanes, by EXPR_ADD or EXPR_MAX.
- * Only the first `lanes` get a meaningful result. */
-ExprId gemm_scan(Gemm *gemm, const char *name, ExprOp op, ExprId value, int lanes);
 
 /* An index in the coordinate graph, so that dumps and later expressions stay small. */
 static inline ExprId gemm_named(Gemm *gemm, const char *name, ExprId index) {

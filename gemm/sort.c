@@ -102,7 +102,8 @@ static void place_slots(Gemm *gemm, ValueId next_place) {
     ExprId own = expr_int(pool, 0);
     for (int i = 0; i < IDS_OF_LANE; i++)
         own = expr_add(pool, own, one_if(pool, ids[i].is_own));
-    ExprId so_far = gemm_scan(gemm, "own", EXPR_ADD, own, lanes);
+    ExprId so_far =
+        gemm_named(gemm, "own", expr_binary(pool, EXPR_SCAN_ADD, own, expr_int(pool, lanes)));
     ExprId first =
         expr_clamp(pool, build_read_scalar(&gemm->builder, next_place), gemm->size[AXIS_N]);
     ExprId place = expr_add(pool, first, so_far);

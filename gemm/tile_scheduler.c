@@ -4,6 +4,8 @@
 #include "support/integers.h"
 
 static ExprId quotient(ExprPool *pool, ExprId dividend, RuntimeDivisor divisor) {
+    if (!divisor.multiplier.index)
+        return expr_binary(pool, EXPR_DIVIDE, dividend, divisor.value);
     return expr_apply(pool, EXPR_QUOTIENT, dividend, divisor.multiplier, divisor.shift);
 }
 
@@ -142,19 +144,6 @@ static void take_in_turn(Gemm *gemm) {
     move_origin(gemm, cluster.corner);
 }
 
-/* For a number from 1 to `most`. */
-static RuntimeDivisor small_divisor(ExprPool *pool, ExprId value, int most) {
-    RuntimeDivisor made = {value, expr_int(pool, 0), expr_int(pool, 0)};
-    for (int i = most; i > 0; i--) {
-        Divisor known = divisor_of((uint32_t)i);
-        ExprId is_over = expr_less(pool, value, expr_int(pool, i == most ? INT32_MAX : i + 1));
-        made.multiplier =
-            expr_select(pool, is_over, expr_int(pool, (int32_t)known.multiplier), made.multiplier);
-        made.shift = expr_select(pool, is_over, expr_int(pool, known.shift), made.shift);
-    }
-    return made;
-}
-
 /* A group's tiles are numbered across a band of its columns, then down it, then band by band. So
  * those that run together share their reads of A, which is new with every group. */
 static void go_to_grouped_tile(Gemm *gemm, const GroupTable *table, ExprId number) {
@@ -175,8 +164,7 @@ static void go_to_grouped_tile(Gemm *gemm, const GroupTable *table, ExprId numbe
         gemm, "in_band",
         expr_binary(pool, EXPR_DISTANCE, number,
                     expr_multiply(pool, expr_add(pool, group.first_column, band), rows.value)));
-    ExprId row =
-        gemm_named(gemm, "tile_m", divide(pool, &across, small_divisor(pool, width, BAND_COLUMNS)));
+    ExprId row = gemm_named(gemm, "tile_m", divide(pool, &across, (RuntimeDivisor){width}));
     go_to(gemm, (ExprId[]){row, gemm_named(gemm, "tile_n", expr_add(pool, band, across))});
     tile->origin[AXIS_N] = expr_add(pool, tile->origin[AXIS_N], group.begin);
     tile->end[AXIS_N] = group.end;

@@ -66,7 +66,7 @@ static Bounds operation_bounds(ExprOp op, ScalarType type, Bounds a, Bounds b, B
         return clamped(type, (__int128)a.min - b.max, (__int128)a.max - b.min, aligned);
     case EXPR_DISTANCE: return clamped(type, 0, (__int128)a.max - b.min, aligned);
     case EXPR_MULTIPLY: return product_bounds(type, a, b);
-    case EXPR_DIVIDE: return bounds_of(low / b.min, high / b.min, 1);
+    case EXPR_DIVIDE: return bounds_of(low / b.max, high / b.min, 1);
     case EXPR_REMAINDER: return bounds_of(0, b.min - 1, 1);
     case EXPR_SHIFT_RIGHT: return clamped(type, low >> b.min, high >> b.min, a.ones >> b.min);
     case EXPR_AND: return clamped(type, 0, MIN(a.min < 0 ? b.max : a.max, b.max), a.ones & b.ones);
@@ -79,6 +79,8 @@ static Bounds operation_bounds(ExprOp op, ScalarType type, Bounds a, Bounds b, B
     case EXPR_CONVERT:
     case EXPR_FROM_LANE: return clamped(type, a.min, a.max, a.ones);
     case EXPR_COUNT_LANES: return bounds_of(0, MOST_LANES, 1);
+    case EXPR_SCAN_ADD: return clamped(type, low, (__int128)high * b.max, UINT64_MAX);
+    case EXPR_SCAN_MAX: return clamped(type, low, high, a.ones);
     default: return bounds_unknown(type);
     }
 }
@@ -138,8 +140,9 @@ ExprId expr_intern(ExprPool *pool, ExprOp op, ScalarType type, ExprId a, ExprId 
     Expr node = {(uint8_t)op, (uint8_t)type, x->varies | y->varies | z->varies,
                  .operand = {a, b, c}};
     node.varies |= op == EXPR_LOAD ? VARIES_BY_MEMORY : 0;
-    if (op == EXPR_FROM_LANE || op == EXPR_COUNT_LANES)
-        node.varies = (x->varies & ~VARIES_BY_LANE) | y->varies | VARIES_BY_OTHER_LANES;
+    if (expr_op_crosses_lanes(op))
+        node.varies = (x->varies & ~VARIES_BY_LANE) | y->varies | VARIES_BY_OTHER_LANES |
+                      (expr_op_scans(op) ? VARIES_BY_LANE : 0);
     uint32_t *slot = find_slot(pool, &node);
     if (*slot)
         return (ExprId){*slot};
@@ -220,7 +223,7 @@ bool expr_is_opaque(const Expr *node) {
     unsigned lanes = node->varies & (VARIES_BY_OTHER_LANES | VARIES_BY_LANE);
     /* A scan of a lane's own entries takes one running maximum after another. */
     bool scans = node->op == EXPR_MAX && lanes & VARIES_BY_OTHER_LANES;
-    return node->op == EXPR_FROM_LANE || node->op == EXPR_LOAD || scans ||
+    return expr_op_crosses_lanes(node->op) || node->op == EXPR_LOAD || scans ||
            (lanes == VARIES_BY_OTHER_LANES && !is_linear);
 }
 

@@ -19,8 +19,8 @@
     X(EXPR_SUBTRACT, "-", 2)                                                                       \
     X(EXPR_DISTANCE, "distance", 2) /* a difference known not to be negative */                    \
     X(EXPR_MULTIPLY, "*", 2)                                                                       \
-    X(EXPR_DIVIDE, "/", 2)    /* by a constant that is no power of two */                          \
-    X(EXPR_REMAINDER, "%", 2) /* likewise */                                                       \
+    X(EXPR_DIVIDE, "/", 2)    /* by a positive number, but no constant power of two */             \
+    X(EXPR_REMAINDER, "%", 2) /* by such a constant */                                             \
     X(EXPR_SHIFT_RIGHT, ">>", 2)                                                                   \
     X(EXPR_AND, "&", 2)                                                                            \
     X(EXPR_XOR, "^", 2)                                                                            \
@@ -39,7 +39,11 @@
     X(EXPR_LOG2, "log2", 1)                                                                        \
     X(EXPR_LDEXP, "ldexp", 2)                                                                      \
     X(EXPR_FROM_LANE, "from_lane", 2)     /* an i32, as it is in the wave's lane of this number */ \
-    X(EXPR_COUNT_LANES, "count_lanes", 1) /* in which a condition holds */
+    X(EXPR_COUNT_LANES, "count_lanes", 1) /* in which a condition holds */                         \
+    /* Of what is not negative, in this lane and those below; for so many lanes, a power of two.   \
+     */                                                                                            \
+    X(EXPR_SCAN_ADD, "scan_add", 2)                                                                \
+    X(EXPR_SCAN_MAX, "scan_max", 2)
 
 typedef enum {
 #define X(id, name, operands) id,
@@ -97,6 +101,14 @@ static inline bool scalar_is_float(ScalarType type) {
     return type >= SCALAR_F32;
 }
 
+static inline bool expr_op_scans(ExprOp op) {
+    return op == EXPR_SCAN_ADD || op == EXPR_SCAN_MAX;
+}
+
+static inline bool expr_op_crosses_lanes(ExprOp op) {
+    return op == EXPR_FROM_LANE || op == EXPR_COUNT_LANES || expr_op_scans(op);
+}
+
 static inline int scalar_dwords(ScalarType type) {
     return type == SCALAR_I64 || type == SCALAR_F64 ? 2 : 1;
 }
@@ -128,6 +140,9 @@ ExprId expr_select(ExprPool *pool, ExprId condition, ExprId then, ExprId otherwi
 /* Element `first + index` of `count` i32 that the kernel does not write; 0 past their end. `index`
  * is small and not negative, and lanes share `first`. */
 ExprId expr_load(ExprPool *pool, ExprId pointer, ExprId first, ExprId index, ExprId count);
+/* As it is `distance` lanes below this one, or `otherwise` where there is no such lane. */
+ExprId expr_from_lower_lane(ExprPool *pool, ExprId value, ExprId lane, int distance,
+                            ExprId otherwise);
 /* Of conditions, where none means true. */
 ExprId expr_both(ExprPool *pool, ExprId a, ExprId b);
 

@@ -211,7 +211,7 @@ static ExprId fold_binary(ExprPool *pool, ExprOp op, ExprId a, ExprId b) {
     case EXPR_SUBTRACT: return fold_subtract(pool, a, b);
     case EXPR_DISTANCE: return by_constant && c == 0 ? a : keep(pool, op, a, b);
     case EXPR_MULTIPLY: return fold_multiply(pool, a, b);
-    case EXPR_DIVIDE: return fold_divide(pool, a, b, c);
+    case EXPR_DIVIDE: return by_constant ? fold_divide(pool, a, b, c) : keep(pool, op, a, b);
     case EXPR_REMAINDER: return fold_remainder(pool, a, b, c);
     case EXPR_SHIFT_RIGHT: return fold_shift(pool, a, c);
     case EXPR_AND: return by_constant ? fold_mask(pool, a, b, c) : keep(pool, op, a, b);
@@ -260,7 +260,9 @@ ExprId expr_apply(ExprPool *pool, ExprOp op, ExprId a, ExprId b, ExprId c) {
     }
     if (op == EXPR_FROM_LANE && !(expr_at(pool, a)->varies & VARIES_BY_LANE))
         return a;
-    if (op == EXPR_LOAD || op == EXPR_FROM_LANE || op == EXPR_COUNT_LANES)
+    if (expr_op_scans(op) && bounds(pool, b).max == 1)
+        return a;
+    if (op == EXPR_LOAD || expr_op_crosses_lanes(op))
         return expr_intern(pool, op, SCALAR_I32, a, b, c);
     if (scalar_is_float(type_of(pool, a)) || op == EXPR_QUOTIENT)
         return expr_intern(pool, op, op == EXPR_LESS ? SCALAR_BOOL : type_of(pool, a), a, b, c);
@@ -334,6 +336,13 @@ ExprId expr_load(ExprPool *pool, ExprId pointer, ExprId first, ExprId index, Exp
         expr_add(pool, pointer, expr_times(pool, expr_convert(pool, SCALAR_I64, inside), BYTES));
     return expr_apply(pool, EXPR_LOAD, base, expr_times(pool, index, BYTES),
                       expr_times(pool, left, BYTES));
+}
+
+ExprId expr_from_lower_lane(ExprPool *pool, ExprId value, ExprId lane, int distance,
+                            ExprId otherwise) {
+    ExprId lower = expr_at_least(pool, expr_plus(pool, lane, -distance), 0);
+    return expr_select(pool, expr_less(pool, lane, expr_int(pool, distance)), otherwise,
+                       expr_binary(pool, EXPR_FROM_LANE, value, lower));
 }
 
 ExprId expr_clamp(ExprPool *pool, ExprId a, ExprId most) {

@@ -31,7 +31,7 @@ int read_wait_states(const Instruction *earlier, const Instruction *later, int s
         return 4;
     if (scalar)
         return to == UNIT_VMEM && source != SOURCE_LANES ? 5 : to == UNIT_VALU ? 2 : 0;
-    if (to == UNIT_MFMA || has_flag(later, SWAPS))
+    if (to == UNIT_MFMA || has_flag(later, SWAPS | DPP))
         return 2;
     return to == UNIT_VALU && (has_flag(later, READS_ONE_LANE) ||
                                has_flag(earlier, TRANSCENDENTAL | WRITES_PART | PACKED));

@@ -30,6 +30,7 @@ enum {
     WIDE_FLOAT = 256,  /* an MFMA that shares the VALU: f32 or f64 */
     PICKS_PART = 8192, /* by op_sel: of the result that it writes in part, or else of its source */
     PACKED = 16384,    /* two f32 at once; it cannot issue beside an MFMA */
+    DPP = 32768, /* its first source comes from a lower lane: 2^high below, or the end of a row */
     SIMPLE = COMMUTES | TAKES_LITERAL
 };
 
@@ -89,6 +90,8 @@ enum {
     X(v_xor_b32, VALU, SIMPLE)                                   \
     X(v_min_i32, VALU, SIMPLE)                                   \
     X(v_max_i32, VALU, SIMPLE)                                   \
+    X(v_add_u32_dpp, VALU, DPP)                                  \
+    X(v_max_i32_dpp, VALU, DPP)                                  \
     X(v_cmp_lt_i32, VALU, 0)                                     \
     X(v_cndmask_b32, VALU, 0)                                    \
     X(v_add_f32, VALU, SIMPLE)                                   \
@@ -119,6 +122,7 @@ enum {
     X(v_cvt_f32_i32, VALU, 0)                                    \
     X(v_cvt_f64_i32, VALU, 0)                                    \
     X(v_cvt_i32_f32, VALU, 0)                                    \
+    X(v_cvt_u32_f32, VALU, 0)                                    \
     X(v_cvt_i32_f64, VALU, 0)                                    \
     X(v_cvt_f32_f64, VALU, 0)                                    \
     X(v_cvt_f64_f32, VALU, 0)                                    \

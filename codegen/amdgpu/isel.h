@@ -9,7 +9,8 @@ typedef struct {
     uint32_t scope;
 } Known;
 
-typedef enum { AS_COMPUTED, AS_VGPR, AS_SGPR, AS_TWO_VGPRS, FORM_COUNT } Form;
+/* AS_RUN is of a load: with the entries that follow it. */
+typedef enum { AS_COMPUTED, AS_VGPR, AS_SGPR, AS_TWO_VGPRS, AS_RUN, FORM_COUNT } Form;
 
 /* Where instructions go. */
 typedef struct {
@@ -137,5 +138,6 @@ void narrow_codes(InstructionSelector *isel, HeddleType type, Operand result, co
 
 /* select_memory.c */
 Operand select_index_load(InstructionSelector *isel, const Expr *load);
+Operand load_index_run(InstructionSelector *isel, const Expr *load);
 void select_shuffle(InstructionSelector *isel, const Operation *shuffle);
 void select_access(InstructionSelector *isel, OpKind kind, const Operation *operation);

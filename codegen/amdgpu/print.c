@@ -67,6 +67,9 @@ static void add_packed_modifiers(Text *text, const Instruction *instruction) {
 }
 
 static void add_modifiers(Text *text, const Instruction *instruction) {
+    static const char *const scan_steps[] = {
+        " row_shr:1 bound_ctrl:1", " row_shr:2 bound_ctrl:1",    " row_shr:4 bound_ctrl:1",
+        " row_shr:8 bound_ctrl:1", " row_bcast:15 row_mask:0xa", " row_bcast:31 row_mask:0xc"};
     unsigned high = instruction->high;
     if (has_flag(instruction, BARE))
         text_add(text, " sc1");
@@ -81,6 +84,8 @@ static void add_modifiers(Text *text, const Instruction *instruction) {
     if (unit_of(instruction) != UNIT_MFMA) {
         if (has_flag(instruction, PACKED))
             add_packed_modifiers(text, instruction);
+        else if (has_flag(instruction, DPP))
+            text_add(text, scan_steps[high]);
         else if (high && has_flag(instruction, PICKS_PART))
             text_printf(text,
                         has_flag(instruction, WRITES_PART) ? " op_sel:[0,0,%u,%u]"

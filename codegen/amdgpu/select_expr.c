@@ -127,7 +127,10 @@ static uint32_t scope_for(InstructionSelector *isel, Known value, uint32_t instr
 }
 
 static Known change_form(InstructionSelector *isel, ExprId expr, Form form) {
-    ScalarType type = expr_at(isel->pool, expr)->type;
+    Expr node = *expr_at(isel->pool, expr);
+    if (form == AS_RUN)
+        return (Known){.low = load_index_run(isel, &node)};
+    ScalarType type = node.type;
     Known value = look_up(isel, expr, AS_COMPUTED);
     Operand whole = type == SCALAR_I64 ? as_pair(isel, value) : value.low;
     if (form == AS_TWO_VGPRS) {

@@ -44,8 +44,38 @@ static Operand quotient(InstructionSelector *isel, Operand result, Operand divid
                             shift);
 }
 
+/* A little under 2^32 / by in f32, and then by one Newton step less than 2 under. */
+static Operand inverse_of(InstructionSelector *isel, Operand by) {
+    enum { JUST_UNDER_2_TO_32 = 0x4F7FFFF8 };
+    Operand inverse = emit_vector(isel, v_cvt_f32_i32, NO_OPERAND, by, NO_OPERAND, NO_OPERAND);
+    inverse = emit_vector(isel, v_rcp_f32, NO_OPERAND, inverse, NO_OPERAND, NO_OPERAND);
+    inverse =
+        emit_vector(isel, v_mul_f32, NO_OPERAND, constant(JUST_UNDER_2_TO_32), inverse, NO_OPERAND);
+    inverse = emit_vector(isel, v_cvt_u32_f32, NO_OPERAND, inverse, NO_OPERAND, NO_OPERAND);
+    if (!is_vector(isel, by))
+        inverse = emit_vector(isel, v_readfirstlane_b32, new_registers(isel, FILE_SGPR, 1), inverse,
+                              NO_OPERAND, NO_OPERAND);
+    Operand error = emit_integer(isel, EXPR_MULTIPLY, NO_OPERAND, inverse,
+                                 emit_integer(isel, EXPR_SUBTRACT, NO_OPERAND, constant(0), by));
+    return emit_integer(isel, EXPR_ADD, NO_OPERAND, inverse,
+                        multiply_high(isel, NO_OPERAND, inverse, error));
+}
+
+/* The dividend is below 2^31, so the first guess is at most 1 short. */
+static Operand divide_by_variable(InstructionSelector *isel, Operand result, Operand dividend,
+                                  Operand by) {
+    Operand guess = emit_integer(isel, EXPR_ADD, NO_OPERAND, constant(1),
+                                 multiply_high(isel, NO_OPERAND, dividend, inverse_of(isel, by)));
+    Operand rest = emit_integer(isel, EXPR_SUBTRACT, NO_OPERAND, dividend,
+                                emit_integer(isel, EXPR_MULTIPLY, NO_OPERAND, guess, by));
+    return emit_integer(isel, EXPR_ADD, result, guess,
+                        integer(isel, s_ashr_i32, v_ashrrev_i32, NO_OPERAND, rest, constant(31)));
+}
+
 static Operand divide(InstructionSelector *isel, const Expr *node, Operand result) {
     Operand dividend = value_of(isel, node->operand[0]);
+    if (expr_at(isel->pool, node->operand[1])->op != EXPR_CONSTANT)
+        return divide_by_variable(isel, result, dividend, value_of(isel, node->operand[1]));
     int64_t by = expr_at(isel->pool, node->operand[1])->value;
     /* Rounding 2^32 / by up errs by less than 1 / by for so small a dividend. */
     if (fits(isel, node->operand[0], 31 - log2_of(by)))
@@ -137,12 +167,26 @@ static Operand from_lane(InstructionSelector *isel, const Expr *node) {
         ->result;
 }
 
+/* The steps across rows of 16 lanes leave some rows alone, so all but the first work in place. */
+static Operand scan(InstructionSelector *isel, const Expr *node) {
+    Operand value = evaluate(isel, node->operand[0], AS_VGPR),
+            so_far = new_registers(isel, FILE_VGPR, 1);
+    for (int step = 0; 1 << step < expr_at(isel->pool, node->operand[1])->value;
+         step++, value = so_far)
+        emit(isel, node->op == EXPR_SCAN_ADD ? v_add_u32_dpp : v_max_i32_dpp, so_far, value, value,
+             NO_OPERAND)
+            ->high = (uint8_t)step;
+    return so_far;
+}
+
 Operand compute_integer(InstructionSelector *isel, ExprId expr, const Expr *node, Operand result) {
     switch (node->op) {
     case EXPR_ADD: return add(isel, node, result);
     case EXPR_MULTIPLY: return multiply(isel, node, result);
     case EXPR_DIVIDE: return divide(isel, node, result);
     case EXPR_FROM_LANE: return from_lane(isel, node);
+    case EXPR_SCAN_ADD:
+    case EXPR_SCAN_MAX: return scan(isel, node);
     case EXPR_COUNT_LANES:
         return emit_scalar(isel, s_bcnt1_i32_b64, NO_OPERAND, value_of(isel, node->operand[0]),
                            NO_OPERAND);

@@ -88,13 +88,32 @@ static Operand descriptor_for(InstructionSelector *isel, const Address *address)
     return words;
 }
 
-/* A load that the scheduler may move as it does arithmetic. */
-Operand select_index_load(InstructionSelector *isel, const Expr *load) {
+/* Where lanes' offsets lie 8 or 16 bytes apart, each is taken to want the entries between. */
+static int run_bytes(InstructionSelector *isel, ExprId offset) {
+    ExprId of_lane = expr_split(isel->pool, offset, VARIES_BY_LANE).varying;
+    return of_lane.index ? (int)MAX(expr_alignment(isel->pool, of_lane, 16), 4) : 4;
+}
+
+/* A load that the scheduler may move as it does arithmetic. Each dword is range-checked alone. */
+Operand load_index_run(InstructionSelector *isel, const Expr *load) {
     Operand descriptor =
         descriptor_for(isel, &(Address){.base = load->operand[0], .limit = load->operand[2]});
     Operand offset = evaluate(isel, load->operand[1], AS_VGPR);
-    Operand index = new_registers(isel, FILE_VGPR, 1);
-    emit(isel, buffer_load_dword, index, offset, NO_OPERAND, descriptor)->effect = false;
+    int bytes = run_bytes(isel, load->operand[1]);
+    Operand run = new_registers(isel, FILE_VGPR, bytes / 4);
+    emit(isel, sized_opcode(VIA_BUFFER, false, bytes), run, offset, NO_OPERAND, descriptor)
+        ->effect = false;
+    return run;
+}
+
+Operand select_index_load(InstructionSelector *isel, const Expr *load) {
+    ExprPool *pool = isel->pool;
+    ExprId offset = load->operand[1];
+    int64_t place = expr_split(pool, offset, VARIES_BY_LANE).constant;
+    place = place > 0 && place % 4 == 0 ? place % run_bytes(isel, offset) : 0;
+    ExprId first = expr_apply(pool, EXPR_LOAD, load->operand[0], expr_plus(pool, offset, -place),
+                              load->operand[2]);
+    Operand index = part_of(evaluate(isel, first, AS_RUN), (int)place / 4, 1);
     if (load->varies & VARIES_BY_LANE)
         return index;
     return emit_vector(isel, v_readfirstlane_b32, new_registers(isel, FILE_SGPR, 1), index,

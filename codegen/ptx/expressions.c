@@ -166,9 +166,21 @@ static const char *from_table(Printer *printer, const Expr *node, ScalarType typ
                        count > 2 ? ", " : "", operands[2]);
 }
 
+static const char *scan(Printer *printer, const Expr *node) {
+    ExprPool *pool = printer->pool;
+    ExprId value = node->operand[0], lane = index_of(printer->graph, printer->graph->lane);
+    for (int distance = 1; distance < expr_at(pool, node->operand[1])->value; distance *= 2)
+        value = expr_binary(pool, node->op == EXPR_SCAN_ADD ? EXPR_ADD : EXPR_MAX, value,
+                            expr_from_lower_lane(pool, value, lane, distance, expr_int(pool, 0)));
+    return ptx_expr(printer, value);
+}
+
 static const char *compute(Printer *printer, const Expr *node) {
-    if ((node->op == EXPR_DIVIDE || node->op == EXPR_REMAINDER) && node->type == SCALAR_I32)
+    if ((node->op == EXPR_DIVIDE || node->op == EXPR_REMAINDER) && node->type == SCALAR_I32 &&
+        expr_at(printer->pool, node->operand[1])->op == EXPR_CONSTANT)
         return divide(printer, node);
+    if (expr_op_scans(node->op))
+        return scan(printer, node);
     const char *operands[] = {"", "", ""};
     for (int i = 0; i < expr_operand_count(node->op); i++)
         operands[i] = ptx_expr(printer, node->operand[i]);

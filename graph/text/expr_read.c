@@ -37,6 +37,8 @@ static const char *const signatures[EXPR_OP_COUNT] = {
     [EXPR_LOAD] = "lii",
     [EXPR_FROM_LANE] = "ii",
     [EXPR_COUNT_LANES] = "b",
+    [EXPR_SCAN_ADD] = "ii",
+    [EXPR_SCAN_MAX] = "ii",
     [EXPR_MIN] = "ii ff dd",
     [EXPR_MAX] = "ii ff dd",
     [EXPR_SELECT] = "bii bff bdd",
@@ -151,9 +153,18 @@ static void check_constant(const Parser *parser, ExprOp op, const ExprId *operan
     bool divides = op == EXPR_DIVIDE || op == EXPR_REMAINDER;
     int64_t value, least = divides, most = divides ? INT32_MAX : 31;
     bool is_known = expr_is_constant(pool, operands[1], &value);
-    if ((divides || op == EXPR_SHIFT_RIGHT) && (!is_known || value < least || value > most))
+    if (op == EXPR_DIVIDE && !is_known) {
+        if (expr_at(pool, operands[1])->bounds.min < 1)
+            refuse(parser, "'/' needs a constant on its right, or a number known to be at least 1");
+    } else if ((divides || op == EXPR_SHIFT_RIGHT) &&
+               (!is_known || value < least || value > most)) {
         refuse(parser, "'%s' needs a constant from %d to %d on its right", expr_op_name(op),
                (int)least, (int)most);
+    }
+    int lanes = parser->reader->graph->target->lanes;
+    if (expr_op_scans(op) && (!is_known || !is_power_of_two(value) || value > lanes))
+        refuse(parser, "'%s' needs a constant power of two, up to %d, for its lanes",
+               expr_op_name(op), lanes);
     if (op == EXPR_SUBTRACT && expr_at(pool, operands[0])->type == SCALAR_I64 && !is_known)
         refuse(parser, "only a constant can be subtracted from an i64");
     for (int i = 0; op == EXPR_AND && i < 2; i++)
@@ -168,8 +179,7 @@ static ExprId apply(const Parser *parser, ExprOp op, const ExprId operands[3], S
     ExprId id = op == EXPR_CONVERT ? expr_convert(pool, to, operands[0])
                                    : expr_apply(pool, op, operands[0], operands[1], operands[2]);
     const Expr *node = expr_at(pool, id);
-    if ((op == EXPR_LOAD || op == EXPR_FROM_LANE || op == EXPR_COUNT_LANES ||
-         node->type == SCALAR_I64) &&
+    if ((op == EXPR_LOAD || expr_op_crosses_lanes(op) || node->type == SCALAR_I64) &&
         node->varies & VARIES_BY_OPERAND)
         refuse(parser, "a look at other lanes, a load or an i64 cannot depend on a $ operand");
     return checked(parser, id);
