@@ -19,9 +19,7 @@
     X(ARG_BETA, "beta", 0, 0, 0)                                                                 \
     X(ARG_CLAMP_LOW, "clamp_low", 0, 0, 0)                                                       \
     X(ARG_CLAMP_HIGH, "clamp_high", 0, 0, 0)                                                     \
-    /* The launch's workgroups, divided among the L2 caches. */                                  \
-    X(ARG_PER_CACHE, "per_cache", 0, 1 << 26, 1)                                                 \
-    X(ARG_EXTRA_WORKGROUPS, "extra_workgroups", 0, 63, 1)                                        \
+    X(ARG_WORKGROUPS, "workgroups", 1, MOST_WORKGROUPS, 1)                                       \
     /* Tiles are numbered down a band of rows, then across it, then band by band. */             \
     X(ARG_BATCH_TILES, "batch_tiles", 1, INT32_MAX, 1)                                           \
     X(ARG_BAND_TILES, "band_tiles", 1, INT32_MAX, 1)                                             \
@@ -37,12 +35,12 @@
     X(ARG_GROUP_COUNT, "group_count", 1, MAX_GEMM_SIZE, 1)                                       \
     X(ARG_GROUP_PITCH, "group_pitch", 1, MAX_GEMM_SIZE, 1)                                       \
     X(ARG_TILE_ROWS, "tile_rows", 1, INT32_MAX, 1)                                               \
+    X(ARG_TILE_COLUMNS, "tile_columns", 1, INT32_MAX, 1)                                         \
     /* As in a WorkSplit. Part p of split tile t has slot t * parts + p. */                      \
     X(ARG_FIRST_SPLIT_TILE, "first_split_tile", 0, INT32_MAX, 1)                                 \
     X(ARG_SPLIT_TILES, "split_tiles", 1, INT32_MAX, 1)                                           \
     X(ARG_PARTS, "parts", 1, INT32_MAX, 1)                                                       \
     X(ARG_SHARE, "share", 1, INT32_MAX, 1)                                                       \
-    X(ARG_TAIL_CLUSTERS, "tail_clusters", 1, INT32_MAX, 1)                                       \
     X(ARG_SPLIT_TILE_M, "split_tile_m", 16, MAX_TILE_SIDE, 16)                                   \
     X(ARG_SPLIT_TILE_N, "split_tile_n", 8, MAX_TILE_SIDE, 8)                                     \
     /* Of the vectors that one matrix's tiles leave for its bias gradient. */                    \
@@ -74,6 +72,7 @@ typedef struct {
 #define MAX_BYTES (INT64_C(1) << 60)
 enum {
     OF_UPS = 128,
+    MOST_WORKGROUPS = 1 << 29,
     MAX_TILE_SIDE = 1024,
     MAX_ARGUMENTS = ARG_COUNT + 3 * GEMM_OPERAND_COUNT,
     MAX_ARGUMENT_BYTES = 2048

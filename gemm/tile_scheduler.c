@@ -17,20 +17,67 @@ static ExprId divide(ExprPool *pool, ExprId *dividend, RuntimeDivisor divisor) {
     return whole;
 }
 
+/* Tiles are numbered for whole clusters. */
+static int cluster_tile(const Gemm *gemm, int axis) {
+    return gemm->kernel->tile[axis] << gemm->kernel->cluster_log2[axis];
+}
+
+/* A workgroup with one tile divides sooner than the arguments for a quicker way would arrive. */
+static bool spares_arguments(const Gemm *gemm) {
+    return gemm->graph->target->preloads_arguments && gemm->kernel->policy != TILES_PERSISTENT;
+}
+
+static RuntimeDivisor divisor(Gemm *gemm, GemmArgument argument) {
+    return spares_arguments(gemm) ? (RuntimeDivisor){gemm_argument(gemm, argument)}
+                                  : gemm_divisor(gemm, argument);
+}
+
+static ExprId tiles_along(Gemm *gemm, GemmAxis axis) {
+    if (gemm->kernel->part == PART_REDUCE ||
+        (axis == AXIS_N && gemm->kernel->grouping == HEDDLE_GROUP_BLOCKS))
+        return gemm_argument(gemm, ARG_TILE_ROWS + axis);
+    return expr_ceil_over(gemm->pool, gemm->size[axis], cluster_tile(gemm, axis));
+}
+
+static ExprId tiles_of_matrix(Gemm *gemm) {
+    ExprId rows = tiles_along(gemm, AXIS_M);
+    return expr_multiply(gemm->pool, rows, tiles_along(gemm, AXIS_N));
+}
+
 /* The workgroup's number, such that neighbours share an L2 cache. */
 static DimId renumbered_workgroup(Gemm *gemm) {
     Graph *graph = gemm->graph;
     ExprPool *pool = gemm->pool;
-    if (gemm->kernel->caches <= 1)
+    const GemmClass *kernel = gemm->kernel;
+    if (kernel->caches <= 1)
         return graph->workgroup[0];
     DimId digits[2];
-    coordinates_flatten(&graph->coordinates, graph->workgroup[0], SIZES(gemm->kernel->caches),
-                        digits);
+    coordinates_flatten(&graph->coordinates, graph->workgroup[0], SIZES(kernel->caches), digits);
     ExprId turn = index_of(graph, digits[0]), cache = index_of(graph, digits[1]);
-    ExprId before = expr_multiply(pool, cache, gemm_argument(gemm, ARG_PER_CACHE));
-    ExprId extra = expr_binary(pool, EXPR_MIN, cache, gemm_argument(gemm, ARG_EXTRA_WORKGROUPS));
+    ExprId all = kernel->policy == TILES_BANDED && !kernel->batched
+                     ? expr_at_most(pool, tiles_of_matrix(gemm), MOST_WORKGROUPS)
+                     : gemm_argument(gemm, ARG_WORKGROUPS);
+    ExprId before = expr_multiply(pool, cache, expr_over(pool, all, kernel->caches));
+    ExprId extra = expr_binary(pool, EXPR_MIN, cache, expr_modulo(pool, all, kernel->caches));
     return coordinates_split(&graph->coordinates, "workgroup",
                              expr_add(pool, expr_add(pool, before, extra), turn));
+}
+
+/* The last band may have fewer. */
+static RuntimeDivisor rows_of_band(Gemm *gemm, ExprId band, RuntimeDivisor full) {
+    ExprPool *pool = gemm->pool;
+    if (spares_arguments(gemm)) {
+        ExprId left =
+            expr_subtract(pool, tiles_along(gemm, AXIS_M), expr_multiply(pool, band, full.value));
+        return (RuntimeDivisor){
+            expr_binary(pool, EXPR_MIN, expr_at_least(pool, left, 1), full.value)};
+    }
+    RuntimeDivisor last = gemm_divisor(gemm, ARG_LAST_BAND_ROWS);
+    ExprId is_full = expr_less(pool, band, gemm_argument(gemm, ARG_FULL_BANDS));
+    RuntimeDivisor rows = {.value = expr_select(pool, is_full, full.value, last.value)};
+    rows.multiplier = expr_select(pool, is_full, full.multiplier, last.multiplier);
+    rows.shift = expr_select(pool, is_full, full.shift, last.shift);
+    return rows;
 }
 
 /* Of the tile with this number: its row and column among the tiles, and its matrix of a batch. */
@@ -39,22 +86,15 @@ static void find_in_bands(Gemm *gemm, ExprId number, ExprId place[2]) {
     if (gemm->kernel->batched)
         gemm->tile.group =
             gemm_named(gemm, "batch", divide(pool, &number, gemm_divisor(gemm, ARG_BATCH_TILES)));
-    ExprId band =
-        gemm_named(gemm, "band", divide(pool, &number, gemm_divisor(gemm, ARG_BAND_TILES)));
-    RuntimeDivisor full = gemm_divisor(gemm, ARG_BAND_ROWS),
-                   last = gemm_divisor(gemm, ARG_LAST_BAND_ROWS);
-    ExprId is_full = expr_less(pool, band, gemm_argument(gemm, ARG_FULL_BANDS));
-    RuntimeDivisor rows = {.value = expr_select(pool, is_full, full.value, last.value)};
-    rows.multiplier = expr_select(pool, is_full, full.multiplier, last.multiplier);
-    rows.shift = expr_select(pool, is_full, full.shift, last.shift);
-    place[1] = gemm_named(gemm, "tile_n", divide(pool, &number, rows));
+    RuntimeDivisor full = divisor(gemm, ARG_BAND_ROWS);
+    RuntimeDivisor tiles =
+        spares_arguments(gemm)
+            ? (RuntimeDivisor){expr_multiply(pool, full.value, tiles_along(gemm, AXIS_N))}
+            : gemm_divisor(gemm, ARG_BAND_TILES);
+    ExprId band = gemm_named(gemm, "band", divide(pool, &number, tiles));
+    place[1] = gemm_named(gemm, "tile_n", divide(pool, &number, rows_of_band(gemm, band, full)));
     place[0] =
         gemm_named(gemm, "tile_m", expr_add(pool, expr_multiply(pool, band, full.value), number));
-}
-
-/* Tiles are numbered for whole clusters. */
-static int cluster_tile(const Gemm *gemm, int axis) {
-    return gemm->kernel->tile[axis] << gemm->kernel->cluster_log2[axis];
 }
 
 /* What follows is skipped for a block of no group, and for a tile past the end of the last. */
@@ -249,7 +289,7 @@ static void cut_k_to_group(Gemm *gemm) {
     tile->step_count = expr_ceil_over(pool, size, kernel->tile[AXIS_K]);
 }
 
-/* Goes to split tile `number`, which has the slots' size, and to its first slot. */
+/* Goes to split tile `number`, which has the slots' size. */
 static void go_to_split_tile(Gemm *gemm, ExprId number) {
     ExprPool *pool = gemm->pool;
     ScheduledTile *tile = &gemm->tile;
@@ -263,8 +303,7 @@ static void go_to_split_tile(Gemm *gemm, ExprId number) {
             expr_binary(pool, EXPR_MIN, slots->size[axis],
                         expr_binary(pool, EXPR_DISTANCE, gemm->size[axis], tile->origin[axis]));
     }
-    slots->count = gemm_argument(gemm, ARG_PARTS);
-    slots->first = expr_multiply(pool, number, slots->count);
+    slots->tile = number;
 }
 
 /* Neighbouring clusters take the same part of neighbouring tiles. */
@@ -272,12 +311,13 @@ static void take_parts(Gemm *gemm) {
     ExprPool *pool = gemm->pool;
     ScheduledTile *tile = &gemm->tile;
     ClusterPlace cluster = cluster_place(gemm, renumbered_workgroup(gemm));
-    RuntimeDivisor tiles = gemm_divisor(gemm, ARG_SPLIT_TILES),
-                   tail_clusters = gemm_divisor(gemm, ARG_TAIL_CLUSTERS);
+    RuntimeDivisor tiles = divisor(gemm, ARG_SPLIT_TILES);
     ExprId first = cluster.number, part = divide(pool, &first, tiles);
-    ExprId is_tail = expr_less(pool, gemm_argument(gemm, ARG_PARTS), expr_plus(pool, part, 2));
-    ExprId count = expr_select(pool, is_tail, turns_before(pool, first, tail_clusters, tiles.value),
-                               expr_int(pool, 1));
+    /* Of this part and the later ones. Only the last has fewer than there are tiles. */
+    ExprId clusters = expr_over(pool, gemm_argument(gemm, ARG_WORKGROUPS), gemm->graph->cluster);
+    clusters = expr_at_least(
+        pool, expr_subtract(pool, clusters, expr_multiply(pool, part, tiles.value)), 1);
+    ExprId count = turns_before(pool, first, (RuntimeDivisor){clusters}, tiles.value);
     ExprId share = gemm_argument(gemm, ARG_SHARE);
     tile->first_step = expr_multiply(pool, part, share);
     tile->step_count = expr_binary(
@@ -288,8 +328,8 @@ static void take_parts(Gemm *gemm) {
         tile->slots.size[axis] = expr_int(pool, cluster_tile(gemm, axis));
         tile->slots.corner[axis] = cluster.corner[axis];
     }
-    go_to_split_tile(gemm, expr_add(pool, first, expr_multiply(pool, turn, tail_clusters.value)));
-    tile->slots.first = expr_add(pool, tile->slots.first, part);
+    go_to_split_tile(gemm, expr_add(pool, first, expr_multiply(pool, turn, clusters)));
+    tile->slots.part = part;
     move_origin(gemm, cluster.corner);
 }
 

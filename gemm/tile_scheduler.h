@@ -7,10 +7,10 @@ typedef struct Gemm Gemm;
 
 /* Where the sums of a split tile lie in the workspace. A slot holds one packed tile of them. */
 typedef struct {
-    ExprId first, count; /* the slot to fill, or those to add up */
-    ExprId size[2];      /* of a slot */
-    ExprId extent[2];    /* how much of it D needs */
-    ExprId corner[2];    /* of the tile at hand, in a slot */
+    ExprId tile, part; /* its number among the split ones, and which part to fill */
+    ExprId size[2];    /* of a slot */
+    ExprId extent[2];  /* how much of it D needs */
+    ExprId corner[2];  /* of the tile at hand, in a slot */
 } Slots;
 
 typedef struct {

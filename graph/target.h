@@ -72,8 +72,9 @@ typedef struct {
     bool matrix_reads_lds;
     /* Unless 0, a TMA unit moves tiles with rows this long between tensors and LDS. */
     int tma_row_bytes;
-    bool lanes_in_lockstep; /* so a single wave needs no barrier */
-    bool overlaps_launches; /* a kernel can start before the one before it has ended */
+    bool preloads_arguments; /* a few; the others take as long as any load from memory */
+    bool lanes_in_lockstep;  /* so a single wave needs no barrier */
+    bool overlaps_launches;  /* a kernel can start before the one before it has ended */
 } Target;
 
 /* A workgroup's waves along each axis, unless a program chooses. */

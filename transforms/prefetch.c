@@ -151,11 +151,6 @@ static void add_prologue(Pipeline *pipeline, Rewrite *outer) {
     for (uint32_t i = kept; i < outer->new.count; i++)
         vec_push(&graph->arena, later, outer->new.at[i]);
     outer->new.count = kept;
-    /* An enclosing loop comes back here with the last steps' accesses still under way. */
-    if (kind_of(graph, outer->parent) != OP_KERNEL) {
-        uint32_t all = operation_at(graph, pipeline->publish)->sync.handover.buffers;
-        rewrite_add_handover(outer, (Sync){SYNC_LDS, .handover = {all, true, true}}, ALL_DISTANCES);
-    }
     VEC_EACH (node, pipeline->hoisted)
         vec_push(&graph->arena, later, *node);
     VEC_EACH (node, pipeline->careful) {
@@ -270,6 +265,7 @@ static void hoist_over_ring_loop(Rewrite *outer, NodeList loop, NodeId *node, co
 
 static void pipeline_loops(Rewrite *outer) {
     Graph *graph = outer->graph;
+    uint32_t reused_buffers = 0;
     for (NodeId *end = outer->old.at + outer->old.count, *node = end; node-- > outer->old.at;)
         if (is_k_loop(graph, *node) && operation_at(graph, *node)->loop.ring.index)
             hoist_over_ring_loop(outer, graph_body(graph, *node, EDGE_BODY), node, end);
@@ -277,7 +273,7 @@ static void pipeline_loops(Rewrite *outer) {
         NodeList body =
             is_k_loop(graph, *node) ? graph_body(graph, *node, EDGE_BODY) : (NodeList){0};
         Pipeline pipeline = {graph, .loop = operation_at(graph, *node)->loop};
-        if (can_pipeline(graph, body)) {
+        if (graph->stages > 1 && can_pipeline(graph, body)) {
             Rewrite inner = {.graph = graph};
             plan_slots(&pipeline, body);
             hoist_over_completion(graph, body, node + 1, end);
@@ -289,10 +285,18 @@ static void pipeline_loops(Rewrite *outer) {
                 rewrite_keep(&inner, slot->node);
             }
             graph_set_body(graph, *node, EDGE_BODY, inner.new);
+            if (expr_at(&graph->exprs, index_of(graph, pipeline.loop.counter))->varies !=
+                VARIES_BY_LOOP)
+                reused_buffers |= operation_at(graph, pipeline.publish)->sync.handover.buffers;
         }
         rewrite_keep(outer, *node);
         node += pipeline.hoisted.count;
     }
+    /* An enclosing loop would come back with the last steps' accesses still under way. A Wait at
+     * its top would hold the first copies up, for arguments that they do not need. */
+    if (reused_buffers)
+        rewrite_add_handover(outer, (Sync){SYNC_LDS, .handover = {reused_buffers, true, true}},
+                             ALL_DISTANCES);
 }
 
 void pipeline_k_loops(Graph *graph) {

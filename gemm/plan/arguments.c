@@ -53,14 +53,12 @@ static int64_t integer_value(const GemmCall *call, const Launch *launch, Argumen
     const Plan *plan = call->plan;
     const WorkSplit *split = &plan->split;
     const GemmClass *kernel = &launch->kernel;
-    uint32_t workgroups = launch->grid[0];
     switch (slot.argument) {
     case ARG_SIZE: return launch->size[slot.of];
     case ARG_POINTER: return (int64_t)placement_of(call, launch, slot.of).pointer;
     case ARG_LD: return placement_of(call, launch, slot.of).ld_bytes;
     case ARG_STRIDE: return placement_of(call, launch, slot.of).stride_bytes;
-    case ARG_PER_CACHE: return workgroups / kernel->caches;
-    case ARG_EXTRA_WORKGROUPS: return workgroups % kernel->caches;
+    case ARG_WORKGROUPS: return launch->grid[0];
     case ARG_BATCH_TILES: return (int64_t)launch->tiles[0] * launch->tiles[1];
     case ARG_BAND_TILES: return (int64_t)launch->band * launch->tiles[1];
     case ARG_BAND_ROWS: return launch->band;
@@ -75,11 +73,11 @@ static int64_t integer_value(const GemmCall *call, const Launch *launch, Argumen
     case ARG_GROUP_COUNT: return plan->slice.size[2];
     case ARG_GROUP_PITCH: return plan->slice.size[1] / plan->slice.size[2];
     case ARG_TILE_ROWS: return launch->tiles[0];
+    case ARG_TILE_COLUMNS: return launch->tiles[1];
     case ARG_STORED_COLUMNS: return stored_columns(call, slot.of);
     case ARG_SPLIT_TILES: return split->split_tiles;
     case ARG_PARTS: return split->parts;
     case ARG_SHARE: return split->share;
-    case ARG_TAIL_CLUSTERS: return split->tail_clusters;
     case ARG_TILE_SUMS: return plan->tile_sums.stride_bytes / plan->tile_sums.ld_bytes;
     case ARG_SPLIT_TILE_M: return cluster_tile_size(&plan->config, 0) / class_halves(kernel);
     case ARG_SPLIT_TILE_N: return cluster_tile_size(&plan->config, 1);

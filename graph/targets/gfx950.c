@@ -72,6 +72,7 @@ const Target target_gfx950 = {
     .matrix_shape = matrix_shape,
     .transposed_elements = transposed_elements,
     .transpose_lanes = 16,
+    .preloads_arguments = true,
     .lanes_in_lockstep = true,
     .trades_runs = true,
     .bank_rule = bank_rule,

@@ -41,8 +41,10 @@ static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, b
     if (config->tile_k % (config->waves_k * shape->k))
         return REFUSE("%d waves cannot share a K step of %d in multiples of %d", config->waves_k,
                       config->tile_k, shape->k);
-    if (config->stages < 2 || config->stages > MAX_STAGES)
-        return REFUSE("there can be 2 to %d stages, not %d", MAX_STAGES, config->stages);
+    if (config->stages < 1 || config->stages > MAX_STAGES)
+        return REFUSE("there can be 1 to %d stages, not %d", MAX_STAGES, config->stages);
+    if (config->stages == 1 && (planner->repacks[0] || planner->repacks[1]))
+        return REFUSE("an operand that is repacked needs at least 2 stages");
     for (int side = 0; side < 2; side++)
         if (planner->scales[side].swizzled && (tile_side(planner, config, side) % SWIZZLED_ROWS ||
                                                (config->tile_k != 128 && config->tile_k % 256)))
@@ -68,7 +70,8 @@ static void add_copies(const Planner *planner, const HeddleConfig *config, int s
     int carried = goes_straight(target, chunk, operand->aligned, far)
                       ? 0
                       : copies * (int)ceil_div(chunk.slot_bytes, 4);
-    if (operand->block > 1 && !carried && !planner->has_fixed_order && !operand->indexed_rows) {
+    if (operand->block > 1 && !carried && config->stages > 1 && !planner->has_fixed_order &&
+        !operand->indexed_rows) {
         ScaleRing ring = scale_ring(&tile, config->stages);
         out->ring_bytes += ring.steps ? (ring.steps - config->stages) * bytes : 0;
         out->bundle_steps[side] = ring.bundle_steps;
