@@ -25,7 +25,7 @@ MAY_INCLUDE = {
     "cli/": (*LIBRARY, "cli/", "bindings/preload/ledger.h"),
     "bindings/preload/": ("heddle/", "bindings/preload/"),
     "bindings/python/": ("heddle/", "bindings/python/"),
-    "tests/": (*LIBRARY, "cli/", "tests/"),
+    "tests/": (*LIBRARY, "bindings/", "cli/", "tests/"),
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 

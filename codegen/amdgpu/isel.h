@@ -23,6 +23,12 @@ typedef struct {
     Known known;
 } Descriptor;
 
+/* Register d holds (counter + d) % stages * bytes. */
+typedef struct {
+    Operand registers;
+    int64_t bytes;
+} StageRing;
+
 enum { ARGUMENT_GROUP_DWORDS = 8, MAX_ARGUMENT_GROUPS = 128 };
 
 typedef struct {
@@ -38,6 +44,9 @@ typedef struct {
     unsigned loop_varies;
     InsertionPoint before_loop;
     int held_descriptors;
+    ExprId counter;
+    uint32_t loop_block; /* its first */
+    StageRing ring;
 
     Vec(bool) open_scopes;
     uint32_t kept_instructions; /* that made the values kept in a body_scope */

@@ -120,7 +120,9 @@ static void select_loop(InstructionSelector *isel, const Bodies *bodies, NodeId 
         isel->loop_varies = expr_at(isel->pool, index_of(isel->graph, loop->counter))->varies;
     forget_local_fragments(isel, bodies[node.index].body);
     isel->before_loop = isel->at;
-    uint32_t head = start_block(isel);
+    isel->counter = index_of(isel->graph, loop->counter);
+    isel->ring = (StageRing){0};
+    uint32_t head = isel->loop_block = start_block(isel);
     select_in_scope(isel, bodies, bodies[node.index].body);
     isel->loop_varies = 0;
     emit_scalar(isel, s_add_i32, counter, counter, constant(1));

@@ -85,7 +85,47 @@ static Operand divide(InstructionSelector *isel, const Expr *node, Operand resul
     return quotient(isel, result, dividend, constant(divisor.multiplier), constant(divisor.shift));
 }
 
+/* The last register is a spare. They start as they would be before iteration 0. */
+static void rotate_ring(InstructionSelector *isel, int stages, int64_t bytes) {
+    Operand ring = new_registers(isel, FILE_SGPR, stages + 1);
+    InsertionPoint here = isel->at;
+    isel->at = isel->before_loop;
+    for (int i = 0; i < stages; i++)
+        emit_move(isel, part_of(ring, i, 1),
+                  constant((uint32_t)((i + stages - 1) % stages * bytes)));
+    isel->at = here;
+    emit_move(isel, part_of(ring, stages, 1), part_of(ring, 0, 1));
+    for (int i = 0; i < stages; i++)
+        emit_move(isel, part_of(ring, i, 1), part_of(ring, i + 1, 1));
+    isel->ring = (StageRing){part_of(ring, 0, stages), bytes};
+}
+
+/* A loop needs the offsets of about three stages. Rotating them all takes a third of the
+ * instructions that the remainders would. */
+static Operand offset_of_stage(InstructionSelector *isel, const Expr *product) {
+    enum { MOST_STAGES = 7 };
+    ExprPool *pool = isel->pool;
+    Expr remainder = *expr_at(pool, product->operand[0]);
+    int64_t bytes, stages;
+    if (!isel->loop_varies || isel->at.block != isel->loop_block ||
+        isel->program->scalar_pressure || remainder.op != EXPR_REMAINDER ||
+        !expr_is_constant(pool, product->operand[1], &bytes) ||
+        !expr_is_constant(pool, remainder.operand[1], &stages) || stages > MOST_STAGES)
+        return NO_OPERAND;
+    ExprParts step = expr_split(pool, remainder.operand[0], isel->loop_varies);
+    if (step.varying.index != isel->counter.index || step.fixed.index || step.constant < 0)
+        return NO_OPERAND;
+    if (!isel->ring.bytes)
+        rotate_ring(isel, (int)stages, bytes);
+    if (isel->ring.bytes != bytes || isel->ring.registers.count != stages)
+        return NO_OPERAND;
+    return part_of(isel->ring.registers, (int)(step.constant % stages), 1);
+}
+
 static Operand multiply(InstructionSelector *isel, const Expr *node, Operand result) {
+    Operand offset = offset_of_stage(isel, node);
+    if (offset.kind)
+        return offset;
     Operand a = value_of(isel, node->operand[0]), b = value_of(isel, node->operand[1]);
     if (is_vector(isel, a) && b.kind == OPERAND_CONSTANT && is_power_of_two(b.value))
         return integer(isel, s_lshl_b32, v_lshlrev_b32, result, a,

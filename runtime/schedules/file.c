@@ -90,6 +90,8 @@ HeddleStatus schedule_dump(const Target *target, const Problem *problem, const P
     if (gemm_is_quantised(&problem->gemm))
         return fail(HEDDLE_UNSUPPORTED,
                     "a GEMM with blockwise scales or widened weights takes no custom schedule");
+    if (plan->config.stages == 1 && target->id == TARGET_GFX950)
+        return fail(HEDDLE_UNSUPPORTED, "a custom schedule needs at least 2 stages; ask for them");
     CompileOptions how = *options;
     Compiled code;
     how.emit = EMIT_SCHEDULE;

@@ -38,6 +38,8 @@ static const Option options[] = {
     {"triton-tiles", 0, "FOLDER", set_string, offsetof(Speed, triton_tiles),
      "what triton_tiles.py wrote"},
     {"aiter", 0, "FOLDER", set_string, offsetof(Speed, aiter_folder), "AITER's hsa/gfx950"},
+    {"experts", 0, NULL, set_flag, offsetof(Speed, experts),
+     "draw the grouped GEMMs of expert layers, for timings"},
     {"quantised", 0, NULL, set_flag, offsetof(Speed, quantised),
      "draw layers with block fp8 or narrow weights"},
     {"candidates", 0, "N", set_count, offsetof(Speed, candidates),

@@ -22,7 +22,7 @@ typedef struct {
     int64_t seed;
     int32_t count;
     int32_t candidates;
-    bool quantised;
+    bool quantised, experts;
     bool quick, verbose;
     TritonCases triton;
 } Speed;

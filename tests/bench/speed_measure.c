@@ -1,5 +1,6 @@
 #include "tests/bench/speed_measure.h"
 
+#include "cli/session.h"
 #include "emulator/timing/chip.h"
 #include "gemm/operands.h"
 #include "selection/config_name.h"
@@ -18,7 +19,8 @@ HeddleStatus measure(const Speed *speed, const HeddleGemm *gemm, const HeddleCon
     TRY(plan_gemm(&out->problem, &speed->machine, config ?: &(HeddleConfig)HEDDLE_CONFIG_INIT,
                   &out->plan));
     PlanEstimate estimate;
-    TRY(estimate_plan(&out->problem, &speed->machine, &out->plan, NULL, NULL, false, &estimate));
+    TRY(estimate_with_indices(&out->problem, &speed->machine, &out->plan, &(IndexOptions){0}, NULL,
+                              false, &estimate));
     out->cycles = estimate.cycles;
     out->loop = estimate.launches[estimate.main_launch].loop;
     out->load_latency_cycles = estimate.launches[estimate.main_launch].load_latency_cycles;

@@ -160,7 +160,27 @@ static double cost_of_withholding(Speed *speed, const Measure *ours, const char 
     return cycles_with_workspace(speed, ours, 0) / ours->cycles;
 }
 
+/* Few enough tiles for the cycle model to survey them quickly. */
+static const char *draw_experts(Speed *speed, Random *random) {
+    static const char *const types[] = {
+        "-r bf16_r", "-r f8_r --d_type bf16_r", MX("f4_r", "3"), MX("f4_r", "3"),
+        "--a_type f4_r --b_type f8_r --d_type bf16_r --scaleA 3 --scaleB 3"};
+    int64_t groups = draw_size(random, 8, 256, 8), role = random_between(random, 0, 2);
+    int64_t wide = draw_size(random, 2048, 7168, 256), narrow = draw_size(random, 256, 2048, 128);
+    int64_t size[] = {role == 2 ? 2 * narrow : wide, draw_size(random, groups, 16384, 1),
+                      role == 2 ? wide : narrow};
+    const char *typed = random_between(random, 0, 1) ? PICK(random, types)
+                                                     : draw_quantised_types(speed, random, size[1]);
+    const char *rest = arena_printf(&speed->arena, "%s --groups %" PRId64, typed, groups);
+    if (role)
+        rest = arena_printf(&speed->arena, "%s %s %" PRId64, rest,
+                            role == 2 ? "--gate silu --gather" : "--scatter", size[1]);
+    return problem_text(speed, size, "TN", rest);
+}
+
 static const char *draw_either(Speed *speed, Random *random) {
+    if (speed->experts)
+        return draw_experts(speed, random);
     if (speed->quantised)
         return draw_layer(speed, random);
     return (random_between(random, 0, 2) ? draw_any_problem : draw_model_problem)(speed, random);

@@ -272,6 +272,9 @@ static void vary_band(Search *search, Ranked *best, bool keeps_kernel) {
     HeddleConfig config = best->config;
     const int was = config.band, square = square_band(search->planner, &config);
     const int bands[] = {-1, square, square * 2, square / 2};
+    /* The tiles of groups have an order of their own. */
+    if (has_group_table(search->planner->gemm))
+        return;
     for (size_t i = 0; i < COUNT_OF(bands) && !search->wanted->band; i++) {
         config.band = bands[i];
         bool needs_bands = splits_k(&config) || config.persistent || (keeps_kernel && was > 0) ||
@@ -300,6 +303,26 @@ static void try_persisting(Search *search, Ranked *best) {
         offer(search, config, &best->footprint, best);
 }
 
+/* Where k is too short for a pipeline to fill, more workgroups on a CU do its job. Other GEMMs than
+ * these keep their pipeline, for custom schedules. */
+static void try_one_stage(Search *search, Ranked *best) {
+    enum { FEW_STEPS = 4 };
+    const Planner *planner = search->planner;
+    HeddleConfig config = best->config;
+    if (!(planner->gemm->grouping || planner->scales_sums || planner->widens) ||
+        !is_free(search->wanted) || search->wanted->stages || search->wanted->persistent ||
+        planner->gemm->k > FEW_STEPS * config.tile_k)
+        return;
+    config.stages = 1;
+    config.persistent = 0;
+    Footprint footprint;
+    for (; search_fits(search, &config, &footprint) && footprint.resident > 1; config.tile_k *= 2) {
+        offer(search, config, &footprint, best);
+        if (config.tile_k >= planner->gemm->k)
+            return;
+    }
+}
+
 static void improve(Search *search, Ranked best) {
     int step = best.config.tile_k;
     vary_step(search, &best);
@@ -309,6 +332,8 @@ static void improve(Search *search, Ranked best) {
     vary_stages(search, &best);
     vary_split(search, &best);
     vary_band(search, &best, false);
+    Ranked unpipelined = best;
+    try_one_stage(search, &unpipelined);
     try_persisting(search, &best);
 }
 

@@ -297,7 +297,23 @@ static double finishing_cycles(const Work *work, const Job *job) {
  */
 typedef struct {
     double in_step, least, sharing;
+    double drift; /* over the usual */
 } RoundTime;
+
+/* The instructions and the waits with which a workgroup finds its group and its columns. */
+static double searching_cycles(const Work *work) {
+    return has_group_table(work->planner->gemm) && !work->config->persistent
+               ? work->costs->group_search
+               : 0;
+}
+
+static double index_cycles(const Work *work) {
+    const HeddleGemm *gemm = work->planner->gemm;
+    double group = work->config->persistent && has_group_table(gemm) ? work->costs->next_group
+                                                                     : work->costs->index_load;
+    return (gemm->grouping ? group : 0) +
+           (work->planner->operands[1].indexed_rows ? work->costs->index_load : 0);
+}
 
 static RoundTime time_round(const Work *work, const Job *job, int64_t workgroups) {
     const Gfx950Costs *costs = work->costs;
@@ -315,23 +331,26 @@ static RoundTime time_round(const Work *work, const Job *job, int64_t workgroups
         MAX(HBM_LATENCY + MAX(round.memory, asking), MAX(arriving, asking * work->config->stages));
     double tail = MAX(HBM_LATENCY + round.compute, ahead * round.compute);
     double fed = arriving + (steps - ahead) * supply + tail;
-    double starting = costs->start + (work->config->stages == 2 ? costs->shallow_end : 0) +
+    if (work->config->stages == 1)
+        fed = steps * (costs->lone_latency * round.latency + round.memory + round.compute);
+    double starting = costs->start + searching_cycles(work) + index_cycles(work) +
+                      (work->config->stages == 2 ? costs->shallow_end : 0) +
                       costs->first_reads * round.sharing * work->lds;
     double storing = storing_cycles(work, job, &round),
            finishing = round.waves_a_simd * finishing_cycles(work, job);
     double issuing = round.waves_a_simd * costs->unshared_slots *
-                     (costs->start + work->copying * work->config->stages);
+                     (costs->start + searching_cycles(work) + work->copying * work->config->stages);
     return (RoundTime){
         starting + soft_max(work, first + steps * round.compute, fed) +
             soft_max(work, costs->storing * storing, finishing),
         MAX(steps * round.compute + finishing + issuing, steps * round.memory + storing),
-        round.sharing};
+        round.sharing, work->config->stages == 1 ? costs->lone_drift : 1};
 }
 
 /* Workgroups of a CU drift apart, so that one's start and end hide behind another's loop. */
 static double drifted(RoundTime time, double drift) {
-    return time.in_step -
-           MIN(drift * 2 * (1 - 1 / time.sharing), 1) * MAX(time.in_step - time.least, 0);
+    return time.in_step - MIN(drift * time.drift * 2 * (1 - 1 / time.sharing), 1) *
+                              MAX(time.in_step - time.least, 0);
 }
 
 /* Of a tile in which m ends. */
@@ -342,16 +361,25 @@ static double straddling_cycles(const Work *work, int columns_of_lane) {
     return work->costs->ragged_load * (planner->row_vectors + planner->matrices * columns_of_lane);
 }
 
+/* Of the wait for those that are not preloaded, or of the work that does without them. */
+static double argument_cycles(const Work *work, const Job *job, bool persists) {
+    const Planner *planner = work->planner;
+    bool is_batch = planner->gemm->batch > 1, is_scaled = has_block_scales(planner);
+    if (has_group_table(planner->gemm))
+        return persists ? work->costs->group_search + work->costs->index_load : 0;
+    if (!work->band)
+        return is_batch || is_scaled ? work->costs->late_arguments : 0;
+    return persists || is_batch || (is_scaled && !job->finishes) ? work->costs->arguments
+                                                                 : work->costs->dividing;
+}
+
 static double launch_cycles(const Work *work, const Job *job, bool persists) {
     const Gfx950Costs *costs = work->costs;
     const Planner *planner = work->planner;
     int64_t slots = persists ? work->config->persistent : INT64_MAX;
     slots = MIN(slots, (int64_t)work->footprint->resident * planner->machine->cu_count);
     int64_t full = MAX(job->workgroups / slots, 1), rest = job->workgroups - full * slots;
-    double arguments = work->band ? costs->arguments
-                       : planner->gemm->batch > 1 || has_block_scales(planner)
-                           ? costs->late_arguments
-                           : 0;
+    double arguments = argument_cycles(work, job, persists);
     RoundTime time = time_round(work, job, MIN(job->workgroups, slots));
     double cycles = LAUNCH_CYCLES + arguments + drifted(time, costs->first_drift);
     time.in_step += persists ? -costs->next_tile : DISPATCH_CYCLES;
@@ -377,7 +405,7 @@ static double split_cycles(const Work *work) {
         /* Each tail has its own start and end. */
         double tails = (double)ceil_div(split->split_tiles, split->tail_clusters);
         job.steps = split->steps - (split->parts - 1) * split->share;
-        cycles = MAX(cycles, LAUNCH_CYCLES + costs->arguments +
+        cycles = MAX(cycles, LAUNCH_CYCLES + argument_cycles(work, &job, false) +
                                  tails * time_round(work, &job, job.workgroups).in_step);
     }
     double results =

@@ -34,6 +34,7 @@
     X(early_copies, 0.186, "slots of a step's copies before the loop, over those within it") \
     X(first_reads, 1.27, "the share of a step's LDS time that comes before the loop") \
     X(arguments, 971, "cycles to fetch those that are not preloaded") \
+    X(dividing, 300, "cycles to find a tile in bands without them") \
     X(late_arguments, 49.6, "of those, where the first copies need none") \
     X(next_tile, 1080, "cycles that a persistent workgroup saves on each later tile") \
     X(sum, 22.9, "cycles to finish each sum of a lane") \
@@ -54,7 +55,12 @@
     X(held_slots, 1.55, "for which a matrix instruction does, over the least") \
     X(draining, 4.16, "matrix instructions that a step of scaled sums waits out") \
     X(large_scaled, 0.00372, "the share of its matrix time that such a step loses with the large one") \
-    X(shallow_arithmetic, 0.465, "the share of its arithmetic that a step with two stages adds to its latency")
+    X(shallow_arithmetic, 0.465, "the share of its arithmetic that a step with two stages adds to its latency") \
+    X(lone_latency, 1.3, "latencies of a step with one stage") \
+    X(lone_drift, 1.3, "how much more the workgroups of a CU then hide of each other's") \
+    X(index_load, 700, "cycles before the first copy for each load of indices that it needs") \
+    X(group_search, 900, "cycles of instructions that find a tile's group") \
+    X(next_group, 900, "cycles in which a persistent workgroup finds its next tile's")
 /* clang-format on */
 
 typedef struct {

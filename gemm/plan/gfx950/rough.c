@@ -59,7 +59,7 @@ void rough_cycles(const Planner *planner, int wanted_parts, const RoughSide *m, 
     float finishing = storing * (float)planner->result_bytes;
     float passing = 2 * storing * (float)planner->sum_bytes;
     float splitting =
-        (float)(gfx950_costs.reduction + gfx950_costs.reduced_round + gfx950_costs.arguments);
+        (float)(gfx950_costs.reduction + gfx950_costs.reduced_round + gfx950_costs.dividing);
     float room = (float)(planner->may_split_k ? gemm->workspace_bytes : 0) /
                  (cus * (float)planner->sum_bytes);
     float least =
