@@ -55,6 +55,20 @@ static void permute_lanes(Probe *probe, int variant) {
         state->v[lane][2] = state->v[state->v[lane][0] / 4 % LANES][1];
 }
 
+static void scan_lanes(Probe *probe, int variant) {
+    (void)variant;
+    WaveState *state = probe_runs(probe, "v_add_u32_dpp",
+                                  "v_add_u32_dpp v1, v0, v0 row_shr:1 bound_ctrl:1\ns_nop 1\n"
+                                  "v_add_u32_dpp v1, v1, v1 row_shr:2 bound_ctrl:1\ns_nop 1\n"
+                                  "v_add_u32_dpp v1, v1, v1 row_shr:4 bound_ctrl:1\ns_nop 1\n"
+                                  "v_add_u32_dpp v1, v1, v1 row_shr:8 bound_ctrl:1\ns_nop 1\n"
+                                  "v_add_u32_dpp v1, v1, v1 row_bcast:15 row_mask:0xa\ns_nop 1\n"
+                                  "v_add_u32_dpp v1, v1, v1 row_bcast:31 row_mask:0xc");
+    uint32_t so_far = 0;
+    EACH_LANE (lane)
+        state->v[lane][1] = so_far += state->v[lane][0];
+}
+
 static void read_counted_lane(Probe *probe, int variant) {
     (void)variant;
     probe->state.v[0][0] = probe->state.v[0][1];
@@ -178,6 +192,7 @@ const Fact wave_facts[] = {
      swap_lanes, 2},
     {"lane-permute", "ds_bpermute reads the lane that bits 2 to 7 of its address name",
      permute_lanes, 1},
+    {"lane-scan", "Six DPP steps add each lane to all those above it", scan_lanes, 1},
     {"lane-count", "The count of a comparison's lanes picks a lane to read, with no wait state",
      read_counted_lane, 1},
     {"lane-skip", "While VSKIP is set, only scalar instructions run", skip_vector_instructions, 1},
