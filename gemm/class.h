@@ -88,7 +88,8 @@ typedef struct {
     uint8_t narrow_products;       /* A and B have 8 bits or fewer */
     uint8_t exact_integers;        /* nothing may be rounded before D saturates */
     uint8_t batched;
-    uint8_t sliced; /* m and n are those of a part of the problem */
+    uint8_t sliced;       /* m and n are those of a part of the problem */
+    uint8_t leaves_tiles; /* the last ones, to a launch that splits them */
     uint8_t scales_by_alpha, alpha_may_be_zero;
     uint8_t activation; /* HeddleActivation */
     uint8_t bundles_scales, pads_six_bits;

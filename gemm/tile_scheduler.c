@@ -54,7 +54,7 @@ static DimId renumbered_workgroup(Gemm *gemm) {
     DimId digits[2];
     coordinates_flatten(&graph->coordinates, graph->workgroup[0], SIZES(kernel->caches), digits);
     ExprId turn = index_of(graph, digits[0]), cache = index_of(graph, digits[1]);
-    ExprId all = kernel->policy == TILES_BANDED && !kernel->batched
+    ExprId all = kernel->policy == TILES_BANDED && !kernel->batched && !kernel->leaves_tiles
                      ? expr_at_most(pool, tiles_of_matrix(gemm), MOST_WORKGROUPS)
                      : gemm_argument(gemm, ARG_WORKGROUPS);
     ExprId before = expr_multiply(pool, cache, expr_over(pool, all, kernel->caches));
