@@ -146,7 +146,8 @@ static void add_scaled_sums(const Planner *planner, const HeddleConfig *config, 
                                                                   HEDDLE_GATES_INTERLEAVED));
     bool is_each = planner->scales[0].row_block == 1;
     int products = is_each ? sums : row_scales * columns;
-    int own = MIN(sums * blocks, 48) +
+    int under_way = MIN(sums * blocks, 48);
+    int own = under_way +
               blocks * (row_scales + planner->halves * columns + (is_each ? 0 : products)) +
               fragment;
     out->arithmetic += blocks * (sums + products);
@@ -154,6 +155,9 @@ static void add_scaled_sums(const Planner *planner, const HeddleConfig *config, 
     out->registers += own;
     /* Products of scales that each serve one sum are made well ahead of it. */
     out->vgprs += own + (is_each ? sums : 8) + MIN(sums, FILE_REGISTERS);
+    /* With so few rows, all of a block's multiplies start before any of them is scaled. */
+    if (!is_each && config->mfma == 16 && rows <= 2 * fragment)
+        out->vgprs += MAX(sums - under_way, 0);
 }
 
 static void add_fragments(const Planner *planner, const HeddleConfig *config, int side,
