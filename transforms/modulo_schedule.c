@@ -134,6 +134,9 @@ static Uses place_producers(Timing *timing, OpKind kind, int span, int latency) 
         const Producer *producer = &producers[i];
         if (i > 0)
             time = MAX(time, MIN(time + gap, producer->latest));
+        /* Reads that outlast a period would take a second barrier, and a stage's worth of cover. */
+        if (i > 0 && kind == OP_LOAD_LDS && graph->stages > 2)
+            time = MIN(time, producers[0].timed->time + period - 1);
         time = MIN(MAX(time, producer->uses.last - period + timing->multiply_cycles),
                    producer->uses.first);
         producer->timed->time = time;
