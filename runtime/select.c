@@ -27,10 +27,7 @@ static HeddleStatus choose(HeddleContext *context, const HeddleConfig *wanted,
 static bool recall(HeddleContext *context, const HeddleGemm *gemm, Selection *selection) {
     const Selection *found = selections_find(&context->selections, gemm);
     if (found) {
-        /* Most plans have one launch, and the room for the rest is half of a selection. */
-        memcpy(selection, found,
-               offsetof(Selection, plan.launches) + found->plan.launch_count * sizeof(Launch));
-        selection->summary = found->summary;
+        selection_copy(selection, found);
         selections_done(&context->selections);
     }
     return found != NULL;

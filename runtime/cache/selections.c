@@ -90,7 +90,7 @@ HeddleStatus selections_add(SelectionCache *cache, const HeddleGemm *gemm,
     entry->has_epilogue = gemm->epilogue != NULL;
     if (gemm->epilogue)
         memcpy(entry->epilogue, gemm->epilogue, sizeof entry->epilogue);
-    entry->selection = *selection;
+    selection_copy(&entry->selection, selection);
 
     TableEntry *spare = &entry->link;
     pthread_rwlock_wrlock(&cache->table.lock);

@@ -5,11 +5,19 @@
 #include "gemm/plan.h"
 #include "runtime/cache/table.h"
 
+#include <string.h>
+
 typedef struct {
     Problem problem;
     Plan plan;
     HeddleSelection summary;
 } Selection;
+
+/* Most plans have one launch, and the room for the rest is half of a selection. */
+static inline void selection_copy(Selection *to, const Selection *from) {
+    memcpy(to, from, offsetof(Selection, plan.launches) + from->plan.launch_count * sizeof(Launch));
+    to->summary = from->summary;
+}
 
 typedef struct {
     Table table;

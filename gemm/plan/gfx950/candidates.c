@@ -178,7 +178,8 @@ static void rank_tile(Candidates *candidates, HeddleConfig config, bool splits) 
     add_finalist(candidates, &best);
 }
 
-static void vary_step(Search *search, Ranked *best) {
+/* The step `known` has been offered already, with its usual stages. */
+static void vary_step(Search *search, Ranked *best, int known) {
     enum { SHORTEST_STAGE_BYTES = 9 << 10, FEW_STEPS = 8 };
     const HeddleConfig was = best->config;
     bool is_deep_and_straight = was.stages > 2 && !best->footprint.carried_copies;
@@ -195,7 +196,8 @@ static void vary_step(Search *search, Ranked *best) {
                         (footprint.carried_copies && is_deep_and_straight);
         if (!i && is_short && search->planner->gemm->k > FEW_STEPS * config.tile_k)
             continue;
-        offer(search, config, &footprint, best);
+        if (config.tile_k != known)
+            offer(search, config, &footprint, best);
         /* A shallower pipeline lets more workgroups share a CU, and starts sooner. */
         int usual = config.stages;
         config.stages = usual > 3 ? 3 : 2;
@@ -325,9 +327,9 @@ static void try_one_stage(Search *search, Ranked *best) {
 
 static void improve(Search *search, Ranked best) {
     int step = best.config.tile_k;
-    vary_step(search, &best);
+    vary_step(search, &best, step);
     if (best.config.tile_k != step)
-        vary_step(search, &best);
+        vary_step(search, &best, step);
     vary_waves(search, &best);
     vary_stages(search, &best);
     vary_split(search, &best);

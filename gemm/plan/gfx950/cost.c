@@ -30,13 +30,15 @@ typedef struct {
     const HeddleConfig *config;
     const Footprint *footprint;
     const WorkSplit *split;
-    int waves, stream_count;
+    int waves, caches, stream_count;
     int64_t band; /* or 0 */
     Stream streams[5];
     double lines, sectors; /* bytes of all streams */
     /* Cycles of one workgroup in one K step: the matrix core's, a wave's slots, both, and LDS's. */
     double matrix, issue, alone, lds;
     double copying; /* the part of the slots that copies take */
+    double starting,
+        starting_slots; /* cycles before the first copy, and those of them that issue */
 } Work;
 
 /* The workgroups of one launch. */
@@ -144,13 +146,26 @@ static void count_cycles(Work *work) {
                 planner->target->lds_bytes_per_cycle;
 }
 
+/* A workgroup may have to find its group and its columns first. */
+static void count_start(Work *work) {
+    const Gfx950Costs *costs = work->costs;
+    const HeddleGemm *gemm = work->planner->gemm;
+    bool has_table = has_group_table(gemm), persists = work->config->persistent;
+    work->starting_slots = costs->start + (has_table && !persists ? costs->group_search : 0);
+    work->starting = work->starting_slots + (work->config->stages == 2 ? costs->shallow_end : 0);
+    if (gemm->grouping)
+        work->starting += has_table && persists ? costs->next_group : costs->index_load;
+    if (work->planner->operands[1].indexed_rows)
+        work->starting += costs->index_load;
+}
+
 /* The tiles that run together behind one L2 cache: how many, and in how many rows and columns. */
 typedef struct {
     double tiles, span[2];
 } Patch;
 
 static Patch patch_of(const Work *work, const Job *job, int64_t workgroups) {
-    int caches = machine_caches(work->planner->machine);
+    int caches = work->caches;
     double rows = (double)work->split->tiles[0], columns = (double)work->split->tiles[1];
     double together = MIN(ceil((double)workgroups / caches), (double)job->tiles);
     if (work->band) {
@@ -194,9 +209,7 @@ static Traffic traffic_of(const Work *work, const Job *job, int64_t workgroups, 
             stream->operand->k_inner && work->lines * sharing * stream->bundle <= IN_FLIGHT;
         double held = lingers ? stream->useful : stream->lines;
         double missed = bytes_past_l2(work, stream, &patch), once = stream->total / all_steps;
-        double fabric = stream->total > L2_KEEPS
-                            ? missed
-                            : MIN(missed, machine_caches(work->planner->machine) * once);
+        double fabric = stream->total > L2_KEEPS ? missed : MIN(missed, work->caches * once);
         double hbm = MIN(once, fabric);
         if (stream->total > MALL_KEEPS)
             hbm += (fabric - hbm) * (1 - MALL_KEEPS / stream->total) * later_rounds;
@@ -224,7 +237,7 @@ static Round describe_round(const Work *work, const Job *job, int64_t workgroups
     int64_t sharing = ceil_div(workgroups, machine->cu_count);
     Round round = {.sharing = (double)sharing};
     round.busy_cus = (double)workgroups / round.sharing;
-    round.behind_l2 = MAX(round.busy_cus / machine_caches(machine), 1);
+    round.behind_l2 = MAX(round.busy_cus / work->caches, 1);
     round.waves_a_simd = (double)ceil_div(sharing * work->waves, machine->target->simds);
     int64_t slots = (int64_t)work->footprint->resident * machine->cu_count;
     Traffic traffic = traffic_of(work, job, MIN(job->workgroups, slots), round.sharing);
@@ -300,21 +313,6 @@ typedef struct {
     double drift; /* over the usual */
 } RoundTime;
 
-/* The instructions and the waits with which a workgroup finds its group and its columns. */
-static double searching_cycles(const Work *work) {
-    return has_group_table(work->planner->gemm) && !work->config->persistent
-               ? work->costs->group_search
-               : 0;
-}
-
-static double index_cycles(const Work *work) {
-    const HeddleGemm *gemm = work->planner->gemm;
-    double group = work->config->persistent && has_group_table(gemm) ? work->costs->next_group
-                                                                     : work->costs->index_load;
-    return (gemm->grouping ? group : 0) +
-           (work->planner->operands[1].indexed_rows ? work->costs->index_load : 0);
-}
-
 static RoundTime time_round(const Work *work, const Job *job, int64_t workgroups) {
     const Gfx950Costs *costs = work->costs;
     Round round = describe_round(work, job, workgroups);
@@ -333,13 +331,11 @@ static RoundTime time_round(const Work *work, const Job *job, int64_t workgroups
     double fed = arriving + (steps - ahead) * supply + tail;
     if (work->config->stages == 1)
         fed = steps * (costs->lone_latency * round.latency + round.memory + round.compute);
-    double starting = costs->start + searching_cycles(work) + index_cycles(work) +
-                      (work->config->stages == 2 ? costs->shallow_end : 0) +
-                      costs->first_reads * round.sharing * work->lds;
+    double starting = work->starting + costs->first_reads * round.sharing * work->lds;
     double storing = storing_cycles(work, job, &round),
            finishing = round.waves_a_simd * finishing_cycles(work, job);
     double issuing = round.waves_a_simd * costs->unshared_slots *
-                     (costs->start + searching_cycles(work) + work->copying * work->config->stages);
+                     (work->starting_slots + work->copying * work->config->stages);
     return (RoundTime){
         starting + soft_max(work, first + steps * round.compute, fed) +
             soft_max(work, costs->storing * storing, finishing),
@@ -433,6 +429,7 @@ double gfx950_cycles_with(const Gfx950Costs *costs, const Planner *planner,
     if (works_in_lanes(config))
         return in_lanes_cycles(costs, planner);
     Work work = {costs, planner, config, footprint, split, .waves = config_waves(config)};
+    work.caches = machine_caches(planner->machine);
     bool has_grid = !split->split_tiles && !config->persistent &&
                     MAX(split->tiles[1], planner->gemm->batch) <= UINT16_MAX + 1;
     work.band = config->band > 0 ? config->band : has_grid ? 0 : split->tiles[0];
@@ -444,6 +441,7 @@ double gfx950_cycles_with(const Gfx950Costs *costs, const Planner *planner,
     if (planner->zero_points.type)
         add_stream(&work, 0, &planner->zero_points);
     count_cycles(&work);
+    count_start(&work);
     Job whole = {split->whole_tiles, split->whole_tiles, split->steps,
                  type_bits(planner->gemm->type_d), true};
     return repacking_cycles(planner) +
@@ -455,7 +453,7 @@ double gfx950_cycles_with(const Gfx950Costs *costs, const Planner *planner,
  * other streams, which leave persistent workgroups waiting for a CU. So each must gain 1%. */
 double gfx950_predict_cycles(const Planner *planner, const HeddleConfig *config,
                              const Footprint *footprint, const WorkSplit *split) {
-    bool is_hungry = config->mfma > usual_mfma(planner, config);
+    bool is_hungry = config->mfma > 16 && config->mfma > usual_mfma(planner, config);
     return gfx950_cycles_with(&gfx950_costs, planner, config, footprint, split) *
            (is_hungry ? 1.01 : 1) * (config->persistent ? 1.01 : 1);
 }
