@@ -58,9 +58,9 @@ static int wait_states(const Instruction *earlier, const Instruction *later) {
         needed = mfma_result_wait_states(earlier);
     if (earlier->opcode == v_mfma_f64_16x16x4_f64 && later->opcode == v_fma_f64)
         needed = MAX(needed, 2);
-    /* A partial write keeps the rest of its register, and so reads it. LLVM also counts a write
-     * after one as a read. */
-    if ((has_flag(later, WRITES_PART) || has_flag(earlier, WRITES_PART)) &&
+    /* A partial write keeps the rest of its register, as DPP may keep lanes, and so reads it. LLVM
+     * also counts a write after a partial one as a read. */
+    if ((has_flag(later, WRITES_PART | DPP) || has_flag(earlier, WRITES_PART)) &&
         overlap(earlier->result, later->result))
         needed = MAX(needed, read_wait_states(earlier, later, 0, false));
     if (unit_of(earlier) == UNIT_VMEM && earlier->sources[1].count > 2 &&
