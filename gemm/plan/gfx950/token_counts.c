@@ -10,7 +10,7 @@ static const int round_counts[] = {
 
 enum {
     ROUND_COUNTS = COUNT_OF(round_counts),
-    USUAL_COUNTS = 21,
+    USUAL_COUNTS = 20,
     FEWER = 1,
     MORE = 2,
     USUAL_COUNT_EFFORT = 2
