@@ -37,8 +37,8 @@ typedef struct {
     /* Cycles of one workgroup in one K step: the matrix core's, a wave's slots, both, and LDS's. */
     double matrix, issue, alone, lds;
     double copying; /* the part of the slots that copies take */
-    double starting,
-        starting_slots; /* cycles before the first copy, and those of them that issue */
+    /* Cycles before the first copy, and those of them that issue. */
+    double starting, starting_slots;
 } Work;
 
 /* The workgroups of one launch. */
