@@ -192,7 +192,9 @@ static void add_gemm_launch(const Planner *planner, Plan *plan, const Footprint 
     kernel->sum_type = planner->sum_type;
     kernel->batched = tile_batch(planner->gemm, planner->gemm->batch) > 1;
     kernel->sliced = plan->slice.count > 1;
-    kernel->leaves_tiles = policy == TILES_BANDED && plan->split.split_tiles;
+    /* Only where it changes the code, so that other kernels stay shared. */
+    kernel->leaves_tiles =
+        policy == TILES_BANDED && plan->split.split_tiles && kernel->caches > 1 && !kernel->batched;
     kernel->tile[0] = (uint16_t)finish_tile_rows(planner);
     kernel->tile[1] = FINISH_TILE_N;
     kernel->waves[0] = (uint8_t)planner->target->simds;
