@@ -197,6 +197,7 @@ Test(text, damage_is_named_with_its_line) {
         {"$0 * gain", "$0 * f32(lane)", ":20: a program is for a whole workgroup"},
         {"workgroup_x * 64", "64 / workgroup_x",
          ":10: '/' needs a constant on its right, or a number known"},
+        {"workgroup_x * 64", "n / 0", ":10: '/' needs a constant from 1"},
         {"workgroup_x * 64", "n >> 40", ":10: '>>' needs a constant from 0 to 31"},
         {"workgroup_x * 64", "n * 0.5", ":10: '*' does not take i32, f32"},
         {"workgroup_x * 64", "n n", ":10: expected an operator at 'n'"},
