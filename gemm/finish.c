@@ -95,7 +95,7 @@ static Scales merged_scales(Epilogue *epilogue, GemmOperand which, RoleOperands 
  * 2^63 of 1 either way, so they can take a moderate part of one scale, the other, and the rest. */
 static Scales parted_scales(Epilogue *epilogue, const GemmOperand pair[2]) {
     Gemm *gemm = epilogue->gemm;
-    int parted = !gemm->graph->target->result_run_axis;
+    int parted = !graph_result_run_axis(gemm->graph);
     Epilogue apart = {gemm, epilogue->pool, .type = epilogue->type};
     ExprId parts[2];
     math_part_scale(epilogue->pool, load(&apart, pair[parted]), parts);

@@ -48,7 +48,7 @@ static void store_tile_sums(Gemm *gemm, ValueId results) {
 
 /* Whatever reads whole tiles comes first, so that results are used up as they are made. */
 void gemm_reduce_results(Gemm *gemm, ValueId for_amax, ValueId for_sums) {
-    int along_runs = gemm->graph->target->result_run_axis;
+    int along_runs = graph_result_run_axis(gemm->graph);
     if (for_amax.index)
         for_amax = lane_maxima(gemm, for_amax, along_runs);
     if (for_sums.index)

@@ -15,14 +15,19 @@ int gemm_tile_rows(const GemmClass *kernel, GemmOperand operand) {
 
 void gemm_tma_tile(const GemmClass *kernel, GemmOperand operand, int tma_tile[2]) {
     const OperandClass *class = &kernel->operands[operand];
-    int row = target_by_id(kernel->target)->tma_row_bytes * 8 / type_bits(class->type);
+    const Target *target = target_by_id(kernel->target);
+    int row = target->tma_row_bytes * 8 / type_bits(class->type);
     /* Weights that are widened may have less than that in a K step. */
     tma_tile[class->inner] =
         operand == GEMM_A && class->inner ? (int)gcd(row, kernel->tile[AXIS_K]) : row;
-    tma_tile[!class->inner] =
-        !role_is_in_product(class->role)
-            ? result_tma_rows(kernel->tile[1] / kernel->waves[1], type_bits(class->type))
-            : gemm_tile_rows(kernel, operand) >> kernel->cluster_log2[!operand_rows[operand].side];
+    if (role_is_in_product(class->role))
+        tma_tile[!class->inner] =
+            gemm_tile_rows(kernel, operand) >> kernel->cluster_log2[!operand_rows[operand].side];
+    else if (warpgroup_axis(target, kernel->waves[0]))
+        tma_tile[1] = target->matrix_rows;
+    else
+        tma_tile[1] =
+            result_slot_columns(kernel->tile[1] / kernel->waves[1], type_bits(class->type), 0);
 }
 
 /* -1 if it has none. */

@@ -245,6 +245,13 @@ static inline ExprId index_of(const Graph *graph, DimId dim) {
 static inline int graph_waves(const Graph *graph) {
     return graph->waves[0] * graph->waves[1] * graph->waves_k;
 }
+static inline int graph_row_axis(const Graph *graph) {
+    return warpgroup_axis(graph->target, graph->waves[0]);
+}
+/* Along which a lane's neighbouring results lie. */
+static inline int graph_result_run_axis(const Graph *graph) {
+    return graph->target->matrix_waves && !graph_row_axis(graph);
+}
 static inline int graph_consumer_waves(const Graph *graph) {
     return graph_waves(graph) << graph->ping_pong;
 }

@@ -112,19 +112,20 @@ static inline int hoisted_load_registers(int sums) {
     return sums <= 64 ? 24 : 4;
 }
 
-/* Results that go through LDS leave it in TMA tiles of this many rows. Where those do not divide a
- * warpgroup's columns, the last overlaps the one before, so they are chosen to repeat the least. */
-static inline int result_tma_rows(int warpgroup_columns, int bits) {
-    int most = 64 * 16 / bits, best = MIN(warpgroup_columns, most);
-    for (int rows = best - 8; rows >= most / 2; rows -= 8)
-        if (round_up(warpgroup_columns, rows) < round_up(warpgroup_columns, best))
-            best = rows;
+/* Results that go through LDS leave it in TMA tiles with this many of a warpgroup's columns. The
+ * last may overlap the one before. Where they lie across the tensor's rows, any number will do, and
+ * it is chosen to repeat the least. */
+static inline int result_slot_columns(int warpgroup_columns, int bits, int row_axis) {
+    int most = 64 * 16 / bits, best = row_axis ? most : MIN(warpgroup_columns, most);
+    for (int columns = best - 8; !row_axis && columns >= most / 2; columns -= 8)
+        if (round_up(warpgroup_columns, columns) < round_up(warpgroup_columns, best))
+            best = columns;
     return best;
 }
 
 /* Of so many columns of one matrix instruction for each warpgroup: the least that staging takes. */
-static inline int result_slot_bytes(const Target *target, int waves, int tma_rows, int bits) {
-    return waves / target->matrix_waves * tma_rows * target->matrix_rows * bits / 8;
+static inline int result_slot_bytes(const Target *target, int waves, int columns, int bits) {
+    return waves / target->matrix_waves * columns * target->matrix_rows * bits / 8;
 }
 
 /* A K step's scales or zero points, one for each block. Those narrower than a word lie along k. */

@@ -20,8 +20,8 @@ typedef struct {
     HeddleType result;
     bool needs_k_inner; /* of operands that it reads from LDS */
     bool short_sums;    /* see below */
-    /* On a target with warpgroups: there is none for them. Each wave has its own instructions for
-     * its rows, which take registers and are not asynchronous. */
+    /* On a target with warpgroups: each wave has its own instructions for its share of the rows.
+     * They take registers, and are not asynchronous. */
     bool by_waves;
 } MatrixShape;
 
@@ -55,7 +55,6 @@ typedef struct {
     HeddleType scale_type;     /* of the scales that matrix instructions apply, or none */
     int scale_block;           /* values of k for each of those */
     int matrix_rows;           /* of the smallest matrix instruction */
-    int result_run_axis;       /* along which a lane's neighbouring results lie */
     /* False when there is no instruction for these types and rows. */
     bool (*matrix_shape)(HeddleType a, HeddleType b, int rows, MatrixShape *shape);
     /* A transposed read gives each of `transpose_lanes` lanes one column of a block with this many
@@ -81,6 +80,11 @@ typedef struct {
 static inline void target_usual_waves(const Target *target, int waves[2]) {
     waves[0] = target->matrix_waves ? target->matrix_waves : 2;
     waves[1] = target->simds / waves[0];
+}
+
+/* The axis of a product along which a warpgroup's waves lie, and so its instructions' rows. */
+static inline int warpgroup_axis(const Target *target, int waves_0) {
+    return target->matrix_waves && waves_0 % target->matrix_waves;
 }
 
 /* What each of `resident` workgroups on a CU has for its tiles. The driver takes 1 KiB for every
@@ -123,10 +127,10 @@ static inline int promoted_columns(int columns, int sums, int registers) {
     return fits || columns % 16 ? columns : columns / 2;
 }
 
-/* What the block scales of so many columns add. Four of the registers beside the sums are idle
- * while a lane holds them. */
-static inline int block_scale_registers(int columns) {
-    return columns > 16 ? columns / 4 - 4 : 0;
+/* What so many block scales of a lane's columns add. Four of the registers beside the sums are
+ * idle while it holds them. */
+static inline int block_scale_registers(int scales) {
+    return scales > 4 ? scales - 4 : 0;
 }
 
 const Target *target_by_id(TargetId id);

@@ -26,6 +26,7 @@ const Pass pipeline_passes[] = {
     {"lower-multiplies", lower_multiplies, FORM_UNROLLED,
      .also_called = {"lower-contraction", "lower-products"}},
     {"feed-multiplies", feed_multiplies, FORM_UNROLLED},
+    {"share-scratch", share_scratch, FORM_UNROLLED, true},
     {"stage-stores", stage_stores, FORM_UNROLLED, true},
     {"specialise-waves", specialise_waves, FORM_UNROLLED},
     {"stage-loads", stage_loads, FORM_UNROLLED, true},

@@ -112,18 +112,19 @@ static void print_for_warpgroup(Printer *printer, const Operation *operation, bo
     Graph *graph = printer->graph;
     const Multiply *multiply = &operation->multiply;
     MatrixShape shape = multiply_shape(graph, operation);
+    const int sides[] = {graph_row_axis(graph), !graph_row_axis(graph)};
     bool a_in_lds = multiply->buffers[0].index;
     const char *a = a_in_lds ? NULL : registers_of_a(printer, operation);
     if (is_first || !a_in_lds)
         ptx_emit(printer, "wgmma.fence.sync.aligned");
     if (a_in_lds)
-        a = descriptor(printer, multiply->buffers[0], multiply->lds_offsets[0]);
-    const char *b = descriptor(printer, multiply->buffers[1], multiply->lds_offsets[1]);
+        a = descriptor(printer, multiply->buffers[sides[0]], multiply->lds_offsets[sides[0]]);
+    const char *b = descriptor(printer, multiply->buffers[sides[1]], multiply->lds_offsets[sides[1]]);
     int count = 2 * operation->result.count;
     text_printf(&printer->text, "\twgmma.mma_async.sync.aligned.m%dn%dk%d.%s.%s.%s {", shape.rows,
                 2 * count, shape.k, shape.result == HEDDLE_I32 ? "s32" : "f32",
-                operand_type(multiply_type(graph, operation, 0)),
-                operand_type(multiply_type(graph, operation, 1)));
+                operand_type(multiply_type(graph, operation, sides[0])),
+                operand_type(multiply_type(graph, operation, sides[1])));
     for (int i = 0; i < count; i++) {
         text_add(&printer->text, i ? ", " : "");
         text_add(&printer->text,
@@ -132,30 +133,49 @@ static void print_for_warpgroup(Printer *printer, const Operation *operation, bo
     }
     text_printf(&printer->text, "}, %s, %s, %d%s", a, b, !multiply->overwrites,
                 shape.result == HEDDLE_I32 ? "" : ", 1, 1");
-    for (int side = !a_in_lds; !shape.needs_k_inner && side < 2; side++)
-        text_printf(&printer->text, ", %d", !buffer_at(graph, multiply->buffers[side])->inner);
+    for (int i = !a_in_lds; !shape.needs_k_inner && i < 2; i++)
+        text_printf(&printer->text, ", %d", !buffer_at(graph, multiply->buffers[sides[i]])->inner);
     text_add(&printer->text, ";\n");
 }
 
-static void print_for_wave(Printer *printer, const Operation *operation) {
-    const char *factors[3];
-    const int order[] = {MULTIPLY_A, MULTIPLY_A_SECOND_ROW, MULTIPLY_B};
-    for (int i = 0; i < 3; i++) {
-        Slice factor = operation->operands[order[i]];
-        factors[i] = ptx_element(printer, factor, 0);
-        if (value_at(printer->graph, factor.value)->type == HEDDLE_F32)
-            factors[i] = ptx_compute(printer, REGISTER_64, "cvt.f64.f32", "%s", factors[i]);
+/* The f64 that an instruction takes of a row, or else its register number `word` of four. */
+static const char *wave_factor(Printer *printer, Slice factor, int word) {
+    const char *element = ptx_element(printer, factor, word);
+    switch (value_at(printer->graph, factor.value)->type) {
+    case HEDDLE_F64: return element;
+    case HEDDLE_F32: return ptx_compute(printer, REGISTER_64, "cvt.f64.f32", "%s", element);
+    default:
+        return ptx_compute(printer, REGISTER_32, "mov.b32", "{%s, %s}", element,
+                           ptx_element(printer, factor, word + PAIRED_APART));
     }
-    const char *sums = "";
+}
+
+static void print_for_wave(Printer *printer, const Operation *operation) {
+    MatrixShape shape = multiply_shape(printer->graph, operation);
+    const char *sums = "", *type = type_name(multiply_type(printer->graph, operation, 0));
     for (int i = 0; i < 4; i++) {
         const char *sum =
             ptx_element(printer, i < 2 ? operation->result : operation->multiply.second_row, i % 2);
         if (operation->multiply.overwrites)
-            ptx_emit(printer, "mov.b64 %s, 0", sum);
+            ptx_emit(printer, "mov.b%d %s, 0", type_bits(shape.result), sum);
         sums = ptx_text(printer, "%s%s%s", sums, i ? ", " : "", sum);
     }
-    ptx_emit(printer, "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%s}, {%s, %s}, {%s}, {%s}",
-             sums, factors[0], factors[1], factors[2], sums);
+    int words = shape.steps; /* of each row, in one instruction */
+    for (int first = 0; first < shape.steps * words; first += words) {
+        const char *a = "", *b = "";
+        for (int word = first; word < first + words; word++) {
+            const char *comma = word > first ? ", " : "";
+            const char *upper = wave_factor(printer, operation->operands[MULTIPLY_A], word);
+            a = ptx_text(printer, "%s%s%s, %s", a, comma, upper,
+                         wave_factor(printer, operation->operands[MULTIPLY_A_SECOND_ROW], word));
+            b = ptx_text(printer, "%s%s%s", b, comma,
+                         wave_factor(printer, operation->operands[MULTIPLY_B], word));
+        }
+        const char *form = shape.result == HEDDLE_F64
+                               ? "k4.row.col.f64.f64.f64.f64"
+                               : ptx_text(printer, "k16.row.col.f32.%s.%s.f32", type, type);
+        ptx_emit(printer, "mma.sync.aligned.m16n8%s {%s}, {%s}, {%s}, {%s}", form, sums, a, b, sums);
+    }
 }
 
 void ptx_multiplies(Printer *printer, const NodeId *run, int count) {

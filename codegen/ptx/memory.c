@@ -10,7 +10,7 @@ typedef struct {
     const char *address; /* for the inside of brackets */
     Slice data;
     bool loads;
-    int element_bytes;
+    int element_bits, element_bytes;
 } Transfer;
 
 static void transfer_element(Printer *printer, const Transfer *transfer, int number) {
@@ -28,7 +28,7 @@ static void transfer_element(Printer *printer, const Transfer *transfer, int num
 }
 
 static void transfer_words(Printer *printer, const Transfer *transfer, int first, int count) {
-    int per_word = 4 / transfer->element_bytes, offset = first * transfer->element_bytes;
+    int per_word = 32 / transfer->element_bits, offset = first * transfer->element_bits / 8;
     const char *words[4], *list = "";
     for (int i = 0; i < count; i++) {
         words[i] = transfer->loads ? ptx_compute(printer, REGISTER_32, "mov.b32", "0")
@@ -65,13 +65,14 @@ static void transfer_all(Printer *printer, const Operation *access, Transfer tra
     transfer.data = operation_data(access);
     transfer.loads = access->result.value.index;
     HeddleType type = value_at(printer->graph, transfer.data.value)->type;
+    transfer.element_bits = type_bits(type);
     transfer.element_bytes = type_bits(type) / 8;
-    if (type_bits(type) % 8)
+    int bytes = (int)alignment_of(access->access.bytes, alignment);
+    if (type_bits(type) % 8 && (type_bits(type) != 4 || !transfer.loads || bytes < 4))
         graph_fail(printer->graph, HEDDLE_UNSUPPORTED, "Heddle cannot move %s on %s",
                    type_name(type), printer->graph->target->name);
-    int bytes = (int)alignment_of(access->access.bytes, alignment);
     bool singly = bytes < 4 || bytes <= transfer.element_bytes || transfer.element_bytes > 4;
-    for (int i = 0; i < transfer.data.count; i += singly ? 1 : bytes / transfer.element_bytes) {
+    for (int i = 0; i < transfer.data.count; i += singly ? 1 : 8 * bytes / type_bits(type)) {
         if (transfer.loads && access->tile.index && bytes < transfer.element_bytes)
             load_in_parts(printer, &transfer, i, bytes);
         else if (singly)
@@ -186,14 +187,14 @@ void ptx_access_memory(Printer *printer, OpKind kind, const Operation *operation
 }
 
 /* Each of its two operands is one row's elements of one or two 8x8 blocks. */
-static void store_transposed(Printer *printer, const Operation *store, const char *address) {
+static void store_blocks(Printer *printer, const Operation *store, const char *address) {
     int blocks = store->operands[0].count / 2;
     const char *words = "";
     for (int i = 0; i < 2 * blocks; i++)
         words = ptx_text(printer, "%s%s%s", words, i ? ", " : "",
                          ptx_pack(printer, store->operands[i / blocks], i % blocks * 2));
-    ptx_emit(printer, "stmatrix.sync.aligned.m8n8.x%d.trans.shared.b16 [%s], {%s}", 2 * blocks,
-             address, words);
+    ptx_emit(printer, "stmatrix.sync.aligned.m8n8.x%d%s.shared.b16 [%s], {%s}", 2 * blocks,
+             store->access.transposed ? ".trans" : "", address, words);
 }
 
 void ptx_access_lds(Printer *printer, const Operation *operation) {
@@ -204,8 +205,8 @@ void ptx_access_lds(Printer *printer, const Operation *operation) {
     /* A read must be over before TMA may write there again. Only such buffers have an alignment. */
     printer->needs_proxy_fence |=
         !operation->result.value.index || (buffer->alignment && !buffer->in_ring);
-    if (operation->access.transposed)
-        store_transposed(printer, operation, transfer.address);
+    if (operation->operands[1].value.index)
+        store_blocks(printer, operation, transfer.address);
     else if (operation->access.broadcast)
         ptx_read_broadcast(printer, operation->result, transfer.address);
     else

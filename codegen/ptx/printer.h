@@ -81,6 +81,10 @@ void ptx_shuffle(Printer *printer, const Operation *shuffle);
 
 /* ---- widening.c ---- */
 
+/* Of eight 16-bit factors, a wave's own instruction has two in a register that are so far apart.
+ * Their nibbles lie alike in the halves of a word. */
+enum { PAIRED_APART = 4 };
+
 /* Of a LoadLDS whose lanes all read the same 16 bytes. */
 void ptx_read_broadcast(Printer *printer, Slice codes, const char *address);
 /* An element of i4, f4 or E8M0, as a formula sees it. */

@@ -38,8 +38,10 @@ void ptx_unpack(Printer *printer, Slice slice, int first, const char *word) {
     if (bits == 16)
         ptx_emit(printer, "mov.b32 {%s, %s}, %s", ptx_element(printer, slice, first),
                  ptx_element(printer, slice, first + 1), word);
-    else if (bits == 32)
-        ptx_emit(printer, "mov.b32 %s, %s", ptx_element(printer, slice, first), word);
+    else if (bits == 32 || bits == 4)
+        for (int i = 0; i < 32 / bits; i++)
+            ptx_emit(printer, "shr.u32 %s, %s, %d", ptx_element(printer, slice, first + i), word,
+                     i * bits);
     else
         for (int i = 0; i < 32 / bits; i++)
             ptx_emit(printer, "bfe.u32 %s, %s, %d, %d", ptx_element(printer, slice, first + i),

@@ -1,8 +1,11 @@
-/* Narrow weights on their way from LDS to a matrix instruction, which wants two neighbours of every
- * eight in each lane.
+/* Narrow weights on their way from LDS to a matrix instruction. A nibble lies at the bottom of its
+ * register.
  *
- * A nibble lies at the bottom of its register. That of an even one also holds its neighbour: i4 has
- * their byte in both halves, and f4 has it once, with the neighbour's sign all over the top byte.
+ * A warpgroup's instruction wants two neighbours of every eight in each lane. The register of an
+ * even nibble also holds its neighbour: i4 has their byte in both halves, and f4 has it once, with
+ * the neighbour's sign all over the top byte.
+ *
+ * For a wave's own instruction, a lane takes whole words, and a nibble has the later ones above it.
  */
 #include "graph/widening.h"
 #include "codegen/ptx/printer.h"
@@ -69,54 +72,67 @@ static const char *zero_point(Printer *printer, const Widening *widening) {
                                       : WORD("mov.b32", "%d", widening->fixed_zero);
 }
 
-/* The nibbles stay where they are: under 1024, whose last bit is 1, and under 64, with 1/16. */
-static void i4_to_f16(Printer *printer, const Widening *widening, Slice result) {
-    const char *scale = scale_pair(printer, widening), *powers = WORD("mov.b32", "0x54006400");
-    const char *zero =
-        WORD("mad.lo.u32", "%s, 0x100001, %s", zero_point(printer, widening), powers);
-    for (int i = 0; i < result.count; i += 2) {
-        const char *pair = WORD("lop3.b32", "%s, 0xF0000F, %s, 0xEA",
-                                ptx_element(printer, widening->codes, i), powers);
-        ptx_unpack(printer, result, i,
-                   times(printer, HEDDLE_F16, WORD("sub.rn.f16x2", "%s, %s", pair, zero), scale));
-    }
+/* Two nibbles, one in each half of a register, and the two elements that they become. */
+typedef struct {
+    const char *codes;
+    int mask; /* of where they lie in it */
+    int first, second;
+} Pair;
+
+enum { LOW_NIBBLES = 0xF000F, HIGH_NIBBLES = 0xF000F0, NEIGHBOURS = 0xF0000F };
+
+static Pair pair_at(Printer *printer, const Widening *widening, int number) {
+    if (value_run(printer->graph, widening->codes.value) < 2 * PAIRED_APART)
+        return (Pair){ptx_element(printer, widening->codes, 2 * number), NEIGHBOURS, 2 * number,
+                      2 * number + 1};
+    int first = number / PAIRED_APART * 2 * PAIRED_APART + number % PAIRED_APART;
+    return (Pair){ptx_element(printer, widening->codes, first & ~1),
+                  first % 2 ? HIGH_NIBBLES : LOW_NIBBLES, first, first + PAIRED_APART};
 }
 
-/* The upper nibble reaches into the exponent, but the least exponent goes on as denormals do. So
- * they are q * 2^-133 and q * 2^-129, of which the largest factor leaves q / 64. */
-static void i4_to_bf16(Printer *printer, const Widening *widening, Slice result) {
-    enum { SIXTY_FOUR = 0x4280, MINUS_TWO_TO_127 = 0xFF00 };
-    const char *scale =
-        times(printer, HEDDLE_BF16, pair_of(printer, SIXTY_FOUR), scale_pair(printer, widening));
-    const char *factors = WORD("mov.b32", "0x7D007F00");
-    const char *zero =
-        times(printer, HEDDLE_BF16,
-              WORD("mul.lo.u32", "%s, %d", zero_point(printer, widening), BOTH_HALVES),
-              pair_of(printer, MINUS_TWO_TO_127));
-    for (int i = 0; i < result.count; i += 2) {
-        const char *pair =
-            WORD("and.b32", "%s, 0xF0000F", ptx_element(printer, widening->codes, i));
-        pair = WORD("fma.rn.bf16x2", "%s, %s, %s", pair, factors, zero);
-        ptx_unpack(printer, result, i, times(printer, HEDDLE_BF16, pair, scale));
-    }
+/* One constant for a half whose nibble is its lowest, and another for one whose is the next. */
+static const char *by_place(Printer *printer, Pair pair, int low, int high) {
+    return WORD("mov.b32", "0x%04X%04X", pair.mask >> 16 == 0xF ? low : high,
+                pair.mask & 1 ? low : high);
 }
 
-/* One product moves the magnitudes to the bottom of the exponents and keeps the upper sign, and a
- * shift moves the lower one. Each leaves zeros where the other has those. */
-static void f4_to_bf16(Printer *printer, const Widening *widening, Slice result) {
+/* The nibbles stay where they are: under 1024, whose last bit is 1, or under 64, with 1/16. */
+static const char *i4_to_f16(Printer *printer, Pair pair, const char *zero) {
+    const char *powers = by_place(printer, pair, 0x6400, 0x5400);
+    const char *biased = WORD("lop3.b32", "%s, 0x%X, %s, 0xEA", pair.codes, pair.mask, powers);
+    return WORD("sub.rn.f16x2", "%s, %s", biased,
+                WORD("mad.lo.u32", "%s, %s, %s", zero, by_place(printer, pair, 1, 16), powers));
+}
+
+/* The higher nibble reaches into the exponent, but the least exponent goes on as denormals do. So
+ * they are q * 2^-133 or q * 2^-129, of which the largest factor leaves q / 64. */
+static const char *i4_to_bf16(Printer *printer, Pair pair, const char *zero) {
+    enum { MINUS_TWO_TO_127 = 0xFF00 };
+    zero = times(printer, HEDDLE_BF16, WORD("mul.lo.u32", "%s, %d", zero, BOTH_HALVES),
+                 pair_of(printer, MINUS_TWO_TO_127));
+    const char *tiny = WORD("and.b32", "%s, 0x%X", pair.codes, pair.mask);
+    return WORD("fma.rn.bf16x2", "%s, %s, %s", tiny, by_place(printer, pair, 0x7F00, 0x7D00), zero);
+}
+
+/* A product moves the magnitudes to the bottom of the exponents, and the signs to the top. Of
+ * neighbours it keeps the upper sign, and a shift moves the lower one. */
+static const char *f4_to_bf16(Printer *printer, Pair pair) {
     enum { TWO_TO_126 = 0x7E80 };
-    const char *scale = scale_pair(printer, widening), *bias = pair_of(printer, TWO_TO_126);
-    for (int i = 0; i < result.count; i += 2) {
-        const char *byte = ptx_element(printer, widening->codes, i);
-        const char *magnitudes = WORD("mul.lo.u32", "%s, 0x40040", byte);
-        const char *pair = WORD("lop3.b32", "%s, %s, 0x81C081C0, 0xA8", magnitudes,
-                                WORD("shl.b32", "%s, 12", byte));
-        ptx_unpack(printer, result, i,
-                   times(printer, HEDDLE_BF16, times(printer, HEDDLE_BF16, pair, bias), scale));
+    const char *tiny;
+    if (pair.mask == NEIGHBOURS) {
+        const char *magnitudes = WORD("mul.lo.u32", "%s, 0x40040", pair.codes);
+        tiny = WORD("lop3.b32", "%s, %s, 0x81C081C0, 0xA8", magnitudes,
+                    WORD("shl.b32", "%s, 12", pair.codes));
+    } else {
+        const char *spread = WORD("mul.lo.u32", "%s, 0x%X", WORD("and.b32", "%s, 0x%X", pair.codes, pair.mask),
+                                  pair.mask == LOW_NIBBLES ? 0x1040 : 0x104);
+        tiny = WORD("and.b32", "%s, 0x81C081C0", spread);
     }
+    return times(printer, HEDDLE_BF16, tiny, pair_of(printer, TWO_TO_126));
 }
 
 bool ptx_widen_pairs(Printer *printer, const Operation *assign) {
+    enum { SIXTY_FOUR = 0x4280 };
     Widening widening;
     if (!find_widening(printer->graph, assign, &widening))
         return false;
@@ -124,11 +140,19 @@ bool ptx_widen_pairs(Printer *printer, const Operation *assign) {
     if (widening.scale_type && widening.scale_type != widening.to &&
         !(is_bf16 && widening.from == HEDDLE_F4 && widening.scale_type == HEDDLE_E8M0))
         return false;
-    if (widening.from == HEDDLE_I4)
-        (is_bf16 ? i4_to_bf16 : i4_to_f16)(printer, &widening, assign->result);
-    else if (widening.from == HEDDLE_F4 && is_bf16)
-        f4_to_bf16(printer, &widening, assign->result);
-    else
+    if (widening.from != HEDDLE_I4 && (widening.from != HEDDLE_F4 || !is_bf16))
         return false;
+    const char *scale = scale_pair(printer, &widening), *zero = zero_point(printer, &widening);
+    if (widening.from == HEDDLE_I4 && is_bf16)
+        scale = times(printer, HEDDLE_BF16, pair_of(printer, SIXTY_FOUR), scale);
+    for (int i = 0; i < assign->result.count / 2; i++) {
+        Pair pair = pair_at(printer, &widening, i);
+        const char *plain = widening.from == HEDDLE_F4 ? f4_to_bf16(printer, pair)
+                            : is_bf16                  ? i4_to_bf16(printer, pair, zero)
+                                                       : i4_to_f16(printer, pair, zero);
+        ptx_emit(printer, "mov.b32 {%s, %s}, %s", ptx_element(printer, assign->result, pair.first),
+                 ptx_element(printer, assign->result, pair.second),
+                 times(printer, widening.to, plain, scale));
+    }
     return true;
 }

@@ -13,6 +13,19 @@ static bool matrix_shape(HeddleType a, HeddleType b, int rows, MatrixShape *shap
     enum { DEPTH_BITS = 256 };
     bool fp8 = is_fp8(a) && is_fp8(b), wide = a == HEDDLE_F32 || a == HEDDLE_F64;
     bool halves = a == HEDDLE_F16 || a == HEDDLE_BF16;
+    /* Two instructions, for which a lane reads 16 bytes of each row. */
+    if (rows == 16 && a == b && halves) {
+        *shape = (MatrixShape){.rows = 64,
+                               .k = 32,
+                               .steps = 2,
+                               .cycles = 100,
+                               .run = {16},
+                               .result_run = 2,
+                               .result = HEDDLE_F32,
+                               .needs_k_inner = true,
+                               .by_waves = true};
+        return true;
+    }
     if (rows != 64 || !(fp8 || (a == b && (halves || wide || a == HEDDLE_XF32 || a == HEDDLE_I8))))
         return false;
     *shape = (MatrixShape){.rows = rows,
@@ -60,7 +73,6 @@ const Target target_sm90a = {
     .memory_latency_cycles = 800,
     .bytes_in_flight = 64 << 10,
     .matrix_rows = 64,
-    .result_run_axis = 1,
     .matrix_shape = matrix_shape,
     .transposed_elements = transposed_elements,
     .bank_rule = bank_rule,

@@ -1,6 +1,6 @@
 /* Times GEMMs on an NVIDIA GPU in short bursts after a rest: in a CUDA graph, on weights that are
  * not in L2, with another kernel between the calls. Each line of the standard input holds the
- * options of a problem. The table that it prints is one that `bench-fit` reads. */
+ * options of a problem, and maybe after a semicolon the names of more kernels to time. The table that it prints is one that `bench-fit` reads. */
 #include "cli/check/indices.h"
 #include "cli/command.h"
 #include "cli/request.h"
@@ -142,7 +142,15 @@ static double time_kernel(Bursts *bursts, const HeddleKernel *kernel, bool is_se
 static bool has_same_loop(const HeddleConfig *left, const HeddleConfig *right) {
     return left->tile_m == right->tile_m && left->tile_n == right->tile_n &&
            left->tile_k == right->tile_k && left->waves_m == right->waves_m &&
-           left->waves_k == right->waves_k && left->ping_pong == right->ping_pong;
+           left->waves_k == right->waves_k && left->ping_pong == right->ping_pong && left->mfma == right->mfma;
+}
+
+/* Those that follow the problem's options. */
+static void list_named_configs(Bursts *bursts, char *names) {
+    for (char *name; bursts->count < MOST_KERNELS && (name = strsep(&names, " "));)
+        if (*name)
+            require(&bursts->duel.arena,
+                    heddle_config_from_name(name, &bursts->configs[bursts->count++]));
 }
 
 /* The planner's best, but only a few that differ just in their clusters or their split. */
@@ -172,13 +180,15 @@ static void prepare(void *context, size_t i) {
     }
 }
 
-static void time_problem(Bursts *bursts, const char *line) {
+static void time_problem(Bursts *bursts, char *names) {
     Duel *duel = &bursts->duel;
+    const char *line = strsep(&names, ";");
     Request request = request_of_options(&duel->arena, line);
     require(&duel->arena, request_gemm(&request, &bursts->gemm));
     bursts->gemm.workspace_bytes = WORKSPACE_BYTES;
     require(&duel->arena, problem_from_gemm(&bursts->gemm, &bursts->problem));
     list_configs(bursts);
+    list_named_configs(bursts, names);
     parallel_for((size_t)bursts->count, prepare, bursts);
     if (!bursts->kernels[0])
         arena_fail(&duel->arena, HEDDLE_UNSUPPORTED, "there is no kernel for %s", line);
@@ -187,10 +197,7 @@ static void time_problem(Bursts *bursts, const char *line) {
         char name[HEDDLE_MAX_NAME];
         if (!bursts->kernels[i])
             continue;
-        if (!i)
-            require(&duel->arena,
-                    heddle_select(duel->context, &bursts->gemm, NULL, &bursts->configs[0]));
-        config_name(&bursts->configs[i], name);
+        config_name(&bursts->kernels[i]->selection.plan.config, name);
         printf("| %s | %.2f | %s |\n", i ? "" : line,
                time_kernel(bursts, bursts->kernels[i], i == 0), name);
         (void)fflush(stdout);

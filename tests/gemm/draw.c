@@ -572,13 +572,16 @@ static void draw_tuning(Draw *draw) {
 static void draw_warpgroup_tuning(Draw *draw) {
     int m = PICK(int, 64, 64, 128, 128, 192, 256);
     int n = chance(draw, 60) ? PICK(int, 16, 32, 64, 128, 256) : 8 * (int)between(draw, 1, 32);
+    const int tile[] = {m, n}, turned = chance(draw, 35);
     if (chance(draw, 40))
-        set(draw, "tile", "%dx%dx%d", m, n, 64 << between(draw, 0, 2));
+        set(draw, "tile", "%dx%dx%d", tile[turned], tile[!turned], 64 << between(draw, 0, 2));
     else
-        set(draw, "tile", "%dx%d", m, n);
-    int waves_m = 4 * (int)between(draw, 1, 4), waves_n = (int)between(draw, 1, 2);
-    if (chance(draw, 30))
-        set(draw, "waves", "%dx%d", waves_m, waves_n);
+        set(draw, "tile", "%dx%d", tile[turned], tile[!turned]);
+    const int waves[] = {4 * (int)between(draw, 1, 4), (int)between(draw, 1, 2)};
+    if (chance(draw, turned ? 80 : 30))
+        set(draw, "waves", "%dx%d", waves[turned], waves[!turned]);
+    if (!turned && chance(draw, 30))
+        set_number(draw, "mfma", 16);
     if (chance(draw, 60))
         set_number(draw, "stages", between(draw, 1, 6));
     if (chance(draw, 40))

@@ -78,8 +78,9 @@ static uint32_t end_of_run(const Feeding *feeding, uint32_t first, bool of_multi
 
 static void add_multiplies(Feeding *feeding, uint32_t first, uint32_t end) {
     Graph *graph = feeding->body->graph;
-    bool from_registers =
-        operation_at(graph, feeding->rest.at[first])->operands[MULTIPLY_A].value.index;
+    const Slice *factors = operation_at(graph, feeding->rest.at[first])->operands;
+    bool from_registers = factors[MULTIPLY_A].value.index;
+    bool are_asynchronous = !factors[MULTIPLY_B].value.index;
     uint32_t batch = from_registers ? MAX(MIN((end - first) / 2, MOST_IN_BATCH), 1) : end - first;
     bool are_last = end_of_run(feeding, end, false) == feeding->rest.count;
     for (uint32_t start = first; start < end; start += batch) {
@@ -89,7 +90,7 @@ static void add_multiplies(Feeding *feeding, uint32_t first, uint32_t end) {
         feed_all(feeding, start, stop, false);
         for (uint32_t i = start; i < stop; i++)
             rewrite_keep(feeding->body, feeding->rest.at[i]);
-        if (stop < end)
+        if (stop < end && are_asynchronous)
             rewrite_add(feeding->body, OP_WAIT,
                         &(Operation){.sync = {SYNC_MULTIPLIES, .pending = 1}});
     }
@@ -97,17 +98,15 @@ static void add_multiplies(Feeding *feeding, uint32_t first, uint32_t end) {
 
 static bool is_fed_by_tma(const Rewrite *body) {
     const Graph *graph = body->graph;
-    bool by_tma = false, reads = false, branches = false;
+    bool by_tma = false, reads = false, computes = false, branches = false;
     VEC_EACH (node, body->old) {
         by_tma |= kind_of(graph, *node) == OP_TMA_LOAD;
         reads |= kind_of(graph, *node) == OP_LOAD_LDS;
         branches |= kind_has(kind_of(graph, *node), HAS_BODY);
-        /* Where waves multiply by themselves, their reads are in order already. */
-        if (kind_of(graph, *node) == OP_MULTIPLY &&
-            operation_at(graph, *node)->operands[MULTIPLY_B].value.index)
-            return false;
+        computes |= kind_of(graph, *node) == OP_ASSIGN;
     }
-    return by_tma && reads && !branches;
+    /* Reads that go straight to Multiplies are in order already. */
+    return by_tma && reads && computes && !branches;
 }
 
 static void feed_body(Rewrite *body) {

@@ -6,6 +6,7 @@
 
 void stage_operands(Graph *graph);
 void feed_multiplies(Graph *graph);
+void share_scratch(Graph *graph);
 void stage_stores(Graph *graph);
 void specialise_waves(Graph *graph);
 void stage_loads(Graph *graph);
@@ -16,6 +17,18 @@ void narrow_producer(Graph *graph);
 
 /* A lane holds two rows of each matrix instruction's result, and of every eight columns two. */
 enum { FRAGMENT_LANE_ROWS = 2, FRAGMENT_LANE_COLUMNS = 4 };
+
+/* Of a result's layout: how many instructions' rows a warpgroup has, and how many columns. */
+static inline int layout_fragments(const Layout *layout) {
+    return layout->count[!layout->run_axis] / FRAGMENT_LANE_ROWS;
+}
+static inline int layout_columns(const Layout *layout) {
+    return layout->count[layout->run_axis] * FRAGMENT_LANE_COLUMNS;
+}
+/* A lane's elements from `first` on, in one of its two rows of a fragment. */
+Slice row_slice(const Graph *graph, ValueId value, int fragment, int row, int first, int count);
+/* Of a Multiply whose warpgroup starts at this corner of the tile. */
+void add_for_each_wave(Rewrite *body, const Operation *whole, const ExprId corner[3]);
 
 /* The digits of the wave's index. */
 typedef struct {
@@ -41,17 +54,24 @@ ExprId element_lds_offset(Graph *graph, BufferId buffer, ExprId row, ExprId colu
 TmaCopy tma_copy_at(Graph *graph, TileId id, const ExprId place[2]);
 
 /* A warpgroup's room in LDS for parts of a result. A slot holds the rows of one matrix instruction,
- * and the columns of one TMA tile. */
+ * and the columns of one TMA tile. Rows and columns are the instruction's. */
 typedef struct {
     BufferId buffer;
     Layout layout;
+    int size[2]; /* along the tile's axes */
     int columns, count;
     ExprId first_row; /* of the buffer */
     WarpgroupPlace wave;
 } ResultSlots;
 
-ResultSlots result_slots(Graph *graph, BufferId buffer, Layout layout, int columns);
-ExprId slot_row(Graph *graph, const ResultSlots *slots, int slot);
+/* For a tensor with this TMA tile. They have no buffer yet. */
+ResultSlots result_slots(Graph *graph, Layout layout, const int tma_tile[2]);
+void place_slots(Graph *graph, ResultSlots *slots, BufferId buffer);
+ExprId slot_offset(Graph *graph, const ResultSlots *slots, int slot, ExprId row, ExprId column);
+/* How many of a lane's elements are neighbours in a slot. */
+static inline int slot_run(const ResultSlots *slots) {
+    return slots->layout.run_axis ? 1 : slots->layout.run;
+}
 /* Of the TMA tile with this number across a warpgroup's columns. The last may overlap another. */
 int slot_first_column(const ResultSlots *slots, int number);
 /* Where a lane's element is, in a slot that starts at that column. */

@@ -40,7 +40,7 @@ static void fetch_strip(const Feed *feed, int strip) {
     if (!fragments && strip / feed->in_flight % 2 == 0)
         return;
     Operation expect = on_strip(feed, strip, SYNC_BYTES,
-                                fragments * graph->matrix_rows * feed->slots.columns * bits / 8);
+                                fragments * feed->slots.size[0] * feed->slots.size[1] * bits / 8);
     expect.sync.active = is_first_member(graph, &feed->slots);
     rewrite_add(feed->body, OP_SIGNAL, &expect);
     Operation copy = {
@@ -70,18 +70,20 @@ static void next_strip(Feed *feed) {
 }
 
 static int strip_of(const Feed *feed, Slice slice) {
-    return slice.first % feed->slots.layout.count[1] * FRAGMENT_LANE_COLUMNS / feed->slots.columns;
+    return slice.first * FRAGMENT_LANE_COLUMNS % layout_columns(&feed->slots.layout) /
+           feed->slots.columns;
 }
 
 static void read_slice(Feed *feed, Slice slice) {
     Graph *graph = feed->body->graph;
     while (feed->strip < strip_of(feed, slice))
         next_strip(feed);
-    int fragment = slice.first / feed->slots.layout.count[1] / FRAGMENT_LANE_ROWS;
-    for (int element = slice.first; element < slice.first + slice.count; element++) {
-        Operation load = {.result = {slice.value, element, 1},
+    int row = slice.first * FRAGMENT_LANE_COLUMNS / layout_columns(&feed->slots.layout);
+    int fragment = row / FRAGMENT_LANE_ROWS, run = MIN(slot_run(&feed->slots), slice.count);
+    for (int element = slice.first; element < slice.first + slice.count; element += run) {
+        Operation load = {.result = {slice.value, element, run},
                           .buffer = feed->slots.buffer,
-                          .access.bytes = type_bits(value_at(graph, slice.value)->type) / 8};
+                          .access.bytes = run * type_bits(value_at(graph, slice.value)->type) / 8};
         load.access.address.lds_offset =
             slot_element_offset(graph, &feed->slots, slot_of(feed, feed->strip, fragment),
                                 slot_first_column(&feed->slots, feed->strip), element);
@@ -141,11 +143,11 @@ static bool find_feed(Rewrite *body, Feed *feed) {
         if (from->tensor.inner || from->tensor.tma_tile[axis] != to->tensor.tma_tile[axis] ||
             from->size[axis] != to->size[axis])
             return false;
-    int columns = to->tensor.tma_tile[1];
     *feed = (Feed){body, load->tile, load->result.value, .strip = -1};
-    feed->slots = result_slots(graph, store->buffer, *layout_of(graph, feed->value), columns);
-    feed->fragments = feed->slots.layout.count[0] / FRAGMENT_LANE_ROWS;
-    feed->strips = (int)ceil_div(feed->slots.layout.count[1] * FRAGMENT_LANE_COLUMNS, columns);
+    feed->slots = result_slots(graph, *layout_of(graph, feed->value), to->tensor.tma_tile);
+    place_slots(graph, &feed->slots, store->buffer);
+    feed->fragments = layout_fragments(&feed->slots.layout);
+    feed->strips = (int)ceil_div(layout_columns(&feed->slots.layout), feed->slots.columns);
     feed->in_flight = feed->slots.layout.unrolls_across
                           ? MIN(feed->slots.count / feed->fragments, MOST_STRIPS_IN_FLIGHT)
                           : 0;

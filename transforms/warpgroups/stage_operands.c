@@ -1,7 +1,7 @@
 /* Gives each Multiply its operands in LDS, on a target whose matrix instructions read them there.
  *
  * A K step's tile that is only multiplied is copied there without passing through registers. A
- * computed A stays in registers. Anything else is stored to LDS first. */
+ * computed A stays in registers, if it has the instruction's rows. Anything else is stored to LDS first. */
 #include "support/types.h"
 #include "transforms/warpgroups/passes.h"
 
@@ -49,7 +49,7 @@ static void stage_operand(Rewrite *body, Source *sources, NodeId multiply, int s
         const Operation *writer = operation_at(graph, source->writer);
         Tile tile = *tile_at(graph, writer->tile);
         bool is_loaded = source->writes == 1 && kind_of(graph, source->writer) == OP_LOAD_TILED;
-        if (side == 0 && (!is_loaded || source->is_computed_with))
+        if (side == 0 && !graph_row_axis(graph) && (!is_loaded || source->is_computed_with))
             return;
         int inner = !is_loaded || tile.tensor.inner || needs_k_inner;
         source->buffer = add_swizzled_buffer(

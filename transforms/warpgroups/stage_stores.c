@@ -1,7 +1,7 @@
 /* Sends a product's results through LDS.
  *
- * A lane's elements lie across the tensor's rows, so each would be a store of its own. Instead a
- * warpgroup writes a TMA tile to a slot in LDS, transposing it, and TMA drains the slot while the
+ * At most two of a lane's elements are neighbours in the tensor, so they would take many stores.
+ * Instead a warpgroup writes a TMA tile to a slot in LDS, and TMA drains the slot while the
  * warpgroup goes on. Where TMA cannot write the tensor, the waves drain the slot along its rows.
  * There are as many slots as the rest of LDS holds. */
 #include "transforms/storage.h"
@@ -36,45 +36,47 @@ static int free_lds_bytes(const Graph *graph) {
 
 /* A lane's elements of one of its two rows, in `columns` from `first` on. */
 static Slice row_part(const Drain *drain, int fragment, int row, int first, int columns) {
-    return (Slice){drain->value,
-                   (fragment * FRAGMENT_LANE_ROWS + row) * drain->slots.layout.count[1] +
-                       first / FRAGMENT_LANE_COLUMNS,
-                   columns / FRAGMENT_LANE_COLUMNS};
+    return row_slice(drain->body->graph, drain->value, fragment, row, first / FRAGMENT_LANE_COLUMNS,
+                     columns / FRAGMENT_LANE_COLUMNS);
 }
 
-/* Each lane names where the eight elements of one column go. */
+/* Each lane names where eight elements of one 8x8 block go: a row's, or transposed a column's. */
 static void fill_slot_by_blocks(const Drain *drain, int slot, int fragment, int first_column) {
     Graph *graph = drain->body->graph;
     ExprPool *pool = &graph->exprs;
     Coordinates *coordinates = &graph->coordinates;
+    bool transposed = drain->slots.layout.run_axis;
     for (int column = 0; column < drain->slots.columns; column += STORE_SIDE) {
         int columns = MIN(drain->slots.columns - column, STORE_SIDE);
-        DimId lane[3];
-        coordinates_flatten(coordinates, graph->lane, SIZES(FRAGMENT_LANE_ROWS, columns), lane);
+        DimId lane[4];
+        coordinates_flatten(coordinates, graph->lane,
+                            SIZES(FRAGMENT_LANE_ROWS, columns / BLOCK_SIDE, BLOCK_SIDE), lane);
         DimId row =
             coordinates_join_constant(coordinates, "row", DIMS(drain->slots.wave.member, lane[1]),
                                       SIZES(STORE_SIDE, BLOCK_SIDE));
-        Operation store = {.buffer = drain->slots.buffer,
-                           .access = {.bytes = graph->target->access_bytes, .transposed = true}};
+        ExprId place[] = {
+            index_of(graph, row),
+            expr_plus(pool, expr_times(pool, index_of(graph, lane[2]), BLOCK_SIDE), column)};
+        place[transposed] = expr_add(pool, place[transposed], index_of(graph, lane[3]));
+        Operation store = {
+            .buffer = drain->slots.buffer,
+            .access = {.bytes = graph->target->access_bytes, .transposed = transposed}};
         for (int i = 0; i < FRAGMENT_LANE_ROWS; i++)
             store.operands[i] = row_part(drain, fragment, i, first_column + column, columns);
-        ExprId lds_row = expr_plus(
-            pool, expr_add(pool, slot_row(graph, &drain->slots, slot), index_of(graph, lane[2])),
-            column);
-        store.access.address.lds_offset =
-            element_lds_offset(graph, drain->slots.buffer, index_of(graph, row), lds_row);
+        store.access.address.lds_offset = slot_offset(graph, &drain->slots, slot, place[0], place[1]);
         rewrite_add(drain->body, OP_STORE_LDS, &store);
     }
 }
 
 static void fill_slot_by_elements(const Drain *drain, int slot, int fragment, int first_column) {
     Graph *graph = drain->body->graph;
+    int run = slot_run(&drain->slots);
     for (int row = 0; row < FRAGMENT_LANE_ROWS; row++) {
         Slice part = row_part(drain, fragment, row, first_column, drain->slots.columns);
-        for (int element = part.first; element < part.first + part.count; element++) {
-            Operation store = {.operands[0] = {part.value, element, 1},
+        for (int element = part.first; element < part.first + part.count; element += run) {
+            Operation store = {.operands[0] = {part.value, element, run},
                                .buffer = drain->slots.buffer,
-                               .access.bytes = drain->element_bytes};
+                               .access.bytes = run * drain->element_bytes};
             store.access.address.lds_offset =
                 slot_element_offset(graph, &drain->slots, slot, first_column, element);
             rewrite_add(drain->body, OP_STORE_LDS, &store);
@@ -84,13 +86,12 @@ static void fill_slot_by_elements(const Drain *drain, int slot, int fragment, in
 
 /* From its place in the buffer to its place in the tile. */
 static void carry_element(const Drain *drain, Rewrite *loads, Rewrite *stores, Slice element,
-                          const ExprId from[2], const ExprId to[2]) {
+                          ExprId from, const ExprId to[2]) {
     Graph *graph = loads->graph;
     Coordinates *coordinates = &graph->coordinates;
     Operation load = {
         .result = element, .buffer = drain->slots.buffer, .access.bytes = drain->element_bytes};
-    load.access.address.lds_offset =
-        element_lds_offset(graph, drain->slots.buffer, from[0], from[1]);
+    load.access.address.lds_offset = from;
     rewrite_add(loads, OP_LOAD_LDS, &load);
     Operation store = {
         .operands[0] = element, .tile = drain->tile, .access.bytes = drain->element_bytes};
@@ -105,10 +106,10 @@ static void carry_element(const Drain *drain, Rewrite *loads, Rewrite *stores, S
 }
 
 /* In each round of a loop, a wave takes a few rows, and each lane one element in 32 of them. */
-static void store_slot(const Drain *drain, ExprId first_row, const ExprId place[2]) {
+static void store_slot(const Drain *drain, int slot, const ExprId place[2]) {
     Graph *graph = drain->body->graph;
     ExprPool *pool = &graph->exprs;
-    int lanes = graph->target->lanes, along = graph->matrix_rows / lanes;
+    int lanes = graph->target->lanes, along = drain->slots.size[0] / lanes;
     int round_rows = (int)alignment_of(drain->slots.columns, STORE_SIDE),
         rows = round_rows / graph->target->matrix_waves;
     Value carrier = *value_at(graph, drain->value);
@@ -124,7 +125,7 @@ static void store_slot(const Drain *drain, ExprId first_row, const ExprId place[
         ExprId row = expr_plus(pool, index_of(graph, graph->lane), i % along * lanes),
                column = expr_plus(pool, first, i / along);
         carry_element(drain, &loads, &stores, (Slice){value, i, 1},
-                      (ExprId[]){row, expr_add(pool, first_row, column)},
+                      slot_offset(graph, &drain->slots, slot, row, column),
                       (ExprId[]){expr_add(pool, place[0], row), expr_add(pool, place[1], column)});
     }
     VEC_EACH (store, stores.new)
@@ -137,7 +138,7 @@ static void drain_tma_tile(const Drain *drain, int number, int fragment, int col
     Graph *graph = drain->body->graph;
     const ResultSlots *slots = &drain->slots;
     Tensor tensor = tile_at(graph, drain->tile)->tensor;
-    int slot = number % slots->count, copies = graph->matrix_rows / tensor.tma_tile[0];
+    int slot = number % slots->count, copies = slots->size[0] / tensor.tma_tile[0];
     /* The slots may still hold the last tile, and then the earlier tiles of this one. */
     if (number == 0 || number >= slots->count) {
         rewrite_add(drain->body, OP_WAIT,
@@ -153,7 +154,7 @@ static void drain_tma_tile(const Drain *drain, int number, int fragment, int col
     if (tensor.map_offset)
         copy_slot(drain->body, OP_TMA_STORE, slots, (Operation){.tile = drain->tile}, slot, place);
     else
-        store_slot(drain, slot_row(graph, slots, slot), place);
+        store_slot(drain, slot, place);
 }
 
 /* Results that are alike take turns in one buffer. */
@@ -162,22 +163,27 @@ static void drain_tile(Rewrite *body, TileId tile, ValueId value, ResultSlots *l
     Tensor tensor = tile_at(graph, tile)->tensor;
     Layout layout = *layout_of(graph, value);
     int waves = graph_consumer_waves(graph), bits = type_bits(tensor.type);
-    int columns = tensor.tma_tile[1], all_columns = layout.count[1] * FRAGMENT_LANE_COLUMNS;
+    Drain drain = {body, tile, value, bits / 8, result_slots(graph, layout, tensor.tma_tile)};
+    int columns = drain.slots.columns, all_columns = layout_columns(&layout);
     if (columns > all_columns)
         graph_fail(graph, HEDDLE_UNSUPPORTED,
                    "a TMA tile of %s has more than a warpgroup's %d columns", tensor.name,
                    all_columns);
-    int across = (int)ceil_div(all_columns, columns),
-        tiles = layout.count[0] / FRAGMENT_LANE_ROWS * across;
+    if (!layout.run_axis && (!tensor.map_offset || tensor.tma_tile[1] != drain.slots.size[1]))
+        graph_fail(graph, HEDDLE_UNSUPPORTED,
+                   "with warpgroups along axis 1, %s needs a map whose TMA tile has %d rows",
+                   tensor.name, drain.slots.size[1]);
+    int across = (int)ceil_div(all_columns, columns), tiles = layout_fragments(&layout) * across;
     int room = free_lds_bytes(graph) / result_slot_bytes(graph->target, waves, columns, bits);
     int slots = MAX(MIN(tiles, room), 1) * waves / graph->target->matrix_waves;
     BufferId buffer = last->buffer;
     if (last->columns != columns || type_bits(buffer_at(graph, buffer)->type) != bits)
-        buffer = add_swizzled_buffer(
-            graph,
-            (Buffer){tensor.name, tensor.type, {graph->matrix_rows, slots * columns}, .stages = 1});
-    *last = result_slots(graph, buffer, layout, columns);
-    Drain drain = {body, tile, value, bits / 8, *last};
+        buffer = add_swizzled_buffer(graph, (Buffer){tensor.name,
+                                                     tensor.type,
+                                                     {drain.slots.size[0], slots * drain.slots.size[1]},
+                                                     .stages = 1});
+    place_slots(graph, &drain.slots, buffer);
+    *last = drain.slots;
     for (int number = 0; number < tiles; number++)
         drain_tma_tile(&drain, number, number / across,
                        slot_first_column(&drain.slots, number % across));

@@ -5,9 +5,9 @@
 
 enum { WIDEST_TILE = 256, WIDTH_STEP = 8, MOST_STAGES = 12 };
 
-/* How warpgroups share a tile's rows, and the widths at which that is worth a try. */
+/* How warpgroups share the rows of a tile's instructions, and the widths at which that is worth a try. */
 typedef struct {
-    int tile_m, warpgroups;
+    int rows, warpgroups;
     bool ping_pong;
     int narrowest, widest;
     int more_sets; /* of so many warpgroups, with which they share K */
@@ -33,6 +33,13 @@ static const Division gated_widening_divisions[] = {{128, 1, false, 8, 32, 1},
                                                     {128, 1, false, 8, 16, 3},
                                                     {256, 2, false, 8, 16, 1},
                                                     {384, 3, false, 8, 40}};
+
+/* With the waves' own instructions, a lane takes whole words of weights, but reads B itself. */
+static const Division wave_divisions[] = {
+    {64, 1, false, 8, 32, 1},  {64, 1, false, 8, 16, 3},  {128, 1, false, 8, 32, 1},
+    {128, 1, false, 8, 16, 3}, {128, 2, false, 8, 16},    {128, 2, false, 8, 16, 1},
+    {192, 3, false, 8, 32},    {256, 2, false, 8, 48},    {256, 2, false, 8, 16, 1},
+    {256, 4, false, 8, 16},    {384, 3, false, 8, 32}};
 
 /* Sums of f64 take twice the registers, and a wave reads the least LDS if its share is square. */
 static const Division f64_divisions[] = {{64, 1, false, 8, 128},
@@ -96,7 +103,8 @@ static void try_stages(Search *search, HeddleConfig config) {
     try_clusters(search, config);
     int block_rows = search->planner->gemm->blocks_d.length * search->planner->halves;
     bool would_spill = config.tile_m > MAX(128, block_rows) && !search->wanted->tile_m;
-    if (search->wanted->stages || would_spill ||
+    bool needs_tma = row_axis(search->planner, &config) || config.mfma == WAVE_ROWS;
+    if (search->wanted->stages || would_spill || needs_tma ||
         (search->count && !search->planner->repacked_bytes && !search->planner->has_only_lanes))
         return;
     HeddleConfig refused = search->refused; /* whose reason is the better one to give */
@@ -134,7 +142,7 @@ typedef struct {
     struct {
         HeddleConfig config;
         double cycles; /* infinite once it has been tried */
-    } at[(COUNT_OF(divisions) + COUNT_OF(widening_divisions)) * WIDEST_TILE / WIDTH_STEP];
+    } at[2 * COUNT_OF(divisions) * WIDEST_TILE / WIDTH_STEP];
 } Tiles;
 
 static void add_tile(const Search *search, Tiles *tiles, HeddleConfig config) {
@@ -142,52 +150,91 @@ static void add_tile(const Search *search, Tiles *tiles, HeddleConfig config) {
     tiles->at[tiles->count++].cycles = sm90a_rough_cycles(search->planner, config);
 }
 
+/* What a list of divisions is tried with. */
+typedef struct {
+    int ping_pong; /* as in a HeddleConfig */
+    int row_axis, mfma;
+} Manner;
+
+/* A's blocks of scales cost least in wide parts. */
 static int64_t width_multiple(const Planner *planner, const HeddleConfig *config) {
+    enum { PART_OF_BLOCK = 32 };
     bool lanes_may_copy = planner->repacked_bytes || planner->has_only_lanes || config->stages == 1;
-    return config->waves_n * (b_is_transposed(planner) ? tma_row_elements(planner)
-                                                       : column_multiple(planner, lanes_may_copy));
+    int axis = !row_axis(planner, config);
+    int multiple = is_transposed(planner, axis) ? tma_row_elements(planner)
+                                                : column_multiple(planner, lanes_may_copy);
+    if (axis)
+        return config->waves_n * multiple;
+    multiple = MAX(multiple, planner->scales[0].row_block > 1 ? PART_OF_BLOCK : 0);
+    return MAX(config->waves_m * multiple, planner->gemm->blocks_d.length) * planner->halves;
 }
 
-/* For each number of tiles along n, the narrowest that covers it. Groups have many numbers. */
+/* For each number of tiles, the narrowest that covers the axis. Groups have many numbers. */
 static void add_widths(const Search *search, Tiles *tiles, HeddleConfig config,
                        const Division *division) {
-    const GroupSizes *groups = &search->planner->sizes;
-    int64_t n = MAX(groups->most ?: search->planner->gemm->n, 1),
-            multiple = width_multiple(search->planner, &config);
+    const Planner *planner = search->planner;
+    const HeddleConfig *wanted = search->wanted;
+    bool along_n = !row_axis(planner, &config), varies = along_n && planner->sizes.deviation > 0;
+    int32_t *width = along_n ? &config.tile_n : &config.tile_m;
+    int64_t size = MAX(along_n ? planner->sizes.most ?: planner->gemm->n : planner->gemm->m, 1),
+            multiple = width_multiple(planner, &config);
     for (int64_t most = MAX(division->widest / multiple, 1) * multiple; most > 0;
-         most = config.tile_n - multiple) {
-        config.tile_n = (int32_t)round_up(
-            groups->deviation > 0 ? MIN(n, most) : ceil_div(n, ceil_div(n, most)), multiple);
-        if (config.tile_n < division->narrowest && !search->wanted->tile_m &&
-            !search->wanted->waves_m && search->wanted->ping_pong < 1)
+         most = *width - multiple) {
+        *width = (int32_t)round_up(varies ? MIN(size, most) : ceil_div(size, ceil_div(size, most)),
+                                   multiple);
+        if (*width < division->narrowest && !wanted->tile_m && !wanted->waves_m &&
+            wanted->ping_pong < 1)
             return;
         add_tile(search, tiles, config);
     }
 }
 
-static void add_division(const Search *search, Tiles *tiles, const Division *division) {
+static void add_division(const Search *search, Tiles *tiles, const Division *division,
+                         Manner manner) {
     const HeddleConfig *wanted = search->wanted;
-    const Target *target = search->planner->target;
     HeddleConfig config = *wanted;
-    config.tile_m = wanted->tile_m ?: division->tile_m;
-    config.waves_m = wanted->waves_m ?: division->warpgroups * target->matrix_waves;
-    config.waves_n = wanted->waves_n ?: 1;
+    int32_t *sides[] = {&config.tile_m, &config.tile_n}, waves[] = {1, 1};
+    waves[manner.row_axis] = division->warpgroups * search->planner->target->matrix_waves;
+    *sides[manner.row_axis] = *sides[manner.row_axis] ?: division->rows;
+    config.waves_m = wanted->waves_m ?: waves[0];
+    config.waves_n = wanted->waves_n ?: waves[1];
     config.waves_k = wanted->waves_k ?: 1 + division->more_sets;
-    config.mfma = wanted->mfma ?: target->matrix_rows;
+    config.mfma = wanted->mfma ?: manner.mfma;
     config.ping_pong = division->ping_pong ? 1 : -1;
-    if (wanted->tile_n)
+    if (*sides[!manner.row_axis])
         add_tile(search, tiles, config);
     else
         add_widths(search, tiles, config, division);
 }
 
 static void add_divisions(const Search *search, Tiles *tiles, const Division *list, size_t count,
-                          int ping_pong) {
-    const HeddleConfig *wanted = search->wanted;
+                          Manner manner) {
+    int rows = manner.row_axis ? search->wanted->tile_n : search->wanted->tile_m;
     for (const Division *division = list; division < list + count; division++)
-        if ((!wanted->tile_m || wanted->tile_m == division->tile_m) &&
-            ping_pong != (division->ping_pong ? -1 : 1))
-            add_division(search, tiles, division);
+        if ((!rows || rows == division->rows) && manner.ping_pong != (division->ping_pong ? -1 : 1))
+            add_division(search, tiles, division, manner);
+}
+
+#define ADD_DIVISIONS(list, manner) add_divisions(search, tiles, list, COUNT_OF(list), manner)
+
+static void list_upright_tiles(const Search *search, Tiles *tiles, Manner manner) {
+    const Planner *planner = search->planner;
+    bool is_gated = planner->halves > 1;
+    if (planner->sum_bytes > 4)
+        ADD_DIVISIONS(f64_divisions, manner);
+    else if (is_gated)
+        ADD_DIVISIONS(gated_divisions, manner);
+    else
+        ADD_DIVISIONS(divisions, manner);
+    if (!planner->widens)
+        return;
+    if (is_gated)
+        ADD_DIVISIONS(gated_widening_divisions, manner);
+    else
+        ADD_DIVISIONS(widening_divisions, manner);
+    manner.mfma = WAVE_ROWS;
+    if (!is_transposed(planner, 1) && !planner->has_only_lanes)
+        ADD_DIVISIONS(wave_divisions, manner);
 }
 
 static void list_tiles(const Search *search, Tiles *tiles) {
@@ -196,20 +243,19 @@ static void list_tiles(const Search *search, Tiles *tiles) {
     /* A warpgroup alone leaves the matrix cores idle while it promotes its sums. */
     bool avoids = planner->shapes[0].short_sums || planner->gemm->blocks_d.length ||
                   planner->gemm->grouping == HEDDLE_GROUP_BLOCKS;
-    int ping_pong = wanted->ping_pong ?: avoids ? -1 : 0;
-    bool is_gated = planner->halves > 1;
-    if (planner->sum_bytes > 4)
-        add_divisions(search, tiles, f64_divisions, COUNT_OF(f64_divisions), ping_pong);
-    else
-        add_divisions(search, tiles, is_gated ? gated_divisions : divisions,
-                      is_gated ? COUNT_OF(gated_divisions) : COUNT_OF(divisions), ping_pong);
-    if (planner->widens)
-        add_divisions(search, tiles, is_gated ? gated_widening_divisions : widening_divisions,
-                      is_gated ? COUNT_OF(gated_widening_divisions) : COUNT_OF(widening_divisions),
-                      ping_pong);
+    Manner manner = {wanted->ping_pong ?: avoids ? -1 : 0, wanted->waves_m && row_axis(planner, wanted),
+                     planner->target->matrix_rows};
+    if (!manner.row_axis)
+        list_upright_tiles(search, tiles, manner);
+    int64_t n = planner->sizes.most ?: planner->gemm->n;
+    Manner turned = {manner.ping_pong, 1, manner.mfma};
+    if (manner.row_axis || (!wanted->waves_m && may_turn(planner) && planner->sum_bytes <= 4 &&
+                            wanted->stages != 1 && !planner->has_only_lanes && 2 * n > manner.mfma))
+        ADD_DIVISIONS(divisions, turned);
     if (!tiles->count)
         add_division(search, tiles,
-                     &(Division){wanted->tile_m, 1, ping_pong > 0, WIDTH_STEP, WIDEST_TILE});
+                     &(Division){manner.mfma, 1, manner.ping_pong > 0, WIDTH_STEP, WIDEST_TILE},
+                     manner);
 }
 
 void sm90a_offer_candidates(Search *search) {

@@ -64,9 +64,17 @@ static double cycles_by_waves(const Costing *costing) {
            (1 + lone_reading / (costing->warpgroups * costing->warpgroups));
 }
 
-/* Every wave reads them all from LDS, beside the matrix instructions. */
-static bool has_column_scales(const Planner *planner) {
-    return planner->scales_sums && planner->scales[1].row_block == 1;
+/* Likewise with narrow weights. Each scheduler issues for one wave of every warpgroup. */
+static double widening_by_waves(const Costing *costing) {
+    const Sm90aCosts *costs = costing->costs;
+    const Planner *planner = costing->planner;
+    const HeddleConfig *config = costing->config;
+    double fragments = config->tile_m / 64.0, blocks = config->tile_n / 8.0;
+    double issuing = fragments * (16 * config->waves_n * widening_instructions(planner) *
+                                      costs->wave_widening +
+                                  blocks * costs->wave_multiply) +
+                     config->waves_m / 4.0 * blocks * costs->wave_columns;
+    return issuing * (1 + costs->lone_waves / (costing->warpgroups * costing->warpgroups));
 }
 
 /* For one TMA row of k, with so large a part of the chip at work. */
@@ -75,8 +83,10 @@ static double multiplying_cycles(const Costing *costing, double busy) {
     const HeddleConfig *config = costing->config;
     if (costing->planner->shapes[0].by_waves)
         return cycles_by_waves(costing);
-    int scratch = costing->footprint->scratch_columns;
-    double columns = scratch ? scratch : (double)config->tile_n / config->waves_n;
+    if (config->mfma == WAVE_ROWS)
+        return widening_by_waves(costing);
+    int scratch = costing->footprint->scratch_columns, all = warpgroup_columns(costing->planner, config);
+    double columns = scratch ? scratch : all;
     double area = config->tile_m * config->tile_n, instructions = area / (config->mfma * columns);
     double cycles = area / SUMS_PER_CYCLE * (1 + costs->power * busy);
     /* While a warpgroup promotes its sums, only others can multiply. */
@@ -88,8 +98,9 @@ static double multiplying_cycles(const Costing *costing, double busy) {
         cycles = overlapped(cycles, widening_cycles(costing));
         lds_rows -= config->tile_m * (1 - costing->planner->operands[0].bits / 16.0);
     }
-    double scale_cycles = has_column_scales(costing->planner) * costs->column_scale *
-                          config->tile_n / config->waves_n * costing->warpgroups;
+    /* Every wave reads those from LDS, beside the matrix instructions. */
+    double scale_cycles =
+        costs->column_scale * column_scales(costing->planner, config) * costing->warpgroups;
     return overlapped(cycles,
                       lds_rows * costing->planner->target->tma_row_bytes / costs->lds_bytes +
                           scale_cycles);
@@ -105,6 +116,10 @@ static double step_cycles(const Costing *costing, double workgroups) {
     double tma_rows = row_bytes[1] / planner->target->tma_row_bytes;
     double multiplying =
         tma_rows * multiplying_cycles(costing, workgroups / planner->machine->cu_count);
+    if (config->mfma == WAVE_ROWS)
+        multiplying += costs->wave_step * costing->warpgroups;
+    else if (planner->widens)
+        multiplying += costs->widened_step * costing->warpgroups;
     double all_bytes = costing->rows[0] * row_bytes[0] + costing->rows[1] * row_bytes[1];
     if (config->stages == 1)
         return multiplying + costs->latency + all_bytes / 24; /* measured at 128x256: 21 to 27 */
@@ -248,7 +263,7 @@ double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
                    1);
     Footprint footprint = {(config.tile_m + config.tile_n) * planner->target->tma_row_bytes,
                            .stages_result = true,
-                           .scratch_columns = planner->shapes[0].short_sums ? config.tile_n : 0};
+                           .scratch_columns = planner->shapes[0].short_sums ? warpgroup_columns(planner, &config) : 0};
     config.tile_k = tma_row_elements(planner) * config.waves_k;
     if (planner->widens) {
         config.tile_k *= config.tile_n > 64 ? 2 : 4;

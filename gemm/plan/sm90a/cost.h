@@ -30,9 +30,15 @@
     X(crowded, 0.174, "how much slower memory streams with two workgroups on some CUs") \
     X(extra_warpgroup, 0.0484, "and with each warpgroup past the first") \
     X(scaling, 0.5, "more to promote each column of sums that have block scales") \
-    X(column_scale, 2, "for a warpgroup to read the scale of a column") \
+    X(column_scale, 8, "for a warpgroup to read each scale of a lane's columns") \
     X(widening, 1.1, "for each instruction that widens weights") \
     X(lone_widening, 0.6, "how much more where no other warpgroup fills the gaps") \
+    X(widened_step, 30, "and for each warpgroup in a K step") \
+    X(wave_widening, 0.8, "for each instruction that widens weights for a wave's own") \
+    X(wave_multiply, 16, "for those of 16x8 results and a TMA row") \
+    X(wave_columns, 12, "for the wave to read those columns") \
+    X(lone_waves, 0.6, "how much more where no other warpgroup fills the gaps") \
+    X(wave_step, 40, "and for each warpgroup in a K step") \
     X(lane_copy, 25, "for each copy of scales that the producer's lanes make")
 /* clang-format on */
 

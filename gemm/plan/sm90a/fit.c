@@ -17,35 +17,51 @@ enum {
     FRAGMENT_REGISTERS = 32  /* of the f64 that a wave has read ahead of its own instructions */
 };
 
+static bool instruction_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
+    int rows = planner->shapes[0].rows, members = planner->target->matrix_waves;
+    if (config->mfma != rows && (config->mfma != WAVE_ROWS || !planner->widens))
+        return REFUSE("the matrix instruction of %s has %d rows, or for narrow weights %d; not %d",
+                      planner->target->name, rows, WAVE_ROWS, config->mfma);
+    if (config->mfma == WAVE_ROWS && (config->stages < 2 || is_transposed(planner, 1)))
+        return REFUSE("the instruction of %d rows needs two stages or more, and k along B's rows",
+                      WAVE_ROWS);
+    if (row_axis(planner, config) && !may_turn(planner))
+        return REFUSE("with narrow weights, f32, f64 or batch invariance, warpgroups are %dx1",
+                      members);
+    return !row_axis(planner, config) || config->stages > 1 ||
+           REFUSE("warpgroups of 1x%d need two stages or more", members);
+}
+
 static bool division_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
-    int members = target->matrix_waves, rows = planner->shapes[0].rows;
-    int columns = column_multiple(planner, config->stages < 2);
+    int members = target->matrix_waves, down = row_axis(planner, config);
     int most_warpgroups = config->stages > 1 ? MAX_WARPGROUPS : 2;
-    if (config->mfma != rows)
-        return REFUSE("the matrix instruction of %s has %d rows, not %d", target->name, rows,
-                      config->mfma);
-    if (config->waves_m % members ||
-        (int64_t)config->waves_m / members * config->waves_n * config->waves_k > most_warpgroups)
-        return REFUSE("%dx%dx%d waves are not up to %d warpgroups of %dx1", config->waves_m,
-                      config->waves_n, config->waves_k, most_warpgroups, members);
+    if (waves_along(config, down) % members ||
+        (int64_t)config->waves_m * config->waves_n * config->waves_k > most_warpgroups * members)
+        return REFUSE("%dx%dx%d waves are not up to %d warpgroups of %dx1 or 1x%d", config->waves_m,
+                      config->waves_n, config->waves_k, most_warpgroups, members, members);
+    if (!instruction_is_legal(planner, config, explain))
+        return false;
     if (config->ping_pong > 0 && (config->stages < 2 || config_waves(config) != members))
         return REFUSE("ping-pong needs two stages or more, and %dx1 waves", members);
     if (config->ping_pong > 0 && (adds_up_runs(planner, config) || has_wider_totals(planner)))
         return REFUSE("ping-pong cannot add up the runs of a batch-invariant or very long K");
     if (config->ping_pong > 0 && planner->gemm->grouping == HEDDLE_GROUP_BLOCKS)
         return REFUSE("ping-pong cannot skip the blocks of no group");
-    if (config->ping_pong > 0 && planner->sums_result && summed_axis(planner) == AXIS_M)
-        return REFUSE("ping-pong cannot sum the rows of a row-major D");
+    if (config->ping_pong > 0 && planner->sums_result && (int)summed_axis(planner) == down)
+        return REFUSE("ping-pong cannot sum a bias gradient across a warpgroup's waves");
     if (config->stages > 1 && planner->has_only_lanes)
         return REFUSE(
             "TMA cannot fetch these operands as they are aligned or cut, so stages must be 1");
-    rows *= planner->halves;
-    if (config->tile_m % (config->waves_m / members * rows) ||
-        config->tile_n % (config->waves_n * columns))
+    int share[2];
+    share[down] = planner->shapes[0].rows;
+    share[!down] = column_multiple(planner, config->stages < 2);
+    share[0] *= planner->halves;
+    if (config->tile_m % (config->waves_m / (down ? 1 : members) * share[0]) ||
+        config->tile_n % (config->waves_n / (down ? members : 1) * share[1]))
         return REFUSE(
             "a %dx%d tile does not give each warpgroup of %dx%d waves a multiple of %dx%d",
-            config->tile_m, config->tile_n, config->waves_m, config->waves_n, rows, columns);
+            config->tile_m, config->tile_n, config->waves_m, config->waves_n, share[0], share[1]);
     if (config->stages > MAX_RING_STAGES)
         return REFUSE("there can be 1 to %d stages, not %d", MAX_RING_STAGES, config->stages);
     if (cluster_size(config) > MAX_CLUSTER || !is_power_of_two(cluster_size(config)) ||
@@ -69,9 +85,11 @@ static bool tma_tiles_are_legal(const Planner *planner, const HeddleConfig *conf
                       config->tile_n, config->tile_k, MAX_TMA_TILE_SIDE, MAX_TMA_TILE_SIDE, most);
     if (config->tile_k % (row * config->waves_k))
         return REFUSE("a K step of %d is no multiple of %d", config->tile_k, row * config->waves_k);
-    if (b_is_transposed(planner) && config->tile_n / config->waves_n % row)
-        return REFUSE("with B transposed, each warpgroup needs a multiple of %d columns, not %d",
-                      row, config->tile_n / config->waves_n);
+    int along = !row_axis(planner, config);
+    if (is_transposed(planner, along) && warpgroup_columns(planner, config) % row)
+        return REFUSE(along ? "with B transposed, each warpgroup needs a multiple of %d columns, not %d"
+                            : "unless A is transposed, a warpgroup of 1x4 needs a multiple of %d rows, not %d",
+                      row, warpgroup_columns(planner, config));
     return true;
 }
 
@@ -88,8 +106,9 @@ static int registers_available(const Planner *planner, const HeddleConfig *confi
 /* Sets the scratch value for the registers that the footprint gives, and returns what it all needs.
  */
 static int registers_needed(const Planner *planner, const HeddleConfig *config, Footprint *out) {
-    int columns = config->tile_n / config->waves_n;
-    int sums = config->tile_m / config->waves_m * columns / planner->target->lanes;
+    int columns = warpgroup_columns(planner, config);
+    int sums = config->tile_m * config->tile_n /
+               (config->waves_m * config->waves_n * planner->target->lanes);
     sums *= type_bits(planner->shapes[0].result) / 32;
     int kept = sums * (1 + adds_up_runs(planner, config) + 2 * has_wider_totals(planner)) +
                planner->shapes[0].by_waves * FRAGMENT_REGISTERS;
@@ -100,11 +119,13 @@ static int registers_needed(const Planner *planner, const HeddleConfig *config, 
         kept += columns / 2; /* maxima, and then their inverses */
     int weights = config->tile_m / config->waves_m * config->tile_k / config->waves_k /
                   planner->target->lanes;
+    if (config->mfma == WAVE_ROWS)
+        return kept + WIDENING_REGISTERS + FRAGMENT_REGISTERS + columns;
     if (planner->widens)
         return kept + WIDENING_REGISTERS + (config->stages > 1 ? MIN(weights / 2, 32) : weights);
     if (!planner->shapes[0].short_sums)
         return kept + RESERVED_REGISTERS;
-    int scales = planner->scales_sums ? block_scale_registers(columns) : 0;
+    int scales = block_scale_registers(column_scales(planner, config));
     sums += scales;
     kept += scales;
     out->scratch_columns = promoted_columns(
@@ -127,13 +148,14 @@ static int plan_result(const Planner *planner, const HeddleConfig *config, Footp
     /* D's rows end on a whole access, so that no TMA tile has to stop within one. */
     bool by_tma = tma_can_address(planner, GEMM_D) &&
                   planner->gemm->m / planner->halves * bits / 8 % target->access_bytes == 0;
+    int down = row_axis(planner, config), columns = warpgroup_columns(planner, config);
+    int slot_columns = result_slot_columns(columns, bits, down);
     /* Warpgroups that share K would each store the tile. Lanes fill whole sectors with f32. */
-    out->stages_result =
-        config->stages > 1 && config->waves_k == 1 && (bits == 16 || (bits == 32 && by_tma));
+    out->stages_result = config->stages > 1 && config->waves_k == 1 && slot_columns <= columns &&
+                         (by_tma ? bits == 16 || bits == 32 : bits == 16 && !down);
     out->stores_by_tma = out->stages_result && by_tma;
     return out->stages_result *
-           result_slot_bytes(target, consumer_waves(config),
-                             result_tma_rows(config->tile_n / config->waves_n, bits), bits);
+           result_slot_bytes(target, consumer_waves(config), slot_columns, bits);
 }
 
 /* Sets what streams from memory, and returns how many workgroups should share a CU. Where two fit,
@@ -178,8 +200,8 @@ int sm90a_most_stages(const Planner *planner, HeddleConfig config) {
     int room = lds_share_bytes(planner->target, 1) - exchange_lds_bytes(planner, &config) - slot;
     /* With a second slot, results can be written to one while the other drains. A matrix that comes
      * in through them needs one for each instruction's rows. */
-    int fragments = tile_side(planner, &config, 0) / config.waves_m *
-                    planner->target->matrix_waves / config.mfma;
+    int down = row_axis(planner, &config);
+    int fragments = tile_side(planner, &config, down) / waves_along(&config, down) / WAVE_ROWS;
     int slots = MAX(2, staged_input(planner) ? fragments : 0);
     return MAX(MAX((room - (slots - 1) * slot) / each, MIN(room / each, ENOUGH_STAGES)), 2);
 }
@@ -198,7 +220,7 @@ bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain
         lds_bytes += slot_bytes;
     else
         out->stages_result = out->stores_by_tma = false;
-    int columns = config->tile_n / config->waves_n;
+    int columns = warpgroup_columns(planner, config);
     for (out->resident = plan_streams(planner, config, out); out->resident; out->resident--)
         if (lds_bytes <= lds_share_bytes(target, out->resident) &&
             has_registers(planner, config,
@@ -210,7 +232,7 @@ bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain
     /* One instruction's sums must fit even before the lending. */
     out->lends_registers =
         config->stages > 1 && consumer_waves(config) > target->matrix_waves &&
-        (planner->shapes[0].by_waves ||
+        (planner->shapes[0].by_waves || config->mfma == WAVE_ROWS ||
          columns / 2 + RESERVED_REGISTERS <= registers_available(planner, config, out));
     if (lds_bytes <= lds_share_bytes(target, 1) && has_registers(planner, config, 0, out))
         return true;

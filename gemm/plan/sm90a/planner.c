@@ -108,7 +108,8 @@ static void finish_whole_tiles(const Planner *planner, const Plan *plan, const F
     if (aux->role == ROLE_AUX_OUTPUT && type_bits(aux->type) == type_bits(d->type) &&
         !kernel->gates_interleave) {
         aux->by_tma = d->by_tma && tma_can_address(planner, GEMM_AUX);
-        aux->staged = aux->by_tma || (d->staged && type_bits(aux->type) == 16);
+        aux->staged = aux->by_tma || (d->staged && type_bits(aux->type) == 16 &&
+                                      !row_axis(planner, &plan->config));
     }
     if (footprint->stores_by_tma && staged_input(planner))
         kernel->operands[staged_input(planner)].by_tma = true;

@@ -22,10 +22,40 @@ static inline int column_multiple(const Planner *planner, bool lanes_copy) {
     return lanes_copy || planner->shapes[0].result == HEDDLE_I32 ? 16 : 8;
 }
 
-/* Whether LDS may hold B with n along its rows. */
-static inline bool b_is_transposed(const Planner *planner) {
+/* Whether LDS may hold A or B with k across its rows. */
+static inline bool is_transposed(const Planner *planner, int side) {
     return !planner->shapes[0].needs_k_inner &&
-           !(planner->operands[1].k_inner && planner->copies_k_inner[1]);
+           !(planner->operands[side].k_inner && planner->copies_k_inner[side]);
+}
+
+/* Of the tile, along which the matrix instructions' rows lie. */
+static inline int row_axis(const Planner *planner, const HeddleConfig *config) {
+    return warpgroup_axis(planner->target, config->waves_m);
+}
+
+/* Whether they may lie along n. A factor in registers has the rows, and so fixes them. */
+static inline bool may_turn(const Planner *planner) {
+    return !planner->widens && !planner->shapes[0].by_waves && !planner->gemm->batch_invariant;
+}
+
+static inline int waves_along(const HeddleConfig *config, int axis) {
+    return axis ? config->waves_n : config->waves_m;
+}
+
+/* Of its instructions, in one half. */
+static inline int warpgroup_columns(const Planner *planner, const HeddleConfig *config) {
+    int axis = !row_axis(planner, config);
+    return tile_side(planner, config, axis) / waves_along(config, axis);
+}
+
+/* The `mfma` of the instruction that each wave has for itself, where there is a choice. */
+enum { WAVE_ROWS = 16 };
+
+/* How many block scales a lane holds for its columns. */
+static inline int column_scales(const Planner *planner, const HeddleConfig *config) {
+    int block = planner->scales_sums ? planner->scales[!row_axis(planner, config)].row_block : 0;
+    int columns = warpgroup_columns(planner, config);
+    return block > 1 ? columns / (int)gcd(columns, block) : block * columns / 4;
 }
 
 static inline int consumer_waves(const HeddleConfig *config) {

@@ -41,6 +41,15 @@ static bool store_transposed(Thread *wave, const Instruction *in) {
     return true;
 }
 
+static bool store_blocks(Thread *wave, const Instruction *in) {
+    for (int lane = 0; lane < 8 * in->operands[1].count; lane++) {
+        uint8_t *row = lds_at(wave, in, get(&wave[lane], in, 0), 16);
+        for (int i = 0; i < 4; i++)
+            packed_set(row, 32, i, term_of(&wave[lane % 8 * 4 + i], in, 1, lane / 8));
+    }
+    return true;
+}
+
 static double f64_of(const Thread *thread, const Instruction *in, int operand, int i) {
     return number_decode(HEDDLE_F64, term_of(thread, in, operand, i));
 }
@@ -54,6 +63,23 @@ static bool multiply_f64(Thread *wave, const Instruction *in) {
                 sum = fma(f64_of(&wave[lane / 4 * 4 + k], in, 1, i / 2),
                           f64_of(&wave[(lane % 4 * 2 + i % 2) * 4 + k], in, 2, 0), sum);
             put(&wave[lane], in, i, number_encode(HEDDLE_F64, sum));
+        }
+    return true;
+}
+
+/* m16n8k16. A register holds two neighbours of k, and the four lanes of a row hold eight. */
+static bool multiply_halves(Thread *wave, const Instruction *in) {
+    HeddleType type = (HeddleType)in->opcode->variant;
+    for (int lane = 0; lane < LANES; lane++)
+        for (int i = 0; i < 4; i++) {
+            double sum = number_decode(HEDDLE_F32, term_of(&wave[lane], in, 3, i));
+            for (int k = 0; k < 16; k++) {
+                uint64_t a = term_of(&wave[lane / 4 * 4 + k / 2 % 4], in, 1, k / 8 * 2 + i / 2);
+                uint64_t b = term_of(&wave[(lane % 4 * 2 + i % 2) * 4 + k / 2 % 4], in, 2, k / 8);
+                sum += number_decode(type, a >> k % 2 * 16 & 0xFFFF) *
+                       number_decode(type, b >> k % 2 * 16 & 0xFFFF);
+            }
+            put(&wave[lane], in, i, number_encode(HEDDLE_F32, sum));
         }
     return true;
 }
@@ -146,7 +172,11 @@ const Opcode collective_opcodes[] = {{"elect.sync", elect, LANES},
                                      {"shfl.sync.bfly", exchange, LANES, BUTTERFLY},
                                      {"vote.sync.ballot", exchange, LANES, BALLOT},
                                      {"vote.sync.any", exchange, LANES, ANY},
-                                     {"stmatrix", store_transposed, LANES},
+                                     {"stmatrix.sync.aligned.m8n8.x2.trans", store_transposed, LANES},
+{"stmatrix.sync.aligned.m8n8.x4.trans", store_transposed, LANES},
+{"stmatrix.sync.aligned.m8n8.x4.shared", store_blocks, LANES},
+{"mma.sync.aligned.m16n8k16.row.col.f32.f16", multiply_halves, LANES, HEDDLE_F16},
+{"mma.sync.aligned.m16n8k16.row.col.f32.bf16", multiply_halves, LANES, HEDDLE_BF16},
                                      {"mma.sync.aligned.m16n8k4.row.col.f64", multiply_f64, LANES},
                                      {"wgmma.mma_async", start_multiply, WARPGROUP_THREADS},
                                      {"wgmma.commit_group", commit_multiplies, WARPGROUP_THREADS},
