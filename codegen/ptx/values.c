@@ -104,6 +104,19 @@ static void narrow(Printer *printer, HeddleType type, const char *element, const
     }
 }
 
+/* Cuts an f64 to f32's precision, setting the last bit if any was lost. Rounding that to a narrower
+ * type gives what rounding the f64 would. */
+static const char *round_to_odd(Printer *printer, const char *wide) {
+    enum { LOST = (1 << 29) - 1 };
+    const char *carried =
+        ptx_compute(printer, REGISTER_64, "add.s64", "%s, %d",
+                    ptx_compute(printer, REGISTER_64, "and.b64", "%s, %d", wide, LOST), LOST);
+    const char *odd =
+        ptx_compute(printer, REGISTER_64, "and.b64", "%s, %d",
+                    ptx_compute(printer, REGISTER_64, "or.b64", "%s, %s", wide, carried), ~LOST);
+    return ptx_compute(printer, REGISTER_32, "cvt.rn.f32.f64", "%s", odd);
+}
+
 static const char *evaluate(Printer *printer, const Operation *assign, int number) {
     printer->element_scope = ptx_open_scope(printer);
     for (int i = 0; assign->operands[i].value.index; i++) {
@@ -112,7 +125,12 @@ static const char *evaluate(Printer *printer, const Operation *assign, int numbe
             widen(printer, type_of(printer, operand),
                   ptx_element(printer, operand, operand.count == 1 ? 0 : number));
     }
-    const char *value = ptx_expr(printer, assign->assign.formula);
+    Expr last = *expr_at(printer->pool, assign->assign.formula);
+    bool rounds_twice = last.op == EXPR_CONVERT && last.type == SCALAR_F32 &&
+                        expr_at(printer->pool, last.operand[0])->type == SCALAR_F64 &&
+                        type_bits(type_of(printer, assign->result)) < 32;
+    const char *value = rounds_twice ? round_to_odd(printer, ptx_expr(printer, last.operand[0]))
+                                     : ptx_expr(printer, assign->assign.formula);
     printer->open_scopes.at[printer->element_scope] = false;
     return value;
 }
