@@ -149,8 +149,7 @@ static bool has_same_loop(const HeddleConfig *left, const HeddleConfig *right) {
 static void list_named_configs(Bursts *bursts, char *names) {
     for (char *name; bursts->count < MOST_KERNELS && (name = strsep(&names, " "));)
         if (*name)
-            require(&bursts->duel.arena,
-                    heddle_config_from_name(name, &bursts->configs[bursts->count++]));
+            require(&bursts->duel.arena, config_from_name(name, &bursts->configs[bursts->count++]));
 }
 
 /* The planner's best, but only a few that differ just in their clusters or their split. */
