@@ -28,10 +28,11 @@ static HeddleStatus set_waves(void *field, const char *text) {
 
 static HeddleStatus set_cluster(void *field, const char *text) {
     HeddleConfig *config = field;
-    int32_t counts[2] = {0};
-    TRY(parse_numbers(text, 'x', 2, 2, counts));
+    int32_t counts[3] = {0};
+    TRY(parse_numbers(text, 'x', 2, 3, counts));
     config->cluster_m = counts[0];
     config->cluster_n = counts[1];
+    config->cluster_k = counts[2];
     return HEDDLE_OK;
 }
 
@@ -86,7 +87,8 @@ const Option kernel_options[] = {
     {"stream-k", 0, "N|off", set_count_or_off, AT(config.stream_k),
      "workgroups that share the K of the last round's tiles"},
     {"band", 0, "N|off", set_count_or_off, AT(config.band), "walk tiles in bands of N along m"},
-    {"cluster", 0, "MxN", set_cluster, AT(config), "sm_90a: workgroups that share an operand"},
+    {"cluster", 0, "MxN[xK]", set_cluster, AT(config),
+     "sm_90a: workgroups that share an operand, or K"},
     {"persistent", 0, "N", set_count, AT(config.persistent), "workgroups that take tiles in turn"},
     {"ping-pong", 0, "1|off", set_count_or_off, AT(config.ping_pong),
      "sm_90a: two warpgroups take tiles in turn"},

@@ -40,7 +40,7 @@ typedef enum {
 typedef struct {
     uint8_t type, role, shape, inner, block; /* as in its Storage */
     uint8_t row_block;                       /* likewise */
-    uint8_t in_words;                        /* as of a Tensor */
+    uint8_t in_words, has_long_words;        /* as of a Tensor */
     uint8_t ld_class;
     uint8_t aligned; /* every row starts where a copy straight to LDS can */
     uint8_t by_tma;
@@ -69,10 +69,11 @@ typedef struct {
     uint16_t multiple[3]; /* powers of two that m, n and k are known to be multiples of */
     uint16_t run_steps;   /* unless 0, so many K steps are summed apart, then added to a total */
     uint16_t group_unit, gather_divisor;
-    uint8_t target; /* TargetId */
-    uint8_t part;   /* GemmPart */
-    uint8_t policy; /* TilePolicy */
-    uint8_t caches; /* L2 caches that workgroups are dealt to, unless tiles follow the grid */
+    uint8_t target;      /* TargetId */
+    uint8_t part;        /* GemmPart */
+    uint8_t policy;      /* TilePolicy */
+    uint8_t caches;      /* L2 caches that workgroups are dealt to, unless tiles follow the grid */
+    uint8_t pairs_tiles; /* a band is walked two columns at a time */
     uint8_t grouping, groups_along_k, wide_groups;
     uint8_t groups_log2; /* of the most that there can be, by ends or counts */
     uint8_t top_k;       /* of a layer that is sorted or combined */
@@ -88,12 +89,13 @@ typedef struct {
     uint8_t narrow_products;       /* A and B have 8 bits or fewer */
     uint8_t exact_integers;        /* nothing may be rounded before D saturates */
     uint8_t batched;
-    uint8_t sliced;       /* m and n are those of a part of the problem */
-    uint8_t leaves_tiles; /* the last ones, to a launch that splits them */
+    uint8_t sliced;         /* m and n are those of a part of the problem */
+    uint8_t fills_tiles[2]; /* m and n do, so a reduction over a tile needs no mask */
+    uint8_t leaves_tiles;   /* the last ones, to a launch that splits them */
     uint8_t scales_by_alpha, alpha_may_be_zero;
     uint8_t activation; /* HeddleActivation */
     uint8_t bundles_scales, pads_six_bits;
-    uint8_t cluster_log2[2]; /* of the workgroups along m and n that share their operands */
+    uint8_t cluster_log2[3]; /* of the workgroups along m and n that share operands, or along k */
     uint8_t resident;        /* workgroups on a CU; 0 means 1 */
     uint8_t lends_registers; /* the wave that copies does, to the others */
     uint8_t ping_pong;
@@ -106,6 +108,10 @@ typedef struct {
 /* Whether A or B (side 0 or 1) has block scales. */
 static inline bool gemm_has_block_scale(const GemmClass *kernel, int side) {
     return kernel->operands[GEMM_SCALE_A + side].role == ROLE_BLOCK_SCALE;
+}
+
+static inline int class_cluster(const GemmClass *kernel) {
+    return 1 << (kernel->cluster_log2[0] + kernel->cluster_log2[1] + kernel->cluster_log2[2]);
 }
 
 static inline int class_halves(const GemmClass *kernel) {

@@ -185,18 +185,25 @@ static ValueId sum_in_lanes(Gemm *gemm) {
     return sum;
 }
 
+static void add_shares(Gemm *gemm, Sums *sums, ReduceScope scope) {
+    EACH_HALF (gemm) {
+        Formula formula = {0};
+        ExprId share = formula_element(gemm->graph, &formula, sums->of[gemm->half]);
+        sums->of[gemm->half] =
+            build_reduction(&gemm->builder, &formula, (Reduce){share, EXPR_ADD, scope});
+    }
+}
+
 Sums gemm_product(Gemm *gemm, ExprId first_step, ExprId step_count) {
     if (gemm->kernel->policy == TILES_IN_LANES)
         return (Sums){{sum_in_lanes(gemm)}};
     Sums sums =
         (gemm->kernel->run_steps ? sum_in_runs : sum_products)(gemm, first_step, step_count);
-    if (gemm->graph->waves_k == 1)
-        return sums;
-    EACH_HALF (gemm) {
-        Formula formula = {0};
-        ExprId share = formula_element(gemm->graph, &formula, sums.of[gemm->half]);
-        sums.of[gemm->half] =
-            build_reduction(&gemm->builder, &formula, (Reduce){share, EXPR_ADD, ACROSS_K});
+    if (gemm->graph->waves_k > 1)
+        add_shares(gemm, &sums, ACROSS_K);
+    if (gemm->graph->cluster_shares_k) {
+        add_shares(gemm, &sums, ACROSS_CLUSTER);
+        build_if(&gemm->builder, expr_less(gemm->pool, first_step, expr_int(gemm->pool, 1)));
     }
     return sums;
 }

@@ -41,7 +41,8 @@ ArgumentLayout gemm_build(Graph *graph, const GemmClass *kernel) {
                        kernel->waves[0], kernel->waves[1], MAX(kernel->waves[2], 1));
     graph->matrix_rows = kernel->matrix_rows;
     graph->stages = kernel->stages;
-    graph->cluster = 1 << (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
+    graph->cluster = class_cluster(kernel);
+    graph->cluster_shares_k = kernel->cluster_log2[AXIS_K];
     graph->lends_registers = kernel->lends_registers;
     graph->ping_pong = kernel->ping_pong;
     graph->resident = MAX(kernel->resident, 1);

@@ -4,6 +4,8 @@
 #include "support/types.h"
 
 ExprId gemm_within_edge(Gemm *gemm, Formula *formula, ExprId element, GemmAxis axis) {
+    if (gemm->kernel->fills_tiles[axis])
+        return element;
     ExprPool *pool = gemm->pool;
     const uint16_t *size = gemm->kernel->tile;
     ValueId position = build_position(&gemm->builder, (int[]){size[0], size[1]}, axis);

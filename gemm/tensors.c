@@ -204,6 +204,7 @@ static void describe_blocks(Gemm *gemm, GemmOperand operand, Tensor *tensor) {
     tensor->block[0] = class->row_block >> is_shared;
     tensor->block[1] = class->block;
     tensor->in_words = class->in_words;
+    tensor->has_long_words = class->has_long_words;
 }
 
 /* It comes as two i32. The masks change no pointer that is as aligned as was promised, and let the
@@ -233,7 +234,7 @@ Tensor gemm_tensor(Gemm *gemm, GemmOperand operand) {
     OperandClass class = kernel->operands[operand];
     int alignment = class.aligned ? gemm->graph->target->copy_alignment : 1;
     bool has_blocks = class.shape == SHAPE_BLOCKS;
-    if (has_blocks)
+    if (has_blocks && !(class.aligned && class.has_long_words))
         alignment = class.aligned ? WORD_BYTES : type_bits(class.type) / 8;
     Bounds anywhere = bounds_of(0, MAX_BYTES, alignment);
     int of = half_at_hand(gemm, operand);

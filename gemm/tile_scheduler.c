@@ -80,6 +80,19 @@ static RuntimeDivisor rows_of_band(Gemm *gemm, ExprId band, RuntimeDivisor full)
     return rows;
 }
 
+/* Turns a place in a walk along one line of tiles after another into that in a walk along two at
+ * once. The reads of neighbouring workgroups can merge, and those of a patch have more in common
+ * than those of a line. */
+static void pair_lines(ExprPool *pool, ExprId *along, ExprId *line, ExprId length, ExprId lines) {
+    ExprId second = expr_modulo(pool, *line, 2);
+    ExprId first = expr_binary(pool, EXPR_DISTANCE, *line, second);
+    ExprId turn = expr_add(pool, *along, expr_multiply(pool, second, length));
+    ExprId is_paired = expr_less(pool, expr_plus(pool, first, 1), lines);
+    ExprId paired_line = expr_add(pool, first, expr_modulo(pool, turn, 2));
+    *along = expr_select(pool, is_paired, expr_over(pool, turn, 2), *along);
+    *line = expr_select(pool, is_paired, paired_line, *line);
+}
+
 /* Of the tile with this number: its row and column among the tiles, and its matrix of a batch. */
 static void find_in_bands(Gemm *gemm, ExprId number, ExprId place[2]) {
     ExprPool *pool = gemm->pool;
@@ -92,7 +105,11 @@ static void find_in_bands(Gemm *gemm, ExprId number, ExprId place[2]) {
             ? (RuntimeDivisor){expr_multiply(pool, full.value, tiles_along(gemm, AXIS_N))}
             : gemm_divisor(gemm, ARG_BAND_TILES);
     ExprId band = gemm_named(gemm, "band", divide(pool, &number, tiles));
-    place[1] = gemm_named(gemm, "tile_n", divide(pool, &number, rows_of_band(gemm, band, full)));
+    RuntimeDivisor rows = rows_of_band(gemm, band, full);
+    ExprId column = divide(pool, &number, rows);
+    if (gemm->kernel->pairs_tiles)
+        pair_lines(pool, &number, &column, rows.value, tiles_along(gemm, AXIS_N));
+    place[1] = gemm_named(gemm, "tile_n", column);
     place[0] =
         gemm_named(gemm, "tile_m", expr_add(pool, expr_multiply(pool, band, full.value), number));
 }
@@ -129,12 +146,6 @@ static void take_by_grid(Gemm *gemm) {
           (ExprId[]){index_of(graph, graph->workgroup[0]), index_of(graph, graph->workgroup[1])});
 }
 
-static void take_by_bands(Gemm *gemm) {
-    ExprId place[2];
-    find_in_bands(gemm, index_of(gemm->graph, renumbered_workgroup(gemm)), place);
-    go_to(gemm, place);
-}
-
 /* A cluster's number, and where in its tile the workgroup's own starts. */
 typedef struct {
     ExprId number, corner[2];
@@ -142,9 +153,11 @@ typedef struct {
 
 static ClusterPlace cluster_place(Gemm *gemm, DimId workgroup) {
     const GemmClass *kernel = gemm->kernel;
-    DimId digits[3];
+    DimId digits[4];
     coordinates_flatten(&gemm->graph->coordinates, workgroup,
-                        SIZES(1 << kernel->cluster_log2[0], 1 << kernel->cluster_log2[1]), digits);
+                        SIZES(1 << kernel->cluster_log2[0], 1 << kernel->cluster_log2[1],
+                              1 << kernel->cluster_log2[2]),
+                        digits);
     ClusterPlace place = {index_of(gemm->graph, digits[0])};
     for (int axis = 0; axis < 2; axis++)
         place.corner[axis] =
@@ -155,6 +168,21 @@ static ClusterPlace cluster_place(Gemm *gemm, DimId workgroup) {
 static void move_origin(Gemm *gemm, const ExprId by[2]) {
     for (int axis = 0; axis < 2; axis++)
         gemm->tile.origin[axis] = expr_add(gemm->pool, gemm->tile.origin[axis], by[axis]);
+}
+
+static void take_by_bands(Gemm *gemm) {
+    ExprId place[2];
+    find_in_bands(gemm, cluster_place(gemm, renumbered_workgroup(gemm)).number, place);
+    go_to(gemm, place);
+}
+
+/* Its workgroups have equally many steps. TMA fills those past the end with zeros. */
+static void cut_k_to_cluster(Gemm *gemm) {
+    ExprPool *pool = gemm->pool;
+    const Graph *graph = gemm->graph;
+    ExprId rank = expr_modulo(pool, index_of(graph, graph->workgroup[0]), graph->cluster);
+    gemm->tile.step_count = expr_ceil_over(pool, gemm->tile.step_count, graph->cluster);
+    gemm->tile.first_step = expr_multiply(pool, rank, gemm->tile.step_count);
 }
 
 /* How many numbers from `first`, `stride` apart, are below `end`, which the first is. */
@@ -204,7 +232,10 @@ static void go_to_grouped_tile(Gemm *gemm, const GroupTable *table, ExprId numbe
         gemm, "in_band",
         expr_binary(pool, EXPR_DISTANCE, number,
                     expr_multiply(pool, expr_add(pool, group.first_column, band), rows.value)));
-    ExprId row = gemm_named(gemm, "tile_m", divide(pool, &across, (RuntimeDivisor){width}));
+    ExprId row = divide(pool, &across, (RuntimeDivisor){width});
+    if (gemm->kernel->pairs_tiles)
+        pair_lines(pool, &across, &row, width, rows.value);
+    row = gemm_named(gemm, "tile_m", row);
     go_to(gemm, (ExprId[]){row, gemm_named(gemm, "tile_n", expr_add(pool, band, across))});
     tile->origin[AXIS_N] = expr_add(pool, tile->origin[AXIS_N], group.begin);
     tile->end[AXIS_N] = group.end;
@@ -385,4 +416,6 @@ void tiles_begin(Gemm *gemm) {
     }
     if (kernel->groups_along_k && kernel->operands[GEMM_A].type)
         cut_k_to_group(gemm);
+    if (kernel->cluster_log2[AXIS_K])
+        cut_k_to_cluster(gemm);
 }

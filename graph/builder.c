@@ -148,7 +148,7 @@ ValueId build_reduction(Builder *builder, const Formula *formula, Reduce reduce)
                                   types[expr_at(&graph->exprs, reduce.formula)->type], formula);
     if (value_at(graph, value)->uniform_along[reduce.axis])
         graph_fail(graph, HEDDLE_INVALID, "the formula is the same all along axis %d", reduce.axis);
-    value_at(graph, value)->uniform_along[reduce.axis] = reduce.scope != ACROSS_K;
+    value_at(graph, value)->uniform_along[reduce.axis] = scope_has_axis(reduce.scope);
     append_formula(builder, OP_REDUCE, formula,
                    (Operation){.result.value = value, .reduce = reduce});
     return value;

@@ -45,7 +45,8 @@ typedef struct {
     /* Unless 0, a stored element stands for a block of this size, as a scale does. Extents and
      * origins count what it stands for, and any indices are along axis 0. */
     int block[2];
-    bool in_words; /* the aligned words that hold such elements may be read whole */
+    bool in_words;       /* the aligned words that hold such elements may be read whole */
+    bool has_long_words; /* those are as long as the widest access */
 } Tensor;
 
 static inline bool tensor_is_indexed(const Tensor *tensor) {
@@ -136,6 +137,7 @@ typedef struct {
     bool padded;    /* six-bit elements take a byte each */
     bool follows_k; /* each K step copies its own tile to it */
     bool in_ring;   /* a producer fills it, and mbarriers order that */
+    bool in_leader; /* the whole cluster stores to its first workgroup's */
     int stages;     /* iteration i uses stage i % stages */
     /* Of scales that are copied for several K steps at once: how many, and which of those that
      * a row holds the iteration reads. Such a buffer is a ring by itself, with one stage. */
@@ -144,8 +146,8 @@ typedef struct {
     DimId read_row; /* that a lane's read falls in; none if the buffer is not to be swizzled */
     int alignment;  /* in bytes, where the hardware swizzles by the address; else 0 */
     /* Unless 0, it holds one element for each block of this size. A row of them is copied in
-     * aligned words, and row r then starts (skew + r * row_skew) % 4 bytes into its room. */
-    int block[2];
+     * aligned words, and row r then starts (skew + r * row_skew) % word_bytes into its room. */
+    int block[2], word_bytes;
     ExprId skew, row_skew;
 } Buffer;
 
@@ -192,8 +194,9 @@ typedef struct HeddleGraph {
     bool copies_widely;
     int producer_waves;   /* beyond those */
     bool lends_registers; /* the producer does, to the others */
-    int cluster;  /* neighbouring workgroups that run together, and reach each other's LDS */
-    int resident; /* workgroups that must fit on a CU together */
+    int cluster; /* neighbouring workgroups that run together, and reach each other's LDS */
+    bool cluster_shares_k; /* and no operands: each has its own sums, until a Reduce */
+    int resident;          /* workgroups that must fit on a CU together */
     DimId workgroup[3], wave, lane;
     uint32_t argument_bytes, lds_bytes;
     const int *prefetch_distances; /* NULL, or a custom schedule's for the K loop, by node */
@@ -254,6 +257,10 @@ static inline int graph_result_run_axis(const Graph *graph) {
 }
 static inline int graph_consumer_waves(const Graph *graph) {
     return graph_waves(graph) << graph->ping_pong;
+}
+/* The workgroups that TMA may write to together. */
+static inline int graph_receivers(const Graph *graph) {
+    return graph->cluster_shares_k ? 1 : graph->cluster;
 }
 static inline int graph_copying_waves(const Graph *graph) {
     return graph->copies_widely ? graph->target->matrix_waves : 1;

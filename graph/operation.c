@@ -37,7 +37,8 @@ PayloadExprs operation_exprs(OpKind kind, Operation *operation) {
     case PAYLOAD_ACCESS:
         return EXPRS(&address->base, &address->limit, &address->offset, &address->guard,
                      &address->missing, &address->length, &address->active, &address->lds_offset,
-                     &access->straddle.lanes, &access->straddle.guard, &access->straddle.missing);
+                     &access->straddle.lanes, &access->straddle.guard, &access->straddle.missing,
+                     &access->mbarrier_offset);
     case PAYLOAD_TMA:
         return EXPRS(&tma->active, &tma->lds_offset, &tma->mbarrier_offset, &tma->map,
                      &tma->corner[0], &tma->corner[1], &tma->corner[2], &tma->receivers);

@@ -69,6 +69,9 @@ typedef struct {
     bool broadcast;
     /* None, or the column of its buffer that a LoadLDS reads, into a value that is a vector. */
     ExprId column;
+    /* Of a StoreLDS to the cluster's first workgroup: what counts its bytes there. */
+    BufferId mbarrier;
+    ExprId mbarrier_offset;
     /* Accesses that straddle the tensor's edge are made again, element by element. */
     struct {
         ExprId lanes;          /* whose accesses do */
@@ -117,9 +120,14 @@ typedef enum {
     ACROSS_WORKGROUP,
     ACROSS_WAVE,
     WITHIN_LANE,
-    ACROSS_K,     /* along no axis: it combines the copies of the waves that share K */
-    EARLIER_WAVES /* each wave gets the sum of those before it along the axis */
+    ACROSS_K,      /* along no axis: it combines the copies of the waves that share K */
+    EARLIER_WAVES, /* each wave gets the sum of those before it along the axis */
+    ACROSS_CLUSTER /* along none: the first workgroup gets the sum of a cluster that shares K */
 } ReduceScope;
+
+static inline bool scope_has_axis(ReduceScope scope) {
+    return scope != ACROSS_K && scope != ACROSS_CLUSTER;
+}
 
 /* Combines the formula's values along an axis, or within the result's blocks, in a fixed order. */
 typedef struct {
@@ -230,7 +238,7 @@ void operation_slices(OpKind kind, const Operation *operation, SliceUses *uses);
 /* Points at every expression of the payload, none or not. */
 typedef struct {
     int count;
-    ExprId *at[11];
+    ExprId *at[12];
 } PayloadExprs;
 
 PayloadExprs operation_exprs(OpKind kind, Operation *operation);

@@ -133,25 +133,26 @@ enum { WORD_BYTES = 4 };
 
 typedef struct {
     int block[2], count[2]; /* what one stands for in the tile, and how many there are */
-    int row_alignment;      /* of where a row's first lies in memory, up to a word */
+    int word_bytes;         /* that a lane copies at a time, if it takes aligned words */
+    int row_alignment;      /* of where a row's first lies in memory, up to such a word */
     int rows, row_bytes;    /* in LDS */
 } BlockTile;
 
 /* `ld_alignment` is that of the rows in memory; 0 if they cannot be copied in words. */
-static inline BlockTile block_tile(const int size[2], const int block[2], int bytes,
+static inline BlockTile block_tile(const int size[2], const int block[2], int bytes, int word_bytes,
                                    int ld_alignment) {
-    BlockTile tile;
+    BlockTile tile = {.word_bytes = word_bytes};
     for (int axis = 0; axis < 2; axis++) {
         tile.block[axis] = (int)gcd(size[axis], block[axis]);
         tile.count[axis] = size[axis] / tile.block[axis];
     }
     int step_bytes = tile.count[1] * bytes;
     tile.row_alignment =
-        ld_alignment ? (int)alignment_of(step_bytes | ld_alignment, WORD_BYTES) : WORD_BYTES;
+        ld_alignment ? (int)alignment_of(step_bytes | ld_alignment, word_bytes) : word_bytes;
     /* Words lie by column, so that a lane reads its run of rows at once. */
     tile.rows = tile.count[bytes == WORD_BYTES];
     tile.row_bytes = bytes == WORD_BYTES
                          ? tile.count[0] * bytes
-                         : (int)round_up(step_bytes + WORD_BYTES - tile.row_alignment, WORD_BYTES);
+                         : (int)round_up(step_bytes + word_bytes - tile.row_alignment, word_bytes);
     return tile;
 }

@@ -32,6 +32,12 @@ void config_name(const HeddleConfig *config, char name[HEDDLE_MAX_NAME]) {
     put(name, "_band", config->band);
     put(name, "_cluster", config->cluster_m);
     put(name, config->cluster_m ? "x" : "_cluster0x", config->cluster_n);
+    if (config->cluster_k > 1)
+        put(name,
+            config->cluster_n   ? "x"
+            : config->cluster_m ? "x0x"
+                                : "_cluster0x0x",
+            config->cluster_k);
     put(name, "_persistent", config->persistent);
     put(name, "_pingpong", MAX(config->ping_pong, 0));
 }
@@ -69,8 +75,8 @@ HeddleStatus config_from_name(const char *name, HeddleConfig *config) {
         config->stream_k = -1;
     if (take(&rest, "_band", &config->band) && config->band == 0)
         config->band = -1;
-    if (take(&rest, "_cluster", &config->cluster_m))
-        take(&rest, "x", &config->cluster_n);
+    if (take(&rest, "_cluster", &config->cluster_m) && take(&rest, "x", &config->cluster_n))
+        take(&rest, "x", &config->cluster_k);
     take(&rest, "_persistent", &config->persistent);
     if (take(&rest, "_pingpong", &config->ping_pong) ? !config->ping_pong : config->waves_m)
         config->ping_pong = -1;

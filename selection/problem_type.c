@@ -11,7 +11,7 @@
 
 _Static_assert(sizeof(ProblemType) == 24, "no padding");
 
-enum { NO_CODE = -1 };
+enum { NO_CODE = -1, ONLY_LETTERS = -2 };
 
 /* A mixed type gives A and B different ones. */
 typedef struct {
@@ -47,6 +47,7 @@ static const DataType data_types[] = {
     {"F6", {NO_CODE, 19}, HEDDLE_F6, HEDDLE_F6},
     {"B6", {NO_CODE, 20}, HEDDLE_BF6, HEDDLE_BF6},
     {"F4", {NO_CODE, 21}, HEDDLE_F4, HEDDLE_F4},
+    {"I4", {NO_CODE, ONLY_LETTERS}, HEDDLE_I4, HEDDLE_I4},
 };
 // clang-format on
 
@@ -239,11 +240,13 @@ void problem_type_name(const ProblemType *type, char name[MAX_PROBLEM_TYPE_NAME]
                    known_name(type->type_d));
 }
 
-static int code_of(HeddleType type) {
-    for (const DataType *row = data_types; row < data_types + COUNT_OF(data_types); row++)
-        if (row->a == type && row->b == type && row->code[DIALECT_TENSILELITE] != NO_CODE)
-            return row->code[DIALECT_TENSILELITE];
-    return NO_CODE;
+static const char *code_of(Arena *arena, HeddleType type) {
+    for (const DataType *row = data_types; row < data_types + COUNT_OF(data_types); row++) {
+        int code = row->code[DIALECT_TENSILELITE];
+        if (row->a == type && row->b == type && code != NO_CODE)
+            return code == ONLY_LETTERS ? row->letters : arena_printf(arena, "%d", code);
+    }
+    arena_fail(arena, HEDDLE_UNSUPPORTED, "a logic file has no name for %s", known_name(type));
 }
 
 static const char *truth(bool value) {
@@ -254,20 +257,21 @@ const char *problem_type_text(Arena *arena, const ProblemType *type) {
     Text text = {.arena = arena};
     bool b_is_wider = type_bits(type->type_b) > type_bits(type->type_a);
     text_printf(&text,
-                "{OperationType: GEMM, TransposeA: %s, TransposeB: %s, DataType: %d, "
-                "DataTypeA: %d, DataTypeB: %d, DestDataType: %d, HighPrecisionAccumulate: %s",
+                "{OperationType: GEMM, TransposeA: %s, TransposeB: %s, DataType: %s, "
+                "DataTypeA: %s, DataTypeB: %s, DestDataType: %s, HighPrecisionAccumulate: %s",
                 truth(type->trans_a), truth(type->trans_b),
-                code_of(b_is_wider ? type->type_b : type->type_a), code_of(type->type_a),
-                code_of(type->type_b), code_of(type->type_d), truth(type->high_precision));
+                code_of(arena, b_is_wider ? type->type_b : type->type_a),
+                code_of(arena, type->type_a), code_of(arena, type->type_b),
+                code_of(arena, type->type_d), truth(type->high_precision));
     if (type->xf32)
-        text_printf(&text, ", F32XdlMathOp: %d", code_of(HEDDLE_XF32));
+        text_printf(&text, ", F32XdlMathOp: %s", code_of(arena, HEDDLE_XF32));
     if (type->block_scaled_a)
         text_add(&text, ", MXBlockA: 32");
     if (type->block_scaled_b)
         text_add(&text, ", MXBlockB: 32");
     if (type->bias_types)
-        text_printf(&text, ", UseBias: 1, BiasDataTypeList: [%d]",
-                    code_of(log2_of(type->bias_types)));
+        text_printf(&text, ", UseBias: 1, BiasDataTypeList: [%s]",
+                    code_of(arena, log2_of(type->bias_types)));
     if (type->activations)
         text_printf(&text, ", ActivationType: %s", activation_names[log2_of(type->activations)]);
     if (type->scale_ab)

@@ -104,6 +104,7 @@ HeddleStatus query_plan(const Query *query, const HeddleConfig *offered, Plan *p
     config.ping_pong = either(wanted->ping_pong, config.ping_pong);
     config.cluster_m = either(wanted->cluster_m, config.cluster_m);
     config.cluster_n = either(wanted->cluster_n, config.cluster_n);
+    config.cluster_k = either(wanted->cluster_k, config.cluster_k);
     config.persistent = either(wanted->persistent, config.persistent);
     if (wanted->split_k || wanted->stream_k > 0) {
         config.split_k = wanted->split_k;

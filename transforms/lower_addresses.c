@@ -67,6 +67,8 @@ static void place_offsets(Graph *graph, const LdsPlan *plan, OpKind kind, Operat
     switch (kind_payload(kind)) {
     case PAYLOAD_ACCESS:
         place_offset(graph, plan, buffer, stage, &operation->access.address.lds_offset);
+        place_offset(graph, plan, operation->access.mbarrier, stage,
+                     &operation->access.mbarrier_offset);
         break;
     case PAYLOAD_TMA:
         place_offset(graph, plan, buffer, stage, &operation->tma.lds_offset);

@@ -30,6 +30,7 @@ const Pass pipeline_passes[] = {
     {"stage-stores", stage_stores, FORM_UNROLLED, true},
     {"specialise-waves", specialise_waves, FORM_UNROLLED},
     {"stage-loads", stage_loads, FORM_UNROLLED, true},
+    {"send-to-leader", send_to_leader, FORM_UNROLLED},
     {"ping-pong", ping_pong, FORM_UNROLLED},
     {"overlap-launches", overlap_launches, FORM_UNROLLED},
     {"prefetch", prefetch, FORM_UNROLLED, true},

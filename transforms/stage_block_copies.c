@@ -34,7 +34,7 @@ static Stored as_stored(const Staging *staging) {
     ExprId first = first_block_column(graph, &tile);
     ExprId start = expr_multiply(pool, expr_convert(pool, SCALAR_I64, first), stored.column_bytes);
     stored.first_byte = expr_int(pool, 0);
-    if (stored.blocks.row_alignment < WORD_BYTES) {
+    if (stored.blocks.row_alignment < stored.blocks.word_bytes) {
         stored.first_byte = buffer_at(graph, staging->buffer)->skew;
         start = expr_add(pool, start, expr_subtract(pool, expr_int(pool, 0), stored.first_byte));
     }
@@ -94,34 +94,35 @@ static void copy_words(const Stored *stored, bool is_cut) {
     const Staging *staging = &stored->staging;
     Graph *graph = staging->graph;
     ExprPool *pool = &graph->exprs;
-    int words = stored->blocks.row_bytes / WORD_BYTES;
+    int word = stored->blocks.word_bytes, words = stored->blocks.row_bytes / word;
     Turns turns = take_turns(staging, stored->blocks.rows * words, 1);
     DimId digits[2];
     coordinates_flatten(&graph->coordinates, turns.chunk, SIZES(words), digits);
     ExprId row = index_of(graph, digits[0]);
-    ExprId byte = expr_subtract(pool, expr_times(pool, index_of(graph, digits[1]), WORD_BYTES),
+    ExprId byte = expr_subtract(pool, expr_times(pool, index_of(graph, digits[1]), word),
                                 block_row_skew(graph, staging->buffer, row));
     ExprId columns =
         stored->columns.index ? stored->columns : expr_int(pool, stored->blocks.count[1]);
     ExprId end = expr_times(pool, columns, stored->bytes);
     Address source = address_in_row(stored, row, byte, expr_less(pool, byte, end));
     if (is_cut)
-        source.length = expr_at_most(pool, expr_subtract(pool, end, byte), WORD_BYTES);
-    copy_straight(staging, (Chunk){WORD_BYTES, WORD_BYTES}, &turns, source, expr_int(pool, 0));
+        source.length = expr_at_most(pool, expr_subtract(pool, end, byte), word);
+    copy_straight(staging, (Chunk){word, word}, &turns, source, expr_int(pool, 0));
 }
 
 void copy_blocks(const Staging *staging) {
     Graph *graph = staging->graph;
     const Tensor *tensor = &tile_at(graph, staging->tile)->tensor;
     bool in_words = tensor->in_words || type_bits(tensor->type) == 8 * WORD_BYTES;
-    int word_length = tensor->block[1] * WORD_BYTES * 8 / type_bits(tensor->type);
+    BlockTile blocks = block_geometry(graph, tile_at(graph, staging->tile));
+    int word_length = tensor->block[1] * blocks.word_bytes * 8 / type_bits(tensor->type);
     bool ends_in_word = expr_alignment(&graph->exprs, tensor->extent[1], word_length) < word_length;
     Stored stored = as_stored(staging);
     bool straight =
         in_words && (graph->target->copies_any_span || !tile_is_far(graph, stored.staging.tile));
-    bool is_cut = staging->last_step && (ends_in_word || stored.blocks.row_alignment < WORD_BYTES);
+    bool is_cut = staging->last_step && (ends_in_word || blocks.row_alignment < blocks.word_bytes);
     /* The last word may serve several K steps, and pass the operand's end in each. */
-    is_cut |= graph->target->copies_any_span && stored.blocks.row_alignment < WORD_BYTES;
+    is_cut |= graph->target->copies_any_span && blocks.row_alignment < blocks.word_bytes;
     if (stored.bytes == WORD_BYTES)
         copy_elements(&stored, straight);
     else if (straight && (!is_cut || graph->target->copies_any_span))

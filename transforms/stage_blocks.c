@@ -9,9 +9,12 @@
 BlockTile block_geometry(const Graph *graph, const Tile *tile) {
     const Tensor *tensor = &tile->tensor;
     int bytes = type_bits(tensor->type) / 8;
-    int64_t alignment = MIN(expr_alignment(&graph->exprs, tensor->ld_bytes, WORD_BYTES),
-                            expr_alignment(&graph->exprs, tensor->pointer, WORD_BYTES));
-    return block_tile(tile->size, tensor->block, bytes,
+    bool is_long = tensor->has_long_words && tensor->in_words && bytes < WORD_BYTES &&
+                   graph->target->copies_any_span;
+    int word = is_long ? graph->target->access_bytes : WORD_BYTES;
+    int64_t alignment = MIN(expr_alignment(&graph->exprs, tensor->ld_bytes, word),
+                            expr_alignment(&graph->exprs, tensor->pointer, word));
+    return block_tile(tile->size, tensor->block, bytes, word,
                       tensor->in_words ? MAX((int)alignment, bytes) : 0);
 }
 
@@ -24,8 +27,9 @@ ExprId block_row_skew(Graph *graph, BufferId id, ExprId row) {
     const Buffer *buffer = buffer_at(graph, id);
     if (!buffer->skew.index)
         return expr_int(pool, 0);
-    ExprId of_row = expr_multiply(pool, expr_modulo(pool, row, WORD_BYTES), buffer->row_skew);
-    return expr_modulo(pool, expr_add(pool, of_row, buffer->skew), WORD_BYTES);
+    ExprId of_row =
+        expr_multiply(pool, expr_modulo(pool, row, buffer->word_bytes), buffer->row_skew);
+    return expr_modulo(pool, expr_add(pool, of_row, buffer->skew), buffer->word_bytes);
 }
 
 ExprId block_lds_offset(Graph *graph, BufferId id, ExprId row, ExprId column) {
@@ -54,11 +58,12 @@ static BufferId add_block_buffer(Graph *graph, const Tile *tile) {
                      .rows = blocks.rows,
                      .row_bytes = blocks.row_bytes,
                      .stages = 1,
-                     .block = {blocks.block[0], blocks.block[1]}};
-    if (blocks.row_alignment < WORD_BYTES) {
-        ExprId mask = expr_int(pool, WORD_BYTES - blocks.row_alignment);
+                     .block = {blocks.block[0], blocks.block[1]},
+                     .word_bytes = blocks.word_bytes};
+    if (blocks.row_alignment < blocks.word_bytes) {
+        ExprId mask = expr_int(pool, blocks.word_bytes - blocks.row_alignment);
         ExprId start = expr_times(pool, first_block_column(graph, tile), bytes);
-        if (expr_alignment(pool, tensor->pointer, WORD_BYTES) < WORD_BYTES)
+        if (expr_alignment(pool, tensor->pointer, blocks.word_bytes) < blocks.word_bytes)
             start = expr_add(
                 pool, start,
                 expr_binary(pool, EXPR_AND, expr_convert(pool, SCALAR_I32, tensor->pointer), mask));

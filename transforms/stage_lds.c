@@ -99,6 +99,8 @@ static void reorder_steps(Graph *graph, NodeId node, Loop loop) {
 static void stage_by_lanes(Rewrite *body, Loop loop, const bool *multiplied) {
     Graph *graph = body->graph;
     ExprPool *pool = &graph->exprs;
+    if (graph->stages > MAX_STAGES)
+        graph_fail(graph, HEDDLE_UNSUPPORTED, "only TMA fills more than %d stages", MAX_STAGES);
     ExprId counter = index_of(graph, loop.counter);
     NodeId first =
         rewrite_add(body, OP_CONDITIONAL,

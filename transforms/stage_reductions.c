@@ -1,6 +1,6 @@
 /* A Reduce across the workgroup becomes one across each wave. Where several waves share the axis,
  * each then leaves its part in LDS, and all of them combine the parts in the same order. So do
- * waves that share K. */
+ * waves that share K; and a cluster that does, in its first workgroup's LDS. */
 #include "transforms/passes.h"
 
 #include "support/integers.h"
@@ -17,7 +17,7 @@ static Access access_part(Graph *graph, ValueId value, Reduce reduce, ExprId row
     const Value *part = value_at(graph, value);
     int bytes = type_bits(part->type) / 8, width = 1;
     DimId place = {0};
-    if (reduce.scope == ACROSS_K) {
+    if (!scope_has_axis(reduce.scope)) {
         /* Runs lie in the order of their lanes, which no banks conflict on. */
         const Layout *layout = layout_of(graph, value);
         DimId run[2], wave[2];
@@ -85,6 +85,7 @@ static void combine_waves(Rewrite *body, ValueId result, Reduce reduce, Parts ro
                                                       1,
                                                       rows.rows,
                                                       length * type_bits(value.type) / 8,
+                                                      .in_leader = reduce.scope == ACROSS_CLUSTER,
                                                       .stages = 1});
     Operation store = {.operands[0].value = result,
                        .buffer = parts,
@@ -151,15 +152,25 @@ static void stage_along_k(Rewrite *body, NodeId node) {
     own.assign = (Assign){reduce.formula};
     control_remove_node(&graph->control, node);
     rewrite_add(body, OP_ASSIGN, &own);
-    combine_waves(body, own.result.value, reduce,
-                  one_for_each(graph, layout_of(graph, own.result.value)->replica), (ExprId){0});
+    ValueId result = own.result.value;
+    if (reduce.scope == ACROSS_K) {
+        combine_waves(body, result, reduce, one_for_each(graph, layout_of(graph, result)->replica),
+                      (ExprId){0});
+        return;
+    }
+    if (!graph->cluster_shares_k || graph->cluster < 2)
+        graph_fail(graph, HEDDLE_INVALID, "a Reduce across the cluster needs one that shares K");
+    DimId digits[2];
+    coordinates_flatten(&graph->coordinates, graph->workgroup[0], SIZES(graph->cluster), digits);
+    combine_waves(body, result, reduce, one_for_each(graph, digits[1]),
+                  is_owner(graph, result, -1));
 }
 
 static void stage_body(Rewrite *body) {
     VEC_EACH (node, body->old) {
         bool reduces = kind_of(body->graph, *node) == OP_REDUCE;
         ReduceScope scope = reduces ? operation_at(body->graph, *node)->reduce.scope : WITHIN_LANE;
-        if (scope == ACROSS_K)
+        if (!scope_has_axis(scope))
             stage_along_k(body, *node);
         else
             rewrite_keep(body, *node);

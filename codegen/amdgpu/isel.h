@@ -112,6 +112,9 @@ void evaluate_to_scc(InstructionSelector *isel, ExprId condition);
 Operand compute_integer(InstructionSelector *isel, ExprId expr, const Expr *node, Operand result);
 Known compute_wide(InstructionSelector *isel, const Expr *node, Operand result);
 Operand compute_select(InstructionSelector *isel, const Expr *node, Operand result);
+/* What the instruction reads for that source: under an absolute value, if it can take one itself.
+ */
+ExprId modified_source(const ExprPool *pool, const Expr *node, int source);
 Operand compute_float(InstructionSelector *isel, const Expr *node, Operand result);
 Operand compute_conversion(InstructionSelector *isel, const Expr *node, Operand result);
 

@@ -35,6 +35,8 @@ static void add_operand(Text *text, Operand operand, bool *first) {
                                                                      : 0);
     if (operand.negated)
         text_add(text, "-");
+    if (operand.absolute)
+        text_add(text, "|");
     text_append(text,
                 operand.value >= FIRST_AGPR   ? "a"
                 : operand.value >= FIRST_VGPR ? "v"
@@ -42,6 +44,8 @@ static void add_operand(Text *text, Operand operand, bool *first) {
                 1);
     if (operand.count == 1) {
         text_add_integer(text, number);
+        if (operand.absolute)
+            text_add(text, "|");
         return;
     }
     add_field(text, "[", number, ":");

@@ -32,7 +32,7 @@ typedef enum { OPERAND_NONE, OPERAND_REGISTERS, OPERAND_CONSTANT } OperandKind;
 typedef struct {
     uint8_t kind;
     uint8_t first, count; /* within the tuple */
-    bool negated : 1;
+    bool negated : 1, absolute : 1;
     bool broadcast : 1; /* both halves of a PACKED instruction take the first register */
     uint32_t value; /* a constant's bits; a tuple's index; after allocation, a register's number */
 } Operand;

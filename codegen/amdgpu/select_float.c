@@ -14,8 +14,27 @@ static const struct {
     [EXPR_LOG2] = {.f32 = v_log_f32},         [EXPR_LDEXP] = {.f64 = v_ldexp_f64},
 };
 
+ExprId modified_source(const ExprPool *pool, const Expr *node, int source) {
+    const Expr *operand = expr_at(pool, node->operand[source]);
+    bool takes_modifiers =
+        node->type == SCALAR_F32 && (node->op == EXPR_MIN || node->op == EXPR_MAX);
+    return takes_modifiers && operand->op == EXPR_ABS && operand->varies & VARIES_BY_OPERAND
+               ? operand->operand[0]
+               : node->operand[source];
+}
+
+static Operand float_source(InstructionSelector *isel, const Expr *node, int source) {
+    ExprId plain = modified_source(isel->pool, node, source);
+    Operand value = value_of(isel, plain);
+    if (plain.index == node->operand[source].index)
+        return value;
+    value = in_vgprs(isel, value, 1);
+    value.absolute = true;
+    return value;
+}
+
 Operand compute_float(InstructionSelector *isel, const Expr *node, Operand result) {
-    Operand a = value_of(isel, node->operand[0]), b = value_of(isel, node->operand[1]);
+    Operand a = float_source(isel, node, 0), b = float_source(isel, node, 1);
     Operand c = value_of(isel, node->operand[2]);
     bool wide = node->type == SCALAR_F64, extreme = node->op == EXPR_MIN || node->op == EXPR_MAX;
     if (node->op == EXPR_ABS && wide) {

@@ -31,9 +31,10 @@ static bool list_nodes(InstructionSelector *isel, ExprId expr, PackedFormula *fo
         return true;
     bool differs = node.op == EXPR_OPERAND && isel->assign->operands[node.value].count > 1;
     for (int i = 0; i < expr_operand_count(node.op); i++) {
-        if (!list_nodes(isel, node.operand[i], formula))
+        ExprId source = modified_source(isel->pool, &node, i);
+        if (!list_nodes(isel, source, formula))
             return false;
-        differs |= place_of(formula, node.operand[i]) >= 0;
+        differs |= place_of(formula, source) >= 0;
     }
     if (differs &&
         (formula->count == MAX_PACKED_NODES || node.type == SCALAR_F64 || node.type == SCALAR_I64))
@@ -98,9 +99,9 @@ static Operand compute_one(InstructionSelector *isel, const PackedFormula *formu
                            Elements *values, int place, int element, Operand result) {
     Expr node = *expr_at(isel->pool, formula->nodes[place]);
     for (int i = 0; i < expr_operand_count(node.op); i++) {
-        int source = place_of(formula, node.operand[i]);
-        if (source >= 0)
-            declare_known(isel, node.operand[i], values[source][element]);
+        ExprId source = modified_source(isel->pool, &node, i);
+        if (place_of(formula, source) >= 0)
+            declare_known(isel, source, values[place_of(formula, source)][element]);
     }
     return compute(isel, formula->nodes[place], node.type == SCALAR_F32 ? result : NO_OPERAND).low;
 }

@@ -14,6 +14,12 @@ const char *ptx_elect(Printer *printer, ExprId condition) {
     return elected;
 }
 
+const char *ptx_cluster_address(Printer *printer, ExprId offset, const char *rank) {
+    const char *own =
+        ptx_compute(printer, REGISTER_32, "add.s32", "%%lds, %s", ptx_expr(printer, offset));
+    return ptx_compute(printer, REGISTER_32, "mapa.shared::cluster.u32", "%s, %s", own, rank);
+}
+
 /* The guard of what a wave does once. */
 static const char *one_lane(Printer *printer, ExprId condition) {
     return printer->in_one_lane ? ptx_guard(printer, condition)
@@ -119,7 +125,8 @@ static void print_for_warpgroup(Printer *printer, const Operation *operation, bo
         ptx_emit(printer, "wgmma.fence.sync.aligned");
     if (a_in_lds)
         a = descriptor(printer, multiply->buffers[sides[0]], multiply->lds_offsets[sides[0]]);
-    const char *b = descriptor(printer, multiply->buffers[sides[1]], multiply->lds_offsets[sides[1]]);
+    const char *b =
+        descriptor(printer, multiply->buffers[sides[1]], multiply->lds_offsets[sides[1]]);
     int count = 2 * operation->result.count;
     text_printf(&printer->text, "\twgmma.mma_async.sync.aligned.m%dn%dk%d.%s.%s.%s {", shape.rows,
                 2 * count, shape.k, shape.result == HEDDLE_I32 ? "s32" : "f32",
@@ -174,7 +181,8 @@ static void print_for_wave(Printer *printer, const Operation *operation) {
         const char *form = shape.result == HEDDLE_F64
                                ? "k4.row.col.f64.f64.f64.f64"
                                : ptx_text(printer, "k16.row.col.f32.%s.%s.f32", type, type);
-        ptx_emit(printer, "mma.sync.aligned.m16n8%s {%s}, {%s}, {%s}, {%s}", form, sums, a, b, sums);
+        ptx_emit(printer, "mma.sync.aligned.m16n8%s {%s}, {%s}, {%s}, {%s}", form, sums, a, b,
+                 sums);
     }
 }
 
@@ -245,13 +253,10 @@ void ptx_signal(Printer *printer, const Sync *signal) {
     } else if (signal->kind == SYNC_BYTES) {
         ptx_emit(printer, "%smbarrier.arrive.expect_tx.shared::cta.b64 _, [%s], %s",
                  one_lane(printer, signal->active), mbarrier, ptx_expr(printer, signal->value));
-    } else if (printer->graph->cluster > 1) {
-        const char *own = ptx_compute(printer, REGISTER_32, "add.s32", "%%lds, %s",
-                                      ptx_expr(printer, signal->lds_offset));
+    } else if (graph_receivers(printer->graph) > 1) {
         const char *rank =
             ptx_compute(printer, REGISTER_32, "and.b32", "%%lane, %d", printer->graph->cluster - 1);
-        const char *remote =
-            ptx_compute(printer, REGISTER_32, "mapa.shared::cluster.u32", "%s, %s", own, rank);
+        const char *remote = ptx_cluster_address(printer, signal->lds_offset, rank);
         ptx_emit(printer, "%smbarrier.arrive.shared::cluster.b64 _, [%s]", guard, remote);
     } else {
         ptx_emit(printer, "%smbarrier.arrive.shared::cta.b64 _, [%s]", guard, mbarrier);

@@ -168,7 +168,7 @@ static void print_signature(const Graph *graph, Text *text) {
     VEC_EACH (tile, graph->tiles)
         if (tile->tensor.map_offset)
             argument_bytes = MAX(argument_bytes, tile->tensor.map_offset + TENSOR_MAP_BYTES);
-    text_printf(text, ".version 8.0\n.target %s\n.address_size 64\n\n", graph->target->name);
+    text_printf(text, ".version 8.1\n.target %s\n.address_size 64\n\n", graph->target->name);
     text_printf(text, "%s%u bytes\n\n", LDS_DECLARATION, lds_to_ask_for(graph));
     text_printf(text, ".visible .entry %s(.param .align 64 .b8 arguments[%d])\n", graph->name,
                 argument_bytes);

@@ -11,14 +11,15 @@ typedef struct {
     Slice data;
     bool loads;
     int element_bits, element_bytes;
+    const char *mbarrier; /* NULL, or the operand that follows a store's data */
 } Transfer;
 
 static void transfer_element(Printer *printer, const Transfer *transfer, int number) {
     const char *element = ptx_element(printer, transfer->data, number);
     int bits = 8 * transfer->element_bytes, offset = number * transfer->element_bytes;
     if (!transfer->loads) {
-        ptx_emit(printer, "%sst.%s.b%d [%s+%d], %s", transfer->guard, transfer->space, bits,
-                 transfer->address, offset, element);
+        ptx_emit(printer, "%sst.%s.b%d [%s+%d], %s%s", transfer->guard, transfer->space, bits,
+                 transfer->address, offset, element, transfer->mbarrier ?: "");
         return;
     }
     if (*transfer->guard)
@@ -37,8 +38,8 @@ static void transfer_words(Printer *printer, const Transfer *transfer, int first
     }
     const char *vector = count == 1 ? "" : count == 2 ? ".v2" : ".v4";
     if (!transfer->loads) {
-        ptx_emit(printer, "%sst.%s%s.b32 [%s+%d], {%s}", transfer->guard, transfer->space, vector,
-                 transfer->address, offset, list);
+        ptx_emit(printer, "%sst.%s%s.b32 [%s+%d], {%s}%s", transfer->guard, transfer->space, vector,
+                 transfer->address, offset, list, transfer->mbarrier ?: "");
         return;
     }
     ptx_emit(printer, "%sld.%s%s.b32 {%s}, [%s+%d]", transfer->guard, transfer->space, vector, list,
@@ -107,10 +108,12 @@ static void copy_to_lds(Printer *printer, const Operation *operation, const char
     const char *to = ptx_lds_address(printer, expr_add(pool, copy->address.lds_offset, lane));
     const char *read =
         ptx_expr(printer, guard.index ? expr_select(pool, guard, bytes, expr_int(pool, 0)) : bytes);
-    ptx_emit(printer, "%scp.async.%s.shared.global [%s], [%s], %d, %s",
-             ptx_guard(printer, copy->address.active), copy->bytes < 16 ? "ca" : "cg", to, from,
-             copy->bytes, read);
-    if (!buffer_at(printer->graph, operation->buffer)->in_ring)
+    /* The next K steps take the rest of a line of scales. */
+    const Buffer *buffer = buffer_at(printer->graph, operation->buffer);
+    ptx_emit(printer, "%scp.async.%s.shared.global%s [%s], [%s], %d, %s",
+             ptx_guard(printer, copy->address.active), copy->bytes < 16 ? "ca" : "cg",
+             buffer->block[1] && buffer->inner ? ".L2::128B" : "", to, from, copy->bytes, read);
+    if (!buffer->in_ring)
         ptx_emit(printer, "cp.async.commit_group");
 }
 
@@ -202,9 +205,16 @@ void ptx_access_lds(Printer *printer, const Operation *operation) {
     const Buffer *buffer = buffer_at(printer->graph, operation->buffer);
     Transfer transfer = {"shared", .guard = ptx_guard(printer, address->active)};
     transfer.address = ptx_lds_address(printer, address->lds_offset);
+    if (operation->access.mbarrier.index) {
+        transfer.space = "async.shared::cluster.mbarrier::complete_tx::bytes";
+        transfer.address = ptx_cluster_address(printer, address->lds_offset, "0");
+        transfer.mbarrier =
+            ptx_text(printer, ", [%s]",
+                     ptx_cluster_address(printer, operation->access.mbarrier_offset, "0"));
+    }
     /* A read must be over before TMA may write there again. Only such buffers have an alignment. */
-    printer->needs_proxy_fence |=
-        !operation->result.value.index || (buffer->alignment && !buffer->in_ring);
+    printer->needs_proxy_fence |= (!operation->result.value.index && !buffer->in_leader) ||
+                                  (buffer->alignment && !buffer->in_ring);
     if (operation->operands[1].value.index)
         store_blocks(printer, operation, transfer.address);
     else if (operation->access.broadcast)

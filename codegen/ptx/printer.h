@@ -103,6 +103,8 @@ void ptx_wait_for_copies(Printer *printer, NodeId wait);
 
 /* A predicate that holds in one lane of the wave, if the condition does; none always does. */
 const char *ptx_elect(Printer *printer, ExprId condition);
+/* Of a place in the LDS of the cluster's workgroup with this rank. */
+const char *ptx_cluster_address(Printer *printer, ExprId offset, const char *rank);
 void ptx_tma_copy(Printer *printer, OpKind kind, const Operation *copy);
 /* An unbroken run of Multiplies, which are waited for together. */
 void ptx_multiplies(Printer *printer, const NodeId *run, int count);

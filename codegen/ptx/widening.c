@@ -124,8 +124,9 @@ static const char *f4_to_bf16(Printer *printer, Pair pair) {
         tiny = WORD("lop3.b32", "%s, %s, 0x81C081C0, 0xA8", magnitudes,
                     WORD("shl.b32", "%s, 12", pair.codes));
     } else {
-        const char *spread = WORD("mul.lo.u32", "%s, 0x%X", WORD("and.b32", "%s, 0x%X", pair.codes, pair.mask),
-                                  pair.mask == LOW_NIBBLES ? 0x1040 : 0x104);
+        const char *spread =
+            WORD("mul.lo.u32", "%s, 0x%X", WORD("and.b32", "%s, 0x%X", pair.codes, pair.mask),
+                 pair.mask == LOW_NIBBLES ? 0x1040 : 0x104);
         tiny = WORD("and.b32", "%s, 0x81C081C0", spread);
     }
     return times(printer, HEDDLE_BF16, tiny, pair_of(printer, TWO_TO_126));

@@ -17,7 +17,23 @@ HeddleStatus describe_blocks(const Planner *planner, GemmOperand operand, LoopOp
     loop->in_words = operand_alignment(planner->problem, operand) >= WORD_BYTES;
     loop->may_end_in_word =
         !planner->target->copies_any_span && storage_bytes(storage) % WORD_BYTES;
+    int access = planner->target->access_bytes;
+    if (planner->target->copies_any_span && loop->bits < 8 * WORD_BYTES &&
+        operand_alignment(planner->problem, operand) >= (uint32_t)access)
+        loop->long_word_alignment = starts_are_aligned(planner, operand, access) ? access : 1;
     return HEDDLE_OK;
+}
+
+int block_word_bytes(const Planner *planner, int step, const LoopOperand *operand) {
+    int access = planner->target->access_bytes;
+    return operand->long_word_alignment && step / operand->block * operand->bits >= 8 * access
+               ? access
+               : WORD_BYTES;
+}
+
+bool blocks_are_aligned(const Planner *planner, int step, const LoopOperand *operand) {
+    return block_word_bytes(planner, step, operand) > WORD_BYTES ? operand->long_word_alignment > 1
+                                                                 : operand->aligned;
 }
 
 bool blocks_go_in_words(int step, const LoopOperand *operand) {
@@ -53,22 +69,25 @@ BlockTile staged_blocks(const Planner *planner, const HeddleConfig *config, int 
                         const LoopOperand *operand) {
     bool is_shared =
         !side && operand->row_block > 1 && planner->gemm->gate_order == HEDDLE_GATES_INTERLEAVED;
-    int bytes = operand->bits / 8;
+    int bytes = operand->bits / 8, word = block_word_bytes(planner, config->tile_k, operand);
     return block_tile((int[]){tile_side(planner, config, side), config->tile_k},
-                      (int[]){operand->row_block >> is_shared, operand->block}, bytes,
-                      !blocks_go_in_words(config->tile_k, operand) ? 0
-                      : operand->aligned                           ? WORD_BYTES
-                                                                   : bytes);
+                      (int[]){operand->row_block >> is_shared, operand->block}, bytes, word,
+                      !blocks_go_in_words(config->tile_k, operand)           ? 0
+                      : blocks_are_aligned(planner, config->tile_k, operand) ? word
+                                                                             : bytes);
 }
 
-int block_stage_bytes(const Planner *planner, const HeddleConfig *config) {
+BlockStage block_stage(const Planner *planner, const HeddleConfig *config) {
     const LoopOperand *all[] = {&planner->scales[0], &planner->scales[1], &planner->zero_points};
-    int bytes = 0;
+    BlockStage stage = {0};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         if (!all[i]->row_block)
             continue;
         BlockTile tile = staged_blocks(planner, config, i == 1, all[i]);
-        bytes += tiles_of_side(planner, i == 1) * (int)lds_buffer_bytes(tile.rows, tile.row_bytes);
+        int bytes =
+            tiles_of_side(planner, i == 1) * (int)lds_buffer_bytes(tile.rows, tile.row_bytes);
+        stage.bytes += bytes;
+        stage.words += bytes / tile.word_bytes;
     }
-    return bytes;
+    return stage;
 }

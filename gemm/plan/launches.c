@@ -21,6 +21,8 @@ WorkSplit split_work(const Planner *planner, const HeddleConfig *config) {
     int64_t tiles = split.whole_tiles =
         split.tiles[0] * (planner->sizes.most ? expected_tile_columns(&planner->sizes, width)
                                               : split.tiles[1] * tile_batch(gemm, gemm->batch));
+    if (config->cluster_k > 1)
+        split.steps = ceil_div(split.steps, config->cluster_k);
     if (split.steps < 2 || (config->split_k < 2 && config->stream_k < 1))
         return split;
     int64_t cluster = cluster_size(config), clusters = MAX(config->stream_k / cluster, 1);
@@ -83,9 +85,12 @@ static void classify_in_loop(const Planner *planner, GemmClass *kernel, GemmOper
     if (read->row_block) {
         class->in_words =
             blocks_go_in_words(kernel->tile[AXIS_K], read) && read->bits < 8 * WORD_BYTES;
+        int word = block_word_bytes(planner, kernel->tile[AXIS_K], read);
+        class->has_long_words = word > WORD_BYTES;
+        class->aligned = blocks_are_aligned(planner, kernel->tile[AXIS_K], read);
         class->strided = kernel->batched && planner->problem->operands[operand].stride;
-        if (class->in_words && read->aligned)
-            note_multiple(planner, kernel, AXIS_K, read->block * 8 * WORD_BYTES / read->bits);
+        if (class->in_words && class->aligned)
+            note_multiple(planner, kernel, AXIS_K, read->block * 8 * word / read->bits);
         return;
     }
     kernel->pads_six_bits |= read->padded;
@@ -203,6 +208,8 @@ static void add_gemm_launch(const Planner *planner, Plan *plan, const Footprint 
         classify_product(planner, &plan->config, kernel);
     if (part != PART_PARTIAL)
         classify_epilogue(planner, kernel);
+    if (part == PART_WHOLE)
+        classify_reductions(planner, &plan->config, kernel);
     if (!gemm_is_plain(planner->gemm))
         classify_experts(planner, kernel);
     if (policy == TILES_PERSISTENT)

@@ -21,7 +21,8 @@ typedef struct {
     /* Of scales and zero points that no matrix instruction takes; else 0. As in an OperandClass. */
     int row_block;
     bool in_words;
-    bool may_end_in_word; /* which copies would then pass, unless each K step ends with one */
+    int long_word_alignment; /* of its rows, where copies can take whole accesses of them; or 0 */
+    bool may_end_in_word;    /* which copies would then pass, unless each K step ends with one */
 } LoopOperand;
 
 typedef struct TargetPlanner TargetPlanner;
@@ -216,12 +217,19 @@ static inline int finish_tile_rows(const Planner *planner) {
 /* Fills in what `loop` lacks, for an operand of SHAPE_BLOCKS. */
 HeddleStatus describe_blocks(const Planner *planner, GemmOperand operand, LoopOperand *loop);
 bool blocks_go_in_words(int step, const LoopOperand *operand);
+int block_word_bytes(const Planner *planner, int step, const LoopOperand *operand);
+/* Whether every row starts on such a word. */
+bool blocks_are_aligned(const Planner *planner, int step, const LoopOperand *operand);
 bool tile_suits_blocks(const Planner *planner, const HeddleConfig *config, bool explain);
 /* Of one half, for a K step. */
 BlockTile staged_blocks(const Planner *planner, const HeddleConfig *config, int side,
                         const LoopOperand *operand);
-/* Of LDS, for all the blockwise scales and zero points of a K step. */
-int block_stage_bytes(const Planner *planner, const HeddleConfig *config);
+/* For all the blockwise scales and zero points of a K step: their LDS, and the words copied. */
+typedef struct {
+    int bytes, words;
+} BlockStage;
+
+BlockStage block_stage(const Planner *planner, const HeddleConfig *config);
 
 /* groups.c */
 typedef struct {
@@ -269,7 +277,7 @@ HeddleStatus plan_launches(const Planner *planner, Plan *plan);
 enum { SLICE_MULTIPLE = 128 };
 int64_t most_workgroups(const Planner *planner, int waves);
 static inline int cluster_size(const HeddleConfig *config) {
-    return MAX(config->cluster_m, 1) * MAX(config->cluster_n, 1);
+    return MAX(config->cluster_m, 1) * MAX(config->cluster_n, 1) * MAX(config->cluster_k, 1);
 }
 /* With one workgroup on each CU. */
 static inline int64_t clusters_on_chip(const Planner *planner, const HeddleConfig *config) {
@@ -329,6 +337,8 @@ HeddleStatus keep_tiles_alike(const Planner *planner, HeddleConfig *wanted);
 /* From byte `start` of the workspace on; returns where they end. */
 uint64_t place_tile_sums(const Planner *planner, const HeddleConfig *config, const WorkSplit *split,
                          uint64_t start, Repacked *placed);
+/* Of a kernel that finishes whole tiles. */
+void classify_reductions(const Planner *planner, const HeddleConfig *config, GemmClass *kernel);
 /* The launches before and after all others. */
 void add_amax_clearing(const Planner *planner, Plan *plan);
 HeddleStatus add_bias_gradient(const Planner *planner, Plan *plan);
@@ -337,10 +347,10 @@ static inline int config_waves(const HeddleConfig *config) {
     return config->waves_m * config->waves_n * config->waves_k;
 }
 
-/* In which waves hand each other their sums if they share K, their maxima if D is quantised, and
- * their parts of a bias gradient. */
+/* In which waves or workgroups hand each other their sums if they share K, their maxima if D is
+ * quantised, and their parts of a bias gradient. */
 static inline int exchange_lds_bytes(const Planner *planner, const HeddleConfig *config) {
-    int sums = config->waves_k * config->tile_m * config->tile_n * planner->sum_bytes;
+    int sums = config->tile_m * config->tile_n * planner->sum_bytes;
     enum { FEWEST_ROWS = 16 }; /* of a column, whose maximum a wave takes by itself */
     int maxima = planner->gemm->blocks_d.length ? tile_side(planner, config, 0) / FEWEST_ROWS *
                                                       config->tile_n * (int)sizeof(float)
@@ -351,5 +361,7 @@ static inline int exchange_lds_bytes(const Planner *planner, const HeddleConfig 
         int length = summed_axis(planner) == AXIS_N ? config->tile_m : config->tile_n;
         parts = waves > 1 ? (int)lds_buffer_bytes(waves, length * (int)sizeof(double)) : 0;
     }
-    return (config->waves_k > 1 ? sums : 0) + maxima + parts;
+    int shares =
+        (config->waves_k > 1) * config->waves_k + (config->cluster_k > 1) * config->cluster_k;
+    return shares * sums + maxima + parts;
 }

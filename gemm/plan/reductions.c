@@ -39,6 +39,16 @@ uint64_t place_tile_sums(const Planner *planner, const HeddleConfig *config, con
     return (uint64_t)MIN(start + stride_bytes * planner->gemm->batch, UINT64_MAX);
 }
 
+void classify_reductions(const Planner *planner, const HeddleConfig *config, GemmClass *kernel) {
+    for (GemmAxis axis = 0; axis < 2; axis++) {
+        bool reduces = kernel->operands[GEMM_AMAX].type ||
+                       (planner->sums_result && summed_axis(planner) == axis);
+        kernel->fills_tiles[axis] =
+            reduces && gemm_is_plain(planner->gemm) && !kernel->sliced &&
+            gemm_size(planner->gemm, axis) % cluster_tile_size(config, axis) == 0;
+    }
+}
+
 /* Without a source, it writes zeros. */
 static Launch *add_sum(const Planner *planner, Plan *plan, GemmOperand result) {
     const Storage *vector = &planner->problem->operands[result];
@@ -62,13 +72,14 @@ void add_amax_clearing(const Planner *planner, Plan *plan) {
  * side, those of one memory sector. */
 static void give_source(const Planner *planner, Launch *launch, OperandClass source,
                         int64_t ld_bytes, int64_t columns) {
-    enum { WAVES = 8, SECTOR_BYTES = 64 };
+    enum { MOST_WAVES = 8, SECTOR_BYTES = 64, COLUMNS_FOR_ONE_WAVE = 128 };
     GemmClass *kernel = &launch->kernel;
     int bytes = type_bits(source.type) / 8, run = planner->target->access_bytes / bytes;
-    int rows = source.inner ? WAVES : SECTOR_BYTES / bytes;
-    kernel->waves[0] = WAVES;
+    int waves = !source.inner && columns <= COLUMNS_FOR_ONE_WAVE ? 1 : MOST_WAVES;
+    int rows = source.inner ? waves : SECTOR_BYTES / bytes;
+    kernel->waves[0] = (uint8_t)waves;
     kernel->tile[AXIS_M] = (uint16_t)rows;
-    kernel->tile[AXIS_N] = (uint16_t)(WAVES * planner->target->lanes * run / rows);
+    kernel->tile[AXIS_N] = (uint16_t)(waves * planner->target->lanes * run / rows);
     kernel->finish_type = finish_type(planner);
     launch->size[AXIS_N] = (int32_t)columns;
     if (launch->size[source.inner] % run == 0)

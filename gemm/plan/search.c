@@ -88,7 +88,8 @@ bool next_split(const Search *search, HeddleConfig *config) {
     enum { FEWEST_STEPS = 2 };
     const Planner *planner = search->planner;
     const HeddleGemm *gemm = planner->gemm;
-    if (search->wanted->split_k || config->stream_k > 0 || !gemm->workspace_bytes)
+    if (search->wanted->split_k || config->stream_k > 0 || config->cluster_k > 1 ||
+        !gemm->workspace_bytes)
         return false;
     int64_t tiles = ceil_div(gemm->m, cluster_tile_size(config, 0)) *
                     ceil_div(gemm->n, cluster_tile_size(config, 1)) * gemm->batch;
@@ -121,7 +122,7 @@ static HeddleStatus check_wanted(const HeddleConfig *wanted) {
                   RANGE(stream_k, -1, INT32_MAX),  RANGE(band, -1, INT32_MAX),
                   RANGE(cluster_m, 0, MOST),       RANGE(cluster_n, 0, MOST),
                   RANGE(persistent, 0, INT32_MAX), RANGE(waves_k, 0, MOST),
-                  RANGE(ping_pong, -1, 1)};
+                  RANGE(ping_pong, -1, 1),         RANGE(cluster_k, 0, MOST)};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (fields[i].value < fields[i].least || fields[i].value > fields[i].most)
             return fail(HEDDLE_INVALID, "%s cannot be %d", fields[i].name, fields[i].value);

@@ -11,7 +11,8 @@ int64_t most_workgroups(const Planner *planner, int waves) {
 
 /* The kernels that finish split tiles have a wave for each SIMD. */
 static int64_t most_tiles(const Planner *planner, const HeddleConfig *config) {
-    return most_workgroups(planner, MAX(config_waves(config), planner->target->simds));
+    return most_workgroups(planner, MAX(config_waves(config), planner->target->simds)) /
+           MAX(config->cluster_k, 1);
 }
 
 bool split_fits_launches(const Planner *planner, const HeddleConfig *config,
@@ -131,8 +132,7 @@ void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch) {
         tiles[axis] =
             (int32_t)(repacks ? ceil_div(size[axis], kernel->tile[axis]) : split->tiles[axis]);
     launch->band = MIN(plan->config.band, tiles[0]);
-    uint32_t *grid = launch->grid,
-             cluster = 1U << (kernel->cluster_log2[0] + kernel->cluster_log2[1]);
+    uint32_t *grid = launch->grid, cluster = (uint32_t)class_cluster(kernel);
     if (repacks) {
         /* Neighbouring workgroups follow the source's rows. */
         launch->band = kernel->operands[GEMM_C].inner ? 1 : tiles[0];
@@ -155,6 +155,7 @@ void size_launch(const Plan *plan, const HeddleGemm *gemm, Launch *launch) {
     } else if (launch->turns.most) {
         grid[0] = clusters_to_launch(&launch->turns, split->whole_tiles) * cluster;
     } else {
-        grid[0] = (uint32_t)(kernel->part == PART_WHOLE ? split->whole_tiles : split->workgroups);
+        grid[0] = (uint32_t)(kernel->part == PART_WHOLE ? split->whole_tiles * cluster
+                                                        : split->workgroups);
     }
 }

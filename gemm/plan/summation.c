@@ -72,6 +72,8 @@ HeddleStatus keep_order(const Planner *planner, HeddleConfig *wanted) {
         return refuse("mfma", wanted->mfma, "only the smallest instruction sums in its order");
     if (wanted->waves_k > 1)
         return refuse("waves_k", wanted->waves_k, "waves that share K sum in another order");
+    if (wanted->cluster_k > 1)
+        return refuse("cluster_k", wanted->cluster_k, "a cluster cuts each tile's K elsewhere");
     if (wanted->stream_k > 0)
         return refuse("stream_k", wanted->stream_k, "Stream-K cuts each tile's K elsewhere");
     if (wanted->split_k > 1 && wanted->split_k != run_count(planner))

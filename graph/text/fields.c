@@ -28,7 +28,8 @@ static CHOICES(dim_kind_name, [DIM_DERIVED] = "derived", [DIM_WORKGROUP_X] = "wo
         [DIM_LANE] = "lane", [DIM_ELEMENT] = "element", [DIM_LOOP] = "loop", [DIM_RING] = "ring",
         [DIM_SCALAR] = "scalar")
 static CHOICES(scope_name, [ACROSS_WORKGROUP] = "workgroup", [ACROSS_WAVE] = "wave",
-        [WITHIN_LANE] = "lane", [ACROSS_K] = "k", [EARLIER_WAVES] = "earlier_waves")
+        [WITHIN_LANE] = "lane", [ACROSS_K] = "k", [EARLIER_WAVES] = "earlier_waves",
+        [ACROSS_CLUSTER] = "cluster")
 
 static const char *element_type_name(unsigned type) {
     return type < TYPE_COUNT ? type_name(type) : NULL;
@@ -64,7 +65,7 @@ const Field kernel_fields[] = {
     GIVEN(waves_k, .min = 1, .max = 16), GIVEN(matrix_rows, .max = 256),
     GIVEN(stages, .max = 16), GIVEN(bundles_scales), GIVEN(keeps_short_sums), GIVEN(rounds_to_tf32),
     GIVEN(descends_k),
-    GIVEN(ping_pong), GIVEN(pads_six_bits),
+    GIVEN(ping_pong), GIVEN(cluster_shares_k), GIVEN(pads_six_bits),
     GIVEN(lends_registers), GIVEN(copies_widely), GIVEN(cluster, .min = 1, .max = 8), GIVEN(resident, .min = 1, .max = 32),
     GIVEN(argument_bytes, .max = LAST_ARGUMENT_OFFSET + 8), LOWERED(producer_waves, .max = 64), LOWERED(lds_bytes),
     ELSEWHERE(arena), ELSEWHERE(control), ELSEWHERE(operations), ELSEWHERE(exprs),
@@ -98,6 +99,7 @@ static const Field tile_fields[] = {
     GIVEN(tensor.stored_rows), GIVEN(tensor.index_divisor, .max = UINT16_MAX), GIVEN(tensor.pitch, .max = 2),
     GIVEN(tensor.position), GIVEN(tensor.map_origin),
     GIVEN(tensor.swizzled), GIVEN(tensor.may_overrun), GIVEN(tensor.block, SIDE), GIVEN(tensor.in_words),
+    GIVEN(tensor.has_long_words),
     GIVEN(follows_k),
     GIVEN(starts_inside), GIVEN(tensor.tma_tile, .max = 256), GIVEN(tensor.map_offset, ARGUMENT_BYTE),
     GIVEN(tensor.edge_map_offset, ARGUMENT_BYTE), GIVEN(tensor.layer), GIVEN(tensor.reader),
@@ -130,9 +132,9 @@ static const Field value_fields[] = {
 static const Field buffer_fields[] = {
     ELSEWHERE(name), GIVEN(type, .choice = element_type_name), GIVEN(size, SIDE), LOWERED(inner, AXIS),
     LOWERED(rows), LOWERED(row_bytes), LOWERED(swizzled), LOWERED(padded),
-    LOWERED(follows_k), LOWERED(in_ring), LOWERED(stages),
+    LOWERED(follows_k), LOWERED(in_ring), LOWERED(in_leader), LOWERED(stages),
     LOWERED(bundle_steps), LOWERED(ring_position), LOWERED(read_row), LOWERED(alignment),
-    LOWERED(block), LOWERED(skew), LOWERED(row_skew),
+    LOWERED(block), LOWERED(word_bytes), LOWERED(skew), LOWERED(row_skew),
     {0}};
 #undef RECORD
 
@@ -152,6 +154,7 @@ const Field operation_fields[] = {
     LOWERED(access.address.limit, OF(ACCESS)), LOWERED(access.address.guard, OF(ACCESS)),
     LOWERED(access.address.missing, OF(ACCESS)), LOWERED(access.address.length, OF(ACCESS)), LOWERED(access.broadcast, OF(ACCESS)),
     LOWERED(access.column, OF(ACCESS)),
+    LOWERED(access.mbarrier, OF(ACCESS)), LOWERED(access.mbarrier_offset, OF(ACCESS)),
     LOWERED(access.address.lds_offset, OF(ACCESS)),
     LOWERED(access.address.active, OF(ACCESS)), LOWERED(access.element, OF(ACCESS)),
     LOWERED(access.elements, OF(ACCESS)), LOWERED(access.width, OF(ACCESS)),

@@ -318,7 +318,7 @@ typedef struct {
     size_t struct_size;
     int32_t tile_m, tile_n, tile_k;
     int32_t waves_m, waves_n;
-    int32_t mfma;     /* rows of the matrix instruction: 16 or 32; on sm_90a, 64 */
+    int32_t mfma;     /* rows of the matrix instruction: 16 or 32; on sm_90a, 64 or 16 */
     int32_t stages;   /* LDS buffers: how many K steps are loaded ahead */
     int32_t split_k;  /* workgroups that share one tile's K; above 1 it needs workspace */
     int32_t stream_k; /* workgroups that share the K of the last round's tiles; -1: never */
@@ -330,7 +330,8 @@ typedef struct {
     int32_t waves_k; /* sets of waves_m x waves_n waves, which share each K step */
     /* sm_90a: if 1, two warpgroups take tiles in turn, so that epilogues are hidden; -1: never. */
     int32_t ping_pong;
-    int32_t reserved;
+    int32_t
+        cluster_k; /* sm_90a: workgroups that share one tile's K in one launch, without workspace */
 } HeddleConfig;
 
 #define HEDDLE_CONFIG_INIT HEDDLE_SIZED(HeddleConfig)

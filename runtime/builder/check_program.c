@@ -139,7 +139,7 @@ static void check_tma(const Checker *checker, OpKind kind, const Tile *tile) {
                       (!tile->follows_k ||
                        (tile->size[0] % size[0] == 0 && tile->size[1] % size[1] == 0 &&
                         is_power_of_two(tile_sharers(tile) * stride) &&
-                        tile_sharers(tile) * stride <= graph->cluster &&
+                        tile_sharers(tile) * stride <= graph_receivers(graph) &&
                         is_index(checker, tensor->reader, SCALAR_I32) &&
                         is_count(checker, tensor->readers) && (inner || !tensor->edge_map_offset)))
                 : kind == OP_STORE_TILED && !inner && (bits == 16 || bits == 32) &&
@@ -206,7 +206,7 @@ static void check_tile(const Checker *checker, OpKind kind, const Tile *tile) {
             "what is swizzled is whole rows of block scales that follow k");
     require(checker,
             !tile->follows_k || tensor->map_offset || graph->stages <= MAX_STAGES ||
-                (tensor->block[1] && graph->target->tma_row_bytes),
+                ((tensor->block[1] || tensor_is_indexed(tensor)) && graph->target->tma_row_bytes),
             "only TMA fills more than 8 stages");
     check_tma(checker, kind, tile);
 }
@@ -285,7 +285,7 @@ static void check_reduce(Checker *checker, const Operation *operation) {
     require(checker,
             type_bits(result->type) >= 32 && !is_uniform[reduce.axis] &&
                 result->uniform_along[reduce.axis] ==
-                    (reduce.scope != ACROSS_K && !result->block[reduce.axis]) &&
+                    (scope_has_axis(reduce.scope) && !result->block[reduce.axis]) &&
                 (reduce.scope != EARLIER_WAVES || reduce.combine == EXPR_ADD) &&
                 result->uniform_along[!reduce.axis] == is_uniform[!reduce.axis],
             "a Reduce gives its formula's type, and makes just its own axis uniform");

@@ -1,6 +1,7 @@
 /* Times GEMMs on an NVIDIA GPU in short bursts after a rest: in a CUDA graph, on weights that are
  * not in L2, with another kernel between the calls. Each line of the standard input holds the
- * options of a problem, and maybe after a semicolon the names of more kernels to time. The table that it prints is one that `bench-fit` reads. */
+ * options of a problem, and maybe after a semicolon the names of more kernels to time. The table
+ * that it prints is one that `bench-fit` reads. */
 #include "cli/check/indices.h"
 #include "cli/command.h"
 #include "cli/request.h"
@@ -142,7 +143,8 @@ static double time_kernel(Bursts *bursts, const HeddleKernel *kernel, bool is_se
 static bool has_same_loop(const HeddleConfig *left, const HeddleConfig *right) {
     return left->tile_m == right->tile_m && left->tile_n == right->tile_n &&
            left->tile_k == right->tile_k && left->waves_m == right->waves_m &&
-           left->waves_k == right->waves_k && left->ping_pong == right->ping_pong && left->mfma == right->mfma;
+           left->waves_k == right->waves_k && left->ping_pong == right->ping_pong &&
+           left->mfma == right->mfma && left->cluster_k == right->cluster_k;
 }
 
 /* Those that follow the problem's options. */

@@ -3,6 +3,7 @@
 
 Measured on an H100, by bench-bursts:
   h100    the problems of llm-shapes.csv, beside the best library's time in h100-peer-times.csv
+  timings random problems of those kinds, and grouped ones in bf16, as a table for bench-fit
 
 Modelled for gfx950:
   floor   the same problems, over 3,300 cycles plus the larger of matrix and HBM time
@@ -78,13 +79,40 @@ def class_of(problem: Problem) -> str:
     return f"4-bit, {'up to' if int(problem['tokens']) <= 512 else 'over'} 512 tokens"
 
 
-def print_h100(arguments: argparse.Namespace) -> None:
-    peers, cases = read_table(arguments.shared / "data/h100-peer-times.csv"), cases_of(arguments)
-    table = subprocess.check_output(
+def random_case(draw: random.Random) -> tuple[Problem, list[int]]:
+    def size(least: int, most: int, multiple: int = 1) -> int:
+        return round(least * (most / least) ** draw.random() / multiple) * multiple
+
+    types = draw.choice(
+        ["fp8b128:fp8b128:bf16", "bf16:mxfp4:bf16", "bf16:int4g{}:bf16"] * 2 + ["f16:int4g{}z:f16"]
+    ).format(draw.choice([32, 64, 128, 128]))
+    groups = draw.choice([1, 1, 1, 8, 32, 64, 128])
+    if groups > 1 and draw.random() < 0.3:
+        types = "bf16:bf16:bf16"
+    sizes = [0] * groups
+    for _ in range(size(1, 4096) if groups == 1 else size(4, 16384)):
+        sizes[draw.randrange(groups)] += 1
+    most = 24576 if groups == 1 else 6144
+    m, k = size(1024, most, 128), size(512, most, 64 if "mx" in types else 128)
+    return {"n_out": str(m), "k_in": str(k), "types": types}, sizes
+
+
+def time_bursts(arguments: argparse.Namespace, cases: list[tuple[Problem, list[int]]]) -> str:
+    return subprocess.check_output(
         [arguments.bursts, "--candidates", str(arguments.candidates)],
         input="".join(options_of(*case) + "\n" for case in cases),
         text=True,
     )
+
+
+def print_timings(arguments: argparse.Namespace) -> None:
+    draw = random.Random(arguments.seed)
+    print(time_bursts(arguments, [random_case(draw) for _ in range(arguments.count)]))
+
+
+def print_h100(arguments: argparse.Namespace) -> None:
+    peers, cases = read_table(arguments.shared / "data/h100-peer-times.csv"), cases_of(arguments)
+    table = time_bursts(arguments, cases)
     if arguments.timings:
         arguments.timings.write_text(table)
     print(table.splitlines()[0])
@@ -152,7 +180,13 @@ def print_layers(arguments: argparse.Namespace) -> None:
         print_times(titles, on_all_cores(times, sample(arguments, rows)), True)
 
 
-TABLES = {"h100": print_h100, "floor": print_floor, "aiter": print_aiter, "layers": print_layers}
+TABLES = {
+    "h100": print_h100,
+    "timings": print_timings,
+    "floor": print_floor,
+    "aiter": print_aiter,
+    "layers": print_layers,
+}
 
 
 def main() -> None:
@@ -166,8 +200,9 @@ def main() -> None:
     parser.add_argument("--bursts", type=Path, default=root / "build/tests/bench/bench-bursts")
     parser.add_argument("--rows", default="", help="a regular expression for the problems' names")
     parser.add_argument("--count", type=int, default=50, help="of each sample [50]")
+    parser.add_argument("--seed", type=int, default=0, help="of the random problems [0]")
     parser.add_argument("--candidates", type=int, default=0, help="also time so many other kernels")
-    parser.add_argument("--timings", type=Path, help="write all those times here, for bench-fit")
+    parser.add_argument("--timings", type=Path, help="write all of h100's times here")
     arguments = parser.parse_args()
     for name in arguments.tables:
         TABLES[name](arguments)

@@ -54,7 +54,8 @@ static void expect_refusal(const HeddleGemm *gemm, HeddleConfig config, const ch
 Test(hopper, a_large_product_moves_nothing_by_lanes) {
     HeddleGemm gemm = gemm_of(8192, 8192, 8192, HEDDLE_BF16);
     gemm.workspace_bytes = 0;
-    Plan plan = plan_of(&gemm);
+    Plan plan;
+    cr_assert_eq(plan_with(&gemm, (HeddleConfig){.cluster_m = 2}, &plan), HEDDLE_OK);
     cr_expect_eq(plan.launch_count, 1);
     cr_expect_eq(plan.launches[0].turns.at_once << plan.launches[0].kernel.cluster_log2[0]
                                                 << plan.launches[0].kernel.cluster_log2[1],
@@ -114,6 +115,10 @@ Test(hopper, refuses_by_name_what_it_cannot_do) {
     expect_refusal(&gemm, (HeddleConfig){.cluster_m = 4, .cluster_n = 4}, "8 in all, not 4x4");
     expect_refusal(&gemm, (HeddleConfig){.cluster_m = 3}, "1, 2 or 4 workgroups a side");
     expect_refusal(&gemm, (HeddleConfig){.waves_m = 8, .ping_pong = 1}, "4x1 waves");
+    expect_refusal(&gemm, (HeddleConfig){.waves_m = 2, .waves_n = 2}, "of 4x1 or 1x4");
+    expect_refusal(&gemm, (HeddleConfig){.mfma = 16}, "for narrow weights 16");
+    gemm.batch_invariant = true;
+    expect_refusal(&gemm, (HeddleConfig){.waves_m = 1, .waves_n = 4}, "warpgroups are 4x1");
 }
 
 /* Whole scratch values beside the sums would spill, which takes four times as long. */
@@ -126,4 +131,26 @@ Test(ptx, wide_fp8_tiles_promote_half_their_columns_at_a_time) {
         cr_assert_eq(plan_with(&gemm, config, &plan), HEDDLE_OK, "%s", heddle_error_message());
         cr_expect_eq(occurrences(&plan, NULL, "m64n80k32"), 16);
     }
+}
+
+/* On the columns, each lane would read a quarter of all tokens' scales in every K step. */
+Test(hopper, many_tokens_with_block_scales_take_the_instructions_rows) {
+    HeddleGemm gemm = gemm_of(4096, 4096, 4096, HEDDLE_F8);
+    gemm.scale_a = gemm.scale_b = HEDDLE_SCALE_BLOCKWISE;
+    gemm.blocks_a = (HeddleBlocks){.rows = 128, .length = 128};
+    gemm.blocks_b = (HeddleBlocks){.rows = 1, .length = 128};
+    gemm.workspace_bytes = 0;
+    Plan plan = plan_of(&gemm);
+    cr_expect_eq(plan.config.waves_m, 1);
+    cr_expect_leq(occurrences(&plan, NULL, "ld.shared"), 8);
+    cr_expect_eq(occurrences(&plan, NULL, ".trans."), 0);
+}
+
+Test(hopper, few_tokens_by_narrow_weights_take_each_waves_own_instruction) {
+    HeddleGemm gemm = gemm_of(16384, 4, 8192, HEDDLE_F4);
+    gemm.type_b = HEDDLE_BF16, gemm.scale_a = HEDDLE_SCALE_BLOCK;
+    gemm.workspace_bytes = 0;
+    Plan plan = plan_of(&gemm);
+    cr_expect_gt(occurrences(&plan, NULL, "mma.sync.aligned.m16n8k16"), 0);
+    cr_expect_eq(occurrences(&plan, NULL, "wgmma"), 0);
 }

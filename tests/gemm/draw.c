@@ -586,7 +586,8 @@ static void draw_warpgroup_tuning(Draw *draw) {
         set_number(draw, "stages", between(draw, 1, 6));
     if (chance(draw, 40))
         set_text(draw, "cluster",
-                 PICK(String, "2x1", "1x2", "2x1", "1x2", "2x2", "4x1", "1x4", "4x2", "2x4"));
+                 PICK(String, "2x1", "1x2", "2x1", "1x2", "2x2", "4x1", "1x4", "4x2", "2x4",
+                      "1x1x2", "1x1x4", "1x1x8"));
     if (chance(draw, 25))
         set_text(draw, "ping-pong", "1");
     if (chance(draw, 30))

@@ -151,6 +151,13 @@ Test(extremes, integer_results_saturate_and_are_exact) {
     }
 }
 
+/* Rounded to f32 first, each would become a tie, and then go to the even neighbour. */
+Test(extremes, f64_sums_are_rounded_once) {
+    expect((Case){HEDDLE_F64, HEDDLE_F8, .a = 27 - 0x1p-40, .b = 1, .expected = 26});
+    expect((Case){HEDDLE_F64, HEDDLE_BF16, .a = 257 + 0x1p-40, .b = 1, .expected = 258});
+    expect((Case){HEDDLE_F64, HEDDLE_F16, .a = 2049 + 0x1p-30, .b = -1, .expected = -2050});
+}
+
 Test(extremes, deep_integer_sums_do_not_wrap) {
     expect((Case){HEDDLE_I8, .k = 140000, .a = -128, .b = -128, .expected = 2293760000});
     expect((Case){HEDDLE_I8, HEDDLE_I32, .k = 131072, .a = -128, .b = -128, .expected = INT32_MAX});

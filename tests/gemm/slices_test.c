@@ -71,6 +71,8 @@ static void expect_right_in_slices(HeddleContext *context, Target *target) {
                            1ULL << FEATURE_groups | 1ULL << FEATURE_k_groups |
                            1ULL << FEATURE_gather | 1ULL << FEATURE_scatter |
                            1ULL << FEATURE_bias_gradient | 1ULL << FEATURE_pointer_arrays;
+        if (target->tma_row_bytes) /* a GPU cannot hold operands with gaps of gigabytes */
+            without |= 1ULL << FEATURE_sparse;
         target->grid_threads = 256 << seed % 3;
         assert_ok(draw_case(seed, without, &context->machine, &drawn));
         HeddleGemm gemm;

@@ -205,7 +205,7 @@ Test(logic, default_solution_fills_in_keys) {
 
 Test(logic, our_problem_types_read_back) {
     HeddleGemm gemms[] = {gemm_of(64, 64, 64), gemm_of(64, 64, 64), gemm_of(64, 64, 64),
-                          f32_gemm(8, 8, 8)};
+                          f32_gemm(8, 8, 8), gemm_of(64, 64, 64)};
     gemms[1].type_a = HEDDLE_F8;
     gemms[1].type_b = HEDDLE_BF8;
     gemms[1].scale_b = HEDDLE_SCALE_VECTOR;
@@ -215,6 +215,7 @@ Test(logic, our_problem_types_read_back) {
     gemms[2].type_a = HEDDLE_F4;
     gemms[2].scale_a = gemms[2].scale_b = HEDDLE_SCALE_BLOCK;
     gemms[3].compute_type = HEDDLE_XF32;
+    gemms[4].type_a = HEDDLE_I4, gemms[4].type_b = HEDDLE_BF16, gemms[4].trans_a = true;
     for (size_t i = 0; i < COUNT_OF(gemms); i++) {
         Problem problem = problem_of(gemms[i]);
         ProblemType type = problem_type_of(&problem.gemm);

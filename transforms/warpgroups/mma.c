@@ -15,8 +15,8 @@ static ValueId read_for_wave(Rewrite *body, BufferId buffer, ExprId first, ExprI
                              int width, int rows_apart) {
     Graph *graph = body->graph;
     ExprPool *pool = &graph->exprs;
-    ExprId row = expr_add(pool, first,
-                          expr_over(pool, index_of(graph, graph->lane), FRAGMENT_LANE_COLUMNS));
+    ExprId row =
+        expr_add(pool, first, expr_over(pool, index_of(graph, graph->lane), FRAGMENT_LANE_COLUMNS));
     Buffer from = *buffer_at(graph, buffer);
     Layout layout = {.count = {count, width}, .run_axis = 1, .run = width, .fragment = width};
     ValueId id = graph_add_value(graph, (Value){from.name,
@@ -44,8 +44,9 @@ void add_for_each_wave(Rewrite *body, const Operation *whole, const ExprId corne
     int wave_rows = FRAGMENT_LANE_ROWS * WAVE_SIDE, across = layout.count[1] / layout.run;
     int run = shape.run[0], width = shape.k / FRAGMENT_LANE_COLUMNS;
     int depth = multiply_depth(graph, whole) / FRAGMENT_LANE_COLUMNS;
-    ExprId first_row = expr_add(
-        pool, corner[0], expr_times(pool, index_of(graph, warpgroup_place(graph).member), wave_rows));
+    ExprId first_row =
+        expr_add(pool, corner[0],
+                 expr_times(pool, index_of(graph, warpgroup_place(graph).member), wave_rows));
     ExprId lane = expr_modulo(pool, index_of(graph, graph->lane), FRAGMENT_LANE_COLUMNS);
     ExprId first_k = expr_add(pool, corner[2], expr_times(pool, lane, run));
     for (int own = 0; own < depth; own += width) {
@@ -53,8 +54,8 @@ void add_for_each_wave(Rewrite *body, const Operation *whole, const ExprId corne
         ValueId rows = a.index ? a
                                : read_for_wave(body, whole->multiply.buffers[0], first_row, k,
                                                layout.count[0], width, shape.rows);
-        ValueId columns = read_for_wave(body, whole->multiply.buffers[1], corner[1], k, across,
-                                        width, wave_rows);
+        ValueId columns =
+            read_for_wave(body, whole->multiply.buffers[1], corner[1], k, across, width, wave_rows);
         for (int i = 0; i < across * layout_fragments(&layout); i++) {
             int fragment = i / across, column = i % across * layout.run, place = a.index ? own : 0;
             Operation multiply = {

@@ -10,6 +10,7 @@ void share_scratch(Graph *graph);
 void stage_stores(Graph *graph);
 void specialise_waves(Graph *graph);
 void stage_loads(Graph *graph);
+void send_to_leader(Graph *graph);
 void ping_pong(Graph *graph);
 void overlap_launches(Graph *graph);
 void prefetch_to_l2(Graph *graph);

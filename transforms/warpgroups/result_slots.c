@@ -83,7 +83,8 @@ void copy_slot(Rewrite *body, OpKind kind, const ResultSlots *slots, Operation c
          first += tile_at(graph, copy.tile)->tensor.tma_tile[0]) {
         copy.tma =
             tma_copy_at(graph, copy.tile, (ExprId[]){expr_plus(pool, place[0], first), place[1]});
-        copy.tma.lds_offset = offset_along_axes(graph, slots, slot, expr_int(pool, first), expr_int(pool, 0));
+        copy.tma.lds_offset =
+            offset_along_axes(graph, slots, slot, expr_int(pool, first), expr_int(pool, 0));
         copy.tma.active = is_first_member(graph, slots);
         copy.tma.mbarrier = given.mbarrier;
         copy.tma.mbarrier_offset = given.mbarrier_offset;

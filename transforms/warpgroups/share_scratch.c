@@ -31,7 +31,8 @@ static bool starts_chain(const Graph *graph, NodeId node) {
 }
 
 static Chain chain_of(const Graph *graph, NodeId node) {
-    return (Chain){{operation_at(graph, node)->result, operation_at(graph, node)->multiply.second_row}};
+    return (Chain){
+        {operation_at(graph, node)->result, operation_at(graph, node)->multiply.second_row}};
 }
 
 static int reads_of(const Graph *graph, NodeId node, const Chain *chain) {

@@ -67,7 +67,7 @@ static Ring add_ring(Graph *graph, Rewrite *resets, NodeId node) {
     ring.full =
         add_mbarriers(resets, "full", graph->stages,
                       1 + ring.lanes_copy * graph_copying_waves(graph) * graph->target->lanes);
-    ring.empty = add_mbarriers(resets, "empty", graph->stages, warpgroups * graph->cluster);
+    ring.empty = add_mbarriers(resets, "empty", graph->stages, warpgroups * graph_receivers(graph));
     return ring;
 }
 
@@ -91,7 +91,7 @@ static void add_release(const Ring *ring, Rewrite *body, ExprId stage, ExprId co
         index_of(graph, graph->lane));
     Operation signal = on_mbarrier(graph, ring->empty, stage, SYNC_PHASE, (ExprId){0});
     signal.sync.active =
-        expr_both(pool, condition, expr_less(pool, thread, expr_int(pool, graph->cluster)));
+        expr_both(pool, condition, expr_less(pool, thread, expr_int(pool, graph_receivers(graph))));
     rewrite_add(body, OP_SIGNAL, &signal);
 }
 
@@ -135,8 +135,8 @@ static void write_producer(const Ring *ring, NodeList old, Rewrite *producer) {
 static void write_ending(const Ring *ring, Rewrite *ending) {
     ExprPool *pool = &ring->graph->exprs;
     ExprId this_lap = expr_binary(pool, EXPR_XOR, ring->lap, expr_int(pool, 1));
-    for (int i = 0; (ring->graph->cluster > 1 || ring->lanes_copy) && i < ring->graph->stages;
-         i++) {
+    for (int i = 0;
+         (graph_receivers(ring->graph) > 1 || ring->lanes_copy) && i < ring->graph->stages; i++) {
         ExprId stage = expr_int(pool, i),
                is_past = expr_convert(pool, SCALAR_I32, expr_less(pool, stage, ring->stage));
         Operation wait = on_mbarrier(ring->graph, ring->empty, stage, SYNC_PHASE,

@@ -1,7 +1,8 @@
 /* Gives each Multiply its operands in LDS, on a target whose matrix instructions read them there.
  *
  * A K step's tile that is only multiplied is copied there without passing through registers. A
- * computed A stays in registers, if it has the instruction's rows. Anything else is stored to LDS first. */
+ * computed A stays in registers, if it has the instruction's rows. Anything else is stored to LDS
+ * first. */
 #include "support/types.h"
 #include "transforms/warpgroups/passes.h"
 

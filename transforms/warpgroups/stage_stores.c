@@ -63,7 +63,8 @@ static void fill_slot_by_blocks(const Drain *drain, int slot, int fragment, int 
             .access = {.bytes = graph->target->access_bytes, .transposed = transposed}};
         for (int i = 0; i < FRAGMENT_LANE_ROWS; i++)
             store.operands[i] = row_part(drain, fragment, i, first_column + column, columns);
-        store.access.address.lds_offset = slot_offset(graph, &drain->slots, slot, place[0], place[1]);
+        store.access.address.lds_offset =
+            slot_offset(graph, &drain->slots, slot, place[0], place[1]);
         rewrite_add(drain->body, OP_STORE_LDS, &store);
     }
 }
@@ -178,10 +179,11 @@ static void drain_tile(Rewrite *body, TileId tile, ValueId value, ResultSlots *l
     int slots = MAX(MIN(tiles, room), 1) * waves / graph->target->matrix_waves;
     BufferId buffer = last->buffer;
     if (last->columns != columns || type_bits(buffer_at(graph, buffer)->type) != bits)
-        buffer = add_swizzled_buffer(graph, (Buffer){tensor.name,
-                                                     tensor.type,
-                                                     {drain.slots.size[0], slots * drain.slots.size[1]},
-                                                     .stages = 1});
+        buffer =
+            add_swizzled_buffer(graph, (Buffer){tensor.name,
+                                                tensor.type,
+                                                {drain.slots.size[0], slots * drain.slots.size[1]},
+                                                .stages = 1});
     place_slots(graph, &drain.slots, buffer);
     *last = drain.slots;
     for (int number = 0; number < tiles; number++)

@@ -158,8 +158,8 @@ static int instruction_columns(const Rewrite *body, const Operation *whole, int 
     int registers =
         consumer_registers(graph->target, graph_consumer_waves(graph), graph->resident,
                            kept_registers(graph->lends_registers, graph->copies_widely));
-    int columns = promoted_columns(
-        all, summed_elements(graph, body->old) + scale_registers(graph), registers);
+    int columns = promoted_columns(all, summed_elements(graph, body->old) + scale_registers(graph),
+                                   registers);
     return columns % panel ? all : columns;
 }
 

@@ -11,7 +11,7 @@ enum { MAX_TILE_K = 4096, FILE_REGISTERS = 256, WORKING_REGISTERS = 12, GROUP_RE
 static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
     const MatrixShape *shape = shape_with_rows(planner, config->mfma);
-    if (MAX(config->cluster_m, config->cluster_n) > 1)
+    if ((config->cluster_m | config->cluster_n | config->cluster_k) > 1)
         return REFUSE("%s has no clusters", target->name);
     if (config->ping_pong > 0)
         return REFUSE("ping_pong is for sm_90a; on %s, workgroups that share a CU take turns",

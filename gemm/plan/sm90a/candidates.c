@@ -5,7 +5,8 @@
 
 enum { WIDEST_TILE = 256, WIDTH_STEP = 8, MOST_STAGES = 12 };
 
-/* How warpgroups share the rows of a tile's instructions, and the widths at which that is worth a try. */
+/* How warpgroups share the rows of a tile's instructions, and the widths at which that is worth a
+ * try. */
 typedef struct {
     int rows, warpgroups;
     bool ping_pong;
@@ -36,9 +37,9 @@ static const Division gated_widening_divisions[] = {{128, 1, false, 8, 32, 1},
 
 /* With the waves' own instructions, a lane takes whole words of weights, but reads B itself. */
 static const Division wave_divisions[] = {
-    {64, 1, false, 8, 32, 1},  {64, 1, false, 8, 16, 3},  {128, 1, false, 8, 32, 1},
-    {128, 1, false, 8, 16, 3}, {128, 2, false, 8, 16},    {128, 2, false, 8, 16, 1},
-    {192, 3, false, 8, 32},    {256, 2, false, 8, 48},    {256, 2, false, 8, 16, 1},
+    {64, 1, false, 8, 32, 1},  {64, 1, false, 8, 16, 3}, {128, 1, false, 8, 32, 1},
+    {128, 1, false, 8, 16, 3}, {128, 2, false, 8, 16},   {128, 2, false, 8, 16, 1},
+    {192, 3, false, 8, 32},    {256, 2, false, 8, 48},   {256, 2, false, 8, 16, 1},
     {256, 4, false, 8, 16},    {384, 3, false, 8, 32}};
 
 /* Sums of f64 take twice the registers, and a wave reads the least LDS if its share is square. */
@@ -82,9 +83,34 @@ static int64_t tile_count(const HeddleGemm *gemm, const HeddleConfig *config) {
     return ceil_div(gemm->m, config->tile_m) * ceil_div(gemm->n, config->tile_n) * gemm->batch;
 }
 
+/* With as many workgroups as the chip has room for. Their sums take some of the stages' LDS. */
+static void try_sharing_k(Search *search, HeddleConfig config) {
+    enum { MOST_SHARES = 8, FEWEST_STEPS = 2 };
+    const Planner *planner = search->planner;
+    if (planner->has_fixed_order || config.ping_pong > 0 ||
+        (search->wanted->split_k && !planner->gemm->grouping))
+        return;
+    config.cluster_m = config.cluster_n = 1;
+    first_split(search, &config);
+    WorkSplit whole = split_work(planner, &config);
+    for (config.cluster_k = MOST_SHARES; config.cluster_k > 1; config.cluster_k /= 2) {
+        if (whole.whole_tiles > clusters_on_chip(planner, &config) ||
+            whole.steps < FEWEST_STEPS * config.cluster_k)
+            continue;
+        if (!search->wanted->stages)
+            config.stages = MIN(sm90a_most_stages(planner, config), MOST_STAGES);
+        offer(search, config);
+        if (!search->thorough)
+            return;
+    }
+}
+
 static void try_clusters(Search *search, HeddleConfig config) {
     const HeddleGemm *gemm = search->planner->gemm;
-    bool is_open = !config.cluster_m && !config.cluster_n && config.stages > 1;
+    bool is_open =
+        !config.cluster_m && !config.cluster_n && config.cluster_k < 2 && config.stages > 1;
+    if (is_open && !config.cluster_k)
+        try_sharing_k(search, config);
     bool is_small = tile_count(gemm, &config) <= 2 * search->planner->machine->cu_count;
     size_t count = !is_open ? 1 : is_small ? COUNT_OF(clusters) : SMALL_CLUSTERS;
     for (size_t i = 0; i < count; i++) {
@@ -243,8 +269,10 @@ static void list_tiles(const Search *search, Tiles *tiles) {
     /* A warpgroup alone leaves the matrix cores idle while it promotes its sums. */
     bool avoids = planner->shapes[0].short_sums || planner->gemm->blocks_d.length ||
                   planner->gemm->grouping == HEDDLE_GROUP_BLOCKS;
-    Manner manner = {wanted->ping_pong ?: avoids ? -1 : 0, wanted->waves_m && row_axis(planner, wanted),
-                     planner->target->matrix_rows};
+    Manner manner = {wanted->ping_pong
+                         ?: avoids ? -1
+                                   : 0,
+                     wanted->waves_m && row_axis(planner, wanted), planner->target->matrix_rows};
     if (!manner.row_axis)
         list_upright_tiles(search, tiles, manner);
     int64_t n = planner->sizes.most ?: planner->gemm->n;

@@ -22,6 +22,7 @@ typedef struct {
     double cus;        /* that can run its clusters */
     double warpgroups; /* that multiply one tile */
     double rows[2];    /* of a tile that exist, in the mean */
+    double tiles[2];   /* of whole clusters, in one matrix */
 } Costing;
 
 /* The larger, and a little more when they are close, since they never overlap perfectly. */
@@ -70,10 +71,10 @@ static double widening_by_waves(const Costing *costing) {
     const Planner *planner = costing->planner;
     const HeddleConfig *config = costing->config;
     double fragments = config->tile_m / 64.0, blocks = config->tile_n / 8.0;
-    double issuing = fragments * (16 * config->waves_n * widening_instructions(planner) *
-                                      costs->wave_widening +
-                                  blocks * costs->wave_multiply) +
-                     config->waves_m / 4.0 * blocks * costs->wave_columns;
+    double issuing =
+        fragments * (16 * config->waves_n * widening_instructions(planner) * costs->wave_widening +
+                     blocks * costs->wave_multiply) +
+        config->waves_m / 4.0 * blocks * costs->wave_columns;
     return issuing * (1 + costs->lone_waves / (costing->warpgroups * costing->warpgroups));
 }
 
@@ -85,7 +86,8 @@ static double multiplying_cycles(const Costing *costing, double busy) {
         return cycles_by_waves(costing);
     if (config->mfma == WAVE_ROWS)
         return widening_by_waves(costing);
-    int scratch = costing->footprint->scratch_columns, all = warpgroup_columns(costing->planner, config);
+    int scratch = costing->footprint->scratch_columns,
+        all = warpgroup_columns(costing->planner, config);
     double columns = scratch ? scratch : all;
     double area = config->tile_m * config->tile_n, instructions = area / (config->mfma * columns);
     double cycles = area / SUMS_PER_CYCLE * (1 + costs->power * busy);
@@ -106,6 +108,27 @@ static double multiplying_cycles(const Costing *costing, double busy) {
                           scale_cycles);
 }
 
+/* How many workgroups one read of A or B from L2 serves. */
+static double readers(const Costing *costing, int side) {
+    const HeddleConfig *config = costing->config;
+    const double *tiles = costing->tiles;
+    int sharers = side ? config->cluster_m : config->cluster_n;
+    if (sharers > 1)
+        return sharers;
+    if (config->cluster_k > 1)
+        return 1;
+    if (cluster_size(config) > 1) {
+        double alike =
+            fmin((double)NEIGHBOURS / cluster_size(config) * 2 / tiles[side], tiles[!side]);
+        return 1 + costing->costs->chance_merges * fmax(alike - 1, 0);
+    }
+    double rows =
+        has_group_table(costing->planner->gemm) ? 2 : fmin(config->band, NEIGHBOURS / 2.0);
+    rows = fmin(fmax(rows, NEIGHBOURS / tiles[1]), tiles[0]);
+    double patch[] = {rows, fmin(NEIGHBOURS / rows, tiles[1])};
+    return 1 + costing->costs->merged_reads * (patch[!side] - 1);
+}
+
 static double step_cycles(const Costing *costing, double workgroups) {
     const Sm90aCosts *costs = costing->costs;
     const Planner *planner = costing->planner;
@@ -124,13 +147,9 @@ static double step_cycles(const Costing *costing, double workgroups) {
     if (config->stages == 1)
         return multiplying + costs->latency + all_bytes / 24; /* measured at 128x256: 21 to 27 */
 
-    /* Neighbours lie along m, but in a group along n. */
-    double merged[] = {0, costs->merged_reads};
-    if (has_group_table(planner->gemm))
-        merged[0] = config->cluster_m > 1 || planner->gemm->n <= config->tile_n ? 0 : 1,
-        merged[1] = 0;
-    double l2_bytes = row_bytes[0] * costing->rows[0] / (config->cluster_n + merged[0]) +
-                      row_bytes[1] * costing->rows[1] / (config->cluster_m + merged[1]);
+    double l2_bytes = 0;
+    for (int side = 0; side < 2; side++)
+        l2_bytes += row_bytes[side] * costing->rows[side] / readers(costing, side);
     double fetching = (l2_bytes + costs->multicast * all_bytes) * workgroups / costs->l2_bytes;
     /* Two stages are being multiplied, or are about to be released. */
     double waiting = costs->latency / fmax(config->stages - 2, 0.5);
@@ -190,13 +209,20 @@ static double launch_cycles(const Costing *costing, double working, double memor
            costs->cluster * log2_of(cluster_size(config));
 }
 
+static double sharing_cycles(const Costing *costing) {
+    const HeddleConfig *config = costing->config;
+    double sums = (double)config->cluster_k * config->tile_m * config->tile_n;
+    return config->cluster_k > 1 ? costing->costs->shared_k + costing->costs->shared_sum * sums : 0;
+}
+
 static double whole_cycles(const Costing *costing, const WorkSplit *split, double memory) {
     double workgroups = (double)split->whole_tiles * cluster_size(costing->config);
     double rounds = ceil(workgroups / costing->cus),
            loop = (double)split->steps * step_cycles(costing, workgroups / rounds);
     return launch_cycles(costing,
                          tiles_cycles(costing, rounds, loop, epilogue_cycles(costing, false)),
-                         memory, workgroups);
+                         memory, workgroups) +
+           rounds * sharing_cycles(costing);
 }
 
 static double split_cycles(const Costing *costing, const WorkSplit *split, double memory) {
@@ -233,10 +259,11 @@ double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner,
                        footprint,
                        (double)clusters_on_chip(planner, config) * cluster_size(config),
                        .warpgroups = (double)config_waves(config) / planner->target->matrix_waves};
-    for (int axis = 0; axis < 2; axis++)
-        costing.rows[axis] = (double)planner->operands[axis].rows /
-                             (double)MAX(split->tiles[axis], 1) /
+    for (int axis = 0; axis < 2; axis++) {
+        costing.tiles[axis] = (double)MAX(split->tiles[axis], 1);
+        costing.rows[axis] = (double)planner->operands[axis].rows / costing.tiles[axis] /
                              (axis ? config->cluster_n : config->cluster_m);
+    }
     /* A load runs on past its group. */
     if (planner->sizes.most)
         costing.rows[1] = config->tile_n;
@@ -250,7 +277,7 @@ double sm90a_cycles_with(const Sm90aCosts *costs, const Planner *planner,
     return cycles;
 }
 
-/* As if clusters cost nothing and always divided the tiles, and K could be split evenly. */
+/* Without clusters, and as if K could be split evenly. */
 double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
     const Sm90aCosts *costs = &sm90a_costs;
     const HeddleGemm *gemm = planner->gemm;
@@ -261,9 +288,9 @@ double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
                                    ? (double)expected_tile_columns(&planner->sizes, config.tile_n)
                                    : tiles[1] * (double)gemm->batch),
                    1);
-    Footprint footprint = {(config.tile_m + config.tile_n) * planner->target->tma_row_bytes,
-                           .stages_result = true,
-                           .scratch_columns = planner->shapes[0].short_sums ? warpgroup_columns(planner, &config) : 0};
+    Footprint footprint = {
+        (config.tile_m + config.tile_n) * planner->target->tma_row_bytes, .stages_result = true,
+        .scratch_columns = planner->shapes[0].short_sums ? warpgroup_columns(planner, &config) : 0};
     config.tile_k = tma_row_elements(planner) * config.waves_k;
     if (planner->widens) {
         config.tile_k *= config.tile_n > 64 ? 2 : 4;
@@ -272,21 +299,22 @@ double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
             (config.tile_m * planner->operands[0].bits + config.tile_n * planner->operands[1].bits);
     }
     config.stages = planner->target->lds_bytes / footprint.stage_bytes;
-    config.cluster_m = count < cus ? 2 : 1;
-    config.cluster_n = 2;
+    config.cluster_m = config.cluster_n = 1;
+    config.band = NEIGHBOURS / 2;
     Costing costing = {costs,
                        planner,
                        &config,
                        &footprint,
                        cus,
                        (double)config_waves(&config) / planner->target->matrix_waves,
-                       {(double)gemm->m / MAX(tiles[0], 1), (double)gemm->n / MAX(tiles[1], 1)}};
+                       {(double)gemm->m / MAX(tiles[0], 1), (double)gemm->n / MAX(tiles[1], 1)},
+                       {MAX(tiles[0], 1), MAX(tiles[1], 1)}};
     double steps = (double)gemm->k / config.tile_k, rounds = ceil(count / cus);
     double epilogue = epilogue_cycles(&costing, false), memory = memory_cycles(costs, planner);
     double whole = overlapped(
         tiles_cycles(&costing, rounds, steps * step_cycles(&costing, count / rounds), epilogue),
         memory);
-    if (gemm->workspace_bytes && !gemm->grouping) {
+    if ((gemm->workspace_bytes && !gemm->grouping) || 2 * count <= cus) {
         double working = tiles_cycles(
             &costing, rounds, steps * step_cycles(&costing, cus) * count / cus / rounds, epilogue);
         double reducing = costs->reduction + (rounds > 1) * costs->launch +

@@ -10,7 +10,8 @@
     X(lds_bytes, 260, "that a CU's matrix instructions and TMA can move in LDS in a cycle") \
     X(l2_bytes, 6.13e+03, "that L2 can deliver in a cycle") \
     X(multicast, 0.277, "what a byte costs to deliver, beside what it costs to read") \
-    X(merged_reads, 1.53, "of B, by neighbours that run in step, for each that is made") \
+    X(merged_reads, 0.8, "the part of its neighbours' reads of a tile that merge with a workgroup's") \
+    X(chance_merges, 0.5, "likewise of the clusters that happen to run beside one") \
     X(memory_bytes, 1.83e+03, "that memory can deliver in a cycle") \
     X(latency, 1.06e+03, "of a fetch") \
     X(step, 190, "the least for a K step") \
@@ -27,6 +28,8 @@
     X(reduction, 1.08e+03, "of the launch that adds partial sums") \
     X(reduced_element, 0.00142, "for each of its results") \
     X(partial_element, 0.00197, "and for each partial sum") \
+    X(shared_k, 500, "for a cluster to add up its shares of K") \
+    X(shared_sum, 0.1, "and for each sum of each share") \
     X(crowded, 0.174, "how much slower memory streams with two workgroups on some CUs") \
     X(extra_warpgroup, 0.0484, "and with each warpgroup past the first") \
     X(scaling, 0.5, "more to promote each column of sums that have block scales") \

@@ -32,6 +32,17 @@ static bool instruction_is_legal(const Planner *planner, const HeddleConfig *con
            REFUSE("warpgroups of 1x%d need two stages or more", members);
 }
 
+static bool cluster_may_share_k(const Planner *planner, const HeddleConfig *config, bool explain) {
+    if (config->cluster_k > MAX_CLUSTER || !is_power_of_two(config->cluster_k) ||
+        cluster_size(config) > config->cluster_k)
+        return REFUSE("a cluster that shares K is 1x1x2, 1x1x4 or 1x1x8, not %dx%dx%d",
+                      config->cluster_m, config->cluster_n, config->cluster_k);
+    if (config->split_k > 1 || config->stream_k > 0 || config->persistent || config->ping_pong > 0)
+        return REFUSE("a cluster that shares K takes one whole tile, so it cannot have split K, "
+                      "Stream-K, persistent workgroups or ping-pong");
+    return !planner->gemm->groups_along_k || REFUSE("a cluster cannot share a K that is in groups");
+}
+
 static bool division_is_legal(const Planner *planner, const HeddleConfig *config, bool explain) {
     const Target *target = planner->target;
     int members = target->matrix_waves, down = row_axis(planner, config);
@@ -40,7 +51,8 @@ static bool division_is_legal(const Planner *planner, const HeddleConfig *config
         (int64_t)config->waves_m * config->waves_n * config->waves_k > most_warpgroups * members)
         return REFUSE("%dx%dx%d waves are not up to %d warpgroups of %dx1 or 1x%d", config->waves_m,
                       config->waves_n, config->waves_k, most_warpgroups, members, members);
-    if (!instruction_is_legal(planner, config, explain))
+    if (!instruction_is_legal(planner, config, explain) ||
+        (config->cluster_k > 1 && !cluster_may_share_k(planner, config, explain)))
         return false;
     if (config->ping_pong > 0 && (config->stages < 2 || config_waves(config) != members))
         return REFUSE("ping-pong needs two stages or more, and %dx1 waves", members);
@@ -87,9 +99,11 @@ static bool tma_tiles_are_legal(const Planner *planner, const HeddleConfig *conf
         return REFUSE("a K step of %d is no multiple of %d", config->tile_k, row * config->waves_k);
     int along = !row_axis(planner, config);
     if (is_transposed(planner, along) && warpgroup_columns(planner, config) % row)
-        return REFUSE(along ? "with B transposed, each warpgroup needs a multiple of %d columns, not %d"
-                            : "unless A is transposed, a warpgroup of 1x4 needs a multiple of %d rows, not %d",
-                      row, warpgroup_columns(planner, config));
+        return REFUSE(
+            along
+                ? "with B transposed, each warpgroup needs a multiple of %d columns, not %d"
+                : "unless A is transposed, a warpgroup of 1x4 needs a multiple of %d rows, not %d",
+            row, warpgroup_columns(planner, config));
     return true;
 }
 
@@ -187,7 +201,7 @@ static int stage_bytes(const Planner *planner, const HeddleConfig *config) {
     }
     /* The next stage is aligned for TMA again. */
     return bytes +
-           (int)round_up(block_stage_bytes(planner, config), 8 * planner->target->tma_row_bytes);
+           (int)round_up(block_stage(planner, config).bytes, 8 * planner->target->tma_row_bytes);
 }
 
 int sm90a_most_stages(const Planner *planner, HeddleConfig config) {
@@ -213,7 +227,7 @@ bool sm90a_fits(const Planner *planner, const HeddleConfig *config, bool explain
         return false;
     *out = (Footprint){.stage_bytes = stage_bytes(planner, config)};
     if (planner->widens || planner->scales_sums)
-        out->copies = block_stage_bytes(planner, config) / (target->lanes * WORD_BYTES);
+        out->copies = block_stage(planner, config).words / target->lanes;
     int lds_bytes = out->stage_bytes * config->stages + exchange_lds_bytes(planner, config);
     int slot_bytes = plan_result(planner, config, out);
     if (lds_bytes + slot_bytes <= lds_share_bytes(target, 1))

@@ -89,7 +89,14 @@ static bool stream_k_may_pay(int64_t tiles, int64_t steps, int64_t clusters) {
 static int usual_band(const Planner *planner, const HeddleConfig *config, const WorkSplit *split) {
     double side = sqrt((double)planner->machine->cu_count * config->tile_m * config->tile_n);
     int64_t bands = (int64_t)((double)planner->gemm->m / side + 0.5);
-    return (int)MAX(ceil_div(split->tiles[0], MAX(bands, 1)), 1);
+    int rows = (int)MAX(ceil_div(split->tiles[0], MAX(bands, 1)), 1);
+    if (cluster_size(config) > 1 || config->stages < 2)
+        return rows;
+    /* Neighbours are to form a patch too. In a single round, nothing else matters. */
+    int patch_rows =
+        2 * config->tile_m > 3 * config->tile_n && split->tiles[1] > 2 ? 2 : NEIGHBOURS / 2;
+    bool has_rounds = split->whole_tiles + split->split_tiles > planner->machine->cu_count;
+    return has_rounds ? (int)round_up(rows, NEIGHBOURS / 2) : patch_rows;
 }
 
 static double predict_cycles(const Planner *planner, const HeddleConfig *config,
@@ -113,6 +120,8 @@ static void finish_whole_tiles(const Planner *planner, const Plan *plan, const F
     }
     if (footprint->stores_by_tma && staged_input(planner))
         kernel->operands[staged_input(planner)].by_tma = true;
+    if (plan->config.cluster_k > 1)
+        return;
     kernel->policy = TILES_PERSISTENT;
     if (!launch->turns.most && has_group_table(planner->gemm))
         launch->turns.most =
@@ -126,6 +135,8 @@ static void finish_launch(const Planner *planner, const Plan *plan, const Footpr
                           Launch *launch) {
     const HeddleConfig *config = &plan->config;
     GemmClass *kernel = &launch->kernel;
+    kernel->pairs_tiles =
+        config->stages > 1 && cluster_size(config) == 1 && plan->split.tiles[1] > 1;
     kernel->operands[GEMM_D].aligned =
         kernel->operands[GEMM_D].type && tma_can_address(planner, GEMM_D);
     if (!kernel->operands[GEMM_A].type && kernel->operands[GEMM_C].type)
@@ -149,6 +160,7 @@ static void finish_launch(const Planner *planner, const Plan *plan, const Footpr
     kernel->ping_pong = config->ping_pong > 0;
     kernel->cluster_log2[0] = log2_of(config->cluster_m);
     kernel->cluster_log2[1] = log2_of(config->cluster_n);
+    kernel->cluster_log2[2] = log2_of(MAX(config->cluster_k, 1));
     if (kernel->part == PART_WHOLE)
         finish_whole_tiles(planner, plan, footprint, launch);
 }

@@ -12,6 +12,10 @@ bool tma_can_address(const Planner *planner, GemmOperand operand);
 /* The matrix that the epilogue can take through D's slots in LDS, or 0. */
 GemmOperand staged_input(const Planner *planner);
 
+/* So many workgroups with consecutive numbers run side by side, and L2 merges what they read at
+ * the same time. Consecutive clusters lie far apart, and what they multicast is not merged. */
+enum { NEIGHBOURS = 8 };
+
 /* Of k. */
 static inline int tma_row_elements(const Planner *planner) {
     return planner->target->tma_row_bytes * 8 / planner->operands[1].bits;

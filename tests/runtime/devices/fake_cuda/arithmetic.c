@@ -19,6 +19,7 @@ typedef enum {
     MAXIMUM_OR_NAN,
     ABSOLUTE,
     AND,
+    OR,
     XOR,
     SHIFT_LEFT,
     SHIFT_RIGHT,
@@ -73,6 +74,7 @@ static uint64_t on_integers(Operation operation, PtxType type, const int64_t x[4
     case MAXIMUM: return MAX(x[0], x[1]);
     case ABSOLUTE: return x[0] < 0 ? -a : a;
     case AND: return a & b;
+    case OR: return a | b;
     case XOR: return a ^ b;
     case SHIFT_LEFT: return a << b;
     case SHIFT_RIGHT: return type.is_signed ? (uint64_t)(x[0] >> b) : a >> b;
@@ -219,6 +221,7 @@ const Opcode arithmetic_opcodes[] = {{"mov", move},
                                      COMPUTE("max", MAXIMUM),
                                      COMPUTE("abs", ABSOLUTE),
                                      COMPUTE("and", AND),
+                                     COMPUTE("or", OR),
                                      COMPUTE("xor", XOR),
                                      COMPUTE("shl", SHIFT_LEFT),
                                      COMPUTE("shr", SHIFT_RIGHT),

@@ -167,18 +167,19 @@ static bool wait_for_multiplies(Thread *warpgroup, const Instruction *in) {
     return true;
 }
 
-const Opcode collective_opcodes[] = {{"elect.sync", elect, LANES},
-                                     {"shfl.sync.idx", exchange, LANES, FROM_LANE},
-                                     {"shfl.sync.bfly", exchange, LANES, BUTTERFLY},
-                                     {"vote.sync.ballot", exchange, LANES, BALLOT},
-                                     {"vote.sync.any", exchange, LANES, ANY},
-                                     {"stmatrix.sync.aligned.m8n8.x2.trans", store_transposed, LANES},
-{"stmatrix.sync.aligned.m8n8.x4.trans", store_transposed, LANES},
-{"stmatrix.sync.aligned.m8n8.x4.shared", store_blocks, LANES},
-{"mma.sync.aligned.m16n8k16.row.col.f32.f16", multiply_halves, LANES, HEDDLE_F16},
-{"mma.sync.aligned.m16n8k16.row.col.f32.bf16", multiply_halves, LANES, HEDDLE_BF16},
-                                     {"mma.sync.aligned.m16n8k4.row.col.f64", multiply_f64, LANES},
-                                     {"wgmma.mma_async", start_multiply, WARPGROUP_THREADS},
-                                     {"wgmma.commit_group", commit_multiplies, WARPGROUP_THREADS},
-                                     {"wgmma.wait_group", wait_for_multiplies, WARPGROUP_THREADS},
-                                     {0}};
+const Opcode collective_opcodes[] = {
+    {"elect.sync", elect, LANES},
+    {"shfl.sync.idx", exchange, LANES, FROM_LANE},
+    {"shfl.sync.bfly", exchange, LANES, BUTTERFLY},
+    {"vote.sync.ballot", exchange, LANES, BALLOT},
+    {"vote.sync.any", exchange, LANES, ANY},
+    {"stmatrix.sync.aligned.m8n8.x2.trans", store_transposed, LANES},
+    {"stmatrix.sync.aligned.m8n8.x4.trans", store_transposed, LANES},
+    {"stmatrix.sync.aligned.m8n8.x4.shared", store_blocks, LANES},
+    {"mma.sync.aligned.m16n8k16.row.col.f32.f16", multiply_halves, LANES, HEDDLE_F16},
+    {"mma.sync.aligned.m16n8k16.row.col.f32.bf16", multiply_halves, LANES, HEDDLE_BF16},
+    {"mma.sync.aligned.m16n8k4.row.col.f64", multiply_f64, LANES},
+    {"wgmma.mma_async", start_multiply, WARPGROUP_THREADS},
+    {"wgmma.commit_group", commit_multiplies, WARPGROUP_THREADS},
+    {"wgmma.wait_group", wait_for_multiplies, WARPGROUP_THREADS},
+    {0}};

@@ -102,6 +102,12 @@ static bool arrive(Thread *thread, const Instruction *in) {
     return true;
 }
 
+static bool store_and_count(Thread *thread, const Instruction *in) {
+    store(thread, in);
+    advance(thread, in, get(thread, in, 2), 0, -in->operands[1].count * in->types[0].bits / 8);
+    return true;
+}
+
 static bool wait_for_phase(Thread *thread, const Instruction *in) {
     put(thread, in, 0, true);
     return mbarrier_at(thread, in, get(thread, in, 1))->phase != get(thread, in, 2);
@@ -235,6 +241,7 @@ static bool ignore(Thread *thread, const Instruction *in) {
 }
 
 const Opcode memory_opcodes[] = {{"ld", load},
+                                 {"st.async", store_and_count},
                                  {"st", store},
                                  {"red", atomic},
                                  {"atom", atomic},
