@@ -230,22 +230,50 @@ static HeddleStatus find_best(const Planner **planner, HeddleConfig wanted, Pane
     return isinf(plan->cycles) ? explain_failure(&search) : HEDDLE_OK;
 }
 
+static HeddleStatus plan_with(Planner *planner, const HeddleConfig *wanted, Plan *plan) {
+    UsualGroups usual;
+    const Planner *chosen = assume_usual_groups(planner, &usual);
+    Panels panels[2];
+    plan->cycles = 0;
+    if (planner->problem->operands[GEMM_A].type)
+        TRY(find_best(&chosen, *wanted, panels, plan));
+    else
+        plan->config = config_without_product(planner);
+    return plan_launches(planner->usual ? planner : chosen, plan);
+}
+
+static HeddleStatus plan_in_f32(const Planner *split, const HeddleConfig *wanted, Plan *plan) {
+    Problem problem = *split->problem;
+    Planner planner;
+    problem.gemm.compute_type = HEDDLE_F32;
+    TRY(planner_start(&planner, &problem, split->machine));
+    return plan_with(&planner, wanted, plan);
+}
+
+/* Waves that split TF32 cannot share K, since one that meets an infinity sums all of K again. So
+ * those that do share it multiply in plain f32, which is faster where results are few. */
+static HeddleStatus plan_split_tf32(Planner *planner, const HeddleConfig *wanted, Plan *plan) {
+    enum { FEW_RESULTS_PER_CU = 64 * 64 };
+    const HeddleGemm *gemm = planner->gemm;
+    if (wanted->waves_k > 1)
+        return plan_in_f32(planner, wanted, plan);
+    TRY(plan_with(planner, wanted, plan));
+    Plan shared;
+    if (!wanted->waves_k && !wanted->tile_m &&
+        (double)gemm->m * (double)gemm->n <= FEW_RESULTS_PER_CU * planner->machine->cu_count &&
+        plan_in_f32(planner, wanted, &shared) == HEDDLE_OK && shared.config.waves_k > 1 &&
+        shared.cycles < plan->cycles)
+        *plan = shared;
+    return HEDDLE_OK;
+}
+
 HeddleStatus plan_gemm(const Problem *problem, const Machine *machine, const HeddleConfig *wanted,
                        Plan *plan) {
     Planner planner;
     Problem turned;
-    problem = column_major_problem(problem, &turned);
-    TRY(planner_start(&planner, problem, machine));
+    TRY(planner_start(&planner, column_major_problem(problem, &turned), machine));
     TRY(check_wanted(wanted));
-    UsualGroups usual;
-    const Planner *chosen = assume_usual_groups(&planner, &usual);
-    Panels panels[2];
-    plan->cycles = 0;
-    if (problem->operands[GEMM_A].type)
-        TRY(find_best(&chosen, *wanted, panels, plan));
-    else
-        plan->config = config_without_product(&planner);
-    return plan_launches(planner.usual ? &planner : chosen, plan);
+    return (planner.split_tf32 ? plan_split_tf32 : plan_with)(&planner, wanted, plan);
 }
 
 size_t plan_candidates(const Problem *problem, const Machine *machine, HeddleConfig *configs,

@@ -67,3 +67,17 @@ Test(stream_k, parts_cover_k_and_fit_the_workgroups) {
                       ceil_div(4 * split->split_tiles * split->steps, 3 * config.stream_k));
     }
 }
+
+Test(shared_k, thin_xf32_is_multiplied_in_plain_f32) {
+    for (int64_t n = 4; n <= 4096; n *= 1024) {
+        HeddleGemm gemm = plain_gemm(1024, n, 8192);
+        gemm.type_a = gemm.type_d = HEDDLE_F32, gemm.compute_type = HEDDLE_XF32;
+        gemm.trans_a = true;
+        Problem problem;
+        Plan plan;
+        assert_ok(problem_from_gemm(&gemm, &problem));
+        assert_ok(plan_gemm(&problem, &(Machine){&target_gfx950, 256}, &(HeddleConfig){0}, &plan));
+        cr_expect_eq(plan.config.waves_k > 1, n == 4);
+        cr_expect_eq(plan.launches[0].kernel.split_tf32, n != 4);
+    }
+}

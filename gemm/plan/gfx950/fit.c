@@ -25,9 +25,6 @@ static bool shape_is_legal(const Planner *planner, const HeddleConfig *config, b
     if ((int64_t)config->waves_m * config->waves_n * config->waves_k > target->max_waves)
         return REFUSE("%dx%dx%d waves are more than a workgroup's %d", config->waves_m,
                       config->waves_n, config->waves_k, target->max_waves);
-    /* A wave that meets an infinity sums all of K again, by itself. */
-    if (config->waves_k > 1 && planner->split_tf32)
-        return REFUSE("with xf32, waves cannot share K");
     if (config->tile_m % (config->waves_m * shape->rows) ||
         config->tile_n % (config->waves_n * shape->rows) || config->tile_k % shape->k)
         return REFUSE("a %dx%dx%d tile is no multiple of %dx%d waves' %dx%dx%d fragments",
