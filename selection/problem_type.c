@@ -16,7 +16,7 @@ enum { NO_CODE = -1, ONLY_LETTERS = -2 };
 /* A mixed type gives A and B different ones. */
 typedef struct {
     const char *letters;
-    int8_t code[2]; /* by Dialect */
+    int code[2]; /* by Dialect */
     uint8_t a, b;
 } DataType;
 

@@ -13,6 +13,7 @@ Modelled for gfx950:
 """
 
 import argparse
+import math
 import random
 import re
 import subprocess
@@ -57,7 +58,7 @@ def options_of(problem: Problem, sizes: Sequence[int]) -> str:
         options += f" --scaleB-strides 1,{-(-sum(sizes) // 4) * 4}"
     if len(sizes) > 1:
         options += f" --groups {len(sizes)} --group-sizes {','.join(map(str, sizes))}"
-    return options
+    return options + problem.get("more_options", "")
 
 
 def cases_of(arguments: argparse.Namespace) -> list[tuple[Problem, list[int]]]:
@@ -81,20 +82,23 @@ def class_of(problem: Problem) -> str:
 
 def random_case(draw: random.Random) -> tuple[Problem, list[int]]:
     def size(least: int, most: int, multiple: int = 1) -> int:
-        return round(least * (most / least) ** draw.random() / multiple) * multiple
+        return round(least * math.pow(most / least, draw.random()) / multiple) * multiple
 
     types = draw.choice(
         ["fp8b128:fp8b128:bf16", "bf16:mxfp4:bf16", "bf16:int4g{}:bf16"] * 2 + ["f16:int4g{}z:f16"]
     ).format(draw.choice([32, 64, 128, 128]))
     groups = draw.choice([1, 1, 1, 8, 32, 64, 128])
-    if groups > 1 and draw.random() < 0.3:
+    if groups > 1 and draw.random() < 0.4:
         types = "bf16:bf16:bf16"
     sizes = [0] * groups
     for _ in range(size(1, 4096) if groups == 1 else size(4, 16384)):
         sizes[draw.randrange(groups)] += 1
     most = 24576 if groups == 1 else 6144
     m, k = size(1024, most, 128), size(512, most, 64 if "mx" in types else 128)
-    return {"n_out": str(m), "k_in": str(k), "types": types}, sizes
+    is_first_of_layer = groups > 1 and draw.random() < 0.4
+    more = f" --gate silu --gather {-(-sum(sizes) // 4)}" if is_first_of_layer else ""
+    m = -(-m // 256) * 256 if is_first_of_layer else m
+    return {"n_out": str(m), "k_in": str(k), "types": types, "more_options": more}, sizes
 
 
 def time_bursts(arguments: argparse.Namespace, cases: list[tuple[Problem, list[int]]]) -> str:

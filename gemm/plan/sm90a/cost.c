@@ -155,6 +155,8 @@ static double step_cycles(const Costing *costing, double workgroups) {
     double waiting = costs->latency / fmax(config->stages - 2, 0.5);
     double issuing =
         costs->step + costs->step_row * tma_rows + costs->lane_copy * costing->footprint->copies;
+    if (planner->producer_gathers)
+        issuing += costs->gathered_row * config->tile_n * tma_rows;
     return overlapped(overlapped(multiplying, fetching), overlapped(waiting, issuing));
 }
 

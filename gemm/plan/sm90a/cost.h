@@ -42,7 +42,8 @@
     X(wave_columns, 12, "for the wave to read those columns") \
     X(lone_waves, 0.6, "how much more where no other warpgroup fills the gaps") \
     X(wave_step, 40, "and for each warpgroup in a K step") \
-    X(lane_copy, 25, "for each copy of scales that the producer's lanes make")
+    X(lane_copy, 25, "for each copy of scales that the producer's lanes make") \
+    X(gathered_row, 2, "and for each TMA row's worth of B that they gather")
 /* clang-format on */
 
 typedef struct {
