@@ -108,25 +108,24 @@ static double multiplying_cycles(const Costing *costing, double busy) {
                           scale_cycles);
 }
 
-/* How many workgroups one read of A or B from L2 serves. */
-static double readers(const Costing *costing, int side) {
+static double unmerged(double merging, double readers) {
+    return 1 - fmin(merging, 1) * (1 - 1 / fmax(readers, 1));
+}
+
+/* The part of a workgroup's tile of A or B that is read from L2 for it. */
+static double own_share(const Costing *costing, int side) {
     const HeddleConfig *config = costing->config;
     const double *tiles = costing->tiles;
     int sharers = side ? config->cluster_m : config->cluster_n;
-    if (sharers > 1)
-        return sharers;
-    if (config->cluster_k > 1)
-        return 1;
+    if (sharers > 1 || config->cluster_k > 1)
+        return 1.0 / sharers;
     if (cluster_size(config) > 1) {
-        double alike =
-            fmin((double)NEIGHBOURS / cluster_size(config) * 2 / tiles[side], tiles[!side]);
-        return 1 + costing->costs->chance_merges * fmax(alike - 1, 0);
+        double in_gpc = 2.0 * NEIGHBOURS / cluster_size(config);
+        return unmerged(costing->costs->chance_merges, fmin(in_gpc / tiles[side], tiles[!side]));
     }
-    double rows =
-        has_group_table(costing->planner->gemm) ? 2 : fmin(config->band, NEIGHBOURS / 2.0);
+    double rows = has_group_table(costing->planner->gemm) ? 2 : MIN(config->band, NEIGHBOURS / 2);
     rows = fmin(fmax(rows, NEIGHBOURS / tiles[1]), tiles[0]);
-    double patch[] = {rows, fmin(NEIGHBOURS / rows, tiles[1])};
-    return 1 + costing->costs->merged_reads * (patch[!side] - 1);
+    return unmerged(costing->costs->merged_reads, side ? rows : fmin(NEIGHBOURS / rows, tiles[1]));
 }
 
 static double step_cycles(const Costing *costing, double workgroups) {
@@ -149,7 +148,7 @@ static double step_cycles(const Costing *costing, double workgroups) {
 
     double l2_bytes = 0;
     for (int side = 0; side < 2; side++)
-        l2_bytes += row_bytes[side] * costing->rows[side] / readers(costing, side);
+        l2_bytes += row_bytes[side] * costing->rows[side] * own_share(costing, side);
     double fetching = (l2_bytes + costs->multicast * all_bytes) * workgroups / costs->l2_bytes;
     /* Two stages are being multiplied, or are about to be released. */
     double waiting = costs->latency / fmax(config->stages - 2, 0.5);
