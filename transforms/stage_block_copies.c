@@ -104,7 +104,11 @@ static void copy_words(const Stored *stored, bool is_cut) {
     ExprId columns =
         stored->columns.index ? stored->columns : expr_int(pool, stored->blocks.count[1]);
     ExprId end = expr_times(pool, columns, stored->bytes);
-    Address source = address_in_row(stored, row, byte, expr_less(pool, byte, end));
+    ExprId is_inside = expr_less(pool, byte, end);
+    if (graph->cluster_shares_k) /* and so has steps past the end, whose first word starts there too
+                                  */
+        is_inside = expr_both(pool, is_inside, expr_less(pool, expr_int(pool, 0), end));
+    Address source = address_in_row(stored, row, byte, is_inside);
     if (is_cut)
         source.length = expr_at_most(pool, expr_subtract(pool, end, byte), word);
     copy_straight(staging, (Chunk){word, word}, &turns, source, expr_int(pool, 0));

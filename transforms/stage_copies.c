@@ -17,11 +17,12 @@ bool is_ragged(const Staging *staging, Chunk chunk) {
     return multiple * type_bits(buffer->type) % (chunk.bytes * 8) != 0;
 }
 
+/* Only a cluster that shares K has steps that lie wholly past its end. */
 static ExprId elements_inside(const Staging *staging, int axis) {
     Graph *graph = staging->graph;
     ExprId room = expr_at_most(&graph->exprs, tile_room(graph, staging->tile, axis),
                                tile_at(graph, staging->tile)->size[axis]);
-    return expr_at_least(&graph->exprs, room, 1);
+    return expr_at_least(&graph->exprs, room, !graph->cluster_shares_k);
 }
 
 /* Of a tile whose inner axis is 0. */

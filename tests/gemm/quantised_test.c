@@ -1,6 +1,7 @@
 /* The layouts and results that docs/quantisation.md states, worked out by hand, on every device
  * that is there. The differential test covers the rest. */
 #include "cli/layer.h"
+#include "runtime/context.h"
 #include "support/integers.h"
 #include "tests/devices.h"
 #include "tests/gemm/expect.h"
@@ -205,4 +206,23 @@ Test(quantised, refusals_name_their_cause) {
         cr_expect(request_problem(request_of("%s", cases[i][0]), &(Problem){0}) != HEDDLE_OK &&
                       strstr(heddle_error_message(), cases[i][1]),
                   "%s: %s", cases[i][0], heddle_error_message());
+}
+
+static void run_with_idle_shares(HeddleContext *context) {
+    const char *const operands[] = {
+        "--a_type f4_r --scaleA 3 --b_type bf16_r --d_type bf16_r -k 96",
+        "--a_type f4_r --scaleA 3 --b_type bf16_r --d_type bf16_r -k 544 --tile 64x8x512",
+        "-r f8_r --d_type f32_r --scaleA-block 128x128 --scaleB-block 1x128 -k 256",
+        "-r bf16_r -k 72 --gather 9 --ldb 80"};
+    for (size_t i = 0; context->machine.target->tma_row_bytes && i < COUNT_OF(operands); i++) {
+        const Request *request =
+            request_of("%s --transA T -m 64 -n 5 --cluster 1x1x8", operands[i]);
+        cr_expect_eq(check_request(context, request, NULL, &(Verdict){0}), HEDDLE_OK, "%s: %s",
+                     operands[i], heddle_error_message());
+    }
+}
+
+/* On Hopper. Most of the cluster's workgroups have only steps past the end of k. */
+Test(quantised, shares_of_k_past_its_end_add_nothing) {
+    on_each_device(run_with_idle_shares);
 }
