@@ -286,18 +286,27 @@ static void list_tiles(const Search *search, Tiles *tiles) {
                      manner);
 }
 
+static bool has_room(const Planner *planner, HeddleConfig config) {
+    config.tile_k = config.tile_k ?: tma_row_elements(planner) * config.waves_k;
+    config.stages = config.stages ?: planner->has_only_lanes ? 1 : 2;
+    config.cluster_m = config.cluster_n = 1;
+    return sm90a_fits(planner, &config, false, &(Footprint){0});
+}
+
+/* An epilogue can leave no registers for the tiles that rank first, so those do not count. */
 void sm90a_offer_candidates(Search *search) {
-    enum { FINALISTS = 16 };
+    enum { FINALISTS = 14 };
     Tiles tiles;
     tiles.count = 0;
     list_tiles(search, &tiles);
-    for (int tried = 0;
-         tried < tiles.count && (search->thorough || tried < FINALISTS || !search->count);
+    for (int tried = 0, finalists = 0;
+         tried < tiles.count && (search->thorough || finalists < FINALISTS || !search->count);
          tried++) {
         int best = 0;
         for (int i = 1; i < tiles.count; i++)
             best = tiles.at[i].cycles < tiles.at[best].cycles ? i : best;
         tiles.at[best].cycles = INFINITY;
+        finalists += has_room(search->planner, tiles.at[best].config);
         try_steps(search, tiles.at[best].config);
     }
 }

@@ -2,7 +2,7 @@ subdir('fake_hip')
 subdir('fake_cuda')
 suites += {'devices': files('device_test.c', 'real_hip_test.c')}
 threaded += 'devices'
-interpreted += ['extremes', 'index-arithmetic', 'training']
+interpreted += ['extremes', 'index-arithmetic', 'quantised', 'training']
 test('hip-abi', find_program('hip_abi.sh'), args: cc.cmd_array(), suite: 'unit',
   workdir: meson.project_source_root())
 test('cuda-abi', find_program('cuda_abi.sh'), args: cc.cmd_array(), suite: 'unit',
