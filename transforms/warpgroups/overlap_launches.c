@@ -30,11 +30,15 @@ void install_before_old(Rewrite *body, EdgeKind kind) {
  * out what was fetched too soon, so those get a shorter start. */
 enum { HEAD_START_BYTES = 72 << 10, STREAMING_HEAD_START_BYTES = 24 << 10 };
 
-static int head_start_bytes(const Graph *graph) {
+bool graph_streams(const Graph *graph) {
     VEC_EACH (tile, graph->tiles)
         if (tensor_is_read_once(graph, &tile->tensor))
-            return STREAMING_HEAD_START_BYTES;
-    return HEAD_START_BYTES;
+            return true;
+    return false;
+}
+
+static int head_start_bytes(const Graph *graph) {
+    return graph_streams(graph) ? STREAMING_HEAD_START_BYTES : HEAD_START_BYTES;
 }
 
 int steps_that_copy(Graph *graph, NodeId loop, int bytes) {

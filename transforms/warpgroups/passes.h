@@ -101,6 +101,8 @@ Operation on_mbarrier(Graph *graph, BufferId mbarriers, ExprId number, SyncKind 
  */
 NodeId roles_of(Graph *graph);
 ExprId is_first_producer(Graph *graph);
+/* Whether an operand is read only once. */
+bool graph_streams(const Graph *graph);
 /* How many iterations of a producer's K loop copy about this much. */
 int steps_that_copy(Graph *graph, NodeId loop, int bytes);
 /* Puts what was written in front of the parent's present body of that kind. */

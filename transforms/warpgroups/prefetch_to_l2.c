@@ -1,5 +1,6 @@
 /* Has the producer fetch its first tiles into the L2 cache while the kernel starts. The workgroups
- * that read a tile take its steps in turn, so that none is fetched twice.
+ * that read a tile take its steps in turn, so that none is fetched twice. Unless an operand
+ * streams from memory, that only holds the first copies up, by over a microsecond on an H100.
  *
  * That is safe even if an earlier kernel still writes the tiles, since all writes go through L2. */
 #include "transforms/warpgroups/passes.h"
@@ -45,7 +46,7 @@ static void add_prefetches(Rewrite *body, NodeId parent, EdgeKind kind) {
 }
 
 void prefetch_to_l2(Graph *graph) {
-    if (!graph->producer_waves)
+    if (!graph->producer_waves || !graph_streams(graph))
         return;
     Rewrite prefetches = {.graph = graph};
     add_prefetches(&prefetches, roles_of(graph), EDGE_ELSE);

@@ -109,7 +109,7 @@ static void try_clusters(Search *search, HeddleConfig config) {
     const HeddleGemm *gemm = search->planner->gemm;
     bool is_open =
         !config.cluster_m && !config.cluster_n && config.cluster_k < 2 && config.stages > 1;
-    if (is_open && !config.cluster_k)
+    if (is_open && !config.cluster_k && search->thorough)
         try_sharing_k(search, config);
     bool is_small = tile_count(gemm, &config) <= 2 * search->planner->machine->cu_count;
     size_t count = !is_open ? 1 : is_small ? COUNT_OF(clusters) : SMALL_CLUSTERS;

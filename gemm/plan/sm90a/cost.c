@@ -123,7 +123,8 @@ static double own_share(const Costing *costing, int side) {
         double in_gpc = 2.0 * NEIGHBOURS / cluster_size(config);
         return unmerged(costing->costs->chance_merges, fmin(in_gpc / tiles[side], tiles[!side]));
     }
-    double rows = has_group_table(costing->planner->gemm) ? 2 : MIN(config->band, NEIGHBOURS / 2);
+    /* Pairs of columns share more, but the fit has no timings of those. */
+    double rows = has_group_table(costing->planner->gemm) ? 1 : MIN(config->band, NEIGHBOURS);
     rows = fmin(fmax(rows, NEIGHBOURS / tiles[1]), tiles[0]);
     return unmerged(costing->costs->merged_reads, side ? rows : fmin(NEIGHBOURS / rows, tiles[1]));
 }
@@ -315,7 +316,7 @@ double sm90a_rough_cycles(const Planner *planner, HeddleConfig config) {
     double whole = overlapped(
         tiles_cycles(&costing, rounds, steps * step_cycles(&costing, count / rounds), epilogue),
         memory);
-    if ((gemm->workspace_bytes && !gemm->grouping) || 2 * count <= cus) {
+    if (gemm->workspace_bytes && !gemm->grouping) {
         double working = tiles_cycles(
             &costing, rounds, steps * step_cycles(&costing, cus) * count / cus / rounds, epilogue);
         double reducing = costs->reduction + (rounds > 1) * costs->launch +
