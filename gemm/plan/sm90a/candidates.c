@@ -83,7 +83,8 @@ static int64_t tile_count(const HeddleGemm *gemm, const HeddleConfig *config) {
     return ceil_div(gemm->m, config->tile_m) * ceil_div(gemm->n, config->tile_n) * gemm->batch;
 }
 
-/* With as many workgroups as the chip has room for. Their sums take some of the stages' LDS. */
+/* With as many workgroups as the chip has room for. Their sums take some of the stages' LDS. Its
+ * cost has not been measured, so only a search that times its finds tries it. */
 static void try_sharing_k(Search *search, HeddleConfig config) {
     enum { MOST_SHARES = 8, FEWEST_STEPS = 2 };
     const Planner *planner = search->planner;

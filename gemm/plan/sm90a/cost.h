@@ -1,5 +1,6 @@
 /* The constants of Hopper's cost model, in cycles of 1.755 GHz. `bench-fit` fits them to timings of
- * an H100, and prints this list. Those from `scaling` on are estimates that await such timings. */
+ * an H100, and prints this list. Those of merges and shared K, and from `scaling` on, are
+ * estimates. */
 #pragma once
 
 #include "gemm/plan/planner.h"
@@ -34,7 +35,7 @@
     X(extra_warpgroup, 0.0484, "and with each warpgroup past the first") \
     X(scaling, 0.5, "more to promote each column of sums that have block scales") \
     X(column_scale, 8, "for a warpgroup to read each scale of a lane's columns") \
-    X(widening, 1.1, "for each instruction that widens weights") \
+    X(widening, 1.6, "for each instruction that widens weights") \
     X(lone_widening, 0.6, "how much more where no other warpgroup fills the gaps") \
     X(widened_step, 30, "and for each warpgroup in a K step") \
     X(wave_widening, 0.8, "for each instruction that widens weights for a wave's own") \
@@ -42,7 +43,7 @@
     X(wave_columns, 12, "for the wave to read those columns") \
     X(lone_waves, 0.6, "how much more where no other warpgroup fills the gaps") \
     X(wave_step, 40, "and for each warpgroup in a K step") \
-    X(lane_copy, 25, "for each copy of scales that the producer's lanes make") \
+    X(lane_copy, 45, "for each copy of scales that the producer's lanes make") \
     X(gathered_row, 2, "and for each TMA row's worth of B that they gather")
 /* clang-format on */
 
