@@ -5,4 +5,4 @@ foreach target : ['gfx950', 'sm90a']
     sources += files(target / name)
   endforeach
 endforeach
-sources += files('sm90a/turns.c', 'gfx950/in_lanes.c', 'gfx950/rough.c', 'gfx950/token_counts.c')
+sources += files('sm90a/tiles.c', 'sm90a/turns.c', 'gfx950/in_lanes.c', 'gfx950/rough.c', 'gfx950/token_counts.c')

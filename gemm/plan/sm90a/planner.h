@@ -71,6 +71,17 @@ static inline int64_t fewest_clusters(int64_t tiles, int64_t most) {
     return tiles ? ceil_div(tiles, ceil_div(tiles, most)) : 0;
 }
 
+enum { MOST_TILES = 448 };
+
+typedef struct {
+    int count;
+    struct {
+        HeddleConfig config;
+        double cycles; /* infinite once it has been tried */
+    } at[MOST_TILES];
+} Tiles;
+
+void sm90a_list_tiles(const Search *search, Tiles *tiles);
 void sm90a_offer_candidates(Search *search);
 /* Of a configuration whose stages are open, with one workgroup on a CU. At least 2. */
 int sm90a_most_stages(const Planner *planner, HeddleConfig config);
