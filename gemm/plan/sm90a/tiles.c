@@ -66,10 +66,11 @@ static int64_t width_multiple(const Planner *planner, const HeddleConfig *config
     int axis = !row_axis(planner, config);
     int multiple = is_transposed(planner, axis) ? tma_row_elements(planner)
                                                 : column_multiple(planner, lanes_may_copy);
+    int waves = MAX(waves_along(config, axis), 1);
     if (axis)
-        return config->waves_n * multiple;
-    multiple = MAX(multiple, planner->scales[0].row_block > 1 ? PART_OF_BLOCK : 0);
-    return MAX(config->waves_m * multiple, planner->gemm->blocks_d.length) * planner->halves;
+        return waves * multiple;
+    multiple = MAX(multiple, planner->scales[0].row_block > 1 ? PART_OF_BLOCK : 1);
+    return MAX(multiple, planner->gemm->blocks_d.length) * waves * planner->halves;
 }
 
 /* For each number of tiles, the narrowest that covers the axis. Groups have many numbers. */
